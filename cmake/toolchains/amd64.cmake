@@ -1,0 +1,4 @@
+set(CMAKE_SYSTEM_PROCESSOR x86_64)
+set(CMAKE_LIBRARY_ARCHITECTURE x86_64-linux-gnu)
+set(SCHEDWHY_DEBIAN_ARCH amd64)
+include("${CMAKE_CURRENT_LIST_DIR}/debian-cross.cmake")

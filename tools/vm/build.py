@@ -1,0 +1,35 @@
+"""Builds the project for a guest's architecture."""
+
+from pathlib import Path
+
+from . import host, sysroot
+from .guests import Architecture
+
+# Relative to the build folder. live_tests finds the others from its own path, so guests keep this layout.
+PROGRAMS = (Path("schedwhy"), Path("tests/live_tests"), Path("tests/workload"))
+
+
+def folder(arch: Architecture) -> Path:
+    return host.REPOSITORY / "build" / ("release" if arch.is_native else arch.name)
+
+
+def host_packages(arch: Architecture) -> set[str]:
+    if arch.is_native:
+        return set()  # tools/build installs its own
+    return {"clang", "cmake", "ninja-build", "pkgconf", "g++-" + arch.triplet.replace("_", "-")}
+
+
+def build(arch: Architecture) -> None:
+    host.say(f"{arch.name}: building")
+    if arch.is_native:
+        host.run(host.REPOSITORY / "tools/build", "--tests")
+        return
+    host.capture(
+        "cmake", "-S", host.REPOSITORY, "-B", folder(arch), "-G", "Ninja",
+        "-DCMAKE_BUILD_TYPE=Release",
+        "-DSCHEDWHY_TESTS=ON",
+        "-DSCHEDWHY_LIVE_TESTS_ONLY=ON",
+        f"-DCMAKE_TOOLCHAIN_FILE=cmake/toolchains/{arch.name}.cmake",
+        f"-DSCHEDWHY_SYSROOT={sysroot.fetch(arch)}",
+    )
+    host.run("cmake", "--build", folder(arch), "--target", *(program.name for program in PROGRAMS))

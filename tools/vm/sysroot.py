@@ -1,0 +1,43 @@
+"""The headers and libraries that a guest's programs are built against and run with."""
+
+import os
+from pathlib import Path
+
+from . import apt, cache, host
+from .guests import Architecture
+
+_PACKAGES = (
+    "libbpf-dev",
+    "libc6-dev",
+    "libcli11-dev",
+    "libelf-dev",
+    "libfmt-dev",
+    "libgtest-dev",
+    "libstdc++6",
+    "libtraceevent-dev",
+    "libxxhash-dev",
+    "libzstd-dev",
+    "nlohmann-json3-dev",
+    "zlib1g-dev",
+)
+
+
+def fetch(arch: Architecture) -> Path:
+    if arch.is_native:
+        return Path("/")
+    return cache.entry(arch, "sysroot", " ".join(_PACKAGES), lambda root: _fill(arch, root))
+
+
+def _fill(arch: Architecture, root: Path) -> None:
+    host.say(f"{arch.name}: fetching the sysroot")
+    apt.unpack(arch, _PACKAGES, root, dependencies=True)
+    _make_links_relative(root)
+
+
+def _make_links_relative(root: Path) -> None:
+    """An absolute link would lead out of the sysroot, to the host's files."""
+    for link in [path for path in root.rglob("*") if path.is_symlink()]:
+        target = link.readlink()
+        if target.is_absolute():
+            link.unlink()
+            link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
