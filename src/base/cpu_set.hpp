@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+
+namespace schedwhy {
+
+using CpuId = std::uint16_t;
+
+// The largest NR_CPUS that Linux can be built with.
+constexpr std::size_t kMaxCpus = 8192;
+
+class CpuSet {
+ public:
+  // The kernel's list form: "0-2,5".
+  static Result<CpuSet> parse(std::string_view list);
+  // Core n is bit n % 8 of byte n / 8. Bits past kMaxCpus are ignored.
+  static CpuSet from_bitmap(std::string_view bytes);
+
+  void add(CpuId cpu);
+  bool contains(CpuId cpu) const;
+  bool empty() const { return bitmap_.empty(); }
+  std::size_t size() const;
+  std::vector<CpuId> list() const;
+  const std::string& bitmap() const { return bitmap_; }
+  std::string to_string() const;
+
+  bool operator==(const CpuSet&) const = default;
+
+ private:
+  // No trailing zero byte. A string, so that up to 120 cores need no allocation.
+  std::string bitmap_;
+};
+
+}  // namespace schedwhy

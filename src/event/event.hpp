@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "event/thread_info.hpp"
+
+// The numbers of all enums in this folder are stored in trace files: add to the end, never renumber.
+
+namespace schedwhy {
+
+// Fields that a line does not name are 0. "note" is an index into Batch::notes.
+enum class EventKind : std::uint8_t {
+  //             thread    other          arg                detail
+  context_switch,  // leaves    comes on       -                  SwitchReason, kWakeUnderWay
+  waking,          //  woken     waker's id     core it last had   WakerKind
+  wakeup,          //  woken     -              its queue's core   -
+  wake_new,        //  new       parent         its queue's core   -
+  migrate,         //  moved     from core      to core            -
+  priority,        //  changed   -              Priority::packed   -
+  loss_begin,      //  -         -              -                  -
+  loss_end,        //  -         -              events lost        kUncounted, kUnplaced
+  found,           //  first met -              note               1 if older than the trace
+  fork,            //  child     parent         note               -
+  exec,            //  caller    -              note               -
+  rename,          //  renamed   -              note               -
+  exit,            //  exiting   -              note               -
+  snapshot,        //  seen      1 in iowait    note               State
+  idle_core,       //  -         -              -                  -   (a snapshot found no thread on `cpu`)
+  gone,            //  ended     -              -                  -   (its last switch was not seen)
+};
+constexpr int kEventKinds = static_cast<int>(EventKind::gone) + 1;
+
+enum class SwitchReason : std::uint8_t {
+  preempted,  // still runnable: R and R+ alike
+  sleep,
+  block,
+  iowait,
+  stop,
+  exit,
+  voluntary,  // some wait whose end the source will not see
+};
+constexpr std::uint8_t kSwitchReasonMask = 0x0f;
+// The thread's waker had already claimed it, so it does not sleep at all.
+constexpr std::uint8_t kWakeUnderWay = 0x10;
+// The kernel did not say how many events were lost, only that some were: the count is a minimum.
+constexpr std::uint8_t kUncounted = 1;
+// A count alone, with no loss_begin: the kernel did not say when or on which core.
+constexpr std::uint8_t kUnplaced = 2;
+
+enum class WakerKind : std::uint8_t {
+  unknown,
+  task,       // the id is a ThreadId
+  interrupt,  // the id is the IRQ number, or kUnknownInterrupt
+  softirq,    // the id is the vector, or kUnknownInterrupt
+  timer,
+};
+constexpr std::uint32_t kUnknownInterrupt = 0x3fff;
+
+struct Waker {
+  WakerKind kind = WakerKind::unknown;
+  std::uint32_t id = 0;
+
+  bool operator==(const Waker&) const = default;
+};
+
+struct Event {
+  Nanos time = 0;
+  EventKind kind = EventKind::context_switch;
+  std::uint8_t detail = 0;  // five bits
+  CpuId cpu = 0;
+  ThreadId thread = 0;
+  std::uint32_t other = 0;
+  std::uint32_t arg = 0;
+
+  SwitchReason reason() const { return static_cast<SwitchReason>(detail & kSwitchReasonMask); }
+  Waker waker() const {
+    return {kind == EventKind::wake_new ? (is_thread(other) ? WakerKind::task : WakerKind::unknown)
+                                        : static_cast<WakerKind>(detail),
+            other};
+  }
+  bool has_note() const { return kind >= EventKind::found && kind <= EventKind::snapshot; }
+  bool is_about_thread() const {
+    return kind != EventKind::loss_begin && kind != EventKind::loss_end && kind != EventKind::idle_core;
+  }
+  bool arg_is_cpu() const { return kind >= EventKind::waking && kind <= EventKind::migrate; }
+  bool other_is_thread() const {
+    return kind == EventKind::context_switch || kind == EventKind::fork || kind == EventKind::wake_new ||
+           (kind == EventKind::waking && detail == static_cast<std::uint8_t>(WakerKind::task));
+  }
+  bool operator==(const Event&) const = default;
+};
+
+// Events of all cores, in time order.
+struct Batch {
+  std::vector<Event> events;
+  std::vector<ThreadNote> notes;
+  Nanos watermark = 0;           // no later batch holds an event from before this time
+  std::int64_t late_events = 0;  // see EventCounts
+
+  void clear() {
+    events.clear();
+    notes.clear();
+    late_events = 0;
+  }
+};
+
+}  // namespace schedwhy

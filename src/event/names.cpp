@@ -1,0 +1,55 @@
+#include "event/names.hpp"
+
+#include <initializer_list>
+
+namespace schedwhy {
+namespace {
+
+template <class Index>
+std::string_view pick(Index index, std::initializer_list<std::string_view> words) {
+  const auto at = static_cast<std::size_t>(index);
+  return at < words.size() ? words.begin()[at] : std::string_view();
+}
+
+}  // namespace
+
+std::string_view name_of(State state) {
+  return pick(state, {"", "running", "queued", "sleeping", "blocked", "stopped", "unknown", "dead"});
+}
+
+std::string_view name_of(Detail detail) {
+  return pick(detail, {"", "preempted", "woken", "new", "throttled", "iowait", "no_evidence", "lost_events",
+                       "gap", "off_core", "damaged", "unsettled"});
+}
+
+std::string_view name_of(SwitchReason reason) {
+  return pick(reason, {"preempted", "slept", "blocked", "iowait", "stopped", "exited", "voluntary"});
+}
+
+std::string_view name_of(WakerKind kind) {
+  return pick(kind, {"unknown", "task", "interrupt", "softirq", "timer"});
+}
+
+std::string_view softirq_name(std::uint32_t vector) {
+  return pick(vector,
+              {"hi", "timer", "net_tx", "net_rx", "block", "irq_poll", "tasklet", "sched", "hrtimer", "rcu"});
+}
+
+std::string_view policy_name(Priority priority) {
+  return pick(priority.policy, {"other", "fifo", "rr", "batch", "", "idle", "deadline", "ext"});
+}
+
+std::string describe(Priority priority) {
+  if (priority.level == Priority::kUnknown) return {};
+  const int level = priority.kernel_priority();
+  const std::string policy(policy_name(priority));
+  if (level < 0) return "deadline";
+  if (level < 100) {
+    // Under a normal policy, a real-time priority is on loan from a waiter.
+    return (policy == "fifo" || policy == "rr" ? policy : "real-time") + " " + std::to_string(99 - level);
+  }
+  if (policy == "idle") return "idle policy";
+  return (policy == "batch" ? "batch, nice " : "nice ") + std::to_string(level - 120);
+}
+
+}  // namespace schedwhy

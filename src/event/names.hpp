@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "event/checkpoint.hpp"
+
+// The words for our enums, the same in text, JSON and CSV. An empty word means "not known".
+
+namespace schedwhy {
+
+std::string_view name_of(State state);
+std::string_view name_of(Detail detail);
+std::string_view name_of(SwitchReason reason);
+std::string_view name_of(WakerKind kind);
+std::string_view softirq_name(std::uint32_t vector);
+std::string_view policy_name(Priority priority);
+
+// As a user would set it: "nice 0", "fifo 50", "deadline".
+std::string describe(Priority priority);
+
+}  // namespace schedwhy

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "event/thread_info.hpp"
+#include "event/trace_info.hpp"
+
+namespace schedwhy {
+
+// What is known of a whole trace before its events are read.
+struct TraceOutline {
+  TraceInfo info;
+  TimeRange range;
+  EventCounts counts;
+  bool complete = false;            // false for a file that was cut short
+  std::vector<TimeRange> damaged;   // stretches of time whose chunks are unreadable
+  std::vector<ThreadInfo> threads;  // by ThreadId, so the first few are blank
+};
+
+}  // namespace schedwhy
