@@ -1,0 +1,102 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "state/ledger.hpp"
+
+namespace schedwhy {
+
+// Brings a ledger up to date from checkpoints: at the start of a replay, and after unreadable chunks.
+// A thread that did not change in such a hole loses nothing; one that did is unknown for the hole alone.
+template <class Observer>
+class Resumer {
+ public:
+  explicit Resumer(Ledger<Observer>& ledger) : ledger_(ledger) {}
+
+  // The events from `time` up to the next checkpoint are missing.
+  void skip_from(Nanos time) {
+    holes_.push_back(time);
+    holes_crossed_.resize(ledger_.threads.size());
+  }
+
+  void restore(const Checkpoint& checkpoint) {
+    restore_cores(checkpoint);
+    for (const Checkpoint::Entry& entry : checkpoint.threads) restore_thread(entry, checkpoint.time);
+    if (checkpoint.full) end_stale_threads(State::dead);
+  }
+
+  // Before the ledger's finish: what no checkpoint has confirmed is unknown from the hole on.
+  void give_up_on_stale_threads() {
+    if (holes_crossed_by_cores_ < holes_.size()) {
+      for (std::size_t cpu = 0; cpu < ledger_.cores.size(); ++cpu) {
+        ledger_.hand_over(static_cast<CpuId>(cpu), kUnseen, holes_[holes_crossed_by_cores_]);
+      }
+    }
+    end_stale_threads(State::unknown);
+  }
+
+ private:
+  bool stale(ThreadId id) const { return !holes_.empty() && holes_crossed_[id] < holes_.size(); }
+
+  void restore_cores(const Checkpoint& checkpoint) {
+    ledger_.losing_cores = 0;
+    for (std::size_t slot = 0; slot < ledger_.cores.size(); ++slot) {
+      const auto cpu = static_cast<CpuId>(slot);
+      const CoreState& stored = checkpoint.cores[cpu];
+      CoreState& core = ledger_.cores[cpu];
+      if (holes_crossed_by_cores_ < holes_.size() && stored.since > core.since) {
+        const Nanos hole = holes_[holes_crossed_by_cores_];
+        ledger_.hand_over(cpu, kUnseen, std::clamp(hole, core.since, stored.since));
+        ledger_.hand_over(cpu, kUnseen, stored.since);
+      }
+      core = stored;
+      ledger_.losing_cores += stored.losing ? 1 : 0;
+    }
+    holes_crossed_by_cores_ = holes_.size();
+  }
+
+  void restore_thread(const Checkpoint::Entry& entry, Nanos now) {
+    const ThreadId id = entry.id;
+    const ThreadState& stored = entry.state;
+    ThreadState& thread = ledger_.threads[id];
+    if (stale(id)) {
+      if (stored.state != State::absent && thread.state != State::dead) bridge_hole(id, stored);
+      holes_crossed_[id] = holes_.size();
+    }
+    const bool same_queue = thread.state == stored.state && thread.cpu == stored.cpu;
+    if (thread.state == State::queued && !same_queue) ledger_.observer.on_queue(thread.cpu, id, now, -1);
+    if (stored.state == State::queued && !same_queue) ledger_.observer.on_queue(stored.cpu, id, now, +1);
+    thread = stored;
+  }
+
+  void bridge_hole(ThreadId id, const ThreadState& stored) {
+    const ThreadState& thread = ledger_.threads[id];
+    if (thread.state == State::absent) {
+      ledger_.close(id, stored.born, nullptr);
+    } else if (stored.since > thread.since) {
+      ledger_.cut(id, std::clamp(holes_[holes_crossed_[id]], thread.since, stored.since));
+    } else {
+      return;
+    }
+    ledger_.open(id, State::unknown, Detail::damaged);
+    ledger_.close(id, stored.since, nullptr);
+  }
+
+  void end_stale_threads(State outcome) {
+    if (holes_.empty()) return;
+    for (ThreadId id = kFirstThread; id < ledger_.threads.size(); ++id) {
+      if (!stale(id) || !ledger_.threads[id].alive()) continue;
+      ledger_.cut(id, std::max(holes_[holes_crossed_[id]], ledger_.threads[id].since));
+      ledger_.open(id, outcome, Detail::damaged);
+      holes_crossed_[id] = holes_.size();
+    }
+  }
+
+  Ledger<Observer>& ledger_;
+  std::vector<Nanos> holes_;                // where each began
+  std::vector<std::size_t> holes_crossed_;  // by thread: how many a checkpoint has carried it over
+  std::size_t holes_crossed_by_cores_ = 0;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,280 @@
+#pragma once
+
+#include "state/ledger.hpp"
+
+namespace schedwhy {
+
+// The rules by which events change states. docs/states.md gives them in words.
+template <class Observer>
+class Tracker : public Ledger<Observer> {
+  using Base = Ledger<Observer>;
+
+ public:
+  using Base::Base;
+  using Base::close, Base::open, Base::open_queued, Base::doubt, Base::cut, Base::hand_over;
+  using Base::observer, Base::threads, Base::cores, Base::losing_cores;
+
+  // Two kernel paths that race do so for microseconds; this leaves room for a stalled virtual core.
+  static constexpr Nanos kRaceWindow = kMillisecond;
+
+  // Ids must be below the count given to reserve_threads, and cores below `cpu_slots`.
+  void apply(const Batch& batch) {
+    for (const Event& event : batch.events) {
+      observer.on_event(event, batch);
+      if (event.kind == EventKind::context_switch) {
+        on_switch(event);
+      } else if (event.kind == EventKind::waking) {
+        on_waking(event);
+      } else {
+        on_other(event, batch);
+      }
+    }
+  }
+
+ private:
+  [[gnu::always_inline]] void on_switch(const Event& event) {
+    const CoreState& core = cores[event.cpu];
+    if (core.holder != event.thread || core.losing) [[unlikely]] {
+      if (core.losing) {
+        if (is_thread(event.thread) && event.reason() == SwitchReason::exit) on_gone(event);
+        return;
+      }
+      reconcile_core(event);
+    }
+    hand_over(event.cpu, kUnseen, event.time);
+    if (is_thread(event.thread)) leave_core(event);
+    if (is_thread(event.other)) enter_core(event);
+    cores[event.cpu].holder = event.other;
+  }
+
+  // The switch takes off something other than what was believed to be there.
+  [[gnu::noinline]] void reconcile_core(const Event& event) {
+    CoreState& core = cores[event.cpu];
+    const ThreadId prev = event.thread;
+    if (core.holder == kUnswitched && !is_thread(prev)) {
+      core.holder = prev;
+      return;
+    }
+    if (core.holder == kUnswitched && threads[prev].state == State::unknown &&
+        threads[prev].since <= core.since) {
+      // No switch since the core's events began, so it has been there all that time.
+      close(prev, core.since, nullptr);
+      start_running(prev, event.cpu, Detail::none, 0);
+      core.holder = prev;
+      return;
+    }
+    bool contradiction = evict_holder(event.cpu, event.time);
+    if (is_thread(prev) && threads[prev].alive() && threads[prev].state != State::unknown) {
+      doubt(prev, event.time, Detail::gap);
+      contradiction = true;
+    }
+    if (contradiction) observer.on_gap(event);
+  }
+
+  // Returns whether the core was believed to be known.
+  bool evict_holder(CpuId cpu, Nanos time) {
+    const ThreadId holder = cores[cpu].holder;
+    if (is_thread(holder)) doubt(holder, time, Detail::gap);
+    cores[cpu].holder = kUnseen;
+    return holder != kUnseen && holder != kUnswitched;
+  }
+
+  [[gnu::always_inline]] void leave_core(const Event& event) {
+    const ThreadId id = event.thread;
+    ThreadState& thread = threads[id];
+    close(id, event.time, &event);
+    thread.cpu = event.cpu;
+    const SwitchReason reason = event.reason();
+    if (losing_cores > 0 && reason != SwitchReason::exit) [[unlikely]] {
+      open(id, State::unknown, Detail::lost_events);
+    } else if (reason == SwitchReason::preempted) {
+      open_queued(id, event.cpu, Detail::preempted, {});
+    } else {
+      open_wait(id, reason);
+    }
+    if (thread.early_wake == 0) [[likely]]
+      return;
+
+    // The wake-up either cancelled an earlier attempt to sleep, or ends this one. What comes next tells.
+    if (!thread.asleep() || event.time - thread.early_wake > kRaceWindow) {
+      thread.early_wake = 0;
+    } else if ((event.detail & kWakeUnderWay) != 0) {
+      accept_early_wake(id, event.time);
+    }
+  }
+
+  [[gnu::always_inline]] void open_wait(ThreadId id, SwitchReason reason) {
+    switch (reason) {
+      case SwitchReason::sleep: return open(id, State::sleeping, Detail::none);
+      case SwitchReason::block: return open(id, State::blocked, Detail::none);
+      case SwitchReason::iowait: return open(id, State::blocked, Detail::iowait);
+      case SwitchReason::stop: return open(id, State::stopped, Detail::none);
+      case SwitchReason::exit: return open(id, State::dead, Detail::none);
+      default: return open(id, State::unknown, Detail::off_core);
+    }
+  }
+
+  // The open interval was no sleep: the thread has been queued since it left its core.
+  void accept_early_wake(ThreadId id, Nanos time) {
+    ThreadState& thread = threads[id];
+    open(id, State::queued, Detail::woken);
+    thread.waker = thread.early_waker;
+    thread.early_wake = 0;
+    observer.on_queue(thread.cpu, id, time, +1);
+  }
+
+  [[gnu::always_inline]] void enter_core(const Event& event) {
+    const ThreadId id = event.other;
+    ThreadState& thread = threads[id];
+    if (thread.state != State::queued) [[unlikely]] {
+      if (thread.asleep() && thread.early_wake != 0) {
+        accept_early_wake(id, event.time);
+      } else if (thread.asleep() || thread.state == State::running) {
+        doubt(id, event.time, Detail::gap);
+        observer.on_gap(event);
+      }
+    }
+    const bool waited = thread.state == State::queued;
+    const Nanos released = waited ? thread.since : 0;
+    const Detail reason = waited ? thread.detail : Detail::none;
+    close(id, event.time, &event);
+    start_running(id, event.cpu, reason, released);
+  }
+
+  [[gnu::always_inline]] void start_running(ThreadId id, CpuId cpu, Detail reason, Nanos released) {
+    open(id, State::running, reason);
+    threads[id].cpu = cpu;
+    threads[id].released = released;
+    if (reason == Detail::none) threads[id].waker = {};
+  }
+
+  [[gnu::always_inline]] void on_waking(const Event& event) {
+    ThreadState& thread = threads[event.thread];
+    if (thread.state == State::running || thread.state == State::queued) [[unlikely]] {
+      thread.early_wake = event.time;
+      thread.early_waker = event.waker();
+    } else {
+      release(event, Detail::woken, event.waker());
+    }
+  }
+
+  [[gnu::always_inline]] void release(const Event& event, Detail reason, Waker waker) {
+    close(event.thread, event.time, &event);
+    threads[event.thread].early_wake = 0;
+    if (losing_cores > 0) [[unlikely]] {
+      open(event.thread, State::unknown, Detail::lost_events);
+    } else {
+      open_queued(event.thread, static_cast<CpuId>(event.arg), reason, waker);
+    }
+  }
+
+  [[gnu::noinline]] void on_other(const Event& event, const Batch& batch) {
+    ThreadState& thread = threads[event.thread];
+    switch (event.kind) {
+      case EventKind::wakeup: return on_wakeup(event);
+      case EventKind::migrate: return move(event.thread, static_cast<CpuId>(event.arg), event.time);
+      case EventKind::loss_begin: return on_loss_begin(event);
+      case EventKind::loss_end: return on_loss_end(event);
+      case EventKind::gone: return on_gone(event);
+      case EventKind::wake_new:
+        if (thread.state == State::absent) release(event, Detail::created, event.waker());
+        return;
+      case EventKind::idle_core:
+        if (cores[event.cpu].holder == kUnswitched) cores[event.cpu].holder = kIdle;
+        return;
+      case EventKind::priority: thread.priority = Priority::unpack(event.arg); return;
+      case EventKind::found:
+        if (thread.state != State::absent) return;
+        close(event.thread, event.detail != 0 ? 0 : event.time, &event);
+        open(event.thread, State::unknown, Detail::no_evidence);
+        return;
+      case EventKind::snapshot: on_snapshot(event); [[fallthrough]];
+      case EventKind::fork: thread.priority = batch.notes[event.arg].thread.priority; return;
+      default: return;
+    }
+  }
+
+  void on_wakeup(const Event& event) {
+    ThreadState& thread = threads[event.thread];
+    if (thread.asleep() && thread.early_wake != 0) {
+      accept_early_wake(event.thread, event.time);
+    } else if (thread.state != State::running && thread.state != State::queued) {
+      release(event, Detail::woken, {});
+    }
+    thread.early_wake = 0;
+    move(event.thread, static_cast<CpuId>(event.arg), event.time);
+  }
+
+  void move(ThreadId id, CpuId to, Nanos time) {
+    ThreadState& thread = threads[id];
+    if (thread.state == State::running) return;  // its next switch will show the gap
+    if (thread.state == State::queued) {
+      observer.on_queue(thread.cpu, id, time, -1);
+      observer.on_queue(to, id, time, +1);
+    }
+    thread.cpu = to;
+  }
+
+  void on_gone(const Event& event) {
+    if (!threads[event.thread].alive()) return;
+    if (threads[event.thread].state != State::unknown) doubt(event.thread, event.time, Detail::gap);
+    close(event.thread, event.time, &event);
+    open(event.thread, State::dead, Detail::none);
+  }
+
+  // Any thread that is not on another core may be woken, or run, on this one without our knowing.
+  void on_loss_begin(const Event& event) {
+    if (cores[event.cpu].losing) return;
+    for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
+      const ThreadState& thread = threads[id];
+      if (!thread.alive() || thread.state == State::unknown) continue;
+      if (thread.state == State::running && thread.cpu != event.cpu) continue;
+      cut(id, event.time);
+      open(id, State::unknown, Detail::lost_events);
+    }
+    hand_over(event.cpu, kUnseen, event.time);
+    cores[event.cpu].losing = true;
+    ++losing_cores;
+  }
+
+  void on_loss_end(const Event& event) {
+    if (!cores[event.cpu].losing || (event.detail & kUnplaced) != 0) return;
+    hand_over(event.cpu, kUnswitched, event.time);
+    cores[event.cpu].losing = false;
+    --losing_cores;
+  }
+
+  // A snapshot races with the events around it, so it overrules them only when they are old.
+  void on_snapshot(const Event& event) {
+    const ThreadId id = event.thread;
+    ThreadState& thread = threads[id];
+    const auto seen = static_cast<State>(event.detail);
+    if (!thread.alive() || losing_cores > 0 || seen < State::running || seen > State::stopped) return;
+    const bool seen_asleep = seen >= State::sleeping;
+
+    if (thread.state != State::unknown) {
+      if (event.time - thread.since < kRaceWindow) return;
+      if (thread.asleep() && thread.early_wake != 0) {
+        if (seen == State::queued) accept_early_wake(id, event.time);
+        thread.early_wake = 0;
+      }
+      if (thread.state == seen || (thread.asleep() && seen_asleep)) return;
+      doubt(id, event.time, Detail::gap);
+      observer.on_gap(event);
+    }
+
+    close(id, event.time, &event);
+    if (seen == State::running) {
+      if (evict_holder(event.cpu, event.time)) observer.on_gap(event);
+      hand_over(event.cpu, id, event.time);
+      start_running(id, event.cpu, Detail::none, 0);
+    } else if (seen == State::queued) {
+      open_queued(id, event.cpu, Detail::none, {});
+    } else {
+      open(id, seen, seen == State::blocked && event.other != 0 ? Detail::iowait : Detail::none);
+      thread.cpu = event.cpu;
+    }
+  }
+};
+
+}  // namespace schedwhy
