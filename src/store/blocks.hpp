@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+// The outer layer of a trace file: a signature, then checksummed blocks. See docs/trace-format.md.
+
+namespace schedwhy::store {
+
+constexpr std::uint32_t kFormatVersion = 1;
+constexpr std::string_view kSignature = "\x89SCHEDWHY\r\n\x1a";
+constexpr std::size_t kFileHeaderSize = 16;
+constexpr std::size_t kBlockHeaderSize = 24;
+constexpr std::size_t kMaxBlockSize = std::size_t{256} << 20;
+
+enum class BlockKind : std::uint32_t { opening = 1, chunk = 2, closing = 3 };
+
+std::string file_header();
+// Explains what the file is instead, where that can be told. The message continues "FILE ...".
+Result<> check_file_header(std::string_view first_bytes);
+
+std::string make_block(BlockKind kind, std::string_view payload);
+
+struct BlockPlace {
+  BlockKind kind{};
+  std::uint64_t offset = 0;  // of the payload
+  std::uint32_t size = 0;
+  bool after_damage = false;  // unreadable bytes lie between this block and the one before
+};
+
+// Walks over the sound blocks of a file, and finds the next one after damage.
+class BlockScanner {
+ public:
+  BlockScanner(int fd, std::uint64_t file_size) : fd_(fd), file_size_(file_size) {}
+
+  // Nothing at the end of the file. A torn last block counts as never written.
+  Result<std::optional<BlockPlace>> next(std::string& payload);
+
+ private:
+  Result<> seek_next_marker();
+
+  int fd_;
+  std::uint64_t file_size_;
+  std::uint64_t offset_ = kFileHeaderSize;
+  std::uint64_t wasted_bytes_ = 0;
+  std::string window_;
+  std::uint64_t window_offset_ = 0;
+};
+
+}  // namespace schedwhy::store

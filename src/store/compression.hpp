@@ -1,0 +1,31 @@
+#pragma once
+
+#include <zstd.h>
+
+#include <string>
+#include <string_view>
+
+#include "base/c_handle.hpp"
+
+namespace schedwhy::store {
+
+class Compressor {
+ public:
+  Compressor();
+  std::string compress(std::string_view plain);
+
+ private:
+  CHandle<ZSTD_CCtx, ZSTD_freeCCtx> context_;
+};
+
+class Decompressor {
+ public:
+  Decompressor();
+  // False if the frame is malformed, or would give more than `limit` bytes.
+  [[nodiscard]] bool decompress(std::string_view frame, std::size_t limit, std::string& plain);
+
+ private:
+  CHandle<ZSTD_DCtx, ZSTD_freeDCtx> context_;
+};
+
+}  // namespace schedwhy::store

@@ -1,0 +1,209 @@
+#include "store/reader.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <map>
+
+#include "store/blocks.hpp"
+#include "store/columns.hpp"
+
+namespace schedwhy::store {
+namespace {
+
+bool valid_time(Nanos time) { return time >= 0 && time <= kEndOfTime; }
+
+bool valid(const TraceInfo& info) {
+  return valid_time(info.start) && info.cpu_slots > 0 && info.cpu_slots <= kMaxCpus &&
+         (info.online.empty() || info.online.list().back() < info.cpu_slots);
+}
+
+bool valid(const ThreadState& thread, const Checkpoint& checkpoint) {
+  const auto past = [&](Nanos time) { return time >= 0 && time <= checkpoint.time; };
+  return past(thread.born) && past(thread.since) && past(thread.released) && past(thread.early_wake) &&
+         thread.born <= thread.since && thread.cpu < checkpoint.cores.size() &&
+         static_cast<int>(thread.state) < kStates && static_cast<int>(thread.detail) < kDetails;
+}
+
+class SectionReader {
+ public:
+  template <class Message>
+  bool read(std::string_view frame, Message& message) {
+    return decompressor.decompress(frame, kMaxBlockSize, plain_) && decode(plain_, message);
+  }
+
+  Decompressor decompressor;
+
+ private:
+  std::string plain_;
+};
+
+}  // namespace
+
+// One pass over the blocks, which fills in a TraceFile.
+class TraceFile::Scan {
+ public:
+  explicit Scan(TraceFile& file) : file_(file), outline_(file.outline_) {}
+
+  Result<> run(std::uint64_t file_size) {
+    BlockScanner scanner(file_.fd_.get(), file_size);
+    std::string payload;
+    while (!outline_.complete) {
+      const auto block = scanner.next(payload);
+      if (!block) return Error{fmt::format("cannot be read: {}.", block.error().message), block.error().code};
+      if (!*block) break;
+      damage_pending_ |= (*block)->after_damage;
+      if (!take(**block, payload)) damage_pending_ = true;
+    }
+    if (!has_info_) return Error{"is damaged at both ends, so nothing says what it holds. Record again."};
+    if (file_.chunks_.empty() && !outline_.complete) {
+      return Error{"was cut short before its first event. Record again."};
+    }
+    finish();
+    return Ok{};
+  }
+
+ private:
+  bool take(const BlockPlace& block, std::string_view payload) {
+    if (block.kind == BlockKind::chunk) return take_chunk(block, payload);
+    Closing closing;
+    if (block.kind == BlockKind::opening) {
+      if (has_info_ || !decode(payload, closing.info) || !valid(closing.info)) return false;
+    } else if (block.kind == BlockKind::closing) {
+      if (!decode(payload, closing) || !valid(closing.info) || !valid_time(closing.end)) return false;
+      outline_.complete = true;
+      end_ = closing.end;
+    } else {
+      return true;  // of a later version
+    }
+    if (!std::exchange(has_info_, true)) outline_.info = std::move(closing.info);
+    return true;
+  }
+
+  bool take_chunk(const BlockPlace& block, std::string_view payload) {
+    StoredChunk chunk;
+    List<ThreadId> ids;
+    List<ThreadInfo> identities;
+    if (!decode(payload, chunk) || chunk.start < covered_ || chunk.end < chunk.start ||
+        !valid_time(chunk.end) || !sections_.read(chunk.ids, ids) ||
+        !sections_.read(chunk.identities, identities) || ids.items.size() != identities.items.size()) {
+      return false;
+    }
+    for (std::size_t i = 0; i < ids.items.size(); ++i) {
+      ThreadInfo& known = threads_[ids.items[i]];
+      if (identities.items[i].process != 0) known = std::move(identities.items[i]);
+    }
+    // Chunks abut, and the first starts at 0, so a jump is a missing chunk even if no bad byte was seen.
+    const bool after_damage = chunk.start > covered_ || damage_pending_;
+    damage_pending_ = false;
+    if (after_damage) holes_.push_back({covered_, chunk.start});
+    file_.chunks_.push_back(
+        {{chunk.start, chunk.end}, chunk.full, after_damage, block.offset, block.size, chunk.event_count});
+    outline_.counts += chunk.counts;
+    covered_ = chunk.end;
+    return true;
+  }
+
+  void finish() {
+    const Nanos start = outline_.info.start;
+    outline_.range = {start, std::max(start, outline_.complete ? end_ : covered_)};
+    if (outline_.complete && (damage_pending_ || covered_ < end_)) {
+      holes_.push_back({covered_, std::max(covered_, end_)});
+    }
+    for (const TimeRange& hole : holes_)
+      outline_.damaged.push_back(outline_.range.clip(hole.start, hole.end));
+
+    outline_.threads.reserve(kFirstThread + threads_.size());
+    outline_.threads.resize(kFirstThread);
+    while (!threads_.empty()) {
+      auto node = threads_.extract(threads_.begin());
+      file_.id_of_stored_[node.key()] = static_cast<ThreadId>(outline_.threads.size());
+      outline_.threads.push_back(std::move(node.mapped()));
+    }
+  }
+
+  TraceFile& file_;
+  TraceOutline& outline_;
+  SectionReader sections_;
+  std::map<ThreadId, ThreadInfo> threads_;
+  std::vector<TimeRange> holes_;
+  Nanos covered_ = 0;
+  Nanos end_ = 0;
+  bool has_info_ = false;
+  bool damage_pending_ = false;
+};
+
+Result<TraceFile> TraceFile::open(Descriptor fd, std::string name) {
+  TraceFile file;
+  file.fd_ = std::move(fd);
+  file.name_ = std::move(name);
+  struct stat status {};
+  std::string header;
+  if (fstat(file.fd_.get(), &status) != 0 || !read_at(file.fd_.get(), 0, kFileHeaderSize, header)) {
+    return system_error("Cannot read " + file.name_);
+  }
+  Result<> opened = check_file_header(header);
+  if (opened) opened = Scan(file).run(status.st_size);
+  if (!opened) return Error{file.name_ + " " + opened.error().message, opened.error().code};
+  return file;
+}
+
+struct ChunkReader::Buffers {
+  std::string payload;
+  SectionReader sections;
+  ColumnDecoder columns;
+};
+
+ChunkReader::ChunkReader(const TraceFile& file) : file_(file), buffers_(std::make_unique<Buffers>()) {}
+ChunkReader::~ChunkReader() = default;
+
+Result<const Chunk*> ChunkReader::read(std::size_t index) {
+  const ChunkPlace& place = file_.chunks_[index];
+  if (!read_at(file_.fd_.get(), place.offset, place.size, buffers_->payload)) {
+    return system_error("Cannot read " + file_.name_);
+  }
+  if (!decode_chunk(place)) {
+    return Error{
+        fmt::format("{} holds impossible values at byte {}: it changed while it was read, or "
+                    "schedwhy did not write it. Use the original file.",
+                    file_.name_, place.offset)};
+  }
+  return &chunk_;
+}
+
+bool ChunkReader::decode_chunk(const ChunkPlace& place) {
+  const std::size_t cpu_slots = file_.outline_.info.cpu_slots;
+  SectionReader& sections = buffers_->sections;
+  StoredChunk stored;
+  List<ThreadId> ids{{kIdle, kUnseen, kUnswitched}};
+  List<ThreadNote> notes;
+  Checkpoint& entry = chunk_.entry;
+  entry = {.time = place.range.start, .full = place.full, .cores = {}, .threads = {}};
+  if (!decode(buffers_->payload, stored) || TimeRange{stored.start, stored.end} != place.range ||
+      !sections.read(stored.ids, ids) || !sections.read(stored.checkpoint, entry) ||
+      !sections.read(stored.notes, notes) || entry.cores.size() != cpu_slots) {
+    return false;
+  }
+
+  for (std::size_t i = kFirstThread; i < ids.items.size(); ++i) {
+    const auto found = file_.id_of_stored_.find(ids.items[i]);
+    if (found == file_.id_of_stored_.end()) return false;
+    ids.items[i] = found->second;
+  }
+  bool sound = true;
+  each_thread_id(entry, [&](ThreadId& id) {
+    sound = sound && id < ids.items.size();
+    if (sound) id = ids.items[id];
+  });
+  for (const Checkpoint::Entry& thread : entry.threads) {
+    sound = sound && is_thread(thread.id) && valid(thread.state, entry);
+  }
+  for (const CoreState& core : entry.cores) sound = sound && core.since >= 0 && core.since <= entry.time;
+
+  chunk_.counts = stored.counts;
+  chunk_.batch.watermark = stored.end;
+  chunk_.batch.notes = std::move(notes.items);
+  return sound && buffers_->columns.decode(stored, cpu_slots, ids.items, sections.decompressor, chunk_.batch);
+}
+
+}  // namespace schedwhy::store

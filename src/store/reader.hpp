@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "base/descriptor.hpp"
+#include "event/trace_outline.hpp"
+#include "store/chunk.hpp"
+
+namespace schedwhy::store {
+
+struct ChunkPlace {
+  TimeRange range;
+  bool full = false;          // its checkpoint lists every living thread
+  bool after_damage = false;  // the time since the chunk before is unreadable
+  std::uint64_t offset = 0;
+  std::uint32_t size = 0;
+  std::uint32_t event_count = 0;
+};
+
+// An open trace file. Opening checks every checksum and learns who the threads are, but decodes no event.
+class TraceFile {
+ public:
+  // `name` is for messages.
+  static Result<TraceFile> open(Descriptor fd, std::string name);
+
+  const TraceOutline& outline() const { return outline_; }
+  const std::vector<ChunkPlace>& chunks() const { return chunks_; }
+
+ private:
+  friend class ChunkReader;
+  class Scan;
+
+  Descriptor fd_;
+  std::string name_;
+  TraceOutline outline_;
+  std::vector<ChunkPlace> chunks_;
+  // Stored ids have holes where chunks are missing, and a forged one could be huge. Ours are dense.
+  std::unordered_map<ThreadId, ThreadId> id_of_stored_;
+};
+
+// Decodes chunks, in any order. Each thread needs its own reader; the file can be shared.
+class ChunkReader {
+ public:
+  explicit ChunkReader(const TraceFile& file);
+  ~ChunkReader();
+
+  // Every id, core and time in the result is in range. It lasts until the next call.
+  Result<const Chunk*> read(std::size_t index);
+
+ private:
+  struct Buffers;
+
+  bool decode_chunk(const ChunkPlace& place);
+
+  const TraceFile& file_;
+  std::unique_ptr<Buffers> buffers_;
+  Chunk chunk_;
+};
+
+}  // namespace schedwhy::store

@@ -1,0 +1,218 @@
+#pragma once
+
+#include "event/checkpoint.hpp"
+#include "event/trace_info.hpp"
+#include "store/message.hpp"
+
+// Every message of the trace file. A number is never reused or given another meaning.
+
+namespace schedwhy::store {
+
+// One byte of every value of a column, compressed.
+struct Plane {
+  std::uint32_t column = 0;
+  std::uint32_t byte = 0;
+  std::string data;
+};
+
+// Inside a chunk, a thread is named by its place in `ids`, counted from kFirstThread.
+struct StoredChunk {
+  Nanos start = 0;
+  Nanos end = 0;
+  EventCounts counts;
+  bool full = false;  // as in Checkpoint
+  std::uint32_t event_count = 0;
+  // These four are compressed.
+  std::string_view ids;         // List<ThreadId>
+  std::string_view identities;  // List<ThreadInfo>, in the order of `ids`
+  std::string_view checkpoint;
+  std::string_view notes;  // List<ThreadNote>
+  std::vector<Plane> planes;
+};
+
+struct Closing {
+  Nanos end = 0;
+  TraceInfo info;  // again, in case the opening block is damaged
+};
+
+template <class T>
+struct List {
+  std::vector<T> items;
+};
+
+template <class T>
+struct Fields<List<T>> {
+  static void each(auto& m, auto field) { field(1, m.items); }
+};
+
+template <>
+struct Fields<Priority> {
+  static void each(auto& m, auto field) {
+    field(1, m.level);
+    field(2, m.policy);
+  }
+};
+
+template <>
+struct Fields<ThreadInfo> {
+  static void each(auto& m, auto field) {
+    field(1, m.process);
+    field(2, m.pid);
+    field(3, m.tid);
+    field(4, m.former_tid);
+    field(5, m.container_pid);
+    field(6, m.container_tid);
+    field(7, m.name);
+    field(8, m.cgroup);
+    field(9, m.affinity);
+    field(10, m.priority);
+    field(11, m.target);
+    field(12, m.kernel);
+    field(13, m.recorder);
+  }
+};
+
+template <>
+struct Fields<KernelCounters> {
+  static void each(auto& m, auto field) {
+    field(1, m.running_ns);
+    field(2, m.queued_ns);
+    field(3, m.voluntary);
+    field(4, m.involuntary);
+    field(5, m.migrations);
+  }
+};
+
+template <>
+struct Fields<ThreadNote> {
+  static void each(auto& m, auto field) {
+    field(1, m.thread);
+    field(2, m.counters);
+    field(3, m.path);
+  }
+};
+
+template <>
+struct Fields<Waker> {
+  static void each(auto& m, auto field) {
+    field(1, m.kind);
+    field(2, m.id);
+  }
+};
+
+template <>
+struct Fields<ThreadState> {
+  static void each(auto& m, auto field) {
+    field(1, m.born);
+    field(2, m.since);
+    field(3, m.released);
+    field(4, m.early_wake);
+    field(5, m.waker);
+    field(6, m.early_waker);
+    field(7, m.cpu);
+    field(8, m.priority);
+    field(9, m.state);
+    field(10, m.detail);
+  }
+};
+
+template <>
+struct Fields<CoreState> {
+  static void each(auto& m, auto field) {
+    field(1, m.since);
+    field(2, m.holder);
+    field(3, m.losing);
+  }
+};
+
+template <>
+struct Fields<Checkpoint::Entry> {
+  static void each(auto& m, auto field) {
+    field(1, m.id);
+    field(2, m.state);
+  }
+};
+
+template <>
+struct Fields<Checkpoint> {
+  static void each(auto& m, auto field) {
+    field(1, m.cores);
+    field(2, m.threads);
+  }
+};
+
+template <>
+struct Fields<Sight> {
+  static void each(auto& m, auto field) {
+    field(1, m.switches);
+    field(2, m.wakeups);
+    field(3, m.migrations);
+    field(4, m.other_threads);
+    field(5, m.iowait);
+    field(6, m.throttling);
+  }
+};
+
+template <>
+struct Fields<TraceInfo> {
+  static void each(auto& m, auto field) {
+    field(1, m.source);
+    field(2, m.clock);
+    field(3, m.sees);
+    field(4, m.start);
+    field(5, m.wall_clock_start);
+    field(6, m.cpu_slots);
+    field(7, m.online);
+    field(8, m.has_targets);
+    field(9, m.host);
+    field(10, m.kernel);
+    field(11, m.architecture);
+    field(12, m.command);
+  }
+};
+
+template <>
+struct Fields<EventCounts> {
+  static void each(auto& m, auto field) {
+    field(1, m.switches);
+    field(2, m.lost_events);
+    field(3, m.uncounted_losses);
+    field(4, m.gaps);
+    field(5, m.late_events);
+  }
+};
+
+template <>
+struct Fields<Plane> {
+  static void each(auto& m, auto field) {
+    field(1, m.column);
+    field(2, m.byte);
+    field(3, m.data);
+  }
+};
+
+template <>
+struct Fields<StoredChunk> {
+  static void each(auto& m, auto field) {
+    field(1, m.start);
+    field(2, m.end);
+    field(3, m.counts);
+    field(4, m.full);
+    field(5, m.event_count);
+    field(6, m.ids);
+    field(7, m.identities);
+    field(8, m.checkpoint);
+    field(9, m.notes);
+    field(10, m.planes);
+  }
+};
+
+template <>
+struct Fields<Closing> {
+  static void each(auto& m, auto field) {
+    field(1, m.end);
+    field(2, m.info);
+  }
+};
+
+}  // namespace schedwhy::store

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "base/result.hpp"
+#include "store/chunk.hpp"
+
+namespace schedwhy::store {
+
+// Threads that have ended may be missing: an earlier chunk says who they were.
+using Identities = std::unordered_map<ThreadId, ThreadInfo>;
+
+// Appends to a trace file. Each call writes whole blocks, so the file is readable whenever it stops.
+// Errors hold the system's words alone.
+class Writer {
+ public:
+  explicit Writer(int fd);
+  Writer(Writer&&) noexcept;
+  ~Writer();
+
+  Result<> open(const TraceInfo& info);
+  // Renumbers the chunk's threads in place, so the chunk is of no use afterwards.
+  Result<> write(Chunk& chunk, const Identities& identities);
+  Result<> close(Nanos end);
+
+  std::uint64_t bytes_written() const { return bytes_written_; }
+
+ private:
+  struct Coders;
+
+  Result<> append(std::string_view bytes);
+  void give_place(ThreadId& id);
+
+  int fd_;
+  std::uint64_t bytes_written_ = 0;
+  TraceInfo info_;
+  std::unique_ptr<Coders> coders_;
+  std::vector<ThreadId> place_of_;  // by id; 0 while the chunk has not mentioned it
+  std::vector<ThreadId> ids_;
+};
+
+}  // namespace schedwhy::store
