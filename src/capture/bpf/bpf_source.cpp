@@ -1,0 +1,146 @@
+#include "capture/bpf/bpf_source.hpp"
+
+#include <bpf/libbpf.h>
+
+#include <cstring>
+
+#include "base/c_handle.hpp"
+#include "capture/bpf/programs.hpp"
+#include "capture/stream.hpp"
+#include "decode/bpf_decoder.hpp"
+#include "sys/cgroups.hpp"
+#include "sys/machine.hpp"
+
+namespace schedwhy {
+namespace {
+
+class BpfSource final : public Source {
+ public:
+  BpfSource(BpfPrograms programs, std::size_t cpu_slots, const CaptureOptions& options)
+      : programs_(std::move(programs)), options_(options), stream_(cpu_slots, options) {
+    for (std::size_t cpu = 0; cpu < cpu_slots; ++cpu) {
+      rings_.emplace_back(cpu, cpu_slots, programs_.core(cpu), programs_.ring(cpu), clock_offset_);
+    }
+    stream_.builder.set_tids_visible(sees_all_threads());
+  }
+
+  Result<TraceInfo> start() override {
+    tasks_.reset(ring_buffer__new(programs_.task_buffer(), &on_task_record, this, nullptr));
+    if (!tasks_) return system_error("Cannot map the BPF ring buffer");
+    TRY(programs_.attach());
+    // Until the last program was on, the events had holes.
+    attached_at_ = monotonic_now();
+    for (BpfRing& ring : rings_) {
+      ring.refresh(attached_at_, stream_.rare);
+      ring.skip_before(attached_at_);
+    }
+    TRY(take_snapshot());
+    return describe_trace(
+        "bpf", {.switches = true, .wakeups = true, .migrations = true, .other_threads = true, .iowait = true},
+        options_);
+  }
+
+  Result<> follow(std::uint32_t pid) override {
+    stream_.builder.add_target(pid);
+    return Ok{};
+  }
+
+  Result<> poll(const BatchSink& sink) override {
+    const Nanos now = monotonic_now();
+    const bool lost = collect(now, now >= next_miss_check_);
+    // A loss leaves every sleeping thread unknown. Once it is over, ask the kernel again.
+    if (!lost && needs_snapshot_) TRY(take_snapshot());
+    needs_snapshot_ = lost;
+    return stream_.deliver(now - EventStream::kLag, rings_, sink);
+  }
+
+  Result<> stop(const BatchSink& sink) override {
+    TRY(take_snapshot());
+    const Nanos end = monotonic_now() + 1;
+    programs_.detach();
+    collect(end - 1, true);
+    return stream_.deliver(end, rings_, sink);
+  }
+
+  double backlog() const override { return std::ranges::max_element(rings_, {}, &BpfRing::fill)->fill(); }
+
+ private:
+  bool sees_all_threads() const { return programs_.globals().viewer_level == 0; }
+
+  static int on_task_record(void* self, void* data, std::size_t size) {
+    sw_task task;
+    std::memcpy(&task, data, sizeof task);
+    const char* path = static_cast<const char*>(data) + sizeof task;
+    static_cast<BpfSource*>(self)->add_task(task, {path, strnlen(path, size - sizeof task)});
+    return 0;
+  }
+
+  void add_task(const sw_task& task, std::string path) {
+    const Nanos time = static_cast<Nanos>(task.time) + clock_offset_;
+    if (time < attached_at_ || task.task_cpu >= rings_.size()) return;
+    stream_.rare.add(
+        time, decode_task(task, time, std::move(path), cgroups_.path_of(task.cgroup_id, task.visible_tid)));
+  }
+
+  Result<> take_snapshot() {
+    stream_.rare.add(monotonic_now(), [](EventBuilder& builder) { builder.begin_snapshot(); });
+    CpuSet busy;
+    for (const sw_task& task : TRY(programs_.snapshot())) {
+      add_task(task, {});
+      if (task.state == SW_TASK_RUNNING || task.state == SW_TASK_UNSURE) busy.add(task.task_cpu);
+    }
+    CpuSet idle;
+    for (const CpuId cpu : online_cpus().list()) {
+      if (sees_all_threads() && !busy.contains(cpu)) idle.add(cpu);
+    }
+    const Nanos end = monotonic_now();
+    stream_.rare.add(end, [end, idle](EventBuilder& builder) { builder.end_snapshot(end, idle); });
+    return Ok{};
+  }
+
+  // Returns whether anything was lost since the last call.
+  bool collect(Nanos now, bool check_misses) {
+    ring_buffer__consume(tasks_.get());
+    bool lost = false;
+    for (BpfRing& ring : rings_) lost |= ring.refresh(now, stream_.rare);
+    if (check_misses) {
+      missed_ = programs_.missed_events();
+      next_miss_check_ = now + kSecond;
+    }
+    // The kernel counts these, but says neither when nor where. What they break shows as a gap.
+    const std::uint64_t unplaced = missed_ + programs_.globals().lost_task_records;
+    if (unplaced == unplaced_reported_) return lost;
+    const auto count = static_cast<std::uint32_t>(unplaced - std::exchange(unplaced_reported_, unplaced));
+    const Nanos time = now - EventStream::kLag;
+    stream_.rare.add(time,
+                     [time, count](EventBuilder& builder) { builder.count_unplaced_loss(time, count); });
+    return true;
+  }
+
+  BpfPrograms programs_;
+  CaptureOptions options_;
+  EventStream stream_;
+  Nanos clock_offset_ = monotonic_clock_offset();
+  std::vector<BpfRing> rings_;
+  CHandle<ring_buffer, ring_buffer__free> tasks_;
+  CgroupPaths cgroups_;
+  Nanos attached_at_ = 0;
+  Nanos next_miss_check_ = 0;
+  std::uint64_t missed_ = 0;
+  std::uint64_t unplaced_reported_ = 0;
+  bool needs_snapshot_ = false;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Source>> open_bpf_source(const CaptureOptions& options) {
+  const std::size_t cpu_slots = TRY(count_cpu_slots());
+  const std::size_t ring_bytes = buffer_size_for(options, cpu_slots);
+  if (std::uint64_t{ring_bytes} * cpu_slots > std::uint64_t{sizeof(void*) == 4 ? 1U : 32U} << 30) {
+    return Error{"The buffers of all cores together would be too large: lower --buffer-size.", E2BIG};
+  }
+  BpfPrograms programs = TRY(BpfPrograms::load(cpu_slots, ring_bytes / sizeof(sw_record)));
+  return std::unique_ptr<Source>(std::make_unique<BpfSource>(std::move(programs), cpu_slots, options));
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The few kernel types that the programs touch. libbpf fixes each offset for the running kernel. */
+#ifndef SCHEDWHY_CAPTURE_BPF_KERNEL_TYPES_H
+#define SCHEDWHY_CAPTURE_BPF_KERNEL_TYPES_H
+
+/* What libbpf's headers expect from <linux/types.h> and <linux/bpf.h>. */
+typedef unsigned char __u8;
+typedef unsigned short __u16;
+typedef unsigned int __u32;
+typedef unsigned long long __u64;
+typedef int __s32;
+typedef long long __s64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+enum { BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_RINGBUF = 27, BPF_F_MMAPABLE = 1 << 10, BPF_RB_NO_WAKEUP = 1 };
+
+/* Bits of a task's own state word, which are not those that the sched_switch event reports. */
+enum {
+  TASK_INTERRUPTIBLE = 0x1,
+  TASK_STOPPED = 0x4,
+  TASK_TRACED = 0x8,
+  TASK_PARKED = 0x40,
+  TASK_DEAD = 0x80,
+  TASK_WAKING = 0x200,
+  TASK_NOLOAD = 0x400,
+  TASK_NEW = 0x800,
+};
+enum { PF_KTHREAD = 0x00200000, TIMER_SOFTIRQ = 1, HRTIMER_SOFTIRQ = 8 };
+
+enum cgroup_subsys_id { cpu_cgrp_id };
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct upid {
+  int nr;
+  void* ns;
+};
+struct pid {
+  unsigned int level;
+  struct upid numbers[1];
+};
+struct kernfs_node {
+  __u64 id;
+};
+struct cgroup_root {
+  int hierarchy_id;
+};
+struct cgroup {
+  struct kernfs_node* kn;
+  struct cgroup_root* root;
+};
+struct cgroup_subsys_state {
+  struct cgroup* cgroup;
+};
+struct css_set {
+  struct cgroup_subsys_state* subsys[1];
+  struct cgroup* dfl_cgrp;
+};
+struct thread_info {
+  __u32 cpu;
+};
+struct sched_entity {
+  __u64 sum_exec_runtime;
+  __u64 nr_migrations;
+  unsigned char sched_delayed; /* from 6.12 */
+};
+struct sched_info {
+  unsigned long long run_delay;
+};
+struct cpumask {
+  unsigned long bits[1];
+};
+struct task_struct {
+  struct thread_info thread_info;
+  unsigned int __state;
+  unsigned int flags;
+  int on_cpu; /* these two are one byte wide on recent kernels */
+  int on_rq;
+  int prio;
+  unsigned int policy;
+  struct sched_entity se;
+  struct sched_info sched_info;
+  struct cpumask cpus_mask;
+  unsigned int in_iowait : 1;
+  int pid;
+  int tgid;
+  struct task_struct* real_parent;
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
+  unsigned long nvcsw;
+  unsigned long nivcsw;
+  char comm[16];
+  struct css_set* cgroups;
+};
+struct task_struct___older {
+  long state;       /* before 5.14 */
+  unsigned int cpu; /* before 5.16 */
+};
+struct linux_binprm {
+  const char* filename;
+};
+struct bpf_iter_meta {
+  struct seq_file* seq;
+};
+struct bpf_iter__task {
+  struct bpf_iter_meta* meta;
+  struct task_struct* task;
+};
+
+#pragma clang attribute pop
+
+#endif

@@ -1,0 +1,158 @@
+#include "capture/bpf/programs.hpp"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "sys/privileges.hpp"
+
+// The compiled programs, as part of this binary.
+asm(".pushsection .rodata\n"
+    ".balign 8\n"
+    ".hidden schedwhy_bpf_start, schedwhy_bpf_end\n"
+    "schedwhy_bpf_start: .incbin \"" SCHEDWHY_BPF_OBJECT
+    "\"\n"
+    "schedwhy_bpf_end:\n"
+    ".popsection");
+extern "C" [[gnu::visibility("hidden")]] const char schedwhy_bpf_start[], schedwhy_bpf_end[];
+
+namespace schedwhy {
+namespace {
+
+constexpr const char* kKernelBtf = "/sys/kernel/btf/vmlinux";
+
+std::vector<bpf_program*> programs_of(bpf_object* object) {
+  std::vector<bpf_program*> programs;
+  for (bpf_program* program = nullptr; (program = bpf_object__next_program(object, program)) != nullptr;) {
+    programs.push_back(program);
+  }
+  return programs;
+}
+
+bool is_tracepoint(const bpf_program* program) {
+  return bpf_program__autoload(program) && bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP;
+}
+
+Error explain_refusal(int code) {
+  if (code != EPERM && code != EACCES) {
+    Error error = system_error("This kernel does not take our BPF programs", code);
+    error.message += " They need Linux 5.8 or later with BPF tracing.";
+    return error;
+  }
+  if (!may_trace_with_bpf()) {
+    return {"Recording with BPF needs root, or CAP_BPF and CAP_PERFMON: run it with sudo.", EPERM};
+  }
+  return {
+      "The kernel refuses BPF even to root here, as in a container or under lockdown: record on the host, "
+      "or give the container CAP_BPF and CAP_PERFMON.",
+      EPERM};
+}
+
+}  // namespace
+
+void BpfPrograms::CloseObject::operator()(bpf_object* object) const { bpf_object__close(object); }
+
+Result<BpfPrograms> BpfPrograms::load(std::size_t cpu_slots, std::size_t ring_records) {
+  if (access(kKernelBtf, R_OK) != 0) {
+    return Error{
+        "This kernel has no BTF (/sys/kernel/btf/vmlinux), which BPF needs: boot one built with "
+        "CONFIG_DEBUG_INFO_BTF.",
+        ENOENT};
+  }
+  if (!may_trace_with_bpf()) return explain_refusal(EPERM);
+  // libbpf's own messages are for those who work on the programs.
+  if (secure_getenv("SCHEDWHY_DEBUG_BPF") == nullptr) libbpf_set_print(nullptr);
+
+  BpfPrograms loaded;
+  loaded.ring_records_ = ring_records;
+  loaded.object_.reset(
+      bpf_object__open_mem(schedwhy_bpf_start, schedwhy_bpf_end - schedwhy_bpf_start, nullptr));
+  if (!loaded.object_) return system_error("Cannot open the built-in BPF programs");
+  TRY(loaded.configure(cpu_slots));
+  if (const int status = bpf_object__load(loaded.object_.get()); status != 0) {
+    if (status == -ENOMEM)
+      return Error{"There is no memory for the kernel's buffers: lower --buffer-size.", ENOMEM};
+    return explain_refusal(-status);
+  }
+  loaded.globals_ = TRY(loaded.map_array("sw_globals"));
+  loaded.cores_ = TRY(loaded.map_array("sw_cores"));
+  loaded.records_ = TRY(loaded.map_array("sw_records"));
+
+  const bpf_program* iterator = bpf_object__find_program_by_name(loaded.object_.get(), "sw_snapshot");
+  loaded.iterator_ = Descriptor(bpf_link_create(bpf_program__fd(iterator), 0, BPF_TRACE_ITER, nullptr));
+  if (!loaded.iterator_) return explain_refusal(errno);
+  // Its first run learns our pid namespace, which the other programs need from their first event.
+  const Descriptor first_run(bpf_iter_create(loaded.iterator_.get()));
+  char byte = 0;
+  if (!first_run || read(first_run.get(), &byte, 1) < 0) return explain_refusal(errno);
+  return loaded;
+}
+
+Result<> BpfPrograms::configure(std::size_t cpu_slots) {
+  const auto map = [this](const char* name) { return bpf_object__find_map_by_name(object_.get(), name); };
+  const std::size_t affinity_bytes = (cpu_slots + 7) / 8;
+  const sw_settings settings{static_cast<sw_u32>(std::countr_zero(ring_records_)),
+                             // A part of a mask would be a wrong mask.
+                             static_cast<sw_u32>(affinity_bytes <= SW_AFFINITY_BYTES ? affinity_bytes : 0)};
+  const std::size_t task_bytes = std::bit_ceil(std::clamp<std::size_t>(cpu_slots, 8, 32)) << 19;
+  if (bpf_map__set_initial_value(map(".rodata"), &settings, sizeof settings) != 0 ||
+      bpf_map__set_max_entries(map("sw_cores"), cpu_slots) != 0 ||
+      bpf_map__set_max_entries(map("sw_records"), cpu_slots * ring_records_) != 0 ||
+      bpf_map__set_max_entries(map("sw_tasks"), task_bytes) != 0) {
+    return system_error("Cannot size the BPF buffers");
+  }
+
+  // Optional programs. Naming a target looks it up in the BTF that the load is about to parse anyway.
+  for (bpf_program* program : programs_of(object_.get())) {
+    if (bpf_program__autoload(program)) continue;
+    const char* tracepoint = std::strchr(bpf_program__section_name(program), '/') + 1;
+    bpf_program__set_autoload(program, bpf_program__set_attach_target(program, 0, tracepoint) == 0);
+  }
+  return Ok{};
+}
+
+Result<Mapping> BpfPrograms::map_array(const char* name) const {
+  const bpf_map* map = bpf_object__find_map_by_name(object_.get(), name);
+  return map_shared(bpf_map__fd(map), std::size_t{bpf_map__max_entries(map)} * bpf_map__value_size(map),
+                    PROT_READ | PROT_WRITE);
+}
+
+Result<> BpfPrograms::attach() {
+  for (const bpf_program* program : programs_of(object_.get())) {
+    if (!is_tracepoint(program)) continue;
+    Descriptor link(bpf_raw_tracepoint_open(nullptr, bpf_program__fd(program)));
+    if (!link) return system_error(std::string("Cannot attach to ") + bpf_program__section_name(program));
+    links_.push_back(std::move(link));
+  }
+  return Ok{};
+}
+
+Result<std::vector<sw_task>> BpfPrograms::snapshot() {
+  const Descriptor run(bpf_iter_create(iterator_.get()));
+  std::string bytes;
+  if (!run || !read_to_end(run.get(), bytes)) return system_error("Cannot list the threads");
+  std::vector<sw_task> tasks(bytes.size() / sizeof(sw_task));
+  std::copy_n(bytes.data(), tasks.size() * sizeof(sw_task), reinterpret_cast<char*>(tasks.data()));
+  return tasks;
+}
+
+std::uint64_t BpfPrograms::missed_events() const {
+  std::uint64_t missed = 0;
+  for (const char* name :
+       {"sw_switch", "sw_waking", "sw_migrate", "sw_fork", "sw_exec", "sw_rename", "sw_exit"}) {
+    bpf_prog_info info{};
+    std::uint32_t size = sizeof info;
+    const int fd = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), name));
+    if (bpf_obj_get_info_by_fd(fd, &info, &size) == 0) missed += info.recursion_misses;
+  }
+  return missed;
+}
+
+int BpfPrograms::task_buffer() const { return bpf_object__find_map_fd_by_name(object_.get(), "sw_tasks"); }
+
+}  // namespace schedwhy

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "decode/bpf_records.h"
+
+struct bpf_object;
+
+namespace schedwhy {
+
+// The BPF programs, loaded into the kernel, and the memory that they share with us. Everything is held by
+// descriptors, so the kernel cleans up even after kill -9.
+class BpfPrograms {
+ public:
+  // `ring_records` is a power of two.
+  static Result<BpfPrograms> load(std::size_t cpu_slots, std::size_t ring_records);
+
+  Result<> attach();
+  void detach() { links_.clear(); }
+
+  // One sw_task for each thread of our pid namespace.
+  Result<std::vector<sw_task>> snapshot();
+  // Events that a program missed because it was already running on that core.
+  std::uint64_t missed_events() const;
+
+  const volatile sw_globals& globals() const { return *reinterpret_cast<sw_globals*>(globals_.get()); }
+  sw_core& core(std::size_t cpu) const { return reinterpret_cast<sw_core*>(cores_.get())[cpu]; }
+  std::span<const sw_record> ring(std::size_t cpu) const {
+    return {reinterpret_cast<sw_record*>(records_.get()) + cpu * ring_records_, ring_records_};
+  }
+  int task_buffer() const;
+
+ private:
+  struct CloseObject {
+    void operator()(bpf_object* object) const;
+  };
+
+  Result<> configure(std::size_t cpu_slots);
+  Result<Mapping> map_array(const char* name) const;
+
+  std::unique_ptr<bpf_object, CloseObject> object_;
+  std::size_t ring_records_ = 0;
+  Mapping globals_;
+  Mapping cores_;
+  Mapping records_;
+  Descriptor iterator_;
+  std::vector<Descriptor> links_;
+};
+
+}  // namespace schedwhy

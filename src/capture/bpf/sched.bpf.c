@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Switches, wake-ups and migrations go to a ring for each core, with no lock and no wake-up of the reader.
+ * The kernel reports all three with interrupts off, so no writer of a ring can interrupt another.
+ * Births, deaths and names are rare and can be interrupted, so they take the kernel's ring buffer.
+ */
+#include "capture/bpf/task_fields.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+const volatile struct sw_settings settings SEC(".rodata") = {};
+
+#define MAPPED_ARRAY(name, value_type)      \
+  struct {                                  \
+    __uint(type, BPF_MAP_TYPE_ARRAY);       \
+    __uint(map_flags, BPF_F_MMAPABLE);      \
+    __uint(max_entries, 1);                 \
+    __uint(key_size, sizeof(__u32));        \
+    __uint(value_size, sizeof(value_type)); \
+  } name SEC(".maps")
+
+MAPPED_ARRAY(sw_globals, struct sw_globals);
+MAPPED_ARRAY(sw_cores, struct sw_core);
+MAPPED_ARRAY(sw_records, struct sw_record);
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+} sw_tasks SEC(".maps");
+
+static __always_inline void push(struct sw_core* core, __u32 cpu, __u64 priority, __u64 kind, __u64 a,
+                                 __u64 b, __u64 extra) {
+  /* Stamped last, so that a wake-up whose effect this record saw comes before it. */
+  const __u64 now = bpf_ktime_get_ns();
+  const __u32 size = 1U << settings.ring_shift;
+  const __u32 head = core->head;
+  if (head - *(volatile __u32*)&core->tail >= size) {
+    if (core->dropped == *(volatile __u32*)&core->dropped_seen) core->first_drop_time = now;
+    core->last_drop_time = now;
+    asm volatile("" ::: "memory");
+    core->dropped++;
+    return;
+  }
+  const __u32 index = cpu << settings.ring_shift | (head & (size - 1));
+  struct sw_record* record = bpf_map_lookup_elem(&sw_records, &index);
+  if (!record) return;
+  const __u64 lap = (__u64)(~head >> settings.ring_shift & 1) << SW_LAP_SHIFT;
+  record->stamp = lap | priority << SW_TIME_BITS | (now & ((1ULL << SW_TIME_BITS) - 1));
+  record->what = lap | kind << SW_KIND_SHIFT | extra << SW_EXTRA_SHIFT | b << SW_TID_BITS | a;
+  asm volatile("" ::: "memory");
+  core->head = head + 1;
+}
+
+SEC("tp_btf/sched_switch")
+int sw_switch(__u64* args) {
+  struct task_struct* prev = (void*)args[1];
+  struct task_struct* next = (void*)args[2];
+  const __u32 cpu = bpf_get_smp_processor_id();
+  struct sw_core* core = bpf_map_lookup_elem(&sw_cores, &cpu);
+  if (!core) return 0;
+  core->interrupts = 0; /* PREEMPT_RT can switch in the middle of a softirq */
+
+  /*
+   * A task that is preempted stays queued whatever its state word says. The word is read here, not taken
+   * from the fourth argument, which from 5.18 to 6.15 can claim a sleep that a signal prevented.
+   */
+  const __u32 state = (__u8)args[0] ? 0 : task_state(prev);
+  const __u32 reason = state == 0 ? SW_PREEMPTED : wait_reason(prev, state);
+  push(core, cpu, task_priority(prev), SW_SWITCH, (__u32)prev->pid, (__u32)next->pid,
+       task_priority(next) << SW_NEXT_PRIORITY_SHIFT | reason);
+  return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int sw_waking(__u64* args) {
+  struct task_struct* task = (void*)args[0];
+  const __u32 current = bpf_get_current_pid_tgid();
+  const __u32 tid = task->pid;
+  /* Waking the current task changes nothing, and is the one case that can come with interrupts on. */
+  if (tid == current) return 0;
+  const __u32 cpu = bpf_get_smp_processor_id();
+  struct sw_core* core = bpf_map_lookup_elem(&sw_cores, &cpu);
+  if (!core) return 0;
+  const __u32 interrupt = core->interrupts & 0xffff;
+  push(core, cpu, 0, SW_WAKING, tid, interrupt ? interrupt & SW_UNKNOWN_INTERRUPT : current,
+       task_cpu(task) << SW_WAKE_CPU_SHIFT | (SW_BY_TASK + (interrupt >> 14)));
+  return 0;
+}
+
+SEC("tp_btf/sched_migrate_task")
+int sw_migrate(__u64* args) {
+  struct task_struct* task = (void*)args[0];
+  const __u32 from = task_cpu(task);
+  const __u32 to = args[1];
+  const __u32 cpu = bpf_get_smp_processor_id();
+  struct sw_core* core = bpf_map_lookup_elem(&sw_cores, &cpu);
+  if (core && from != to) push(core, cpu, 0, SW_MIGRATE, (__u32)task->pid, from, to);
+  return 0;
+}
+
+/* No helper tells whether an interrupt is running, and the preempt count is out of reach: keep track. */
+
+static __always_inline int enter_interrupt(__u32 kind, __u32 number) {
+  const __u32 cpu = bpf_get_smp_processor_id();
+  struct sw_core* core = bpf_map_lookup_elem(&sw_cores, &cpu);
+  if (number > SW_UNKNOWN_INTERRUPT) number = SW_UNKNOWN_INTERRUPT;
+  if (core) core->interrupts = core->interrupts << 16 | (kind - SW_BY_TASK) << 14 | number;
+  return 0;
+}
+
+static __always_inline int leave_interrupt(void) {
+  const __u32 cpu = bpf_get_smp_processor_id();
+  struct sw_core* core = bpf_map_lookup_elem(&sw_cores, &cpu);
+  if (core) core->interrupts >>= 16;
+  return 0;
+}
+
+/* The exit comes first, since programs are attached in this order. "?" is loaded only where it exists. */
+#define INTERRUPT(optional, name, kind, number)                \
+  SEC(optional "tp_btf/" #name "_exit")                        \
+  int sw_out_##name(__u64* args) { return leave_interrupt(); } \
+  SEC(optional "tp_btf/" #name "_entry")                       \
+  int sw_in_##name(__u64* args) { return enter_interrupt(kind, number); }
+
+INTERRUPT("", irq_handler, SW_BY_INTERRUPT, args[0])
+INTERRUPT("", softirq, (__u32)args[0] == TIMER_SOFTIRQ ? SW_BY_TIMER : SW_BY_SOFTIRQ,
+          (__u32)args[0] == TIMER_SOFTIRQ ? 0 : args[0])
+INTERRUPT("", hrtimer_expire, SW_BY_TIMER, 0)
+/* On x86 these do not pass through irq_handler_entry. */
+INTERRUPT("?", irq_work, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
+INTERRUPT("?", call_function, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
+INTERRUPT("?", call_function_single, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
+
+static __always_inline struct sw_globals* globals(void) {
+  const __u32 zero = 0;
+  return bpf_map_lookup_elem(&sw_globals, &zero);
+}
+
+static __always_inline void describe_ids(struct sw_task* out, struct task_struct* task) {
+  out->tid = task->pid;
+  out->pid = task->tgid;
+  out->parent_pid = BPF_CORE_READ(task, real_parent, tgid);
+  const struct sw_globals* viewer = globals();
+  if (!viewer) return;
+  struct pid* tid = BPF_CORE_READ(task, thread_pid);
+  struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
+  const __u64 level = BPF_CORE_READ(tid, level);
+  if (level < viewer->viewer_level || pid_namespace(tid, viewer->viewer_level) != viewer->viewer_namespace)
+    return;
+  out->visible_tid = pid_number(tid, viewer->viewer_level);
+  out->visible_pid = pid_number(pid, viewer->viewer_level);
+  if (level == viewer->viewer_level) return;
+  out->container_tid = pid_number(tid, level);
+  out->container_pid = pid_number(pid, level);
+}
+
+static __always_inline void describe(struct sw_task* out, struct task_struct* task, __u8 kind) {
+  out->kind = kind;
+  describe_ids(out, task);
+  out->cgroup_id = task_cgroup_id(task);
+  out->running_ns = task->se.sum_exec_runtime;
+  out->queued_ns = bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : ~0ULL;
+  out->voluntary = task->nvcsw;
+  out->involuntary = task->nivcsw;
+  out->migrations = task->se.nr_migrations;
+  out->cpu = bpf_get_smp_processor_id();
+  out->task_cpu = task_cpu(task);
+  out->priority = task_priority(task);
+  out->is_kernel_thread = (task->flags & PF_KTHREAD) != 0;
+  out->related_tid = bpf_get_current_pid_tgid();
+  out->is_current = out->related_tid == out->tid;
+  bpf_core_read(out->name, sizeof out->name, &task->comm);
+  bpf_core_read(out->affinity, settings.affinity_bytes, &task->cpus_mask);
+}
+
+static __always_inline int send(struct sw_task* task, __u64 size) {
+  task->time = bpf_ktime_get_ns();
+  if (bpf_ringbuf_output(&sw_tasks, task, size, BPF_RB_NO_WAKEUP) == 0) return 0;
+  struct sw_globals* counts = globals();
+  if (counts) __sync_fetch_and_add(&counts->lost_task_records, 1);
+  return 0;
+}
+
+/* Unlike sched_process_fork, this also comes for io_uring's threads, and knows the first core. */
+SEC("tp_btf/sched_wakeup_new")
+int sw_fork(__u64* args) {
+  struct sw_task out = {};
+  describe(&out, (void*)args[0], SW_FORK);
+  return send(&out, sizeof out);
+}
+
+SEC("tp_btf/sched_process_exec")
+int sw_exec(__u64* args) {
+  struct {
+    struct sw_task task;
+    char path[SW_PATH_SIZE];
+  } out = {};
+  describe(&out.task, (void*)args[0], SW_EXEC);
+  out.task.related_tid = args[1];
+  bpf_probe_read_kernel_str(out.path, sizeof out.path, ((struct linux_binprm*)args[2])->filename);
+  return send(&out.task, sizeof out);
+}
+
+SEC("tp_btf/task_rename")
+int sw_rename(__u64* args) {
+  struct task_struct* task = (void*)args[0];
+  if (task_state(task) & TASK_NEW) return 0; /* its birth will carry the name */
+  struct sw_task out = {};
+  describe(&out, task, SW_RENAME);
+  bpf_probe_read_kernel_str(out.name, sizeof out.name, (const char*)args[1]);
+  return send(&out, sizeof out);
+}
+
+SEC("tp_btf/sched_process_exit")
+int sw_exit(__u64* args) {
+  struct sw_task out = {};
+  describe(&out, (void*)args[0], SW_TASK_EXIT);
+  return send(&out, sizeof out);
+}
+
+/* Runs in the recorder, once for each thread of its pid namespace. */
+SEC("iter/task")
+int sw_snapshot(struct bpf_iter__task* context) {
+  struct task_struct* task = context->task;
+  struct sw_globals* viewer = globals();
+  if (!task || !viewer) return 0;
+  if (viewer->viewer_namespace == 0) {
+    struct task_struct* recorder = (void*)bpf_get_current_task();
+    struct pid* pid = BPF_CORE_READ(recorder, thread_pid);
+    viewer->viewer_level = BPF_CORE_READ(pid, level);
+    viewer->viewer_namespace = pid_namespace(pid, viewer->viewer_level);
+  }
+
+  struct sw_task out = {};
+  describe(&out, task, SW_SNAPSHOT);
+  const __u64 before = bpf_ktime_get_ns();
+  const __u32 state = task_state(task);
+  out.state = task_place(task, state);
+  out.task_cpu = task_cpu(task);
+  out.time = bpf_ktime_get_ns();
+  if ((state & TASK_NEW) || ((state & TASK_DEAD) && out.state != SW_TASK_RUNNING)) return 0;
+  if (out.state == SW_TASK_WAITING) out.wait_reason = wait_reason(task, state);
+  /* Preempted between the reading and the stamp, which may then be on the wrong side of an event. */
+  if (out.time - before > 100000) out.state = SW_TASK_UNSURE;
+  bpf_seq_write(context->meta->seq, &out, sizeof out);
+  return 0;
+}

@@ -1,0 +1,37 @@
+#include "capture/source.hpp"
+
+#include <sys/utsname.h>
+
+#include <bit>
+#include <chrono>
+
+#include "sys/machine.hpp"
+
+namespace schedwhy {
+
+Result<TraceInfo> describe_trace(std::string source, Sight sees, const CaptureOptions& options) {
+  TraceInfo info;
+  info.source = std::move(source);
+  info.sees = sees;
+  info.cpu_slots = TRY(count_cpu_slots());
+  info.online = online_cpus();
+  info.has_targets = options.has_targets();
+  if (utsname names{}; uname(&names) == 0) {
+    info.host = names.nodename;
+    info.kernel = names.release;
+    info.architecture = names.machine;
+  }
+  info.wall_clock_start =
+      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  info.start = monotonic_now();
+  return info;
+}
+
+std::size_t buffer_size_for(const CaptureOptions& options, std::size_t cpu_slots) {
+  // A core that does nothing but switch fills about 1 MiB in a poll period.
+  constexpr std::size_t kMebibyte = 1 << 20;
+  if (options.buffer_bytes != 0) return std::bit_ceil(options.buffer_bytes);
+  return std::bit_floor(std::clamp(32 * kMebibyte / cpu_slots, kMebibyte, 8 * kMebibyte));
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/result.hpp"
+#include "event/event.hpp"
+#include "event/trace_info.hpp"
+
+namespace schedwhy {
+
+struct CaptureOptions {
+  std::vector<std::uint32_t> pids;   // running processes that are targets
+  std::vector<std::string> cgroups;  // every thread in or below these is a target
+  bool follows_command = false;      // Source::follow will be called
+  std::size_t buffer_bytes = 0;      // for each core; 0 lets the source choose
+
+  bool has_targets() const { return !pids.empty() || !cgroups.empty() || follows_command; }
+};
+
+using BatchSink = std::function<Result<>(const Batch&)>;
+
+// A way to get scheduling events from the running kernel. All privilege is needed behind this interface.
+// The calls come in the order of their declaration; the destructor undoes everything.
+class Source {
+ public:
+  // How often `poll` must be called for nothing to be lost.
+  static constexpr Nanos kPollPeriod = 50 * kMillisecond;
+
+  virtual ~Source() = default;
+
+  // Turns the events on and takes the first snapshot.
+  virtual Result<TraceInfo> start() = 0;
+  // Makes a target of our child, which is waiting to call exec.
+  virtual Result<> follow(std::uint32_t pid) = 0;
+  // Passes on what has happened until a moment ago: at least one batch, though it may be empty.
+  virtual Result<> poll(const BatchSink& sink) = 0;
+  // Takes the last snapshot, turns the events off and passes on the rest.
+  virtual Result<> stop(const BatchSink& sink) = 0;
+
+  // The share of its fullest buffer that the last poll found in use.
+  virtual double backlog() const { return 0; }
+  // What the user should know about this recording. Each is returned once.
+  virtual std::vector<std::string> take_warnings() { return {}; }
+};
+
+// What every source says of the machine. The trace starts now.
+Result<TraceInfo> describe_trace(std::string source, Sight sees, const CaptureOptions& options);
+
+// A power of two: the size that was asked for, or one that suits the number of cores.
+std::size_t buffer_size_for(const CaptureOptions& options, std::size_t cpu_slots);
+
+}  // namespace schedwhy

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "capture/source.hpp"
+
+namespace schedwhy {
+
+struct SourceKind {
+  std::string_view name;
+  // Probes by trying: an error says why this source cannot work here, and what would unlock it.
+  Result<std::unique_ptr<Source>> (*open)(const CaptureOptions&);
+};
+
+// Best first.
+std::span<const SourceKind> source_kinds();
+
+// "auto" takes the best source that works. One that is asked for by name never falls back.
+Result<std::unique_ptr<Source>> open_source(std::string_view name, const CaptureOptions& options);
+
+}  // namespace schedwhy

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <unistd.h>
+
+#include "capture/source.hpp"
+#include "decode/merge.hpp"
+
+namespace schedwhy {
+
+// The part that all sources share: per-core buffers and rare events in, ordered batches out.
+struct EventStream {
+  // An event is stamped before it is visible. A virtual core can be stalled for milliseconds in between.
+  static constexpr Nanos kLag = 10 * kMillisecond;
+
+  EventStream(std::size_t cpu_slots, const CaptureOptions& options) : builder(cpu_slots) {
+    for (const std::uint32_t pid : options.pids) builder.add_target(pid);
+    for (const std::string& cgroup : options.cgroups) builder.add_target_cgroup(cgroup);
+    builder.set_recorder(getpid());
+  }
+
+  // A Cursor is as for merge_until, with `release()` to free the space of what has been read.
+  template <class Cursor>
+  Result<> deliver(Nanos watermark, std::vector<Cursor>& cursors, const BatchSink& sink) {
+    for (bool done = false; !done;) {
+      done = merge_until(watermark, cursors, rare, builder);
+      for (Cursor& cursor : cursors) cursor.release();
+      TRY(sink(builder.batch()));
+      builder.batch().clear();
+    }
+    return Ok{};
+  }
+
+  EventBuilder builder;
+  RareEvents rare;
+};
+
+}  // namespace schedwhy

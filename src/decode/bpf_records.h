@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the BPF programs write and the recorder reads. Every field has the same size on 32 and 64 bits. */
+#ifndef SCHEDWHY_DECODE_BPF_RECORDS_H
+#define SCHEDWHY_DECODE_BPF_RECORDS_H
+
+/* The compiler's own types, since the BPF side is built without headers for the target machine. */
+typedef unsigned char sw_u8;
+typedef unsigned short sw_u16;
+typedef unsigned int sw_u32;
+typedef unsigned long long sw_u64;
+
+/*
+ * A switch, wake-up or migration in a core's ring.
+ *
+ *   stamp:  lap:1  priority of `a`:11  low bits of the time:52
+ *   what:   lap:1  kind:2  extra:17  b:22  a:22
+ *
+ *   kind      a      b                       extra
+ *   switch    prev   next                    priority of next:11, 0, wake under way:1, SwitchReason:4
+ *   waking    woken  waker's tid or number   last core:13, WakerKind:4
+ *   migrate   moved  from core               to core
+ *
+ * A priority is the policy (3 bits) over the kernel's priority plus one (8 bits). BPF has no memory
+ * barriers, so each word says by its lap bit whether it belongs to this round of the ring.
+ */
+struct sw_record {
+  sw_u64 stamp;
+  sw_u64 what;
+};
+
+enum sw_record_kind { SW_SWITCH, SW_WAKING, SW_MIGRATE };
+enum sw_record_layout {
+  SW_TIME_BITS = 52,
+  SW_TID_BITS = 22,
+  SW_EXTRA_SHIFT = 44,
+  SW_EXTRA_BITS = 17,
+  SW_KIND_SHIFT = 61,
+  SW_LAP_SHIFT = 63,
+  SW_NEXT_PRIORITY_SHIFT = 6,
+  SW_WAKE_CPU_SHIFT = 4,
+};
+
+/* These mirror the enums of event/; bpf_decoder.cpp checks that. */
+enum sw_reason { SW_PREEMPTED, SW_SLEEP, SW_BLOCK, SW_IOWAIT, SW_STOP, SW_EXIT, SW_WAKE_UNDER_WAY = 0x10 };
+enum sw_waker { SW_BY_TASK = 1, SW_BY_INTERRUPT, SW_BY_SOFTIRQ, SW_BY_TIMER };
+enum { SW_UNKNOWN_INTERRUPT = 0x3fff };
+
+/* One for each core. Producer and reader write to separate cache lines. */
+struct sw_core {
+  sw_u32 head; /* records written */
+  sw_u32 dropped;
+  sw_u64 first_drop_time; /* since `dropped` last equalled `dropped_seen` */
+  sw_u64 last_drop_time;
+  sw_u64 interrupts; /* a stack of 16-bit entries, innermost lowest: waker kind less one:2, number:14 */
+  sw_u64 producer_padding[12];
+  sw_u32 tail; /* records read */
+  sw_u32 dropped_seen;
+  sw_u64 reader_padding[15];
+};
+
+enum sw_task_kind { SW_SNAPSHOT, SW_FORK, SW_EXEC, SW_RENAME, SW_TASK_EXIT };
+enum sw_task_state { SW_TASK_UNSURE, SW_TASK_RUNNING, SW_TASK_QUEUED, SW_TASK_WAITING };
+enum { SW_NAME_SIZE = 16, SW_AFFINITY_BYTES = 128, SW_PATH_SIZE = 192 };
+
+/* A rare event, or one thread of a snapshot. An exec's path follows it. */
+struct sw_task {
+  sw_u64 time;
+  sw_u64 cgroup_id;
+  sw_u64 running_ns;
+  sw_u64 queued_ns; /* all ones where the kernel does not count it */
+  sw_u64 voluntary;
+  sw_u64 involuntary;
+  sw_u64 migrations;
+  sw_u32 tid; /* these four are of the initial pid namespace */
+  sw_u32 pid;
+  sw_u32 parent_pid;
+  sw_u32 related_tid; /* the forking thread, or the tid before an exec */
+  sw_u32 visible_tid; /* of the recorder's namespace */
+  sw_u32 visible_pid;
+  sw_u32 container_tid;
+  sw_u32 container_pid;
+  sw_u16 cpu;      /* where the event happened */
+  sw_u16 task_cpu; /* where the task is */
+  sw_u16 priority;
+  sw_u8 kind;
+  sw_u8 state;
+  sw_u8 wait_reason;
+  sw_u8 is_kernel_thread;
+  sw_u8 is_current;
+  sw_u8 padding[5];
+  char name[SW_NAME_SIZE];
+  char affinity[SW_AFFINITY_BYTES];
+};
+
+/* Fixed before the programs load. */
+struct sw_settings {
+  sw_u32 ring_shift; /* log2 of the records in one core's ring */
+  sw_u32 affinity_bytes;
+};
+
+/* Written by the programs. */
+struct sw_globals {
+  sw_u64 lost_task_records;
+  sw_u64 viewer_namespace; /* the recorder's pid namespace, and how deep it is nested */
+  sw_u64 viewer_level;
+};
+
+#endif

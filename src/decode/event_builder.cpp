@@ -1,0 +1,313 @@
+#include "decode/event_builder.hpp"
+
+#include "base/strings.hpp"
+
+namespace schedwhy {
+
+EventBuilder::EventBuilder(std::size_t cpu_slots)
+    : pages_(kTidLimit / Page().size()), current_(cpu_slots, kUnseenTid) {}
+
+inline void EventBuilder::emit(Event event) {
+  if (event.time < batch_.watermark) [[unlikely]] {
+    event.time = batch_.watermark;
+    ++batch_.late_events;
+  }
+  batch_.watermark = event.time;
+  batch_.events.push_back(event);
+}
+
+void EventBuilder::emit(Event event, ThreadNote note) {
+  event.arg = static_cast<std::uint32_t>(batch_.notes.size());
+  batch_.notes.push_back(std::move(note));
+  emit(event);
+}
+
+void EventBuilder::advance(Nanos watermark) { batch_.watermark = std::max(batch_.watermark, watermark); }
+
+inline EventBuilder::Slot& EventBuilder::slot(Tid tid) {
+  constexpr std::size_t kPageSize = std::tuple_size_v<Page>;
+  std::unique_ptr<Page>& page = pages_[tid % kTidLimit / kPageSize];
+  if (!page) [[unlikely]]
+    page = std::make_unique<Page>();
+  return (*page)[tid % kPageSize];
+}
+
+inline EventBuilder::Slot& EventBuilder::resolve(Tid tid, Nanos time, CpuId cpu) {
+  Slot& thread = slot(tid);
+  if (thread.id == 0 || thread.ended) [[unlikely]]
+    introduce(tid, time, cpu, nullptr);
+  thread.last_epoch = epoch_;
+  return thread;
+}
+
+// For an event that the thread itself causes, which is where a change of its tid first shows.
+inline EventBuilder::Slot& EventBuilder::resolve_current(Tid tid, Nanos time, CpuId cpu) {
+  if (current_[cpu] != tid) [[unlikely]]
+    follow_exec_swap(current_[cpu], tid);
+  return resolve(tid, time, cpu);
+}
+
+void EventBuilder::create(Tid tid, Nanos time, CpuId cpu) {
+  Slot& thread = slot(tid);
+  if (thread.id != 0 && !thread.ended) declare_gone(thread, time, cpu);
+  thread = {.id = next_thread_++, .priority = {}, .last_epoch = epoch_};
+  living_[thread.id].tid = tid;
+}
+
+// A thread that is met without its birth.
+void EventBuilder::introduce(Tid tid, Nanos time, CpuId cpu, TaskReport* report) {
+  create(tid, time, cpu);
+  const ThreadId id = slot(tid).id;
+  if (report != nullptr) {
+    describe(*report);
+  } else {
+    living_[id].info.process = next_process_++;
+    if (tids_visible_) living_[id].info.tid = tid;
+  }
+  // Once a snapshot has listed all threads, a stranger is one whose birth was lost.
+  const bool older_than_trace = !first_snapshot_done_ || (!tids_visible_ && epoch_ == 1);
+  emit({time, EventKind::found, older_than_trace, cpu, id}, {living_[id].info, {}, {}});
+}
+
+void EventBuilder::end(Slot& thread) {
+  thread.ended = true;
+  thread.on_core = false;
+  living_.erase(thread.id);
+}
+
+void EventBuilder::declare_gone(Slot& thread, Nanos time, CpuId cpu) {
+  emit({time, EventKind::gone, 0, cpu, thread.id});
+  end(thread);
+}
+
+// When a thread other than the leader calls exec, the leader exits and the two swap tids. No event says so
+// until the exec is done, and either may switch before that. Returns whether this pair is such a case.
+bool EventBuilder::follow_exec_swap(Tid one, Tid other) {
+  if (one == 0 || other == 0 || one >= kTidLimit || other >= kTidLimit) return false;
+  for (const auto& [leader_tid, caller_tid] : {std::pair(one, other), std::pair(other, one)}) {
+    Slot& leader = slot(leader_tid);
+    Slot& caller = slot(caller_tid);
+    if (!(leader.exiting || leader.ended) || caller.id == 0 || caller.ended || caller.exiting) continue;
+    Living& living = living_[caller.id];
+    if (living.pid != leader_tid) continue;
+    living.tid = leader_tid;
+    if (leader.id != 0 && !leader.ended) living_[leader.id].tid = caller_tid;
+    std::swap(leader, caller);
+    for (Tid& tid : current_) tid = tid == one ? other : tid == other ? one : tid;
+    return true;
+  }
+  return false;
+}
+
+// A tid comes on while its thread is on another core: the old leader may be running under it.
+void EventBuilder::follow_leader_back_on_core(Tid tid) {
+  const Tid leader = living_[slot(tid).id].pid;
+  if (leader != tid && !slot(leader).ended) follow_exec_swap(leader, tid);
+}
+
+inline void EventBuilder::note_priority(Slot& thread, Priority priority, Nanos time, CpuId cpu) {
+  if (priority == thread.priority || priority.level == Priority::kUnknown) [[likely]]
+    return;
+  if (priority.policy == Priority::kUnknown) {
+    if (priority.level == thread.priority.level) return;
+    // A move between the real-time and the normal range may have been a change of policy.
+    if ((priority.kernel_priority() < 100) == (thread.priority.kernel_priority() < 100)) {
+      priority.policy = thread.priority.policy;
+    }
+  }
+  thread.priority = priority;
+  living_[thread.id].info.priority = priority;
+  emit({time, EventKind::priority, 0, cpu, thread.id, 0, priority.packed()});
+}
+
+void EventBuilder::context_switch(Nanos time, CpuId cpu, Tid prev, Priority prev_priority,
+                                  std::uint8_t reason, Tid next, Priority next_priority) {
+  Event event{time, EventKind::context_switch,   reason,
+              cpu,  prev == 0 ? kIdle : kUnseen, next == 0 ? kIdle : kUnseen};
+  if (prev != 0 && prev != kUnseenTid) {
+    Slot& leaving = resolve_current(prev, time, cpu);
+    note_priority(leaving, prev_priority, time, cpu);
+    event.thread = leaving.id;
+    leaving.on_core = false;
+    if (event.reason() == SwitchReason::exit) end(leaving);
+  }
+  if (next != 0 && next != kUnseenTid) {
+    if (slot(next).on_core) [[unlikely]]
+      follow_leader_back_on_core(next);
+    Slot& entering = resolve(next, time, cpu);
+    entering.on_core = true;
+    note_priority(entering, next_priority, time, cpu);
+    event.other = entering.id;
+  }
+  current_[cpu] = next;
+  emit(event);
+}
+
+void EventBuilder::waking(Nanos time, CpuId cpu, Tid tid, CpuId last_cpu, Waker waker) {
+  if (tid == 0) return;
+  if (waker.kind == WakerKind::task) {
+    // Idle runs no code that wakes a thread, so this was an interrupt that did not announce itself.
+    waker = waker.id == 0 ? Waker{WakerKind::interrupt, kUnknownInterrupt}
+                          : Waker{WakerKind::task, resolve_current(waker.id, time, cpu).id};
+  }
+  const ThreadId id = resolve(tid, time, cpu).id;
+  emit({time, EventKind::waking, static_cast<std::uint8_t>(waker.kind), cpu, id, waker.id, last_cpu});
+}
+
+void EventBuilder::wakeup(Nanos time, CpuId cpu, Tid tid, CpuId queue_cpu) {
+  if (tid != 0) emit({time, EventKind::wakeup, 0, cpu, resolve(tid, time, cpu).id, 0, queue_cpu});
+}
+
+void EventBuilder::wake_new(Nanos time, CpuId cpu, Tid tid, CpuId queue_cpu, Tid parent) {
+  if (tid == 0) return;
+  const ThreadId parent_id = parent == 0 ? kUnseen : resolve(parent, time, cpu).id;
+  emit({time, EventKind::wake_new, 0, cpu, resolve(tid, time, cpu).id, parent_id, queue_cpu});
+}
+
+void EventBuilder::migrate(Nanos time, CpuId cpu, Tid tid, CpuId from, CpuId to) {
+  if (tid == 0 || from == to) return;
+  emit({time, EventKind::migrate, 0, cpu, resolve(tid, time, cpu).id, from, to});
+}
+
+// Completes the report from what is known, and remembers it.
+void EventBuilder::describe(TaskReport& task) {
+  Slot& thread = slot(task.tid);
+  Living& living = living_[thread.id];
+  const ThreadInfo& known = living.info;
+  ThreadInfo& info = task.note.thread;
+  if (task.pid == 0) task.pid = living.pid;
+  if (info.pid == 0) info.pid = known.pid;
+  if (info.name.empty()) info.name = known.name;
+  if (info.cgroup.empty()) info.cgroup = known.cgroup;
+  if (info.affinity.empty()) info.affinity = known.affinity;
+  if (info.priority.level == Priority::kUnknown) info.priority = known.priority;
+  if (info.container_pid == 0) {
+    info.container_pid = known.container_pid;
+    info.container_tid = known.container_tid;
+  }
+  info.kernel = info.kernel || known.kernel;
+  info.former_tid = known.former_tid;
+  if (known.tid != 0 && info.tid != known.tid) {
+    if (thread.exiting || info.tid == 0) {
+      info.tid = known.tid;  // on its way out, a thread loses or swaps its tid
+    } else {
+      info.former_tid = known.tid;
+    }
+  }
+
+  if (task.pid != 0) {
+    Process& process = processes_[task.pid];
+    if (process.id == 0) {
+      process.id = next_process_++;
+      const auto parent = processes_.find(task.parent_pid);
+      process.target = first_snapshot_done_ && parent != processes_.end() && parent->second.target;
+    }
+    if (wanted_pids_.erase(info.pid) != 0) process.target = true;
+    info.process = process.id;
+    info.target = process.target;
+  } else {
+    info.process = known.process != 0 ? known.process : next_process_++;
+  }
+  info.recorder = info.pid != 0 && info.pid == recorder_pid_;
+  info.target = info.target || known.target;
+  for (const std::string& cgroup : wanted_cgroups_)
+    info.target = info.target || is_within(info.cgroup, cgroup);
+  living.pid = task.pid;
+  living.info = info;
+}
+
+void EventBuilder::report(EventKind kind, TaskReport& task, std::uint32_t other, std::uint8_t detail) {
+  Slot& thread = slot(task.tid);
+  if (thread.id == 0 || thread.ended) introduce(task.tid, task.time, task.cpu, &task);
+  thread.last_epoch = epoch_;
+  describe(task);
+  const Priority priority = task.note.thread.priority;
+  emit({task.time, kind, detail, task.cpu, thread.id, other}, std::move(task.note));
+  if (kind == EventKind::fork || kind == EventKind::snapshot) {
+    thread.priority = priority;
+  } else {
+    note_priority(thread, priority, task.time, task.cpu);
+  }
+}
+
+void EventBuilder::fork(TaskReport child, Tid parent) {
+  if (child.tid == 0) return;
+  const ThreadId parent_id = parent == 0 ? kUnseen : resolve_current(parent, child.time, child.cpu).id;
+  const Slot& thread = slot(child.tid);
+  // A birth that is reported late finds its thread already introduced, but not yet described.
+  const bool met_already = thread.id != 0 && !thread.ended && living_[thread.id].pid == 0;
+  if (!met_already) create(child.tid, child.time, child.cpu);
+  if (is_thread(parent_id) && living_.contains(parent_id)) {
+    const Living& origin = living_[parent_id];
+    if (origin.pid != 0) child.parent_pid = origin.pid;
+    if (child.note.thread.name.empty()) child.note.thread.name = origin.info.name;
+    if (child.pid == 0) {  // the source says only that it is a thread
+      child.pid = origin.pid;
+      child.note.thread.pid = origin.info.pid;
+    }
+  }
+  if (child.pid == child.tid) processes_.erase(child.pid);
+  report(EventKind::fork, child, parent_id);
+}
+
+void EventBuilder::exec(TaskReport task, Tid former_tid) {
+  if (task.tid == 0) return;
+  if (former_tid != task.tid && slot(former_tid).id != 0 && !slot(former_tid).ended &&
+      !slot(former_tid).exiting) {
+    slot(task.tid).exiting = true;  // in case the leader's exit was lost
+    if (!follow_exec_swap(task.tid, former_tid)) slot(task.tid).exiting = false;
+  }
+  report(EventKind::exec, task);
+}
+
+void EventBuilder::rename(TaskReport task, bool by_itself) {
+  if (task.tid == 0) return;
+  if (by_itself && current_[task.cpu] != task.tid) follow_exec_swap(current_[task.cpu], task.tid);
+  if (!slot(task.tid).ended) report(EventKind::rename, task);
+}
+
+void EventBuilder::exit(TaskReport task) {
+  if (task.tid == 0 || slot(task.tid).ended) return;
+  const Tid tid = task.tid;
+  report(EventKind::exit, task);
+  slot(tid).exiting = true;
+}
+
+void EventBuilder::snapshot(TaskReport task, State state, bool iowait) {
+  if (task.tid == 0) return;
+  const Slot& thread = slot(task.tid);
+  // A thread is still listed for a moment after its last switch. Only a loss can hide a new owner's birth.
+  if (thread.ended && thread.last_epoch == epoch_) return;
+  if (state == State::running && current_[task.cpu] == kUnseenTid) current_[task.cpu] = task.tid;
+  report(EventKind::snapshot, task, iowait ? 1 : 0, static_cast<std::uint8_t>(state));
+}
+
+void EventBuilder::end_snapshot(Nanos time, const CpuSet& idle_cores) {
+  for (const CpuId cpu : idle_cores.list()) emit({time, EventKind::idle_core, 0, cpu});
+  first_snapshot_done_ = true;
+  // Whoever has shown no sign of life since the last loss, even to the snapshot, ended during it.
+  std::vector<std::pair<ThreadId, Tid>> gone;
+  for (const auto& [id, living] : living_) {
+    if (living.info.tid != 0 && slot(living.tid).last_epoch < snapshot_epoch_)
+      gone.emplace_back(id, living.tid);
+  }
+  std::sort(gone.begin(), gone.end());
+  for (const auto& [id, tid] : gone) declare_gone(slot(tid), time, 0);
+}
+
+void EventBuilder::loss_begin(Nanos time, CpuId cpu) {
+  current_[cpu] = kUnseenTid;
+  emit({time, EventKind::loss_begin, 0, cpu});
+}
+
+void EventBuilder::loss_end(Nanos time, CpuId cpu, std::optional<std::uint32_t> count) {
+  ++epoch_;
+  emit({time, EventKind::loss_end, count ? std::uint8_t{0} : kUncounted, cpu, 0, 0, count.value_or(1)});
+}
+
+void EventBuilder::count_unplaced_loss(Nanos time, std::uint32_t count) {
+  ++epoch_;
+  emit({std::max(time, batch_.watermark), EventKind::loss_end, kUnplaced, 0, 0, 0, count});
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "decode/event_builder.hpp"
+
+namespace schedwhy {
+
+// Events that come by a side door, such as snapshots and losses. Each waits for its moment in the stream.
+class RareEvents {
+ public:
+  using Action = std::function<void(EventBuilder&)>;
+
+  void add(Nanos time, Action action) { actions_.emplace(time, std::move(action)); }
+  Nanos next_time() const { return actions_.empty() ? kEndOfTime : actions_.begin()->first; }
+  void emit_next(EventBuilder& builder) { actions_.extract(actions_.begin()).mapped()(builder); }
+
+ private:
+  std::multimap<Nanos, Action> actions_;
+};
+
+// Bounds the memory of a batch, however far the reader has fallen behind.
+constexpr std::size_t kMaxBatchEvents = 16384;
+
+// Feeds the builder, in time order, with all that happened before `watermark`. Returns false if the batch
+// filled up first. A Cursor reads one core's buffer: `next_time()`, which is kEndOfTime when it is empty,
+// and `emit_next(builder)`.
+template <class Cursor>
+bool merge_until(Nanos watermark, std::vector<Cursor>& cursors, RareEvents& rare, EventBuilder& builder) {
+  using Head = std::pair<Nanos, Cursor*>;
+  std::vector<Head> heap;
+  for (Cursor& cursor : cursors) {
+    if (const Nanos time = cursor.next_time(); time < watermark) heap.emplace_back(time, &cursor);
+  }
+  std::sort(heap.begin(), heap.end());  // a sorted array is a heap
+
+  const auto sift_down = [&heap] {
+    for (std::size_t at = 0, child = 1; child < heap.size(); at = child, child = 2 * at + 1) {
+      if (child + 1 < heap.size() && heap[child + 1].first < heap[child].first) ++child;
+      if (heap[at].first <= heap[child].first) break;
+      std::swap(heap[at], heap[child]);
+    }
+  };
+
+  Nanos next_rare = std::min(rare.next_time(), watermark);
+  while (builder.batch().events.size() < kMaxBatchEvents) {
+    if (!heap.empty() && heap.front().first < next_rare) {
+      Head& head = heap.front();
+      head.second->emit_next(builder);
+      head.first = head.second->next_time();
+      if (head.first >= watermark) {
+        head = heap.back();
+        heap.pop_back();
+      }
+      sift_down();
+    } else if (next_rare < watermark) {
+      rare.emit_next(builder);
+      next_rare = std::min(rare.next_time(), watermark);
+    } else {
+      builder.advance(watermark);
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "base/time.hpp"
+
+// A thread is in one cgroup of each hierarchy. "Its cgroup" is the one that decides its share of CPU:
+// that of the v1 cpu controller where there is one, and otherwise that of v2.
+
+namespace schedwhy {
+
+// From the text of /proc/PID/cgroup. Empty if it names neither.
+std::string_view cpu_cgroup_in(std::string_view proc_cgroup);
+
+struct CgroupMount {
+  std::string folder;  // where it is mounted
+  std::string root;    // which cgroup that folder is
+};
+std::optional<CgroupMount> find_cpu_cgroup_mount();
+
+// Names cgroups by their kernel ids, which are the inode numbers of their folders.
+class CgroupPaths {
+ public:
+  // Where the id is not found, asks /proc about `tid`. Empty if that fails too.
+  std::string path_of(std::uint64_t id, std::uint32_t tid);
+
+ private:
+  void scan();
+
+  std::optional<CgroupMount> mount_ = find_cpu_cgroup_mount();
+  std::unordered_map<std::uint64_t, std::string> paths_;
+  Nanos next_scan_ = 0;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/cpu_set.hpp"
+#include "base/time.hpp"
+
+namespace schedwhy {
+
+// One more than the highest number that a core can have, plugged in or not.
+Result<std::uint32_t> count_cpu_slots();
+CpuSet online_cpus();
+// How many cores this process may run on.
+std::size_t usable_cpu_count();
+
+// What a time namespace adds to the kernel's monotonic clock, which stamps the events.
+Nanos monotonic_clock_offset();
+
+}  // namespace schedwhy

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/descriptor.hpp"
+#include "sys/privileges.hpp"
+
+namespace schedwhy {
+
+// A new private file that takes its name only on `publish`, so a failed start destroys nothing. Safe for
+// root in a folder that others can write to: it opens no existing file, and follows no stranger's link.
+class OutputFile {
+ public:
+  static Result<OutputFile> create(const std::string& path, const std::optional<User>& owner);
+
+  OutputFile(OutputFile&&) noexcept = default;
+  ~OutputFile();
+
+  // An earlier file of that name becomes NAME.old.
+  Result<> publish();
+
+  int fd() const { return file_.get(); }
+
+ private:
+  OutputFile() = default;
+
+  Result<> check_replaceable(const std::string& suffix) const;
+  Result<> create_hidden();
+  Error failure(int code = errno) const;
+
+  Descriptor folder_;
+  Descriptor file_;
+  std::string path_;
+  std::string name_;
+  std::string temporary_name_;  // empty once published
+};
+
+}  // namespace schedwhy

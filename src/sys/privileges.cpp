@@ -1,0 +1,58 @@
+#include "sys/privileges.hpp"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <pwd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "base/strings.hpp"
+
+namespace schedwhy {
+namespace {
+
+std::optional<std::uint32_t> id_from_environment(const char* name) {
+  const char* text = secure_getenv(name);
+  const auto id = parse_number<std::uint32_t>(text != nullptr ? text : "");
+  // To setresuid and chown, -1 means "leave it as it is".
+  return id == static_cast<std::uint32_t>(-1) ? std::nullopt : id;
+}
+
+}  // namespace
+
+bool has_capability(int capability) {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  return syscall(SYS_capget, &header, sets.data()) == 0 &&
+         (sets.at(CAP_TO_INDEX(capability)).effective & 1U << capability % 32) != 0;
+}
+
+bool may_trace_with_bpf() {
+  return has_capability(CAP_SYS_ADMIN) || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
+}
+
+std::optional<User> sudo_user() {
+  const auto uid = id_from_environment("SUDO_UID");
+  if (geteuid() != 0 || !uid || *uid == 0) return std::nullopt;
+
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> strings;
+  getpwuid_r(*uid, &entry, strings.data(), strings.size(), &found);
+  User user;
+  user.uid = *uid;
+  user.gid = id_from_environment("SUDO_GID").value_or(found != nullptr ? entry.pw_gid : *uid);
+  user.groups = {user.gid};
+  if (found == nullptr) return user;
+  user.name = entry.pw_name;
+  user.home = entry.pw_dir;
+  for (int count = 1; getgrouplist(entry.pw_name, user.gid, user.groups.data(), &count) < 0;) {
+    user.groups.resize(count);
+  }
+  return user;
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace schedwhy {
+
+// `capability` is one of the CAP_ numbers. It counts only in our own user namespace.
+bool has_capability(int capability);
+bool may_trace_with_bpf();
+
+struct User {
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::vector<gid_t> groups;
+  std::string name;  // this and `home` are empty for a user who is not in the password database
+  std::string home;
+};
+
+// Who ran sudo, if that is how we came to be root.
+std::optional<User> sudo_user();
+
+}  // namespace schedwhy

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/cpu_set.hpp"
+
+// The files of /proc/PID/task/TID. A thread's name is raw in `stat` and `sched`, and can imitate any field.
+
+namespace schedwhy {
+
+struct ProcStat {
+  std::string name;
+  char state = '?';
+  std::uint32_t parent_pid = 0;
+  bool kernel_thread = false;
+  int priority = 0;  // the kernel's: 120 for nice 0
+  std::uint64_t start_ticks = 0;
+  CpuId cpu = 0;
+  int policy = 0;
+};
+std::optional<ProcStat> parse_proc_stat(std::string_view text);
+
+struct ProcSchedstat {
+  std::int64_t running_ns = 0;
+  std::int64_t queued_ns = 0;
+  std::int64_t runs = 0;
+};
+std::optional<ProcSchedstat> parse_proc_schedstat(std::string_view text);
+
+// A whole number from `sched`, such as "se.nr_migrations".
+std::optional<std::int64_t> find_sched_count(std::string_view text, std::string_view key);
+
+// The folders with numbers as names: processes in /proc, threads in /proc/PID/task.
+std::vector<std::uint32_t> list_ids(const std::string& folder);
+
+// Whether this /proc is of our own pid namespace, so that its numbers are ours.
+bool proc_is_ours();
+bool in_initial_pid_namespace();
+
+}  // namespace schedwhy
