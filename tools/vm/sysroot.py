@@ -11,7 +11,7 @@ _PACKAGES = (
     "libc6-dev",
     "libcli11-dev",
     "libelf-dev",
-    "libfmt-dev",
+    "libfmt-dev", "libprotozero-dev",
     "libgtest-dev",
     "libstdc++6",
     "libtraceevent-dev",

@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+project(schedwhy VERSION 0.1.0 LANGUAGES CXX)
+
+option(SCHEDWHY_TESTS "Build the tests" OFF)
+option(SCHEDWHY_LIVE_TESTS_ONLY "Of the tests, build only those that a guest runs" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+add_compile_definitions(_FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wno-psabi -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+# GCC 12 has false alarms of these two kinds in std::string, std::optional and std::variant.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+add_link_options(LINKER:-z,relro,-z,now)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(bpf REQUIRED IMPORTED_TARGET libbpf>=1.0)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
+add_subdirectory(src)
+add_subdirectory(examples)
+if(SCHEDWHY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

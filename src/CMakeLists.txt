@@ -1,0 +1,59 @@
+# One target for each folder, from every .cpp file in it. A folder uses only those declared above it.
+function(layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(sources)
+    add_library(schedwhy_${name} STATIC ${sources})
+    set(scope PUBLIC)
+  else()
+    add_library(schedwhy_${name} INTERFACE)
+    set(scope INTERFACE)
+  endif()
+  cmake_parse_arguments(layer "" "" "USES;LIBRARIES" ${ARGN})
+  list(TRANSFORM layer_USES PREPEND schedwhy_)
+  target_include_directories(schedwhy_${name} ${scope} ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(schedwhy_${name} ${scope} ${layer_USES} ${layer_LIBRARIES})
+endfunction()
+
+layer(base LIBRARIES fmt::fmt)
+
+layer(event USES base)
+layer(table USES base)
+layer(sys USES base)
+
+layer(decode USES event)
+layer(store USES event LIBRARIES PkgConfig::zstd PkgConfig::xxhash PkgConfig::zlib)
+layer(state USES event)
+layer(render USES table)
+
+layer(capture USES decode sys LIBRARIES PkgConfig::bpf)
+layer(analysis USES state render)
+
+layer(pipeline USES capture analysis store LIBRARIES Threads::Threads)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(schedwhy ${cli_sources})
+target_link_libraries(schedwhy PRIVATE schedwhy_pipeline CLI11::CLI11)
+set_target_properties(schedwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
+install(TARGETS schedwhy)
+
+target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
+# Its loops over byte planes are what -O3 turns into vector code.
+set_source_files_properties(store/columns.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+
+# The BPF programs are the same for every little-endian machine, and become part of the binary.
+find_program(CLANG NAMES clang clang-14 REQUIRED)
+find_path(BPF_INCLUDE_DIR bpf/bpf_helpers.h HINTS ${bpf_INCLUDE_DIRS} REQUIRED)
+set(bpf_source ${CMAKE_CURRENT_SOURCE_DIR}/capture/bpf/sched.bpf.c)
+set(bpf_object ${CMAKE_CURRENT_BINARY_DIR}/sched.bpf.o)
+add_custom_command(
+  OUTPUT ${bpf_object}
+  COMMAND ${CLANG} -target bpfel -O2 -g -Wall -Werror -fno-stack-protector -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+          -I${CMAKE_CURRENT_SOURCE_DIR} -idirafter ${BPF_INCLUDE_DIR} -MD -MF ${bpf_object}.d
+          -c ${bpf_source} -o ${bpf_object}
+  DEPENDS ${bpf_source}
+  DEPFILE ${bpf_object}.d
+  VERBATIM)
+set_source_files_properties(capture/bpf/programs.cpp PROPERTIES
+  OBJECT_DEPENDS ${bpf_object}
+  COMPILE_DEFINITIONS SCHEDWHY_BPF_OBJECT="${bpf_object}")

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/occupancy.hpp"
+
+namespace schedwhy {
+
+// Threads of one name that held a core while others waited for it.
+struct Culprit {
+  ThreadId chief = 0;  // the one that held it longest, or kIdle or kUnseen
+  std::size_t threads = 0;
+  Nanos time = 0;
+};
+
+// Longest first.
+std::vector<Culprit> rank_culprits(const TraceOutline& trace, const Occupancy& occupancy);
+
+// "backup (pid 388)", "audio (tid 4124)". `extra` joins the bracket.
+std::string mention(const ThreadInfo& thread, std::string_view extra = {});
+// The same, or "cc1plus (57 threads)".
+std::string mention(const TraceOutline& trace, const Culprit& culprit, std::string_view extra = {});
+
+}  // namespace schedwhy

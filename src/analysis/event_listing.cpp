@@ -1,0 +1,226 @@
+#include "analysis/event_listing.hpp"
+
+#include <fmt/format.h>
+
+#include "analysis/thread_fields.hpp"
+#include "event/names.hpp"
+#include "render/figures.hpp"
+
+namespace schedwhy {
+namespace {
+
+using Row = EventRow;
+using Kind = EventKind;
+using Threads = std::vector<ThreadInfo>;
+
+constexpr std::array<std::string_view, kEventKinds + 1> kNames{
+    "switch", "waking", "wakeup", "wake_new", "migrate",  "priority",  "loss_begin", "loss_end", "found",
+    "fork",   "exec",   "rename", "exit",     "snapshot", "idle_core", "gone",       "gap"};
+
+std::size_t kind_of(const Row& row) {
+  return row.gap ? kEventKinds : static_cast<std::size_t>(row.event.kind);
+}
+
+bool is(const Row& row, EventKind kind) { return !row.gap && row.event.kind == kind; }
+
+std::optional<Waker> waker_of(const Row& row) {
+  return is(row, Kind::waking) || is(row, Kind::wake_new) ? std::optional(row.event.waker()) : std::nullopt;
+}
+
+std::optional<Priority> priority_of(const Row& row) {
+  const Priority known = is(row, Kind::priority) ? Priority::unpack(row.event.arg)
+                         : row.note != nullptr   ? row.note->thread.priority
+                                                 : Priority();
+  return known.level == Priority::kUnknown ? std::nullopt : std::optional(known);
+}
+
+std::string snapshot_details(const Row& row) {
+  const ThreadInfo& thread = row.note->thread;
+  std::string text(name_of(static_cast<State>(row.event.detail)));
+  if (const auto known = priority_of(row)) text += ", " + describe(*known);
+  if (!thread.affinity.empty()) text += ", affinity " + thread.affinity.to_string();
+  if (!thread.cgroup.empty()) text += ", cgroup " + thread.cgroup;
+  return text;
+}
+
+std::string details(const Threads& threads, const Row& row) {
+  const Event& event = row.event;
+  if (row.gap) return "an event before this one is missing";
+  switch (event.kind) {
+    case Kind::context_switch:
+      if (!is_thread(event.thread)) return "next " + label(threads, event.other);
+      return fmt::format("{}, next {}", name_of(event.reason()), label(threads, event.other));
+    case Kind::waking: return "by " + label(threads, event.waker());
+    case Kind::wakeup:
+    case Kind::wake_new: return fmt::format("queued on core {}", event.arg);
+    case Kind::migrate: return fmt::format("from core {} to {}", event.other, event.arg);
+    case Kind::priority: return describe(Priority::unpack(event.arg));
+    case Kind::loss_begin: return "the buffer is full";
+    case Kind::loss_end:
+      return fmt::format(
+          "{} lost{}", (event.detail & kUncounted) != 0 ? "some events" : format_quantity(event.arg, "event"),
+          (event.detail & kUnplaced) != 0 ? " earlier, on some core" : "");
+    case Kind::found: return event.detail != 0 ? "older than the trace" : "its birth was not seen";
+    case Kind::fork:
+      return fmt::format("{} of {}", row.note->thread.tid == row.note->thread.pid ? "child" : "thread",
+                         label(threads, event.other));
+    case Kind::exec: return row.note->path;
+    case Kind::snapshot: return snapshot_details(row);
+    case Kind::gone: return "ended at some time before";
+    default: return {};
+  }
+}
+
+// A column that only some kinds of event have.
+template <class Applies, class Get>
+Column<Row> where(std::string_view key, Applies applies, Get get) {
+  return {{key}, [=](const Row& row) { return applies(row) ? Value(get(row)) : NotApplicable{}; }};
+}
+
+Columns<Row> detail_columns() {
+  const auto of = [](EventKind kind) { return [kind](const Row& row) { return is(row, kind); }; };
+  const auto counter = [](std::string_view key, auto member) {
+    return where(
+        key,
+        [member](const Row& row) { return row.note != nullptr && (row.note->counters.*member).has_value(); },
+        [member](const Row& row) { return Count{*(row.note->counters.*member)}; });
+  };
+  const auto has_priority = [](const Row& row) { return priority_of(row).has_value(); };
+  const auto describes = [](const Row& row) {
+    return is(row, Kind::snapshot) || is(row, Kind::fork) || is(row, Kind::exit);
+  };
+  return {
+      where(
+          "reason",
+          [](const Row& row) { return is(row, Kind::context_switch) && is_thread(row.event.thread); },
+          [](const Row& row) { return text_or_unseen(name_of(row.event.reason())); }),
+      where("from_cpu", of(Kind::migrate), [](const Row& row) { return Id{row.event.other}; }),
+      where(
+          "to_cpu",
+          [](const Row& row) {
+            return is(row, Kind::migrate) || is(row, Kind::wakeup) || is(row, Kind::wake_new);
+          },
+          [](const Row& row) { return Id{row.event.arg}; }),
+      where("lost_events", of(Kind::loss_end),
+            [](const Row& row) {
+              return (row.event.detail & kUncounted) != 0 ? Value(Unseen{}) : Count{row.event.arg};
+            }),
+      where("path", of(Kind::exec), [](const Row& row) { return text_or_unseen(row.note->path); }),
+      where("state", of(Kind::snapshot),
+            [](const Row& row) { return text_or_unseen(name_of(static_cast<State>(row.event.detail))); }),
+      where("policy", has_priority,
+            [](const Row& row) { return text_or_unseen(policy_name(*priority_of(row))); }),
+      where("priority", has_priority, [](const Row& row) { return Id{priority_of(row)->kernel_priority()}; }),
+      where("affinity", describes,
+            [](const Row& row) {
+              return row.note->thread.affinity.empty() ? Value(Unseen{}) : row.note->thread.affinity;
+            }),
+      where("cgroup", describes, [](const Row& row) { return text_or_unseen(row.note->thread.cgroup); }),
+      counter("kernel_running_ns", &KernelCounters::running_ns),
+      counter("kernel_queued_ns", &KernelCounters::queued_ns),
+      counter("kernel_voluntary", &KernelCounters::voluntary),
+      counter("kernel_involuntary", &KernelCounters::involuntary),
+      counter("kernel_migrations", &KernelCounters::migrations),
+  };
+}
+
+// In a switch, idle has the kernel's pid and tid of 0.
+Columns<Row> party_columns(const Threads& threads, std::array<std::string_view, 3> keys,
+                           const std::function<std::optional<ThreadId>(const Row&)>& party) {
+  Columns<Row> columns = identity_columns<Row>(keys[0], keys[1], keys[2], [&threads, party](const Row& row) {
+    const std::optional<ThreadId> id = party(row);
+    return id ? &threads[*id] : nullptr;
+  });
+  for (Column<Row>& column : columns) {
+    const Value idle = column.spec.key == keys[2] ? Value(std::string("idle")) : Id{0};
+    column.value = [party, idle, value = column.value](const Row& row) {
+      return party(row) == kIdle ? idle : value(row);
+    };
+  }
+  return columns;
+}
+
+Columns<Row> event_columns(const Threads& threads) {
+  const auto subject = [](const Row& row) {
+    return row.event.is_about_thread() ? std::optional(row.event.thread) : std::nullopt;
+  };
+  const auto other_of = [](EventKind kind) {
+    return [kind](const Row& row) { return is(row, kind) ? std::optional(row.event.other) : std::nullopt; };
+  };
+  const Columns<Row> common{
+      {{"event"}, [](const Row& row) { return std::string(kNames[kind_of(row)]); }},
+      {{.key = "time_ns", .heading = "TIME", .width = 10},
+       [](const Row& row) { return Instant{row.event.time}; }},
+      {{.key = "cpu", .heading = "CORE"},
+       [](const Row& row) {
+         const bool placeless = is(row, Kind::found) || is(row, Kind::gone) ||
+                                (is(row, Kind::loss_end) && (row.event.detail & kUnplaced) != 0);
+         return placeless ? Value(Unseen{}) : Id{row.event.cpu};
+       }},
+      {{.heading = "EVENT", .left = true, .width = 10},
+       [](const Row& row) { return std::string(kNames[kind_of(row)]); }},
+      {{.heading = "THREAD", .left = true, .width = 23},
+       [&threads](const Row& row) {
+         return text_or_none(row.event.is_about_thread() ? label(threads, row.event.thread) : "");
+       }},
+  };
+  return common + party_columns(threads, {"pid", "tid", "name"}, subject) +
+         party_columns(threads, {"next_pid", "next_tid", "next_name"}, other_of(Kind::context_switch)) +
+         party_columns(threads, {"parent_pid", "parent_tid", "parent_name"}, other_of(Kind::fork)) +
+         waker_columns<Row>(threads, waker_of) + detail_columns() +
+         Columns<Row>{{{.heading = "DETAILS", .left = true},
+                       [&threads](const Row& row) { return details(threads, row); }}};
+}
+
+}  // namespace
+
+Result<EventKinds> parse_event_kinds(const std::vector<std::string>& names) {
+  EventKinds kinds;
+  for (const std::string& name : names) {
+    const auto* known = std::find(kNames.begin(), kNames.end(), name);
+    if (known == kNames.end()) {
+      return Error{fmt::format("There is no kind of event named '{}'. The kinds are {}.", name,
+                               fmt::join(kNames, ", "))};
+    }
+    kinds.set(known - kNames.begin());
+  }
+  // These two are the recorder's bookkeeping, so they show only on request.
+  if (names.empty())
+    kinds.set().reset(static_cast<std::size_t>(Kind::found)).reset(static_cast<std::size_t>(Kind::idle_core));
+  return kinds;
+}
+
+EventListing::EventListing(const TraceOutline& trace, const Selection& selection, Threads& threads,
+                           EventKinds kinds, TableSink& sink, const Output& out)
+    : Listing(trace, selection, event_columns(threads), sink, out), threads_(threads), kinds_(kinds) {}
+
+void EventListing::on_event(const Event& event, const Batch& batch) {
+  const ThreadNote* note = event.has_note() ? &batch.notes[event.arg] : nullptr;
+  if (note != nullptr && !note->thread.name.empty()) threads_[event.thread] = note->thread;
+  show({event, note, false});
+}
+
+void EventListing::on_gap(const Event& event) { show({event, nullptr, true}); }
+
+void EventListing::show(Row row) {
+  Event& event = row.event;
+  if (!kinds_.test(kind_of(row))) return;
+  // The snapshots lie just outside the trace, and are shown at its ends. So is the end of a loss.
+  const bool at_the_ends =
+      is(row, Kind::snapshot) || is(row, Kind::found) || is(row, Kind::idle_core) || is(row, Kind::loss_end);
+  const Nanos place =
+      at_the_ends ? std::min(trace_.range.clamp(event.time), trace_.range.end - 1) : event.time;
+  if (!selection_.window.contains(place) || !selection_.has_cpu(event.cpu)) return;
+  const bool involved = selection_.every_thread || !event.is_about_thread() ||
+                        selection_.has_thread(event.thread) ||
+                        (event.other_is_thread() && selection_.has_thread(event.other));
+  event.time = trace_.range.clamp(event.time);
+  if (involved) table_.add(row);
+}
+
+bool EventListing::satisfied(Nanos time) const {
+  return Listing::satisfied(time) ||
+         (time > selection_.window.end && selection_.window.end < trace_.range.end);
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,137 @@
+#include "analysis/findings.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "analysis/culprits.hpp"
+#include "analysis/long_wait.hpp"
+#include "render/figures.hpp"
+
+namespace schedwhy {
+namespace {
+
+using Findings = std::vector<Finding>;
+
+std::string percent(Nanos part, Nanos whole) {
+  return format_percent(static_cast<double>(part), static_cast<double>(whole));
+}
+
+const SummaryRow* thread_with_most(const Summary& summary,
+                                   const std::function<Nanos(const Totals&)>& measure) {
+  const auto most = std::ranges::max_element(summary.threads, {},
+                                             [&](const SummaryRow& row) { return measure(*row.totals); });
+  return most == summary.threads.end() ? nullptr : &*most;
+}
+
+Result<> find_long_waits(const Summary& summary, const Revisit& revisit, Findings& findings) {
+  constexpr Nanos kLongWait = 2 * kMillisecond;
+  constexpr std::size_t kMostWaits = 3;
+  std::vector<Wait> waits;
+  for (const SummaryRow& row : summary.threads) {
+    const Wait& wait = row.totals->worst_wait;
+    if (wait.range.length() >= kLongWait && summary.selection.has_cpu(wait.cpu)) waits.push_back(wait);
+  }
+  std::ranges::stable_sort(waits, std::greater(), [](const Wait& wait) { return wait.range.length(); });
+
+  std::set<std::string_view> names;
+  for (const Wait& wait : waits) {
+    if (names.size() == kMostWaits || wait.range.length() * 5 < waits.front().range.length()) break;
+    if (!names.insert(summary.trace->threads[wait.thread].name).second) continue;
+    Selection alone{std::vector<std::uint8_t>(summary.trace->threads.size()), {}, wait.range};
+    alone.threads[wait.thread] = 1;
+    findings.push_back(describe_wait(*summary.trace, wait, TRY(revisit(alone))));
+  }
+  return Ok{};
+}
+
+std::string describe_shares(const TraceOutline& trace, const std::vector<Culprit>& culprits) {
+  Nanos total = 0;
+  for (const Culprit& culprit : culprits) total += culprit.time;
+  std::vector<std::string> shares;
+  for (const Culprit& culprit : culprits) {
+    if (shares.size() == 3 || (!shares.empty() && culprit.time < total / 50)) break;
+    const std::string who = culprit.chief == kIdle     ? "nobody (the core was idle)"
+                            : culprit.chief == kUnseen ? "something the trace does not show"
+                                                       : mention(trace, culprit);
+    shares.push_back(
+        fmt::format("{} for {}{}", who, percent(culprit.time, total), shares.empty() ? " of that" : ""));
+  }
+  return shares.empty() ? "" : fmt::format(" The core was held by {}.", fmt::join(shares, ", "));
+}
+
+void find_contention(const Summary& summary, Findings& findings) {
+  const Nanos queued = summary.overall.in(State::queued);
+  const Nanos running = summary.overall.in(State::running);
+  if (queued < 5 * kMillisecond || queued < running / 10 || queued < summary.selection.window.length() / 20)
+    return;
+
+  Finding finding{"contention", {}};
+  const SummaryRow& chief =
+      *thread_with_most(summary, [](const Totals& totals) { return totals.in(State::queued); });
+  if (const Nanos own = chief.totals->in(State::queued); own >= queued - queued / 20) {
+    finding.thread = chief.id;
+    finding.text = fmt::format("{} was queued for {} in all, {} of its time.", mention(*chief.info),
+                               format_duration(own), percent(own, chief.totals->lifetime));
+  } else {
+    const auto window = static_cast<double>(summary.selection.window.length());
+    finding.text = fmt::format(
+        "The threads wanted {:.1f} cores on average and got {:.1f}: they were queued for {} in all.",
+        static_cast<double>(running + queued) / window, static_cast<double>(running) / window,
+        format_duration(queued));
+  }
+  if (summary.trace->info.sees.other_threads) {
+    finding.text += describe_shares(*summary.trace, rank_culprits(*summary.trace, *summary.tally));
+  }
+  findings.push_back(std::move(finding));
+}
+
+void find_io_wait(const Summary& summary, Findings& findings) {
+  const SummaryRow* row =
+      thread_with_most(summary, [](const Totals& totals) { return totals.in(Detail::iowait); });
+  const Nanos waited = row != nullptr ? row->totals->in(Detail::iowait) : 0;
+  if (waited < 10 * kMillisecond || waited < summary.selection.window.length() / 10) return;
+  findings.push_back({"io_wait",
+                      fmt::format("{} was blocked on I/O for {}, {} of its time.", mention(*row->info),
+                                  format_duration(waited), percent(waited, row->totals->lifetime)),
+                      row->id});
+}
+
+void find_unknown_time(const Summary& summary, Findings& findings) {
+  const auto share = [&](Detail why) { return percent(summary.overall.in(why), summary.overall.lifetime); };
+  if (summary.overall.in(Detail::lost_events) > 0) {
+    std::string where;
+    if (const auto& loss = summary.tally->first_loss()) {
+      where = fmt::format(", first on core {} at {} s", loss->cpu,
+                          format_seconds(loss->time - summary.trace->range.start, 3));
+    }
+    findings.push_back(
+        {"lost_events",
+         fmt::format("The recorder fell behind and events were lost{}. That leaves {} of the threads' time "
+                     "unknown, and the counts too low. Record with a larger --buffer-size.",
+                     where, share(Detail::lost_events))});
+  }
+  if (summary.overall.in(Detail::damaged) > 0) {
+    findings.push_back(
+        {"damaged", fmt::format("Part of the file is damaged. That leaves {} of the threads' time unknown, "
+                                "and the counts too low.",
+                                share(Detail::damaged))});
+  }
+  if (summary.overall.in(Detail::gap) > summary.overall.lifetime / 100) {
+    findings.push_back(
+        {"gaps", fmt::format("The kernel did not report some switches or wake-ups. That leaves {} of the "
+                             "threads' time unknown. To see where: events --kind gap",
+                             share(Detail::gap))});
+  }
+}
+
+}  // namespace
+
+Result<Findings> find_findings(const Summary& summary, const Revisit& revisit) {
+  Findings findings;
+  TRY(find_long_waits(summary, revisit, findings));
+  for (const auto find : {find_contention, find_io_wait, find_unknown_time}) find(summary, findings);
+  return findings;
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,46 @@
+#include "analysis/occupancy.hpp"
+
+namespace schedwhy {
+
+Occupancy::Occupancy(const TraceOutline& trace, const Selection& selection)
+    : window_(selection.window), lanes_(trace.info.cpu_slots), holders_(trace.threads.size()) {
+  for (std::size_t cpu = 0; cpu < lanes_.size(); ++cpu) {
+    lanes_[cpu].counted = selection.has_cpu(static_cast<CpuId>(cpu));
+    lanes_[cpu].online = trace.info.online.contains(static_cast<CpuId>(cpu));
+  }
+  for (ThreadId id = kFirstThread; id < holders_.size(); ++id)
+    holders_[id].selected = selection.has_thread(id);
+}
+
+void Occupancy::absorb(const Occupancy& later, Nanos boundary) {
+  for (std::size_t id = 0; id < holders_.size(); ++id) {
+    holders_[id].held += later.holders_[id].held;
+    holders_[id].in_way += later.holders_[id].in_way;
+  }
+  for (std::size_t cpu = 0; cpu < lanes_.size(); ++cpu) {
+    Lane& lane = lanes_[cpu];
+    const Lane& next = later.lanes_[cpu];
+    // The run that was open at the boundary is the first that the later part saw end.
+    accrue(lane, boundary);
+    if (next.first_holder) {
+      lane.core.waited_for |= lane.unassigned != 0;
+      holders_[*next.first_holder].in_way += std::exchange(lane.unassigned, 0);
+    }
+    lane.unassigned += next.unassigned;
+    lane.waiting = next.waiting;
+    lane.accrued_until = std::max(lane.accrued_until, next.accrued_until);
+    lane.core.busy += next.core.busy;
+    lane.core.idle += next.core.idle;
+    lane.core.unknown += next.core.unknown;
+    lane.core.selected += next.core.selected;
+    lane.core.switches += next.core.switches;
+    lane.core.waited_for |= next.core.waited_for;
+  }
+}
+
+bool Occupancy::settled(Nanos time) const {
+  return std::ranges::all_of(lanes_,
+                             [time](const Lane& lane) { return !lane.online || lane.known_until >= time; });
+}
+
+}  // namespace schedwhy

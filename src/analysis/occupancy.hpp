@@ -1,0 +1,89 @@
+#pragma once
+
+#include "analysis/selection.hpp"
+#include "state/observer.hpp"
+
+namespace schedwhy {
+
+// Who held each core, and for how long each kept the selected threads waiting.
+class Occupancy : public Observer {
+ public:
+  struct Core {
+    Nanos busy = 0;
+    Nanos idle = 0;
+    Nanos unknown = 0;
+    Nanos selected = 0;  // the part of `busy` that the selected threads had
+    std::int64_t switches = 0;
+    bool waited_for = false;
+  };
+
+  Occupancy(const TraceOutline& trace, const Selection& selection);
+
+  void on_event(const Event& event, const Batch& /*batch*/) {
+    if (event.kind == EventKind::context_switch && event.thread != kUnseen && window_.contains(event.time)) {
+      ++lanes_[event.cpu].core.switches;
+    }
+  }
+
+  void on_queue(CpuId cpu, ThreadId id, Nanos time, int change) {
+    if (!holders_[id].selected) return;
+    Lane& lane = lanes_[cpu];
+    accrue(lane, time);
+    lane.waiting += change;
+  }
+
+  void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
+    Lane& lane = lanes_[cpu];
+    lane.known_until = end;
+    if (!lane.counted) return;
+    const Nanos length = window_.clip(start, end).length();
+    Holder& who = holders_[holder];
+    who.held += length;
+    (is_thread(holder) ? lane.core.busy : holder == kIdle ? lane.core.idle : lane.core.unknown) += length;
+    lane.core.selected += who.selected ? length : 0;
+    accrue(lane, end);
+    lane.core.waited_for |= lane.unassigned != 0;
+    who.in_way += std::exchange(lane.unassigned, 0);
+    if (!lane.first_holder) [[unlikely]]
+      lane.first_holder = holder;
+  }
+
+  void absorb(const Occupancy& later, Nanos boundary);
+
+  const Core& core(CpuId cpu) const { return lanes_[cpu].core; }
+  // These two also take kIdle and kUnseen.
+  Nanos held_by(ThreadId id) const { return holders_[id].held; }
+  // Summed over the waiting threads, so it can exceed the time that the core was held.
+  Nanos in_way(ThreadId id) const { return static_cast<Nanos>(holders_[id].in_way); }
+  // Whether every core that was online has switched since `time`, which makes its holder until then certain.
+  bool settled(Nanos time) const;
+
+ private:
+  struct Lane {
+    Core core;
+    std::int64_t waiting = 0;
+    Nanos accrued_until = 0;
+    std::uint64_t unassigned = 0;  // waiting during the open run, whose holder is not certain yet
+    Nanos known_until = 0;
+    std::optional<ThreadId> first_holder;
+    bool counted = false;
+    bool online = false;
+  };
+  struct Holder {
+    Nanos held = 0;
+    std::uint64_t in_way = 0;
+    bool selected = false;
+  };
+
+  void accrue(Lane& lane, Nanos time) const {
+    const Nanos until = std::max(window_.clamp(time), lane.accrued_until);
+    lane.unassigned += static_cast<std::uint64_t>(lane.waiting) *
+                       static_cast<std::uint64_t>(until - std::exchange(lane.accrued_until, until));
+  }
+
+  TimeRange window_;
+  std::vector<Lane> lanes_;
+  std::vector<Holder> holders_;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,93 @@
+#include "analysis/selection.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <functional>
+
+#include "base/strings.hpp"
+#include "render/figures.hpp"
+
+namespace schedwhy {
+namespace {
+
+bool matches_thread(const ThreadInfo& thread, const std::string& wanted) {
+  constexpr std::size_t kKernelNameLength = 15;
+  const auto tid = parse_number<std::uint32_t>(wanted);
+  if (tid > 0 && (thread.tid == tid || thread.former_tid == tid)) return true;
+  if (thread.name == wanted || (thread.name.size() == kKernelNameLength && wanted.starts_with(thread.name)))
+    return true;
+  return fnmatch(wanted.c_str(), thread.name.c_str(), 0) == 0;
+}
+
+class Narrowing {
+ public:
+  Narrowing(const TraceOutline& trace, Selection& selection) : trace_(trace), selection_(selection) {}
+
+  // Keeps the threads that match any of the values. With `targets_first`, a value that matches a target
+  // matches no other thread.
+  template <class T, class Matches>
+  Result<> keep(const std::vector<T>& values, std::string_view option, bool targets_first, Matches matches) {
+    if (values.empty()) return Ok{};
+    std::vector<std::uint8_t> kept(trace_.threads.size());
+    for (const T& value : values) {
+      std::vector<ThreadId> found;
+      for (ThreadId id = kFirstThread; id < kept.size(); ++id) {
+        if (selection_.has_thread(id) && matches(trace_.threads[id], value)) found.push_back(id);
+      }
+      if (found.empty()) {
+        return Error{fmt::format("No thread in this trace matches {} {}. To list them: summary --all --top 0",
+                                 option, value)};
+      }
+      const auto is_target = [this](ThreadId id) { return trace_.threads[id].target; };
+      const bool targets_only = targets_first && std::ranges::any_of(found, is_target);
+      for (const ThreadId id : found) kept[id] |= !targets_only || is_target(id) ? 1 : 0;
+    }
+    selection_.threads = std::move(kept);
+    return Ok{};
+  }
+
+ private:
+  const TraceOutline& trace_;
+  Selection& selection_;
+};
+
+Result<TimeRange> select_window(const TimeRange& range, const Filter& filter) {
+  if (filter.from > 0 && *filter.from >= range.length()) {
+    return Error{
+        fmt::format("--from is past the end of the trace, which lasts {}. Times count from its start.",
+                    format_duration(range.length()))};
+  }
+  return range.clip(range.start + filter.from.value_or(0), range.start + filter.to.value_or(range.length()));
+}
+
+}  // namespace
+
+Result<Selection> select(const TraceOutline& trace, const Filter& filter) {
+  Selection selection;
+  selection.window = TRY(select_window(trace.range, filter));
+  selection.cpus = filter.cpus;
+  if (!filter.cpus.empty() && filter.cpus.list().front() >= trace.info.cpu_slots) {
+    return Error{fmt::format("This trace has no core {}. Its cores are {}.", filter.cpus.to_string(),
+                             trace.info.online.to_string())};
+  }
+
+  const bool names_threads = !filter.threads.empty() || !filter.pids.empty() || !filter.cgroups.empty();
+  const bool targets_only = trace.info.has_targets && !filter.all && !names_threads;
+  selection.every_thread = !targets_only && !names_threads;
+  selection.threads.resize(trace.threads.size());
+  for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id) {
+    selection.threads[id] = !targets_only || trace.threads[id].target ? 1 : 0;
+  }
+
+  Narrowing narrowing(trace, selection);
+  TRY(narrowing.keep(filter.pids, "--pid", false,
+                     [](const ThreadInfo& thread, auto pid) { return thread.pid == pid; }));
+  TRY(narrowing.keep(filter.cgroups, "--cgroup", false, [](const ThreadInfo& thread, const auto& cgroup) {
+    return is_within(thread.cgroup, cgroup);
+  }));
+  TRY(narrowing.keep(filter.threads, "--thread", !filter.all, matches_thread));
+  return selection;
+}
+
+}  // namespace schedwhy

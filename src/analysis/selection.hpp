@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.hpp"
+#include "event/trace_outline.hpp"
+
+namespace schedwhy {
+
+// What the user asked for. Values of one list add up; different lists narrow each other.
+struct Filter {
+  std::vector<std::string> threads;  // names, shell patterns or tids
+  std::vector<std::uint32_t> pids;
+  std::vector<std::string> cgroups;
+  CpuSet cpus;
+  std::optional<Nanos> from;  // from the trace's start
+  std::optional<Nanos> to;
+  bool all = false;
+};
+
+// A filter applied to one trace.
+struct Selection {
+  std::vector<std::uint8_t> threads;  // by id: whether it is shown
+  CpuSet cpus;                        // empty for all
+  TimeRange window;
+  bool every_thread = false;
+
+  bool has_thread(ThreadId id) const { return threads[id] != 0; }
+  bool has_cpu(CpuId cpu) const { return cpus.empty() || cpus.contains(cpu); }
+};
+
+// A filter that matches nothing is an error, since an empty table would look like a healthy program.
+Result<Selection> select(const TraceOutline& trace, const Filter& filter);
+
+}  // namespace schedwhy

@@ -1,0 +1,211 @@
+#include "analysis/summary_columns.hpp"
+
+#include "analysis/thread_fields.hpp"
+#include "event/names.hpp"
+#include "render/figures.hpp"
+
+namespace schedwhy {
+namespace {
+
+using Row = SummaryRow;
+using Getter = std::function<Value(const Row&)>;
+
+Getter if_seen(bool seen, Getter getter) {
+  return seen ? std::move(getter) : [](const Row&) -> Value { return Unseen{}; };
+}
+
+// A sampled figure exists only if the kernel has that counter.
+bool has_counter(const Summary& summary, const Row& row,
+                 std::optional<std::int64_t> KernelCounters::*counter) {
+  if (summary.trace->info.sees.switches) return true;
+  const CounterLog::Span* span = summary.tally->kernel_counters().span_of(row.id);
+  return span != nullptr && (span->last.counters.*counter).has_value();
+}
+
+Getter if_counted(const Summary& summary, std::optional<std::int64_t> KernelCounters::*counter,
+                  Getter getter) {
+  return [&summary, counter, getter = std::move(getter)](const Row& row) {
+    return has_counter(summary, row, counter) ? getter(row) : Unseen{};
+  };
+}
+
+Getter percentile(int percent) {
+  return [percent](const Row& row) -> Value {
+    const auto value = row.totals->waits.percentile(percent);
+    return value ? Value(Duration{*value}) : NotApplicable{};
+  };
+}
+
+// Text shows a thread's states as shares of its life. For a process, whose threads overlap, it shows times.
+Columns<Row> state_columns(const Summary& summary, bool shares) {
+  const Sight& sees = summary.trace->info.sees;
+  const auto time_in = [shares](auto part) -> Getter {
+    return [shares, part](const Row& row) {
+      return shares ? Value(Share{row.totals->in(part), row.totals->lifetime})
+                    : Duration{row.totals->in(part)};
+    };
+  };
+  const int spare_wait = shares ? 3 : 8;
+  return {
+      {{.key = "lifetime_ns", .heading = shares ? "LIFETIME" : "", .spare = 5},
+       [](const Row& row) { return Duration{row.totals->lifetime}; }},
+      {{"running_ns", "RUNNING"}, if_counted(summary, &KernelCounters::running_ns, time_in(State::running))},
+      {{"queued_ns", "QUEUED"}, if_counted(summary, &KernelCounters::queued_ns, time_in(State::queued))},
+      {{.key = "sleeping_ns", .heading = "SLEEPING", .spare = sees.wakeups ? spare_wait - 2 : 9},
+       if_seen(sees.wakeups, time_in(State::sleeping))},
+      {{.key = "blocked_ns", .heading = "BLOCKED", .spare = sees.wakeups ? spare_wait - 2 : 9},
+       if_seen(sees.wakeups, time_in(State::blocked))},
+      {{.key = "stopped_ns", .heading = "STOPPED", .spare = spare_wait - 1, .only_if_used = true},
+       if_seen(sees.wakeups, time_in(State::stopped))},
+      {{.key = "unknown_ns",
+        .heading = sees.wakeups ? "UNKNOWN" : "OFF CORE",
+        .spare = 1,
+        .only_if_used = true},
+       time_in(State::unknown)},
+      {{"throttled_ns"}, if_seen(sees.throttling, time_in(Detail::throttled))},
+      {{"iowait_ns"}, if_seen(sees.iowait, time_in(Detail::iowait))},
+      {{"preempted_ns"}, if_seen(sees.switches, time_in(Detail::preempted))},
+      {{.key = "kernel_queued_ns",
+        .heading = sees.switches && !sees.wakeups ? "ALL QUEUED" : "",
+        .spare = 6,
+        .only_if_used = true},
+       [](const Row& row) { return or_unseen<Duration>(row.kernel.queued_ns); }},
+  };
+}
+
+Columns<Row> activity_columns(const Summary& summary) {
+  const bool intervals = summary.trace->info.sees.switches;
+  const auto switches = [&summary](Getter getter) {
+    return if_counted(summary, &KernelCounters::voluntary, std::move(getter));
+  };
+  return {
+      {{"queued_count"}, if_seen(intervals, [](const Row& row) { return Count{row.totals->waits.count()}; })},
+      {{.key = "queued_p50_ns", .heading = "P50 QUEUE", .spare = 12, .only_if_used = true},
+       if_seen(intervals, percentile(50))},
+      {{.key = "queued_p99_ns", .heading = "P99 QUEUE", .spare = 11, .only_if_used = true},
+       if_seen(intervals, percentile(99))},
+      {{.key = "queued_max_ns", .heading = "WORST QUEUE", .spare = intervals ? 0 : 10},
+       if_seen(intervals, [](const Row& row) { return Duration{row.totals->waits.max()}; })},
+      {{.heading = "SWITCHES", .spare = 7},
+       switches([](const Row& row) { return Count{row.totals->voluntary + row.totals->involuntary}; })},
+      {{"voluntary"}, switches([](const Row& row) { return Count{row.totals->voluntary}; })},
+      {{"involuntary"}, switches([](const Row& row) { return Count{row.totals->involuntary}; })},
+      {{.key = "migrations", .heading = "MIGRATIONS", .spare = 4},
+       [&summary](const Row& row) { return migrations_of(summary, row); }},
+      {{.key = "cores", .heading = intervals ? "CORES" : "CORES (SAMPLED)", .left = true, .spare = 2},
+       [](const Row& row) { return row.totals->cores(); }},
+  };
+}
+
+Value container_id(std::uint32_t id) { return id == 0 ? Value(NotApplicable{}) : Id{id}; }
+
+// Shown in text only for threads of a container, where it says which one.
+Columns<Row> container_columns() {
+  return {
+      {{.key = "container_pid", .heading = "INNER PID", .spare = 13, .only_if_used = true},
+       [](const Row& row) {
+         return row.processes == 1 ? container_id(row.info->container_pid) : NotApplicable{};
+       }},
+      {{"cgroup"}, [](const Row& row) { return text_or_unseen(row.info->cgroup); }},
+      {{.heading = "CGROUP", .left = true, .spare = 14, .only_if_used = true},
+       [](const Row& row) {
+         return row.info->container_pid != 0 && row.processes == 1 ? text_or_unseen(row.info->cgroup)
+                                                                   : NotApplicable{};
+       }},
+  };
+}
+
+}  // namespace
+
+Value load_of(const Summary& summary, Nanos running) {
+  const Nanos window = summary.selection.window.length();
+  return window > 0 ? Value(Ratio{static_cast<double>(running) / static_cast<double>(window)})
+                    : NotApplicable{};
+}
+
+bool has_running_time(const Summary& summary, const Row& row) {
+  return has_counter(summary, row, &KernelCounters::running_ns);
+}
+
+Value migrations_of(const Summary& summary, const Row& row) {
+  return has_counter(summary, row, &KernelCounters::migrations) ? Value(Count{row.totals->migrations})
+                                                                : Unseen{};
+}
+
+Columns<Row> thread_columns(const Summary& summary) {
+  const Columns<Row> who{
+      {{.heading = "THREAD", .left = true}, [](const Row& row) { return display_name(*row.info); }},
+      {{"pid"}, [](const Row& row) { return id_or_unseen(row.info->pid); }},
+      {{"tid", "TID"}, [](const Row& row) { return id_or_unseen(row.info->tid); }},
+      {{"name"}, [](const Row& row) { return text_or_unseen(row.info->name); }},
+  };
+  const Columns<Row> settings{
+      {{"container_tid"}, [](const Row& row) { return container_id(row.info->container_tid); }},
+      {{"id"}, [](const Row& row) { return Id{row.id}; }},
+      {{"target"}, [](const Row& row) { return Flag{row.info->target}; }},
+      {{"policy"}, [](const Row& row) { return text_or_unseen(policy_name(row.info->priority)); }},
+      {{"priority"},
+       [](const Row& row) {
+         const Priority priority = row.info->priority;
+         return priority.level == Priority::kUnknown ? Value(Unseen{}) : Id{priority.kernel_priority()};
+       }},
+      {{"affinity"},
+       [](const Row& row) { return row.info->affinity.empty() ? Value(Unseen{}) : row.info->affinity; }},
+  };
+  return who + state_columns(summary, true) + activity_columns(summary) + container_columns() + settings;
+}
+
+Columns<Row> process_columns(const Summary& summary) {
+  const Columns<Row> who{
+      {{.heading = "PROCESS", .left = true}, [](const Row& row) { return display_name(*row.info); }},
+      {{"pid", "PID"},
+       [](const Row& row) {
+         return row.processes == 1 ? id_or_unseen(row.info->pid)
+                                   : "×" + format_count(static_cast<std::int64_t>(row.processes));
+       }},
+      {{"name"}, [](const Row& row) { return text_or_unseen(row.info->name); }},
+      {{.key = "thread_count", .heading = "THREADS", .spare = 5},
+       [](const Row& row) { return Count{static_cast<std::int64_t>(row.threads.size())}; }},
+      {{.key = "load", .heading = "LOAD", .spare = 3},
+       if_counted(summary, &KernelCounters::running_ns,
+                  [&summary](const Row& row) { return load_of(summary, row.totals->in(State::running)); })},
+  };
+  return who + state_columns(summary, false) + activity_columns(summary) + container_columns();
+}
+
+Columns<CoreRow> core_columns(const Summary& summary) {
+  const Sight& sees = summary.trace->info.sees;
+  const auto share = [window = summary.selection.window.length()](bool seen, Nanos Occupancy::Core::*part) {
+    return [=](const CoreRow& row) { return seen ? Value(Share{row.time.*part, window}) : Unseen{}; };
+  };
+  return {
+      {{"cpu", "CORE"}, [](const CoreRow& row) { return Id{row.cpu}; }},
+      {{"busy_ns", "BUSY"}, share(sees.other_threads, &Occupancy::Core::busy)},
+      {{"selected_ns", summary.selection.every_thread ? "" : "BY THESE THREADS"},
+       share(true, &Occupancy::Core::selected)},
+      {{"idle_ns", "IDLE"}, share(sees.other_threads, &Occupancy::Core::idle)},
+      {{.key = "unknown_ns", .heading = "UNKNOWN", .only_if_used = true},
+       share(sees.other_threads, &Occupancy::Core::unknown)},
+      {{.key = "switches", .heading = "SWITCHES", .spare = 1},
+       [seen = sees.other_threads](const CoreRow& row) {
+         return seen ? Value(Count{row.time.switches}) : Unseen{};
+       }},
+  };
+}
+
+Columns<Histogram::Bar> histogram_columns(const Histogram& histogram) {
+  using Bar = Histogram::Bar;
+  std::int64_t tallest = 1;
+  for (const Bar& bar : histogram.bars()) tallest = std::max(tallest, bar.count);
+  return {
+      {{"from_ns", "QUEUED FROM"}, [](const Bar& bar) { return Duration{bar.from}; }},
+      {{"to_ns", "BELOW"}, [](const Bar& bar) { return Duration{bar.to}; }},
+      {{"count", "WAITS"}, [](const Bar& bar) { return Count{bar.count}; }},
+      {{.heading = " ", .left = true},
+       [tallest](const Bar& bar) {
+         return std::string(static_cast<std::size_t>((40 * bar.count + tallest - 1) / tallest), '#');
+       }},
+  };
+}
+
+}  // namespace schedwhy

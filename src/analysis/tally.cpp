@@ -1,0 +1,70 @@
+#include "analysis/tally.hpp"
+
+namespace schedwhy {
+namespace {
+
+// The running time goes to the core that the thread was last on when it was sampled.
+void add_sample(Totals& totals, CpuId cpu, const KernelCounters& growth) {
+  totals.in(State::running) += growth.running_ns.value_or(0);
+  totals.in(State::queued) += growth.queued_ns.value_or(0);
+  totals.voluntary += growth.voluntary.value_or(0);
+  totals.involuntary += growth.involuntary.value_or(0);
+  totals.migrations += growth.migrations.value_or(0);
+  if (growth.running_ns > 0) totals.running_by_core.add(cpu, *growth.running_ns);
+}
+
+}  // namespace
+
+Tally::Tally(const TraceOutline& trace, const Selection& selection)
+    : Occupancy(trace, selection),
+      window_(selection.window),
+      sampled_(!trace.info.sees.switches),
+      slots_(trace.threads.size(), kNoSlot) {
+  std::uint32_t count = 0;
+  for (ThreadId id = kFirstThread; id < slots_.size(); ++id) {
+    if (selection.has_thread(id)) slots_[id] = count++;
+  }
+  totals_.resize(count);
+}
+
+void Tally::on_rare_event(const Event& event, const Batch& batch) {
+  if (event.kind == EventKind::loss_begin && !first_loss_ && window_.contains(event.time))
+    first_loss_ = event;
+  Totals* totals = totals_of(event.thread);
+  if (totals == nullptr) return;
+  if (event.kind == EventKind::migrate && window_.contains(event.time)) {
+    ++totals->migrations;
+    totals->moves.add(Totals::move_key(static_cast<CpuId>(event.other), static_cast<CpuId>(event.arg)), 1);
+  } else if (event.has_note()) {
+    const auto [growth, between] = counters_.add(event, batch.notes[event.arg]);
+    if (sampled_ && window_.contains(between.start + between.length() / 2))
+      add_sample(*totals, event.cpu, growth);
+  }
+}
+
+void Tally::on_lifetime(ThreadId id, Nanos born, Nanos end) {
+  Totals* totals = totals_of(id);
+  if (totals == nullptr) return;
+  totals->lifetime = window_.clip(born, end).length();
+  if (!sampled_) return;
+
+  // The kernel adds to its totals in lumps, so a lump from before the window can push them past the lifetime.
+  Nanos& running = totals->in(State::running);
+  Nanos& queued = totals->in(State::queued);
+  if (running > totals->lifetime) {
+    totals->running_by_core.scale_down(totals->lifetime);
+    running = totals->lifetime;
+  }
+  queued = std::min(queued, totals->lifetime - running);
+  totals->by_detail = {};
+  totals->in(State::unknown) = totals->in(Detail::off_core) = totals->lifetime - running - queued;
+}
+
+void Tally::absorb(const Tally& later, Nanos boundary) {
+  Occupancy::absorb(later, boundary);
+  for (std::size_t slot = 0; slot < totals_.size(); ++slot) totals_[slot].merge(later.totals_[slot]);
+  counters_.absorb(later.counters_);
+  if (!first_loss_) first_loss_ = later.first_loss_;
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "analysis/counter_log.hpp"
+#include "analysis/occupancy.hpp"
+
+namespace schedwhy {
+
+// The one pass behind `summary` and `cores`: totals for each selected thread, and who held the cores.
+class Tally : public Occupancy {
+ public:
+  Tally(const TraceOutline& trace, const Selection& selection);
+
+  void on_event(const Event& event, const Batch& batch) {
+    if (event.kind == EventKind::context_switch) {
+      Occupancy::on_event(event, batch);
+      Totals* totals = totals_of(event.thread);
+      if (totals == nullptr || !window_.contains(event.time)) return;
+      const bool preempted = event.reason() == SwitchReason::preempted;
+      totals->involuntary += preempted ? 1 : 0;
+      totals->voluntary += preempted ? 0 : 1;
+    } else if (event.kind != EventKind::waking) {
+      on_rare_event(event, batch);
+    }
+  }
+
+  [[gnu::always_inline]] void on_interval(ThreadId id, const ThreadState& was, Nanos end,
+                                          const Event* cause) {
+    Totals* totals = totals_of(id);
+    const TimeRange range = window_.clip(was.since, end);
+    const Nanos length = range.length();
+    if (totals == nullptr || length <= 0) return;
+    totals->in(was.state) += length;
+    if (was.state == State::running) return totals->running_by_core.add(was.cpu, length);
+    totals->in(was.detail) += length;
+    if (was.state != State::queued) return;
+    if (length > totals->waits.max()) [[unlikely]] {
+      totals->worst_wait = {range,      id,           was.cpu,
+                            was.detail, was.priority, cause != nullptr && end == range.end};
+    }
+    totals->waits.add(length);
+  }
+
+  void on_lifetime(ThreadId id, Nanos born, Nanos end);
+  void absorb(const Tally& later, Nanos boundary);
+
+  // Null for a thread that is not selected.
+  Totals* totals_of(ThreadId id) { return slots_[id] == kNoSlot ? nullptr : &totals_[slots_[id]]; }
+  const CounterLog& kernel_counters() const { return counters_; }
+  // When the first loss inside the window began, and on which core.
+  const std::optional<Event>& first_loss() const { return first_loss_; }
+
+ private:
+  static constexpr std::uint32_t kNoSlot = ~0U;
+
+  void on_rare_event(const Event& event, const Batch& batch);
+
+  TimeRange window_;
+  bool sampled_;
+  std::vector<std::uint32_t> slots_;  // by id
+  std::vector<Totals> totals_;
+  CounterLog counters_;
+  std::optional<Event> first_loss_;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,102 @@
+#include "analysis/timeline.hpp"
+
+#include "analysis/thread_fields.hpp"
+#include "event/names.hpp"
+
+namespace schedwhy {
+namespace {
+
+using Row = TimelineRow;
+
+// A wait after a preemption has no waker. One whose start was not seen has an unknown one.
+std::optional<Waker> waker_of(const Row& row) {
+  const ThreadState& was = *row.was;
+  if (was.state > State::queued || was.detail == Detail::preempted || was.detail == Detail::throttled)
+    return std::nullopt;
+  return was.waker;
+}
+
+Columns<Row> who(const TraceOutline& trace) {
+  const auto thread = [&trace](const Row& row) { return &trace.threads[row.id]; };
+  return Columns<Row>{
+             {{.heading = "THREAD", .left = true, .width = 15},
+              [thread](const Row& row) { return display_name(*thread(row)); }},
+             {{.heading = "TID", .width = 7, .spare = 1},
+              [thread](const Row& row) { return id_or_unseen(thread(row)->tid); }},
+         } +
+         identity_columns<Row>("pid", "tid", "name", thread);
+}
+
+Columns<Row> woken_by(const TraceOutline& trace) {
+  return waker_columns<Row>(trace.threads, waker_of) +
+         Columns<Row>{{{.heading = "WOKEN BY", .left = true, .width = 12}, [&trace](const Row& row) {
+                         const auto waker = waker_of(row);
+                         return waker ? Value(label(trace.threads, *waker)) : NotApplicable{};
+                       }}};
+}
+
+Columns<Row> run_columns(const TraceOutline& trace) {
+  // The release belongs to the run, so it is given even when it lies before the window.
+  const auto released = [&trace](const Row& row) {
+    return row.was->released >= trace.range.start && row.was->released != 0;
+  };
+  const Columns<Row> run{
+      {{.key = "cpu", .heading = "CORE"}, [](const Row& row) { return Id{row.was->cpu}; }},
+      {{.key = "release_ns", .heading = "RELEASE", .width = 10, .spare = 3},
+       [released](const Row& row) { return released(row) ? Value(Instant{row.was->released}) : Unseen{}; }},
+      {{.key = "start_ns", .heading = "START", .width = 10},
+       [](const Row& row) { return Instant{row.range.start}; }},
+      {{.key = "end_ns", .heading = "END", .width = 10, .spare = 4},
+       [](const Row& row) { return Instant{row.range.end}; }},
+      {{.key = "queued_ns", .heading = "QUEUED", .width = 7},
+       [released](const Row& row) {
+         return released(row) ? Value(Duration{row.was->since - row.was->released}) : Unseen{};
+       }},
+      {{.key = "running_ns", .heading = "RAN", .width = 7},
+       [](const Row& row) { return Duration{row.range.length()}; }},
+      {{"queue_reason"}, [](const Row& row) { return text_or_unseen(name_of(row.was->detail)); }},
+      {{.key = "end_reason", .heading = "THEN", .left = true, .width = 9},
+       [](const Row& row) { return text_or_unseen(row.ending ? name_of(*row.ending) : ""); }},
+  };
+  return who(trace) + run + woken_by(trace);
+}
+
+Columns<Row> state_columns(const TraceOutline& trace) {
+  const Columns<Row> interval{
+      {{.key = "cpu", .heading = "CORE", .spare = 2},
+       [](const Row& row) {
+         return row.was->state <= State::queued ? Value(Id{row.was->cpu}) : NotApplicable{};
+       }},
+      {{.key = "start_ns", .heading = "START", .width = 10},
+       [](const Row& row) { return Instant{row.range.start}; }},
+      {{.key = "end_ns", .heading = "END", .width = 10, .spare = 4},
+       [](const Row& row) { return Instant{row.range.end}; }},
+      {{.key = "duration_ns", .heading = "LENGTH", .width = 7},
+       [](const Row& row) { return Duration{row.range.length()}; }},
+      {{.key = "state", .heading = "STATE", .left = true, .width = 8},
+       [](const Row& row) { return std::string(name_of(row.was->state)); }},
+      {{.key = "detail", .heading = "DETAIL", .left = true, .width = 11},
+       [](const Row& row) {
+         return text_or_none(row.was->state == State::running ? "" : name_of(row.was->detail));
+       }},
+  };
+  return who(trace) + interval + woken_by(trace);
+}
+
+}  // namespace
+
+Timeline::Timeline(const TraceOutline& trace, const Selection& selection, Rows rows, TableSink& sink,
+                   const Output& out)
+    : Listing(trace, selection, rows == Rows::runs ? run_columns(trace) : state_columns(trace), sink, out),
+      rows_(rows) {}
+
+void Timeline::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+  if (!selection_.has_thread(id) || (rows_ == Rows::runs && was.state != State::running)) return;
+  Row row{id, &was, selection_.window.clip(was.since, end), {}};
+  if (row.range.length() <= 0 || !selection_.has_cpu(was.cpu)) return;
+  if (cause != nullptr && cause->kind == EventKind::context_switch && row.range.end == end)
+    row.ending = cause->reason();
+  table_.add(row);
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,36 @@
+#include "analysis/totals.hpp"
+
+namespace schedwhy {
+
+void SmallSums::scale_down(std::int64_t total) {
+  double before = 0;
+  for (const Item& item : items_) before += static_cast<double>(item.sum);
+  std::int64_t left = total;
+  for (Item& item : items_) {
+    const auto scaled =
+        static_cast<std::int64_t>(static_cast<double>(item.sum) / before * static_cast<double>(total));
+    item.sum = &item == &items_.back() ? left : std::min(scaled, left);
+    left -= item.sum;
+  }
+}
+
+CpuSet Totals::cores() const {
+  CpuSet cpus;
+  for (const SmallSums::Item& core : running_by_core.items()) cpus.add(static_cast<CpuId>(core.key));
+  return cpus;
+}
+
+void Totals::merge(const Totals& other) {
+  for (std::size_t i = 0; i < by_state.size(); ++i) by_state[i] += other.by_state[i];
+  for (std::size_t i = 0; i < by_detail.size(); ++i) by_detail[i] += other.by_detail[i];
+  voluntary += other.voluntary;
+  involuntary += other.involuntary;
+  lifetime += other.lifetime;
+  migrations += other.migrations;
+  running_by_core.merge(other.running_by_core);
+  moves.merge(other.moves);
+  waits.merge(other.waits);
+  if (other.worst_wait.range.length() > worst_wait.range.length()) worst_wait = other.worst_wait;
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "analysis/histogram.hpp"
+#include "event/checkpoint.hpp"
+
+namespace schedwhy {
+
+// Sums by a small key. Most threads have one or two keys, so a sorted array beats a map.
+class SmallSums {
+ public:
+  struct Item {
+    std::uint32_t key = 0;
+    std::int64_t sum = 0;
+  };
+
+  void add(std::uint32_t key, std::int64_t amount) {
+    auto at = std::ranges::lower_bound(items_, key, {}, &Item::key);
+    if (at == items_.end() || at->key != key) [[unlikely]]
+      at = items_.insert(at, {key, 0});
+    at->sum += amount;
+  }
+  void merge(const SmallSums& other) {
+    for (const Item& item : other.items_) add(item.key, item.sum);
+  }
+  // Keeps the proportions, and makes the sums add up to `total`.
+  void scale_down(std::int64_t total);
+  const std::vector<Item>& items() const { return items_; }
+
+ private:
+  std::vector<Item> items_;
+};
+
+struct Wait {
+  TimeRange range;
+  ThreadId thread = 0;
+  CpuId cpu = 0;  // the core that it waited for last
+  Detail reason = Detail::none;
+  Priority priority;
+  bool ended = true;  // false if the thread was still waiting when the evidence ran out
+};
+
+// Where the time of a thread went, or of several together.
+struct Totals {
+  Nanos in(State state) const { return by_state[static_cast<std::size_t>(state)]; }
+  Nanos in(Detail detail) const { return by_detail[static_cast<std::size_t>(detail)]; }
+  Nanos& in(State state) { return by_state[static_cast<std::size_t>(state)]; }
+  Nanos& in(Detail detail) { return by_detail[static_cast<std::size_t>(detail)]; }
+
+  static std::uint32_t move_key(CpuId from, CpuId to) { return std::uint32_t{from} << 16 | to; }
+  static std::pair<CpuId, CpuId> cores_of_move(std::uint32_t key) {
+    return {static_cast<CpuId>(key >> 16), static_cast<CpuId>(key)};
+  }
+
+  CpuSet cores() const;
+  void merge(const Totals& other);
+
+  std::array<Nanos, kStates> by_state{};
+  std::int64_t voluntary = 0;
+  std::int64_t involuntary = 0;
+  SmallSums running_by_core;
+  Histogram waits;
+  std::array<Nanos, kDetails> by_detail{};  // of all states but running
+  Nanos lifetime = 0;
+  std::int64_t migrations = 0;
+  SmallSums moves;  // by move_key
+  Wait worst_wait;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,97 @@
+#include "cli/arguments.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/strings.hpp"
+#include "sys/cgroups.hpp"
+
+namespace schedwhy::cli {
+
+std::vector<std::string> split_lists(const std::vector<std::string>& values) {
+  std::vector<std::string> items;
+  for (const std::string& value : values) {
+    // pgrep and pidof separate with newlines and spaces.
+    std::string list = value;
+    std::replace_if(
+        list.begin(), list.end(), [](char c) { return c == ' ' || c == '\n'; }, ',');
+    const auto parts = split(list, ',');
+    if (parts.empty()) items.emplace_back();
+    items.insert(items.end(), parts.begin(), parts.end());
+  }
+  return items;
+}
+
+Result<std::vector<std::uint32_t>> parse_pids(std::string_view option,
+                                              const std::vector<std::string>& values) {
+  std::vector<std::uint32_t> pids;
+  for (const std::string& item : split_lists(values)) {
+    const auto pid = parse_number<std::uint32_t>(item);
+    if (!pid || *pid == 0)
+      return usage_error(fmt::format("{}: '{}' is not a pid. Give numbers, like 1234,1240.", option, item));
+    pids.push_back(*pid);
+  }
+  return pids;
+}
+
+Result<std::size_t> parse_rows(std::string_view text) {
+  if (const auto rows = parse_number<std::size_t>(text)) return *rows;
+  return usage_error(
+      fmt::format("--top: '{}' is not a number of rows. Give one like 20, or 0 for all.", text));
+}
+
+Result<std::size_t> parse_buffer_size(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::string_view unit = text.substr(digits);
+  const bool known_unit =
+      unit.empty() || unit.substr(1).empty() || unit.substr(1) == "B" || unit.substr(1) == "iB";
+  const std::size_t power =
+      unit.empty() ? 0 : std::string_view(" KMG").find(static_cast<char>(std::toupper(unit[0])));
+  const std::uint64_t number = parse_number<std::uint32_t>(text.substr(0, digits)).value_or(0);
+  const std::uint64_t bytes = known_unit && power <= 3 ? number << (10 * power) : 0;
+  if (bytes < 4096 || bytes > 1 << 30) {
+    return usage_error(
+        fmt::format("--buffer-size: '{}' is not a size from 4K to 1G. Write it like 16M.", text));
+  }
+  return static_cast<std::size_t>(bytes);
+}
+
+std::string cgroup_name(std::string_view path) {
+  std::string name;
+  for (const std::string_view part : split(path, '/')) name.append("/").append(part);
+  const auto mount = find_cpu_cgroup_mount();
+  // The v1 folder is often reached through a link named after one of its controllers.
+  for (const std::string& folder :
+       {mount ? mount->folder : "/sys/fs/cgroup", std::string("/sys/fs/cgroup/cpu")}) {
+    if (!is_within(name, folder)) continue;
+    name = (mount && mount->root != "/" ? mount->root : "") + name.substr(folder.size());
+    break;
+  }
+  return name.empty() ? "/" : name;
+}
+
+Result<std::string> find_live_cgroup(const std::string& path) {
+  const std::string name = cgroup_name(path);
+  const auto mount = find_cpu_cgroup_mount();
+  if (!mount) return Error{"The cpu cgroups are not mounted here, so --cgroup cannot work: use -p."};
+  const std::string below = name.substr(std::min(mount->root == "/" ? 0 : mount->root.size(), name.size()));
+  if (!is_within(name, mount->root) || access((mount->folder + below + "/cgroup.procs").c_str(), F_OK) != 0) {
+    return Error{fmt::format("There is no cgroup {} under {}: look a process's up in /proc/PID/cgroup.", path,
+                             mount->folder),
+                 ENOENT};
+  }
+  return name;
+}
+
+std::string shell_quote(std::string_view word) {
+  const auto plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_-./:+,").find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+// Values that several commands take. A malformed one is a usage error.
+
+namespace schedwhy::cli {
+
+// Repeated options and lists with commas mean the same.
+std::vector<std::string> split_lists(const std::vector<std::string>& values);
+Result<std::vector<std::uint32_t>> parse_pids(std::string_view option,
+                                              const std::vector<std::string>& values);
+// The value of --top.
+Result<std::size_t> parse_rows(std::string_view text);
+// "64K", "16M".
+Result<std::size_t> parse_buffer_size(std::string_view text);
+
+// A cgroup as /proc/PID/cgroup names it, from that form or from its folder under /sys/fs/cgroup.
+std::string cgroup_name(std::string_view path);
+// The same, for one that must exist on this machine.
+Result<std::string> find_live_cgroup(const std::string& path);
+
+// As a word of a command line that we suggest.
+std::string shell_quote(std::string_view word);
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/result.hpp"
+
+namespace schedwhy::cli {
+
+// The Error::code of a mistake on the command line, which ends in status 2.
+constexpr int kWrongUsage = -1;
+
+inline Error usage_error(std::string message) { return {std::move(message), kWrongUsage}; }
+
+// A parser's error, as a mistake in the value of `option`.
+template <class T>
+Result<T> value_of(std::string_view option, Result<T> parsed) {
+  if (parsed) return parsed;
+  return usage_error(std::string(option) + ": " + parsed.error().message);
+}
+
+using Argument = std::optional<std::string>;
+
+struct Option {
+  std::string names;       // "-o,--output"
+  std::string value_name;  // empty for a flag
+  std::string help;
+  std::variant<bool*, Argument*, std::vector<std::string>*> value;
+  std::vector<std::string> choices = {};
+};
+
+// All that --help says of a command, and where its arguments go.
+struct Interface {
+  std::string usage;  // after the command's name
+  std::string description;
+  std::vector<Option> options;
+  std::vector<std::pair<std::string, std::string>> examples;  // a command line and what it does
+  Argument* file = nullptr;
+  std::vector<std::string>* command = nullptr;  // everything from the first word that is not an option
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  virtual Interface interface() = 0;
+  // The exit status.
+  virtual Result<int> run() = 0;
+};
+
+struct CommandEntry {
+  std::string_view name;
+  std::string_view purpose;
+  std::unique_ptr<Command> (*make)();
+};
+
+std::unique_ptr<Command> make_record();
+std::unique_ptr<Command> make_summary();
+std::unique_ptr<Command> make_timeline();
+std::unique_ptr<Command> make_map();
+std::unique_ptr<Command> make_events();
+std::unique_ptr<Command> make_cores();
+
+// Fills in the interface's values. Returns false if --help was asked for instead.
+Result<bool> parse_arguments(const Interface& interface, std::vector<std::string> arguments);
+
+// One line on stderr. The text may be untrusted.
+void say(std::string_view message);
+
+}  // namespace schedwhy::cli

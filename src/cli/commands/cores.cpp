@@ -1,0 +1,77 @@
+#include <unistd.h>
+
+#include "cli/arguments.hpp"
+#include "cli/cores_report.hpp"
+#include "cli/live/session.hpp"
+#include "pipeline/summarize.hpp"
+#include "store/input.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+class CoresCommand final : public Command {
+ public:
+  Interface interface() override {
+    return {
+        .usage = "[FILE | -p PID,... [-d TIME]] [OPTIONS]",
+        .description =
+            "Says which cores a process and each of its threads used, for how long, how often they moved "
+            "from where to where, and their load. With -p it watches running processes, and changes nothing "
+            "about them.",
+        .options = read_.after({
+            {"-p", "PID,...", "Watch these running processes instead of reading a trace.", &live_.pids},
+            {"-d,--duration", "TIME", "How long to watch; 1s by default.", &live_.duration},
+            live_.source_option(),
+            live_.buffer_option(),
+            {"--top", "N", "Processes in text, and threads of each: 20 by default, 0 for all.", &top_},
+        }),
+        .examples = {{"schedwhy cores -p 4121 -d 1s", "A running process, over the next second."},
+                     {"schedwhy cores trace.schedwhy --format json",
+                      "The targets of a recording, for a script."}},
+        .file = &read_.file,
+    };
+  }
+
+  Result<int> run() override {
+    const std::size_t rows = TRY(parse_rows(top_.value_or("20")));
+    const bool live = live_.duration || live_.source || (!live_.pids.empty() && !read_.file);
+    if (live && read_.file)
+      return usage_error("-d and --source are for watching live: leave them out, or the file.");
+    // Either spelling of the pids serves either purpose.
+    std::vector<std::string>& pids = live ? live_.pids : read_.pids;
+    for (std::string& pid : std::exchange(live ? read_.pids : live_.pids, {})) pids.push_back(std::move(pid));
+
+    const Reading reading = TRY(live ? watch() : read_.open());
+    warn_about_losses(reading.trace());
+    const Summary summary = TRY(summarize(*reading.file, reading.selection, {.findings = false}));
+    Output out(STDOUT_FILENO);
+    write_cores_report(out, read_.format(), reading, summary, rows);
+    TRY(out.finish());
+    return 0;
+  }
+
+ private:
+  Result<Reading> watch() {
+    live_.cgroups = std::exchange(read_.cgroups, {});
+    if (live_.pids.empty() && live_.cgroups.empty() && !read_.all) {
+      return usage_error("Say what to watch: -p PID, --cgroup PATH, or --all for the whole system.");
+    }
+    if (!live_.duration) live_.duration = "1s";
+    const Filter filter = TRY(read_.filter());
+    Descriptor scratch = TRY(store::create_scratch_file());
+    const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
+    TRY(session->start(scratch.get(), "a temporary file"));
+    TRY(session->run());
+    return start_reading(TRY(store::TraceFile::open(std::move(scratch), "The temporary trace")), filter);
+  }
+
+  ReadOptions read_;
+  LiveOptions live_;
+  Argument top_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_cores() { return std::make_unique<CoresCommand>(); }
+
+}  // namespace schedwhy::cli

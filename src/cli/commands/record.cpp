@@ -1,0 +1,101 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/live/session.hpp"
+#include "cli/reading.hpp"
+#include "cli/summary_text.hpp"
+#include "pipeline/summarize.hpp"
+#include "render/figures.hpp"
+#include "sys/output_file.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+class Record final : public Command {
+ public:
+  Interface interface() override {
+    return {
+        .usage = "[-o FILE] [-d TIME] [-p PID,... | --cgroup PATH | -a] [[--] COMMAND...]",
+        .description =
+            "Records every scheduling event, then prints the summary on stderr. It ends when the command "
+            "or the processes exit, when the time is up, or on Ctrl-C. Beside -p, --cgroup or -a, a command "
+            "only sets the duration. The exit status is the command's.",
+        .options =
+            {
+                {"-o,--output", "FILE",
+                 "The trace; trace.schedwhy by default. An earlier one is kept as FILE.old.", &output_},
+                {"-d,--duration", "TIME",
+                 "Stop after this long, like 10s or 500ms. A command is then ended with SIGTERM.",
+                 &live_.duration},
+                {"-p,--pid", "PID,...", "Running processes, with all that they start from now on.",
+                 &live_.pids},
+                {"--cgroup", "PATH",
+                 "Every thread in or below this cgroup, such as a container or a service.", &live_.cgroups},
+                {"-a,--all", "", "The whole system.", &live_.whole_system},
+                live_.source_option(),
+                live_.buffer_option(),
+                {"--keep-root", "", "Under sudo, run the command as root, not as the calling user.",
+                 &live_.keep_root},
+                {"-q,--quiet", "", "No progress line and no summary.", &live_.quiet},
+            },
+        .examples = {{"sudo schedwhy record -- ./game --level 3",
+                      "A command and all its children, from the first instruction."},
+                     {"sudo schedwhy record -p 4121 -d 10s", "A running process, for ten seconds."},
+                     {"sudo schedwhy record -a -o night.schedwhy", "The whole system, until Ctrl-C."}},
+        .command = &live_.command,
+    };
+  }
+
+  Result<int> run() override {
+    const bool names_targets = !live_.pids.empty() || !live_.cgroups.empty();
+    if (live_.whole_system && names_targets)
+      return usage_error("-a records everything: leave out -p and --cgroup, or -a.");
+    if (!live_.whole_system && !names_targets && live_.command.empty() && !live_.duration) {
+      return usage_error(
+          "Say what to record: -- COMMAND, -p PID, or -a for the whole system. See: schedwhy record --help");
+    }
+    const std::string path = output_.value_or(std::string(kDefaultTrace));
+    if (path == "-")
+      return usage_error("-o: the trace cannot go to stdout, which is the command's. Name a file.");
+
+    const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
+    OutputFile file = TRY(OutputFile::create(path, sudo_user()));
+    TRY(session->start(file.fd(), path));
+    const Result<> published = file.publish();
+    const Result<> recorded = published ? session->run() : published;
+    if (!recorded) {
+      say(recorded.error().message +
+          (published ? " The recording has stopped, and what was written is kept." : "") +
+          (session->command_is_running() ? " The command runs on." : ""));
+    }
+    const int status = session->wait_for_command();
+    if (!recorded) return status != 0 ? status : 1;
+    if (const Result<> shown = live_.quiet ? Ok{} : show_summary(file, path); !shown)
+      say(shown.error().message);
+    return status;
+  }
+
+ private:
+  // Through the descriptor, since the name may lead elsewhere by now.
+  static Result<> show_summary(const OutputFile& file, const std::string& path) {
+    struct stat status {};
+    fstat(file.fd(), &status);
+    const Reading reading = TRY(start_reading(
+        TRY(store::TraceFile::open(Descriptor(fcntl(file.fd(), F_DUPFD_CLOEXEC, 0)), path)), {}));
+    Summary summary = TRY(summarize(*reading.file, reading.selection));
+    Output err(STDERR_FILENO);
+    write_summary_text(err, summary,
+                       {.path = path, .saved = "Saved " + path + " (" + format_bytes(status.st_size) + ")."});
+    return err.finish();
+  }
+
+  LiveOptions live_;
+  Argument output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_record() { return std::make_unique<Record>(); }
+
+}  // namespace schedwhy::cli

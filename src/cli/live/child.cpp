@@ -1,0 +1,94 @@
+#include "cli/live/child.hpp"
+
+#include <grp.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "cli/live/signals.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+bool become(const User& user) {
+  if (!user.name.empty()) {
+    setenv("USER", user.name.c_str(), 1);
+    setenv("LOGNAME", user.name.c_str(), 1);
+    setenv("HOME", user.home.c_str(), 1);
+  }
+  return setgroups(user.groups.size(), user.groups.data()) == 0 &&
+         setresgid(user.gid, user.gid, user.gid) == 0 && setresuid(user.uid, user.uid, user.uid) == 0;
+}
+
+[[noreturn]] void run_when_released(int channel, const std::vector<std::string>& command,
+                                    const std::optional<User>& user) {
+  std::vector<char*> argv;
+  argv.reserve(command.size() + 1);
+  for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
+  argv.push_back(nullptr);
+  char go = 0;
+  if (read(channel, &go, 1) != 1) _exit(127);
+  if (!user || become(*user)) {
+    restore_signals();
+    execvp(argv.front(), argv.data());
+  }
+  const int code = errno;
+  (void)send(channel, &code, sizeof code, MSG_NOSIGNAL);
+  _exit(127);
+}
+
+}  // namespace
+
+Result<Child> Child::fork(const std::vector<std::string>& command, const std::optional<User>& user) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return system_error("Cannot start the command");
+  Child child;
+  child.channel_ = Descriptor(ends[0]);
+  const Descriptor far_end(ends[1]);
+  child.program_ = command.front();
+  if (user) child.user_name_ = user->name.empty() ? "uid " + std::to_string(user->uid) : user->name;
+  child.pid_ = ::fork();
+  if (child.pid_ < 0) return system_error("Cannot start the command");
+  if (child.pid_ > 0) return child;
+  child.channel_.reset();
+  run_when_released(far_end.get(), command, user);
+}
+
+Result<> Child::release() {
+  int code = 0;
+  const bool failed = write(channel_.get(), "g", 1) == 1 && read(channel_.get(), &code, sizeof code) > 0;
+  channel_.reset();
+  if (!failed) return Ok{};
+  reap();
+  if (code == ENOENT) {
+    const bool searched = program_.find('/') == std::string::npos;
+    return Error{"Cannot run '" + program_ + "': " +
+                     (searched ? "command not found. Check the name, or give its path, like ./" + program_
+                               : "no such file, or no such interpreter. Check the path."),
+                 code};
+  }
+  Error error = system_error("Cannot run '" + program_ + "'", code);
+  error.message += user_name_.empty()
+                       ? " Check that it is an executable file."
+                       : " It runs as " + user_name_ + ", who called sudo; --keep-root runs it as root.";
+  return error;
+}
+
+bool Child::has_exited() const {
+  siginfo_t info{};
+  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+int Child::reap() const {
+  int status = 0;
+  if (waitpid(pid_, &status, 0) < 0) return 1;
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void Child::signal(int number) const { kill(pid_, number); }
+
+}  // namespace schedwhy::cli

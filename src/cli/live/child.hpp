@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "sys/privileges.hpp"
+
+namespace schedwhy::cli {
+
+// The user's command. It waits between fork and exec, so that a source can follow it from its first
+// instruction. If it is never released, it exits without having run.
+class Child {
+ public:
+  static Result<Child> fork(const std::vector<std::string>& command, const std::optional<User>& user);
+
+  // Returns once the command runs, or with the reason why it cannot.
+  Result<> release();
+
+  pid_t pid() const { return pid_; }
+  // Leaves it a zombie, so that its last counters can still be read.
+  bool has_exited() const;
+  // As a shell gives it: 128 plus the number of a fatal signal.
+  int reap() const;
+  void signal(int number) const;
+
+ private:
+  pid_t pid_ = 0;
+  std::string program_;
+  std::string user_name_;
+  Descriptor channel_;  // carries the go-ahead one way, and a failed exec's errno the other
+};
+
+}  // namespace schedwhy::cli

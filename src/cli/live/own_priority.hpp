@@ -1,0 +1,24 @@
+#pragma once
+
+#include <sched.h>
+
+namespace schedwhy::cli {
+
+// Lets the recorder keep up on a machine whose cores are all busy, where it has the right to. Only our own
+// thread is changed, and only while this object lives.
+class OwnPriority {
+ public:
+  OwnPriority();
+  OwnPriority(const OwnPriority&) = delete;
+  ~OwnPriority();
+
+  // A real-time policy disturbs the targets more, so it is used only once the buffers are filling up.
+  void adapt(double backlog);
+
+ private:
+  int nice_;
+  int policy_;
+  bool real_time_ = false;
+};
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "pipeline/recording.hpp"
+
+namespace schedwhy::cli {
+
+// A line on stderr that says how the recording is doing, if that is a terminal and we are in its foreground.
+class Progress {
+ public:
+  // Beside a command's own output, the line keeps to the right edge and leaves the cursor alone.
+  explicit Progress(bool beside_command) : beside_command_(beside_command) {}
+  Progress(const Progress&) = delete;
+  ~Progress() { erase(); }
+
+  void update(const Recording& recording);
+  void erase();
+
+ private:
+  void draw(const std::string& text);
+
+  bool beside_command_;
+  Nanos next_update_ = 0;
+  std::size_t drawn_width_ = 0;
+};
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,63 @@
+#include "cli/live/signals.hpp"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace schedwhy::cli {
+namespace {
+
+sigset_t inherited_mask;
+bool inherited_ignoring_children = false;
+
+sigset_t set_of(std::initializer_list<int> numbers) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : numbers) sigaddset(&set, number);
+  return set;
+}
+
+bool ignored(int number) {
+  struct sigaction action {};
+  return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+}  // namespace
+
+void make_write_failures_errors() {
+  const sigset_t set = set_of({SIGPIPE, SIGXFSZ});
+  sigprocmask(SIG_BLOCK, &set, &inherited_mask);
+  // With SIGCHLD ignored, the kernel would throw away our command's exit status.
+  inherited_ignoring_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+}
+
+void restore_signals() {
+  if (inherited_ignoring_children) signal(SIGCHLD, SIG_IGN);
+  sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
+}
+
+Result<Signals> Signals::take_over() {
+  sigset_t set = set_of({SIGINT, SIGTERM, SIGCHLD});
+  if (!ignored(SIGHUP)) sigaddset(&set, SIGHUP);  // nohup means: carry on
+  sigprocmask(SIG_BLOCK, &set, nullptr);
+  Signals signals;
+  signals.fd_ = Descriptor(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!signals.fd_) return system_error("Cannot watch for signals");
+  return signals;
+}
+
+std::optional<Signals::StopRequest> Signals::wait(Nanos timeout) {
+  timeout = std::max<Nanos>(timeout, 0);
+  const timespec time{static_cast<time_t>(timeout / kSecond), static_cast<long>(timeout % kSecond)};
+  pollfd readable{fd_.get(), POLLIN, 0};
+  signalfd_siginfo info{};
+  if (ppoll(&readable, 1, &time, nullptr) <= 0 || read(fd_.get(), &info, sizeof info) <= 0 ||
+      info.ssi_signo == SIGCHLD) {
+    return std::nullopt;
+  }
+  return StopRequest{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
+}
+
+}  // namespace schedwhy::cli

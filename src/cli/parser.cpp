@@ -1,0 +1,85 @@
+// The only file that includes CLI11, which is slow to compile.
+#include <CLI/CLI.hpp>
+
+#include "base/strings.hpp"
+#include "cli/command.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+// Whether the next word is this option's value. In "-ao", the last letter decides.
+bool wants_next_word(const Interface& interface, const std::string& word) {
+  const auto takes_value = [&](const std::string& name) {
+    return std::any_of(interface.options.begin(), interface.options.end(), [&](const Option& option) {
+      const auto names = split(option.names, ',');
+      return !option.value_name.empty() && std::find(names.begin(), names.end(), name) != names.end();
+    });
+  };
+  if (word.starts_with("--")) return takes_value(word);
+  for (std::size_t i = 1; i < word.size(); ++i) {
+    if (takes_value({'-', word[i]})) return i + 1 == word.size();
+  }
+  return false;
+}
+
+// The user's command must reach exec byte for byte, so no parser gets to see it.
+void take_command(const Interface& interface, std::vector<std::string>& arguments) {
+  auto word = arguments.begin();
+  while (word != arguments.end() && word->starts_with('-') && *word != "--") {
+    word += wants_next_word(interface, *word) && word + 1 != arguments.end() ? 2 : 1;
+  }
+  interface.command->assign(word != arguments.end() && *word == "--" ? word + 1 : word, arguments.end());
+  arguments.erase(word, arguments.end());
+}
+
+void declare(CLI::App& app, const Option& option) {
+  if (bool* const* flag = std::get_if<bool*>(&option.value)) {
+    app.add_flag(option.names, **flag);
+  } else if (Argument* const* single = std::get_if<Argument*>(&option.value)) {
+    app.add_option_function<std::string>(option.names,
+                                         [value = *single](const std::string& text) { *value = text; })
+        ->take_last();
+  } else {
+    app.add_option(option.names, *std::get<std::vector<std::string>*>(option.value))->allow_extra_args(false);
+  }
+}
+
+Result<> check_choice(const Option& option) {
+  if (option.choices.empty()) return Ok{};
+  const Argument& value = *std::get<Argument*>(option.value);
+  if (!value || std::find(option.choices.begin(), option.choices.end(), *value) != option.choices.end())
+    return Ok{};
+  return usage_error(option.names + " cannot be '" + *value + "'. Choose from " +
+                     CLI::detail::join(option.choices, ", ") + ".");
+}
+
+}  // namespace
+
+Result<bool> parse_arguments(const Interface& interface, std::vector<std::string> arguments) {
+  if (interface.command != nullptr) take_command(interface, arguments);
+  CLI::App app;
+  app.allow_extras();
+  for (const Option& option : interface.options) declare(app, option);
+  if (interface.file != nullptr) {
+    app.add_option_function<std::string>("FILE", [&](const std::string& path) { *interface.file = path; });
+  }
+  try {
+    std::reverse(arguments.begin(), arguments.end());
+    app.parse(arguments);
+  } catch (const CLI::CallForHelp&) {
+    return false;
+  } catch (const CLI::ArgumentMismatch& error) {
+    return usage_error(std::string(split_once(error.what(), ':').first) + " needs a value.");
+  } catch (const CLI::ParseError& error) {
+    return usage_error(std::string(error.what()) + ".");
+  }
+  for (const std::string& extra : app.remaining()) {
+    if (extra == "--") continue;
+    return usage_error(extra.starts_with('-') ? "There is no option " + extra + "."
+                                              : "'" + extra + "' is one argument too many.");
+  }
+  for (const Option& option : interface.options) TRY(check_choice(option));
+  return true;
+}
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,158 @@
+#include "cli/reading.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cli/arguments.hpp"
+#include "render/csv.hpp"
+#include "render/figures.hpp"
+#include "render/text_table.hpp"
+#include "store/input.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+void warn_about_file(const TraceOutline& trace) {
+  constexpr std::size_t kMostWarnings = 3;
+  const auto at = [&](Nanos time) { return format_seconds(time - trace.range.start, 3); };
+  for (std::size_t i = 0; i < std::min(trace.damaged.size(), kMostWarnings); ++i) {
+    const TimeRange& hole = trace.damaged[i];
+    say(hole.length() > 0
+            ? fmt::format(
+                  "warning: the file is damaged from {} s to {} s. That time is unknown; the rest is sound.",
+                  at(hole.start), at(hole.end))
+            : "warning: the file has damaged bytes, but none of the recorded time is lost.");
+  }
+  if (trace.damaged.size() > kMostWarnings) {
+    say(fmt::format("warning: it is damaged in {} places in all.", trace.damaged.size()));
+  }
+  if (!trace.complete) {
+    say(fmt::format("warning: the trace was cut short, or is still being recorded. It holds the first {}.",
+                    format_duration(trace.range.length())));
+  }
+}
+
+}  // namespace
+
+std::vector<Option> ReadOptions::after(std::vector<Option> own) {
+  own.insert(
+      own.end(),
+      {
+          {"--thread", "NAME|TID", "Only this thread; a name may have wildcards. Can be repeated.", &threads},
+          {"--pid", "PID,...", "Only these processes.", &pids},
+          {"--cgroup", "PATH", "Only threads in or below this cgroup.", &cgroups},
+          {"--cpu", "LIST", "Only these cores, like 0-2,5.", &cpus},
+          {"--from", "TIME", "Start this long after the trace's start, like 1.5s or 250ms.", &from},
+          {"--to", "TIME", "End this long after the trace's start.", &to},
+          {"--all", "", "Every thread, not only the recorded targets.", &all},
+          {"--format", "FORMAT", "The form of the output.", &format_name, {"text", "json", "csv"}},
+      });
+  return own;
+}
+
+Format ReadOptions::format() const {
+  return format_name == "json" ? Format::json : format_name == "csv" ? Format::csv : Format::text;
+}
+
+Result<Filter> ReadOptions::filter() const {
+  Filter filter;
+  filter.threads = threads;
+  filter.pids = TRY(parse_pids("--pid", pids));
+  filter.all = all;
+  for (const std::string& path : cgroups) filter.cgroups.push_back(cgroup_name(path));
+  for (const std::string& list : cpus) {
+    for (const CpuId cpu : TRY(value_of("--cpu", CpuSet::parse(list))).list()) filter.cpus.add(cpu);
+  }
+  if (from) filter.from = TRY(value_of("--from", parse_duration(*from)));
+  if (to) filter.to = TRY(value_of("--to", parse_duration(*to)));
+  if (filter.to && *filter.to <= filter.from.value_or(0))
+    return usage_error("--to must be later than --from.");
+  return filter;
+}
+
+Result<Reading> ReadOptions::open() const {
+  const Filter wanted = TRY(filter());
+  return start_reading(TRY(store::open_trace(file.value_or(std::string(kDefaultTrace)))), wanted);
+}
+
+Result<Reading> start_reading(store::TraceFile file, const Filter& filter) {
+  Reading reading{std::make_unique<store::TraceFile>(std::move(file)), {}};
+  warn_about_file(reading.trace());
+  reading.selection = TRY(select(reading.trace(), filter));
+  return reading;
+}
+
+Result<> Reading::require_switches() const {
+  if (trace().info.sees.switches) return Ok{};
+  return Error{"This trace holds sampled totals and no switches, since its source is " + trace().info.source +
+               ". Use summary or cores, or record with another source."};
+}
+
+void warn_about_losses(const TraceOutline& trace) {
+  if (trace.counts.lost_events == 0) return;
+  say(fmt::format("warning: the recording lost {}{}. To see where: events --kind loss_begin,loss_end",
+                  trace.counts.uncounted_losses > 0 ? "at least " : "",
+                  format_quantity(trace.counts.lost_events, "event")));
+}
+
+void write_trace_json(JsonWriter& json, const Reading& reading, const std::function<void()>& more) {
+  const TraceOutline& trace = reading.trace();
+  const TraceInfo& info = trace.info;
+  const auto count = [&](std::int64_t value) { return info.sees.switches ? Value(Count{value}) : Unseen{}; };
+  json.begin_object("trace");
+  json.field("source", info.source);
+  json.field("start_ns", Instant{trace.range.start});
+  json.field("end_ns", Instant{trace.range.end});
+  json.field("cpus", Count{static_cast<std::int64_t>(info.online.size())});
+  json.field("switches", count(trace.counts.switches));
+  json.field("lost_events", Count{trace.counts.lost_events});
+  json.field("complete", Flag{trace.complete});
+  json.field("uncounted_losses", Count{trace.counts.uncounted_losses});
+  json.field("gaps", count(trace.counts.gaps));
+  json.field("late_events", Count{trace.counts.late_events});
+  json.field("damaged_places", Count{static_cast<std::int64_t>(trace.damaged.size())});
+  json.field("sampled", Flag{!info.sees.switches});
+  json.field("clock", info.clock);
+  json.field("wall_clock_start_ns", Instant{info.wall_clock_start});
+  json.field("online_cpus", info.online);
+  json.field("host", text_or_unseen(info.host));
+  json.field("kernel", text_or_unseen(info.kernel));
+  json.field("architecture", text_or_unseen(info.architecture));
+  json.begin_array("command");
+  for (const std::string& word : info.command) json.field({}, word);
+  json.end();
+  if (more) more();
+  json.end();
+  json.begin_object("window");
+  json.field("start_ns", Instant{reading.selection.window.start});
+  json.field("end_ns", Instant{reading.selection.window.end});
+  json.end();
+}
+
+Result<int> write_listing(const Reading& reading, Format format, std::string_view key,
+                          const std::function<Result<>(TableSink&, const Output&)>& list) {
+  warn_about_losses(reading.trace());
+  Output out(STDOUT_FILENO);
+  JsonWriter json(out);
+  const bool document = format == Format::json && !key.empty();
+  std::unique_ptr<TableSink> sink;
+  if (document) {
+    json.begin_object();
+    write_trace_json(json, reading);
+    sink = std::make_unique<JsonArray>(json, key);
+  } else if (format == Format::json) {
+    sink = std::make_unique<JsonLines>(out);
+  } else if (format == Format::csv) {
+    sink = std::make_unique<CsvTable>(out);
+  } else {
+    sink = std::make_unique<TextTable>(out, Terminal::of(out.fd()), reading.trace().range.start,
+                                       TextTable::Mode::streamed);
+  }
+  TRY(list(*sink, out));
+  sink->end();
+  if (document) json.end();
+  TRY(out.finish());
+  return 0;
+}
+
+}  // namespace schedwhy::cli

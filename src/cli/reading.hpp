@@ -1,0 +1,56 @@
+#pragma once
+
+#include "analysis/selection.hpp"
+#include "cli/command.hpp"
+#include "render/json.hpp"
+#include "render/terminal.hpp"
+#include "store/reader.hpp"
+
+// What all commands that read a trace share.
+
+namespace schedwhy::cli {
+
+constexpr std::string_view kDefaultTrace = "trace.schedwhy";
+
+enum class Format { text, json, csv };
+
+struct Reading {
+  std::unique_ptr<store::TraceFile> file;
+  Selection selection;
+
+  const TraceOutline& trace() const { return file->outline(); }
+  // For commands that list intervals, which a sampled trace does not have.
+  Result<> require_switches() const;
+};
+
+struct ReadOptions {
+  // The command's own options, then the shared ones.
+  std::vector<Option> after(std::vector<Option> own);
+  Format format() const;
+  Result<Filter> filter() const;
+  // Says on stderr what is wrong with the trace.
+  Result<Reading> open() const;
+
+  Argument file;
+  std::vector<std::string> threads;
+  std::vector<std::string> pids;
+  std::vector<std::string> cgroups;
+  std::vector<std::string> cpus;
+  Argument from;
+  Argument to;
+  Argument format_name;
+  bool all = false;
+};
+
+Result<Reading> start_reading(store::TraceFile file, const Filter& filter);
+void warn_about_losses(const TraceOutline& trace);
+
+// The "trace" and "window" objects that a JSON document starts with. `more` adds fields to the first.
+void write_trace_json(JsonWriter& json, const Reading& reading, const std::function<void()>& more = {});
+
+// Sets up the table of a listing in the chosen format, and has `list` fill it. In JSON it is the array `key`
+// of a document, or a stream of lines where there is no key.
+Result<int> write_listing(const Reading& reading, Format format, std::string_view key,
+                          const std::function<Result<>(TableSink&, const Output&)>& list);
+
+}  // namespace schedwhy::cli

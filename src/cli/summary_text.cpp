@@ -1,0 +1,192 @@
+#include "cli/summary_text.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/summary_columns.hpp"
+#include "cli/arguments.hpp"
+#include "cli/reading.hpp"
+#include "render/figures.hpp"
+#include "render/text_table.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+class SummaryPage {
+ public:
+  SummaryPage(Output& out, Summary& summary, const SummaryText& options)
+      : out_(out),
+        terminal_(Terminal::of(out.fd())),
+        summary_(summary),
+        trace_(*summary.trace),
+        options_(options) {}
+
+  void write() {
+    write_header();
+    if (summary_.threads.empty()) {
+      out_.line();
+      return say("No thread that was asked for lived in this time, or ran on these cores.");
+    }
+    const auto wanted = [this](std::string_view table) {
+      return options_.only_table.empty() || options_.only_table == table;
+    };
+    if (wanted("thread")) write_rows(thread_columns(summary_), summary_.threads, "thread", "threads");
+    if (options_.only_table == "process") {
+      write_rows(process_columns(summary_), summary_.processes, "process", "processes");
+    } else if (wanted("process") && processes_add_something()) {
+      write_rows(process_columns(summary_), summary_.programs(), "program", "programs");
+    }
+    if (wanted("core")) write_cores();
+    if (options_.histogram) write_histogram();
+    write_findings();
+    write_next_steps();
+  }
+
+ private:
+  void say(std::string_view text, Ink ink = Ink::plain) { write_paragraph(out_, terminal_, text, ink); }
+  TextTable table() {
+    out_.line();
+    return {out_, terminal_, trace_.range.start};
+  }
+  std::string at(Nanos time) const { return format_seconds(time - trace_.range.start, 3); }
+  std::size_t shown(std::size_t rows) const {
+    return options_.rows == 0 ? rows : std::min(rows, options_.rows);
+  }
+
+  void write_header() {
+    const EventCounts& counts = trace_.counts;
+    std::string text =
+        fmt::format("{} {} on {}", trace_.info.sees.switches ? "Recorded" : "Sampled",
+                    format_duration(trace_.range.length()),
+                    format_quantity(static_cast<std::int64_t>(trace_.info.online.size()), "core"));
+    if (trace_.info.sees.switches) {
+      text += ": " + format_quantity(counts.switches, "switch", "switches") + ", ";
+      text += counts.lost_events == 0 ? "none lost"
+                                      : (counts.uncounted_losses > 0 ? "at least " : "") +
+                                            format_quantity(counts.lost_events, "event") + " lost";
+      if (counts.gaps > 0) text += ", " + format_quantity(counts.gaps, "gap");
+      if (counts.late_events > 0) text += ", " + format_quantity(counts.late_events, "event") + " late";
+    }
+    text += ".";
+    if (!options_.saved.empty()) text += " " + options_.saved;
+    const TimeRange& window = summary_.selection.window;
+    if (window != trace_.range)
+      text += fmt::format(" Shown: {} s to {} s.", at(window.start), at(window.end));
+    say(text);
+    if (const std::string blind = describe_blind_spots(trace_.info); !blind.empty()) say(blind, Ink::dim);
+  }
+
+  // With one thread to a process and all of them shown, the table would say the same again.
+  bool processes_add_something() const {
+    return shown(summary_.threads.size()) < summary_.threads.size() ||
+           summary_.processes.size() < summary_.threads.size();
+  }
+
+  void write_rows(Columns<SummaryRow> columns, const std::vector<SummaryRow>& rows, std::string_view one,
+                  std::string_view many) {
+    const std::size_t count = shown(rows.size());
+    write_table(std::move(columns), std::span(rows).first(count), table());
+    if (count == rows.size()) return;
+    Nanos running = 0;
+    for (const SummaryRow& row : std::span(rows).subspan(count)) running += row.totals->in(State::running);
+    say(fmt::format("... and {} more {}, which {}. --top 0 shows all.",
+                    format_count(static_cast<std::int64_t>(rows.size() - count)),
+                    rows.size() - count == 1 ? one : many,
+                    running > 0 ? "ran for " + format_duration(running) : "did not run"),
+        Ink::dim);
+  }
+
+  void write_cores() {
+    std::vector<CoreRow> cores = summary_.cores;
+    const std::size_t count = cores.size() <= 16 ? cores.size() : shown(cores.size());
+    if (count < cores.size()) {
+      std::ranges::stable_sort(cores, std::greater(), [](const CoreRow& row) {
+        return std::pair(row.time.selected, row.time.busy);
+      });
+      cores.resize(count);
+    }
+    write_table(core_columns(summary_), cores, table());
+    if (count < summary_.cores.size()) {
+      say(fmt::format("... and {} more cores, which these threads used less.", summary_.cores.size() - count),
+          Ink::dim);
+    }
+    if (const auto own = summary_.recorder_running(); own > 0) {
+      say(fmt::format("The recorder itself ran for {}, {} of one core.", format_duration(*own),
+                      format_percent(static_cast<double>(*own),
+                                     static_cast<double>(summary_.selection.window.length()))),
+          Ink::dim);
+    }
+  }
+
+  void write_histogram() {
+    const Histogram& waits = summary_.overall.waits;
+    if (waits.count() == 0) return;
+    write_table(histogram_columns(waits), waits.bars(), table());
+    say(fmt::format("{}: p50 {}, p99 {}, worst {}.", format_quantity(waits.count(), "wait"),
+                    format_duration(waits.percentile(50).value_or(0)),
+                    format_duration(waits.percentile(99).value_or(0)), format_duration(waits.max())));
+  }
+
+  void write_findings() {
+    for (const Finding& finding : summary_.findings) {
+      out_.line();
+      say(finding.text, &finding == &summary_.findings.front() ? Ink::yellow : Ink::plain);
+    }
+    if (!summary_.findings.empty()) return;
+    out_.line();
+    const Nanos worst = summary_.overall.waits.max();
+    const char* seen = trace_.info.sees.wakeups ? "wait for a core" : "wait after a preemption";
+    say(worst > 0 ? fmt::format("Nothing stands out. The longest {} was {}.", seen, format_duration(worst))
+                  : "Nothing stands out.",
+        Ink::green);
+  }
+
+  void write_next_steps() {
+    const std::string file = options_.path == kDefaultTrace ? "" : " " + shell_quote(options_.path);
+    std::string first = "schedwhy timeline" + file;
+    std::string second = "schedwhy map" + file;
+    if (!trace_.info.sees.switches) {
+      first = "schedwhy cores" + file;
+      second.clear();
+    } else if (!summary_.findings.empty() && summary_.findings.front().range) {
+      const Finding& top = summary_.findings.front();
+      const Nanos margin = top.range->length() / 2 + kMillisecond;
+      const std::string window =
+          fmt::format(" --from {}s --to {}s", at(trace_.range.clamp(top.range->start - margin)),
+                      at(top.range->end + margin));
+      if (const std::uint32_t tid = trace_.threads[*top.thread].tid; tid != 0)
+        first += fmt::format(" --thread {}", tid);
+      first += window;
+      second += " --all" + window;
+    }
+    out_.line();
+    write_paragraph(out_, terminal_, "Next: " + first, Ink::plain, 8);
+    if (!second.empty()) write_paragraph(out_, terminal_, "      " + second, Ink::plain, 8);
+  }
+
+  Output& out_;
+  Terminal terminal_;
+  Summary& summary_;
+  const TraceOutline& trace_;
+  const SummaryText& options_;
+};
+
+}  // namespace
+
+std::string describe_blind_spots(const TraceInfo& info) {
+  if (!info.sees.switches) {
+    return "The totals are the kernel's, sampled from /proc. Cores are those seen at each sample, and "
+           "short-lived threads can be missed.";
+  }
+  if (!info.sees.wakeups) {
+    return "The " + info.source +
+           " source sees no wake-ups: queued counts waits after a preemption, and the time after a "
+           "voluntary switch is off core.";
+  }
+  return {};
+}
+
+void write_summary_text(Output& out, Summary& summary, const SummaryText& options) {
+  SummaryPage(out, summary, options).write();
+}
+
+}  // namespace schedwhy::cli

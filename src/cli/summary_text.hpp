@@ -1,0 +1,21 @@
+#pragma once
+
+#include "analysis/summary.hpp"
+#include "render/terminal.hpp"
+
+namespace schedwhy::cli {
+
+struct SummaryText {
+  std::string path;        // for the commands that are suggested next
+  std::string saved = {};  // a sentence about the file, right after a recording
+  std::size_t rows = 10;   // of each table; 0 for all
+  bool histogram = false;
+  std::string only_table = {};  // "thread", "process" or "core"
+};
+
+void write_summary_text(Output& out, Summary& summary, const SummaryText& options);
+
+// What the figures of a weaker source mean. Empty for a source that sees everything.
+std::string describe_blind_spots(const TraceInfo& info);
+
+}  // namespace schedwhy::cli

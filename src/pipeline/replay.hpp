@@ -1,0 +1,119 @@
+#pragma once
+
+#include <future>
+#include <span>
+
+#include "state/resume.hpp"
+#include "state/tracker.hpp"
+#include "store/reader.hpp"
+
+namespace schedwhy {
+
+struct ChunkSpan {
+  std::size_t first = 0;
+  std::size_t end = 0;
+};
+
+// From the last chunk that tells every thread's state at `time`. It runs to the end of the file whatever
+// the window, since a later event can show that an earlier belief was wrong.
+ChunkSpan chunks_from(const store::TraceFile& file, Nanos time);
+// From the chunk that holds `time`. Enough for the cores and their queues, but not for sleeping threads.
+ChunkSpan chunks_for_cores_from(const store::TraceFile& file, Nanos time);
+
+// Consecutive parts with about as many events each.
+std::vector<ChunkSpan> divide(const store::TraceFile& file, ChunkSpan span, std::size_t parts);
+// How many threads are worth starting.
+std::size_t worthwhile_workers(const store::TraceFile& file, ChunkSpan span);
+
+// One pass over consecutive chunks.
+template <class Observer>
+class Replay {
+ public:
+  Replay(const store::TraceFile& file, Observer& observer)
+      : file_(file), tracker_(file.outline().info.cpu_slots, observer), resumer_(tracker_) {
+    tracker_.reserve_threads(file.outline().threads.size());
+  }
+
+  Result<> run(ChunkSpan span) {
+    store::ChunkReader reader(file_);
+    for (std::size_t index = span.first; index < span.end; ++index) {
+      if (file_.chunks()[index].after_damage && (index > span.first || index == 0))
+        resumer_.skip_from(reached_);
+      const store::Chunk& chunk = *TRY(reader.read(index));
+      resumer_.restore(chunk.entry);
+      tracker_.apply(chunk.batch);
+      reached_ = chunk.batch.watermark;
+      if (tracker_.observer.satisfied(reached_)) {
+        stopped_early_ = true;
+        break;
+      }
+    }
+    return Ok{};
+  }
+
+  // Goes on from where a replay of the chunks right after ours ended.
+  void absorb(const Replay& later) {
+    tracker_.observer.absorb(later.tracker_.observer, reached_);
+    for (std::size_t id = kFirstThread; id < tracker_.threads.size(); ++id) {
+      if (later.tracker_.threads[id].state != State::absent)
+        tracker_.threads[id] = later.tracker_.threads[id];
+    }
+    tracker_.cores = later.tracker_.cores;
+    reached_ = later.reached_;
+  }
+
+  void finish() {
+    const Nanos end = stopped_early_ ? reached_ : std::max(reached_, file_.outline().range.end);
+    if (reached_ < end) resumer_.skip_from(reached_);
+    resumer_.give_up_on_stale_threads();
+    tracker_.finish(end);
+  }
+
+ private:
+  const store::TraceFile& file_;
+  Tracker<Observer> tracker_;
+  Resumer<Observer> resumer_;
+  Nanos reached_ = 0;
+  bool stopped_early_ = false;
+};
+
+template <class Observer>
+Result<> replay(const store::TraceFile& file, ChunkSpan span, Observer& observer) {
+  Replay<Observer> pass(file, observer);
+  TRY(pass.run(span));
+  pass.finish();
+  return Ok{};
+}
+
+// The same answer as `replay`, for an observer that can be copied while it is fresh, and that can
+// `absorb(later, boundary)` a copy which saw the time after the boundary.
+template <class Observer>
+Result<> replay_in_parallel(const store::TraceFile& file, ChunkSpan span, std::size_t workers,
+                            Observer& observer) {
+  // Bridging a hole takes the states from before it, which only a single pass has.
+  const std::vector<ChunkSpan> parts = divide(file, span, file.outline().damaged.empty() ? workers : 1);
+  if (parts.size() <= 1) return replay(file, span, observer);
+
+  struct alignas(128) Worker {
+    Worker(const store::TraceFile& file, const Observer& fresh) : observer(fresh), pass(file, observer) {}
+    Observer observer;
+    Replay<Observer> pass;
+    std::future<Result<>> done;  // last, so that it is waited for before the rest is destroyed
+  };
+  std::vector<std::unique_ptr<Worker>> others;
+  for (const ChunkSpan part : std::span(parts).subspan(1)) {
+    Worker& worker = *others.emplace_back(std::make_unique<Worker>(file, observer));
+    worker.done = std::async(std::launch::async | std::launch::deferred,
+                             [&worker, part] { return worker.pass.run(part); });
+  }
+  Replay<Observer> first(file, observer);
+  TRY(first.run(parts.front()));
+  for (const auto& worker : others) {
+    TRY(worker->done.get());
+    first.absorb(worker->pass);
+  }
+  first.finish();
+  return Ok{};
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "state/tracker.hpp"
+#include "store/writer.hpp"
+
+namespace schedwhy {
+
+struct ChunkLimits {
+  std::size_t events = 65536;
+  Nanos span = 500 * kMillisecond;  // bounds what a killed recorder loses
+  Nanos full_checkpoint_period = 10 * kSecond;
+};
+
+// Cuts a stream of batches into chunks, and gives each the entry state that makes it stand alone.
+// Errors hold the system's words alone.
+class TraceWriter {
+ public:
+  TraceWriter(int fd, const TraceInfo& info, ChunkLimits limits = {});
+
+  Result<> open() { return writer_.open(info_); }
+  Result<> add(const Batch& batch);
+  // Events from this time on no longer count. It is known before the last of them have arrived.
+  void set_end(Nanos end) { counter_.range.end = end; }
+  Result<> close();
+
+  const EventCounts& counts() const { return counts_; }
+  Nanos watermark() const { return chunk_.batch.watermark; }
+  std::uint64_t bytes_written() const { return writer_.bytes_written(); }
+
+ private:
+  struct Counter : Observer {
+    void on_event(const Event& event, const Batch& batch);
+    void on_gap(const Event& event) { counts.gaps += range.contains(event.time) ? 1 : 0; }
+
+    TimeRange range;
+    EventCounts counts;
+  };
+
+  void append(const Event& event, const Batch& batch);
+  void mention(ThreadId id);
+  void take_checkpoint(bool full);
+  Result<> flush(Nanos end, bool last);
+
+  TraceInfo info_;
+  ChunkLimits limits_;
+  store::Writer writer_;
+  store::Chunk chunk_;
+  store::Identities identities_;
+  Counter counter_;
+  Tracker<Counter> tracker_;
+  EventCounts counts_;
+  std::vector<ThreadId> followed_;  // the living, and those that this chunk mentions
+  enum class Mark : std::uint8_t { none, followed, mentioned };
+  std::vector<Mark> marks_;  // by id
+  Nanos chunk_start_ = 0;
+  Nanos next_full_checkpoint_ = 0;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,25 @@
+#include "render/output.hpp"
+
+#include "base/descriptor.hpp"
+
+namespace schedwhy {
+
+void Output::end_line() {
+  buffer_ += '\n';
+  if (buffer_.size() >= 60'000) flush();
+}
+
+void Output::flush() {
+  if (!error_) {
+    if (const Result<> written = write_all(fd_, buffer_); !written) error_ = written.error();
+  }
+  buffer_.clear();
+}
+
+Result<> Output::finish() {
+  flush();
+  if (error_ && error_->code != EPIPE) return system_error("Cannot write the output", error_->code);
+  return Ok{};
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace schedwhy {
+
+// Buffered writing of whole lines. After an error it writes nothing more.
+class Output {
+ public:
+  explicit Output(int fd) : fd_(fd) {}
+
+  Output& operator<<(std::string_view text) {
+    buffer_ += text;
+    return *this;
+  }
+  Output& operator<<(char c) {
+    buffer_ += c;
+    return *this;
+  }
+  void end_line();
+  void line(std::string_view text = {}) { (*this << text).end_line(); }
+
+  int fd() const { return fd_; }
+  bool failed() const { return error_.has_value(); }
+  // A reader that has gone away is no error.
+  Result<> finish();
+
+ private:
+  void flush();
+
+  int fd_;
+  std::string buffer_;
+  std::optional<Error> error_;
+};
+
+}  // namespace schedwhy

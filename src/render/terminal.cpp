@@ -1,0 +1,66 @@
+#include "render/terminal.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "base/strings.hpp"
+#include "render/escape.hpp"
+
+namespace schedwhy {
+namespace {
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+Terminal Terminal::of(int fd) {
+  constexpr std::size_t kNarrowest = 20;
+  Terminal terminal;
+  const bool is_terminal = isatty(fd) != 0;
+  if (winsize size{}; is_terminal && ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+    terminal.width = size.ws_col;
+  } else if (const auto columns = parse_number<std::uint16_t>(environment("COLUMNS")); columns > 0) {
+    terminal.width = *columns;
+  } else if (is_terminal) {
+    terminal.width = 80;  // a serial console
+  }
+  terminal.width = std::max(terminal.width, kNarrowest);
+  terminal.colour = is_terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
+  return terminal;
+}
+
+std::string Terminal::paint(Ink ink, std::string_view text) const {
+  static constexpr std::array kCodes{"", "1", "2", "31", "32", "33", "34", "35", "36"};
+  if (!colour || ink == Ink::plain) return std::string(text);
+  return std::string("\033[") + kCodes.at(static_cast<std::size_t>(ink)) + "m" + std::string(text) +
+         "\033[0m";
+}
+
+void write_paragraph(Output& out, const Terminal& terminal, std::string_view text, Ink ink,
+                     std::size_t hanging) {
+  // Long lines are hard to read, but a file or a pipe gets each paragraph on one line, for grep.
+  const std::size_t width = terminal.limited() ? std::min<std::size_t>(terminal.width, 110) : terminal.width;
+  const std::string safe = printable(text);
+  std::string line;
+  for (std::size_t at = 0; at < safe.size();) {
+    // A word with the spaces before it.
+    const std::size_t start = std::min(safe.find_first_not_of(' ', at), safe.size());
+    const std::size_t end = std::min(safe.find(' ', start), safe.size());
+    if (!line.empty() && display_width(line) + display_width(safe.substr(at, end - at)) > width) {
+      out.line(terminal.paint(ink, line));
+      line.assign(hanging, ' ');
+      at = start;
+    }
+    line += safe.substr(at, end - at);
+    at = end;
+  }
+  out.line(terminal.paint(ink, line));
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,119 @@
+#include "render/text_table.hpp"
+
+#include <fmt/core.h>
+
+#include "base/overloaded.hpp"
+#include "render/escape.hpp"
+#include "render/figures.hpp"
+
+namespace schedwhy {
+namespace {
+
+constexpr std::size_t kGutter = 2;
+
+}  // namespace
+
+std::string to_text(const Value& value, Nanos origin) {
+  using Text = std::string;
+  return std::visit(
+      Overloaded{
+          [](Unseen) -> Text { return "?"; },
+          [](NotApplicable) -> Text { return "-"; },
+          [](Count count) { return format_count(count.value); },
+          [](Id id) { return std::to_string(id.value); },
+          [](Duration duration) { return duration.value == 0 ? "-" : format_duration(duration.value); },
+          [origin](Instant instant) { return format_seconds(instant.value - origin, 6); },
+          [](Share share) {
+            return share.part == 0
+                       ? "-"
+                       : format_percent(static_cast<double>(share.part), static_cast<double>(share.whole));
+          },
+          [](Ratio ratio) { return fmt::format("{:.2f}", ratio.value); },
+          [](Flag flag) -> Text { return flag.value ? "yes" : "no"; },
+          [](const Text& text) { return printable(text); },
+          [](const CpuSet& cpus) { return cpus.empty() ? "-" : cpus.to_string(); },
+      },
+      value);
+}
+
+void TextTable::begin(std::vector<ColumnSpec> specs) {
+  specs_ = std::move(specs);
+  for (const ColumnSpec& spec : specs_) {
+    widths_.push_back(std::max<std::size_t>(spec.heading.size(), mode_ == Mode::streamed ? spec.width : 0));
+  }
+  if (mode_ == Mode::measured) return;
+  fit();
+  write_heading();
+}
+
+void TextTable::row(std::span<const Value> values) {
+  std::vector<std::string> cells;
+  cells.reserve(values.size());
+  for (const Value& value : values) cells.push_back(to_text(value, origin_));
+  if (mode_ == Mode::streamed) return write_line(cells, Ink::plain);
+  rows_.push_back(std::move(cells));
+}
+
+void TextTable::end() {
+  if (mode_ == Mode::streamed) return;
+  for (std::size_t i = 0; i < specs_.size(); ++i) {
+    bool used = false;
+    for (const auto& cells : rows_) {
+      widths_[i] = std::max(widths_[i], display_width(cells[i]));
+      used = used || (cells[i] != "-" && cells[i] != "?");
+    }
+    if (specs_[i].only_if_used && !used) widths_[i] = 0;
+  }
+  fit();
+  write_heading();
+  for (const auto& cells : rows_) write_line(cells, Ink::plain);
+}
+
+void TextTable::fit() {
+  constexpr std::size_t kReadableText = 8;
+  for (;;) {
+    std::size_t total = 0;
+    std::size_t sparest = 0;
+    std::optional<std::size_t> widest_text;
+    for (std::size_t i = 0; i < specs_.size(); ++i) {
+      if (widths_[i] == 0) continue;
+      total += widths_[i] + kGutter;
+      if (widths_[sparest] == 0 || specs_[i].spare > specs_[sparest].spare) sparest = i;
+      if (specs_[i].left && (!widest_text || widths_[i] > widths_[*widest_text])) widest_text = i;
+    }
+    if (total <= terminal_.width + kGutter) return;
+    const std::size_t text_width = widest_text ? widths_[*widest_text] : 0;
+    const bool can_drop = specs_[sparest].spare > 0;
+    if (text_width > (can_drop ? 3 * kReadableText : kReadableText)) {
+      --widths_[*widest_text];
+    } else if (can_drop) {
+      widths_[sparest] = 0;
+    } else {
+      return;  // each line is cut instead
+    }
+  }
+}
+
+void TextTable::write_heading() {
+  std::vector<std::string> cells;
+  for (const ColumnSpec& spec : specs_) cells.emplace_back(spec.heading);
+  write_line(cells, Ink::bold);
+}
+
+void TextTable::write_line(const std::vector<std::string>& cells, Ink ink) {
+  std::string line;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (widths_[i] == 0) continue;
+    // A number is never cut, and the last column has the rest of the line.
+    const bool cut = specs_[i].left && terminal_.limited() && i + 1 < cells.size();
+    const std::string cell = cut ? shorten(cells[i], widths_[i]) : cells[i];
+    const std::size_t padding = widths_[i] - std::min(widths_[i], display_width(cell));
+    line.append(specs_[i].left ? 0 : padding, ' ')
+        .append(cell)
+        .append((specs_[i].left ? padding : 0) + kGutter, ' ');
+  }
+  line.erase(line.find_last_not_of(' ') + 1);
+  out_.line(terminal_.paint(ink, shorten(line, terminal_.width)));
+}
+
+}  // namespace schedwhy

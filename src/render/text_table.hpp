@@ -1,0 +1,39 @@
+#pragma once
+
+#include "render/terminal.hpp"
+#include "table/table.hpp"
+
+namespace schedwhy {
+
+// Aligned columns that fit the terminal: spare columns go first, then the widest text is cut.
+class TextTable : public TableSink {
+ public:
+  // A streamed table takes its widths from the columns and writes each row at once.
+  enum class Mode { measured, streamed };
+
+  TextTable(Output& out, const Terminal& terminal, Nanos origin, Mode mode = Mode::measured)
+      : out_(out), terminal_(terminal), origin_(origin), mode_(mode) {}
+
+  bool wants(const ColumnSpec& spec) const override { return !spec.heading.empty(); }
+  void begin(std::vector<ColumnSpec> specs) override;
+  void row(std::span<const Value> values) override;
+  void end() override;
+
+ private:
+  void fit();
+  void write_heading();
+  void write_line(const std::vector<std::string>& cells, Ink ink);
+
+  Output& out_;
+  Terminal terminal_;
+  Nanos origin_;
+  Mode mode_;
+  std::vector<ColumnSpec> specs_;
+  std::vector<std::size_t> widths_;  // 0 for a column that is left out
+  std::vector<std::vector<std::string>> rows_;
+};
+
+// Printable. Instants count from `origin`.
+std::string to_text(const Value& value, Nanos origin);
+
+}  // namespace schedwhy

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "base/cpu_set.hpp"
+#include "base/time.hpp"
+
+namespace schedwhy {
+
+// A cell of a table. Its type says how each format writes it.
+
+struct Unseen {};         // the source cannot see it: "?" or null
+struct NotApplicable {};  // there is no such thing: "-" or null
+struct Count {
+  std::int64_t value;
+};
+struct Id {  // a number without thousands separators
+  std::int64_t value;
+};
+struct Duration {
+  Nanos value;
+};
+struct Instant {  // text counts from the trace's start; data is on the trace's clock
+  Nanos value;
+};
+struct Share {  // text gives a percentage; data gives `part`
+  Nanos part;
+  Nanos whole;
+};
+struct Ratio {
+  double value;
+};
+struct Flag {
+  bool value;
+};
+
+// Text is untrusted: each format escapes it.
+using Value = std::variant<Unseen, NotApplicable, Count, Id, Duration, Instant, Share, Ratio, Flag,
+                           std::string, CpuSet>;
+
+template <class Kind, class T>
+Value or_unseen(const std::optional<T>& value) {
+  return value ? Value(Kind{*value}) : Value(Unseen{});
+}
+
+inline Value text_or_unseen(std::string_view text) {
+  return text.empty() ? Value(Unseen{}) : Value(std::string(text));
+}
+inline Value text_or_none(std::string_view text) {
+  return text.empty() ? Value(NotApplicable{}) : Value(std::string(text));
+}
+// For pids and tids, where 0 means that the recorder could not see it.
+inline Value id_or_unseen(std::uint32_t id) { return id == 0 ? Value(Unseen{}) : Value(Id{id}); }
+
+}  // namespace schedwhy
