@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "cli/live/signals.hpp"
+#include "sys/descriptor_limit.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -33,6 +34,7 @@ bool become(const User& user) {
   if (read(channel, &go, 1) != 1) _exit(127);
   if (!user || become(*user)) {
     restore_signals();
+    restore_descriptor_limit();
     execvp(argv.front(), argv.data());
   }
   const int code = errno;
