@@ -12,7 +12,7 @@ _PACKAGES = (
     "libcli11-dev",
     "libelf-dev",
     "libfmt-dev", "libprotozero-dev",
-    "libgtest-dev",
+    "libgtest-dev", "libgmock-dev",
     "libstdc++6",
     "libtraceevent-dev",
     "libxxhash-dev",

@@ -1,0 +1,34 @@
+find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+include(GoogleTest)
+
+# The tests spend their time in the product, and compile twice as fast this way.
+set(quick_to_compile -O0 -g0 -Wno-missing-field-initializers)
+
+add_library(test_support STATIC support/process.cpp support/scratch.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC schedwhy_sys GTest::gtest nlohmann_json::nlohmann_json util)
+target_compile_options(test_support PUBLIC ${quick_to_compile})
+
+file(GLOB workload_sources CONFIGURE_DEPENDS workload/*.cpp)
+add_executable(workload ${workload_sources})
+target_include_directories(workload PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(workload PRIVATE Threads::Threads)
+
+function(test_program name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE test_support GTest::gtest_main ${ARGN})
+  target_precompile_headers(${name}_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <filesystem>)
+  add_dependencies(${name}_tests schedwhy workload)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 180)
+endfunction()
+
+# Real recordings of workloads whose truth is known. A guest runs these too.
+test_program(live GTest::gmock)
+
+if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
+  # Needs no privilege: constructed traces, the commands that read them, and the decoders.
+  test_program(unit GTest::gmock schedwhy_pipeline)
+  target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+endif()

@@ -1,0 +1,206 @@
+// Our figures against the kernel's own, for every source that sees switches.
+#include <csignal>
+#include <numeric>
+
+#include "live/live_test.hpp"
+
+namespace schedwhy::test {
+namespace {
+
+using testing::AllOf;
+using testing::Ge;
+using testing::Le;
+
+// A thread switches a few more times between reading its counters and its end.
+constexpr int kLastFew = 6;
+
+class Accuracy : public SourceTest {
+ protected:
+  void expect_counts_equal_the_kernels(const Measured& run) const {
+    ASSERT_EQ(run.summary["trace"]["lost_events"], 0);
+    ASSERT_FALSE(run.truth.empty());
+    for (const Json& truth : run.truth) {
+      const Json ours = named(run.summary["threads"], truth["name"]);
+      SCOPED_TRACE(ours.dump() + " against " + truth.dump());
+      EXPECT_EQ(ours["tid"], truth["tid"]);
+      EXPECT_EQ(sum_of_states(ours), ours["lifetime_ns"]);
+      for (const char* key : {"voluntary", "involuntary", "migrations"}) {
+        EXPECT_THAT(ours[key].get<int>() - truth[key].get<int>(), AllOf(Ge(0), Le(kLastFew))) << key;
+      }
+    }
+  }
+
+  static void expect_time_near(double ours, double truth, const Measured& run) {
+    EXPECT_NEAR(ours, truth, 0.03 * truth + run.disturbed_ns);
+  }
+};
+
+TEST_P(Accuracy, TwoHogsOnOneCore) {
+  const Measured run = record_workload({"hogs", in_guest() ? "3" : "1"});
+  expect_counts_equal_the_kernels(run);
+  for (const Json& truth : run.truth) {
+    const Json ours = named(run.summary["threads"], truth["name"]);
+    EXPECT_GT(truth["involuntary"], 20);
+    expect_time_near(ours["running_ns"], truth["running_ns"], run);
+    expect_time_near(ours["queued_ns"], truth["queued_ns"], run);
+    EXPECT_EQ(ours["cores"].size(), 1U);
+  }
+}
+
+TEST_P(Accuracy, ThreadThatHops) {
+  const Measured run = record_workload({"hop", "50", in_guest() ? "0.06" : "0.01"});
+  expect_counts_equal_the_kernels(run);
+  expect_time_near(named(run.summary["threads"], "hopper")["running_ns"], run.truth[0]["running_ns"], run);
+
+  const Json hopper = named(json_of({"cores"})["processes"][0]["threads"], "hopper");
+  EXPECT_EQ(hopper["migrations"], 50);
+  EXPECT_EQ(hopper["cores"].size(), 2U);
+  ASSERT_EQ(hopper["moves"].size(), 2U);
+  for (const Json& move : hopper["moves"]) EXPECT_EQ(move["count"], 25);
+}
+
+TEST_P(Accuracy, PingPong) {
+  const Measured run = record_workload({"ping-pong", in_guest() ? "10000" : "100000"});
+  expect_counts_equal_the_kernels(run);
+  double ours = 0;
+  double truth = 0;
+  for (const Json& thread : run.truth) {
+    ours += named(run.summary["threads"], thread["name"])["running_ns"].get<double>();
+    truth += thread["running_ns"].get<double>();
+  }
+  expect_time_near(ours, truth, run);
+}
+
+// Across cores, a wake-up often races with the switch that it undoes.
+TEST_P(Accuracy, PingPongBetweenCores) {
+  const Measured run = record_workload({"ping-pong", in_guest() ? "500" : "10000", "1"});
+  expect_counts_equal_the_kernels(run);
+  const Json ping = named(run.summary["threads"], "ping");
+  if (GetParam().sees_wakeups) {
+    EXPECT_LT(ping["unknown_ns"].get<double>(), 0.01 * ping["lifetime_ns"].get<double>());
+  } else {
+    EXPECT_TRUE(ping["sleeping_ns"].is_null());
+  }
+}
+
+TEST_P(Accuracy, ShortLivedThreadsAllAppearUnderTheirNames) {
+  const Json threads = record_workload({"short-lived", "500"}).summary["threads"];
+  std::set<std::string> names;
+  for (const Json& thread : threads) {
+    names.insert(thread["name"].get<std::string>());
+    EXPECT_EQ(sum_of_states(thread), thread["lifetime_ns"]);
+  }
+  EXPECT_EQ(threads.size(), 501U);
+  for (int i = 0; i < 500; ++i) EXPECT_TRUE(names.contains("short-" + std::to_string(i))) << i;
+}
+
+TEST_P(Accuracy, ExecFromAThreadKeepsItsIdentity) {
+  const Measured run = record_workload({"exec-from-thread"});
+  ASSERT_EQ(run.summary["threads"].size(), 2U) << run.summary["threads"];
+  const Json caller = named(run.summary["threads"], "after-exec");
+  const Json leader = named(run.summary["threads"], "old-leader");
+  EXPECT_EQ(caller["tid"], caller["pid"]);
+  EXPECT_GT(caller["running_ns"], 60'000'000) << "both sides of the exec";
+  EXPECT_LT(leader["lifetime_ns"].get<double>(), run.summary["window"]["end_ns"].get<double>() -
+                                                     run.summary["window"]["start_ns"].get<double>() - 50e6);
+  EXPECT_EQ(run.summary["processes"].size(), 1U);
+  EXPECT_EQ(json_of({"summary", "--thread", run.truth[0].dump()})["threads"][0]["name"], "after-exec");
+}
+
+INSTANTIATE_TEST_SUITE_P(Sources, Accuracy, testing::ValuesIn(sources_with(&SourceUnderTest::sees_switches)),
+                         source_name);
+
+class Attaching : public SourceTest {};
+
+TEST_P(Attaching, CoresFindsAHogThatNeverSwitchesAndAThreadThatSleeps) {
+  const Process steady({workload_, "steady", "120"}, launch_);
+  const int core = std::stoi(steady.first_line());
+  Json process;
+  for (int tries = in_guest() ? 1 : 8; tries > 0; --tries) {
+    process = json_of({"cores", "-p", steady.pid_text(), "-d", "1s", "--source", source_})["processes"].at(0);
+    if (process["load"] > 0.97) break;  // a busy or virtual host can take the core away
+  }
+  EXPECT_EQ(process["pid"], steady.pid());
+  EXPECT_NEAR(process["load"].get<double>(), 1, GetParam().sees_switches && !in_guest() ? 0.03 : 0.1)
+      << process;
+  EXPECT_EQ(process["migrations"], 0);
+  const Json hog = named(process["threads"], "hog");
+  ASSERT_EQ(hog["cores"].size(), 1U);
+  EXPECT_EQ(hog["cores"][0]["cpu"], core);
+  EXPECT_EQ(named(process["threads"], "sleeper")["load"], 0);
+}
+
+TEST_P(Attaching, EndsWhenTheTargetDoes) {
+  Process target({workload_, "tickers", "2", in_guest() ? "6" : "1"}, launch_);
+  target.first_line();
+  const Outcome recorded = schedwhy({"record", "--source", source_, "-p", target.pid_text()});
+  EXPECT_EQ(recorded.status, 0) << recorded.err;
+  const Json summary = json_of({"summary"});
+  EXPECT_EQ(summary["trace"]["source"], source_);
+  EXPECT_EQ(summary["trace"]["complete"], true);
+  ASSERT_EQ(summary["threads"].size(), 3U);
+  for (const Json& thread : summary["threads"]) EXPECT_EQ(sum_of_states(thread), thread["lifetime_ns"]);
+}
+
+INSTANTIATE_TEST_SUITE_P(Sources, Attaching, testing::ValuesIn(sources_with()), source_name);
+
+class Wakeups : public SourceTest {};
+
+TEST_P(Wakeups, NameTheThreadThatWoke) {
+  record_workload({"ping-pong", "200", "1"});
+  std::map<Json, int> wakers;
+  for (const Json& run : json_of({"timeline", "--thread", "pong"}).at("runs").get<std::vector<Json>>()) {
+    if (run["queue_reason"] == "woken") ++wakers[run["waker_name"]];
+  }
+  EXPECT_GT(wakers["ping"], 20);
+  EXPECT_GT(wakers["ping"], 0.8 * std::accumulate(wakers.begin(), wakers.end(), 0,
+                                                  [](int sum, auto& by) { return sum + by.second; }));
+}
+
+// The timer interrupts a hog on the same core, which must not be taken for the waker.
+TEST_P(Wakeups, NeverBlameTheThreadThatAnInterruptHit) {
+  const Process hog({workload_, "steady", "60"}, launch_);
+  const std::string core = hog.first_line();
+  ASSERT_EQ(
+      schedwhy({"record", "--source", source_, "--", "taskset", "-c", core, workload_, "tickers", "1", "1"})
+          .status,
+      0);
+  int by_interrupt = 0;
+  for (const Json& run : json_of({"timeline", "--thread", "ticker"}).at("runs").get<std::vector<Json>>()) {
+    EXPECT_NE(run["waker_name"], "hog");
+    by_interrupt +=
+        run["waker_kind"] == "timer" || run["waker_kind"] == "interrupt" || run["waker_kind"] == "softirq"
+            ? 1
+            : 0;
+  }
+  EXPECT_GT(by_interrupt, 10);
+}
+
+TEST_P(Wakeups, SummaryNamesWhoWasInTheWay) {
+  const Json findings = record_workload({"hogs", "0.5"}).summary["findings"];
+  const std::string text =
+      only(json_of({"summary", "--thread", "hog-a"})["findings"], "kind", "contention")["text"];
+  EXPECT_THAT(text, testing::ContainsRegex("^hog-a .* was queued .* held by hog-b \\(tid [0-9]+\\) for"));
+  EXPECT_FALSE(findings.empty());
+}
+
+TEST_P(Wakeups, AStoppedProcessIsStopped) {
+  Process target({workload_, "tickers", "1", "60"}, launch_);
+  target.first_line();
+  Process recorder({binary_, "record", "--source", source_, "-p", target.pid_text()}, launch_);
+  wait_until_recording();
+  target.signal(SIGSTOP);
+  usleep(500'000);
+  target.signal(SIGCONT);
+  usleep(100'000);
+  recorder.signal(SIGINT);
+  EXPECT_EQ(recorder.wait().status, 0);
+  EXPECT_THAT(named(json_of({"summary"})["threads"], "ticker")["stopped_ns"].get<double>(),
+              AllOf(Ge(0.4e9), Le(1e9)));
+}
+
+INSTANTIATE_TEST_SUITE_P(Sources, Wakeups, testing::ValuesIn(sources_with(&SourceUnderTest::sees_wakeups)),
+                         source_name);
+
+}  // namespace
+}  // namespace schedwhy::test

@@ -1,0 +1,88 @@
+#include "live/live_test.hpp"
+
+#include <unistd.h>
+
+#include <fstream>
+
+#include "base/strings.hpp"
+#include "sys/files.hpp"
+#include "sys/machine.hpp"
+
+namespace schedwhy::test {
+namespace {
+
+constexpr const char* kParanoia = "/proc/sys/kernel/perf_event_paranoid";
+
+double disturbance_ns() {
+  const std::string stat = read_small_file("/proc/stat").value_or("");
+  const auto fields = split(find_line(stat, "cpu ").value_or(""), ' ');
+  double ticks = 0;
+  for (const std::size_t irq_softirq_steal : {5, 6, 7})
+    ticks += parse_number<long>(fields.at(irq_softirq_steal)).value_or(0);
+  return ticks * 1e9 / static_cast<double>(sysconf(_SC_CLK_TCK));
+}
+
+}  // namespace
+
+bool in_guest() { return getenv("SCHEDWHY_GUEST") != nullptr; }
+
+std::vector<SourceUnderTest> sources_with(bool SourceUnderTest::*property) {
+  std::vector<SourceUnderTest> sources = all_sources();
+  std::erase_if(sources, [&](const SourceUnderTest& source) {
+    return (property != nullptr && !(source.*property)) ||
+           (source.name == "bpf" && access("/sys/kernel/btf/vmlinux", F_OK) != 0);
+  });
+  return sources;
+}
+
+std::string best_source() { return sources_with().at(0).name; }
+
+ScopedSetting::ScopedSetting(std::string path, const std::string& value)
+    : path_(std::move(path)), before_(read_small_file(path_).value_or("")) {
+  if (!in_guest()) throw std::logic_error("only a guest's settings may be changed");
+  if (!(std::ofstream(path_) << value << std::flush)) throw std::runtime_error("cannot write " + path_);
+}
+
+ScopedSetting::~ScopedSetting() { std::ofstream(path_) << before_; }
+
+void LiveTest::SetUp() {
+  if (geteuid() != 0 || usable_cpu_count() < 2) GTEST_SKIP() << "needs root and two cores";
+}
+
+void LiveTest::use_source(const SourceUnderTest& source) {
+  source_ = source.name;
+  if (source.as_nobody) launch_.user = kNobody;
+  if (source.name != "perf" || parse_number<int>(trim(read_small_file(kParanoia).value_or(""))) <= 2) return;
+  if (!in_guest()) GTEST_SKIP() << "perf_event_paranoid is above 2";
+  paranoia_.emplace(kParanoia, "2");
+}
+
+void SourceTest::SetUp() {
+  LiveTest::SetUp();
+  if (!IsSkipped()) use_source(GetParam());
+}
+
+double time_in_gaps(const Json& threads) {
+  double time = 0;
+  for (const Json& thread : threads) time += thread.at("unknown_reasons").value("gap_ns", 0.0);
+  return time;
+}
+
+LiveTest::Measured LiveTest::record_workload(const Words& workload) {
+  for (int tries_left = in_guest() ? 0 : 8;; --tries_left) {
+    const double disturbed_before = disturbance_ns();
+    const Outcome recorded = schedwhy(Words{"record", "-q", "--source", source_, "--", workload_} + workload);
+    if (recorded.status != 0) throw std::runtime_error("record failed: " + recorded.err);
+    const double disturbed = disturbance_ns() - disturbed_before;
+    Measured measured{json_of({"summary"}), recorded.json_lines(), disturbed};
+    const Json& trace = measured.summary["trace"];
+    const double length = trace["end_ns"].get<double>() - trace["start_ns"].get<double>();
+    if (tries_left == 0 || time_in_gaps(measured.summary["threads"]) < length / 200) return measured;
+  }
+}
+
+void LiveTest::wait_until_recording(const std::string& file) const {
+  ASSERT_TRUE(eventually([&] { return std::filesystem::exists(path(file)); }));
+}
+
+}  // namespace schedwhy::test

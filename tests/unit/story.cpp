@@ -1,0 +1,158 @@
+#include "unit/story.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "base/strings.hpp"
+#include "decode/event_builder.hpp"
+#include "event/names.hpp"
+
+namespace schedwhy::test {
+namespace {
+
+using Line = std::vector<std::string_view>;
+
+std::uint32_t number(std::string_view word) {
+  if (word == "-") return EventBuilder::kUnseenTid;
+  const auto value = parse_number<std::uint32_t>(word);
+  if (!value) throw std::invalid_argument("not a number: " + std::string(word));
+  return *value;
+}
+
+CpuId core(std::string_view word) { return static_cast<CpuId>(number(word)); }
+
+template <class Enum>
+Enum by_name(std::string_view word) {
+  for (std::uint8_t i = 0; i < 16; ++i) {
+    if (name_of(static_cast<Enum>(i)) == word) return static_cast<Enum>(i);
+  }
+  throw std::invalid_argument("no such word: " + std::string(word));
+}
+
+TaskReport task(Nanos time, CpuId cpu, std::string_view ids, std::string_view name) {
+  const auto [tid, pid] = split_once(ids, '/');
+  TaskReport report{time, cpu, number(tid), number(pid.empty() ? tid : pid), 0, {}};
+  ThreadInfo& info = report.note.thread;
+  info.tid = report.tid;
+  info.pid = report.pid;
+  info.priority = Priority::of(120, 0);
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const bool escaped = name[i] == '%';
+    info.name += escaped
+                     ? static_cast<char>(parse_number<std::uint8_t>(name.substr(i + 1, 2), 16).value_or('?'))
+                     : name[i];
+    if (escaped) i += 2;
+  }
+  return report;
+}
+
+Waker waker(std::string_view word) {
+  if (word == "timer") return {WakerKind::timer, 0};
+  if (word == "irq") return {WakerKind::interrupt, 24};
+  if (word == "softirq") return {WakerKind::softirq, 3};
+  return {WakerKind::task, number(word)};
+}
+
+void tell_event(EventBuilder& builder, Nanos time, CpuId cpu, std::string_view verb, const Line& words) {
+  if (verb == "switch") {
+    const auto [reason, mark] = split_once(words.at(1), '!');
+    const int detail =
+        static_cast<int>(by_name<SwitchReason>(reason)) | (words[1].ends_with('!') ? kWakeUnderWay : 0);
+    builder.context_switch(time, cpu, number(words[0]), {}, static_cast<std::uint8_t>(detail),
+                           number(words.at(2)), {});
+  } else if (verb == "waking") {
+    builder.waking(time, cpu, number(words.at(0)), core(words.at(1)), waker(words.at(2)));
+  } else if (verb == "wakeup") {
+    builder.wakeup(time, cpu, number(words.at(0)), core(words.at(1)));
+  } else if (verb == "migrate") {
+    builder.migrate(time, cpu, number(words.at(0)), core(words.at(1)), core(words.at(2)));
+  } else if (verb == "fork") {
+    const TaskReport child = task(time, cpu, words.at(0), words.at(1));
+    builder.fork(child, number(words.at(2)));
+    builder.wake_new(time, cpu, child.tid, cpu, number(words[2]));
+  } else if (verb == "exec") {
+    builder.exec(task(time, cpu, words.at(0), words.at(1)), number(words.at(2)));
+  } else if (verb == "rename") {
+    builder.rename(task(time, cpu, words.at(0), words.at(1)), true);
+  } else if (verb == "exit") {
+    builder.exit(task(time, cpu, words.at(0), words.at(1)));
+  } else if (verb == "snapshot") {
+    builder.snapshot(task(time, cpu, words.at(0), words.at(1)), by_name<State>(words.at(2)), false);
+  } else if (verb == "loss_begin") {
+    builder.loss_begin(time, cpu);
+  } else if (verb == "loss_end") {
+    builder.loss_end(time, cpu, number(words.at(0)));
+    builder.begin_snapshot();
+  } else if (verb == "resync") {
+    builder.end_snapshot(time, {});
+  } else {
+    throw std::invalid_argument("no such event: " + std::string(verb));
+  }
+}
+
+void tell_first_snapshot(EventBuilder& builder, const std::vector<Line>& lines, const TraceInfo& info) {
+  CpuSet busy;
+  for (const Line& words : lines) {
+    if (words[0] != "has") continue;
+    TaskReport report = task(kStoryStart - 1, core(words.at(4)), words[1], words[2]);
+    if (words.size() > 5) report.note.thread.affinity = *CpuSet::parse(words[5]);
+    const auto state = by_name<State>(words[3]);
+    if (state == State::running || state == State::unknown) busy.add(report.cpu);
+    builder.snapshot(report, state, false);
+  }
+  CpuSet idle;
+  for (const CpuId cpu : info.online.list()) {
+    if (info.sees.other_threads && !busy.contains(cpu)) idle.add(cpu);
+  }
+  builder.end_snapshot(kStoryStart - 1, idle);
+}
+
+}  // namespace
+
+void StoryTest::tell(std::string_view story, const StoryOptions& options) {
+  TraceInfo info{.source = "story", .sees = options.sees, .start = kStoryStart, .cpu_slots = options.cpus};
+  for (CpuId cpu = 0; cpu < options.cpus; ++cpu) info.online.add(cpu);
+  info.has_targets = !options.targets.empty();
+  EventBuilder builder(options.cpus);
+  for (const std::uint32_t pid : options.targets) builder.add_target(pid);
+  const Descriptor file(open(path("trace.schedwhy").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+  TraceWriter writer(file.get(), info, options.limits);
+  ASSERT_TRUE(writer.open());
+
+  std::vector<Line> lines;
+  for (const std::string_view line : split(story, '\n')) {
+    if (Line words = split(split_once(line, '#').first, ' '); !words.empty())
+      lines.push_back(std::move(words));
+  }
+  tell_first_snapshot(builder, lines, info);
+  for (const Line& words : lines) {
+    if (words[0] == "has") continue;
+    const Nanos time = at(std::stod(std::string(words[0])));
+    builder.advance(time);
+    ASSERT_TRUE(writer.add(builder.batch()));
+    builder.batch().clear();
+    if (words.at(1) == "end") break;
+    tell_event(builder, time, core(words[1]), words.at(2), {words.begin() + 3, words.end()});
+  }
+  ASSERT_TRUE(writer.close());
+}
+
+Json StoryTest::thread(const std::string& name, const Words& filters) const {
+  Json row = named(json_of(Words{"summary", "--all"} + filters)["threads"], name);
+  EXPECT_EQ(sum_of_states(row), row["lifetime_ns"]) << row;
+  return row;
+}
+
+std::string StoryTest::states_of(const std::string& name) const {
+  const Json timeline = json_of({"timeline", "--states", "--all", "--thread", name});
+  const auto time = [](const Json& ns) { return (ns.get<double>() - kStoryStart) / kMillisecond; };
+  std::vector<std::string> parts;
+  for (const Json& row : timeline["intervals"]) {
+    parts.push_back(fmt::format("{}{} {}-{}", row["state"].get<std::string>(),
+                                row["detail"].is_null() ? "" : "/" + row["detail"].get<std::string>(),
+                                time(row["start_ns"]), time(row["end_ns"])));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace schedwhy::test

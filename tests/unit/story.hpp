@@ -1,0 +1,44 @@
+#pragma once
+
+#include "pipeline/trace_writer.hpp"
+#include "support/scratch.hpp"
+
+namespace schedwhy::test {
+
+// A trace starts one second after boot, and a story's times are milliseconds from then.
+constexpr Nanos kStoryStart = kSecond;
+constexpr Nanos ms(double count) { return static_cast<Nanos>(count * kMillisecond + 0.5); }
+constexpr Nanos at(double time) { return kStoryStart + ms(time); }
+
+struct StoryOptions {
+  Sight sees{.switches = true, .wakeups = true, .migrations = true, .other_threads = true, .iowait = true};
+  std::vector<std::uint32_t> targets;
+  ChunkLimits limits;
+  CpuId cpus = 2;
+};
+
+// Tests that tell what the kernel said, a line for each event, and then ask the commands.
+//
+//   has TID[/PID] NAME STATE CPU [AFFINITY]   the first snapshot; other cores are idle
+//   TIME CPU switch PREV REASON[!] NEXT       ! is kWakeUnderWay; tid 0 is idle, - is unseen
+//   TIME CPU waking TID LAST_CPU BY           BY is a tid, timer, irq or softirq
+//   TIME CPU wakeup TID CPU
+//   TIME CPU migrate TID FROM TO
+//   TIME CPU fork TID[/PID] NAME PARENT       and its first wake-up, on CPU
+//   TIME CPU exec TID/PID NAME FORMER_TID
+//   TIME CPU rename|exit TID[/PID] NAME
+//   TIME CPU snapshot TID[/PID] NAME STATE
+//   TIME CPU loss_begin | loss_end COUNT | resync
+//   TIME end
+//
+// In a name, %XX stands for a byte.
+class StoryTest : public ScratchTest {
+ protected:
+  void tell(std::string_view story, const StoryOptions& options = {});
+
+  Json thread(const std::string& name, const Words& filters = {}) const;
+  // As "running 0-10, queued/preempted 10-12".
+  std::string states_of(const std::string& name) const;
+};
+
+}  // namespace schedwhy::test

@@ -1,0 +1,170 @@
+// Programs whose scheduling is known, for the live tests and the benchmarks: workload NAME [NUMBER...]
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <latch>
+#include <map>
+
+#include "workload/threads.hpp"
+
+namespace workload {
+namespace {
+
+using Numbers = std::array<double, 2>;
+
+void announce(const std::string& line) { dprintf(STDOUT_FILENO, "%s\n", line.c_str()); }
+
+// SECONDS: two threads that never sleep, on the last core.
+void hogs(Numbers numbers) {
+  pin(allowed_cpus().back());
+  std::thread first = measured("hog-a", [&] { spin(numbers[0]); });
+  measured("hog-b", [&] { spin(numbers[0]); }).join();
+  first.join();
+}
+
+// COUNT [SECONDS]: a thread that changes core exactly so often, and works so long on each.
+void hop(Numbers numbers) {
+  pin(allowed_cpus().at(0));
+  measured("hopper", [&] {
+    for (int i = 1; i <= static_cast<int>(numbers[0]); ++i) {
+      spin(numbers[1] > 0 ? numbers[1] : 0.002);
+      pin(allowed_cpus().at(i % 2));
+    }
+  }).join();
+}
+
+// ROUNDS [1 for a core each]: two threads that pass a byte back and forth.
+void ping_pong(Numbers numbers) {
+  std::array<int, 2> there{};
+  std::array<int, 2> back{};
+  if (pipe(there.data()) != 0 || pipe(back.data()) != 0) std::abort();
+  const auto rounds = static_cast<long>(numbers[0]);
+  pin(allowed_cpus().back());
+  std::thread pong = measured("pong", [&] {
+    if (numbers[1] != 0) pin(allowed_cpus().front());
+    char byte = 0;
+    for (long i = 0; i < rounds; ++i) {
+      if (read(there[0], &byte, 1) != 1 || write(back[1], &byte, 1) != 1) std::abort();
+    }
+  });
+  measured("ping", [&] {
+    char byte = 0;
+    for (long i = 0; i < rounds; ++i) {
+      if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) std::abort();
+    }
+  }).join();
+  pong.join();
+}
+
+// COUNT: threads that live for 50 µs each, one after the other.
+void short_lived(Numbers numbers) {
+  for (int i = 0; i < static_cast<int>(numbers[0]); ++i) {
+    std::thread([i] {
+      set_name("short-" + std::to_string(i));
+      spin(50e-6);
+    }).join();
+  }
+}
+
+// SECONDS: a hog on the last core and a thread that sleeps throughout. Prints the core once both are settled.
+void steady(Numbers numbers) {
+  std::latch settled(2);
+  std::thread sleeper([&] {
+    set_name("sleeper");
+    settled.count_down();
+    nap(numbers[0]);
+  });
+  std::thread hog([&] {
+    set_name("hog");
+    pin(allowed_cpus().back());
+    settled.count_down();
+    spin(numbers[0]);
+  });
+  settled.wait();
+  nap(0.05);
+  announce(std::to_string(allowed_cpus().back()));
+  hog.join();
+  sleeper.join();
+}
+
+// COUNT SECONDS: threads that wake on a timer every 10 ms. Prints a line once all have started.
+void tickers(Numbers numbers) {
+  std::vector<std::thread> threads(static_cast<std::size_t>(numbers[0]));
+  for (std::thread& thread : threads) {
+    thread = std::thread([end = now() + numbers[1]] {
+      set_name("ticker");
+      while (now() < end) nap(0.01);
+    });
+  }
+  announce("ready");
+  for (std::thread& thread : threads) thread.join();
+}
+
+// A thread other than the leader calls exec, which gives it the leader's tid.
+void exec_from_thread(Numbers /*numbers*/) {
+  set_name("old-leader");
+  std::thread([] {
+    set_name("caller");
+    announce(std::to_string(gettid()));
+    spin(0.05);
+    execl("/proc/self/exe", "workload", "after-exec", nullptr);
+  }).join();
+}
+
+void after_exec(Numbers /*numbers*/) {
+  set_name("after-exec");
+  nap(0.01);
+  spin(0.05);
+}
+
+// COUNT: writes that wait for the disk, in the current folder.
+void disk(Numbers numbers) {
+  measured("writer", [&] {
+    const int file = open("disk-load", O_WRONLY | O_CREAT | O_DSYNC, 0600);
+    const std::string block(4096, 'x');
+    for (int i = 0; i < static_cast<int>(numbers[0]); ++i) {
+      if (write(file, block.data(), block.size()) < 0) std::abort();
+    }
+  }).join();
+}
+
+void hostile_names(Numbers /*numbers*/) {
+  for (const char* name : {"a b) R (c", "line\nbreak", "\033[31mred", "\xff\xc3(", "=1+2,\"x\""}) {
+    std::thread([name] {
+      set_name(name);
+      spin(0.005);
+    }).join();
+  }
+}
+
+}  // namespace
+}  // namespace workload
+
+int main(int argc, char** argv) {
+  using namespace workload;
+  const std::map<std::string, void (*)(Numbers)> workloads{
+      {"hogs", hogs},
+      {"hop", hop},
+      {"ping-pong", ping_pong},
+      {"short-lived", short_lived},
+      {"steady", steady},
+      {"tickers", tickers},
+      {"exec-from-thread", exec_from_thread},
+      {"after-exec", after_exec},
+      {"disk", disk},
+      {"hostile-names", hostile_names},
+  };
+  const auto chosen = workloads.find(argc > 1 ? argv[1] : "");
+  if (chosen == workloads.end()) {
+    std::fputs("Usage: workload NAME [NUMBER...]; tests/workload/main.cpp lists the names.\n", stderr);
+    return 2;
+  }
+  allowed_cpus();
+  chosen->second(
+      {argc > 2 ? std::strtod(argv[2], nullptr) : 0, argc > 3 ? std::strtod(argv[3], nullptr) : 0});
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <thread>
+#include <vector>
+
+// What the workloads are made of.
+
+namespace workload {
+
+double now();  // in seconds
+void spin(double seconds);
+void nap(double seconds);
+void set_name(const std::string& name);
+// The cores that the process could use when it started.
+const std::vector<int>& allowed_cpus();
+void pin(int cpu);
+
+// A named thread that prints the kernel's counters for itself, as a line of JSON, just before it ends.
+std::thread measured(std::string name, std::function<void()> work);
+
+}  // namespace workload
