@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 include(GoogleTest)
 
 # The tests spend their time in the product, and compile twice as fast this way.
-set(quick_to_compile -O0 -g0 -Wno-missing-field-initializers)
+set(quick_to_compile -O0 -Wno-missing-field-initializers -Wno-dangling-else)
 
 add_library(test_support STATIC support/process.cpp support/scratch.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

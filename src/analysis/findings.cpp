@@ -66,6 +66,9 @@ void find_contention(const Summary& summary, Findings& findings) {
   if (queued < 5 * kMillisecond || queued < running / 10 || queued < summary.selection.window.length() / 20)
     return;
 
+  // When one wait is most of it, that wait's own finding has said it all.
+  if (!findings.empty() && summary.overall.waits.max() > queued / 2) return;
+
   Finding finding{"contention", {}};
   const SummaryRow& chief =
       *thread_with_most(summary, [](const Totals& totals) { return totals.in(State::queued); });

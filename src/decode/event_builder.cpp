@@ -275,11 +275,15 @@ void EventBuilder::exit(TaskReport task) {
 
 void EventBuilder::snapshot(TaskReport task, State state, bool iowait) {
   if (task.tid == 0) return;
-  const Slot& thread = slot(task.tid);
+  const Tid tid = task.tid;
+  const Slot& thread = slot(tid);
   // A thread is still listed for a moment after its last switch. Only a loss can hide a new owner's birth.
   if (thread.ended && thread.last_epoch == epoch_) return;
-  if (state == State::running && current_[task.cpu] == kUnseenTid) current_[task.cpu] = task.tid;
   report(EventKind::snapshot, task, iowait ? 1 : 0, static_cast<std::uint8_t>(state));
+  if (state == State::running && current_[task.cpu] == kUnseenTid) {
+    current_[task.cpu] = tid;
+    slot(tid).on_core = true;
+  }
 }
 
 void EventBuilder::end_snapshot(Nanos time, const CpuSet& idle_cores) {

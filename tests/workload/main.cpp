@@ -38,8 +38,11 @@ void hop(Numbers numbers) {
   }).join();
 }
 
-// ROUNDS [1 for a core each]: two threads that pass a byte back and forth.
-void ping_pong(Numbers numbers) {
+constexpr long kLap = 1000;
+
+// ROUNDS [1 for a core each]: two threads that pass a byte back and forth. Returns when each lap began.
+std::vector<double> play_ping_pong(Numbers numbers) {
+  std::vector<double> laps;
   std::array<int, 2> there{};
   std::array<int, 2> back{};
   if (pipe(there.data()) != 0 || pipe(back.data()) != 0) std::abort();
@@ -55,10 +58,23 @@ void ping_pong(Numbers numbers) {
   measured("ping", [&] {
     char byte = 0;
     for (long i = 0; i < rounds; ++i) {
+      if (i % kLap == 0) laps.push_back(now());
       if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) std::abort();
     }
   }).join();
   pong.join();
+  return laps;
+}
+
+void ping_pong(Numbers numbers) { play_ping_pong(numbers); }
+
+// ROUNDS: the same on one core, then a line with the nanoseconds that a round took in each lap.
+void timed_ping_pong(Numbers numbers) {
+  const std::vector<double> laps = play_ping_pong({numbers[0], 0});
+  std::string line;
+  for (std::size_t i = 1; i < laps.size(); ++i)
+    line += std::to_string((laps[i] - laps[i - 1]) * 1e9 / kLap) + " ";
+  announce(line);
 }
 
 // COUNT: threads that live for 50 µs each, one after the other.
@@ -151,6 +167,7 @@ int main(int argc, char** argv) {
       {"hogs", hogs},
       {"hop", hop},
       {"ping-pong", ping_pong},
+      {"timed-ping-pong", timed_ping_pong},
       {"short-lived", short_lived},
       {"steady", steady},
       {"tickers", tickers},

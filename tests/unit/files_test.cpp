@@ -1,0 +1,151 @@
+// Trace files as they really arrive: cut, damaged, packed, piped, or not traces at all.
+#include "store/blocks.hpp"
+#include "store/input.hpp"
+#include "unit/game_story.hpp"
+
+namespace schedwhy::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Files : public GameTest {
+ protected:
+  void SetUp() override {
+    tell_game({.span = ms(10)});
+    bytes_ = read_file("trace.schedwhy");
+    expected_ = json_of({"summary"});
+    chunks_ = store::open_trace(path("trace.schedwhy"))->chunks();
+  }
+
+  Outcome summarize(std::string_view bytes) {
+    write_file("other", bytes);
+    return schedwhy({"summary", "other", "--format", "json"});
+  }
+
+  std::string bytes_;
+  Json expected_;
+  std::vector<store::ChunkPlace> chunks_;
+};
+
+TEST_F(Files, ThatAreNotTracesAreNamed) {
+  std::string newer = bytes_;
+  newer[store::kSignature.size()] = 9;
+  std::string as_text = bytes_;
+  as_text.erase(as_text.find('\r'), 1);
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "other is empty"},
+      {"hello, world\n", "other is not a schedwhy trace"},
+      {newer, "newer version (format 9; this one reads up to 1). Upgrade"},
+      {as_text, "altered as if it were text"},
+      {bytes_.substr(0, 20), "other is damaged at both ends"},
+      {bytes_.substr(0, chunks_[0].offset), "cut short before its first event"},
+  };
+  for (const auto& [bytes, words] : cases) {
+    const Outcome outcome = summarize(bytes);
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr(words));
+  }
+  EXPECT_THAT(schedwhy({"summary", "missing"}).err, HasSubstr("Cannot open missing: No such file"));
+  EXPECT_THAT(schedwhy({"summary", "bin"}).err, HasSubstr("is a folder"));
+  EXPECT_THAT(schedwhy({"summary", "/dev/zero"}).err, HasSubstr("not a schedwhy trace"));
+}
+
+TEST_F(Files, ReadTheSameGzippedOrPiped) {
+  for (const std::string line :
+       {"gzip <trace.schedwhy >packed && $0 summary packed", "cat trace.schedwhy | $0 summary -",
+        "gzip <trace.schedwhy | $0 summary /dev/stdin"}) {
+    EXPECT_EQ(run({"sh", "-c", line + " --format json", binary_}, launch_).json(), expected_) << line;
+  }
+}
+
+TEST_F(Files, AGzipBombIsRefused) {
+  const Outcome outcome = run(
+      {"sh", "-c", "(cat trace.schedwhy; head -c 40000000 /dev/zero) | gzip >bomb; $0 summary bomb", binary_},
+      launch_);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("over 100 times"));
+}
+
+TEST_F(Files, ACutOneGivesWhatWasWritten) {
+  const store::ChunkPlace& torn = chunks_.at(3);
+  const Outcome outcome = summarize(bytes_.substr(0, torn.offset + torn.size - 1));
+  EXPECT_THAT(outcome.err, HasSubstr("cut short"));
+  const Json summary = outcome.json();
+  EXPECT_EQ(summary["trace"]["complete"], false);
+  EXPECT_EQ(summary["trace"]["end_ns"], torn.range.start);
+  EXPECT_EQ(named(summary["threads"], "render")["queued_ns"], torn.range.start - at(20));
+}
+
+TEST_F(Files, ADamagedChunkCostsThatChunkAlone) {
+  const store::ChunkPlace& hit =
+      *std::ranges::find_if(chunks_, [](auto& chunk) { return chunk.range.contains(at(22.5)); });
+  const std::vector<std::string> damaged{
+      std::string(bytes_).replace(hit.offset + 30, 1, 1, static_cast<char>(~bytes_[hit.offset + 30])),
+      std::string(bytes_).replace(hit.offset - 16, 4, "\xff\xff\xff\x00", 4),  // its size
+      std::string(bytes_).erase(hit.offset + 30, 50),
+      std::string(bytes_).erase(hit.offset - store::kBlockHeaderSize, store::kBlockHeaderSize + hit.size),
+  };
+  for (const std::string& bytes : damaged) {
+    const Outcome outcome = summarize(bytes);
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(outcome.err, HasSubstr("warning: the file is damaged from 0.0"));
+    const Json threads = outcome.json()["threads"];
+    EXPECT_EQ(named(threads, "helper"), named(expected_["threads"], "helper"));
+    EXPECT_EQ(named(threads, "game")["sleeping_ns"], ms(100)) << "a thread that did not change loses nothing";
+    EXPECT_GT(named(threads, "audio")["unknown_reasons"]["damaged_ns"], 0);
+    EXPECT_LE(named(threads, "audio")["unknown_ns"], hit.range.length());
+  }
+}
+
+TEST_F(Files, ADamagedOpeningIsRecoveredFromTheClosing) {
+  const Outcome outcome = summarize(std::string(bytes_).replace(50, 3, "???"));
+  EXPECT_THAT(outcome.err, HasSubstr("none of the recorded time is lost"));
+  EXPECT_EQ(outcome.json()["threads"], expected_["threads"]);
+}
+
+TEST_F(Files, BlocksAndFieldsOfALaterVersionAreSkipped) {
+  const store::ChunkPlace& chunk = chunks_.at(2);
+  const std::string field_99 = "\x9a\x06\x03new";
+  const std::string later =
+      store::make_block(static_cast<store::BlockKind>(77), "news") +
+      store::make_block(store::BlockKind::chunk, bytes_.substr(chunk.offset, chunk.size) + field_99);
+  const Outcome outcome = summarize(
+      bytes_.replace(chunk.offset - store::kBlockHeaderSize, store::kBlockHeaderSize + chunk.size, later));
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_EQ(outcome.json(), expected_);
+}
+
+// With its checksum made good again, so that the changed bytes reach the decoders.
+TEST_F(Files, AForgedChunkNeverCrashesAReader) {
+  const Words commands{"summary", "timeline", "map", "events", "cores"};
+  int refused = 0;
+  for (const store::ChunkPlace& chunk : {chunks_.at(0), chunks_.at(3)}) {
+    for (std::size_t byte = 0; byte < chunk.size; byte += 2) {
+      std::string payload = bytes_.substr(chunk.offset, chunk.size);
+      payload[byte] = static_cast<char>(payload[byte] ^ 1 << byte % 7);
+      write_file("other", std::string(bytes_).replace(chunk.offset - store::kBlockHeaderSize,
+                                                      store::kBlockHeaderSize + chunk.size,
+                                                      store::make_block(store::BlockKind::chunk, payload)));
+      const Outcome outcome = schedwhy({commands[byte % commands.size()], "other", "--all"});
+      ASSERT_TRUE(outcome.status == 0 || (outcome.status == 1 && outcome.err.starts_with("schedwhy: ")))
+          << byte << outcome.err;
+      refused += outcome.status;
+    }
+  }
+  EXPECT_GT(refused, 0);
+}
+
+// Recorded in a guest by tests/fixtures/record-trace. Every later version must read it the same.
+TEST_F(Files, OfFormatVersion1StillOpen) {
+  const Json summary = json_of({"summary", FIXTURES "/version-1.schedwhy"});
+  const Json expected = Json::parse(read_file(FIXTURES "/version-1.json"));
+  const Json figures = summary.flatten();
+  const Json promised = expected.flatten();
+  for (const auto& [key, value] : promised.items()) {
+    if (!key.starts_with("/findings")) EXPECT_EQ(figures.at(key), value) << key;
+  }
+  EXPECT_EQ(named(summary["threads"], "hopper")["migrations"], 10);
+}
+
+}  // namespace
+}  // namespace schedwhy::test

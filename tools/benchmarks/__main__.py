@@ -1,0 +1,50 @@
+"""Runs the chosen benchmarks and prints a table for each."""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from . import capture, reading
+from .recorders import BenchmarkError, run
+
+BENCHMARKS = {
+    "ping-pong": capture.ping_pong,
+    "messaging": capture.messaging,
+    "sampling": capture.sampling,
+    "summary": reading.size_and_speed,
+    "memory": reading.memory,
+}
+
+
+def describe_machine() -> str:
+    models = [line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")]
+    model = models[0].split(":", 1)[1].strip() if models else platform.machine()
+    return f"{model}, {os.cpu_count()} cores, Linux {platform.release()}, {run(['perf', '--version']).out.strip()}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tools/bench", description="Measures schedwhy beside perf.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; all by default")
+    parser.add_argument("--rounds", type=int, default=9, help="how often each measurement is repeated")
+    options = parser.parse_args()
+    for name in options.names:
+        if name not in BENCHMARKS:
+            parser.error(f"there is no benchmark named {name}")
+
+    print(describe_machine())
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            for name in options.names or BENCHMARKS:
+                BENCHMARKS[name](options.rounds)
+    except (BenchmarkError, subprocess.SubprocessError) as error:
+        print(f"tools/bench: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+sys.exit(main())

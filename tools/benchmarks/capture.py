@@ -1,0 +1,90 @@
+"""What recording costs the traced program. Recorders take turns, so that drift hits them alike."""
+
+import json
+import os
+import re
+import resource
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Callable
+
+from .recorders import SCHEDWHY, WORKLOAD, Perf, Recorder, Schedwhy, run
+from .tables import print_table, quantile
+
+MESSAGING = ["perf", "bench", "sched", "messaging"]
+ROUNDS_OF_PING_PONG = 50_000
+
+
+@dataclass
+class Samples:
+    times: list[float] = field(default_factory=list)
+    switches: list[float] = field(default_factory=list)
+    lost: int = 0
+
+
+def take_turns(command: list[str], rounds: int, parse: Callable[[str], list[float]]) -> dict[str, Samples]:
+    recorders = [Recorder(), Perf(), *(Schedwhy(source) for source in ("bpf", "ftrace", "perf"))]
+    results = {recorder.name: Samples() for recorder in recorders}
+    for _ in range(rounds):
+        for recorder in recorders:
+            samples = results[recorder.name]
+            samples.times += parse(run(recorder.wrap(command)).out)
+            recorded = recorder.inspect()
+            recorder.discard()
+            samples.switches.append(recorded.switches)
+            samples.lost += recorded.lost
+    return results
+
+
+def parse_laps(output: str) -> list[float]:
+    """The nanoseconds for each switch, lap by lap."""
+    *counters, laps = output.splitlines()
+    switches = sum(thread["voluntary"] + thread["involuntary"] for thread in map(json.loads, counters))
+    per_round = switches / ROUNDS_OF_PING_PONG
+    return [float(lap) / per_round for lap in laps.split()]
+
+
+def ping_pong(rounds: int) -> None:
+    results = take_turns([WORKLOAD, "timed-ping-pong", str(ROUNDS_OF_PING_PONG)], rounds, parse_laps)
+    cost = {name: quantile(samples.times, 0.1) for name, samples in results.items()}
+    base = cost.pop(Recorder.name)
+    rows = [["Recorder", "Added to a switch", "Of perf's", "Lost"]]
+    for name, time in cost.items():
+        added = time - base
+        rows.append([name, f"{added:,.0f} ns", f"{added / (cost[Perf.name] - base):.2f}", str(results[name].lost)])
+    print_table(f"Ping-pong on one core: {base:,.0f} ns a switch untraced.", rows)
+
+
+def messaging(rounds: int) -> None:
+    def parse(output: str) -> list[float]:
+        return [float(seconds) for seconds in re.findall(r"Total time: ([\d.]+)", output)]
+
+    results = take_turns([*MESSAGING, "--pipe", "--loop", "200"], 3 * rounds, parse)
+    base = quantile(results.pop(Recorder.name).times, 0.25)
+    cores = len(os.sched_getaffinity(0))
+
+    def added(samples: Samples) -> float:
+        return (quantile(samples.times, 0.25) - base) * cores * 1e9 / quantile(samples.switches, 0.25)
+
+    rows = [["Recorder", "Throughput lost", "Added to a switch", "Of perf's", "Lost"]]
+    for name, samples in results.items():
+        rows.append([name, f"{1 - base / quantile(samples.times, 0.25):.1%}", f"{added(samples):,.0f} ns",
+                     f"{added(samples) / added(results[Perf.name]):.2f}", str(samples.lost)])
+    print_table(f"perf bench sched messaging on all cores, recorder included: {base:.3f} s untraced.", rows)
+
+
+def sampling(_rounds: int) -> None:
+    seconds = 10
+    with subprocess.Popen([WORKLOAD, "tickers", "100", str(seconds + 1)], stdout=subprocess.PIPE) as target:
+        assert target.stdout is not None
+        target.stdout.readline()
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        run([SCHEDWHY, "record", "--quiet", "--source", "proc", "-p", str(target.pid), "-d", f"{seconds}s"])
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    used = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    size = Path("trace.schedwhy").stat().st_size
+    Schedwhy("proc").discard()
+    print_table("Sampling 100 threads that all run between any two samples.",
+                [["Recorder", "Of one core", "File"],
+                 ["schedwhy, proc", f"{used / seconds:.2%}", f"{size / seconds / 1000:.1f} kB/s"]])

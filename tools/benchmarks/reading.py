@@ -1,0 +1,38 @@
+"""The size of a trace, and the time and memory that it takes to read."""
+
+from .capture import MESSAGING
+from .recorders import WORKLOAD, Perf, Schedwhy, peak_megabytes, run
+from .tables import print_table, quantile
+
+
+def size_and_speed(rounds: int) -> None:
+    workloads = {
+        "ping-pong": [WORKLOAD, "ping-pong", "500000"],
+        "messaging": [*MESSAGING, "--loop", "2000"],
+    }
+    rows = [["Workload", "Recorder", "Switches", "Lost", "Bytes a switch", "Read, M switches/s", "Of perf's speed"]]
+    for name, command in workloads.items():
+        speeds: list[float] = []
+        for recorder in (Perf(), Schedwhy("bpf")):
+            run(recorder.wrap(command))
+            recorded = recorder.inspect()
+            times = [run(recorder.report_command()).seconds for _ in range(max(rounds // 3, 1))]
+            speeds.append(recorded.switches / quantile(times, 0.5))
+            rows.append([name, recorder.name, f"{recorded.switches:,}", str(recorded.lost),
+                         f"{recorder.file.stat().st_size / recorded.switches:.1f}", f"{speeds[-1] / 1e6:.2f}",
+                         f"{speeds[-1] / speeds[0]:.1f}"])
+            recorder.discard()
+    print_table("File size, and summary --all beside perf sched latency, from start to exit.", rows)
+
+
+def memory(_rounds: int) -> None:
+    rows = [["Recorder", "Switches", "Lost", "To record", "To summarise"]]
+    # perf's file for ten million switches would take 3 GB.
+    for recorder, switches in [(Perf(), 10**6), (Schedwhy("bpf"), 10**6), (Schedwhy("bpf"), 10**7)]:
+        recording = peak_megabytes(recorder.wrap([WORKLOAD, "ping-pong", str(switches // 2)]))
+        recorded = recorder.inspect()
+        reading = peak_megabytes(recorder.report_command())
+        recorder.discard()
+        rows.append([recorder.name, f"{recorded.switches:,}", str(recorded.lost), f"{recording:.0f} MB",
+                     f"{reading:.0f} MB"])
+    print_table("Peak resident memory on the ping-pong, with the mapped kernel buffers.", rows)

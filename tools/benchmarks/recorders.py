@@ -1,0 +1,104 @@
+"""The recorders under test, behind one interface, and the running and timing of commands."""
+
+import json
+import re
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BUILD = Path(__file__).resolve().parents[2] / "build/release"
+SCHEDWHY = str(BUILD / "schedwhy")
+WORKLOAD = str(BUILD / "tests/workload")
+
+
+class BenchmarkError(Exception):
+    pass
+
+
+@dataclass
+class Ran:
+    out: str
+    err: str
+    seconds: float
+
+
+def run(command: list[str]) -> Ran:
+    start = time.perf_counter()
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        raise BenchmarkError(f"{' '.join(command)} failed: {done.stderr.strip()}")
+    return Ran(done.stdout, done.stderr, time.perf_counter() - start)
+
+
+def peak_megabytes(command: list[str]) -> float:
+    run(["/usr/bin/time", "-o", "peak", "-f", "%M", *command])
+    return int(Path("peak").read_text()) * 1024 / 1e6
+
+
+@dataclass
+class Recorded:
+    switches: int
+    lost: int
+
+
+class Recorder:
+    """Records nothing: the baseline."""
+
+    name = "untraced"
+    file = Path("none")
+
+    def wrap(self, command: list[str]) -> list[str]:
+        return command
+
+    def inspect(self) -> Recorded:
+        return Recorded(0, 0)
+
+    def report_command(self) -> list[str]:
+        raise BenchmarkError("there is no trace to read")
+
+    def discard(self) -> None:
+        # Before the kernel writes it back, which would disturb the next run.
+        self.file.unlink(missing_ok=True)
+
+
+class Perf(Recorder):
+    name = "perf sched record"
+    file = Path("perf.data")
+
+    def wrap(self, command: list[str]) -> list[str]:
+        # With its default buffers perf loses events on these workloads, which would flatter it.
+        return ["perf", "sched", "record", "-m", "64M", "-o", str(self.file), "--", *command]
+
+    def inspect(self) -> Recorded:
+        stats = run(["perf", "report", "--stats", "-i", str(self.file)]).out
+        switches = re.search(r"sched:sched_switch stats:\s+SAMPLE events:\s+(\d+)", stats)
+        if switches is None:
+            raise BenchmarkError("perf recorded no switches")
+        return Recorded(int(switches[1]), sum(map(int, re.findall(r"\bLOST events:\s+(\d+)", stats))))
+
+    def report_command(self) -> list[str]:
+        return ["perf", "sched", "-i", str(self.file), "latency"]
+
+
+class Schedwhy(Recorder):
+    file = Path("trace.schedwhy")
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.name = f"schedwhy, {source}"
+
+    def wrap(self, command: list[str]) -> list[str]:
+        return [SCHEDWHY, "record", "--quiet", "--keep-root", "--source", self.source, "--", *command]
+
+    def trace(self) -> Any:
+        return json.loads(run([*self.report_command(), "--format", "json"]).out)["trace"]
+
+    def inspect(self) -> Recorded:
+        trace = self.trace()
+        return Recorded(trace["switches"], trace["lost_events"])
+
+    def report_command(self) -> list[str]:
+        # All threads, as perf reports them.
+        return [SCHEDWHY, "summary", "--all"]
