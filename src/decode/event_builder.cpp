@@ -37,8 +37,16 @@ inline EventBuilder::Slot& EventBuilder::resolve(Tid tid, Nanos time, CpuId cpu)
   if (thread.id == 0 || thread.ended) [[unlikely]]
     introduce(tid, time, cpu, nullptr);
   thread.last_epoch = epoch_;
+  thread.last_active = time;
   return thread;
 }
+
+const ThreadInfo* EventBuilder::info_of(Tid tid) {
+  const auto found = living_.find(slot(tid).id);
+  return found == living_.end() ? nullptr : &found->second.info;
+}
+
+Nanos EventBuilder::last_active(Tid tid) { return slot(tid).last_active; }
 
 // For an event that the thread itself causes, which is where a change of its tid first shows.
 inline EventBuilder::Slot& EventBuilder::resolve_current(Tid tid, Nanos time, CpuId cpu) {

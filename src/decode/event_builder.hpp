@@ -61,6 +61,11 @@ class EventBuilder {
   // For events that were lost at some time before, on some core.
   void count_unplaced_loss(Nanos time, std::uint32_t count);
 
+  // What has been reported of a living thread, or null. Too slow for every event.
+  const ThreadInfo* info_of(Tid tid);
+  // When a switch, wake-up or migration last named the thread.
+  Nanos last_active(Tid tid);
+
   // Raises the time before which no event can come. One that does is moved up to it, and counted.
   void advance(Nanos watermark);
   Batch& batch() { return batch_; }
@@ -74,6 +79,7 @@ class EventBuilder {
     bool exiting = false;
     bool on_core = false;
     std::uint32_t last_epoch = 0;
+    Nanos last_active = 0;
   };
   struct Living {
     Tid tid = 0;
