@@ -57,11 +57,7 @@ class Tracker : public Ledger<Observer> {
     }
     if (core.holder == kUnswitched && threads[prev].state == State::unknown &&
         threads[prev].since <= core.since) {
-      // No switch since the core's events began, so it has been there all that time.
-      close(prev, core.since, nullptr);
-      start_running(prev, event.cpu, Detail::none, 0);
-      core.holder = prev;
-      return;
+      return run_since_core_began(prev, event.cpu);
     }
     bool contradiction = evict_holder(event.cpu, event.time);
     if (is_thread(prev) && threads[prev].alive() && threads[prev].state != State::unknown) {
@@ -69,6 +65,13 @@ class Tracker : public Ledger<Observer> {
       contradiction = true;
     }
     if (contradiction) observer.on_gap(event);
+  }
+
+  // No switch since the core's events began, so the thread has been there all that time.
+  void run_since_core_began(ThreadId id, CpuId cpu) {
+    close(id, cores[cpu].since, nullptr);
+    start_running(id, cpu, Detail::none, 0);
+    cores[cpu].holder = id;
   }
 
   // Returns whether the core was believed to be known.
@@ -262,6 +265,10 @@ class Tracker : public Ledger<Observer> {
       doubt(id, event.time, Detail::gap);
       observer.on_gap(event);
     }
+
+    const CoreState& core = cores[event.cpu];
+    if (seen == State::running && core.holder == kUnswitched && thread.since <= core.since)
+      return run_since_core_began(id, event.cpu);
 
     close(id, event.time, &event);
     if (seen == State::running) {
