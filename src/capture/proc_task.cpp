@@ -64,7 +64,8 @@ std::optional<ProcTask> read_proc_task(std::uint32_t pid, std::uint32_t tid, Wit
   task.report.time = monotonic_now();
   task.report.cpu = stat->cpu;
   task.report.tid = info.tid = tid;
-  task.report.pid = info.pid = pid;
+  task.report.pid = info.pid =
+      parse_number<std::uint32_t>(find_line(status, "Tgid:").value_or("")).value_or(pid);
   task.report.parent_pid = stat->parent_pid;
   info.name = std::move(stat->name);
   info.kernel = stat->kernel_thread;

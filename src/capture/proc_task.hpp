@@ -19,7 +19,7 @@ struct ProcTask {
 
 enum class WithCounters : bool { no, yes };
 
-// Nothing if the thread is gone or hidden.
+// Nothing if the thread is gone or hidden. Where the pid is not known, the tid will do in its place.
 std::optional<ProcTask> read_proc_task(std::uint32_t pid, std::uint32_t tid, WithCounters counters);
 
 }  // namespace schedwhy
