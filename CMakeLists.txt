@@ -20,6 +20,7 @@ add_link_options(LINKER:-z,relro,-z,now)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(bpf REQUIRED IMPORTED_TARGET libbpf>=1.0)
+pkg_check_modules(traceevent REQUIRED IMPORTED_TARGET libtraceevent>=1.6)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)

@@ -20,7 +20,7 @@ layer(event USES base)
 layer(table USES base)
 layer(sys USES base)
 
-layer(decode USES event)
+layer(decode USES event LIBRARIES PkgConfig::traceevent)
 layer(store USES event LIBRARIES PkgConfig::zstd PkgConfig::xxhash PkgConfig::zlib)
 layer(state USES event)
 layer(render USES table)

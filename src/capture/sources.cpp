@@ -4,12 +4,14 @@
 #include <optional>
 
 #include "capture/bpf/bpf_source.hpp"
+#include "capture/ftrace/ftrace_source.hpp"
 
 namespace schedwhy {
 
 std::span<const SourceKind> source_kinds() {
   static constexpr std::array kKinds{
       SourceKind{"bpf", open_bpf_source},
+      SourceKind{"ftrace", open_ftrace_source},
   };
   return kKinds;
 }

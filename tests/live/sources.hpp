@@ -16,6 +16,7 @@ struct SourceUnderTest {
 inline std::vector<SourceUnderTest> all_sources() {
   return {
       {.name = "bpf"},
+      {.name = "ftrace"},
   };
 }
 

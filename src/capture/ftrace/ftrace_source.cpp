@@ -1,0 +1,188 @@
+#include "capture/ftrace/ftrace_source.hpp"
+
+#include <sys/utsname.h>
+
+#include "capture/ftrace/census.hpp"
+#include "capture/ftrace/drain.hpp"
+#include "capture/ftrace/instance.hpp"
+#include "sys/machine.hpp"
+#include "sys/proc_thread.hpp"
+
+namespace schedwhy {
+namespace {
+
+// A switch with its wake-up takes three times the room that it does under BPF.
+std::size_t buffer_size(const CaptureOptions& options) {
+  const std::size_t usual = buffer_size_for(options, std::max<std::size_t>(online_cpus().size(), 1));
+  return options.buffer_bytes != 0 ? usual : std::min<std::size_t>(2 * usual, 8 << 20);
+}
+
+class FtraceSource final : public Source {
+ public:
+  FtraceSource(std::unique_ptr<FtraceInstance> instance, FtraceFormat format, const PrevStates& prev_states,
+               std::size_t cpu_slots, const CaptureOptions& options)
+      : instance_(std::move(instance)),
+        format_(std::move(format)),
+        prev_states_(prev_states),
+        options_(options),
+        stream_(cpu_slots, options),
+        tasks_(format_, cpu_slots, [this](Tid tid) { return look_up(tid); }),
+        census_(stream_, rings_, tasks_, options),
+        dropped_(cpu_slots) {
+    const FtraceRing::Common common{format_, prev_states_, tasks_, cpu_slots, clock_offset_};
+    for (std::size_t cpu = 0; cpu < cpu_slots; ++cpu) rings_.emplace_back(cpu, common);
+  }
+
+  Result<TraceInfo> start() override {
+    TRY(instance_->start(format_.events, buffer_bytes_));
+    TRY(take_snapshot());
+    if (!census_.sees_all()) {
+      warnings_.emplace_back(
+          "/proc hides other users' processes, so their threads appear only once they run, and without a "
+          "pid: "
+          "run this with sudo to see them all.");
+    }
+    return describe_trace(
+        "ftrace", {.switches = true, .wakeups = true, .migrations = true, .other_threads = true}, options_);
+  }
+
+  Result<> follow(std::uint32_t pid) override {
+    stream_.builder.add_target(pid);
+    census_.add_target(pid);
+    return Ok{};
+  }
+
+  Result<> poll(const BatchSink& sink) override {
+    const Nanos now = monotonic_now();
+    TRY(drain(now));
+    bool lost = now >= next_drop_check_ && count_dropped(now - EventStream::kLag);
+    TRY(deliver(now - EventStream::kLag, sink));
+    for (FtraceRing& ring : rings_) lost |= ring.take_loss();
+    // A loss leaves every sleeping thread unknown. Once it is over, ask the kernel again.
+    if (!lost && needs_snapshot_) TRY(take_snapshot());
+    needs_snapshot_ = lost;
+    return Ok{};
+  }
+
+  Result<> stop(const BatchSink& sink) override {
+    TRY(take_snapshot());
+    const Nanos end = monotonic_now() + 1;
+    TRY(instance_->stop());
+    TRY(drain(kEndOfTime));
+    count_dropped(end - 1);
+    return deliver(end, sink);
+  }
+
+  double backlog() const override { return backlog_; }
+  std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
+
+ private:
+  // Each takes tens of microseconds, and a storm of forks must not keep us from the buffers.
+  static constexpr int kLookUpsPerPoll = 256;
+
+  std::optional<TaskReport> look_up(Tid tid) {
+    if (look_ups_left_ == 0) return std::nullopt;
+    std::optional<ProcTask> task = read_proc_task(tid, tid, WithCounters::no);
+    if (!task) return std::nullopt;
+    --look_ups_left_;
+    if (task->ended()) task->report.note.thread.cgroup.clear();  // cgroup v1 shows a zombie in the root
+    return std::move(task->report);
+  }
+
+  Result<> deliver(Nanos watermark, const BatchSink& sink) {
+    look_ups_left_ = kLookUpsPerPoll;
+    return stream_.deliver(watermark, rings_, sink);
+  }
+
+  // Leaves alone a core of which more than `most_waiting` bytes are still to be decoded.
+  Result<> drain(Nanos until, std::size_t most_waiting = SIZE_MAX) {
+    std::size_t most_taken = 0;
+    for (std::size_t cpu = 0; cpu < rings_.size(); ++cpu) {
+      const int pipe = instance_->pipe(cpu);
+      if (pipe < 0 || rings_[cpu].waiting_bytes() > most_waiting) continue;
+      most_taken = std::max(most_taken, TRY(drain_pipe(pipe, format_, until - clock_offset_, rings_[cpu])));
+    }
+    backlog_ = static_cast<double>(most_taken) / static_cast<double>(buffer_bytes_);
+    return Ok{};
+  }
+
+  Result<> take_snapshot() {
+    return census_.take([this] { return drain(monotonic_now(), 4 * buffer_bytes_); });
+  }
+
+  // The kernel counts these, but does not say when. What they break shows as a gap.
+  bool count_dropped(Nanos time) {
+    next_drop_check_ = time + kSecond;
+    std::uint32_t count = 0;
+    for (std::size_t cpu = 0; cpu < rings_.size(); ++cpu) {
+      if (rings_[cpu].silent()) continue;
+      const std::uint64_t total = std::max(instance_->dropped(cpu), dropped_[cpu]);
+      count += total - std::exchange(dropped_[cpu], total);
+    }
+    if (count == 0) return false;
+    stream_.rare.add(time,
+                     [time, count](EventBuilder& builder) { builder.count_unplaced_loss(time, count); });
+    return true;
+  }
+
+  std::unique_ptr<FtraceInstance> instance_;
+  FtraceFormat format_;
+  PrevStates prev_states_;
+  CaptureOptions options_;
+  std::size_t buffer_bytes_ = buffer_size(options_);
+  Nanos clock_offset_ = monotonic_clock_offset();
+  EventStream stream_;
+  FtraceTasks tasks_;
+  std::vector<FtraceRing> rings_;
+  Census census_;
+  std::vector<std::uint64_t> dropped_;
+  std::vector<std::string> warnings_;
+  Nanos next_drop_check_ = 0;
+  double backlog_ = 0;
+  int look_ups_left_ = 0;
+  bool needs_snapshot_ = false;
+};
+
+Result<> check_our_view() {
+  if (access("/proc/self", F_OK) != 0 && access("/proc/1", F_OK) != 0)
+    return Error{"ftrace needs /proc, which is not mounted: run mount -t proc proc /proc.", ENOENT};
+  if (in_initial_pid_namespace()) return Ok{};
+  return Error{
+      "ftrace knows only the host's pids, not those of this pid namespace: record from the host, or choose "
+      "another --source.",
+      ENOTSUP};
+}
+
+// Where the states are one bit too high upstream, a vendor may have the fix, and nothing tells.
+Result<PrevStates> running_kernels_states() {
+  utsname names{};
+  uname(&names);
+  const PrevStates states(names.release);
+  if (!states.one_bit_too_high()) return states;
+  return Error{
+      "Linux " + std::string(names.release) +
+          " may report wrong thread states to ftrace: use 4.19.9 or later, or choose another --source.",
+      ENOTSUP};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Source>> open_ftrace_source(const CaptureOptions& options) {
+  TRY(check_our_view());
+  const PrevStates prev_states = TRY(running_kernels_states());
+  const std::size_t cpu_slots = TRY(count_cpu_slots());
+  // Nearer the limit, the kernel would end other processes to find the memory.
+  const std::uint64_t memory = std::uint64_t{1} * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  if (std::uint64_t{buffer_size(options)} * online_cpus().size() >
+      std::min<std::uint64_t>(memory / 4, SIZE_MAX / 8))
+    return Error{"The buffers of all cores together would be too large: lower --buffer-size.", E2BIG};
+
+  std::unique_ptr<FtraceInstance> instance = TRY(FtraceInstance::create());
+  TRY(instance->open_pipes(cpu_slots));
+  FtraceFormat format =
+      TRY(FtraceFormat::parse([&](const std::string& path) { return instance->read("events/" + path); }));
+  return std::unique_ptr<Source>(std::make_unique<FtraceSource>(std::move(instance), std::move(format),
+                                                                prev_states, cpu_slots, options));
+}
+
+}  // namespace schedwhy

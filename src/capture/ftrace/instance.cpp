@@ -1,0 +1,142 @@
+#include "capture/ftrace/instance.hpp"
+
+#include <dirent.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <system_error>
+
+#include "base/c_handle.hpp"
+#include "base/strings.hpp"
+#include "base/time.hpp"
+#include "sys/descriptor_limit.hpp"
+#include "sys/files.hpp"
+#include "sys/tracefs.hpp"
+
+namespace schedwhy {
+namespace {
+
+constexpr std::string_view kPrefix = "schedwhy-";
+
+Error failure(const std::string& what, int code = errno) {
+  std::string_view way_out = "choose another --source";
+  if (code == EACCES) way_out = "run this with sudo, or as a user who may write to tracefs";
+  if (code == EPERM) way_out = "run this with sudo, on a kernel that is not in confidentiality lockdown";
+  if (code == EMFILE) way_out = "raise ulimit -Hn, since each core takes a descriptor";
+  if (code == ENOMEM) way_out = "lower --buffer-size";
+  return {fmt::format("Cannot {} ({}): {}.", what, std::generic_category().message(code), way_out), code};
+}
+
+// "schedwhy-PID-TIME". A person may well have named an instance "schedwhy-test".
+bool is_our_name(std::string_view name) {
+  if (!name.starts_with(kPrefix)) return false;
+  const auto [pid, time] = split_once(name.substr(kPrefix.size()), '-');
+  return parse_number<std::uint32_t>(pid) && parse_number<Nanos>(time);
+}
+
+// A live copy holds a file open, so the kernel spares its instance. No pid needs to be trusted.
+void remove_stale(int instances) {
+  Descriptor folder(openat(instances, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const CHandle<DIR, closedir> listing(folder ? fdopendir(folder.get()) : nullptr);
+  if (!listing) return;
+  folder.release();
+  std::vector<std::string> names;
+  while (const dirent* entry = readdir(listing.get())) {
+    if (is_our_name(entry->d_name)) names.emplace_back(entry->d_name);
+  }
+  for (const std::string& name : names) unlinkat(instances, name.c_str(), AT_REMOVEDIR);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<FtraceInstance>> FtraceInstance::create() {
+  const Descriptor tracefs = TRY(open_tracefs());
+  Descriptor instances(openat(tracefs.get(), "instances", O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!instances) return failure("enter tracefs");
+  remove_stale(instances.get());
+  std::unique_ptr<FtraceInstance> instance(new FtraceInstance(std::move(instances)));
+  TRY(instance->claim_folder());
+  TRY(instance->stop());
+  TRY(instance->write("trace_clock", "mono"));
+  // Options are inherited from the top. A loss is marked at its place only where old pages are overwritten.
+  // record-cmd and record-tgid stay as they are: changing one here changes it for every instance's events.
+  for (const char* option : {"overwrite", "disable_on_free"}) TRY(instance->write("trace_options", option));
+  for (const char* option : {"nostacktrace", "nouserstacktrace"})
+    (void)instance->write("trace_options", option);  // not every kernel has them
+  return instance;
+}
+
+// Until the claim is open, another copy may take the folder for stale and remove it.
+Result<> FtraceInstance::claim_folder() {
+  for (int tries = 0; tries < 20; ++tries) {
+    const std::string name = fmt::format("{}{}-{}", kPrefix, getpid(), monotonic_now());
+    if (mkdirat(instances_.get(), name.c_str(), 0750) != 0) return failure("create an ftrace instance");
+    name_ = name;
+    claim_ = open("tracing_on", O_RDONLY);
+    if (claim_) return Ok{};
+    if (errno != ENOENT && errno != ENODEV) break;
+  }
+  return failure("open our ftrace instance");
+}
+
+FtraceInstance::~FtraceInstance() {
+  pipes_.clear();
+  free_buffer_.reset();
+  claim_.reset();
+  // Someone may be reading one of its files just now. If they stay, the next run removes it.
+  for (int tries = name_.empty() ? 0 : 10; tries > 0; --tries) {
+    if (unlinkat(instances_.get(), name_.c_str(), AT_REMOVEDIR) == 0 || errno != EBUSY) break;
+    usleep(10'000);
+  }
+}
+
+Descriptor FtraceInstance::open(const std::string& file, int flags) const {
+  return Descriptor(openat(instances_.get(), (name_ + "/" + file).c_str(), flags | O_CLOEXEC));
+}
+
+std::optional<std::string> FtraceInstance::read(const std::string& file) const {
+  return read_small_file(name_ + "/" + file, instances_.get());
+}
+
+Result<> FtraceInstance::write(const std::string& file, std::string_view value) const {
+  const Descriptor setting = open(file, O_WRONLY);
+  if (setting && write_all(setting.get(), value)) return Ok{};
+  return failure(fmt::format("set ftrace's {} to {}", file, value));
+}
+
+Result<> FtraceInstance::open_pipes(std::size_t cpu_slots) {
+  raise_descriptor_limit();
+  for (std::size_t cpu = 0; cpu < cpu_slots; ++cpu) {
+    pipes_.push_back(open(fmt::format("per_cpu/cpu{}/trace_pipe_raw", cpu), O_RDONLY | O_NONBLOCK));
+    if (!pipes_.back() && errno != ENOENT)
+      return failure(fmt::format("open the trace buffer of core {}", cpu));
+  }
+  // Without some to spare, /proc would seem to have no threads.
+  std::vector<Descriptor> spares;
+  while (spares.size() < 8) {
+    if (!spares.emplace_back(fcntl(claim_.get(), F_DUPFD_CLOEXEC, 0))) return failure("open enough files");
+  }
+  return Ok{};
+}
+
+Result<> FtraceInstance::start(const std::vector<std::string>& events, std::size_t buffer_bytes) {
+  // Before Linux 6.7 the top buffer grows to its usual size at the first use of any instance's events. A
+  // resize here before that would keep it at its tiny size of boot for good.
+  TRY(write("events/" + events.front() + "/enable", "0"));
+  free_buffer_ = open("free_buffer", O_WRONLY);
+  if (!free_buffer_) return failure("open ftrace's free_buffer");
+  TRY(write("buffer_size_kb", std::to_string(buffer_bytes / 1024)));
+  for (const std::string& event : events) TRY(write("events/" + event + "/enable", "1"));
+  return write("tracing_on", "1");
+}
+
+std::uint64_t FtraceInstance::dropped(CpuId cpu) const {
+  const std::string stats = read(fmt::format("per_cpu/cpu{}/stats", cpu)).value_or("");
+  std::uint64_t count = 0;
+  for (const char* key : {"commit overrun:", "dropped events:"})
+    count += parse_number<std::uint64_t>(find_line(stats, key).value_or("")).value_or(0);
+  return count;
+}
+
+}  // namespace schedwhy

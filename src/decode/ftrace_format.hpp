@@ -1,0 +1,100 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/result.hpp"
+#include "decode/event_builder.hpp"
+#include "decode/ftrace_page.hpp"
+
+namespace schedwhy {
+
+// Where a record keeps one value. The record must be as long as FtraceFormat::kind_of demands.
+struct FtraceField {
+  enum class Place : std::uint8_t { in_place, data_loc, rel_loc };
+
+  std::uint16_t offset = 0;
+  std::uint16_t size = 0;  // 0 if this kernel lacks the field
+  Place place = Place::in_place;
+
+  // The low 32 bits of a number.
+  std::uint32_t word(FtraceBytes record) const { return load_unaligned<std::uint32_t>(&record[offset]); }
+  std::uint64_t number(FtraceBytes record) const {
+    return size == 8 ? load_unaligned<std::uint64_t>(&record[offset]) : word(record);
+  }
+  // Empty if it points outside the record.
+  std::string_view text(FtraceBytes record) const;
+};
+
+enum class FtraceKind : std::uint8_t {
+  other,
+  damaged,
+  context_switch,
+  waking,
+  migrate,
+  timer_entry,
+  timer_exit,
+  new_task,
+  wake_new,
+  exec,
+  rename,
+  exit,
+};
+
+// One kernel's layout of pages and records, resolved once.
+struct FtraceFormat {
+  // Gives the text of a file below tracefs's events folder, like "sched/sched_switch/format".
+  using ReadFile = std::function<std::optional<std::string>(const std::string& path)>;
+  static Result<FtraceFormat> parse(const ReadFile& read_file);
+
+  // For a record of at least four bytes.
+  FtraceKind kind_of(FtraceBytes record) const {
+    const auto id = load_unaligned<std::uint16_t>(record.data());
+    if (id >= by_id.size()) return FtraceKind::other;
+    return record.size() >= by_id[id].least_size ? by_id[id].kind : FtraceKind::damaged;
+  }
+
+  // Every record starts with its event's id, its context flags and the tid that was on the core.
+  static constexpr std::size_t kCommonSize = 8;
+  static std::uint8_t flags_of(FtraceBytes record) { return load_unaligned<std::uint8_t>(&record[2]); }
+  static Tid current_of(FtraceBytes record) { return load_unaligned<Tid>(&record[4]); }
+
+  static Priority priority_of(std::uint32_t prio) {
+    return prio + 1 <= 140 ? Priority::of(static_cast<int>(prio)) : Priority();  // deadline is -1
+  }
+
+  struct Event {
+    FtraceKind kind = FtraceKind::other;
+    std::uint16_t least_size = 0;
+  };
+
+  std::size_t word_size = 0;        // the kernel's, which need not be ours
+  std::size_t page_size = 0;        // of the trace buffer, which need not be that of memory
+  std::vector<std::string> events;  // those to turn on, like "sched/sched_switch"
+  std::vector<Event> by_id;
+
+  struct {
+    FtraceField prev_comm, prev_pid, prev_prio, prev_state, next_comm, next_pid, next_prio;
+  } context_switch;
+  struct {
+    FtraceField pid, prio, target_cpu;
+  } waking, wake_new;
+  struct {
+    FtraceField pid, orig_cpu, dest_cpu;
+  } migrate;
+  struct {
+    FtraceField pid, comm, clone_flags;
+  } new_task;
+  struct {
+    FtraceField pid, old_pid, filename;
+  } exec;
+  struct {
+    FtraceField pid, newcomm;  // Linux 6.14 to 6.19 lack the pid
+  } rename;
+  struct {
+    FtraceField pid, comm;
+  } exit;
+};
+
+}  // namespace schedwhy

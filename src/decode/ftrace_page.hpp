@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstring>
+#include <optional>
+#include <span>
+
+#include "base/time.hpp"
+
+namespace schedwhy {
+
+using FtraceBytes = std::span<const std::byte>;
+
+// The kernel aligns a record to four bytes only.
+template <class T>
+T load_unaligned(const std::byte* at) {
+  T value;
+  std::memcpy(&value, at, sizeof value);
+  return value;
+}
+
+// Walks the records of one page of a little-endian kernel's trace buffer.
+class FtracePage {
+ public:
+  FtracePage() = default;
+  // `word_size` is that of the kernel's long: 4 or 8.
+  FtracePage(FtraceBytes page, std::size_t word_size) {
+    const std::size_t header = sizeof time_ + word_size;
+    damaged_ = page.size() < header;
+    if (damaged_) return;
+    time_ = load_unaligned<std::uint64_t>(page.data());
+    const auto commit = load_unaligned<std::uint32_t>(page.data() + sizeof time_);
+    const std::size_t length = commit & kLow27Bits;
+    damaged_ = length > page.size() - header;
+    if (damaged_) return;
+    rest_ = page.subspan(header, length);
+    follows_loss_ = (commit & kLossFlag) != 0;
+    if (follows_loss_ && (commit & kLossCountFlag) != 0 && page.size() - header - length >= word_size)
+      lost_ = load_unaligned<std::uint32_t>(rest_.data() + length);
+  }
+
+  // Whether events were overwritten before this page's first. The kernel says how many if it has room.
+  bool follows_loss() const { return follows_loss_; }
+  std::optional<std::uint32_t> lost() const { return lost_; }
+  // Whether the walk ended at something that no kernel writes.
+  bool damaged() const { return damaged_; }
+
+  // Moves to the next event, if there is one.
+  [[gnu::always_inline]] bool next() {
+    while (rest_.size() >= 4) {
+      const auto header = load_unaligned<std::uint32_t>(rest_.data());
+      const std::uint32_t type = header & 31;
+      const std::uint32_t delta = header >> 5;
+      if (type != kLongRecord && type < kPadding) [[likely]]
+        return take(4, 4 * type, delta);
+      if (type == kPadding && delta == 0) return finish(false);  // the rest of the page is unused
+      if (rest_.size() < 8) break;
+      const auto word = load_unaligned<std::uint32_t>(rest_.data() + 4);
+      if (type == kLongRecord || type == kPadding) {
+        if (word < 4 || word > kLow27Bits || !take(8, (word - 1) & ~3U, delta)) return finish(true);
+        if (type == kLongRecord) return true;
+      } else {
+        const std::uint64_t value = std::uint64_t{word} << 27 | delta;
+        time_ = type == kTimeExtend ? time_ + value : (time_ >> 59 << 59) | value;
+        rest_ = rest_.subspan(8);
+      }
+    }
+    return finish(!rest_.empty());
+  }
+
+  // Before the first `next`, the time that the page starts from.
+  Nanos time() const { return static_cast<Nanos>(time_); }
+  FtraceBytes record() const { return record_; }
+
+ private:
+  static constexpr std::uint32_t kLow27Bits = (1U << 27) - 1;
+  static constexpr std::uint32_t kLossFlag = 1U << 31;
+  static constexpr std::uint32_t kLossCountFlag = 1U << 30;
+  // Types 1 to 28 are the record's length in words, and 31 is an absolute time.
+  static constexpr std::uint32_t kLongRecord = 0;
+  static constexpr std::uint32_t kPadding = 29;
+  static constexpr std::uint32_t kTimeExtend = 30;
+
+  bool take(std::size_t header, std::size_t length, std::uint32_t delta) {
+    time_ += delta;
+    if (header + length > rest_.size() || time_ >= std::uint64_t{kEndOfTime}) [[unlikely]]
+      return finish(true);
+    record_ = rest_.subspan(header, length);
+    rest_ = rest_.subspan(header + length);
+    return true;
+  }
+
+  bool finish(bool damaged) {
+    damaged_ |= damaged;
+    rest_ = {};
+    return false;
+  }
+
+  FtraceBytes rest_;
+  FtraceBytes record_;
+  std::uint64_t time_ = 0;
+  std::optional<std::uint32_t> lost_;
+  bool follows_loss_ = false;
+  bool damaged_ = false;
+};
+
+}  // namespace schedwhy

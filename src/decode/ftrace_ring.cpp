@@ -1,0 +1,161 @@
+#include "decode/ftrace_ring.hpp"
+
+namespace schedwhy {
+namespace {
+
+constexpr std::uint8_t kInHardInterrupt = 0x08;
+constexpr std::uint8_t kInSoftirq = 0x10;
+constexpr std::uint8_t kInNmi = 0x40;
+
+bool in_hard_interrupt(FtraceBytes record) {
+  return (FtraceFormat::flags_of(record) & (kInHardInterrupt | kInNmi)) != 0;
+}
+
+}  // namespace
+
+void FtraceRing::add(FtracePages pages) {
+  if (pages.size == 0) return spare_.push_back(std::move(pages));
+  waiting_bytes_ += pages.size;
+  waiting_.push_back(std::move(pages));
+  if (step_ == Step::wait) load_next();
+}
+
+FtracePages FtraceRing::take_spare() {
+  if (spare_.empty()) return {};
+  FtracePages pages = std::move(spare_.back());
+  spare_.pop_back();
+  return pages;
+}
+
+FtraceRing::Holder FtraceRing::holder() const {
+  if (step_ != Step::record) return {current_};
+  const Tid ahead = FtraceFormat::current_of(page_.record());
+  if (current_ && current_ != ahead) return {};
+  return {ahead, true};
+}
+
+bool FtraceRing::load_page() {
+  if (page_.damaged()) add_loss(std::nullopt);
+  page_ = {};
+  if (!waiting_.empty() && next_page_ == waiting_.front().size) {
+    waiting_bytes_ -= std::exchange(next_page_, 0);
+    spare_.push_back(std::move(waiting_.front()));
+    waiting_.pop_front();
+  }
+  if (waiting_.empty()) return false;
+  const FtracePages& pages = waiting_.front();
+  const std::size_t size = std::min(common_.format.page_size, pages.size - next_page_);
+  page_ = FtracePage({&pages.storage[next_page_], size}, common_.format.word_size);
+  next_page_ += size;
+  if (page_.follows_loss()) add_loss(page_.lost());
+  return true;
+}
+
+void FtraceRing::add_loss(std::optional<std::uint32_t> count) {
+  if (!std::exchange(loss_ahead_, true)) loss_count_ = 0;
+  loss_count_ = count && loss_count_ ? std::optional(*count + *loss_count_) : std::nullopt;
+}
+
+// A loss lies between the last record before it and the first after it, and is a step at each of the two.
+void FtraceRing::load_next() {
+  for (;;) {
+    if (page_.next()) [[likely]] {
+      if (page_.record().size() >= FtraceFormat::kCommonSize) [[likely]]
+        break;
+      add_loss(1);
+    } else if (!load_page()) {
+      const bool begins = loss_ahead_ && !losing_;
+      step_ = begins ? Step::loss_begin : Step::wait;
+      next_time_ = begins ? last_time_ : kEndOfTime;
+      has_record_ = false;
+      return;
+    }
+  }
+  has_record_ = true;
+  step_ = !loss_ahead_ ? Step::record : losing_ ? Step::loss_end : Step::loss_begin;
+  next_time_ = step_ == Step::loss_begin ? last_time_ : page_.time() + common_.clock_offset;
+}
+
+void FtraceRing::emit_loss(EventBuilder& builder) {
+  lost_ = true;
+  current_.reset();
+  in_timer_ = {};
+  if (step_ == Step::loss_end) {
+    builder.loss_end(next_time_, cpu_, loss_count_);
+    losing_ = loss_ahead_ = false;
+    step_ = Step::record;
+    return;
+  }
+  // A core may have been quiet for long. All before the watermark had been read before the loss began.
+  builder.loss_begin(std::max(next_time_, builder.batch().watermark), cpu_);
+  common_.tasks.note_loss();
+  losing_ = true;
+  if (!has_record_) return load_next();
+  step_ = Step::loss_end;
+  next_time_ = page_.time() + common_.clock_offset;
+}
+
+Waker FtraceRing::waker_of(FtraceBytes record) const {
+  const bool hard = in_hard_interrupt(record);
+  if (in_timer_[hard ? 1 : 0]) return {WakerKind::timer, 0};
+  if (hard) return {WakerKind::interrupt, kUnknownInterrupt};
+  if ((FtraceFormat::flags_of(record) & kInSoftirq) != 0) return {WakerKind::softirq, kUnknownInterrupt};
+  return {WakerKind::task, FtraceFormat::current_of(record)};
+}
+
+inline bool FtraceRing::emit_switch(FtraceBytes record, EventBuilder& builder) {
+  const auto& fields = common_.format.context_switch;
+  const Tid prev = fields.prev_pid.word(record);
+  const Tid next = fields.next_pid.word(record);
+  if ((prev | next) >= EventBuilder::kTidLimit) return false;
+  builder.context_switch(
+      next_time_, cpu_, prev, FtraceFormat::priority_of(fields.prev_prio.word(record)),
+      static_cast<std::uint8_t>(common_.prev_states.reason(fields.prev_state.word(record))), next,
+      FtraceFormat::priority_of(fields.next_prio.word(record)));
+  common_.tasks.check_name(prev, fields.prev_comm, {next_time_, cpu_, record}, builder);
+  common_.tasks.check_name(next, fields.next_comm, {next_time_, cpu_, record}, builder);
+  common_.tasks.note_switch(cpu_);
+  current_ = next;
+  in_timer_ = {};  // PREEMPT_RT can switch in the middle of a timer
+  return true;
+}
+
+// Returns false for a record that no kernel writes.
+inline bool FtraceRing::emit_record(FtraceBytes record, EventBuilder& builder) {
+  const FtraceFormat& format = common_.format;
+  const Tid current = FtraceFormat::current_of(record);
+  if (current >= EventBuilder::kTidLimit) return false;
+  current_ = current;
+  const FtraceKind kind = format.kind_of(record);
+  if (kind == FtraceKind::context_switch) return emit_switch(record, builder);
+  if (kind == FtraceKind::waking) {
+    const Tid tid = format.waking.pid.word(record);
+    if (tid >= EventBuilder::kTidLimit) return false;
+    // Waking the current thread changes nothing.
+    if (tid != current)
+      builder.waking(next_time_, cpu_, tid, core(format.waking.target_cpu.word(record)), waker_of(record));
+  } else if (kind == FtraceKind::migrate) {
+    const Tid tid = format.migrate.pid.word(record);
+    if (tid >= EventBuilder::kTidLimit) return false;
+    builder.migrate(next_time_, cpu_, tid, core(format.migrate.orig_cpu.word(record)),
+                    core(format.migrate.dest_cpu.word(record)));
+  } else if (kind == FtraceKind::timer_entry || kind == FtraceKind::timer_exit) {
+    in_timer_[in_hard_interrupt(record) ? 1 : 0] = kind == FtraceKind::timer_entry;
+  } else {
+    common_.tasks.decode(kind, {next_time_, cpu_, record}, builder);
+  }
+  return kind != FtraceKind::damaged;
+}
+
+void FtraceRing::emit_next(EventBuilder& builder) {
+  if (step_ != Step::record) [[unlikely]]
+    return emit_loss(builder);
+  if (emit_record(page_.record(), builder)) [[likely]] {
+    last_time_ = next_time_;
+  } else {
+    add_loss(1);
+  }
+  load_next();
+}
+
+}  // namespace schedwhy

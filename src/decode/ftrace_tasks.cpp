@@ -1,0 +1,127 @@
+#include "decode/ftrace_tasks.hpp"
+
+namespace schedwhy {
+namespace {
+
+constexpr std::uint64_t kCloneThread = 0x10000;
+constexpr std::uint64_t kCloneIntoCgroup = 0x200000000;
+
+// 0, which the builder ignores, for a number that no thread has.
+Tid tid_in(FtraceField field, FtraceBytes record) {
+  const Tid tid = field.word(record);
+  return tid < EventBuilder::kTidLimit ? tid : 0;
+}
+
+TaskReport report_of(Tid tid, const FtraceTasks::Record& record, std::string_view name) {
+  TaskReport task{record.time, record.cpu, tid, 0, 0, {}};
+  task.note.thread.tid = tid;
+  task.note.thread.name = name;
+  return task;
+}
+
+}  // namespace
+
+FtraceTasks::FtraceTasks(const FtraceFormat& format, std::size_t cpu_slots, LookUp look_up)
+    : format_(format),
+      look_up_(std::move(look_up)),
+      comms_(EventBuilder::kTidLimit / kCommsPerPage),
+      last_renames_(cpu_slots) {}
+
+void FtraceTasks::decode(FtraceKind kind, const Record& record, EventBuilder& builder) {
+  const FtraceBytes bytes = record.bytes;
+  switch (kind) {
+    case FtraceKind::new_task:
+      unborn_[tid_in(format_.new_task.pid, bytes)] = {std::string(format_.new_task.comm.text(bytes)),
+                                                      format_.new_task.clone_flags.number(bytes)};
+      return;
+    case FtraceKind::wake_new: return on_wake_new(record, builder);
+    case FtraceKind::exec: return on_exec(record, builder);
+    case FtraceKind::rename: return on_rename(record, builder);
+    case FtraceKind::exit:
+      return builder.exit(report_of(tid_in(format_.exit.pid, bytes), record, format_.exit.comm.text(bytes)));
+    default: return;
+  }
+}
+
+FtraceTasks::Comm& FtraceTasks::comm_of(Tid tid) {
+  std::unique_ptr<Comms>& comms = comms_[tid / kCommsPerPage];
+  if (!comms) comms = std::make_unique<Comms>();
+  return (*comms)[tid % kCommsPerPage];
+}
+
+void FtraceTasks::learn_name(Tid tid, FtraceField comm, const Record& record, EventBuilder& builder) {
+  comm_of(tid) = load_unaligned<Comm>(&record.bytes[comm.offset]);
+  const ThreadInfo* known = builder.info_of(tid);
+  const std::string_view name = comm.text(record.bytes);
+  // /proc has longer names for kernel threads than the events do.
+  if (known == nullptr || known->name == name || (known->kernel && known->name.starts_with(name))) return;
+  // A rename is reported just before it happens, so where those say of whom, a switch can only lag behind.
+  if (known->name.empty() || format_.rename.pid.size == 0)
+    builder.rename(report_of(tid, record, name), false);
+}
+
+// Takes what no event tells. The name and the priority may have changed since, and events do tell those.
+void FtraceTasks::add_looked_up(TaskReport& task, Priority priority) const {
+  ThreadInfo& info = task.note.thread;
+  info.priority = priority;
+  std::optional<TaskReport> later = look_up_ ? look_up_(task.tid) : std::nullopt;
+  if (!later || (task.pid != 0 && later->pid != task.pid)) return;
+  ThreadInfo& found = later->note.thread;
+  task.pid = info.pid = later->pid;
+  task.parent_pid = later->parent_pid;
+  info.container_pid = found.container_pid;
+  info.container_tid = found.container_tid;
+  info.affinity = std::move(found.affinity);
+  info.kernel = found.kernel;
+  if (!found.cgroup.empty()) info.cgroup = std::move(found.cgroup);
+  if (found.priority.level == priority.level) info.priority = found.priority;
+}
+
+// A life starts here and not at task_newtask, since only this knows the first core.
+void FtraceTasks::on_wake_new(const Record& record, EventBuilder& builder) {
+  const Tid tid = tid_in(format_.wake_new.pid, record.bytes);
+  const Tid parent = FtraceFormat::current_of(record.bytes);
+  if (const auto birth = unborn_.extract(tid)) {
+    const std::uint64_t flags = birth.mapped().clone_flags;
+    TaskReport child = report_of(tid, record, birth.mapped().name);
+    if ((flags & kCloneThread) == 0) child.pid = child.note.thread.pid = tid;
+    // The affinity is inherited too, but is often changed at once, and no event would tell.
+    const ThreadInfo* origin = builder.info_of(parent);
+    if (origin != nullptr && (flags & kCloneIntoCgroup) == 0) child.note.thread.cgroup = origin->cgroup;
+    add_looked_up(child, FtraceFormat::priority_of(format_.wake_new.prio.word(record.bytes)));
+    comm_of(tid) = {};
+    builder.fork(std::move(child), parent);
+  }
+  const std::uint32_t core = format_.wake_new.target_cpu.word(record.bytes);
+  builder.wake_new(record.time, record.cpu, tid, core < last_renames_.size() ? core : record.cpu, parent);
+}
+
+void FtraceTasks::on_exec(const Record& record, EventBuilder& builder) {
+  const Tid tid = tid_in(format_.exec.pid, record.bytes);
+  const Rename& rename = last_renames_[record.cpu];
+  TaskReport task = report_of(tid, record, rename.by == tid ? rename.name : "");
+  task.pid = task.note.thread.pid = tid;
+  task.note.path = format_.exec.filename.text(record.bytes);
+  const Tid former_tid = tid_in(format_.exec.old_pid, record.bytes);
+  const ThreadInfo* known = builder.info_of(tid);
+  add_looked_up(task, known != nullptr && former_tid == tid ? known->priority : Priority());
+  builder.exec(std::move(task), former_tid);
+}
+
+void FtraceTasks::on_rename(const Record& record, EventBuilder& builder) {
+  const Tid current = FtraceFormat::current_of(record.bytes);
+  const std::string_view name = format_.rename.newcomm.text(record.bytes);
+  if (format_.rename.pid.size == 0) {
+    // One thread can name another, so this waits for a switch, or for an exec, to show whose name it is.
+    last_renames_[record.cpu] = {current, std::string(name)};
+    return;
+  }
+  const Tid tid = tid_in(format_.rename.pid, record.bytes);
+  if (const auto birth = unborn_.find(tid); birth != unborn_.end()) {
+    birth->second.name = name;
+  } else {
+    builder.rename(report_of(tid, record, name), tid == current);
+  }
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,79 @@
+#include "sys/tracefs.hpp"
+
+#include <linux/magic.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/statvfs.h>
+#include <sys/vfs.h>
+
+#include <thread>
+
+#include "base/strings.hpp"
+#include "sys/files.hpp"
+
+namespace schedwhy {
+namespace {
+
+constexpr const char* kUsualPlace = "/sys/kernel/tracing";
+
+Descriptor open_folder(const std::string& path) {
+  return Descriptor(open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
+// By the list, since a mere look at /sys/kernel/debug/tracing mounts something there for good.
+Descriptor find_writable_mount() {
+  const std::string mounts = read_small_file("/proc/self/mountinfo").value_or("");
+  for (const std::string_view line : split(mounts, '\n')) {
+    // id parent device root folder options [tags...] - type source options
+    const auto fields = split(line, ' ');
+    if (fields.size() < 9 || fields[3] != "/" || line.find(" - tracefs ") == std::string_view::npos) continue;
+    Descriptor folder = open_folder(std::string(fields[4]));
+    struct statfs status {};
+    if (folder && fstatfs(folder.get(), &status) == 0 && status.f_type == TRACEFS_MAGIC &&
+        (status.f_flags & ST_RDONLY) == 0)
+      return folder;
+  }
+  return {};
+}
+
+Descriptor mount_detached() {
+  const Descriptor context(fsopen("tracefs", FSOPEN_CLOEXEC));
+  if (!context || fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
+  return Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
+}
+
+// Before Linux 5.2: in a mount namespace that only a passing thread is ever in.
+Descriptor mount_in_passing() {
+  Descriptor folder;
+  int code = 0;
+  std::thread([&] {
+    if (unshare(CLONE_NEWNS) == 0 && mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+        mount("tracefs", kUsualPlace, "tracefs", 0, nullptr) == 0)
+      folder = open_folder(kUsualPlace);
+    code = errno;
+  }).join();
+  errno = code;
+  return folder;
+}
+
+}  // namespace
+
+Result<Descriptor> open_tracefs() {
+  Descriptor folder = find_writable_mount();
+  if (!folder) folder = mount_detached();
+  if (!folder && errno == ENOSYS) folder = mount_in_passing();
+  if (folder) return folder;
+  const int code = errno;
+  if (code == EPERM || code == EACCES) {
+    return Error{
+        "tracefs is not mounted for writing, and mounting it needs CAP_SYS_ADMIN: run this with sudo.", code};
+  }
+  if (code == ENODEV || code == ENOENT)
+    return Error{"This kernel has no tracefs: use one with CONFIG_FTRACE, or choose another --source.", code};
+  Error error = system_error("Cannot mount tracefs", code);
+  error.message.back() = ';';
+  error.message += " try mount -t tracefs tracefs /sys/kernel/tracing.";
+  return error;
+}
+
+}  // namespace schedwhy
