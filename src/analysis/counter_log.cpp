@@ -9,7 +9,7 @@ constexpr std::array kCounters{&KernelCounters::running_ns, &KernelCounters::que
 
 // A reading may hold only some counters. The others keep their last value.
 void update(CounterLog::Span& span, const CounterLog::Reading& reading) {
-  span.last.time = reading.time;
+  span.last.time = std::max(span.last.time, reading.time);
   for (const auto counter : kCounters) {
     if (!(reading.counters.*counter)) continue;
     span.last.counters.*counter = reading.counters.*counter;
@@ -32,7 +32,8 @@ std::pair<KernelCounters, TimeRange> CounterLog::add(const Event& event, const T
   const bool birth = event.kind == EventKind::fork;
   if (!birth && note.counters == KernelCounters()) return {};
   // The kernel starts every counter of a new thread at zero.
-  const Reading reading{event.time, birth ? KernelCounters{0, 0, 0, 0, 0} : note.counters};
+  const Nanos age = event.kind == EventKind::exit ? event.other * kMillisecond : 0;
+  const Reading reading{event.time - age, birth ? KernelCounters{0, 0, 0, 0, 0} : note.counters};
   const auto [entry, is_first] = spans_.try_emplace(event.thread, Span{reading, {event.time, note.counters}});
   if (is_first) return {};
   Span& span = entry->second;

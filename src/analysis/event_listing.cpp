@@ -37,6 +37,8 @@ std::optional<Priority> priority_of(const Row& row) {
 std::string snapshot_details(const Row& row) {
   const ThreadInfo& thread = row.note->thread;
   std::string text(name_of(static_cast<State>(row.event.detail)));
+  if (row.event.other == static_cast<std::uint32_t>(Unseeable::off_core)) text = "off core";
+  if (row.event.other == static_cast<std::uint32_t>(Unseeable::hidden)) text = "hidden from now on";
   if (const auto known = priority_of(row)) text += ", " + describe(*known);
   if (!thread.affinity.empty()) text += ", affinity " + thread.affinity.to_string();
   if (!thread.cgroup.empty()) text += ", cgroup " + thread.cgroup;

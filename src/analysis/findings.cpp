@@ -114,6 +114,17 @@ void find_unknown_time(const Summary& summary, Findings& findings) {
                      "unknown, and the counts too low. Record with a larger --buffer-size.",
                      where, share(Detail::lost_events))});
   }
+  if (summary.overall.in(Detail::hidden) > 0) {
+    const SummaryRow& row =
+        *thread_with_most(summary, [](const Totals& totals) { return totals.in(Detail::hidden); });
+    findings.push_back(
+        {"hidden",
+         fmt::format("{} is a program that the recorder was not allowed to watch, such as a setuid "
+                     "one. That leaves {} of the threads' time unknown, and whatever it started "
+                     "missing. Record with sudo.",
+                     mention(*row.info), share(Detail::hidden)),
+         row.id});
+  }
   if (summary.overall.in(Detail::damaged) > 0) {
     findings.push_back(
         {"damaged", fmt::format("Part of the file is damaged. That leaves {} of the threads' time unknown, "

@@ -14,9 +14,17 @@ Getter if_seen(bool seen, Getter getter) {
   return seen ? std::move(getter) : [](const Row&) -> Value { return Unseen{}; };
 }
 
+// The little that was seen of such a thread would pass for the figures of an idle one.
+bool mostly_hidden(const Row& row) { return 2 * row.totals->in(Detail::hidden) > row.totals->lifetime; }
+
+Getter unless_hidden(Getter getter) {
+  return [getter = std::move(getter)](const Row& row) { return mostly_hidden(row) ? Unseen{} : getter(row); };
+}
+
 // A sampled figure exists only if the kernel has that counter.
 bool has_counter(const Summary& summary, const Row& row,
                  std::optional<std::int64_t> KernelCounters::*counter) {
+  if (mostly_hidden(row)) return false;
   if (summary.trace->info.sees.switches) return true;
   const CounterLog::Span* span = summary.tally->kernel_counters().span_of(row.id);
   return span != nullptr && (span->last.counters.*counter).has_value();
@@ -39,11 +47,18 @@ Getter percentile(int percent) {
 // Text shows a thread's states as shares of its life. For a process, whose threads overlap, it shows times.
 Columns<Row> state_columns(const Summary& summary, bool shares) {
   const Sight& sees = summary.trace->info.sees;
-  const auto time_in = [shares](auto part) -> Getter {
-    return [shares, part](const Row& row) {
-      return shares ? Value(Share{row.totals->in(part), row.totals->lifetime})
-                    : Duration{row.totals->in(part)};
-    };
+  const auto shown = [shares](const Row& row, Nanos time) {
+    return shares ? Value(Share{time, row.totals->lifetime}) : Duration{time};
+  };
+  const auto time_in = [shown](auto part) -> Getter {
+    return [shown, part](const Row& row) { return shown(row, row.totals->in(part)); };
+  };
+  // Without the kernel's times, a sample cannot tell off core from running.
+  const auto off_core = [&summary](const Row& row) {
+    return has_running_time(summary, row) ? row.totals->in(Detail::off_core) : 0;
+  };
+  const auto unknown = [](const Row& row) {
+    return mostly_hidden(row) ? row.totals->lifetime : row.totals->in(State::unknown);
   };
   const int spare_wait = shares ? 3 : 8;
   return {
@@ -57,14 +72,15 @@ Columns<Row> state_columns(const Summary& summary, bool shares) {
        if_seen(sees.wakeups, time_in(State::blocked))},
       {{.key = "stopped_ns", .heading = "STOPPED", .spare = spare_wait - 1, .only_if_used = true},
        if_seen(sees.wakeups, time_in(State::stopped))},
-      {{.key = "unknown_ns",
-        .heading = sees.wakeups ? "UNKNOWN" : "OFF CORE",
-        .spare = 1,
-        .only_if_used = true},
-       time_in(State::unknown)},
+      {{"unknown_ns"}, [unknown](const Row& row) { return Duration{unknown(row)}; }},
+      // Text splits the unknown time in two.
+      {{.heading = sees.wakeups ? "" : "OFF CORE", .spare = 1, .only_if_used = true},
+       if_counted(summary, &KernelCounters::running_ns, time_in(Detail::off_core))},
+      {{.heading = "UNKNOWN", .spare = 1, .only_if_used = true},
+       [=](const Row& row) { return shown(row, unknown(row) - off_core(row)); }},
       {{"throttled_ns"}, if_seen(sees.throttling, time_in(Detail::throttled))},
       {{"iowait_ns"}, if_seen(sees.iowait, time_in(Detail::iowait))},
-      {{"preempted_ns"}, if_seen(sees.switches, time_in(Detail::preempted))},
+      {{"preempted_ns"}, if_seen(sees.switches, unless_hidden(time_in(Detail::preempted)))},
       {{.key = "kernel_queued_ns",
         .heading = sees.switches && !sees.wakeups ? "ALL QUEUED" : "",
         .spare = 6,
@@ -79,13 +95,14 @@ Columns<Row> activity_columns(const Summary& summary) {
     return if_counted(summary, &KernelCounters::voluntary, std::move(getter));
   };
   return {
-      {{"queued_count"}, if_seen(intervals, [](const Row& row) { return Count{row.totals->waits.count()}; })},
+      {{"queued_count"},
+       if_seen(intervals, unless_hidden([](const Row& row) { return Count{row.totals->waits.count()}; }))},
       {{.key = "queued_p50_ns", .heading = "P50 QUEUE", .spare = 12, .only_if_used = true},
        if_seen(intervals, percentile(50))},
       {{.key = "queued_p99_ns", .heading = "P99 QUEUE", .spare = 11, .only_if_used = true},
        if_seen(intervals, percentile(99))},
       {{.key = "queued_max_ns", .heading = "WORST QUEUE", .spare = intervals ? 0 : 10},
-       if_seen(intervals, [](const Row& row) { return Duration{row.totals->waits.max()}; })},
+       if_seen(intervals, unless_hidden([](const Row& row) { return Duration{row.totals->waits.max()}; }))},
       {{.heading = "SWITCHES", .spare = 7},
        switches([](const Row& row) { return Count{row.totals->voluntary + row.totals->involuntary}; })},
       {{"voluntary"}, switches([](const Row& row) { return Count{row.totals->voluntary}; })},

@@ -56,8 +56,11 @@ void Tally::on_lifetime(ThreadId id, Nanos born, Nanos end) {
     running = totals->lifetime;
   }
   queued = std::min(queued, totals->lifetime - running);
+  const Nanos rest = totals->in(State::unknown) = totals->lifetime - running - queued;
+  const Nanos hidden = std::min(totals->in(Detail::hidden), rest);
   totals->by_detail = {};
-  totals->in(State::unknown) = totals->in(Detail::off_core) = totals->lifetime - running - queued;
+  totals->in(Detail::hidden) = hidden;
+  totals->in(Detail::off_core) = rest - hidden;
 }
 
 void Tally::absorb(const Tally& later, Nanos boundary) {

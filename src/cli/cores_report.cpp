@@ -47,7 +47,8 @@ class Usage {
     return has_running_time(summary_, row) ? load_of(summary_, sum(cores(row))) : Unseen{};
   }
   Value migrations(const Row& row) const {
-    return sees_moves() ? Count{sum(moves(row))} : migrations_of(summary_, row);
+    return sees_moves() && has_running_time(summary_, row) ? Count{sum(moves(row))}
+                                                           : migrations_of(summary_, row);
   }
   bool sees_moves() const { return summary_.trace->info.sees.switches; }
 

@@ -274,11 +274,18 @@ void EventBuilder::rename(TaskReport task, bool by_itself) {
   if (!slot(task.tid).ended) report(EventKind::rename, task);
 }
 
-void EventBuilder::exit(TaskReport task) {
+void EventBuilder::exit(TaskReport task, Nanos counters_age) {
   if (task.tid == 0 || slot(task.tid).ended) return;
   const Tid tid = task.tid;
-  report(EventKind::exit, task);
+  report(EventKind::exit, task, static_cast<std::uint32_t>((counters_age + kMillisecond - 1) / kMillisecond));
   slot(tid).exiting = true;
+}
+
+void EventBuilder::gone(Tid tid, Nanos time) {
+  Slot& thread = slot(tid);
+  if (thread.id == 0 || thread.ended) return;
+  declare_gone(thread, time, 0);
+  thread = {};  // whoever is listed under this tid next is another thread
 }
 
 void EventBuilder::snapshot(TaskReport task, State state, bool iowait) {
@@ -292,6 +299,13 @@ void EventBuilder::snapshot(TaskReport task, State state, bool iowait) {
     current_[task.cpu] = tid;
     slot(tid).on_core = true;
   }
+}
+
+void EventBuilder::snapshot(TaskReport task, Unseeable why) {
+  if (task.tid == 0 || slot(task.tid).ended) return;
+  if (why == Unseeable::hidden && current_[task.cpu] == task.tid) current_[task.cpu] = kUnseenTid;
+  report(EventKind::snapshot, task, static_cast<std::uint32_t>(why),
+         static_cast<std::uint8_t>(State::unknown));
 }
 
 void EventBuilder::end_snapshot(Nanos time, const CpuSet& idle_cores) {

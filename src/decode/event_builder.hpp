@@ -49,10 +49,14 @@ class EventBuilder {
   void fork(TaskReport child, Tid parent);
   void exec(TaskReport task, Tid former_tid);
   void rename(TaskReport task, bool by_itself);
-  void exit(TaskReport task);
+  // `counters_age` is how long before the exit the report's counters were read.
+  void exit(TaskReport task, Nanos counters_age = 0);
+  // For a thread that has ended with no last switch to show it.
+  void gone(Tid tid, Nanos time);
 
   void begin_snapshot() { snapshot_epoch_ = epoch_; }
   void snapshot(TaskReport task, State state, bool iowait);
+  void snapshot(TaskReport task, Unseeable why);
   // After the last thread of a snapshot that missed no running thread of `idle_cores`.
   void end_snapshot(Nanos time, const CpuSet& idle_cores);
 

@@ -33,8 +33,9 @@ enum class Detail : std::uint8_t {
   off_core,   // a wait whose end the source cannot see
   damaged,    // part of the file is unreadable
   unsettled,  // woken as it went to sleep, and nothing showed which of the two won
+  hidden,     // it ran a program that the recorder may not watch
 };
-constexpr int kDetails = static_cast<int>(Detail::unsettled) + 1;
+constexpr int kDetails = static_cast<int>(Detail::hidden) + 1;
 
 // A time of 0 in `born` or `since` is "before the trace"; in the others it is "none".
 struct ThreadState {

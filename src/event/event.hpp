@@ -24,8 +24,8 @@ enum class EventKind : std::uint8_t {
   fork,            //  child     parent         note               -
   exec,            //  caller    -              note               -
   rename,          //  renamed   -              note               -
-  exit,            //  exiting   -              note               -
-  snapshot,        //  seen      1 in iowait    note               State
+  exit,            //  exiting   counters' age  note               -   (the age is in ms)
+  snapshot,        //  seen      see Unseeable  note               State
   idle_core,       //  -         -              -                  -   (a snapshot found no thread on `cpu`)
   gone,            //  ended     -              -                  -   (its last switch was not seen)
 };
@@ -47,6 +47,12 @@ constexpr std::uint8_t kWakeUnderWay = 0x10;
 constexpr std::uint8_t kUncounted = 1;
 // A count alone, with no loss_begin: the kernel did not say when or on which core.
 constexpr std::uint8_t kUnplaced = 2;
+
+// Why a snapshot's state is unknown, where the source can say. Beside `blocked`, a 1 here means iowait.
+enum class Unseeable : std::uint8_t {
+  off_core = 2,  // it is on no core
+  hidden = 3,    // the kernel shows no more of this thread
+};
 
 enum class WakerKind : std::uint8_t {
   unknown,

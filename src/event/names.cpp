@@ -19,7 +19,7 @@ std::string_view name_of(State state) {
 
 std::string_view name_of(Detail detail) {
   return pick(detail, {"", "preempted", "woken", "new", "throttled", "iowait", "no_evidence", "lost_events",
-                       "gap", "off_core", "damaged", "unsettled"});
+                       "gap", "off_core", "damaged", "unsettled", "hidden"});
 }
 
 std::string_view name_of(SwitchReason reason) {

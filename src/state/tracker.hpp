@@ -60,7 +60,7 @@ class Tracker : public Ledger<Observer> {
       return run_since_core_began(prev, event.cpu);
     }
     bool contradiction = evict_holder(event.cpu, event.time);
-    if (is_thread(prev) && threads[prev].alive() && threads[prev].state != State::unknown) {
+    if (is_thread(prev) && has_whereabouts(threads[prev])) {
       doubt(prev, event.time, Detail::gap);
       contradiction = true;
     }
@@ -72,6 +72,11 @@ class Tracker : public Ledger<Observer> {
     close(id, cores[cpu].since, nullptr);
     start_running(id, cpu, Detail::none, 0);
     cores[cpu].holder = id;
+  }
+
+  // Whether it is believed to be on a core, or to be on none.
+  static bool has_whereabouts(const ThreadState& thread) {
+    return thread.alive() && (thread.state != State::unknown || thread.detail == Detail::off_core);
   }
 
   // Returns whether the core was believed to be known.
@@ -230,7 +235,7 @@ class Tracker : public Ledger<Observer> {
     if (cores[event.cpu].losing) return;
     for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
       const ThreadState& thread = threads[id];
-      if (!thread.alive() || thread.state == State::unknown) continue;
+      if (!has_whereabouts(thread)) continue;
       if (thread.state == State::running && thread.cpu != event.cpu) continue;
       cut(id, event.time);
       open(id, State::unknown, Detail::lost_events);
@@ -247,11 +252,26 @@ class Tracker : public Ledger<Observer> {
     --losing_cores;
   }
 
+  // For a source that sees no wake-ups, this is also the first sign of a new thread.
+  void on_unseeable(const Event& event) {
+    const ThreadId id = event.thread;
+    const ThreadState& thread = threads[id];
+    const bool hidden = event.other == static_cast<std::uint32_t>(Unseeable::hidden);
+    if (thread.state == State::dead || (!hidden && has_whereabouts(thread))) return;
+    if (thread.state == State::running) hand_over(thread.cpu, kUnseen, event.time);
+    close(id, event.time, &event);
+    open(id, State::unknown,
+         hidden             ? Detail::hidden
+         : losing_cores > 0 ? Detail::lost_events
+                            : Detail::off_core);
+  }
+
   // A snapshot races with the events around it, so it overrules them only when they are old.
   void on_snapshot(const Event& event) {
     const ThreadId id = event.thread;
     ThreadState& thread = threads[id];
     const auto seen = static_cast<State>(event.detail);
+    if (seen == State::unknown && event.other != 0) return on_unseeable(event);
     if (!thread.alive() || losing_cores > 0 || seen < State::running || seen > State::stopped) return;
     const bool seen_asleep = seen >= State::sleeping;
 
