@@ -5,6 +5,8 @@
 
 #include "capture/bpf/bpf_source.hpp"
 #include "capture/ftrace/ftrace_source.hpp"
+#include "capture/perf/perf_source.hpp"
+#include "capture/proc/proc_source.hpp"
 
 namespace schedwhy {
 
@@ -12,6 +14,8 @@ std::span<const SourceKind> source_kinds() {
   static constexpr std::array kKinds{
       SourceKind{"bpf", open_bpf_source},
       SourceKind{"ftrace", open_ftrace_source},
+      SourceKind{"perf", open_perf_source},
+      SourceKind{"proc", open_proc_source},
   };
   return kKinds;
 }

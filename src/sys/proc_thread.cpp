@@ -13,6 +13,7 @@ namespace schedwhy {
 
 std::optional<ProcStat> parse_proc_stat(std::string_view text) {
   constexpr std::uint32_t kKernelThreadFlag = 0x00200000;
+  constexpr std::uint32_t kExitingFlag = 0x4;
   const std::size_t open = text.find('(');
   const std::size_t close = text.rfind(')');
   if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
@@ -22,13 +23,16 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
   const auto cpu = parse_number<CpuId>(field(39));
   const auto priority = parse_number<std::int8_t>(field(18));
   if (!cpu || !priority || *cpu >= kMaxCpus) return std::nullopt;
+  const std::uint32_t flags = parse_number<std::uint32_t>(field(9)).value_or(0);
   return ProcStat{
       .name = std::string(text.substr(open + 1, close - open - 1)),
       .state = field(3).front(),
       .parent_pid = parse_number<std::uint32_t>(field(4)).value_or(0),
-      .kernel_thread = (parse_number<std::uint32_t>(field(9)).value_or(0) & kKernelThreadFlag) != 0,
+      .kernel_thread = (flags & kKernelThreadFlag) != 0,
+      .exiting = (flags & kExitingFlag) != 0,
       .priority = *priority + 100,
       .start_ticks = parse_number<std::uint64_t>(field(22)).value_or(0),
+      .stack_start = parse_number<std::uint64_t>(field(28)).value_or(0),
       .cpu = *cpu,
       .policy = parse_number<int>(field(41)).value_or(0),
   };

@@ -17,10 +17,14 @@ struct ProcStat {
   char state = '?';
   std::uint32_t parent_pid = 0;
   bool kernel_thread = false;
-  int priority = 0;  // the kernel's: 120 for nice 0
+  bool exiting = false;  // or a zombie
+  int priority = 0;      // the kernel's: 120 for nice 0
   std::uint64_t start_ticks = 0;
+  std::uint64_t stack_start = 0;  // changes at an exec; 0 if we may not know
   CpuId cpu = 0;
   int policy = 0;
+
+  bool operator==(const ProcStat&) const = default;
 };
 std::optional<ProcStat> parse_proc_stat(std::string_view text);
 
@@ -28,6 +32,8 @@ struct ProcSchedstat {
   std::int64_t running_ns = 0;
   std::int64_t queued_ns = 0;
   std::int64_t runs = 0;
+
+  bool operator==(const ProcSchedstat&) const = default;
 };
 std::optional<ProcSchedstat> parse_proc_schedstat(std::string_view text);
 

@@ -17,6 +17,8 @@ inline std::vector<SourceUnderTest> all_sources() {
   return {
       {.name = "bpf"},
       {.name = "ftrace"},
+      {.name = "perf", .as_nobody = true, .sees_wakeups = false},
+      {.name = "proc", .as_nobody = true, .sees_switches = false, .sees_wakeups = false},
   };
 }
 

@@ -1,0 +1,79 @@
+#include "capture/perf/thread_watch.hpp"
+
+#include "capture/proc/proc_access.hpp"
+#include "capture/proc_task.hpp"
+#include "sys/perf_event.hpp"
+
+namespace schedwhy {
+
+std::optional<ThreadNote> ThreadWatch::read_zombie(Tid pid, Tid tid) {
+  // Only a leader stays. Under its tid, a living thread is one that has called exec.
+  if (tid != pid || !proc_is_ours()) return std::nullopt;
+  std::optional<ProcTask> task = read_proc_task(pid, tid, WithCounters::yes);
+  if (!task || !task->ended()) return std::nullopt;
+  task->report.note.thread.cgroup.clear();  // cgroup v1 shows a zombie in the root
+  return std::move(task->report.note);
+}
+
+void ThreadWatch::adopt(Tid pid, Tid tid, Nanos time) {
+  // Its last record may have come before `time`.
+  if (has_ended(pid, tid)) return;
+  rare_->add(time, [threads = threads_, pid, tid](EventBuilder&) { threads->adopt(pid, tid); });
+  snapshot(pid, tid, Locate::yes);
+}
+
+void ThreadWatch::refresh(Nanos now) {
+  after_loss_ = threads_->take_loss() || after_loss_;
+  if (!pace_.due(now)) return;
+  pace_.run([this] { std::exchange(after_loss_, false) ? snapshot_all() : read_counters(); });
+}
+
+void ThreadWatch::snapshot_all() {
+  for (const auto& [tid, thread] : threads_->living()) {
+    const Locate locate = thread.placed || thread.hidden ? Locate::no : Locate::yes;
+    if (!snapshot(thread.pid, tid, locate) && thread.may_end_unseen) check_absence(thread.pid, tid);
+  }
+}
+
+bool ThreadWatch::snapshot(Tid pid, Tid tid, Locate locate) {
+  std::optional<ProcTask> task = has_proc_ ? read_proc_task(pid, tid, WithCounters::yes) : std::nullopt;
+  if (!task || task->report.cpu >= cpu_slots_) return false;
+  std::optional<State> state;
+  if (const auto on_core = locate == Locate::yes ? is_on_core(tid) : std::nullopt)
+    state = *on_core ? State::running : task->state == 'R' ? State::queued : State::unknown;
+  if (task->ended()) task->report.note.thread.cgroup.clear();
+  const Nanos time = task->report.time = monotonic_now();
+  rare_->add(time, [threads = threads_, report = std::move(task->report), state](EventBuilder&) {
+    threads->snapshot(report, state);
+  });
+  return !task->ended();
+}
+
+void ThreadWatch::read_counters() {
+  const auto& living = threads_->living();
+  std::erase_if(files_, [&living](const auto& entry) { return !living.contains(entry.first); });
+  for (const auto& [tid, thread] : living) {
+    if (!thread.described && snapshot(thread.pid, tid, Locate::no)) continue;
+    // The descriptors are needed for the events.
+    ThreadFiles& files = files_.try_emplace(tid, thread.pid, tid, ThreadFiles::Keep::closed).first->second;
+    if (has_proc_ && files.refresh() != ThreadFiles::Change::vanished && !files.stat().exiting) {
+      const Nanos time = monotonic_now();
+      rare_->add(time, [threads = threads_, tid = tid, time, counters = files.counters()](EventBuilder&) {
+        threads->note_counters(tid, time, counters);
+      });
+      continue;
+    }
+    if (thread.may_end_unseen) check_absence(thread.pid, tid);
+    files_.erase(tid);
+  }
+}
+
+void ThreadWatch::check_absence(Tid pid, Tid tid) {
+  // One that is still exiting may yet have its last record to come.
+  const auto task = has_proc_ ? read_proc_task(pid, tid, WithCounters::no) : std::nullopt;
+  if (task ? !task->ended() : !has_ended(pid, tid)) return;
+  const Nanos time = monotonic_now();
+  rare_->add(time, [threads = threads_, tid, time](EventBuilder&) { threads->note_absence(tid, time); });
+}
+
+}  // namespace schedwhy

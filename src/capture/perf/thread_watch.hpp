@@ -1,0 +1,42 @@
+#pragma once
+
+#include "capture/proc/pace.hpp"
+#include "capture/proc/thread_files.hpp"
+#include "decode/merge.hpp"
+#include "decode/perf_threads.hpp"
+
+namespace schedwhy {
+
+// Tells PerfThreads what no record does: a thread's settings, the kernel's counters, and where a thread is
+// that has not switched. It does what it can without /proc.
+class ThreadWatch {
+ public:
+  ThreadWatch(PerfThreads& threads, RareEvents& rare, std::size_t cpu_slots)
+      : threads_(&threads), rare_(&rare), cpu_slots_(cpu_slots) {}
+
+  static std::optional<ThreadNote> read_zombie(Tid pid, Tid tid);
+
+  // A thread that has had events on every core since `time`.
+  void adopt(Tid pid, Tid tid, Nanos time);
+  // Call it every poll.
+  void refresh(Nanos now);
+  void snapshot_all();
+
+ private:
+  enum class Locate : bool { no, yes };
+
+  // Returns whether /proc shows the thread alive.
+  bool snapshot(Tid pid, Tid tid, Locate locate);
+  void read_counters();
+  void check_absence(Tid pid, Tid tid);
+
+  PerfThreads* threads_;
+  RareEvents* rare_;
+  std::size_t cpu_slots_;
+  std::unordered_map<Tid, ThreadFiles> files_;
+  Pace pace_;
+  bool has_proc_ = proc_is_ours();
+  bool after_loss_ = false;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,113 @@
+#include "capture/proc/process_finder.hpp"
+
+#include <dirent.h>
+#include <fmt/core.h>
+
+#include "base/c_handle.hpp"
+#include "base/strings.hpp"
+#include "sys/cgroups.hpp"
+#include "sys/files.hpp"
+#include "sys/proc_thread.hpp"
+
+namespace schedwhy {
+namespace {
+
+std::unordered_set<std::uint32_t> threads_below(std::vector<std::string> folders) {
+  std::unordered_set<std::uint32_t> tids;
+  while (!folders.empty()) {
+    const std::string folder = std::move(folders.back()) + "/";
+    folders.pop_back();
+    auto list = read_small_file(folder + "cgroup.threads");
+    if (!list) list = read_small_file(folder + "tasks").value_or("");  // v1
+    for (const std::string_view line : split(*list, '\n'))
+      tids.insert(parse_number<std::uint32_t>(line).value_or(0));
+    const CHandle<DIR, closedir> listing(opendir(folder.c_str()));
+    while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+      const std::string_view name = entry->d_name;
+      if (entry->d_type == DT_DIR && name != "." && name != "..") folders.push_back(folder + entry->d_name);
+    }
+  }
+  tids.erase(0);  // outside our pid namespace
+  return tids;
+}
+
+}  // namespace
+
+ProcessFinder::ProcessFinder(const CaptureOptions& options) : everything_(!options.has_targets()) {
+  for (const std::uint32_t pid : options.pids) add_target(pid);
+  const auto mount = options.cgroups.empty() ? std::nullopt : find_cpu_cgroup_mount();
+  if (!mount) return;
+  for (const std::string& cgroup : options.cgroups) {
+    if (is_within(cgroup, mount->root))
+      cgroup_folders_.push_back(mount->folder + cgroup.substr(mount->root == "/" ? 0 : mount->root.size()));
+  }
+}
+
+void ProcessFinder::add_target(std::uint32_t pid) {
+  targets_.insert(pid);
+  processes_.insert(pid);
+  next_full_look_ = 0;
+}
+
+void ProcessFinder::forget(std::uint32_t pid) {
+  targets_.erase(pid);
+  processes_.erase(pid);
+}
+
+bool ProcessFinder::refresh(Nanos now) {
+  const bool joined = find_in_cgroups();
+  if (!pids_were_given_out(now)) return joined;
+  if (everything_) {
+    for (const std::uint32_t pid : list_ids("/proc")) processes_.insert(pid);
+  } else {
+    find_children();
+  }
+  return true;
+}
+
+// The last field of loadavg is the newest pid. Some containers fake it, so it is trusted only for a second.
+bool ProcessFinder::pids_were_given_out(Nanos now) {
+  const std::string load = read_small_file("/proc/loadavg").value_or("");
+  const std::string newest = load.substr(load.rfind(' ') + 1);
+  const bool changed = newest.empty() || std::exchange(last_pid_, newest) != newest;
+  // A thread is listed a moment after it has its id, so look once more after a change.
+  if (!std::exchange(just_changed_, changed) && !changed && now < next_full_look_) return false;
+  next_full_look_ = now + kSecond;
+  return true;
+}
+
+void ProcessFinder::find_children() {
+  std::vector<std::uint32_t> pids = list_ids("/proc");
+  std::ranges::sort(pids);
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> parents;  // of the new ones
+  for (const std::uint32_t pid : pids) {
+    if (!listed_ || std::ranges::binary_search(*listed_, pid)) continue;
+    if (const auto stat = parse_proc_stat(read_small_file(fmt::format("/proc/{}/stat", pid)).value_or("")))
+      parents.emplace_back(pid, stat->parent_pid);
+  }
+  listed_ = std::move(pids);
+  // Pids wrap around, so a child can come before its parent.
+  for (bool more = true; more;) {
+    more = false;
+    for (const auto& [pid, parent] : parents) {
+      if (!is_target(parent) || !targets_.insert(pid).second) continue;
+      processes_.insert(pid);
+      more = true;
+    }
+  }
+}
+
+bool ProcessFinder::find_in_cgroups() {
+  std::unordered_set<std::uint32_t> tids = threads_below(cgroup_folders_);
+  bool joined = false;
+  for (const std::uint32_t tid : tids) {
+    if (cgroup_threads_.contains(tid)) continue;
+    const std::string status = read_small_file(fmt::format("/proc/{}/status", tid)).value_or("");
+    if (const auto pid = parse_number<std::uint32_t>(find_line(status, "Tgid:").value_or("")))
+      joined = processes_.insert(*pid).second || joined;
+  }
+  cgroup_threads_ = std::move(tids);
+  return joined;
+}
+
+}  // namespace schedwhy

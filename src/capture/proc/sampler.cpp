@@ -1,0 +1,179 @@
+#include "capture/proc/sampler.hpp"
+
+#include <fmt/core.h>
+
+#include <ctime>
+
+#include "capture/proc/proc_access.hpp"
+#include "capture/proc_task.hpp"
+#include "sys/descriptor_limit.hpp"
+
+namespace schedwhy {
+namespace {
+
+Nanos tick() { return kSecond / sysconf(_SC_CLK_TCK); }
+
+// Up to a tick early.
+Nanos birth_of(const ProcStat& stat) {
+  timespec boot{};
+  clock_gettime(CLOCK_BOOTTIME, &boot);
+  const Nanos age = boot.tv_sec * kSecond + boot.tv_nsec - static_cast<Nanos>(stat.start_ticks) * tick();
+  return monotonic_now() - age;
+}
+
+bool is_zombie(const ProcStat& stat) { return stat.state == 'Z' || stat.state == 'X'; }
+
+bool went_back(const KernelCounters& from, const KernelCounters& to) {
+  return (to.running_ns && to.running_ns < from.running_ns) ||
+         (to.voluntary && to.voluntary < from.voluntary);
+}
+
+std::size_t descriptors_to_spare() {
+  constexpr std::size_t kReserve = 64;
+  constexpr std::size_t kMost = 16384;  // each holds a page of the kernel's memory
+  return std::clamp(raise_descriptor_limit(), kReserve, kMost) - kReserve;
+}
+
+}  // namespace
+
+Sampler::Sampler(const CaptureOptions& options, std::size_t cpu_slots, RareEvents& out)
+    : finder_(options), cpu_slots_(cpu_slots), out_(&out), spare_descriptors_(descriptors_to_spare()) {}
+
+void Sampler::sample(Report report) {
+  const Nanos start = monotonic_now();
+  // First, while the parents of new processes are still on the list.
+  bool look = finder_.refresh(start);
+  std::vector<Key> ended;
+  for (auto& [key, thread] : threads_) {
+    if (!sample_thread(key, thread, report)) ended.push_back(key);
+  }
+  for (const Key& key : ended) {
+    if (threads_.extract(key).mapped().files.keeps_open()) spare_descriptors_ += ThreadFiles::kDescriptors;
+    look = true;
+  }
+  if (look) find_threads();
+  replaced_.clear();
+  round_ = {start, monotonic_now() + 1};
+}
+
+void Sampler::find_threads() {
+  for (const Tid pid : std::vector(finder_.processes().begin(), finder_.processes().end())) {
+    const std::vector<Tid> tids = list_threads(pid);
+    for (const Tid tid : tids) {
+      if (!threads_.contains({pid, tid})) add_thread({pid, tid});
+    }
+    if (tids.empty()) finder_.forget(pid);
+  }
+}
+
+void Sampler::add_thread(Key key) {
+  const bool keep = spare_descriptors_ >= ThreadFiles::kDescriptors;
+  Thread thread{{key.first, key.second, keep ? ThreadFiles::Keep::open : ThreadFiles::Keep::closed}};
+  if (thread.files.refresh() == ThreadFiles::Change::vanished) return;
+  const ProcStat& stat = thread.files.stat();
+  const Nanos birth = birth_of(stat);
+  // Of an older one, such as a thread that joined a cgroup, only what it does from now on counts.
+  const bool is_new = round_.start != 0 && birth + 2 * tick() >= round_.start && !replaced_.contains(key);
+  thread.zombie = is_zombie(stat);
+  if (is_new || !thread.zombie) {
+    const Nanos first = is_new ? std::clamp(birth, round_.end, monotonic_now()) : round_.end;
+    if (finder_.is_target(key.first))
+      out_->add(first, [pid = key.first](EventBuilder& builder) { builder.add_target(pid); });
+    if (is_new) {
+      out_->add(first, [report = report_of(key, stat, {}, first)](EventBuilder& builder) {
+        builder.fork(report, 0);
+        builder.snapshot(report, Unseeable::off_core);
+      });
+    }
+    emit_in_full(key, thread.files);
+    if (thread.zombie) emit_end(key, monotonic_now());
+  }
+  if (keep) spare_descriptors_ -= ThreadFiles::kDescriptors;
+  threads_.emplace(key, std::move(thread));
+}
+
+bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
+  const ProcStat stat_before = thread.files.stat();
+  const KernelCounters before = thread.files.counters();
+  const ThreadFiles::Change change = thread.files.refresh();
+  const ProcStat& stat = thread.files.stat();
+  if (change == ThreadFiles::Change::vanished) {
+    if (!thread.zombie) emit_vanished(key, stat, before);
+    return false;
+  }
+  // A thread that calls exec takes over the leader's tid and start time, but keeps its own counters.
+  const bool new_program = stat.stack_start != stat_before.stack_start && stat.stack_start != 0;
+  const bool reused = stat.start_ticks != stat_before.start_ticks;
+  if (reused || went_back(before, thread.files.counters()) || (thread.zombie && !is_zombie(stat)) ||
+      (new_program && had_siblings(key))) {
+    if (!thread.zombie) emit_end(key, round_.end);
+    if (!reused) replaced_.insert(key);
+    return false;
+  }
+  if (thread.zombie) return true;
+
+  const bool was_skipped = std::exchange(thread.skipped, change == ThreadFiles::Change::none);
+  // This pins the growth to the last period, not to all the time since the thread last ran.
+  if (was_skipped && !thread.skipped) emit(report_of(key, stat_before, before, round_.end));
+  thread.zombie = is_zombie(stat);
+  if (report == Report::everything || thread.zombie || new_program) {
+    emit_in_full(key, thread.files);
+  } else if (!thread.skipped) {
+    emit(report_of(key, stat, thread.files.counters(), monotonic_now()));
+  }
+  if (thread.zombie) emit_end(key, monotonic_now());
+  return true;
+}
+
+bool Sampler::had_siblings(Key key) const {
+  const auto first = threads_.lower_bound({key.first, 0});
+  return std::next(first) != threads_.lower_bound({key.first + 1, 0});
+}
+
+TaskReport Sampler::report_of(Key key, const ProcStat& stat, const KernelCounters& counters,
+                              Nanos time) const {
+  TaskReport report{time, stat.cpu < cpu_slots_ ? stat.cpu : CpuId{0}, key.second, key.first, 0, {}};
+  ThreadInfo& info = report.note.thread;
+  info.pid = key.first;
+  info.tid = key.second;
+  info.name = stat.name;
+  info.kernel = stat.kernel_thread;
+  info.priority = Priority::of(stat.priority, stat.policy);
+  report.note.counters = counters;
+  return report;
+}
+
+void Sampler::emit(TaskReport report) {
+  const Nanos time = report.time;
+  out_->add(time, [report = std::move(report)](EventBuilder& builder) mutable {
+    builder.snapshot(std::move(report), State::unknown, false);
+  });
+}
+
+// With what costs more to read: affinity, cgroup and the ids in a container.
+void Sampler::emit_in_full(Key key, const ThreadFiles& files) {
+  TaskReport report = report_of(key, files.stat(), files.counters(), monotonic_now());
+  if (auto task = read_proc_task(key.first, key.second, WithCounters::no)) {
+    report.note.thread = std::move(task->report.note.thread);
+    if (task->ended()) report.note.thread.cgroup.clear();  // cgroup v1 shows a zombie in the root
+  }
+  emit(std::move(report));
+}
+
+void Sampler::emit_vanished(Key key, const ProcStat& stat, const KernelCounters& counters) {
+  if (has_ended(key.first, key.second) || !proc_hides_others()) return emit_end(key, round_.end);
+  out_->add(round_.end, [report = report_of(key, stat, counters, round_.end)](EventBuilder& builder) {
+    builder.snapshot(report, Unseeable::hidden);
+  });
+  if (key.first != key.second) return;
+  warnings_.push_back(fmt::format(
+      "/proc, mounted with hidepid, began to hide process {}, as it does a setuid program. What it did from "
+      "then on is unknown: record with sudo.",
+      key.first));
+}
+
+void Sampler::emit_end(Key key, Nanos time) {
+  out_->add(time, [tid = key.second, time](EventBuilder& builder) { builder.gone(tid, time); });
+}
+
+}  // namespace schedwhy

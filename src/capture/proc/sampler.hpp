@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+
+#include "capture/proc/process_finder.hpp"
+#include "capture/proc/thread_files.hpp"
+#include "capture/stream.hpp"
+
+namespace schedwhy {
+
+// Reads the threads in rounds, and reports those that were born, have run or have ended.
+class Sampler {
+ public:
+  enum class Report : bool { changes, everything };
+
+  Sampler(const CaptureOptions& options, std::size_t cpu_slots, RareEvents& out);
+
+  void add_target(std::uint32_t pid) { finder_.add_target(pid); }
+  void sample(Report report);
+  // No later round reports anything from before this time. The next may reach back to it, since that is when
+  // a thread which has vanished was last seen.
+  Nanos settled_until() const { return round_.end; }
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+
+ private:
+  struct Thread {
+    ThreadFiles files;
+    bool skipped = false;  // the last round had nothing to say of it
+    bool zombie = false;
+  };
+  using Key = std::pair<Tid, Tid>;  // pid and tid
+
+  void find_threads();
+  void add_thread(Key key);
+  // Returns whether the thread is still listed.
+  bool sample_thread(Key key, Thread& thread, Report report);
+  bool had_siblings(Key key) const;
+  TaskReport report_of(Key key, const ProcStat& stat, const KernelCounters& counters, Nanos time) const;
+  void emit(TaskReport report);
+  void emit_in_full(Key key, const ThreadFiles& files);
+  void emit_vanished(Key key, const ProcStat& stat, const KernelCounters& counters);
+  void emit_end(Key key, Nanos time);
+
+  ProcessFinder finder_;
+  std::size_t cpu_slots_;
+  RareEvents* out_;
+  std::map<Key, Thread> threads_;
+  std::set<Key> replaced_;  // in this round, by a thread that has counters from before
+  std::size_t spare_descriptors_;
+  TimeRange round_;  // the last one
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace schedwhy

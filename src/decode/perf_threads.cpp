@@ -1,0 +1,206 @@
+#include "decode/perf_threads.hpp"
+
+namespace schedwhy {
+namespace {
+
+using Kind = PerfRecord::Kind;
+constexpr Tid kUnseenTid = EventBuilder::kUnseenTid;
+constexpr Nanos kLongestSwitch = 10 * kMicrosecond;
+
+TaskReport report_of(CpuId cpu, const PerfRecord& record) {
+  TaskReport report{record.time, cpu, record.tid, record.pid, 0, {}};
+  report.note.thread.pid = record.pid;
+  report.note.thread.tid = record.tid;
+  report.note.thread.name = record.name.data();
+  return report;
+}
+
+}  // namespace
+
+PerfThreads::PerfThreads(EventBuilder& builder, std::size_t cpu_slots, Autopsy autopsy)
+    : builder_(&builder),
+      autopsy_(std::move(autopsy)),
+      current_(cpu_slots),
+      left_at_(cpu_slots, -kLongestSwitch) {}
+
+PerfThreads::Thread* PerfThreads::find(Tid tid) {
+  const auto found = threads_.find(tid);
+  return found == threads_.end() ? nullptr : &found->second;
+}
+
+void PerfThreads::adopt(Tid pid, Tid tid) {
+  builder_->add_target(pid);
+  threads_[tid].pid = pid;
+}
+
+void PerfThreads::apply(CpuId cpu, const PerfRecord& record) {
+  if (record.kind >= Kind::loss_begin) return apply_loss(cpu, record);
+  if (record.kind == Kind::fork) return fork(cpu, record);
+  Tid former_tid = record.tid;
+  Thread* thread = find(record.tid);
+  if (thread == nullptr) [[unlikely]] {
+    if (!forks_may_be_lost_ && !processes_.contains(record.pid)) return;
+    // A thread can name one that has exited.
+    if (record.kind == Kind::rename && record.other != record.tid) return;
+    former_tid = take_over_leader(cpu, record);
+    thread = former_tid != record.tid ? find(record.tid) : &introduce(cpu, record);
+  }
+
+  switch (record.kind) {
+    case Kind::switch_in: return switch_in(cpu, record, *thread);
+    case Kind::switch_out: return switch_out(cpu, record, *thread, SwitchReason::voluntary);
+    case Kind::preempted: return switch_out(cpu, record, *thread, SwitchReason::preempted);
+    case Kind::exit: return exit(cpu, record, *thread);
+    case Kind::exec:
+      thread->name = record.name.data();
+      thread->in_exec = losing_.empty();
+      thread->described = false;
+      return builder_->exec(report_of(cpu, record), former_tid);
+    case Kind::rename:
+      thread->name = record.name.data();
+      return builder_->rename(report_of(cpu, record), record.other == record.tid);
+    default: thread->in_exec = false;
+  }
+}
+
+// A thread that is met without its birth.
+PerfThreads::Thread& PerfThreads::introduce(CpuId cpu, const PerfRecord& record) {
+  follow(record.pid);
+  adopt(record.pid, record.tid);
+  builder_->snapshot(report_of(cpu, record), State::unknown, false);
+  return threads_[record.tid];
+}
+
+// A thread that calls exec gets the tid of the leader, which has exited. Returns the tid that it had.
+Tid PerfThreads::take_over_leader(CpuId cpu, const PerfRecord& record) {
+  const Thread* caller = find(current_[cpu]);
+  if (record.tid != record.pid || record.kind == Kind::switch_in || caller == nullptr ||
+      caller->pid != record.pid) {
+    return record.tid;
+  }
+  auto entry = threads_.extract(current_[cpu]);
+  entry.key() = record.tid;
+  threads_.insert(std::move(entry));
+  return std::exchange(current_[cpu], record.tid);
+}
+
+void PerfThreads::switch_in(CpuId cpu, const PerfRecord& record, Thread& thread) {
+  if (thread.on_core && current_[cpu] == record.tid) return;  // a snapshot caught it on its way in
+  // The two records of one switch are stamped at its start and its end. The kernel charges the time between
+  // to the thread that comes on, and so do we, as far back as the events of other cores allow.
+  const bool same_switch = record.time - left_at_[cpu] < kLongestSwitch;
+  const Nanos time = same_switch ? builder_->batch().watermark : record.time;
+  if (thread.cpu) builder_->migrate(time, cpu, record.tid, *thread.cpu, cpu);
+  builder_->context_switch(time, cpu, kUnseenTid, {}, 0, record.tid, {});
+  current_[cpu] = record.tid;
+  thread.cpu = cpu;
+  thread.on_core = thread.placed = true;
+}
+
+void PerfThreads::switch_out(CpuId cpu, const PerfRecord& record, Thread& thread, SwitchReason reason) {
+  builder_->context_switch(record.time, cpu, record.tid, {}, static_cast<std::uint8_t>(reason), kUnseenTid,
+                           {});
+  current_[cpu] = 0;
+  left_at_[cpu] = record.time;
+  thread.cpu = cpu;
+  thread.on_core = false;
+  thread.placed = true;
+}
+
+void PerfThreads::fork(CpuId cpu, const PerfRecord& record) {
+  const Thread* parent = find(record.other);
+  if (parent == nullptr && !forks_may_be_lost_ && !processes_.contains(record.pid)) return;
+  Thread child;
+  child.pid = record.pid;
+  child.born = child.placed = true;
+  child.may_end_unseen = !losing_.empty();
+  if (parent != nullptr) child.name = parent->name;
+  follow(record.pid);
+  builder_->add_target(record.pid);
+  builder_->fork(report_of(cpu, record), parent != nullptr ? record.other : 0);
+  builder_->snapshot(report_of(cpu, record), Unseeable::off_core);
+  threads_[record.tid] = std::move(child);
+}
+
+void PerfThreads::exit(CpuId cpu, const PerfRecord& record, Thread& thread) {
+  TaskReport report = report_of(cpu, record);
+  // At the exec of a program that we may not inspect, the kernel closes the events just as at an exit. Only
+  // then does it do so before the program is mapped.
+  if (thread.in_exec) {
+    hidden_.push_back(record.pid);
+    builder_->snapshot(std::move(report), Unseeable::hidden);
+    current_[cpu] = 0;
+    thread.in_exec = thread.on_core = false;
+    thread.hidden = thread.may_end_unseen = true;
+    return;
+  }
+  Nanos age = 0;
+  if (std::optional<ThreadNote> last = autopsy_(record.pid, record.tid)) {
+    report.note = std::move(*last);
+  } else if (thread.counted_at != 0) {
+    report.note.counters = thread.counters;
+    age = record.time - thread.counted_at;
+  }
+  builder_->exit(std::move(report), age);
+  switch_out(cpu, record, thread, SwitchReason::exit);
+  threads_.erase(record.tid);
+}
+
+void PerfThreads::apply_loss(CpuId cpu, const PerfRecord& record) {
+  if (record.kind == Kind::late_loss_count) return builder_->count_unplaced_loss(record.time, record.other);
+  if (record.kind == Kind::loss_begin) {
+    builder_->loss_begin(record.time, cpu);
+    losing_.insert(cpu);
+    forks_may_be_lost_ = true;
+  } else {
+    builder_->loss_end(record.time, cpu,
+                       record.kind == Kind::loss_end ? std::optional(record.other) : std::nullopt);
+    losing_.erase(cpu);
+    loss_ended_ = true;
+  }
+  current_[cpu] = 0;
+  for (auto& [tid, thread] : threads_) {
+    thread.in_exec = false;
+    thread.name.clear();
+    if (thread.on_core && thread.cpu != cpu) continue;
+    thread.cpu.reset();
+    thread.on_core = thread.placed = false;
+    thread.may_end_unseen = true;
+  }
+}
+
+void PerfThreads::snapshot(TaskReport task, std::optional<State> state) {
+  Thread* thread = find(task.tid);
+  if (thread == nullptr) return;
+  thread->described = true;
+  note_counters(task.tid, task.time, task.note.counters);
+  // The records have each name at its right moment.
+  if (thread->name.empty()) thread->name = task.note.thread.name;
+  task.note.thread.name = thread->name;
+  if (!state || thread->placed || thread->hidden || !losing_.empty())
+    return builder_->snapshot(std::move(task), State::unknown, false);
+
+  // No record has come since the events began, so the thread has been as it was found.
+  thread->placed = true;
+  thread->cpu = task.cpu;
+  thread->on_core = state == State::running;
+  if (thread->on_core) current_[task.cpu] = task.tid;
+  if (state == State::unknown) return builder_->snapshot(std::move(task), Unseeable::off_core);
+  builder_->snapshot(std::move(task), *state, false);
+}
+
+void PerfThreads::note_counters(Tid tid, Nanos time, const KernelCounters& counters) {
+  if (Thread* thread = find(tid)) {
+    thread->counters = counters;
+    thread->counted_at = time;
+  }
+}
+
+void PerfThreads::note_absence(Tid tid, Nanos time) {
+  const Thread* thread = find(tid);
+  if (thread == nullptr || !thread->may_end_unseen) return;
+  builder_->gone(tid, time);
+  threads_.erase(tid);
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,125 @@
+#include "sys/perf_event.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <ctime>
+
+#include "base/strings.hpp"
+#include "sys/files.hpp"
+
+namespace schedwhy {
+namespace {
+
+// It counts nothing. The context-switches counter would need access to the kernel's side.
+perf_event_attr dummy_event() {
+  perf_event_attr attr{};
+  attr.size = sizeof attr;
+  attr.type = PERF_TYPE_SOFTWARE;
+  attr.config = PERF_COUNT_SW_DUMMY;
+  attr.exclude_kernel = 1;
+  attr.exclude_hv = 1;
+  attr.use_clockid = 1;
+  attr.clockid = CLOCK_MONOTONIC;
+  attr.sample_id_all = 1;
+  attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+  return attr;
+}
+
+Result<Descriptor> open_event(perf_event_attr attr, std::uint32_t tid, int cpu) {
+  const auto fd = static_cast<int>(syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC));
+  if (fd < 0) return explain_perf_refusal(errno);
+  return Descriptor(fd);
+}
+
+}  // namespace
+
+Result<PerfBuffer> PerfBuffer::create(CpuId cpu, std::size_t bytes) {
+  // An event of our own owns the buffer, so that it outlives any target. Being a thread's, it can be opened
+  // for a core that is offline.
+  perf_event_attr attr = dummy_event();
+  attr.disabled = 1;
+  attr.context_switch = 1;  // so that a kernel without these records refuses now
+  PerfBuffer buffer;
+  buffer.cpu_ = cpu;
+  buffer.owner_ = TRY(open_event(attr, 0, cpu));
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  Result<Mapping> mapping = map_shared(buffer.owner_.get(), page + bytes, PROT_READ | PROT_WRITE);
+  if (!mapping) {
+    if (mapping.error().code != EPERM && mapping.error().code != ENOMEM) return mapping.error();
+    return Error{
+        "The limit on locked memory leaves no room for perf's buffers: raise it with ulimit -l, or end your "
+        "other perf recordings.",
+        ENOMEM};
+  }
+  buffer.mapping_ = std::move(*mapping);
+  buffer.data_ = {buffer.mapping_.get() + page, bytes};
+  return buffer;
+}
+
+Result<Descriptor> PerfBuffer::watch(std::uint32_t tid) const {
+  perf_event_attr attr = dummy_event();
+  attr.inherit = 1;
+  attr.context_switch = 1;
+  attr.task = 1;
+  attr.comm = 1;
+  attr.comm_exec = 1;
+  attr.mmap = 1;
+  Descriptor event = TRY(open_event(attr, tid, cpu_));
+  if (ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, owner_.get()) != 0) {
+    // The event of a thread that has exited meanwhile may be gone too.
+    return explain_perf_refusal(errno == ENODEV ? ESRCH : errno);
+  }
+  return event;
+}
+
+bool can_open_events_on(CpuId cpu) { return static_cast<bool>(open_event(dummy_event(), 0, cpu)); }
+
+std::optional<bool> is_on_core(std::uint32_t tid) {
+  // The clock of a thread's event runs only while the thread does, and a read brings it up to date.
+  perf_event_attr attr = dummy_event();
+  attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+  const Result<Descriptor> event = open_event(attr, tid, -1);
+  std::array<std::uint64_t, 2> count_and_time{};
+  if (!event || read(event->get(), count_and_time.data(), sizeof count_and_time) <= 0) return std::nullopt;
+  return count_and_time[1] > 0;
+}
+
+Error explain_perf_refusal(int code) {
+  const std::string setting = read_small_file("/proc/sys/kernel/perf_event_paranoid").value_or("");
+  const int paranoid = parse_number<int>(trim(setting)).value_or(0);
+  if (code == EACCES && paranoid > 2) {
+    return {
+        fmt::format("kernel.perf_event_paranoid is {}, which keeps perf from ordinary users: use sudo, or "
+                    "allow it for one's own processes with sudo sysctl kernel.perf_event_paranoid=2.",
+                    paranoid),
+        code};
+  }
+  switch (code) {
+    case EACCES:
+      return {"A security policy such as SELinux denies perf_event_open: use sudo, or --source proc.", code};
+    case EPERM:
+      return {
+          "A seccomp filter, such as Docker's default one, forbids perf_event_open: start the container "
+          "with --cap-add PERFMON, or use --source proc.",
+          code};
+    case ENOSYS:
+    case ENOENT:
+      return {"This kernel or sandbox has no perf events (CONFIG_PERF_EVENTS): use --source proc.", code};
+    case EINVAL:
+    case E2BIG:
+      return {"This kernel has no perf switch records, which came with Linux 4.3: use --source proc.", code};
+    case EMFILE:
+      return {
+          "The limit on open files is too low for perf, which needs one for each thread on each core: "
+          "raise it with ulimit -n, or use --source proc.",
+          code};
+    default: return system_error("Cannot open a perf event", code);
+  }
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,113 @@
+// The proc source as nobody, against what each thread says of itself.
+#include "live/unprivileged.hpp"
+#include "sys/cgroups.hpp"
+#include "sys/files.hpp"
+
+namespace schedwhy::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Proc : public UnprivilegedTest {
+ protected:
+  void SetUp() override {
+    LiveTest::SetUp();
+    if (!IsSkipped()) use_source({.name = "proc", .as_nobody = true});
+  }
+
+  // An emulated guest samples once a second, and a thread's last period is lost when it exits.
+  const std::string long_enough_ = in_guest() ? "15" : "3";
+};
+
+TEST_F(Proc, TwoHogsAreWithinATenthOfTheKernelsTimes) {
+  const Measured run = record_workload({"hogs", long_enough_});
+  ASSERT_EQ(run.truth.size(), 2U);
+  for (const Json& truth : run.truth) {
+    const Json ours = named(run.summary["threads"], truth["name"]);
+    for (const char* key : {"running_ns", "queued_ns", "involuntary"})
+      EXPECT_NEAR(ours[key].get<double>(), truth[key].get<double>(), 0.1 * truth[key].get<double>()) << key;
+    EXPECT_EQ(sum_of_states(ours), ours["lifetime_ns"]);
+    EXPECT_TRUE(ours["sleeping_ns"].is_null());
+    EXPECT_TRUE(ours["queued_max_ns"].is_null());
+  }
+}
+
+TEST_F(Proc, IsPickedWherePerfIsForbidden) {
+  if (!in_guest()) GTEST_SKIP() << "changes perf_event_paranoid";
+  const ScopedSetting paranoia("/proc/sys/kernel/perf_event_paranoid", "3");
+  ASSERT_EQ(schedwhy({"record", "--", "true"}).status, 0);
+  EXPECT_EQ(json_of({"summary"})["trace"]["source"], "proc");
+  EXPECT_THAT(schedwhy({"record", "--source", "perf", "--", "true"}).err,
+              HasSubstr("perf_event_paranoid is 3"));
+}
+
+TEST_F(Proc, FollowsChildrenAndNotBystanders) {
+  const Process bystander({workload_, "tickers", "1", "60"}, launch_);
+  const std::string seconds = in_guest() ? "3" : "0.5";
+  ASSERT_EQ(
+      record({"--", "sh", "-c", workload_ + " hogs " + seconds + "; sleep " + seconds + "; true"}).status, 0);
+  const Json summary = json_of({"summary", "--all"});
+  const double length = summary["trace"]["end_ns"].get<double>() - summary["trace"]["start_ns"].get<double>();
+  const Json hog = named(summary["threads"], "hog-a");
+  EXPECT_EQ(hog["target"], true);
+  EXPECT_GT(hog["running_ns"], 0);
+  EXPECT_LT(hog["lifetime_ns"], 0.6 * length);
+  for (const Json& thread : summary["threads"]) EXPECT_NE(thread["pid"], bystander.pid());
+}
+
+TEST_F(Proc, ACommandShorterThanASampleHasItsTotals) {
+  ASSERT_EQ(record({"--", "true"}).status, 0);
+  EXPECT_GT(named(json_of({"summary"})["threads"], "true")["running_ns"], 0);
+}
+
+TEST_F(Proc, SamplesTheWholeSystemOrACgroup) {
+  const Process steady({workload_, "steady", "120"});
+  steady.first_line();
+  const std::string cgroup(cpu_cgroup_in(*read_small_file("/proc/self/cgroup")));
+  for (const Words& scope : {Words{"-a"}, Words{"--cgroup", cgroup}}) {
+    ASSERT_EQ(record(scope + Words{"-d", "1s"}).status, 0);
+    const Json hog = named(json_of({"summary", "--pid", steady.pid_text()})["threads"], "hog");
+    EXPECT_GT(hog["running_ns"], 300'000'000);
+    EXPECT_EQ(hog["target"], scope.size() == 2);
+  }
+}
+
+TEST_F(Proc, AHiddenProcessGetsAClearMessage) {
+  const Process roots({workload_, "tickers", "1", "60"});
+  hide_others();
+  const Outcome hidden = record({"-p", roots.pid_text(), "-d", "100ms"});
+  EXPECT_EQ(hidden.status, 1);
+  EXPECT_THAT(hidden.err, HasSubstr("/proc hides process " + roots.pid_text()));
+  EXPECT_THAT(record({"-a", "-d", "100ms"}).err, HasSubstr("only your own processes"));
+
+  mount_privately("tmpfs", "/proc");
+  EXPECT_THAT(record({"--", "true"}).err, HasSubstr("/proc is not mounted"));
+}
+
+TEST_F(Proc, TheProcOfAnotherPidNamespaceIsRefused) {
+  launch_.before_exec = [] {
+    if (unshare(CLONE_NEWPID) != 0) _exit(126);
+  };
+  EXPECT_THAT(
+      run({"sh", "-c", "\"$@\"; exit $?", "sh", binary_, "record", "--source", "proc", "--", "true"}, launch_)
+          .err,
+      HasSubstr("another pid namespace"));
+}
+
+TEST_F(Proc, SeesASetuidCommand) {
+  ASSERT_EQ(record({"--", setuid_workload(), "hogs", in_guest() ? "3" : "0.5"}).status, 0);
+  EXPECT_GT(named(json_of({"summary"})["threads"], "hog-a")["running_ns"], 50'000'000);
+}
+
+TEST_F(Proc, WorksWithNoDescriptorsToSpare) {
+  const Process target({workload_, "tickers", "30", "120"}, launch_);
+  target.first_line();
+  limit(RLIMIT_NOFILE, 24, 24);
+  ASSERT_EQ(record({"-p", target.pid_text(), "-d", "500ms"}).status, 0);
+  const Json threads = json_of({"summary", "--thread", "ticker"})["threads"];
+  EXPECT_EQ(threads.size(), 30U);
+  for (const Json& thread : threads) EXPECT_GT(thread["voluntary"], 0);
+}
+
+}  // namespace
+}  // namespace schedwhy::test
