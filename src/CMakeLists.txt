@@ -38,8 +38,8 @@ set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY
 install(TARGETS schedwhy)
 
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
-# Its loops over byte planes are what -O3 turns into vector code.
-set_source_files_properties(store/columns.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# The loops that see every event of a trace.
+set_source_files_properties(store/columns.cpp pipeline/summarize.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # The BPF programs are the same for every little-endian machine, and become part of the binary.
 find_program(CLANG NAMES clang clang-14 REQUIRED)

@@ -9,30 +9,36 @@ Nanos Histogram::start_of(std::size_t bucket) {
   return static_cast<Nanos>(bucket - (shift << kFineBits)) << shift;
 }
 
-void Histogram::add_to_bucket(std::size_t bucket, std::uint32_t count) {
-  if (buckets_.empty()) first_bucket_ = bucket;
-  if (bucket < first_bucket_)
-    buckets_.insert(buckets_.begin(), std::exchange(first_bucket_, bucket) - bucket, 0);
-  if (bucket - first_bucket_ >= buckets_.size()) buckets_.resize(bucket - first_bucket_ + 1);
-  buckets_[bucket - first_bucket_] += count;
+// In steps of a few doublings, since each widening copies all buckets.
+void Histogram::cover(std::size_t first, std::size_t last) {
+  constexpr std::size_t kStep = 4 << kFineBits;
+  first -= first % kStep;
+  if (buckets_.empty()) first_bucket_ = first;
+  if (first < first_bucket_)
+    buckets_.insert(buckets_.begin(), std::exchange(first_bucket_, first) - first, 0);
+  const std::size_t size = last - last % kStep + kStep - first_bucket_;
+  if (last >= first_bucket_ && size > buckets_.size()) buckets_.resize(size);
 }
 
 void Histogram::give_up_exactness() {
-  for (const Nanos value : std::exchange(exact_, {})) add_to_bucket(bucket_of(value), 1);
+  if (exact_.empty()) return;
+  const auto [least, most] = std::ranges::minmax(exact_);
+  cover(bucket_of(least), bucket_of(most));
+  for (const Nanos value : std::exchange(exact_, {})) ++buckets_[bucket_of(value) - first_bucket_];
 }
 
 void Histogram::add_slowly(Nanos value) {
-  if (!buckets_.empty()) return add_to_bucket(bucket_of(value), 1);
   exact_.push_back(value);
-  if (exact_.size() > kExactValues) give_up_exactness();
+  if (!buckets_.empty() || exact_.size() > kExactValues) give_up_exactness();
 }
 
 void Histogram::merge(const Histogram& other) {
   for (const Nanos value : other.exact_) add(value);
   if (other.buckets_.empty()) return;
   give_up_exactness();
-  for (std::size_t i = 0; i < other.buckets_.size(); ++i)
-    add_to_bucket(other.first_bucket_ + i, other.buckets_[i]);
+  cover(other.first_bucket_, other.first_bucket_ + other.buckets_.size() - 1);
+  std::uint32_t* ours = &buckets_[other.first_bucket_ - first_bucket_];
+  for (const std::uint32_t count : other.buckets_) *ours++ += count;
   count_ += other.count_;
   max_ = std::max(max_, other.max_);
 }
@@ -61,7 +67,9 @@ std::vector<Histogram::Bar> Histogram::bars() const {
     bars[bar].count += count;
   };
   for (const Nanos value : exact_) add_to_bar(value, 1);
-  for (std::size_t i = 0; i < buckets_.size(); ++i) add_to_bar(start_of(first_bucket_ + i), buckets_[i]);
+  for (std::size_t i = 0; i < buckets_.size(); ++i) {
+    if (buckets_[i] != 0) add_to_bar(start_of(first_bucket_ + i), buckets_[i]);
+  }
   bars.erase(bars.begin(), std::ranges::find_if(bars, [](const Bar& bar) { return bar.count > 0; }));
   return bars;
 }

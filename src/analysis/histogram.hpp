@@ -51,7 +51,7 @@ class Histogram {
   static Nanos start_of(std::size_t bucket);
 
   void add_slowly(Nanos value);
-  void add_to_bucket(std::size_t bucket, std::uint32_t count);
+  void cover(std::size_t first, std::size_t last);
   void give_up_exactness();
 
   std::vector<std::uint32_t> buckets_;

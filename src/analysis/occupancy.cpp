@@ -21,14 +21,9 @@ void Occupancy::absorb(const Occupancy& later, Nanos boundary) {
     Lane& lane = lanes_[cpu];
     const Lane& next = later.lanes_[cpu];
     // The run that was open at the boundary is the first that the later part saw end.
-    accrue(lane, boundary);
-    if (next.first_holder) {
-      lane.core.waited_for |= lane.unassigned != 0;
-      holders_[*next.first_holder].in_way += std::exchange(lane.unassigned, 0);
-    }
-    lane.unassigned += next.unassigned;
+    if (next.first_holder) blame(lane, holders_[*next.first_holder], boundary);
+    lane.offset += lane.waiting * clock(boundary) + next.offset;
     lane.waiting = next.waiting;
-    lane.accrued_until = std::max(lane.accrued_until, next.accrued_until);
     lane.core.busy += next.core.busy;
     lane.core.idle += next.core.idle;
     lane.core.unknown += next.core.unknown;

@@ -28,11 +28,11 @@ class Occupancy : public Observer {
   void on_queue(CpuId cpu, ThreadId id, Nanos time, int change) {
     if (!holders_[id].selected) return;
     Lane& lane = lanes_[cpu];
-    accrue(lane, time);
     lane.waiting += change;
+    lane.offset -= change * clock(time);
   }
 
-  void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
+  [[gnu::always_inline]] void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
     Lane& lane = lanes_[cpu];
     lane.known_until = end;
     if (!lane.counted) return;
@@ -41,9 +41,7 @@ class Occupancy : public Observer {
     who.held += length;
     (is_thread(holder) ? lane.core.busy : holder == kIdle ? lane.core.idle : lane.core.unknown) += length;
     lane.core.selected += who.selected ? length : 0;
-    accrue(lane, end);
-    lane.core.waited_for |= lane.unassigned != 0;
-    who.in_way += std::exchange(lane.unassigned, 0);
+    blame(lane, who, end);
     if (!lane.first_holder) [[unlikely]]
       lane.first_holder = holder;
   }
@@ -61,9 +59,9 @@ class Occupancy : public Observer {
  private:
   struct Lane {
     Core core;
-    std::int64_t waiting = 0;
-    Nanos accrued_until = 0;
-    std::uint64_t unassigned = 0;  // waiting during the open run, whose holder is not certain yet
+    // The waiting done during the open run, until time t, is waiting * t + offset. Both may wrap.
+    std::uint64_t waiting = 0;
+    std::uint64_t offset = 0;
     Nanos known_until = 0;
     std::optional<ThreadId> first_holder;
     bool counted = false;
@@ -75,10 +73,14 @@ class Occupancy : public Observer {
     bool selected = false;
   };
 
-  void accrue(Lane& lane, Nanos time) const {
-    const Nanos until = std::max(window_.clamp(time), lane.accrued_until);
-    lane.unassigned += static_cast<std::uint64_t>(lane.waiting) *
-                       static_cast<std::uint64_t>(until - std::exchange(lane.accrued_until, until));
+  std::uint64_t clock(Nanos time) const { return static_cast<std::uint64_t>(window_.clamp(time)); }
+
+  // Only when a run ends is its holder certain.
+  void blame(Lane& lane, Holder& holder, Nanos end) const {
+    const std::uint64_t waited = lane.waiting * clock(end) + lane.offset;
+    lane.offset -= waited;
+    lane.core.waited_for |= waited != 0;
+    holder.in_way += waited;
   }
 
   TimeRange window_;

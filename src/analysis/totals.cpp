@@ -2,6 +2,13 @@
 
 namespace schedwhy {
 
+void SmallSums::find(std::uint32_t key) {
+  auto at = std::ranges::lower_bound(items_, key, {}, &Item::key);
+  if (at == items_.end() || at->key != key) at = items_.insert(at, {key, 0});
+  last_key_ = key;
+  last_place_ = static_cast<std::uint32_t>(at - items_.begin());
+}
+
 void SmallSums::scale_down(std::int64_t total) {
   double before = 0;
   for (const Item& item : items_) before += static_cast<double>(item.sum);

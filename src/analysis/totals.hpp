@@ -17,10 +17,9 @@ class SmallSums {
   };
 
   void add(std::uint32_t key, std::int64_t amount) {
-    auto at = std::ranges::lower_bound(items_, key, {}, &Item::key);
-    if (at == items_.end() || at->key != key) [[unlikely]]
-      at = items_.insert(at, {key, 0});
-    at->sum += amount;
+    if (last_key_ != key) [[unlikely]]
+      find(key);
+    items_[last_place_].sum += amount;
   }
   void merge(const SmallSums& other) {
     for (const Item& item : other.items_) add(item.key, item.sum);
@@ -30,7 +29,12 @@ class SmallSums {
   const std::vector<Item>& items() const { return items_; }
 
  private:
+  void find(std::uint32_t key);
+
   std::vector<Item> items_;
+  // A thread mostly runs where it ran last.
+  std::uint32_t last_key_ = ~0U;
+  std::uint32_t last_place_ = 0;
 };
 
 struct Wait {

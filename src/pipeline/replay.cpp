@@ -43,7 +43,7 @@ std::vector<ChunkSpan> divide(const store::TraceFile& file, ChunkSpan span, std:
 
 std::size_t worthwhile_workers(const store::TraceFile& file, ChunkSpan span) {
   // Each worker has its own decoding buffers, and its own state and totals for every thread.
-  constexpr std::uint64_t kEventsPerWorker = 200'000;
+  constexpr std::uint64_t kEventsPerWorker = 50'000;
   constexpr std::uint64_t kMemoryBudget = 64 << 20;
   const std::uint64_t memory = (5 << 20) + 400 * file.outline().threads.size();
   return std::max<std::uint64_t>(

@@ -1,6 +1,17 @@
 #include "pipeline/trace_writer.hpp"
 
 namespace schedwhy {
+namespace {
+
+// Fields that mean nothing in the present state would only take room in the file.
+ThreadState without_leftovers(ThreadState thread) {
+  if (thread.state != State::running) thread.released = 0;
+  if (thread.state != State::running && thread.state != State::queued) thread.waker = {};
+  if (thread.early_wake == 0) thread.early_waker = {};
+  return thread;
+}
+
+}  // namespace
 
 void TraceWriter::Counter::on_event(const Event& event, const Batch& /*batch*/) {
   if (event.kind == EventKind::context_switch) {
@@ -68,7 +79,8 @@ void TraceWriter::take_checkpoint(bool full) {
   for (const ThreadId id : followed_) {
     const ThreadState& thread = tracker_.threads[id];
     const bool runnable = thread.state == State::running || thread.state == State::queued;
-    if (full || runnable || marks_[id] == Mark::mentioned) entry.threads.push_back({id, thread});
+    if (full || runnable || marks_[id] == Mark::mentioned)
+      entry.threads.push_back({id, without_leftovers(thread)});
   }
 }
 

@@ -7,7 +7,7 @@ namespace schedwhy {
 
 struct ChunkLimits {
   std::size_t events = 65536;
-  Nanos span = 500 * kMillisecond;  // bounds what a killed recorder loses
+  Nanos span = 700 * kMillisecond;  // bounds what a killed recorder loses
   Nanos full_checkpoint_period = 10 * kSecond;
 };
 

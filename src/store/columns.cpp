@@ -66,7 +66,11 @@ std::vector<Plane> ColumnEncoder::encode(std::span<const Event> events, Nanos st
 bool ColumnDecoder::unpack_planes(const StoredChunk& chunk, Decompressor& decompressor) {
   const std::size_t count = chunk.event_count;
   if (count > kMaxChunkEvents) return false;
-  for (auto& column : columns_) column.assign(count, 0);
+  for (std::size_t column = 0; column < kColumnCount; ++column) {
+    // Most columns are zero in every chunk.
+    if (std::exchange(dirty_[column], false)) columns_[column].clear();
+    if (columns_[column].size() < count) columns_[column].resize(count);
+  }
   std::uint32_t seen_planes = 0;
   for (const Plane& plane : chunk.planes) {
     if (plane.column >= kColumnCount) continue;  // of a later version
@@ -74,6 +78,7 @@ bool ColumnDecoder::unpack_planes(const StoredChunk& chunk, Decompressor& decomp
     const std::uint32_t bit = 1U << (4 * plane.column + plane.byte);
     if ((std::exchange(seen_planes, seen_planes | bit) & bit) != 0) return false;
     if (!decompressor.decompress(plane.data, count, plane_) || plane_.size() != count) return false;
+    dirty_[plane.column] = true;
     const std::uint32_t shift = 8 * plane.byte;
     std::uint32_t* __restrict values = columns_[plane.column].data();
     const auto* __restrict bytes = reinterpret_cast<const std::uint8_t*>(plane_.data());
@@ -106,31 +111,40 @@ bool ColumnDecoder::decode(const StoredChunk& chunk, std::size_t cpu_slots, std:
     const std::uint32_t subject = in[kSubject][i];
     if (delta > time_left || cpu >= cpu_slots || subject >= ids.size()) return false;
     time_left -= delta;
-    Event event{end - static_cast<Nanos>(time_left),
-                static_cast<EventKind>(kind),
-                static_cast<std::uint8_t>(tag >> 3 & 31),
-                static_cast<CpuId>(cpu),
-                subject,
-                in[kActor][i],
-                in[kArg][i]};
+    Event& event = *out;
+    event = {end - static_cast<Nanos>(time_left),
+             static_cast<EventKind>(kind),
+             static_cast<std::uint8_t>(tag >> 3 & 31),
+             static_cast<CpuId>(cpu),
+             subject,
+             in[kActor][i],
+             in[kArg][i]};
     if (kind == static_cast<std::uint32_t>(EventKind::context_switch)) {
       const std::uint32_t prev = event.other ^ std::exchange(holders[cpu], subject);
       if (prev >= ids.size() || prev == kUnswitched || subject == kUnswitched) return false;
       last_cpus[subject] = event.cpu;
       event.thread = ids[prev];
       event.other = ids[subject];
+    } else if (kind == static_cast<std::uint32_t>(EventKind::waking)) {
+      const bool by_task = tag >> 3 == static_cast<std::uint32_t>(WakerKind::task);
+      const std::uint32_t waker = event.other ^ (by_task ? holders[cpu] : 0);
+      event.arg ^= last_cpus[subject];
+      if (!is_thread(subject) || event.arg >= cpu_slots || (by_task && waker >= ids.size())) return false;
+      last_cpus[subject] = static_cast<CpuId>(event.arg);
+      event.thread = ids[subject];
+      event.other = by_task ? ids[waker] : waker;
     } else if (kind >= kEventKinds) {
       continue;
     } else if (!decode_rest(event, ids, cpu_slots, batch.notes.size())) {
       return false;
     }
-    *out++ = event;
+    ++out;
   }
   batch.events.resize(out - batch.events.data());
   return true;
 }
 
-// All but switches.
+// All but switches and wakings.
 inline bool ColumnDecoder::decode_rest(Event& event, std::span<const ThreadId> ids, std::size_t cpu_slots,
                                        std::size_t note_count) {
   CpuId& last_cpu = predictions_.last_cpu[event.thread];

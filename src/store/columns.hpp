@@ -52,6 +52,7 @@ class ColumnDecoder {
 
   Columns columns_;
   Predictions predictions_;
+  std::array<bool, kColumnCount> dirty_{};
   std::string plane_;
 };
 

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include <map>
-
 #include "store/blocks.hpp"
 #include "store/columns.hpp"
 
@@ -25,6 +23,7 @@ bool valid(const ThreadState& thread, const Checkpoint& checkpoint) {
          static_cast<int>(thread.state) < kStates && static_cast<int>(thread.detail) < kDetails;
 }
 
+// Fields of type string_view last until the next read.
 class SectionReader {
  public:
   template <class Message>
@@ -82,16 +81,9 @@ class TraceFile::Scan {
 
   bool take_chunk(const BlockPlace& block, std::string_view payload) {
     StoredChunk chunk;
-    List<ThreadId> ids;
-    List<ThreadInfo> identities;
     if (!decode(payload, chunk) || chunk.start < covered_ || chunk.end < chunk.start ||
-        !valid_time(chunk.end) || !sections_.read(chunk.ids, ids) ||
-        !sections_.read(chunk.identities, identities) || ids.items.size() != identities.items.size()) {
+        !valid_time(chunk.end) || !take_identities(chunk)) {
       return false;
-    }
-    for (std::size_t i = 0; i < ids.items.size(); ++i) {
-      ThreadInfo& known = threads_[ids.items[i]];
-      if (identities.items[i].process != 0) known = std::move(identities.items[i]);
     }
     // Chunks abut, and the first starts at 0, so a jump is a missing chunk even if no bad byte was seen.
     const bool after_damage = chunk.start > covered_ || damage_pending_;
@@ -104,6 +96,21 @@ class TraceFile::Scan {
     return true;
   }
 
+  // Every chunk repeats its threads' identities. Only the last of each is worth decoding.
+  bool take_identities(const StoredChunk& chunk) {
+    List<ThreadId> ids;
+    List<std::string_view> identities;
+    if (!sections_.read(chunk.ids, ids) || !sections_.read(chunk.identities, identities) ||
+        ids.items.size() != identities.items.size()) {
+      return false;
+    }
+    for (std::size_t i = 0; i < ids.items.size(); ++i) {
+      std::string& known = identities_[ids.items[i]];
+      if (identities.items[i] != blank_identity_) known = identities.items[i];
+    }
+    return true;
+  }
+
   void finish() {
     const Nanos start = outline_.info.start;
     outline_.range = {start, std::max(start, outline_.complete ? end_ : covered_)};
@@ -113,19 +120,23 @@ class TraceFile::Scan {
     for (const TimeRange& hole : holes_)
       outline_.damaged.push_back(outline_.range.clip(hole.start, hole.end));
 
-    outline_.threads.reserve(kFirstThread + threads_.size());
-    outline_.threads.resize(kFirstThread);
-    while (!threads_.empty()) {
-      auto node = threads_.extract(threads_.begin());
-      file_.id_of_stored_[node.key()] = static_cast<ThreadId>(outline_.threads.size());
-      outline_.threads.push_back(std::move(node.mapped()));
+    std::vector<ThreadId> stored_ids;
+    for (const auto& [id, identity] : identities_) stored_ids.push_back(id);
+    std::ranges::sort(stored_ids);
+    outline_.threads.resize(kFirstThread + stored_ids.size());
+    ThreadId id = kFirstThread;
+    for (const ThreadId stored : stored_ids) {
+      ThreadInfo& thread = outline_.threads[id];
+      if (!decode(identities_.extract(stored).mapped(), thread)) thread = {};
+      file_.id_of_stored_[stored] = id++;
     }
   }
 
   TraceFile& file_;
   TraceOutline& outline_;
   SectionReader sections_;
-  std::map<ThreadId, ThreadInfo> threads_;
+  std::unordered_map<ThreadId, std::string> identities_;
+  const std::string blank_identity_ = encode(ThreadInfo());
   std::vector<TimeRange> holes_;
   Nanos covered_ = 0;
   Nanos end_ = 0;

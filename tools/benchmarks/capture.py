@@ -60,7 +60,7 @@ def messaging(rounds: int) -> None:
     def parse(output: str) -> list[float]:
         return [float(seconds) for seconds in re.findall(r"Total time: ([\d.]+)", output)]
 
-    results = take_turns([*MESSAGING, "--pipe", "--loop", "200"], 3 * rounds, parse)
+    results = take_turns([*MESSAGING, "--pipe", "--nr_loops", "200"], 3 * rounds, parse)
     base = quantile(results.pop(Recorder.name).times, 0.25)
     cores = len(os.sched_getaffinity(0))
 

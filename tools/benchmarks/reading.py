@@ -8,7 +8,7 @@ from .tables import print_table, quantile
 def size_and_speed(rounds: int) -> None:
     workloads = {
         "ping-pong": [WORKLOAD, "ping-pong", "500000"],
-        "messaging": [*MESSAGING, "--loop", "2000"],
+        "messaging": [*MESSAGING, "--nr_loops", "2000"],
     }
     rows = [["Workload", "Recorder", "Switches", "Lost", "Bytes a switch", "Read, M switches/s", "Of perf's speed"]]
     for name, command in workloads.items():
