@@ -12,7 +12,10 @@ Columns<Slice> slice_columns(const TraceOutline& trace) {
       {{"end_ns"}, [](const Slice& row) { return Instant{row.range.end}; }},
       {{"state"},
        [](const Slice& row) {
-         return std::string(is_thread(row.holder) ? "running" : row.holder == kIdle ? "idle" : "unknown");
+         return std::string(is_thread(row.holder)    ? "running"
+                            : row.holder == kIdle    ? "idle"
+                            : row.holder == kOffline ? "offline"
+                                                     : "unknown");
        }},
   };
   return slice + identity_columns<Slice>("pid", "tid", "name", [&trace](const Slice& row) {
@@ -24,7 +27,7 @@ Columns<Slice> slice_columns(const TraceOutline& trace) {
 
 CpuSet cores_to_map(const TraceOutline& trace, const Selection& selection) {
   CpuSet cores;
-  for (const CpuId cpu : (selection.cpus.empty() ? trace.info.online : selection.cpus).list()) {
+  for (const CpuId cpu : (selection.cpus.empty() ? trace.cpus : selection.cpus).list()) {
     if (cpu < trace.info.cpu_slots) cores.add(cpu);
   }
   return cores;
@@ -58,7 +61,7 @@ void CoreMap::on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
     at += length;
     Cell& cell = lane.cells[index];
     if (!is_thread(holder) || !selection_.has_thread(holder)) {
-      (is_thread(holder) ? cell.others : cell.unknown) += length;
+      (is_thread(holder) ? cell.others : holder == kOffline ? cell.offline : cell.unknown) += length;
       continue;
     }
     if (std::exchange(lane.open_cell, index) != index) lane.open_times.clear();

@@ -23,7 +23,7 @@ class SliceListing : public Listing<Slice> {
   CpuSet cores_;
 };
 
-// The cores that a map shows: those that were online at the start, unless others are asked for.
+// The cores that a map shows: all of the trace, unless some are asked for.
 CpuSet cores_to_map(const TraceOutline& trace, const Selection& selection);
 
 // The same slices, boiled down to cells of equal length.
@@ -35,6 +35,7 @@ class CoreMap : public Observer {
     Nanos selected = 0;
     Nanos others = 0;
     Nanos unknown = 0;
+    Nanos offline = 0;
   };
 
   CoreMap(const TraceOutline& trace, const Selection& selection, Nanos step);

@@ -10,6 +10,7 @@ constexpr std::array kCounters{&KernelCounters::running_ns, &KernelCounters::que
 // A reading may hold only some counters. The others keep their last value.
 void update(CounterLog::Span& span, const CounterLog::Reading& reading) {
   span.last.time = std::max(span.last.time, reading.time);
+  span.last.seen = reading.seen;
   for (const auto counter : kCounters) {
     if (!(reading.counters.*counter)) continue;
     span.last.counters.*counter = reading.counters.*counter;
@@ -28,13 +29,14 @@ KernelCounters CounterLog::growth(const KernelCounters& from, const KernelCounte
   return grown;
 }
 
-std::pair<KernelCounters, TimeRange> CounterLog::add(const Event& event, const ThreadNote& note) {
+std::pair<KernelCounters, TimeRange> CounterLog::add(const Event& event, const ThreadNote& note, Seen seen) {
   const bool birth = event.kind == EventKind::fork;
   if (!birth && note.counters == KernelCounters()) return {};
   // The kernel starts every counter of a new thread at zero.
   const Nanos age = event.kind == EventKind::exit ? event.other * kMillisecond : 0;
-  const Reading reading{event.time - age, birth ? KernelCounters{0, 0, 0, 0, 0} : note.counters};
-  const auto [entry, is_first] = spans_.try_emplace(event.thread, Span{reading, {event.time, note.counters}});
+  const Reading reading{event.time - age, birth ? KernelCounters{0, 0, 0, 0, 0} : note.counters, seen};
+  const auto [entry, is_first] =
+      spans_.try_emplace(event.thread, Span{reading, {event.time, note.counters, seen}});
   if (is_first) return {};
   Span& span = entry->second;
   KernelCounters before = span.last.counters;
@@ -46,8 +48,9 @@ std::pair<KernelCounters, TimeRange> CounterLog::add(const Event& event, const T
   return result;
 }
 
-void CounterLog::absorb(const CounterLog& later) {
-  for (const auto& [id, span] : later.spans_) {
+void CounterLog::absorb(const CounterLog& later, const std::function<Seen(ThreadId)>& seen_before) {
+  for (auto [id, span] : later.spans_) {
+    for (Reading* reading : {&span.first, &span.last}) reading->seen = reading->seen + seen_before(id);
     const auto [entry, is_first] = spans_.try_emplace(id, span);
     if (!is_first) update(entry->second, span.last);
   }

@@ -15,7 +15,7 @@ using Threads = std::vector<ThreadInfo>;
 
 constexpr std::array<std::string_view, kEventKinds + 1> kNames{
     "switch", "waking", "wakeup", "wake_new", "migrate",  "priority",  "loss_begin", "loss_end", "found",
-    "fork",   "exec",   "rename", "exit",     "snapshot", "idle_core", "gone",       "gap"};
+    "fork",   "exec",   "rename", "exit",     "snapshot", "idle_core", "gone",       "offline",  "gap"};
 
 std::size_t kind_of(const Row& row) {
   return row.gap ? kEventKinds : static_cast<std::size_t>(row.event.kind);

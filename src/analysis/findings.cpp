@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/culprits.hpp"
+#include "analysis/disagreement.hpp"
 #include "analysis/long_wait.hpp"
 #include "render/figures.hpp"
 
@@ -145,6 +146,7 @@ Result<Findings> find_findings(const Summary& summary, const Revisit& revisit) {
   Findings findings;
   TRY(find_long_waits(summary, revisit, findings));
   for (const auto find : {find_contention, find_io_wait, find_unknown_time}) find(summary, findings);
+  if (auto finding = find_disagreement(summary)) findings.push_back(std::move(*finding));
   return findings;
 }
 

@@ -27,6 +27,7 @@ void Occupancy::absorb(const Occupancy& later, Nanos boundary) {
     lane.core.busy += next.core.busy;
     lane.core.idle += next.core.idle;
     lane.core.unknown += next.core.unknown;
+    lane.core.offline += next.core.offline;
     lane.core.selected += next.core.selected;
     lane.core.switches += next.core.switches;
     lane.core.waited_for |= next.core.waited_for;

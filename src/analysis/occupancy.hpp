@@ -12,6 +12,7 @@ class Occupancy : public Observer {
     Nanos busy = 0;
     Nanos idle = 0;
     Nanos unknown = 0;
+    Nanos offline = 0;
     Nanos selected = 0;  // the part of `busy` that the selected threads had
     std::int64_t switches = 0;
     bool waited_for = false;
@@ -39,11 +40,14 @@ class Occupancy : public Observer {
     const Nanos length = window_.clip(start, end).length();
     Holder& who = holders_[holder];
     who.held += length;
-    (is_thread(holder) ? lane.core.busy : holder == kIdle ? lane.core.idle : lane.core.unknown) += length;
+    (is_thread(holder)    ? lane.core.busy
+     : holder == kIdle    ? lane.core.idle
+     : holder == kOffline ? lane.core.offline
+                          : lane.core.unknown) += length;
     lane.core.selected += who.selected ? length : 0;
-    blame(lane, who, end);
+    blame(lane, holder == kOffline ? holders_[kUnseen] : who, end);
     if (!lane.first_holder) [[unlikely]]
-      lane.first_holder = holder;
+      lane.first_holder = holder == kOffline ? kUnseen : holder;
   }
 
   void absorb(const Occupancy& later, Nanos boundary);

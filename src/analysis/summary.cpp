@@ -97,10 +97,9 @@ std::vector<SummaryRow> Summary::programs() {
 }
 
 void Summary::add_cores() {
-  for (CpuId cpu = 0; cpu < trace->info.cpu_slots; ++cpu) {
+  for (const CpuId cpu : trace->cpus.list()) {
     Occupancy::Core time = tally->core(cpu);
-    // A core that was plugged in later shows by its switches.
-    if (!selection.has_cpu(cpu) || (!trace->info.online.contains(cpu) && time.switches == 0)) continue;
+    if (!selection.has_cpu(cpu)) continue;
     if (!trace->info.sees.switches) {
       for (const SmallSums::Item& sampled : overall.running_by_core.items()) {
         if (sampled.key == cpu) time.selected = sampled.sum;

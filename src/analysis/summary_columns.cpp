@@ -158,6 +158,10 @@ Columns<Row> thread_columns(const Summary& summary) {
   };
   const Columns<Row> settings{
       {{"container_tid"}, [](const Row& row) { return container_id(row.info->container_tid); }},
+      {{"kernel_running_ns"}, [](const Row& row) { return or_unseen<Duration>(row.kernel.running_ns); }},
+      {{"kernel_voluntary"}, [](const Row& row) { return or_unseen<Count>(row.kernel.voluntary); }},
+      {{"kernel_involuntary"}, [](const Row& row) { return or_unseen<Count>(row.kernel.involuntary); }},
+      {{"kernel_migrations"}, [](const Row& row) { return or_unseen<Count>(row.kernel.migrations); }},
       {{"id"}, [](const Row& row) { return Id{row.id}; }},
       {{"target"}, [](const Row& row) { return Flag{row.info->target}; }},
       {{"policy"}, [](const Row& row) { return text_or_unseen(policy_name(row.info->priority)); }},
@@ -203,6 +207,12 @@ Columns<CoreRow> core_columns(const Summary& summary) {
       {{"idle_ns", "IDLE"}, share(sees.other_threads, &Occupancy::Core::idle)},
       {{.key = "unknown_ns", .heading = "UNKNOWN", .only_if_used = true},
        share(sees.other_threads, &Occupancy::Core::unknown)},
+      {{.key = "offline_ns", .heading = "OFFLINE", .only_if_used = true},
+       share(sees.switches, &Occupancy::Core::offline)},
+      {{.key = "capacity", .heading = "CAPACITY", .spare = 2, .only_if_used = true},
+       [&capacities = summary.trace->info.capacities](const CoreRow& row) {
+         return row.cpu < capacities.size() ? id_or_unseen(capacities[row.cpu]) : NotApplicable{};
+       }},
       {{.key = "switches", .heading = "SWITCHES", .spare = 1},
        [seen = sees.other_threads](const CoreRow& row) {
          return seen ? Value(Count{row.time.switches}) : Unseen{};

@@ -25,6 +25,13 @@ Tally::Tally(const TraceOutline& trace, const Selection& selection)
     if (selection.has_thread(id)) slots_[id] = count++;
   }
   totals_.resize(count);
+  outside_window_.resize(count);
+}
+
+CounterLog::Seen Tally::seen_of(ThreadId id) const {
+  const Totals& totals = totals_[slots_[id]];
+  return outside_window_[slots_[id]] +
+         CounterLog::Seen{totals.voluntary + totals.involuntary, totals.migrations};
 }
 
 void Tally::on_rare_event(const Event& event, const Batch& batch) {
@@ -35,8 +42,10 @@ void Tally::on_rare_event(const Event& event, const Batch& batch) {
   if (event.kind == EventKind::migrate && window_.contains(event.time)) {
     ++totals->migrations;
     totals->moves.add(Totals::move_key(static_cast<CpuId>(event.other), static_cast<CpuId>(event.arg)), 1);
+  } else if (event.kind == EventKind::migrate) {
+    ++outside_window_[slots_[event.thread]].migrations;
   } else if (event.has_note()) {
-    const auto [growth, between] = counters_.add(event, batch.notes[event.arg]);
+    const auto [growth, between] = counters_.add(event, batch.notes[event.arg], seen_of(event.thread));
     if (sampled_ && window_.contains(between.start + between.length() / 2))
       add_sample(*totals, event.cpu, growth);
   }
@@ -65,8 +74,11 @@ void Tally::on_lifetime(ThreadId id, Nanos born, Nanos end) {
 
 void Tally::absorb(const Tally& later, Nanos boundary) {
   Occupancy::absorb(later, boundary);
-  for (std::size_t slot = 0; slot < totals_.size(); ++slot) totals_[slot].merge(later.totals_[slot]);
-  counters_.absorb(later.counters_);
+  counters_.absorb(later.counters_, [this](ThreadId id) { return seen_of(id); });
+  for (std::size_t slot = 0; slot < totals_.size(); ++slot) {
+    totals_[slot].merge(later.totals_[slot]);
+    outside_window_[slot] = outside_window_[slot] + later.outside_window_[slot];
+  }
   if (!first_loss_) first_loss_ = later.first_loss_;
 }
 

@@ -14,7 +14,11 @@ class Tally : public Occupancy {
     if (event.kind == EventKind::context_switch) {
       Occupancy::on_event(event, batch);
       Totals* totals = totals_of(event.thread);
-      if (totals == nullptr || !window_.contains(event.time)) return;
+      if (totals == nullptr) return;
+      if (!window_.contains(event.time)) [[unlikely]] {
+        ++outside_window_[slots_[event.thread]].switches;
+        return;
+      }
       const bool preempted = event.reason() == SwitchReason::preempted;
       totals->involuntary += preempted ? 1 : 0;
       totals->voluntary += preempted ? 0 : 1;
@@ -54,10 +58,13 @@ class Tally : public Occupancy {
 
   void on_rare_event(const Event& event, const Batch& batch);
 
+  CounterLog::Seen seen_of(ThreadId id) const;
+
   TimeRange window_;
   bool sampled_;
   std::vector<std::uint32_t> slots_;  // by id
   std::vector<Totals> totals_;
+  std::vector<CounterLog::Seen> outside_window_;  // by slot
   CounterLog counters_;
   std::optional<Event> first_loss_;
 };

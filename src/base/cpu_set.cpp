@@ -28,10 +28,8 @@ CpuSet CpuSet::from_bitmap(std::string_view bytes) {
   return set;
 }
 
-void CpuSet::add(CpuId cpu) {
-  const std::size_t byte = cpu / 8;
-  if (byte >= bitmap_.size()) bitmap_.resize(byte + 1);
-  bitmap_[byte] = static_cast<char>(bitmap_[byte] | 1 << cpu % 8);
+void CpuSet::add(const CpuSet& other) {
+  for (const CpuId cpu : other.list()) add(cpu);
 }
 
 bool CpuSet::contains(CpuId cpu) const {

@@ -21,7 +21,12 @@ class CpuSet {
   // Core n is bit n % 8 of byte n / 8. Bits past kMaxCpus are ignored.
   static CpuSet from_bitmap(std::string_view bytes);
 
-  void add(CpuId cpu);
+  void add(CpuId cpu) {
+    const std::size_t byte = cpu / 8;
+    if (byte >= bitmap_.size()) bitmap_.resize(byte + 1);
+    bitmap_[byte] = static_cast<char>(bitmap_[byte] | 1 << cpu % 8);
+  }
+  void add(const CpuSet& other);
   bool contains(CpuId cpu) const;
   bool empty() const { return bitmap_.empty(); }
   std::size_t size() const;

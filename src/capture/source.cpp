@@ -15,6 +15,7 @@ Result<TraceInfo> describe_trace(std::string source, Sight sees, const CaptureOp
   info.sees = sees;
   info.cpu_slots = TRY(count_cpu_slots());
   info.online = online_cpus();
+  info.capacities = cpu_capacities(info.online);
   info.has_targets = options.has_targets();
   if (utsname names{}; uname(&names) == 0) {
     info.host = names.nodename;

@@ -1,5 +1,8 @@
 #include "capture/sources.hpp"
 
+#include <fmt/core.h>
+#include <unistd.h>
+
 #include <array>
 #include <optional>
 
@@ -12,23 +15,36 @@ namespace schedwhy {
 
 std::span<const SourceKind> source_kinds() {
   static constexpr std::array kKinds{
-      SourceKind{"bpf", open_bpf_source},
-      SourceKind{"ftrace", open_ftrace_source},
-      SourceKind{"perf", open_perf_source},
-      SourceKind{"proc", open_proc_source},
+      SourceKind{"bpf", "everything, at the lowest cost", "", open_bpf_source},
+      SourceKind{"ftrace", "switches, wake-ups and migrations of the whole system",
+                 "cannot tell I/O from other blocking, and costs more", open_ftrace_source},
+      SourceKind{"perf", "each switch of your own processes, its core, and whether it was a preemption",
+                 "sees no wake-ups, sleep or other processes", open_perf_source},
+      SourceKind{"proc", "sampled totals of running and queued time, switches and migrations",
+                 "samples totals and sees no single switch", open_proc_source},
   };
   return kKinds;
 }
 
-Result<std::unique_ptr<Source>> open_source(std::string_view name, const CaptureOptions& options) {
-  std::optional<Error> first_error;
+Result<OpenedSource> open_source(std::string_view name, const CaptureOptions& options) {
+  std::optional<Error> best_refusal;
+  Error last_refusal{"There is no source named '" + std::string(name) + "'.", EINVAL};
   for (const SourceKind& kind : source_kinds()) {
     if (name != "auto" && name != kind.name) continue;
     auto source = kind.open(options);
-    if (source) return source;
-    if (!first_error) first_error = source.error();
+    if (!source) {
+      last_refusal = source.error();
+      if (!best_refusal) best_refusal = last_refusal;
+      continue;
+    }
+    if (!best_refusal) return OpenedSource{std::move(*source), {}};
+    const std::string more =
+        geteuid() == 0 ? best_refusal->message : "For more, use sudo, or see: schedwhy doctor";
+    return OpenedSource{std::move(*source),
+                        fmt::format("using the {} source, which {}. {}", kind.name, kind.misses, more)};
   }
-  return first_error.value_or(Error{"There is no source named '" + std::string(name) + "'.", EINVAL});
+  // The source that needs least has the reason that is easiest to remove.
+  return last_refusal;
 }
 
 }  // namespace schedwhy

@@ -4,6 +4,7 @@
 
 #include "capture/source.hpp"
 #include "decode/merge.hpp"
+#include "sys/machine.hpp"
 
 namespace schedwhy {
 
@@ -12,7 +13,8 @@ struct EventStream {
   // An event is stamped before it is visible. A virtual core can be stalled for milliseconds in between.
   static constexpr Nanos kLag = 10 * kMillisecond;
 
-  EventStream(std::size_t cpu_slots, const CaptureOptions& options) : builder(cpu_slots) {
+  EventStream(std::size_t cpu_slots, const CaptureOptions& options)
+      : builder(cpu_slots), offline_(cpu_slots) {
     for (const std::uint32_t pid : options.pids) builder.add_target(pid);
     for (const std::string& cgroup : options.cgroups) builder.add_target_cgroup(cgroup);
     builder.set_recorder(getpid());
@@ -21,6 +23,7 @@ struct EventStream {
   // A Cursor is as for merge_until, with `release()` to free the space of what has been read.
   template <class Cursor>
   Result<> deliver(Nanos watermark, std::vector<Cursor>& cursors, const BatchSink& sink) {
+    notice_unplugged_cores();
     for (bool done = false; !done;) {
       done = merge_until(watermark, cursors, rare, builder);
       for (Cursor& cursor : cursors) cursor.release();
@@ -32,6 +35,20 @@ struct EventStream {
 
   EventBuilder builder;
   RareEvents rare;
+
+ private:
+  // The kernel has no event for it that every source could see.
+  void notice_unplugged_cores() {
+    const CpuSet online = online_cpus();
+    const Nanos now = monotonic_now();
+    for (CpuId cpu = 0; cpu < offline_.size(); ++cpu) {
+      if (!online.contains(cpu) && !offline_[cpu])
+        rare.add(now, [now, cpu](EventBuilder& to) { to.offline(now, cpu); });
+      offline_[cpu] = !online.contains(cpu);
+    }
+  }
+
+  std::vector<bool> offline_;
 };
 
 }  // namespace schedwhy

@@ -61,7 +61,7 @@ Result<Filter> ReadOptions::filter() const {
   filter.all = all;
   for (const std::string& path : cgroups) filter.cgroups.push_back(cgroup_name(path));
   for (const std::string& list : cpus) {
-    for (const CpuId cpu : TRY(value_of("--cpu", CpuSet::parse(list))).list()) filter.cpus.add(cpu);
+    filter.cpus.add(TRY(value_of("--cpu", CpuSet::parse(list))));
   }
   if (from) filter.from = TRY(value_of("--from", parse_duration(*from)));
   if (to) filter.to = TRY(value_of("--to", parse_duration(*to)));

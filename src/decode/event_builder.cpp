@@ -321,6 +321,8 @@ void EventBuilder::end_snapshot(Nanos time, const CpuSet& idle_cores) {
   for (const auto& [id, tid] : gone) declare_gone(slot(tid), time, 0);
 }
 
+void EventBuilder::offline(Nanos time, CpuId cpu) { emit({time, EventKind::offline, 0, cpu}); }
+
 void EventBuilder::loss_begin(Nanos time, CpuId cpu) {
   current_[cpu] = kUnseenTid;
   emit({time, EventKind::loss_begin, 0, cpu});

@@ -60,6 +60,8 @@ class EventBuilder {
   // After the last thread of a snapshot that missed no running thread of `idle_cores`.
   void end_snapshot(Nanos time, const CpuSet& idle_cores);
 
+  void offline(Nanos time, CpuId cpu);
+
   void loss_begin(Nanos time, CpuId cpu);
   void loss_end(Nanos time, CpuId cpu, std::optional<std::uint32_t> count);
   // For events that were lost at some time before, on some core.

@@ -28,8 +28,9 @@ enum class EventKind : std::uint8_t {
   snapshot,        //  seen      see Unseeable  note               State
   idle_core,       //  -         -              -                  -   (a snapshot found no thread on `cpu`)
   gone,            //  ended     -              -                  -   (its last switch was not seen)
+  offline,         // -         -              -                  -   (`cpu` is unplugged)
 };
-constexpr int kEventKinds = static_cast<int>(EventKind::gone) + 1;
+constexpr int kEventKinds = static_cast<int>(EventKind::offline) + 1;
 
 enum class SwitchReason : std::uint8_t {
   preempted,  // still runnable: R and R+ alike
@@ -87,7 +88,8 @@ struct Event {
   }
   bool has_note() const { return kind >= EventKind::found && kind <= EventKind::snapshot; }
   bool is_about_thread() const {
-    return kind != EventKind::loss_begin && kind != EventKind::loss_end && kind != EventKind::idle_core;
+    return kind != EventKind::loss_begin && kind != EventKind::loss_end && kind != EventKind::idle_core &&
+           kind != EventKind::offline;
   }
   bool arg_is_cpu() const { return kind >= EventKind::waking && kind <= EventKind::migrate; }
   bool other_is_thread() const {

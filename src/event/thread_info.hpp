@@ -16,7 +16,8 @@ using ThreadId = std::uint32_t;
 constexpr ThreadId kIdle = 0;
 constexpr ThreadId kUnseen = 1;      // something that the source does not show
 constexpr ThreadId kUnswitched = 2;  // whatever the core's next switch takes off it
-constexpr ThreadId kFirstThread = 3;
+constexpr ThreadId kOffline = 3;     // nothing: the core is unplugged
+constexpr ThreadId kFirstThread = 4;
 
 constexpr bool is_thread(ThreadId id) { return id >= kFirstThread; }
 

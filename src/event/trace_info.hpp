@@ -31,6 +31,8 @@ struct TraceInfo {
   Nanos wall_clock_start = 0;   // the same moment, since the Unix epoch
   std::uint32_t cpu_slots = 0;  // one more than the highest number that a core can have
   CpuSet online;
+  // By core, where they differ: its speed, with 1024 for the fastest and 0 for not known.
+  std::vector<std::uint32_t> capacities;
   bool has_targets = false;
   std::string host;
   std::string kernel;

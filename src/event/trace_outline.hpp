@@ -11,6 +11,7 @@ namespace schedwhy {
 struct TraceOutline {
   TraceInfo info;
   TimeRange range;
+  CpuSet cpus;  // those online at the start, and any that switched later
   EventCounts counts;
   bool complete = false;            // false for a file that was cut short
   std::vector<TimeRange> damaged;   // stretches of time whose chunks are unreadable

@@ -14,7 +14,7 @@ struct Observer {
   // then is it certain. `cause` is the event that ended it, or null where the trace or the evidence did.
   void on_interval(ThreadId /*id*/, const ThreadState& /*was*/, Nanos /*end*/, const Event* /*cause*/) {}
 
-  // `holder` is a thread, kIdle or kUnseen.
+  // `holder` is a thread, kIdle, kUnseen or kOffline.
   void on_core(CpuId /*cpu*/, ThreadId /*holder*/, Nanos /*start*/, Nanos /*end*/) {}
 
   // A thread joins (+1) or leaves (-1) a core's queue, as far as is known at that moment.

@@ -51,6 +51,7 @@ class Tracker : public Ledger<Observer> {
   [[gnu::noinline]] void reconcile_core(const Event& event) {
     CoreState& core = cores[event.cpu];
     const ThreadId prev = event.thread;
+    if (core.holder == kOffline && !is_thread(prev)) return;  // plugged in again
     if (core.holder == kUnswitched && !is_thread(prev)) {
       core.holder = prev;
       return;
@@ -84,7 +85,7 @@ class Tracker : public Ledger<Observer> {
     const ThreadId holder = cores[cpu].holder;
     if (is_thread(holder)) doubt(holder, time, Detail::gap);
     cores[cpu].holder = kUnseen;
-    return holder != kUnseen && holder != kUnswitched;
+    return holder == kIdle || is_thread(holder);
   }
 
   [[gnu::always_inline]] void leave_core(const Event& event) {
@@ -189,6 +190,10 @@ class Tracker : public Ledger<Observer> {
         return;
       case EventKind::idle_core:
         if (cores[event.cpu].holder == kUnswitched) cores[event.cpu].holder = kIdle;
+        return;
+      case EventKind::offline:
+        // It is noticed late, but a core's last switch before it goes down is the one to idle.
+        if (!is_thread(cores[event.cpu].holder)) cores[event.cpu].holder = kOffline;
         return;
       case EventKind::priority: thread.priority = Priority::unpack(event.arg); return;
       case EventKind::found:

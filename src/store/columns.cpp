@@ -9,6 +9,8 @@ std::uint32_t tag_of(const Event& event) {
   return (kind & 7) | (event.detail & 31U) << 3 | (kind >> 3) << 8;
 }
 
+bool can_switch(ThreadId holder) { return holder != kUnswitched && holder != kOffline; }
+
 void split_into_planes(Column column, const std::vector<std::uint32_t>& values, Compressor& compressor,
                        std::vector<Plane>& planes) {
   std::uint32_t used_bits = 0;
@@ -121,7 +123,7 @@ bool ColumnDecoder::decode(const StoredChunk& chunk, std::size_t cpu_slots, std:
              in[kArg][i]};
     if (kind == static_cast<std::uint32_t>(EventKind::context_switch)) {
       const std::uint32_t prev = event.other ^ std::exchange(holders[cpu], subject);
-      if (prev >= ids.size() || prev == kUnswitched || subject == kUnswitched) return false;
+      if (prev >= ids.size() || !can_switch(prev) || !can_switch(subject)) return false;
       last_cpus[subject] = event.cpu;
       event.thread = ids[prev];
       event.other = ids[subject];

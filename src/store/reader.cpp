@@ -92,6 +92,7 @@ class TraceFile::Scan {
     file_.chunks_.push_back(
         {{chunk.start, chunk.end}, chunk.full, after_damage, block.offset, block.size, chunk.event_count});
     outline_.counts += chunk.counts;
+    outline_.cpus.add(chunk.cpus);
     covered_ = chunk.end;
     return true;
   }
@@ -112,6 +113,9 @@ class TraceFile::Scan {
   }
 
   void finish() {
+    for (const CpuId cpu : std::exchange(outline_.cpus, outline_.info.online).list()) {
+      if (cpu < outline_.info.cpu_slots) outline_.cpus.add(cpu);
+    }
     const Nanos start = outline_.info.start;
     outline_.range = {start, std::max(start, outline_.complete ? end_ : covered_)};
     if (outline_.complete && (damage_pending_ || covered_ < end_)) {
@@ -186,7 +190,7 @@ bool ChunkReader::decode_chunk(const ChunkPlace& place) {
   const std::size_t cpu_slots = file_.outline_.info.cpu_slots;
   SectionReader& sections = buffers_->sections;
   StoredChunk stored;
-  List<ThreadId> ids{{kIdle, kUnseen, kUnswitched}};
+  List<ThreadId> ids{{kIdle, kUnseen, kUnswitched, kOffline}};
   List<ThreadNote> notes;
   Checkpoint& entry = chunk_.entry;
   entry = {.time = place.range.start, .full = place.full, .cores = {}, .threads = {}};

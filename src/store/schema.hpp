@@ -28,6 +28,7 @@ struct StoredChunk {
   std::string_view checkpoint;
   std::string_view notes;  // List<ThreadNote>
   std::vector<Plane> planes;
+  CpuSet cpus;  // those that switch
 };
 
 struct Closing {
@@ -168,6 +169,7 @@ struct Fields<TraceInfo> {
     field(10, m.kernel);
     field(11, m.architecture);
     field(12, m.command);
+    field(13, m.capacities);
   }
 };
 
@@ -204,6 +206,7 @@ struct Fields<StoredChunk> {
     field(8, m.checkpoint);
     field(9, m.notes);
     field(10, m.planes);
+    field(11, m.cpus);
   }
 };
 

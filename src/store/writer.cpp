@@ -44,7 +44,9 @@ Result<> Writer::write(Chunk& chunk, const Identities& identities) {
   for (const ThreadId id : ids_) place_of_[id] = 0;
   ids_.clear();
   each_thread_id(chunk.entry, [this](ThreadId& id) { give_place(id); });
+  CpuSet cpus;
   for (Event& event : chunk.batch.events) {
+    if (event.kind == EventKind::context_switch) cpus.add(event.cpu);
     give_place(event.thread);
     if (event.other_is_thread()) give_place(event.other);
   }
@@ -72,7 +74,8 @@ Result<> Writer::write(Chunk& chunk, const Identities& identities) {
       .checkpoint = checkpoint,
       .notes = notes,
       .planes = coders_->columns.encode(chunk.batch.events, chunk.entry.time, info_.cpu_slots,
-                                        kFirstThread + ids_.size(), compressor)};
+                                        kFirstThread + ids_.size(), compressor),
+      .cpus = cpus};
   return append(make_block(BlockKind::chunk, encode(stored)));
 }
 

@@ -1,8 +1,10 @@
 #include "sys/machine.hpp"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <array>
+#include <set>
 
 #include "base/strings.hpp"
 #include "sys/files.hpp"
@@ -13,12 +15,6 @@ namespace {
 CpuSet read_cpu_list(const char* path) {
   const Result<CpuSet> cpus = CpuSet::parse(read_small_file(path).value_or(""));
   return cpus ? *cpus : CpuSet();
-}
-
-CpuSet own_affinity() {
-  alignas(cpu_set_t) std::array<char, kMaxCpus / 8> mask{};
-  sched_getaffinity(0, mask.size(), reinterpret_cast<cpu_set_t*>(mask.data()));
-  return CpuSet::from_bitmap({mask.data(), mask.size()});
 }
 
 // The kernel prints a mask as wide as the cores that can exist, rounded up to a hex digit.
@@ -62,12 +58,41 @@ Result<std::uint32_t> count_cpu_slots() {
 CpuSet online_cpus() {
   CpuSet cpus = read_cpu_list("/sys/devices/system/cpu/online");
   if (cpus.empty()) cpus = online_by_proc();
-  return cpus.empty() ? own_affinity() : cpus;
+  return cpus.empty() ? usable_cpus() : cpus;
 }
 
 CpuSet present_cpus() { return read_cpu_list("/sys/devices/system/cpu/present"); }
 
-std::size_t usable_cpu_count() { return std::max<std::size_t>(own_affinity().size(), 1); }
+std::vector<std::uint32_t> cpu_capacities(const CpuSet& cpus) {
+  std::vector<std::uint32_t> capacities;
+  std::set<std::uint32_t> kinds;
+  for (const CpuId cpu : cpus.list()) {
+    const auto text = read_small_file("/sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/cpu_capacity");
+    if (!text) return {};
+    capacities.resize(cpu + 1);
+    kinds.insert(capacities[cpu] = parse_number<std::uint32_t>(trim(*text)).value_or(0));
+  }
+  return kinds.size() > 1 ? capacities : std::vector<std::uint32_t>();
+}
+
+CpuSet usable_cpus() {
+  alignas(cpu_set_t) std::array<char, kMaxCpus / 8> mask{};
+  sched_getaffinity(0, mask.size(), reinterpret_cast<cpu_set_t*>(mask.data()));
+  return CpuSet::from_bitmap({mask.data(), mask.size()});
+}
+
+std::size_t usable_cpu_count() { return std::max<std::size_t>(usable_cpus().size(), 1); }
+
+Nanos steal_and_interrupt_time() {
+  const std::string stat = read_small_file("/proc/stat").value_or("");
+  const auto fields = split(find_line(stat, "cpu ").value_or(""), ' ');
+  Nanos ticks = 0;
+  for (const std::size_t irq_softirq_steal : {5, 6, 7}) {
+    if (irq_softirq_steal < fields.size())
+      ticks += parse_number<Nanos>(fields[irq_softirq_steal]).value_or(0);
+  }
+  return ticks * (kSecond / sysconf(_SC_CLK_TCK));
+}
 
 Nanos monotonic_clock_offset() {
   const std::string offsets = read_small_file("/proc/self/timens_offsets").value_or("");

@@ -11,8 +11,14 @@ Result<std::uint32_t> count_cpu_slots();
 CpuSet online_cpus();
 // Those that are plugged in, online or not. Empty without /sys.
 CpuSet present_cpus();
-// How many cores this process may run on.
+// As TraceInfo::capacities: empty unless the machine has big and little cores.
+std::vector<std::uint32_t> cpu_capacities(const CpuSet& cpus);
+// The cores that this thread may run on.
+CpuSet usable_cpus();
 std::size_t usable_cpu_count();
+
+// Of all cores since boot, as far as the kernel counts them.
+Nanos steal_and_interrupt_time();
 
 // What a time namespace adds to the kernel's monotonic clock, which stamps the events.
 Nanos monotonic_clock_offset();

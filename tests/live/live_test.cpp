@@ -13,15 +13,6 @@ namespace {
 
 constexpr const char* kParanoia = "/proc/sys/kernel/perf_event_paranoid";
 
-double disturbance_ns() {
-  const std::string stat = read_small_file("/proc/stat").value_or("");
-  const auto fields = split(find_line(stat, "cpu ").value_or(""), ' ');
-  double ticks = 0;
-  for (const std::size_t irq_softirq_steal : {5, 6, 7})
-    ticks += parse_number<long>(fields.at(irq_softirq_steal)).value_or(0);
-  return ticks * 1e9 / static_cast<double>(sysconf(_SC_CLK_TCK));
-}
-
 }  // namespace
 
 bool in_guest() { return getenv("SCHEDWHY_GUEST") != nullptr; }
@@ -70,10 +61,10 @@ double time_in_gaps(const Json& threads) {
 
 LiveTest::Measured LiveTest::record_workload(const Words& workload) {
   for (int tries_left = in_guest() ? 0 : 8;; --tries_left) {
-    const double disturbed_before = disturbance_ns();
+    const double disturbed_before = static_cast<double>(steal_and_interrupt_time());
     const Outcome recorded = schedwhy(Words{"record", "-q", "--source", source_, "--", workload_} + workload);
     if (recorded.status != 0) throw std::runtime_error("record failed: " + recorded.err);
-    const double disturbed = disturbance_ns() - disturbed_before;
+    const double disturbed = static_cast<double>(steal_and_interrupt_time()) - disturbed_before;
     Measured measured{json_of({"summary"}), recorded.json_lines(), disturbed};
     const Json& trace = measured.summary["trace"];
     const double length = trace["end_ns"].get<double>() - trace["start_ns"].get<double>();

@@ -250,7 +250,7 @@ TEST_F(Commands, MistakesNameTheirCause) {
 }
 
 TEST_F(Commands, EachHasHelpWithExamples) {
-  for (const std::string& command : kReaders + Words{"record"}) {
+  for (const std::string& command : kReaders + Words{"record", "doctor"}) {
     EXPECT_THAT(schedwhy({"--help"}).out, HasSubstr("  " + command + " "));
     EXPECT_THAT(schedwhy({command, "--help"}).out,
                 testing::ContainsRegex("Examples:\n  (sudo )?schedwhy " + command));

@@ -75,7 +75,10 @@ void tell_event(EventBuilder& builder, Nanos time, CpuId cpu, std::string_view v
   } else if (verb == "rename") {
     builder.rename(task(time, cpu, words.at(0), words.at(1)), true);
   } else if (verb == "exit") {
-    builder.exit(task(time, cpu, words.at(0), words.at(1)));
+    TaskReport report = task(time, cpu, words.at(0), words.at(1));
+    if (words.size() > 2)
+      report.note.counters = {ms(number(words[2])), 0, number(words.at(3)), 0, number(words.at(4))};
+    builder.exit(report);
   } else if (verb == "snapshot") {
     builder.snapshot(task(time, cpu, words.at(0), words.at(1)), by_name<State>(words.at(2)), false);
   } else if (verb == "loss_begin") {
@@ -83,6 +86,8 @@ void tell_event(EventBuilder& builder, Nanos time, CpuId cpu, std::string_view v
   } else if (verb == "loss_end") {
     builder.loss_end(time, cpu, number(words.at(0)));
     builder.begin_snapshot();
+  } else if (verb == "offline") {
+    builder.offline(time, cpu);
   } else if (verb == "resync") {
     builder.end_snapshot(time, {});
   } else {
@@ -110,10 +115,12 @@ void tell_first_snapshot(EventBuilder& builder, const std::vector<Line>& lines, 
 }  // namespace
 
 void StoryTest::tell(std::string_view story, const StoryOptions& options) {
-  TraceInfo info{.source = "story", .sees = options.sees, .start = kStoryStart, .cpu_slots = options.cpus};
-  for (CpuId cpu = 0; cpu < options.cpus; ++cpu) info.online.add(cpu);
+  TraceInfo info{.source = "story", .sees = options.sees, .start = kStoryStart};
+  info.online = *CpuSet::parse(options.cpus);
+  info.cpu_slots = info.online.list().back() + 1U;
+  info.capacities = options.capacities;
   info.has_targets = !options.targets.empty();
-  EventBuilder builder(options.cpus);
+  EventBuilder builder(info.cpu_slots);
   for (const std::uint32_t pid : options.targets) builder.add_target(pid);
   const Descriptor file(open(path("trace.schedwhy").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
   TraceWriter writer(file.get(), info, options.limits);

@@ -14,7 +14,8 @@ struct StoryOptions {
   Sight sees{.switches = true, .wakeups = true, .migrations = true, .other_threads = true, .iowait = true};
   std::vector<std::uint32_t> targets;
   ChunkLimits limits;
-  CpuId cpus = 2;
+  std::string cpus = "0-1";
+  std::vector<std::uint32_t> capacities;
 };
 
 // Tests that tell what the kernel said, a line for each event, and then ask the commands.
@@ -26,9 +27,10 @@ struct StoryOptions {
 //   TIME CPU migrate TID FROM TO
 //   TIME CPU fork TID[/PID] NAME PARENT       and its first wake-up, on CPU
 //   TIME CPU exec TID/PID NAME FORMER_TID
-//   TIME CPU rename|exit TID[/PID] NAME
+//   TIME CPU rename TID[/PID] NAME
+//   TIME CPU exit TID[/PID] NAME [RUNNING SWITCHES MIGRATIONS]   by the kernel's counters
 //   TIME CPU snapshot TID[/PID] NAME STATE
-//   TIME CPU loss_begin | loss_end COUNT | resync
+//   TIME CPU loss_begin | loss_end COUNT | resync | offline
 //   TIME end
 //
 // In a name, %XX stands for a byte.

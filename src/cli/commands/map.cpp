@@ -73,7 +73,8 @@ class MapPage {
           static_cast<std::size_t>(std::ranges::find(lettered_, cell.thread) - lettered_.begin());
       return place < lettered_.size() ? letter(place, 2 * cell.thread_time >= length) : "*";
     }
-    const Nanos idle = length - cell.others - cell.unknown;
+    if (2 * cell.offline > length) return "_";
+    const Nanos idle = length - cell.others - cell.unknown - cell.offline;
     if (cell.unknown > std::max(idle, cell.others)) return "?";
     return terminal_.paint(Ink::dim, cell.others > idle ? "+" : ".");
   }
@@ -109,7 +110,7 @@ class MapPage {
         out_, terminal_,
         fmt::format(
             "A cell is {}. A letter is the thread that ran longest in it: a capital if for half or more. "
-            "{}{}'.' is idle, '?' is unknown. Zoom in with --from and --to.",
+            "{}{}'.' is idle, '_' offline, '?' unknown. Zoom in with --from and --to.",
             format_duration(step_),
             unlettered_ > 0 ? fmt::format("'*' is one of {} more threads, ", unlettered_) : "",
             reading_.selection.every_thread ? "" : "'+' is other threads (--all names them), "),

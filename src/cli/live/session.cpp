@@ -2,7 +2,6 @@
 
 #include <csignal>
 
-#include "capture/sources.hpp"
 #include "cli/arguments.hpp"
 #include "cli/live/progress.hpp"
 
@@ -38,14 +37,15 @@ Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options) {
   capture.follows_command = !options.command.empty() && !options.whole_system && !capture.has_targets();
 
   session->priority_.emplace();
-  session->source_ = TRY(open_source(options.source.value_or("auto"), capture));
+  session->opened_ = TRY(open_source(options.source.value_or("auto"), capture));
   return session;
 }
 
 Result<> Session::start(int fd, const std::string& name) {
   recording_ =
-      TRY(Recording::start(std::move(source_), fd, name,
+      TRY(Recording::start(std::move(opened_.source), fd, name,
                            capture_.follows_command ? options_.command : std::vector<std::string>()));
+  if (!opened_.notice.empty()) say(opened_.notice);
   say_warnings();
   if (!options_.command.empty()) TRY(start_command());
   return Ok{};

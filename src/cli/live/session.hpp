@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capture/sources.hpp"
 #include "cli/command.hpp"
 #include "cli/live/child.hpp"
 #include "cli/live/own_priority.hpp"
@@ -55,7 +56,7 @@ class Session {
   std::optional<Nanos> duration_;
   std::vector<WatchedProcess> processes_;
   std::optional<OwnPriority> priority_;
-  std::unique_ptr<Source> source_;
+  OpenedSource opened_;
   std::unique_ptr<Recording> recording_;
   std::optional<Child> child_;
   std::optional<Signals::StopRequest> stop_request_;

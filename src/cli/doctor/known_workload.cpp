@@ -1,0 +1,103 @@
+#include "cli/doctor/known_workload.hpp"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <future>
+#include <thread>
+
+#include "capture/proc_task.hpp"
+#include "sys/machine.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+using Truth = KnownWorkload::Truth;
+constexpr std::size_t kThreads = 3;
+
+void pin(CpuId cpu) {
+  alignas(cpu_set_t) std::array<unsigned char, kMaxCpus / 8> mask{};
+  mask.at(cpu / 8) = static_cast<unsigned char>(1U << cpu % 8);
+  sched_setaffinity(0, mask.size(), reinterpret_cast<cpu_set_t*>(mask.data()));
+}
+
+void spin(Nanos time) {
+  for (const Nanos end = monotonic_now() + time; monotonic_now() < end;) {
+  }
+}
+
+template <class Work>
+std::future<Truth> start_thread(const char* name, bool hog, Work work) {
+  std::promise<Truth> promise;
+  std::future<Truth> truth = promise.get_future();
+  std::thread([=, promise = std::move(promise)]() mutable {
+    prctl(PR_SET_NAME, name);
+    work();
+    const auto self = read_proc_task(getpid(), gettid(), WithCounters::yes);
+    promise.set_value(
+        {static_cast<std::uint32_t>(gettid()), hog, self ? self->report.note.counters : KernelCounters()});
+    for (;;) pause();
+  }).detach();
+  return truth;
+}
+
+[[noreturn]] void work_when_released(int channel) {
+  char byte = 0;
+  if (read(channel, &byte, 1) != 1) _exit(1);
+  const std::vector<CpuId> cpus = usable_cpus().list();
+  pin(cpus.back());
+  auto first = start_thread("hog-a", true, [] { spin(kSecond); });
+  auto second = start_thread("hog-b", true, [] { spin(kSecond); });
+  std::array<Truth, kThreads> truths{first.get(), second.get()};
+  truths.back() = start_thread("hopper", false, [&cpus] {
+                    for (int hop = 0; hop < 20; ++hop) {
+                      pin(hop % 2 == 0 ? cpus.front() : cpus.back());
+                      spin(10 * kMillisecond);
+                    }
+                  }).get();
+  // The read ends when the parent does.
+  _exit(write(channel, truths.data(), sizeof truths) > 0 && read(channel, &byte, 1) == 0 ? 0 : 1);
+}
+
+}  // namespace
+
+Result<KnownWorkload> KnownWorkload::fork() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return system_error("Cannot start the workload");
+  KnownWorkload workload;
+  workload.channel_ = Descriptor(ends[0]);
+  const Descriptor far_end(ends[1]);
+  const pid_t pid = ::fork();
+  if (pid < 0) return system_error("Cannot start the workload");
+  workload.pid_ = pid;
+  if (pid > 0) return workload;
+  workload.channel_.reset();
+  work_when_released(far_end.get());
+}
+
+KnownWorkload::~KnownWorkload() {
+  if (pid_ == 0) return;
+  kill(pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
+void KnownWorkload::release() const { (void)write_all(channel_.get(), "g"); }
+
+Result<std::vector<Truth>> KnownWorkload::wait(Nanos timeout) const {
+  pollfd done{channel_.get(), POLLIN, 0};
+  if (poll(&done, 1, static_cast<int>(timeout / kMillisecond)) <= 0) return std::vector<Truth>();
+  std::vector<Truth> truths(kThreads);
+  if (read(channel_.get(), truths.data(), kThreads * sizeof(Truth)) != kThreads * sizeof(Truth)) {
+    return Error{"The workload ended early: check that this user may start three more threads."};
+  }
+  return truths;
+}
+
+}  // namespace schedwhy::cli
