@@ -28,6 +28,7 @@ void Histogram::give_up_exactness() {
 }
 
 void Histogram::add_slowly(Nanos value) {
+  if (exact_.size() == 8) exact_.reserve(kExactValues + 1);
   exact_.push_back(value);
   if (!buckets_.empty() || exact_.size() > kExactValues) give_up_exactness();
 }

@@ -21,7 +21,7 @@ class Histogram {
     std::int64_t count = 0;
   };
 
-  void add(Nanos value) {
+  [[gnu::always_inline]] void add(Nanos value) {
     ++count_;
     max_ = std::max(max_, value);
     const std::size_t at = bucket_of(value) - first_bucket_;

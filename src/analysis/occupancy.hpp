@@ -20,13 +20,13 @@ class Occupancy : public Observer {
 
   Occupancy(const TraceOutline& trace, const Selection& selection);
 
-  void on_event(const Event& event, const Batch& /*batch*/) {
+  [[gnu::always_inline]] void on_event(const Event& event, const Batch& /*batch*/) {
     if (event.kind == EventKind::context_switch && event.thread != kUnseen && window_.contains(event.time)) {
       ++lanes_[event.cpu].core.switches;
     }
   }
 
-  void on_queue(CpuId cpu, ThreadId id, Nanos time, int change) {
+  [[gnu::always_inline]] void on_queue(CpuId cpu, ThreadId id, Nanos time, int change) {
     if (!holders_[id].selected) return;
     Lane& lane = lanes_[cpu];
     lane.waiting += change;

@@ -10,7 +10,7 @@ class Tally : public Occupancy {
  public:
   Tally(const TraceOutline& trace, const Selection& selection);
 
-  void on_event(const Event& event, const Batch& batch) {
+  [[gnu::always_inline]] void on_event(const Event& event, const Batch& batch) {
     if (event.kind == EventKind::context_switch) {
       Occupancy::on_event(event, batch);
       Totals* totals = totals_of(event.thread);

@@ -45,7 +45,7 @@ std::size_t worthwhile_workers(const store::TraceFile& file, ChunkSpan span) {
   // Each worker has its own decoding buffers, and its own state and totals for every thread.
   constexpr std::uint64_t kEventsPerWorker = 50'000;
   constexpr std::uint64_t kMemoryBudget = 64 << 20;
-  const std::uint64_t memory = (5 << 20) + 400 * file.outline().threads.size();
+  const std::uint64_t memory = (2 << 20) + 400 * file.outline().threads.size();
   return std::max<std::uint64_t>(
       1, std::min<std::uint64_t>(
              {usable_cpu_count(), events_in(file, span) / kEventsPerWorker, kMemoryBudget / memory}));

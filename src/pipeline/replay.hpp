@@ -39,14 +39,12 @@ class Replay {
     for (std::size_t index = span.first; index < span.end; ++index) {
       if (file_.chunks()[index].after_damage && (index > span.first || index == 0))
         resumer_.skip_from(reached_);
-      const store::Chunk& chunk = *TRY(reader.read(index));
-      resumer_.restore(chunk.entry);
-      tracker_.apply(chunk.batch);
-      reached_ = chunk.batch.watermark;
-      if (tracker_.observer.satisfied(reached_)) {
-        stopped_early_ = true;
-        break;
+      resumer_.restore(*TRY(reader.open(index)));
+      while (const Batch* batch = TRY(reader.next())) {
+        tracker_.apply(*batch);
+        if (stop_at(batch->watermark)) return Ok{};
       }
+      if (stop_at(file_.chunks()[index].range.end)) return Ok{};
     }
     return Ok{};
   }
@@ -70,6 +68,11 @@ class Replay {
   }
 
  private:
+  bool stop_at(Nanos time) {
+    reached_ = time;
+    return stopped_early_ = tracker_.observer.satisfied(time);
+  }
+
   const store::TraceFile& file_;
   Tracker<Observer> tracker_;
   Resumer<Observer> resumer_;

@@ -26,7 +26,7 @@ struct Observer {
   // Once for each thread, after its last interval.
   void on_lifetime(ThreadId /*id*/, Nanos /*born*/, Nanos /*end*/) {}
 
-  // Asked between chunks. True ends the replay early.
+  // Asked between batches. True ends the replay early.
   bool satisfied(Nanos /*time*/) const { return false; }
 };
 

@@ -11,6 +11,17 @@ std::uint32_t tag_of(const Event& event) {
 
 bool can_switch(ThreadId holder) { return holder != kUnswitched && holder != kOffline; }
 
+template <std::size_t Count>
+void interleave(const char* __restrict a, const char* __restrict b, const char* __restrict c,
+                const char* __restrict d, char* __restrict out) {
+  for (std::size_t i = 0; i < Count; ++i) {
+    out[4 * i] = a[i];
+    out[4 * i + 1] = b[i];
+    out[4 * i + 2] = c[i];
+    out[4 * i + 3] = d[i];
+  }
+}
+
 void split_into_planes(Column column, const std::vector<std::uint32_t>& values, Compressor& compressor,
                        std::vector<Plane>& planes) {
   std::uint32_t used_bits = 0;
@@ -65,90 +76,105 @@ std::vector<Plane> ColumnEncoder::encode(std::span<const Event> events, Nanos st
   return planes;
 }
 
-bool ColumnDecoder::unpack_planes(const StoredChunk& chunk, Decompressor& decompressor) {
-  const std::size_t count = chunk.event_count;
-  if (count > kMaxChunkEvents) return false;
-  for (std::size_t column = 0; column < kColumnCount; ++column) {
-    // Most columns are zero in every chunk.
-    if (std::exchange(dirty_[column], false)) columns_[column].clear();
-    if (columns_[column].size() < count) columns_[column].resize(count);
-  }
-  std::uint32_t seen_planes = 0;
+bool ColumnDecoder::start(const StoredChunk& chunk, std::size_t cpu_slots, std::size_t places,
+                          Decompressor& decompressor) {
+  count_ = chunk.event_count;
+  position_ = 0;
+  time_ = chunk.start;
+  end_ = chunk.end;
+  predictions_.reset(cpu_slots, places);
+  if (count_ > kMaxChunkEvents) return false;
+  std::uint32_t present = 0;
   for (const Plane& plane : chunk.planes) {
     if (plane.column >= kColumnCount) continue;  // of a later version
     if (plane.byte >= 4) return false;
     const std::uint32_t bit = 1U << (4 * plane.column + plane.byte);
-    if ((std::exchange(seen_planes, seen_planes | bit) & bit) != 0) return false;
-    if (!decompressor.decompress(plane.data, count, plane_) || plane_.size() != count) return false;
-    dirty_[plane.column] = true;
-    const std::uint32_t shift = 8 * plane.byte;
-    std::uint32_t* __restrict values = columns_[plane.column].data();
-    const auto* __restrict bytes = reinterpret_cast<const std::uint8_t*>(plane_.data());
-    for (std::size_t i = 0; i < count; ++i) values[i] |= std::uint32_t{bytes[i]} << shift;
+    std::string& bytes = planes_[plane.column][plane.byte];
+    if ((present & bit) != 0 || !decompressor.decompress(plane.data, count_, bytes) || bytes.size() != count_)
+      return false;
+    present |= bit;
+    bytes.resize((count_ + kSlice - 1) / kSlice * kSlice);
+  }
+  for (std::size_t column = 0; column < kColumnCount; ++column) {
+    slice_[column].fill(0);
+    for (std::size_t byte = 0; byte < 4; ++byte) {
+      if ((present >> (4 * column + byte) & 1) == 0) planes_[column][byte].clear();
+    }
   }
   return true;
 }
 
-bool ColumnDecoder::decode(const StoredChunk& chunk, std::size_t cpu_slots, std::span<const ThreadId> ids,
-                           Decompressor& decompressor, Batch& batch) {
-  if (!unpack_planes(chunk, decompressor)) return false;
-  predictions_.reset(cpu_slots, ids.size());
-  batch.events.resize(chunk.event_count);
+void ColumnDecoder::gather_slice() {
+  static constexpr std::array<char, kSlice> kZeros{};
+  for (std::size_t column = 0; column < kColumnCount; ++column) {
+    const auto& planes = planes_[column];
+    if (std::ranges::all_of(planes, &std::string::empty)) continue;
+    const auto plane = [&](std::size_t byte) {
+      return planes[byte].empty() ? kZeros.data() : &planes[byte][position_];
+    };
+    interleave<kSlice>(plane(0), plane(1), plane(2), plane(3),
+                       reinterpret_cast<char*>(slice_[column].data()));
+  }
+}
+
+bool ColumnDecoder::decode_next(std::span<const ThreadId> ids, Batch& batch) {
+  const std::size_t count = std::min(kSlice, count_ - position_);
+  if (count > 0) gather_slice();
+  position_ += count;
+  batch.events.resize(count);
 
   // In locals, since the compiler must assume that a store to a byte of an event changes any member.
-  std::array<const std::uint32_t*, kColumnCount> in{};
-  for (std::size_t column = 0; column < kColumnCount; ++column) in[column] = columns_[column].data();
   ThreadId* const holders = predictions_.holder.data();
   CpuId* const last_cpus = predictions_.last_cpu.data();
+  const std::size_t cpu_slots = predictions_.holder.size();
+  const Nanos end = end_;
+  auto time_left = static_cast<std::uint64_t>(end - time_);
   Event* out = batch.events.data();
-  const std::size_t count = chunk.event_count;
-  auto time_left = static_cast<std::uint64_t>(chunk.end - chunk.start);
-  const Nanos end = chunk.end;
 
   for (std::size_t i = 0; i < count; ++i) {
-    const std::uint64_t delta = in[kDeltaLow][i] | std::uint64_t{in[kDeltaHigh][i]} << 32;
-    const std::uint32_t tag = in[kTag][i];
+    const std::uint64_t delta = slice_[kDeltaLow][i] | std::uint64_t{slice_[kDeltaHigh][i]} << 32;
+    const std::uint32_t tag = slice_[kTag][i];
     const std::uint32_t kind = (tag & 7) | (tag >> 8) << 3;
-    const std::uint32_t cpu = in[kCpu][i];
-    const std::uint32_t subject = in[kSubject][i];
+    const std::uint32_t cpu = slice_[kCpu][i];
+    const std::uint32_t subject = slice_[kSubject][i];
+    const std::uint32_t actor = slice_[kActor][i];
     if (delta > time_left || cpu >= cpu_slots || subject >= ids.size()) return false;
     time_left -= delta;
-    Event& event = *out;
-    event = {end - static_cast<Nanos>(time_left),
-             static_cast<EventKind>(kind),
-             static_cast<std::uint8_t>(tag >> 3 & 31),
-             static_cast<CpuId>(cpu),
-             subject,
-             in[kActor][i],
-             in[kArg][i]};
+    const auto event = [&](ThreadId thread, std::uint32_t other, std::uint32_t arg) {
+      return Event{end - static_cast<Nanos>(time_left),
+                   static_cast<EventKind>(kind),
+                   static_cast<std::uint8_t>(tag >> 3 & 31),
+                   static_cast<CpuId>(cpu),
+                   thread,
+                   other,
+                   arg};
+    };
     if (kind == static_cast<std::uint32_t>(EventKind::context_switch)) {
-      const std::uint32_t prev = event.other ^ std::exchange(holders[cpu], subject);
+      const std::uint32_t prev = actor ^ std::exchange(holders[cpu], subject);
       if (prev >= ids.size() || !can_switch(prev) || !can_switch(subject)) return false;
-      last_cpus[subject] = event.cpu;
-      event.thread = ids[prev];
-      event.other = ids[subject];
+      last_cpus[subject] = static_cast<CpuId>(cpu);
+      *out++ = event(ids[prev], ids[subject], 0);
     } else if (kind == static_cast<std::uint32_t>(EventKind::waking)) {
       const bool by_task = tag >> 3 == static_cast<std::uint32_t>(WakerKind::task);
-      const std::uint32_t waker = event.other ^ (by_task ? holders[cpu] : 0);
-      event.arg ^= last_cpus[subject];
-      if (!is_thread(subject) || event.arg >= cpu_slots || (by_task && waker >= ids.size())) return false;
-      last_cpus[subject] = static_cast<CpuId>(event.arg);
-      event.thread = ids[subject];
-      event.other = by_task ? ids[waker] : waker;
-    } else if (kind >= kEventKinds) {
-      continue;
-    } else if (!decode_rest(event, ids, cpu_slots, batch.notes.size())) {
-      return false;
+      const std::uint32_t waker = actor ^ (by_task ? holders[cpu] : 0);
+      const std::uint32_t last_cpu = slice_[kArg][i] ^ last_cpus[subject];
+      if (!is_thread(subject) || last_cpu >= cpu_slots || (by_task && waker >= ids.size())) return false;
+      last_cpus[subject] = static_cast<CpuId>(last_cpu);
+      *out++ = event(ids[subject], by_task ? ids[waker] : waker, last_cpu);
+    } else if (kind < kEventKinds) {
+      *out = event(subject, actor, slice_[kArg][i]);
+      if (!decode_rest(*out++, ids, batch.notes.size())) return false;
     }
-    ++out;
   }
   batch.events.resize(out - batch.events.data());
+  time_ = end - static_cast<Nanos>(time_left);
+  batch.watermark = done() ? end : time_;
   return true;
 }
 
 // All but switches and wakings.
-inline bool ColumnDecoder::decode_rest(Event& event, std::span<const ThreadId> ids, std::size_t cpu_slots,
-                                       std::size_t note_count) {
+bool ColumnDecoder::decode_rest(Event& event, std::span<const ThreadId> ids, std::size_t note_count) {
+  const std::size_t cpu_slots = predictions_.holder.size();
   CpuId& last_cpu = predictions_.last_cpu[event.thread];
   if (event.other_is_thread()) {
     event.other ^= predictions_.holder[event.cpu];

@@ -39,21 +39,29 @@ class ColumnEncoder {
   Predictions predictions_;
 };
 
+// Decodes a few events at a time, so that they are still in the cache when they are used.
 class ColumnDecoder {
  public:
-  // `ids` turns places into ids. Leaves out kinds that it does not know; false if anything is out of range.
-  [[nodiscard]] bool decode(const StoredChunk& chunk, std::size_t cpu_slots, std::span<const ThreadId> ids,
-                            Decompressor& decompressor, Batch& batch);
+  // Both return false if anything is out of range.
+  [[nodiscard]] bool start(const StoredChunk& chunk, std::size_t cpu_slots, std::size_t places,
+                           Decompressor& decompressor);
+  // `ids` turns places into ids. Leaves out the kinds that it does not know.
+  [[nodiscard]] bool decode_next(std::span<const ThreadId> ids, Batch& batch);
+  bool done() const { return position_ == count_; }
 
  private:
-  bool unpack_planes(const StoredChunk& chunk, Decompressor& decompressor);
-  bool decode_rest(Event& event, std::span<const ThreadId> ids, std::size_t cpu_slots,
-                   std::size_t note_count);
+  static constexpr std::size_t kSlice = 512;
 
-  Columns columns_;
+  void gather_slice();
+  bool decode_rest(Event& event, std::span<const ThreadId> ids, std::size_t note_count);
+
+  std::array<std::array<std::string, 4>, kColumnCount> planes_;  // empty where all zero
+  std::array<std::array<std::uint32_t, kSlice>, kColumnCount> slice_{};
   Predictions predictions_;
-  std::array<bool, kColumnCount> dirty_{};
-  std::string plane_;
+  std::size_t count_ = 0;
+  std::size_t position_ = 0;
+  Nanos time_ = 0;
+  Nanos end_ = 0;
 };
 
 }  // namespace schedwhy::store

@@ -167,33 +167,46 @@ struct ChunkReader::Buffers {
   std::string payload;
   SectionReader sections;
   ColumnDecoder columns;
+  List<ThreadId> ids;  // by place
 };
 
 ChunkReader::ChunkReader(const TraceFile& file) : file_(file), buffers_(std::make_unique<Buffers>()) {}
 ChunkReader::~ChunkReader() = default;
 
-Result<const Chunk*> ChunkReader::read(std::size_t index) {
-  const ChunkPlace& place = file_.chunks_[index];
-  if (!read_at(file_.fd_.get(), place.offset, place.size, buffers_->payload)) {
+Result<const Checkpoint*> ChunkReader::open(std::size_t index) {
+  place_ = &file_.chunks_[index];
+  if (!read_at(file_.fd_.get(), place_->offset, place_->size, buffers_->payload)) {
     return system_error("Cannot read " + file_.name_);
   }
-  if (!decode_chunk(place)) {
-    return Error{
-        fmt::format("{} holds impossible values at byte {}: it changed while it was read, or "
-                    "schedwhy did not write it. Use the original file.",
-                    file_.name_, place.offset)};
-  }
-  return &chunk_;
+  if (!decode_chunk()) return impossible_values();
+  return &entry_;
 }
 
-bool ChunkReader::decode_chunk(const ChunkPlace& place) {
+Result<const Batch*> ChunkReader::next() {
+  if (buffers_->columns.done()) return nullptr;
+  if (!buffers_->columns.decode_next(buffers_->ids.items, batch_)) return impossible_values();
+  return &batch_;
+}
+
+Error ChunkReader::impossible_values() const {
+  return {
+      fmt::format("{} holds impossible values at byte {}: it changed while it was read, or schedwhy did not "
+                  "write it. Use the original file.",
+                  file_.name_, place_->offset)};
+}
+
+bool ChunkReader::decode_chunk() {
+  const ChunkPlace& place = *place_;
   const std::size_t cpu_slots = file_.outline_.info.cpu_slots;
   SectionReader& sections = buffers_->sections;
   StoredChunk stored;
-  List<ThreadId> ids{{kIdle, kUnseen, kUnswitched, kOffline}};
+  List<ThreadId>& ids = buffers_->ids = {{kIdle, kUnseen, kUnswitched, kOffline}};
   List<ThreadNote> notes;
-  Checkpoint& entry = chunk_.entry;
-  entry = {.time = place.range.start, .full = place.full, .cores = {}, .threads = {}};
+  Checkpoint& entry = entry_;
+  entry.time = place.range.start;
+  entry.full = place.full;
+  entry.cores.clear();
+  entry.threads.clear();
   if (!decode(buffers_->payload, stored) || TimeRange{stored.start, stored.end} != place.range ||
       !sections.read(stored.ids, ids) || !sections.read(stored.checkpoint, entry) ||
       !sections.read(stored.notes, notes) || entry.cores.size() != cpu_slots) {
@@ -215,10 +228,8 @@ bool ChunkReader::decode_chunk(const ChunkPlace& place) {
   }
   for (const CoreState& core : entry.cores) sound = sound && core.since >= 0 && core.since <= entry.time;
 
-  chunk_.counts = stored.counts;
-  chunk_.batch.watermark = stored.end;
-  chunk_.batch.notes = std::move(notes.items);
-  return sound && buffers_->columns.decode(stored, cpu_slots, ids.items, sections.decompressor, chunk_.batch);
+  batch_.notes = std::move(notes.items);
+  return sound && buffers_->columns.start(stored, cpu_slots, ids.items.size(), sections.decompressor);
 }
 
 }  // namespace schedwhy::store

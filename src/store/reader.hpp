@@ -45,17 +45,22 @@ class ChunkReader {
   explicit ChunkReader(const TraceFile& file);
   ~ChunkReader();
 
-  // Every id, core and time in the result is in range. It lasts until the next call.
-  Result<const Chunk*> read(std::size_t index);
+  // Every id, core and time in these two results is in range. Each lasts until the next such call.
+  Result<const Checkpoint*> open(std::size_t index);
+  // The open chunk's next few events, or null after the last.
+  Result<const Batch*> next();
 
  private:
   struct Buffers;
 
-  bool decode_chunk(const ChunkPlace& place);
+  bool decode_chunk();
+  Error impossible_values() const;
 
   const TraceFile& file_;
   std::unique_ptr<Buffers> buffers_;
-  Chunk chunk_;
+  const ChunkPlace* place_ = nullptr;
+  Checkpoint entry_;
+  Batch batch_;
 };
 
 }  // namespace schedwhy::store

@@ -85,7 +85,7 @@ TEST_P(ExitDuringAttach, GetsAClearMessage) {
     const auto late = open_source(GetParam(), options);
     ASSERT_FALSE(late);
     EXPECT_THAT(late.error().message, HasSubstr("exited before the recording could start"));
-    const auto started = (*opened)->start();
+    const auto started = opened->source->start();
     ASSERT_FALSE(started);
     EXPECT_EQ(started.error().message, late.error().message);
   }
