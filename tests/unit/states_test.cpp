@@ -246,6 +246,12 @@ TEST_F(States, ASnapshotExposesAStateThatEndedUnseen) {
   EXPECT_EQ(states_of("app"), "unknown/gap 0-8, sleeping 8-9");
 }
 
+TEST_F(States, AThreadFoundOnACoreThatNeverSwitchedRanAllAlong) {
+  tell("has 10 app unknown 0\n8 0 snapshot 10 app running\n9 end");
+  EXPECT_EQ(states_of("app"), "running 0-9");
+  EXPECT_EQ(json_of({"summary"})["cores"][0]["busy_ns"], ms(9));
+}
+
 TEST_F(States, ASnapshotThatRacesWithAnEventYields) {
   tell("has 10 app running 0\n5 0 switch 10 slept 0\n5.001 0 snapshot 10 app running\n9 end");
   EXPECT_EQ(states_of("app"), "running 0-5, sleeping 5-9");
