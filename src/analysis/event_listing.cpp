@@ -39,6 +39,10 @@ std::string snapshot_details(const Row& row) {
   std::string text(name_of(static_cast<State>(row.event.detail)));
   if (row.event.other == static_cast<std::uint32_t>(Unseeable::off_core)) text = "off core";
   if (row.event.other == static_cast<std::uint32_t>(Unseeable::hidden)) text = "hidden from now on";
+  if (const KernelCounters& so_far = row.note->counters; so_far.running_ns && so_far.queued_ns) {
+    text += fmt::format(", has run {} and queued {}", format_duration(*so_far.running_ns),
+                        format_duration(*so_far.queued_ns));
+  }
   if (const auto known = priority_of(row)) text += ", " + describe(*known);
   if (!thread.affinity.empty()) text += ", affinity " + thread.affinity.to_string();
   if (!thread.cgroup.empty()) text += ", cgroup " + thread.cgroup;
@@ -68,7 +72,7 @@ std::string details(const Threads& threads, const Row& row) {
                          label(threads, event.other));
     case Kind::exec: return row.note->path;
     case Kind::snapshot: return snapshot_details(row);
-    case Kind::gone: return "ended at some time before";
+    case Kind::gone: return "ended; the exact time was not seen";
     default: return {};
   }
 }

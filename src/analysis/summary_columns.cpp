@@ -15,7 +15,7 @@ Getter if_seen(bool seen, Getter getter) {
 }
 
 // The little that was seen of such a thread would pass for the figures of an idle one.
-bool mostly_hidden(const Row& row) { return 2 * row.totals->in(Detail::hidden) > row.totals->lifetime; }
+bool mostly_hidden(const Row& row) { return row.totals->in(Detail::hidden) > row.totals->in(State::running); }
 
 Getter unless_hidden(Getter getter) {
   return [getter = std::move(getter)](const Row& row) { return mostly_hidden(row) ? Unseen{} : getter(row); };

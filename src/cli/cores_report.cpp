@@ -118,7 +118,7 @@ void write_process_text(Output& out, const Terminal& terminal, const Summary& su
   const Columns<Row> who{
       {{.heading = "THREAD", .left = true}, [](const Row& row) { return display_name(*row.info); }},
       {{.heading = "TID"}, [](const Row& row) { return id_or_unseen(row.info->tid); }}};
-  const Columns<Row> where{{{.heading = "CORES", .left = true},
+  const Columns<Row> where{{{.heading = usage.sees_moves() ? "CORES" : "CORES (SAMPLED)", .left = true},
                             [&](const Row& row) { return text_or_none(describe_cores(usage.cores(row))); }},
                            {{.heading = "MOVES", .left = true, .spare = 3, .only_if_used = true},
                             [&](const Row& row) { return text_or_none(describe_moves(usage.moves(row))); }}};

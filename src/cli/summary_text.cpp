@@ -156,7 +156,7 @@ class SummaryPage {
       if (const std::uint32_t tid = trace_.threads[*top.thread].tid; tid != 0)
         first += fmt::format(" --thread {}", tid);
       first += window;
-      second += " --all" + window;
+      second += (trace_.info.sees.other_threads ? " --all" : "") + window;
     }
     out_.line();
     write_paragraph(out_, terminal_, "Next: " + first, Ink::plain, 8);
@@ -175,12 +175,12 @@ class SummaryPage {
 std::string describe_blind_spots(const TraceInfo& info) {
   if (!info.sees.switches) {
     return "The totals are the kernel's, sampled from /proc. Cores are those seen at each sample, and "
-           "short-lived threads can be missed.";
+           "what a thread does between its last sample and its exit is missed.";
   }
   if (!info.sees.wakeups) {
     return "The " + info.source +
            " source sees no wake-ups: queued counts waits after a preemption, and the time after a "
-           "voluntary switch is off core.";
+           "voluntary switch is off core. ALL QUEUED is the kernel's total, with the waits after wake-ups.";
   }
   return {};
 }
