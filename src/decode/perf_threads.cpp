@@ -21,7 +21,7 @@ PerfThreads::PerfThreads(EventBuilder& builder, std::size_t cpu_slots, Autopsy a
     : builder_(&builder),
       autopsy_(std::move(autopsy)),
       current_(cpu_slots),
-      left_at_(cpu_slots, -kLongestSwitch) {}
+      last_out_(cpu_slots, {.time = -kLongestSwitch}) {}
 
 PerfThreads::Thread* PerfThreads::find(Tid tid) {
   const auto found = threads_.find(tid);
@@ -88,7 +88,8 @@ void PerfThreads::switch_in(CpuId cpu, const PerfRecord& record, Thread& thread)
   if (thread.on_core && current_[cpu] == record.tid) return;  // a snapshot caught it on its way in
   // The two records of one switch are stamped at its start and its end. The kernel charges the time between
   // to the thread that comes on, and so do we, as far back as the events of other cores allow.
-  const bool same_switch = record.time - left_at_[cpu] < kLongestSwitch;
+  const bool same_switch =
+      record.time - last_out_[cpu].time < kLongestSwitch && last_out_[cpu].tid != record.tid;
   const Nanos time = same_switch ? builder_->batch().watermark : record.time;
   if (thread.cpu) builder_->migrate(time, cpu, record.tid, *thread.cpu, cpu);
   builder_->context_switch(time, cpu, kUnseenTid, {}, 0, record.tid, {});
@@ -101,7 +102,7 @@ void PerfThreads::switch_out(CpuId cpu, const PerfRecord& record, Thread& thread
   builder_->context_switch(record.time, cpu, record.tid, {}, static_cast<std::uint8_t>(reason), kUnseenTid,
                            {});
   current_[cpu] = 0;
-  left_at_[cpu] = record.time;
+  last_out_[cpu] = record;
   thread.cpu = cpu;
   thread.on_core = false;
   thread.placed = true;

@@ -62,8 +62,8 @@ class PerfThreads {
   Autopsy autopsy_;
   std::unordered_map<Tid, Thread> threads_;
   std::unordered_set<Tid> processes_;
-  std::vector<Tid> current_;    // by core; 0 for none of ours
-  std::vector<Nanos> left_at_;  // by core: the last switch-out
+  std::vector<Tid> current_;          // by core; 0 for none of ours
+  std::vector<PerfRecord> last_out_;  // by core
   std::unordered_set<CpuId> losing_;
   std::vector<Tid> hidden_;
   bool forks_may_be_lost_ = false;

@@ -24,19 +24,26 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
   const auto priority = parse_number<std::int8_t>(field(18));
   if (!cpu || !priority || *cpu >= kMaxCpus) return std::nullopt;
   const std::uint32_t flags = parse_number<std::uint32_t>(field(9)).value_or(0);
+  const auto count = [&field](std::size_t number) {
+    return parse_number<std::uint64_t>(field(number)).value_or(0);
+  };
   return ProcStat{
       .name = std::string(text.substr(open + 1, close - open - 1)),
       .state = field(3).front(),
       .parent_pid = parse_number<std::uint32_t>(field(4)).value_or(0),
       .kernel_thread = (flags & kKernelThreadFlag) != 0,
       .exiting = (flags & kExitingFlag) != 0,
+      .cpu_ticks = count(14) + count(15),
+      .children_cpu_ticks = count(16) + count(17),
       .priority = *priority + 100,
-      .start_ticks = parse_number<std::uint64_t>(field(22)).value_or(0),
-      .stack_start = parse_number<std::uint64_t>(field(28)).value_or(0),
+      .start_ticks = count(22),
+      .stack_start = count(28),
       .cpu = *cpu,
       .policy = parse_number<int>(field(41)).value_or(0),
   };
 }
+
+Nanos from_ticks(std::uint64_t ticks) { return static_cast<Nanos>(ticks) * (kSecond / sysconf(_SC_CLK_TCK)); }
 
 std::optional<ProcSchedstat> parse_proc_schedstat(std::string_view text) {
   const auto [first, rest] = split_once(trim(text), ' ');

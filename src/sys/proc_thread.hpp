@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/cpu_set.hpp"
+#include "base/time.hpp"
 
 // The files of /proc/PID/task/TID. A thread's name is raw in `stat` and `sched`, and can imitate any field.
 
@@ -18,7 +19,9 @@ struct ProcStat {
   std::uint32_t parent_pid = 0;
   bool kernel_thread = false;
   bool exiting = false;  // or a zombie
-  int priority = 0;      // the kernel's: 120 for nice 0
+  std::uint64_t cpu_ticks = 0;
+  std::uint64_t children_cpu_ticks = 0;  // of those that it has reaped
+  int priority = 0;                      // the kernel's: 120 for nice 0
   std::uint64_t start_ticks = 0;
   std::uint64_t stack_start = 0;  // changes at an exec; 0 if we may not know
   CpuId cpu = 0;
@@ -27,6 +30,8 @@ struct ProcStat {
   bool operator==(const ProcStat&) const = default;
 };
 std::optional<ProcStat> parse_proc_stat(std::string_view text);
+
+Nanos from_ticks(std::uint64_t ticks);
 
 struct ProcSchedstat {
   std::int64_t running_ns = 0;

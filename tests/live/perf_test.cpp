@@ -27,7 +27,7 @@ TEST_F(Perf, IsPickedForAnOrdinaryUserAndFindsEveryHop) {
 }
 
 TEST_F(Perf, KeepsTheKernelsQueuedTimeOfThreadsThatExit) {
-  const Measured run = record_workload({"hogs", in_guest() ? "12" : "2"});
+  const Measured run = record_workload({"hogs", "3"});
   ASSERT_EQ(run.truth.size(), 2U);
   for (const Json& truth : run.truth) {
     const Json ours = named(run.summary["threads"], truth["name"])["kernel_queued_ns"];
@@ -149,9 +149,10 @@ TEST_F(Perf, TwoRecordersBothSeeEveryHop) {
 }
 
 TEST_F(Perf, UsesTheClockAndPidsOfItsNamespaces) {
-  launch_.before_exec = [] {
-    if (unshare(CLONE_NEWTIME | CLONE_NEWPID) != 0) _exit(126);
-    std::ofstream("/proc/self/timens_offsets") << "monotonic 5000 0";
+  const bool shifts_clock = std::filesystem::exists("/proc/self/ns/time");  // 32-bit Arm cannot
+  launch_.before_exec = [shifts_clock] {
+    if (unshare(CLONE_NEWPID | (shifts_clock ? CLONE_NEWTIME : 0)) != 0) _exit(126);
+    if (shifts_clock) std::ofstream("/proc/self/timens_offsets") << "monotonic 5000 0";
   };
   const Outcome recorded = run({"sh", "-c", "\"$@\"; exit $?", "sh", binary_, "record", "--source", "perf",
                                 "--", workload_, "hop", "10"},
@@ -159,7 +160,7 @@ TEST_F(Perf, UsesTheClockAndPidsOfItsNamespaces) {
   launch_.before_exec = {};
   ASSERT_EQ(recorded.status, 0) << recorded.err;
   const Json summary = json_of({"summary"});
-  EXPECT_GT(summary["trace"]["start_ns"], monotonic_now() + 4000 * kSecond);
+  EXPECT_EQ(summary["trace"]["start_ns"] > monotonic_now() + 4000 * kSecond, shifts_clock);
   EXPECT_EQ(named(summary["threads"], "hopper")["tid"], 3);
   EXPECT_EQ(hopper()["migrations"], 10);
 }

@@ -14,13 +14,10 @@ class Proc : public UnprivilegedTest {
     LiveTest::SetUp();
     if (!IsSkipped()) use_source({.name = "proc", .as_nobody = true});
   }
-
-  // An emulated guest samples once a second, and a thread's last period is lost when it exits.
-  const std::string long_enough_ = in_guest() ? "15" : "3";
 };
 
 TEST_F(Proc, TwoHogsAreWithinATenthOfTheKernelsTimes) {
-  const Measured run = record_workload({"hogs", long_enough_});
+  const Measured run = record_workload({"hogs", "3"});
   ASSERT_EQ(run.truth.size(), 2U);
   for (const Json& truth : run.truth) {
     const Json ours = named(run.summary["threads"], truth["name"]);
@@ -97,6 +94,17 @@ TEST_F(Proc, TheProcOfAnotherPidNamespaceIsRefused) {
 TEST_F(Proc, SeesASetuidCommand) {
   ASSERT_EQ(record({"--", setuid_workload(), "hogs", in_guest() ? "3" : "0.5"}).status, 0);
   EXPECT_GT(named(json_of({"summary"})["threads"], "hog-a")["running_ns"], 50'000'000);
+}
+
+TEST_F(Proc, SaysWhenHidepidTakesACommandAway) {
+  hide_others();
+  EXPECT_THAT(record({"--", setuid_workload(), "tickers", "1", "1"}).err, HasSubstr("began to hide process"));
+}
+
+TEST_F(Proc, SaysWhenShortThreadsSlipBetweenItsSamples) {
+  EXPECT_THAT(record({"--", workload_, "short-lived", in_guest() ? "500" : "3000"}).err,
+              HasSubstr("samples miss"));
+  EXPECT_THAT(record({"--", workload_, "hogs", "2"}).err, testing::Not(HasSubstr("samples miss")));
 }
 
 TEST_F(Proc, WorksWithNoDescriptorsToSpare) {

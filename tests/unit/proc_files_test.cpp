@@ -26,6 +26,7 @@ TEST(ProcFiles, StatSurvivesAnyName) {
                             .state = 'S',
                             .parent_pid = 40,
                             .exiting = true,
+                            .cpu_ticks = 3,
                             .priority = 125,
                             .start_ticks = 5'000'000'000,
                             .stack_start = 140'737'488'347'136,

@@ -86,14 +86,14 @@ class PerfSource final : public Source {
   }
 
   Result<> stop(const BatchSink& sink) override {
-    // The last snapshot should know of every thread.
+    // First, so that the last snapshot knows of the newest threads.
     const Nanos now = monotonic_now();
     drain();
-    TRY(stream_.deliver(now, cursors_, sink));
+    TRY(stream_.deliver(now - EventStream::kLag, cursors_, sink));
     watch_.snapshot_all();
     drain();
     const Nanos end = monotonic_now() + 1;
-    drain();
+    drain();  // ends a loss that the one before began
     events_.stop();
     return stream_.deliver(end, cursors_, sink);
   }

@@ -25,7 +25,8 @@ void ThreadWatch::adopt(Tid pid, Tid tid, Nanos time) {
 void ThreadWatch::refresh(Nanos now) {
   after_loss_ = threads_->take_loss() || after_loss_;
   if (!pace_.due(now)) return;
-  pace_.run([this] { std::exchange(after_loss_, false) ? snapshot_all() : read_counters(); });
+  pace_.run(threads_->living().size(),
+            [this] { std::exchange(after_loss_, false) ? snapshot_all() : read_counters(); });
 }
 
 void ThreadWatch::snapshot_all() {

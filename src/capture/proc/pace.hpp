@@ -7,17 +7,22 @@
 namespace schedwhy {
 
 // Spaces out rounds of reading /proc: every poll while they are cheap, and further apart, up to a second, so
-// that they take a fixed small share of a core.
+// that they take a third of a percent of a core.
 class Pace {
  public:
   bool due(Nanos now) const { return now >= next_; }
 
   template <class Round>
-  void run(Round round) {
-    constexpr Nanos kTimeForEachOfWork = 250;
+  void run(std::size_t threads, Round round) {
+    constexpr Nanos kTimeForEachOfWork = 300;
     const Nanos before = own_time();
     round();
-    next_ = monotonic_now() + std::min(kTimeForEachOfWork * (own_time() - before), kSecond);
+    const Nanos now = monotonic_now();
+    // A few threads are never neglected for what it costs to find them on a crowded machine.
+    const Nanos longest = std::min(static_cast<Nanos>(threads) * 10 * kMillisecond, kSecond);
+    // A second's allowance can be saved up, so that one dear round leaves no hole.
+    next_ =
+        std::min(std::max(next_, now - kSecond) + kTimeForEachOfWork * (own_time() - before), now + longest);
   }
 
  private:

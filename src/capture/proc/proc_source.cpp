@@ -1,8 +1,11 @@
 #include "capture/proc/proc_source.hpp"
 
+#include <fmt/core.h>
+
 #include "capture/proc/pace.hpp"
 #include "capture/proc/proc_access.hpp"
 #include "capture/proc/sampler.hpp"
+#include "sys/files.hpp"
 #include "sys/machine.hpp"
 
 namespace schedwhy {
@@ -21,6 +24,13 @@ Result<> check_targets(const CaptureOptions& options) {
   return Ok{};
 }
 
+// Unlike the sum of its threads, this includes those that have exited.
+std::optional<Nanos> cpu_time_of(Tid pid, bool with_children) {
+  const auto stat = parse_proc_stat(read_small_file(fmt::format("/proc/{}/stat", pid)).value_or(""));
+  if (!stat) return std::nullopt;
+  return from_ticks(stat->cpu_ticks + (with_children ? stat->children_cpu_ticks : 0));
+}
+
 class ProcSource final : public Source {
  public:
   ProcSource(std::size_t cpu_slots, const CaptureOptions& options)
@@ -30,12 +40,17 @@ class ProcSource final : public Source {
     TRY(check_targets(options_));
     warn_of_limits();
     sampler_.sample(Sampler::Report::everything);
+    // A full round is slow, so a quick one marks each end of the trace.
+    sampler_.sample(Sampler::Report::changes);
+    for (const Tid pid : options_.pids) first_cpu_times_[pid] = cpu_time_of(pid, false);
     const Nanos end = sampler_.settled_until() - 1;
     stream_.rare.add(end, [end](EventBuilder& builder) { builder.end_snapshot(end, {}); });
     return describe_trace("proc", {}, options_);
   }
 
   Result<> follow(std::uint32_t pid) override {
+    command_ = pid;
+    first_cpu_times_[pid] = 0;
     sampler_.add_target(pid);
     sampler_.sample(Sampler::Report::changes);
     return Ok{};
@@ -44,7 +59,7 @@ class ProcSource final : public Source {
   Result<> poll(const BatchSink& sink) override {
     if (!pace_.due(monotonic_now())) return deliver(sink);
     Result<> delivered = Ok{};
-    pace_.run([&] {
+    pace_.run(sampler_.thread_count(), [&] {
       sampler_.sample(Sampler::Report::changes);
       delivered = deliver(sink);
     });
@@ -52,7 +67,10 @@ class ProcSource final : public Source {
   }
 
   Result<> stop(const BatchSink& sink) override {
+    const Nanos used = cpu_time_used();
+    sampler_.sample(Sampler::Report::changes);
     sampler_.sample(Sampler::Report::everything);
+    warn_of_missed_time(used);
     return deliver(sink);
   }
 
@@ -67,6 +85,24 @@ class ProcSource final : public Source {
     return stream_.deliver(sampler_.settled_until(), none, sink);
   }
 
+  // A lower bound. A running process may reap children that are no targets, so only a command's count.
+  Nanos cpu_time_used() const {
+    Nanos used = 0;
+    for (const auto& [pid, first] : first_cpu_times_) {
+      if (const auto last = cpu_time_of(pid, pid == command_); first && last) used += *last - *first;
+    }
+    return used;
+  }
+
+  void warn_of_missed_time(Nanos used) {
+    const Nanos missed = used - sampler_.running_time_seen();
+    if (!has_times_ || missed < used / 10 || missed < 50 * kMillisecond) return;
+    warnings_.push_back(fmt::format(
+        "The samples miss about {}% of the targets' running time, spent in threads and children that ended "
+        "between two samples: to see those, use sudo or --source perf.",
+        100 * missed / used));
+  }
+
   void warn_of_limits() {
     if ((!options_.has_targets() || !options_.cgroups.empty()) && proc_hides_others()) {
       warnings_.emplace_back(
@@ -74,7 +110,8 @@ class ProcSource final : public Source {
     }
     ThreadFiles own(getpid(), getpid(), ThreadFiles::Keep::closed);
     own.refresh();
-    if (!own.counters().running_ns) {
+    has_times_ = own.counters().running_ns.has_value();
+    if (!has_times_) {
       warnings_.emplace_back(
           "This kernel has no /proc/PID/schedstat (CONFIG_SCHED_INFO), so running and queued time are "
           "unknown: "
@@ -86,6 +123,9 @@ class ProcSource final : public Source {
   EventStream stream_;
   Sampler sampler_;
   Pace pace_;
+  std::map<Tid, std::optional<Nanos>> first_cpu_times_;
+  Tid command_ = 0;
+  bool has_times_ = false;
   std::vector<std::string> warnings_;
 };
 

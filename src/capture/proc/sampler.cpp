@@ -11,13 +11,11 @@
 namespace schedwhy {
 namespace {
 
-Nanos tick() { return kSecond / sysconf(_SC_CLK_TCK); }
-
 // Up to a tick early.
 Nanos birth_of(const ProcStat& stat) {
   timespec boot{};
   clock_gettime(CLOCK_BOOTTIME, &boot);
-  const Nanos age = boot.tv_sec * kSecond + boot.tv_nsec - static_cast<Nanos>(stat.start_ticks) * tick();
+  const Nanos age = boot.tv_sec * kSecond + boot.tv_nsec - from_ticks(stat.start_ticks);
   return monotonic_now() - age;
 }
 
@@ -62,7 +60,14 @@ void Sampler::find_threads() {
     for (const Tid tid : tids) {
       if (!threads_.contains({pid, tid})) add_thread({pid, tid});
     }
-    if (tids.empty()) finder_.forget(pid);
+    if (!tids.empty()) continue;
+    if (finder_.is_target(pid) && !has_ended(pid, pid) && proc_hides_others()) {
+      warnings_.push_back(fmt::format(
+          "/proc, mounted with hidepid, began to hide process {}, as it does a setuid program, so its new "
+          "threads and children are missing: record with sudo.",
+          pid));
+    }
+    finder_.forget(pid);
   }
 }
 
@@ -73,13 +78,14 @@ void Sampler::add_thread(Key key) {
   const ProcStat& stat = thread.files.stat();
   const Nanos birth = birth_of(stat);
   // Of an older one, such as a thread that joined a cgroup, only what it does from now on counts.
-  const bool is_new = round_.start != 0 && birth + 2 * tick() >= round_.start && !replaced_.contains(key);
+  const bool is_new = round_.start != 0 && birth + from_ticks(2) >= round_.start && !replaced_.contains(key);
   thread.zombie = is_zombie(stat);
   if (is_new || !thread.zombie) {
     const Nanos first = is_new ? std::clamp(birth, round_.end, monotonic_now()) : round_.end;
     if (finder_.is_target(key.first))
       out_->add(first, [pid = key.first](EventBuilder& builder) { builder.add_target(pid); });
     if (is_new) {
+      running_time_seen_ += thread.files.counters().running_ns.value_or(0);
       out_->add(first, [report = report_of(key, stat, {}, first)](EventBuilder& builder) {
         builder.fork(report, 0);
         builder.snapshot(report, Unseeable::off_core);
@@ -111,6 +117,7 @@ bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
     return false;
   }
   if (thread.zombie) return true;
+  running_time_seen_ += thread.files.counters().running_ns.value_or(0) - before.running_ns.value_or(0);
 
   const bool was_skipped = std::exchange(thread.skipped, change == ThreadFiles::Change::none);
   // This pins the growth to the last period, not to all the time since the thread last ran.
@@ -165,11 +172,6 @@ void Sampler::emit_vanished(Key key, const ProcStat& stat, const KernelCounters&
   out_->add(round_.end, [report = report_of(key, stat, counters, round_.end)](EventBuilder& builder) {
     builder.snapshot(report, Unseeable::hidden);
   });
-  if (key.first != key.second) return;
-  warnings_.push_back(fmt::format(
-      "/proc, mounted with hidepid, began to hide process {}, as it does a setuid program. What it did from "
-      "then on is unknown: record with sudo.",
-      key.first));
 }
 
 void Sampler::emit_end(Key key, Nanos time) {

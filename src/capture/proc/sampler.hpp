@@ -20,6 +20,8 @@ class Sampler {
   // No later round reports anything from before this time. The next may reach back to it, since that is when
   // a thread which has vanished was last seen.
   Nanos settled_until() const { return round_.end; }
+  std::size_t thread_count() const { return threads_.size(); }
+  Nanos running_time_seen() const { return running_time_seen_; }
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
@@ -48,6 +50,7 @@ class Sampler {
   std::set<Key> replaced_;  // in this round, by a thread that has counters from before
   std::size_t spare_descriptors_;
   TimeRange round_;  // the last one
+  Nanos running_time_seen_ = 0;
   std::vector<std::string> warnings_;
 };
 
