@@ -68,7 +68,12 @@ TEST_P(Accuracy, PingPong) {
     ours += named(run.summary["threads"], thread["name"])["running_ns"].get<double>();
     truth += thread["running_ns"].get<double>();
   }
-  expect_time_near(ours, truth, run);
+  if (in_guest() && source_ == "perf") {
+    // An emulated switch can take longer than the 10 µs within which perf's two records count as one.
+    EXPECT_THAT(ours, AllOf(Ge(0.75 * truth), Le(1.03 * truth + run.disturbed_ns)));
+  } else {
+    expect_time_near(ours, truth, run);
+  }
 }
 
 // Across cores, a wake-up often races with the switch that it undoes.

@@ -154,8 +154,9 @@ TEST_F(Perf, UsesTheClockAndPidsOfItsNamespaces) {
     if (unshare(CLONE_NEWPID | (shifts_clock ? CLONE_NEWTIME : 0)) != 0) _exit(126);
     if (shifts_clock) std::ofstream("/proc/self/timens_offsets") << "monotonic 5000 0";
   };
-  const Outcome recorded = run({"sh", "-c", "\"$@\"; exit $?", "sh", binary_, "record", "--source", "perf",
-                                "--", workload_, "hop", "10"},
+  // A subshell, since Linux 6.1 refuses a vfork into a new time namespace.
+  const Outcome recorded = run({"sh", "-c", "(exec \"$@\"); exit $?", "sh", binary_, "record", "--source",
+                                "perf", "--", workload_, "hop", "10"},
                                launch_);
   launch_.before_exec = {};
   ASSERT_EQ(recorded.status, 0) << recorded.err;

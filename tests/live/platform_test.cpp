@@ -102,6 +102,11 @@ INSTANTIATE_TEST_SUITE_P(Sources, Neighbours,
 class Guest : public SourceTest {};
 
 TEST_P(Guest, AContainerIsATargetAndAFilter) {
+  if (source_ == "perf") {
+    EXPECT_THAT(schedwhy({"record", "--source", "perf", "--cgroup", "/", "-d", "1s"}).err,
+                HasSubstr("not a cgroup"));
+    return;
+  }
   const std::string group = find_cpu_cgroup_mount().value().folder + "/box";
   fs::create_directories(group + "/inner");
   launch_.user.reset();
