@@ -98,6 +98,32 @@ TEST_P(Neighbours, TwoRecordersAtOnceAreBothRight) {
 INSTANTIATE_TEST_SUITE_P(Sources, Neighbours,
                          testing::ValuesIn(sources_with(&SourceUnderTest::sees_switches)), source_name);
 
+// A guest has no perf.
+class BesidePerf : public SourceTest {};
+
+TEST_P(BesidePerf, BothAreRight) {
+  if (run({"perf", "--version"}).status != 0) GTEST_SKIP() << "perf is not installed";
+  launch_.user.reset();
+  // perf would leave tracefs mounted.
+  const std::string script =
+      "mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; "
+      "perf sched record -q -- $0 record -q --source $1 -- $2 hop 20 >/dev/null && perf script";
+  const Outcome outcome = run({"unshare", "-m", "sh", "-c", script, binary_, source_, workload_}, launch_);
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(named(json_of({"summary"})["threads"], "hopper")["migrations"], 20);
+  int by_perf = 0;
+  for (std::size_t at = 0;
+       (at = outcome.out.find("sched_migrate_task: comm=hopper ", at + 1)) != std::string::npos;)
+    ++by_perf;
+  EXPECT_EQ(by_perf, 20);
+}
+
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(BesidePerf);
+INSTANTIATE_TEST_SUITE_P(Sources, BesidePerf,
+                         testing::ValuesIn(in_guest() ? std::vector<SourceUnderTest>()
+                                                      : sources_with(&SourceUnderTest::sees_switches)),
+                         source_name);
+
 // These change the machine, so they exist only in a guest.
 class Guest : public SourceTest {};
 

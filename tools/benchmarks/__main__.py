@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -21,14 +22,15 @@ BENCHMARKS = {
 
 
 def describe_machine() -> str:
-    models = [line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")]
-    model = models[0].split(":", 1)[1].strip() if models else platform.machine()
-    return f"{model}, {os.cpu_count()} cores, Linux {platform.release()}, {run(['perf', '--version']).out.strip()}"
+    named = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    model = named[1] if named else platform.machine()
+    perf = run(["perf", "--version"]).out.strip()
+    return f"{model}, {os.cpu_count()} cores, Linux {platform.release()}, {perf}"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/bench", description="Measures schedwhy beside perf.")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; all by default")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; all by default")
     parser.add_argument("--rounds", type=int, default=9, help="how often each measurement is repeated")
     options = parser.parse_args()
     for name in options.names:

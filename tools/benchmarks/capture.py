@@ -51,8 +51,8 @@ def ping_pong(rounds: int) -> None:
     base = cost.pop(Recorder.name)
     rows = [["Recorder", "Added to a switch", "Of perf's", "Lost"]]
     for name, time in cost.items():
-        added = time - base
-        rows.append([name, f"{added:,.0f} ns", f"{added / (cost[Perf.name] - base):.2f}", str(results[name].lost)])
+        share = (time - base) / (cost[Perf.name] - base)
+        rows.append([name, f"{time - base:,.0f} ns", f"{share:.2f}", str(results[name].lost)])
     print_table(f"Ping-pong on one core: {base:,.0f} ns a switch untraced.", rows)
 
 

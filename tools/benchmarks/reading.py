@@ -9,8 +9,9 @@ def size_and_speed(rounds: int) -> None:
     workloads = {
         "ping-pong": [WORKLOAD, "ping-pong", "500000"],
         "messaging": [*MESSAGING, "--nr_loops", "2000"],
+        "messaging --pipe": [*MESSAGING, "--pipe", "--nr_loops", "4000"],
     }
-    rows = [["Workload", "Recorder", "Switches", "Lost", "Bytes a switch", "Read, M switches/s", "Of perf's speed"]]
+    rows = [["Workload", "Recorder", "Switches", "Lost", "Bytes a switch", "M switches/s", "Times perf"]]
     for name, command in workloads.items():
         speeds: list[float] = []
         for recorder in (Perf(), Schedwhy("bpf")):
