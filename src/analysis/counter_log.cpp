@@ -11,6 +11,7 @@ constexpr std::array kCounters{&KernelCounters::running_ns, &KernelCounters::que
 void update(CounterLog::Span& span, const CounterLog::Reading& reading) {
   span.last.time = std::max(span.last.time, reading.time);
   span.last.seen = reading.seen;
+  span.last.stale = reading.stale;
   for (const auto counter : kCounters) {
     if (!(reading.counters.*counter)) continue;
     span.last.counters.*counter = reading.counters.*counter;
@@ -34,7 +35,8 @@ std::pair<KernelCounters, TimeRange> CounterLog::add(const Event& event, const T
   if (!birth && note.counters == KernelCounters()) return {};
   // The kernel starts every counter of a new thread at zero.
   const Nanos age = event.kind == EventKind::exit ? event.other * kMillisecond : 0;
-  const Reading reading{event.time - age, birth ? KernelCounters{0, 0, 0, 0, 0} : note.counters, seen};
+  const Reading reading{event.time - age, birth ? KernelCounters{0, 0, 0, 0, 0} : note.counters, seen,
+                        age > 0};
   const auto [entry, is_first] =
       spans_.try_emplace(event.thread, Span{reading, {event.time, note.counters, seen}});
   if (is_first) return {};

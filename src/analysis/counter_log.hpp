@@ -23,6 +23,7 @@ class CounterLog {
     Nanos time = 0;
     KernelCounters counters;
     Seen seen;
+    bool stale = false;  // `seen` is from a later moment than the counters
   };
   struct Span {
     Reading first;

@@ -16,9 +16,10 @@ constexpr Nanos kReadingBlur = 5 * kMillisecond;
 std::string compare_counts(const Sight& sees, const SummaryRow& row, const CounterLog::Span& span) {
   const double blurred_share =
       0.02 + 2.0 * kReadingBlur / static_cast<double>(span.last.time - span.first.time);
-  const auto differ = [blurred_share](std::int64_t ours, double kernel) {
+  const auto differ = [&](std::int64_t ours, double kernel) {
     const auto seen = static_cast<double>(ours);
-    return std::abs(seen - kernel) > 8 + blurred_share * std::max(seen, kernel);
+    return (span.last.stale ? kernel - seen : std::abs(seen - kernel)) >
+           8 + blurred_share * std::max(seen, kernel);
   };
   const KernelCounters& kernel = row.kernel;
   const std::int64_t switches = span.last.seen.switches - span.first.seen.switches;

@@ -196,6 +196,15 @@ Result<EventKinds> parse_event_kinds(const std::vector<std::string>& names) {
   return kinds;
 }
 
+std::string_view unseen_kinds(EventKinds kinds, const Sight& sees) {
+  const auto wanted = [kinds](Kind kind) { return kinds.test(static_cast<std::size_t>(kind)); };
+  if (!sees.switches && (wanted(Kind::context_switch) || wanted(Kind::migrate)))
+    return "single switches or migrations";
+  return !sees.wakeups && (wanted(Kind::waking) || wanted(Kind::wakeup) || wanted(Kind::wake_new))
+             ? "wake-ups"
+             : "";
+}
+
 EventListing::EventListing(const TraceOutline& trace, const Selection& selection, Threads& threads,
                            EventKinds kinds, TableSink& sink, const Output& out)
     : Listing(trace, selection, event_columns(threads), sink, out), threads_(threads), kinds_(kinds) {}

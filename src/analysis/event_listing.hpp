@@ -16,6 +16,9 @@ struct EventRow {
 using EventKinds = std::bitset<kEventKinds + 1>;
 Result<EventKinds> parse_event_kinds(const std::vector<std::string>& names);
 
+// Which of these kinds a source is blind to, in words. Empty if none.
+std::string_view unseen_kinds(EventKinds kinds, const Sight& sees);
+
 // The raw events that involve a selected thread, under the names that the threads had at the time.
 class EventListing : public Listing<EventRow> {
  public:

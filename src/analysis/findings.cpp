@@ -61,28 +61,40 @@ std::string describe_shares(const TraceOutline& trace, const std::vector<Culprit
   return shares.empty() ? "" : fmt::format(" The core was held by {}.", fmt::join(shares, ", "));
 }
 
-void find_contention(const Summary& summary, Findings& findings) {
-  const Nanos queued = summary.overall.in(State::queued);
-  const Nanos running = summary.overall.in(State::running);
-  if (queued < 5 * kMillisecond || queued < running / 10 || queued < summary.selection.window.length() / 20)
-    return;
+// A source without wake-ups sees only the waits after a preemption. The kernel's total has the rest.
+Nanos all_queued(const Sight& sees, const SummaryRow& row) {
+  const Totals& totals = *row.totals;
+  const Nanos seen = totals.in(State::queued);
+  if (sees.wakeups) return seen;
+  return std::max(seen,
+                  std::min(row.kernel.queued_ns.value_or(0), totals.lifetime - totals.in(State::running)));
+}
 
+void find_contention(const Summary& summary, Findings& findings) {
+  const Sight& sees = summary.trace->info.sees;
+  const auto queued_of = [&sees](const SummaryRow& row) { return all_queued(sees, row); };
+  Nanos queued = 0;
+  for (const SummaryRow& row : summary.threads) queued += queued_of(row);
+  const Nanos running = summary.overall.in(State::running);
+  const Nanos window = summary.selection.window.length();
+  if (queued < 5 * kMillisecond || queued < running / 10 || queued < window / 20) return;
   // When one wait is most of it, that wait's own finding has said it all.
   if (!findings.empty() && summary.overall.waits.max() > queued / 2) return;
 
+  const char* bound = sees.wakeups ? "" : "at least ";
   Finding finding{"contention", {}};
-  const SummaryRow& chief =
-      *thread_with_most(summary, [](const Totals& totals) { return totals.in(State::queued); });
-  if (const Nanos own = chief.totals->in(State::queued); own >= queued - queued / 20) {
+  const SummaryRow& chief = *std::ranges::max_element(summary.threads, {}, queued_of);
+  if (const Nanos own = queued_of(chief); own >= queued - queued / 20) {
     finding.thread = chief.id;
-    finding.text = fmt::format("{} was queued for {} in all, {} of its time.", mention(*chief.info),
+    finding.text = fmt::format("{} was queued for {}{} in all, {} of its time.", mention(*chief.info), bound,
                                format_duration(own), percent(own, chief.totals->lifetime));
   } else {
-    const auto window = static_cast<double>(summary.selection.window.length());
+    const auto cores = [window](Nanos time) {
+      return static_cast<double>(time) / static_cast<double>(window);
+    };
     finding.text = fmt::format(
-        "The threads wanted {:.1f} cores on average and got {:.1f}: they were queued for {} in all.",
-        static_cast<double>(running + queued) / window, static_cast<double>(running) / window,
-        format_duration(queued));
+        "The threads wanted {0}{1:.1f} cores on average and got {2:.1f}: they were queued for {0}{3} in all.",
+        bound, cores(running + queued), cores(running), format_duration(queued));
   }
   if (summary.trace->info.sees.other_threads) {
     finding.text += describe_shares(*summary.trace, rank_culprits(*summary.trace, *summary.tally));
@@ -111,9 +123,10 @@ void find_unknown_time(const Summary& summary, Findings& findings) {
     }
     findings.push_back(
         {"lost_events",
-         fmt::format("The recorder fell behind and events were lost{}. That leaves {} of the threads' time "
-                     "unknown, and the counts too low. Record with a larger --buffer-size.",
-                     where, share(Detail::lost_events))});
+         fmt::format(
+             "Events were lost{}. That leaves {} of the threads' time "
+             "unknown, and the counts too low. A larger --buffer-size helps a recorder that fell behind.",
+             where, share(Detail::lost_events))});
   }
   if (summary.overall.in(Detail::hidden) > 0) {
     const SummaryRow& row =
@@ -121,9 +134,8 @@ void find_unknown_time(const Summary& summary, Findings& findings) {
     findings.push_back(
         {"hidden",
          fmt::format("{} is a program that the recorder was not allowed to watch, such as a setuid "
-                     "one. That leaves {} of the threads' time unknown, and whatever it started "
-                     "missing. Record with sudo.",
-                     mention(*row.info), share(Detail::hidden)),
+                     "one. Its time is unknown, and whatever it started is missing. Record with sudo.",
+                     mention(*row.info)),
          row.id});
   }
   if (summary.overall.in(Detail::damaged) > 0) {
@@ -135,7 +147,7 @@ void find_unknown_time(const Summary& summary, Findings& findings) {
   if (summary.overall.in(Detail::gap) > summary.overall.lifetime / 100) {
     findings.push_back(
         {"gaps", fmt::format("The kernel did not report some switches or wake-ups. That leaves {} of the "
-                             "threads' time unknown. To see where: events --kind gap",
+                             "threads' time unknown. timeline --states shows where.",
                              share(Detail::gap))});
   }
 }

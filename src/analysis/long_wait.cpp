@@ -52,7 +52,7 @@ std::string describe_idle_core(const TraceOutline& trace, const Wait& wait, cons
   };
   for (CpuId cpu = 0; cpu < trace.info.cpu_slots; ++cpu) {
     const Occupancy::Core& core = during.core(cpu);
-    if (core.waited_for || core.idle * 2 < wait.range.length()) continue;
+    if (notable(static_cast<Nanos>(core.waited_for), wait) || core.idle * 2 < wait.range.length()) continue;
     if (!best || rank(cpu) > rank(*best)) best = cpu;
   }
   if (!best) return {};
@@ -63,6 +63,15 @@ std::string describe_idle_core(const TraceOutline& trace, const Wait& wait, cons
                         victim.affinity.to_string());
   }
   return text;
+}
+
+// The load balancer often ends a long wait by moving the thread, so its last core says little.
+CpuId core_waited_for(const TraceOutline& trace, const Wait& wait, const Occupancy& during) {
+  CpuId longest = wait.cpu;
+  for (CpuId cpu = 0; cpu < trace.info.cpu_slots; ++cpu) {
+    if (during.core(cpu).waited_for > during.core(longest).waited_for) longest = cpu;
+  }
+  return longest;
 }
 
 }  // namespace
@@ -79,10 +88,12 @@ Finding describe_wait(const TraceOutline& trace, const Wait& wait, const Occupan
   const std::string own_priority =
       one_chief ? priority_if_other(wait.priority, trace.threads[chief->chief].priority) : "";
 
+  const CpuId cpu = core_waited_for(trace, wait, during);
   std::string text =
-      fmt::format("{} waited {}{} for core {} at {} s.", mention(trace.threads[wait.thread], own_priority),
-                  wait.ended ? "" : "at least ", format_duration(wait.range.length()), wait.cpu,
-                  format_seconds(wait.range.start - trace.range.start, 3));
+      fmt::format("{} waited {}{} for core {} at {} s{}.", mention(trace.threads[wait.thread], own_priority),
+                  wait.ended ? "" : "at least ", format_duration(wait.range.length()), cpu,
+                  format_seconds(wait.range.start - trace.range.start, 3),
+                  cpu == wait.cpu ? "" : fmt::format(", and was then moved to core {}", wait.cpu));
   if (chief != culprits.end() &&
       notable(wait.range.length() - during.in_way(kIdle) - during.in_way(kUnseen), wait)) {
     text += describe_holders(trace, wait, culprits) + describe_idle_core(trace, wait, during) + ".";

@@ -30,7 +30,7 @@ void Occupancy::absorb(const Occupancy& later, Nanos boundary) {
     lane.core.offline += next.core.offline;
     lane.core.selected += next.core.selected;
     lane.core.switches += next.core.switches;
-    lane.core.waited_for |= next.core.waited_for;
+    lane.core.waited_for += next.core.waited_for;
   }
 }
 

@@ -15,7 +15,7 @@ class Occupancy : public Observer {
     Nanos offline = 0;
     Nanos selected = 0;  // the part of `busy` that the selected threads had
     std::int64_t switches = 0;
-    bool waited_for = false;
+    std::uint64_t waited_for = 0;  // by the selected threads, summed
   };
 
   Occupancy(const TraceOutline& trace, const Selection& selection);
@@ -83,7 +83,7 @@ class Occupancy : public Observer {
   void blame(Lane& lane, Holder& holder, Nanos end) const {
     const std::uint64_t waited = lane.waiting * clock(end) + lane.offset;
     lane.offset -= waited;
-    lane.core.waited_for |= waited != 0;
+    lane.core.waited_for += waited;
     holder.in_way += waited;
   }
 

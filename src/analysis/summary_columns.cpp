@@ -70,7 +70,7 @@ Columns<Row> state_columns(const Summary& summary, bool shares) {
        if_seen(sees.wakeups, time_in(State::sleeping))},
       {{.key = "blocked_ns", .heading = "BLOCKED", .spare = sees.wakeups ? spare_wait - 2 : 9},
        if_seen(sees.wakeups, time_in(State::blocked))},
-      {{.key = "stopped_ns", .heading = "STOPPED", .spare = spare_wait - 1, .only_if_used = true},
+      {{.key = "stopped_ns", .heading = "STOPPED", .spare = spare_wait - 2, .only_if_used = true},
        if_seen(sees.wakeups, time_in(State::stopped))},
       {{"unknown_ns"}, [unknown](const Row& row) { return Duration{unknown(row)}; }},
       // Text splits the unknown time in two.
@@ -81,10 +81,7 @@ Columns<Row> state_columns(const Summary& summary, bool shares) {
       {{"throttled_ns"}, if_seen(sees.throttling, time_in(Detail::throttled))},
       {{"iowait_ns"}, if_seen(sees.iowait, time_in(Detail::iowait))},
       {{"preempted_ns"}, if_seen(sees.switches, unless_hidden(time_in(Detail::preempted)))},
-      {{.key = "kernel_queued_ns",
-        .heading = sees.switches && !sees.wakeups ? "ALL QUEUED" : "",
-        .spare = 6,
-        .only_if_used = true},
+      {{.key = "kernel_queued_ns", .heading = sees.switches && !sees.wakeups ? "ALL QUEUED" : "", .spare = 1},
        [](const Row& row) { return or_unseen<Duration>(row.kernel.queued_ns); }},
   };
 }

@@ -1,16 +1,34 @@
 #include "analysis/tally.hpp"
 
+#include <cmath>
+
 namespace schedwhy {
 namespace {
 
-// The running time goes to the core that the thread was last on when it was sampled.
-void add_sample(Totals& totals, CpuId cpu, const KernelCounters& growth) {
-  totals.in(State::running) += growth.running_ns.value_or(0);
-  totals.in(State::queued) += growth.queued_ns.value_or(0);
-  totals.voluntary += growth.voluntary.value_or(0);
-  totals.involuntary += growth.involuntary.value_or(0);
-  totals.migrations += growth.migrations.value_or(0);
-  if (growth.running_ns > 0) totals.running_by_core.add(cpu, *growth.running_ns);
+// Growth is taken to be even between two samples. The running time goes to the core of the later one.
+void add_sample(Totals& totals, CpuId cpu, const KernelCounters& growth, TimeRange between,
+                TimeRange window) {
+  const auto inside = [&](std::optional<std::int64_t> amount) -> std::int64_t {
+    const auto until = [&](Nanos time) {
+      const double share =
+          static_cast<double>(between.clamp(time) - between.start) / static_cast<double>(between.length());
+      return std::llround(share * static_cast<double>(amount.value_or(0)));
+    };
+    if (between.length() <= 0) return window.contains(between.end) ? amount.value_or(0) : 0;
+    return until(window.end) - until(window.start);
+  };
+  const Nanos running = inside(growth.running_ns);
+  totals.in(State::running) += running;
+  totals.in(State::queued) += inside(growth.queued_ns);
+  totals.voluntary += inside(growth.voluntary);
+  totals.involuntary += inside(growth.involuntary);
+  totals.migrations += inside(growth.migrations);
+  if (running > 0) totals.running_by_core.add(cpu, running);
+}
+
+// The first and the last sample lie just outside the trace, and belong to it whole.
+TimeRange window_for_samples(TimeRange window, TimeRange trace) {
+  return {window.start == trace.start ? 0 : window.start, window.end == trace.end ? kEndOfTime : window.end};
 }
 
 }  // namespace
@@ -18,6 +36,7 @@ void add_sample(Totals& totals, CpuId cpu, const KernelCounters& growth) {
 Tally::Tally(const TraceOutline& trace, const Selection& selection)
     : Occupancy(trace, selection),
       window_(selection.window),
+      sample_window_(window_for_samples(selection.window, trace.range)),
       sampled_(!trace.info.sees.switches),
       slots_(trace.threads.size(), kNoSlot) {
   std::uint32_t count = 0;
@@ -46,8 +65,7 @@ void Tally::on_rare_event(const Event& event, const Batch& batch) {
     ++outside_window_[slots_[event.thread]].migrations;
   } else if (event.has_note()) {
     const auto [growth, between] = counters_.add(event, batch.notes[event.arg], seen_of(event.thread));
-    if (sampled_ && window_.contains(between.start + between.length() / 2))
-      add_sample(*totals, event.cpu, growth);
+    if (sampled_) add_sample(*totals, event.cpu, growth, between, sample_window_);
   }
 }
 

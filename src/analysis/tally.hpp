@@ -61,6 +61,7 @@ class Tally : public Occupancy {
   CounterLog::Seen seen_of(ThreadId id) const;
 
   TimeRange window_;
+  TimeRange sample_window_;
   bool sampled_;
   std::vector<std::uint32_t> slots_;  // by id
   std::vector<Totals> totals_;

@@ -39,9 +39,11 @@ struct EventStream {
  private:
   // The kernel has no event for it that every source could see.
   void notice_unplugged_cores() {
-    const CpuSet online = online_cpus();
+    const CpuSet online = listed_online_cpus();
+    if (online.empty()) return;
     const Nanos now = monotonic_now();
-    for (CpuId cpu = 0; cpu < offline_.size(); ++cpu) {
+    for (std::size_t slot = 0; slot < offline_.size(); ++slot) {
+      const auto cpu = static_cast<CpuId>(slot);
       if (!online.contains(cpu) && !offline_[cpu])
         rare.add(now, [now, cpu](EventBuilder& to) { to.offline(now, cpu); });
       offline_[cpu] = !online.contains(cpu);

@@ -85,12 +85,12 @@ Result<Reading> start_reading(store::TraceFile file, const Filter& filter) {
 Result<> Reading::require_switches() const {
   if (trace().info.sees.switches) return Ok{};
   return Error{"This trace holds sampled totals and no switches, since its source is " + trace().info.source +
-               ". Use summary or cores, or record with another source."};
+               ". It serves a plain summary and cores; for more, record with sudo."};
 }
 
 void warn_about_losses(const TraceOutline& trace) {
   if (trace.counts.lost_events == 0) return;
-  say(fmt::format("warning: the recording lost {}{}. To see where: events --kind loss_begin,loss_end",
+  say(fmt::format("warning: the recording lost {}{}. timeline --states shows where.",
                   trace.counts.uncounted_losses > 0 ? "at least " : "",
                   format_quantity(trace.counts.lost_events, "event")));
 }

@@ -142,10 +142,13 @@ class SummaryPage {
 
   void write_next_steps() {
     const std::string file = options_.path == kDefaultTrace ? "" : " " + shell_quote(options_.path);
-    std::string first = "schedwhy timeline" + file;
-    std::string second = "schedwhy map" + file;
+    // tools/run says how it was called, since a checkout has no schedwhy on the PATH.
+    const char* wrapper = std::getenv("SCHEDWHY_CALLED_AS");
+    const std::string program = wrapper != nullptr ? shell_quote(wrapper) : "schedwhy";
+    std::string first = program + " timeline" + file;
+    std::string second = program + " map" + file;
     if (!trace_.info.sees.switches) {
-      first = "schedwhy cores" + file;
+      first = program + " cores" + file;
       second.clear();
     } else if (!summary_.findings.empty() && summary_.findings.front().range) {
       const Finding& top = summary_.findings.front();

@@ -281,6 +281,14 @@ void EventBuilder::exit(TaskReport task, Nanos counters_age) {
   slot(tid).exiting = true;
 }
 
+std::vector<std::pair<Tid, Tid>> EventBuilder::living_targets(std::size_t most) const {
+  std::vector<std::pair<Tid, Tid>> targets;
+  for (const auto& [id, living] : living_) {
+    if (living.info.target && targets.size() < most) targets.emplace_back(living.pid, living.tid);
+  }
+  return targets;
+}
+
 void EventBuilder::gone(Tid tid, Nanos time) {
   Slot& thread = slot(tid);
   if (thread.id == 0 || thread.ended) return;

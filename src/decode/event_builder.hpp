@@ -69,6 +69,8 @@ class EventBuilder {
 
   // What has been reported of a living thread, or null. Too slow for every event.
   const ThreadInfo* info_of(Tid tid);
+  // The pid and tid of at most so many.
+  std::vector<std::pair<Tid, Tid>> living_targets(std::size_t most) const;
   // When a switch, wake-up or migration last named the thread.
   Nanos last_active(Tid tid);
 

@@ -21,9 +21,10 @@ TaskReport report_of(Tid tid, const FtraceTasks::Record& record, std::string_vie
 
 }  // namespace
 
-FtraceTasks::FtraceTasks(const FtraceFormat& format, std::size_t cpu_slots, LookUp look_up)
+FtraceTasks::FtraceTasks(const FtraceFormat& format, std::size_t cpu_slots, LookUp look_up, Recall recall)
     : format_(format),
       look_up_(std::move(look_up)),
+      recall_(std::move(recall)),
       comms_(EventBuilder::kTidLimit / kCommsPerPage),
       last_renames_(cpu_slots) {}
 
@@ -37,8 +38,7 @@ void FtraceTasks::decode(FtraceKind kind, const Record& record, EventBuilder& bu
     case FtraceKind::wake_new: return on_wake_new(record, builder);
     case FtraceKind::exec: return on_exec(record, builder);
     case FtraceKind::rename: return on_rename(record, builder);
-    case FtraceKind::exit:
-      return builder.exit(report_of(tid_in(format_.exit.pid, bytes), record, format_.exit.comm.text(bytes)));
+    case FtraceKind::exit: return on_exit(record, builder);
     default: return;
   }
 }
@@ -106,6 +106,16 @@ void FtraceTasks::on_exec(const Record& record, EventBuilder& builder) {
   const ThreadInfo* known = builder.info_of(tid);
   add_looked_up(task, known != nullptr && former_tid == tid ? known->priority : Priority());
   builder.exec(std::move(task), former_tid);
+}
+
+void FtraceTasks::on_exit(const Record& record, EventBuilder& builder) {
+  TaskReport task =
+      report_of(tid_in(format_.exit.pid, record.bytes), record, format_.exit.comm.text(record.bytes));
+  const ThreadInfo* known = builder.info_of(task.tid);
+  const std::optional<Counted> counted =
+      recall_ && known != nullptr ? recall_(task.tid, *known) : std::nullopt;
+  if (counted) task.note.counters = counted->counters;
+  builder.exit(std::move(task), counted ? std::max<Nanos>(record.time - counted->time, 0) : 0);
 }
 
 void FtraceTasks::on_rename(const Record& record, EventBuilder& builder) {

@@ -10,13 +10,20 @@ class FtraceTasks {
   // What can be found out about a thread a moment after its event, if it still lives.
   using LookUp = std::function<std::optional<TaskReport>(Tid)>;
 
+  struct Counted {
+    KernelCounters counters;
+    Nanos time = 0;
+  };
+  // The last that is known of an exiting thread's counters.
+  using Recall = std::function<std::optional<Counted>(Tid, const ThreadInfo&)>;
+
   struct Record {
     Nanos time;
     CpuId cpu;
     FtraceBytes bytes;
   };
 
-  FtraceTasks(const FtraceFormat& format, std::size_t cpu_slots, LookUp look_up = {});
+  FtraceTasks(const FtraceFormat& format, std::size_t cpu_slots, LookUp look_up = {}, Recall recall = {});
 
   // For the kinds from `new_task` on.
   void decode(FtraceKind kind, const Record& record, EventBuilder& builder);
@@ -56,10 +63,12 @@ class FtraceTasks {
   void add_looked_up(TaskReport& task, Priority priority) const;
   void on_wake_new(const Record& record, EventBuilder& builder);
   void on_exec(const Record& record, EventBuilder& builder);
+  void on_exit(const Record& record, EventBuilder& builder);
   void on_rename(const Record& record, EventBuilder& builder);
 
   const FtraceFormat& format_;
   LookUp look_up_;
+  Recall recall_;
   std::vector<std::unique_ptr<Comms>> comms_;  // by tid, as its last switch had it
   std::unordered_map<Tid, Unborn> unborn_;
   std::vector<Rename> last_renames_;  // by core, since its last switch, where the event does not say of whom

@@ -10,6 +10,8 @@ namespace schedwhy {
 namespace {
 
 constexpr std::size_t kGutter = 2;
+// A column with nothing to say goes before the important ones that have.
+constexpr int kSpareWhenEmpty = 5;
 
 }  // namespace
 
@@ -63,6 +65,7 @@ void TextTable::end() {
       used = used || (cells[i] != "-" && cells[i] != "?");
     }
     if (specs_[i].only_if_used && !used) widths_[i] = 0;
+    if (specs_[i].spare > 0 && !used) specs_[i].spare = std::max(specs_[i].spare, kSpareWhenEmpty);
   }
   fit();
   write_heading();

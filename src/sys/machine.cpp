@@ -55,8 +55,10 @@ Result<std::uint32_t> count_cpu_slots() {
   return by_width != 0 ? std::min(by_width, by_size) : by_size;
 }
 
+CpuSet listed_online_cpus() { return read_cpu_list("/sys/devices/system/cpu/online"); }
+
 CpuSet online_cpus() {
-  CpuSet cpus = read_cpu_list("/sys/devices/system/cpu/online");
+  CpuSet cpus = listed_online_cpus();
   if (cpus.empty()) cpus = online_by_proc();
   return cpus.empty() ? usable_cpus() : cpus;
 }

@@ -9,6 +9,8 @@ namespace schedwhy {
 // bound.
 Result<std::uint32_t> count_cpu_slots();
 CpuSet online_cpus();
+// The same, but empty where /sys does not say.
+CpuSet listed_online_cpus();
 // Those that are plugged in, online or not. Empty without /sys.
 CpuSet present_cpus();
 // As TraceInfo::capacities: empty unless the machine has big and little cores.

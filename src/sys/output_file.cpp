@@ -83,6 +83,13 @@ Result<> OutputFile::check_replaceable(const std::string& suffix) const {
     if (errno == ENOENT) return Ok{};
     return failure();
   }
+  struct stat folder {};
+  const uid_t self = geteuid();
+  if (fstat(folder_.get(), &folder) == 0 && (folder.st_mode & S_ISVTX) != 0 && self != 0 &&
+      self != folder.st_uid && self != status.st_uid) {
+    return Error{"Cannot replace " + path_ + suffix + ", which is another user's. Name another file with -o.",
+                 EPERM};
+  }
   // A link in the place of NAME.old is replaced, never followed.
   if (!suffix.empty() && !S_ISDIR(status.st_mode)) return Ok{};
   if (S_ISREG(status.st_mode)) return check_replaceable(".old");

@@ -99,6 +99,14 @@ TEST_P(Accuracy, ShortLivedThreadsAllAppearUnderTheirNames) {
   for (int i = 0; i < 500; ++i) EXPECT_TRUE(names.contains("short-" + std::to_string(i))) << i;
 }
 
+TEST_P(Accuracy, ACommandKeepsTheKernelsCountersAndTheyAgree) {
+  const Json summary = record_workload({"hogs", "0.5"}).summary;
+  const Json main_thread = named(summary["threads"], "workload");
+  EXPECT_NEAR(main_thread["kernel_voluntary"].get<int>(), main_thread["voluntary"].get<int>(), kLastFew);
+  for (const Json& finding : summary["findings"])
+    EXPECT_THAT(finding["text"], testing::Not(testing::HasSubstr("kernel's count")));
+}
+
 TEST_P(Accuracy, ExecFromAThreadKeepsItsIdentity) {
   const Measured run = record_workload({"exec-from-thread"});
   ASSERT_EQ(run.summary["threads"].size(), 2U) << run.summary["threads"];

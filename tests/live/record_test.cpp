@@ -156,6 +156,14 @@ TEST_F(Record, KeepsTheEarlierTraceAndAFailedStartDestroysNothing) {
   EXPECT_EQ(read_file("trace.schedwhy.old"), "first");
 }
 
+TEST_F(Record, RefusesAStrangersFileBeforeTheCommandRuns) {
+  fs::permissions(folder_, fs::perms::sticky_bit, fs::perm_options::add);
+  write_file("trace.schedwhy", "root's");
+  launch_.user = kNobody;
+  EXPECT_THAT(schedwhy({"record", "touch", "ran"}).err, HasSubstr("another user's"));
+  EXPECT_FALSE(fs::exists(path("ran")));
+}
+
 TEST_F(Record, FollowsNoPlantedLink) {
   write_file("precious", "safe");
   fs::create_symlink("precious", path("linked"));

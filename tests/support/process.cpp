@@ -33,7 +33,8 @@ std::string content_of(const Descriptor& file) {
 }
 
 [[noreturn]] void exec_child(const Words& command, const Launch& launch) {
-  for (const char* name : {"SUDO_UID", "SUDO_GID", "COLUMNS", "NO_COLOR"}) unsetenv(name);
+  for (const char* name : {"SUDO_UID", "SUDO_GID", "SCHEDWHY_CALLED_AS", "COLUMNS", "NO_COLOR"})
+    unsetenv(name);
   setenv("TERM", "xterm", 1);
   for (const std::string& setting : launch.environment) putenv(strdup(setting.c_str()));
   if (!launch.folder.empty() && chdir(launch.folder.c_str()) != 0) _exit(126);

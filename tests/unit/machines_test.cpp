@@ -49,6 +49,26 @@ TEST_F(Machines, AnUnpluggedCoreIsNotIdle) {
   EXPECT_THAT(summary["findings"][0]["text"], testing::Not(HasSubstr("idle")));
 }
 
+TEST_F(Machines, AWindowTakesItsShareOfASample) {
+  tell("has 1 init unknown 1\n0 0 fork 10 app 1\n100 0 exit 10 app 80 20 0\n100 end", {.sees = {}});
+  EXPECT_EQ(thread("app", {"--from", "10ms", "--to", "20ms"})["running_ns"], ms(8));
+  EXPECT_EQ(thread("app", {"--from", "50ms"})["voluntary"], 10);
+}
+
+TEST_F(Machines, WithoutWakeUpsQueuedTimeIsAMinimum) {
+  std::string story = "has 10 app unknown 0\n";
+  for (int time = 0; time < 20; time += 2) {
+    story += std::to_string(time) + " 0 switch 10 preempted -\n" + std::to_string(time + 1) +
+             " 0 switch - preempted 10\n";
+  }
+  tell(story + "20 end", {.sees = {.switches = true}});
+  EXPECT_THAT(only(json_of({"summary"})["findings"], "kind", "contention")["text"],
+              HasSubstr("queued for at least 10.0 ms"));
+  launch_.environment = {"COLUMNS=80"};
+  EXPECT_THAT(schedwhy({"summary"}).out, HasSubstr("  ALL QUEUED  "));
+  EXPECT_THAT(schedwhy({"events", "--kind", "waking"}).err, HasSubstr("cannot see wake-ups"));
+}
+
 TEST_F(Machines, SummarySaysWhenTheKernelCountedOtherwise) {
   const auto verdict = [this](const std::string& counters) {
     tell("has 1 init running 1\n0 0 fork 10 app 1\n0 0 switch 0 preempted 10\n900 0 exit 10 app " + counters +

@@ -111,6 +111,19 @@ TEST_F(States, TheWaitIsForTheCoreThatTheThreadWasMovedTo) {
             "app (pid 10) waited 20.0 ms for core 1 at 0.001 s. hog (pid 30) ran for 20.0 ms of that.");
 }
 
+TEST_F(States, AWaitThatAMoveEndsWasForTheCoreBefore) {
+  tell(R"(
+    has 10 app queued 0
+    has 20 hog running 0
+    20 1 migrate 10 0 1
+    20.01 1 switch 0 preempted 10
+    22 end)");
+  EXPECT_EQ(
+      json_of({"summary"})["findings"][0]["text"],
+      "app (pid 10) waited 20.0 ms for core 0 at 0.000 s, and was then moved to core 1. hog (pid 20) ran for "
+      "20.0 ms of that, while core 1 was idle for 20.0 ms.");
+}
+
 TEST_F(States, IdleIsNeitherAThreadNorAVictim) {
   tell("has 10 app sleeping 0\n1 0 waking 10 0 0\n2 0 switch 0 preempted 10\n3 0 switch 10 slept 0\n4 end");
   const Json summary = json_of({"summary", "--all"});
@@ -167,14 +180,13 @@ TEST_F(States, AReusedTidIsAnotherThreadAndAnotherProcess) {
 // The kernel swaps the tids well before it reports the exec. Any event may be the first to show it.
 TEST_F(States, ExecByAThreadTakesOverTheLeadersTid) {
   const std::string start = "has 10 leader running 0\nhas 11/10 caller running 1\n1 0 exit 10 leader\n";
+  const std::string exec = "3 1 exec 10/10 caller 11\n";
   const std::vector<std::string> middles{
-      "2 0 switch 10 exited 0\n3 1 exec 10/10 caller 11\n",
-      "2 0 switch 10 exited 0\n3 1 switch 10 preempted 0\n3 1 switch 0 preempted 10\n4 1 exec 10/10 caller "
-      "11\n",
-      "2 0 switch 11 exited 0\n3 1 exec 10/10 caller 11\n",
-      "1.5 1 rename 10/10 caller\n2 0 switch 11 exited 0\n3 1 exec 10/10 caller 11\n",
-      "1.5 0 switch 10 preempted 0\n1.5 0 switch 0 preempted 11\n2 0 switch 11 exited 0\n3 1 exec 10/10 "
-      "caller 11\n",
+      "2 0 switch 10 exited 0\n" + exec,
+      "2 0 switch 10 exited 0\n3 1 switch 10 preempted 0\n3 1 switch 0 preempted 10\n" + exec,
+      "2 0 switch 11 exited 0\n" + exec,
+      "1.5 1 rename 10/10 caller\n2 0 switch 11 exited 0\n" + exec,
+      "1.5 0 switch 10 preempted 0\n1.5 0 switch 0 preempted 11\n2 0 switch 11 exited 0\n" + exec,
   };
   for (const std::string& middle : middles) {
     SCOPED_TRACE(middle);

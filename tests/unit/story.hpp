@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "pipeline/trace_writer.hpp"
 #include "support/scratch.hpp"
 
@@ -7,8 +9,8 @@ namespace schedwhy::test {
 
 // A trace starts one second after boot, and a story's times are milliseconds from then.
 constexpr Nanos kStoryStart = kSecond;
-constexpr Nanos ms(double count) { return static_cast<Nanos>(count * kMillisecond + 0.5); }
-constexpr Nanos at(double time) { return kStoryStart + ms(time); }
+inline Nanos ms(double count) { return std::llround(count * kMillisecond); }
+inline Nanos at(double time) { return kStoryStart + ms(time); }
 
 struct StoryOptions {
   Sight sees{.switches = true, .wakeups = true, .migrations = true, .other_threads = true, .iowait = true};

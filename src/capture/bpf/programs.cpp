@@ -39,6 +39,7 @@ bool is_tracepoint(const bpf_program* program) {
 }
 
 Error explain_refusal(int code) {
+  if (code == EMFILE) return {"BPF needs about fifty open files: raise the limit with ulimit -n.", code};
   if (code != EPERM && code != EACCES) {
     Error error = system_error("This kernel does not take our BPF programs", code);
     error.message += " They need Linux 5.8 or later with BPF tracing.";

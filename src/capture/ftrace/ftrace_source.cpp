@@ -5,6 +5,7 @@
 #include "capture/ftrace/census.hpp"
 #include "capture/ftrace/drain.hpp"
 #include "capture/ftrace/instance.hpp"
+#include "capture/ftrace/last_counters.hpp"
 #include "sys/machine.hpp"
 #include "sys/proc_thread.hpp"
 
@@ -26,7 +27,9 @@ class FtraceSource final : public Source {
         prev_states_(prev_states),
         options_(options),
         stream_(cpu_slots, options),
-        tasks_(format_, cpu_slots, [this](Tid tid) { return look_up(tid); }),
+        tasks_(
+            format_, cpu_slots, [this](Tid tid) { return look_up(tid); },
+            [this](Tid tid, const ThreadInfo& thread) { return counters_.of_exited(tid, thread); }),
         census_(stream_, rings_, tasks_, options),
         dropped_(cpu_slots) {
     const FtraceRing::Common common{format_, prev_states_, tasks_, cpu_slots, clock_offset_};
@@ -57,6 +60,7 @@ class FtraceSource final : public Source {
     TRY(drain(now));
     bool lost = now >= next_drop_check_ && count_dropped(now - EventStream::kLag);
     TRY(deliver(now - EventStream::kLag, sink));
+    counters_.refresh(now, stream_.builder);
     for (FtraceRing& ring : rings_) lost |= ring.take_loss();
     // A loss leaves every sleeping thread unknown. Once it is over, ask the kernel again.
     if (!lost && needs_snapshot_) TRY(take_snapshot());
@@ -132,6 +136,7 @@ class FtraceSource final : public Source {
   std::size_t buffer_bytes_ = buffer_size(options_);
   Nanos clock_offset_ = monotonic_clock_offset();
   EventStream stream_;
+  LastCounters counters_;
   FtraceTasks tasks_;
   std::vector<FtraceRing> rings_;
   Census census_;

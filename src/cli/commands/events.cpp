@@ -29,6 +29,11 @@ class EventsCommand final : public Command {
   Result<int> run() override {
     const EventKinds kinds = TRY(value_of("--kind", parse_event_kinds(split_lists(kinds_))));
     const Reading reading = TRY(read_.open());
+    if (const std::string unseen(unseen_kinds(kinds, reading.trace().info.sees));
+        !kinds_.empty() && !unseen.empty()) {
+      say("warning: the " + reading.trace().info.source + " source cannot see " + unseen +
+          ", so none are listed.");
+    }
     return write_listing(reading, read_.format(), {}, [&](TableSink& sink, const Output& out) {
       std::vector<ThreadInfo> threads = reading.trace().threads;
       EventListing listing(reading.trace(), reading.selection, threads, kinds, sink, out);

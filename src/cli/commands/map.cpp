@@ -113,7 +113,9 @@ class MapPage {
             "{}{}'.' is idle, '_' offline, '?' unknown. Zoom in with --from and --to.",
             format_duration(step_),
             unlettered_ > 0 ? fmt::format("'*' is one of {} more threads, ", unlettered_) : "",
-            reading_.selection.every_thread ? "" : "'+' is other threads (--all names them), "),
+            reading_.selection.every_thread || !reading_.trace().info.sees.other_threads
+                ? ""
+                : "'+' is other threads (--all names them), "),
         Ink::dim);
   }
 

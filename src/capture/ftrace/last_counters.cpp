@@ -1,0 +1,32 @@
+#include "capture/ftrace/last_counters.hpp"
+
+#include "capture/proc_task.hpp"
+
+namespace schedwhy {
+
+void LastCounters::refresh(Nanos now, const EventBuilder& builder) {
+  constexpr std::size_t kMostThreads = 1000;  // a round must not keep us from the buffers
+  if (!pace_.due(now)) return;
+  pace_.run(watched_.size(), [&] {
+    std::unordered_map<Tid, Watched> before = std::exchange(watched_, {});
+    for (const auto& [pid, tid] : builder.living_targets(kMostThreads)) {
+      auto known = before.extract(tid);
+      Watched thread = known ? std::move(known.mapped()) : Watched{{pid, tid, ThreadFiles::Keep::closed}, {}};
+      if (thread.files.refresh() != ThreadFiles::Change::vanished)
+        thread.last = {thread.files.counters(), monotonic_now()};
+      watched_.emplace(tid, std::move(thread));
+    }
+  });
+}
+
+std::optional<FtraceTasks::Counted> LastCounters::of_exited(Tid tid, const ThreadInfo& thread) const {
+  const auto found = watched_.find(tid);
+  const auto zombie = tid == thread.pid && found != watched_.end()
+                          ? read_proc_task(tid, tid, WithCounters::yes)
+                          : std::nullopt;
+  if (zombie && zombie->ended())
+    return FtraceTasks::Counted{zombie->report.note.counters, zombie->report.time};
+  return found != watched_.end() ? found->second.last : std::nullopt;
+}
+
+}  // namespace schedwhy
