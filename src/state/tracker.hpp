@@ -192,8 +192,10 @@ class Tracker : public Ledger<Observer> {
         if (cores[event.cpu].holder == kUnswitched) cores[event.cpu].holder = kIdle;
         return;
       case EventKind::offline:
-        // It is noticed late, but a core's last switch before it goes down is the one to idle.
-        if (!is_thread(cores[event.cpu].holder)) cores[event.cpu].holder = kOffline;
+        // It is noticed late, but it went down right after its last switch: the one to the thread that takes
+        // it down, whose own end no event reports.
+        evict_holder(event.cpu, event.time);
+        cores[event.cpu].holder = kOffline;
         return;
       case EventKind::priority: thread.priority = Priority::unpack(event.arg); return;
       case EventKind::found:

@@ -36,7 +36,8 @@ TEST_F(Machines, AnUnpluggedCoreIsNotIdle) {
     has 10 app queued 0
     has 20 hog running 0
     has 30 hotplug running 1
-    10 1 switch 30 stopped 0
+    has 31 stopper queued 1
+    10 1 switch 30 stopped 31
     40 1 offline
     80 0 waking 30 1 20
     81 1 switch 0 preempted 30
@@ -46,6 +47,7 @@ TEST_F(Machines, AnUnpluggedCoreIsNotIdle) {
   EXPECT_EQ(summary["cores"][1]["offline_ns"], ms(71));
   EXPECT_EQ(summary["cores"][1]["idle_ns"], ms(10));
   EXPECT_EQ(summary["trace"]["gaps"], 0);
+  EXPECT_EQ(thread("stopper")["running_ns"], 0);
   EXPECT_THAT(summary["findings"][0]["text"], testing::Not(HasSubstr("idle")));
 }
 

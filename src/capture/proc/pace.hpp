@@ -7,14 +7,14 @@
 namespace schedwhy {
 
 // Spaces out rounds of reading /proc: every poll while they are cheap, and further apart, up to a second, so
-// that they take a third of a percent of a core.
+// that they take a quarter of a percent of a core.
 class Pace {
  public:
   bool due(Nanos now) const { return now >= next_; }
 
   template <class Round>
   void run(std::size_t threads, Round round) {
-    constexpr Nanos kTimeForEachOfWork = 300;
+    constexpr Nanos kTimeForEachOfWork = 400;
     const Nanos before = own_time();
     round();
     const Nanos now = monotonic_now();
