@@ -105,8 +105,9 @@ TEST_F(Ftrace, TwoRecordersBothSeeEverything) {
   ASSERT_EQ(other.wait().status, 0);
   const Json theirs = only(json_of({"summary", "other"})["threads"], "tid", ours["tid"]);
   EXPECT_EQ(ours["migrations"], 20);
-  for (const char* key : {"name", "migrations", "voluntary", "involuntary"})
-    EXPECT_EQ(theirs[key], ours[key]);
+  for (const char* key : {"name", "migrations", "involuntary"}) EXPECT_EQ(theirs[key], ours[key]);
+  // The shorter recording ends with the process, which can be before this thread's very last switch.
+  EXPECT_THAT(theirs["voluntary"].get<int>() - ours["voluntary"].get<int>(), testing::AnyOf(0, 1));
 }
 
 TEST_F(Ftrace, RecordersThatStartTogetherAllSucceed) {
