@@ -70,8 +70,11 @@ class Ftrace : public LiveTest {
 TEST_F(Ftrace, KilledItStopsTracingAndTheNextRunRemovesOnlyItsInstance) {
   Process living(record({"-a", "-o", "living"}), launch_);
   Process killed(record({"-a", "-o", "killed"}), launch_);
-  wait_until_recording("living");
-  wait_until_recording("killed");
+  const auto started = [this] { return fs::exists(path("living")) && fs::exists(path("killed")); };
+  eventually([&] { return started() || !living.running() || !killed.running(); });
+  ASSERT_TRUE(living.running()) << living.wait().err;
+  ASSERT_TRUE(killed.running()) << killed.wait().err;
+  ASSERT_TRUE(started());
   const pid_t killed_pid = killed.pid();
   const std::string stale = instances_of(killed_pid).at(0);
   EXPECT_EQ(setting(stale + "/tracing_on"), "1\n");
@@ -81,7 +84,8 @@ TEST_F(Ftrace, KilledItStopsTracingAndTheNextRunRemovesOnlyItsInstance) {
   EXPECT_LT(std::stoi(setting(stale + "/buffer_size_kb")), 200);
 
   // The first is as if a dead recorder's pid had been reused, and the second is somebody's own.
-  const fs::path reused = tracing("instances/schedwhy-" + std::to_string(getpid()) + "-1");
+  const fs::path reused = tracing("instances/schedwhy-" + std::to_string(getpid()) + "-" +
+                                  std::to_string(monotonic_now() - 60 * kSecond));
   const fs::path foreign = tracing("instances/schedwhy-by-hand");
   fs::create_directory(reused);
   fs::create_directory(foreign);

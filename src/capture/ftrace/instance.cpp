@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <system_error>
 
 #include "base/c_handle.hpp"
@@ -28,11 +29,16 @@ Error failure(const std::string& what, int code = errno) {
   return {fmt::format("Cannot {} ({}): {}.", what, std::generic_category().message(code), way_out), code};
 }
 
-// "schedwhy-PID-TIME". A person may well have named an instance "schedwhy-test".
-bool is_our_name(std::string_view name) {
+// Ours are named "schedwhy-PID-TIME". A person may well have named an instance "schedwhy-test".
+bool may_be_stale(std::string_view name) {
   if (!name.starts_with(kPrefix)) return false;
-  const auto [pid, time] = split_once(name.substr(kPrefix.size()), '-');
-  return parse_number<std::uint32_t>(pid) && parse_number<Nanos>(time);
+  const auto [pid_text, time_text] = split_once(name.substr(kPrefix.size()), '-');
+  const auto pid = parse_number<pid_t>(pid_text);
+  const auto time = parse_number<Nanos>(time_text);
+  if (!pid || !time || *pid <= 0) return false;
+  // A copy that is just starting has no file open yet.
+  const bool young = *time > monotonic_now() - 10 * kSecond;
+  return !young || (kill(*pid, 0) != 0 && errno == ESRCH);
 }
 
 // A live copy holds a file open, so the kernel spares its instance. No pid needs to be trusted.
@@ -43,7 +49,7 @@ void remove_stale(int instances) {
   folder.release();
   std::vector<std::string> names;
   while (const dirent* entry = readdir(listing.get())) {
-    if (is_our_name(entry->d_name)) names.emplace_back(entry->d_name);
+    if (may_be_stale(entry->d_name)) names.emplace_back(entry->d_name);
   }
   for (const std::string& name : names) unlinkat(instances, name.c_str(), AT_REMOVEDIR);
 }
