@@ -53,7 +53,8 @@ std::string compare_running(const TraceOutline& trace, const SummaryRow& row, co
   if (ours - kernel > slack + totals.lifetime - both_cover) {
     return figures + " The kernel can leave out time that a hypervisor or interrupts took.";
   }
-  const Nanos unseen = totals.in(State::unknown)-totals.in(Detail::off_core);
+  // The kernel can start a run's clock at the wake-up, while an idle core is still waking.
+  const Nanos unseen = totals.in(State::unknown) + totals.in(State::queued)-totals.in(Detail::preempted);
   if (kernel - ours > slack + unseen + span.last.time - span.first.time - both_cover)
     return figures + " Trust the kernel's time.";
   return {};
