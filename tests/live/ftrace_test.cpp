@@ -9,6 +9,7 @@
 
 #include <csignal>
 
+#include "base/time.hpp"
 #include "live/live_test.hpp"
 #include "sys/files.hpp"
 #include "sys/tracefs.hpp"
