@@ -40,6 +40,8 @@ class Source {
   // Takes the last snapshot, turns the events off and passes on the rest.
   virtual Result<> stop(const BatchSink& sink) = 0;
 
+  // How long the next poll can wait.
+  virtual Nanos poll_period() const { return kPollPeriod; }
   // The share of its fullest buffer that the last poll found in use.
   virtual double backlog() const { return 0; }
   // What the user should know about this recording. Each is returned once.

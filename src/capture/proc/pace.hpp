@@ -10,6 +10,7 @@ namespace schedwhy {
 // that they take a quarter of a percent of a core.
 class Pace {
  public:
+  Nanos next() const { return next_; }
   bool due(Nanos now) const { return now >= next_; }
 
   template <class Round>

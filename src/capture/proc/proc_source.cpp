@@ -66,6 +66,11 @@ class ProcSource final : public Source {
     return delivered;
   }
 
+  // With rounds far apart, needless wake-ups would be a good part of the cost.
+  Nanos poll_period() const override {
+    return std::clamp(pace_.next() - monotonic_now(), kPollPeriod, 4 * kPollPeriod);
+  }
+
   Result<> stop(const BatchSink& sink) override {
     const Nanos used = cpu_time_used();
     sampler_.sample(Sampler::Report::changes);

@@ -79,8 +79,8 @@ Result<Nanos> Session::record_until_done() {
     const Nanos now = monotonic_now();
     if (done || now >= deadline) return std::min(now, deadline);
     if (now < next_poll) continue;
-    next_poll = now + Source::kPollPeriod;
     TRY(recording_->poll());
+    next_poll = now + recording_->source().poll_period();
     priority_->adapt(recording_->source().backlog());
   }
 }
