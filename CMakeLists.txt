@@ -3,6 +3,7 @@ project(schedwhy VERSION 0.1.0 LANGUAGES CXX)
 
 option(SCHEDWHY_TESTS "Build the tests" OFF)
 option(SCHEDWHY_LIVE_TESTS_ONLY "Of the tests, build only those that a guest runs" OFF)
+set(SCHEDWHY_TEST_FILES "." CACHE STRING "Compile only the test files whose names match this expression")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

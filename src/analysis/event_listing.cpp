@@ -14,8 +14,11 @@ using Kind = EventKind;
 using Threads = std::vector<ThreadInfo>;
 
 constexpr std::array<std::string_view, kEventKinds + 1> kNames{
-    "switch", "waking", "wakeup", "wake_new", "migrate",  "priority",  "loss_begin", "loss_end", "found",
-    "fork",   "exec",   "rename", "exit",     "snapshot", "idle_core", "gone",       "offline",  "gap"};
+    "switch",        "waking",   "wakeup",    "wake_new",   "migrate", "priority",
+    "loss_begin",    "loss_end", "found",     "fork",       "exec",    "rename",
+    "exit",          "snapshot", "idle_core", "gone",       "offline", "mark",
+    "marks_lost",    "settings", "throttle",  "unthrottle", "iowait",  "interrupt_begin",
+    "interrupt_end", "steal",    "quota",     "forget",     "gap"};
 
 std::size_t kind_of(const Row& row) {
   return row.gap ? kEventKinds : static_cast<std::size_t>(row.event.kind);
@@ -73,6 +76,23 @@ std::string details(const Threads& threads, const Row& row) {
     case Kind::exec: return row.note->path;
     case Kind::snapshot: return snapshot_details(row);
     case Kind::gone: return "ended; the exact time was not seen";
+    case Kind::mark: return fmt::format("{} {}", name_of(event.mark_kind()), row.text);
+    case Kind::marks_lost: return format_quantity(event.arg, "marker") + " lost";
+    case Kind::settings:
+      return fmt::format("affinity {}, cgroup {}", row.note->thread.affinity.to_string(),
+                         row.note->thread.cgroup);
+    case Kind::throttle:
+      return fmt::format("{} {}", name_of(static_cast<ThrottleKind>(event.detail)), row.text);
+    case Kind::interrupt_begin:
+    case Kind::interrupt_end: return label(threads, event.waker());
+    case Kind::steal:
+      return fmt::format("{} of the last {}", format_duration(event.arg * kMicrosecond),
+                         format_duration(event.other * kMicrosecond));
+    case Kind::quota: {
+      const QuotaReport quota = row.batch->quota_of(event);
+      return fmt::format("{} may have {} of each {}", row.text, format_duration(quota.runtime),
+                         format_duration(quota.period));
+    }
     default: return {};
   }
 }
@@ -93,7 +113,7 @@ Columns<Row> detail_columns() {
   };
   const auto has_priority = [](const Row& row) { return priority_of(row).has_value(); };
   const auto describes = [](const Row& row) {
-    return is(row, Kind::snapshot) || is(row, Kind::fork) || is(row, Kind::exit);
+    return is(row, Kind::snapshot) || is(row, Kind::fork) || is(row, Kind::exit) || is(row, Kind::settings);
   };
   return {
       where(
@@ -127,6 +147,27 @@ Columns<Row> detail_columns() {
       counter("kernel_voluntary", &KernelCounters::voluntary),
       counter("kernel_involuntary", &KernelCounters::involuntary),
       counter("kernel_migrations", &KernelCounters::migrations),
+      where(
+          "call", [](const Row& row) { return is(row, Kind::context_switch) && row.event.arg != 0; },
+          [](const Row& row) { return text_or_unseen(name_of(static_cast<WaitCall>(row.event.arg))); }),
+      where("limit", of(Kind::throttle),
+            [](const Row& row) {
+              return text_or_unseen(name_of(static_cast<ThrottleKind>(row.event.detail)));
+            }),
+      where(
+          "group", [](const Row& row) { return is(row, Kind::throttle) || is(row, Kind::quota); },
+          [](const Row& row) { return text_or_none(row.text); }),
+      where("quota_ns", of(Kind::quota),
+            [](const Row& row) { return Duration{row.batch->quota_of(row.event).runtime}; }),
+      where("period_ns", of(Kind::quota),
+            [](const Row& row) { return Duration{row.batch->quota_of(row.event).period}; }),
+      where("stolen_ns", of(Kind::steal),
+            [](const Row& row) { return Duration{row.event.arg * kMicrosecond}; }),
+      where(
+          "interrupt",
+          [](const Row& row) { return is(row, Kind::interrupt_begin) || is(row, Kind::interrupt_end); },
+          [](const Row& row) { return label({}, row.event.waker()); }),
+
   };
 }
 
@@ -159,7 +200,8 @@ Columns<Row> event_columns(const Threads& threads) {
        [](const Row& row) { return Instant{row.event.time}; }},
       {{.key = "cpu", .heading = "CORE"},
        [](const Row& row) {
-         const bool placeless = is(row, Kind::found) || is(row, Kind::gone) ||
+         const bool placeless = is(row, Kind::found) || is(row, Kind::gone) || is(row, Kind::quota) ||
+                                is(row, Kind::marks_lost) ||
                                 (is(row, Kind::loss_end) && (row.event.detail & kUnplaced) != 0);
          return placeless ? Value(Unseen{}) : Id{row.event.cpu};
        }},
@@ -190,9 +232,11 @@ Result<EventKinds> parse_event_kinds(const std::vector<std::string>& names) {
     }
     kinds.set(known - kNames.begin());
   }
-  // These two are the recorder's bookkeeping, so they show only on request.
-  if (names.empty())
-    kinds.set().reset(static_cast<std::size_t>(Kind::found)).reset(static_cast<std::size_t>(Kind::idle_core));
+  // These are the recorder's bookkeeping, so they show only on request.
+  if (!names.empty()) return kinds;
+  kinds.set();
+  for (const Kind kind : {Kind::found, Kind::idle_core, Kind::iowait, Kind::steal, Kind::forget})
+    kinds.reset(static_cast<std::size_t>(kind));
   return kinds;
 }
 
@@ -212,7 +256,7 @@ EventListing::EventListing(const TraceOutline& trace, const Selection& selection
 void EventListing::on_event(const Event& event, const Batch& batch) {
   const ThreadNote* note = event.has_note() ? &batch.notes[event.arg] : nullptr;
   if (note != nullptr && !note->thread.name.empty()) threads_[event.thread] = note->thread;
-  show({event, note, false});
+  show({event, note, false, &batch, event.has_text() ? std::string_view(batch.texts[event.other]) : ""});
 }
 
 void EventListing::on_gap(const Event& event) { show({event, nullptr, true}); }

@@ -10,6 +10,8 @@ struct EventRow {
   Event event;
   const ThreadNote* note = nullptr;
   bool gap = false;  // the row is not the event itself, but the gap that it revealed
+  const Batch* batch = nullptr;
+  std::string_view text = {};
 };
 
 // Which rows to show: a bit for each EventKind, then one for gaps.

@@ -30,18 +30,20 @@ class Tally : public Occupancy {
   [[gnu::always_inline]] void on_interval(ThreadId id, const ThreadState& was, Nanos end,
                                           const Event* cause) {
     Totals* totals = totals_of(id);
-    const TimeRange range = window_.clip(was.since, end);
-    const Nanos length = range.length();
-    if (totals == nullptr || length <= 0) return;
+    if (totals == nullptr) return;
+    const Nanos length = window_.clip(was.since, end).length();
     totals->in(was.state) += length;
-    if (was.state == State::running) return totals->running_by_core.add(was.cpu, length);
-    totals->in(was.detail) += length;
-    if (was.state != State::queued) return;
-    if (length > totals->waits.max()) [[unlikely]] {
-      totals->worst_wait = {range,      id,           was.cpu,
-                            was.detail, was.priority, cause != nullptr && end == range.end};
+    if (was.state == State::running) {
+      if (length > 0) totals->running_by_core.add(was.cpu, length);
+      return;
     }
-    totals->waits.add(length);
+    totals->in(was.detail) += length;
+    if (was.state != State::queued || (cause != nullptr && cause->splits_wait())) return;
+    const TimeRange wait = window_.clip(was.wait_start(), end);
+    if (wait.length() <= 0) return;
+    if (wait.length() > totals->waits.max()) [[unlikely]]
+      totals->worst_wait = {wait, id, was.cpu, was.detail, was.priority, cause != nullptr && end == wait.end};
+    totals->waits.add(wait.length());
   }
 
   void on_lifetime(ThreadId id, Nanos born, Nanos end);

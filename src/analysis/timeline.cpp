@@ -11,8 +11,9 @@ using Row = TimelineRow;
 // A wait after a preemption has no waker. One whose start was not seen has an unknown one.
 std::optional<Waker> waker_of(const Row& row) {
   const ThreadState& was = *row.was;
-  if (was.state > State::queued || was.detail == Detail::preempted || was.detail == Detail::throttled)
-    return std::nullopt;
+  const bool after_preemption = was.detail == Detail::preempted ||
+                                (was.detail == Detail::throttled && was.waker.kind == WakerKind::unknown);
+  if (was.state > State::queued || after_preemption) return std::nullopt;
   return was.waker;
 }
 

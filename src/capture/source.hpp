@@ -17,8 +17,13 @@ struct CaptureOptions {
   bool follows_command = false;      // Source::follow will be called
   std::size_t buffer_bytes = 0;      // for each core; 0 lets the source choose
 
+  bool interrupts = false;    // also when each interrupt begins and ends
+  Nanos reuse_ids_after = 0;  // see EventBuilder; 0 for never
+
   bool has_targets() const { return !pids.empty() || !cgroups.empty() || follows_command; }
 };
+
+struct EventStream;
 
 using BatchSink = std::function<Result<>(const Batch&)>;
 
@@ -40,6 +45,8 @@ class Source {
   // Takes the last snapshot, turns the events off and passes on the rest.
   virtual Result<> stop(const BatchSink& sink) = 0;
 
+  // For its companions.
+  virtual EventStream& stream() = 0;
   // How long the next poll can wait.
   virtual Nanos poll_period() const { return kPollPeriod; }
   // The share of its fullest buffer that the last poll found in use.

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "capture/bpf/bpf_source.hpp"
+#include "capture/companion.hpp"
 #include "capture/ftrace/ftrace_source.hpp"
 #include "capture/perf/perf_source.hpp"
 #include "capture/proc/proc_source.hpp"
@@ -37,10 +38,11 @@ Result<OpenedSource> open_source(std::string_view name, const CaptureOptions& op
       if (!best_refusal) best_refusal = last_refusal;
       continue;
     }
-    if (!best_refusal) return OpenedSource{std::move(*source), {}};
+    std::unique_ptr<Source> whole = TRY(add_companions(std::move(*source), options));
+    if (!best_refusal) return OpenedSource{std::move(whole), {}};
     const std::string more =
         geteuid() == 0 ? best_refusal->message : "For more, use sudo, or see: schedwhy doctor";
-    return OpenedSource{std::move(*source),
+    return OpenedSource{std::move(whole),
                         fmt::format("using the {} source, which {}. {}", kind.name, kind.misses, more)};
   }
   // The source that needs least has the reason that is easiest to remove.

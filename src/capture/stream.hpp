@@ -18,6 +18,7 @@ struct EventStream {
     for (const std::uint32_t pid : options.pids) builder.add_target(pid);
     for (const std::string& cgroup : options.cgroups) builder.add_target_cgroup(cgroup);
     builder.set_recorder(getpid());
+    builder.reuse_ids_after(options.reuse_ids_after);
   }
 
   // A Cursor is as for merge_until, with `release()` to free the space of what has been read.
@@ -25,7 +26,7 @@ struct EventStream {
   Result<> deliver(Nanos watermark, std::vector<Cursor>& cursors, const BatchSink& sink) {
     notice_unplugged_cores();
     for (bool done = false; !done;) {
-      done = merge_until(watermark, cursors, rare, builder);
+      done = merge_until(std::min(watermark, hold_back_from), cursors, rare, builder);
       for (Cursor& cursor : cursors) cursor.release();
       TRY(sink(builder.batch()));
       builder.batch().clear();
@@ -35,6 +36,7 @@ struct EventStream {
 
   EventBuilder builder;
   RareEvents rare;
+  Nanos hold_back_from = kEndOfTime;  // companions may still add events from this time on
 
  private:
   // The kernel has no event for it that every source could see.

@@ -7,15 +7,6 @@ namespace schedwhy {
 EventBuilder::EventBuilder(std::size_t cpu_slots)
     : pages_(kTidLimit / Page().size()), current_(cpu_slots, kUnseenTid) {}
 
-inline void EventBuilder::emit(Event event) {
-  if (event.time < batch_.watermark) [[unlikely]] {
-    event.time = batch_.watermark;
-    ++batch_.late_events;
-  }
-  batch_.watermark = event.time;
-  batch_.events.push_back(event);
-}
-
 void EventBuilder::emit(Event event, ThreadNote note) {
   event.arg = static_cast<std::uint32_t>(batch_.notes.size());
   batch_.notes.push_back(std::move(note));
@@ -23,14 +14,6 @@ void EventBuilder::emit(Event event, ThreadNote note) {
 }
 
 void EventBuilder::advance(Nanos watermark) { batch_.watermark = std::max(batch_.watermark, watermark); }
-
-inline EventBuilder::Slot& EventBuilder::slot(Tid tid) {
-  constexpr std::size_t kPageSize = std::tuple_size_v<Page>;
-  std::unique_ptr<Page>& page = pages_[tid % kTidLimit / kPageSize];
-  if (!page) [[unlikely]]
-    page = std::make_unique<Page>();
-  return (*page)[tid % kPageSize];
-}
 
 inline EventBuilder::Slot& EventBuilder::resolve(Tid tid, Nanos time, CpuId cpu) {
   Slot& thread = slot(tid);
@@ -42,6 +25,7 @@ inline EventBuilder::Slot& EventBuilder::resolve(Tid tid, Nanos time, CpuId cpu)
 }
 
 const ThreadInfo* EventBuilder::info_of(Tid tid) {
+  if (slot(tid).ended) return nullptr;
   const auto found = living_.find(slot(tid).id);
   return found == living_.end() ? nullptr : &found->second.info;
 }
@@ -55,10 +39,18 @@ inline EventBuilder::Slot& EventBuilder::resolve_current(Tid tid, Nanos time, Cp
   return resolve(tid, time, cpu);
 }
 
+ThreadId EventBuilder::take_id(Nanos time) {
+  if (dead_.empty() || time - dead_.front().first < reuse_delay_) return next_thread_++;
+  const ThreadId id = dead_.front().second;
+  dead_.pop_front();
+  emit({std::max(time, batch_.watermark), EventKind::forget, 0, 0, id});
+  return id;
+}
+
 void EventBuilder::create(Tid tid, Nanos time, CpuId cpu) {
   Slot& thread = slot(tid);
   if (thread.id != 0 && !thread.ended) declare_gone(thread, time, cpu);
-  thread = {.id = next_thread_++, .priority = {}, .last_epoch = epoch_};
+  thread = {.id = take_id(time), .priority = {}, .last_epoch = epoch_};
   living_[thread.id].tid = tid;
 }
 
@@ -81,6 +73,8 @@ void EventBuilder::end(Slot& thread) {
   thread.ended = true;
   thread.on_core = false;
   living_.erase(thread.id);
+  user_ids_stale_ = true;
+  if (reuse_delay_ > 0) dead_.emplace_back(batch_.watermark, thread.id);
 }
 
 void EventBuilder::declare_gone(Slot& thread, Nanos time, CpuId cpu) {
@@ -129,26 +123,50 @@ inline void EventBuilder::note_priority(Slot& thread, Priority priority, Nanos t
 }
 
 void EventBuilder::context_switch(Nanos time, CpuId cpu, Tid prev, Priority prev_priority,
-                                  std::uint8_t reason, Tid next, Priority next_priority) {
-  Event event{time, EventKind::context_switch,   reason,
-              cpu,  prev == 0 ? kIdle : kUnseen, next == 0 ? kIdle : kUnseen};
+                                  std::uint8_t reason, Tid next, Priority next_priority, WaitCall call) {
+  Event event{time,
+              EventKind::context_switch,
+              reason,
+              cpu,
+              prev == 0 ? kIdle : kUnseen,
+              next == 0 ? kIdle : kUnseen,
+              static_cast<std::uint32_t>(call)};
+  Slot* leaving = nullptr;
+  Slot* entering = nullptr;
+  bool real_time_waits = false;
   if (prev != 0 && prev != kUnseenTid) {
-    Slot& leaving = resolve_current(prev, time, cpu);
-    note_priority(leaving, prev_priority, time, cpu);
-    event.thread = leaving.id;
-    leaving.on_core = false;
-    if (event.reason() == SwitchReason::exit) end(leaving);
+    leaving = &resolve_current(prev, time, cpu);
+    note_priority(*leaving, prev_priority, time, cpu);
+    event.thread = leaving->id;
+    const bool preempted = event.reason() == SwitchReason::preempted;
+    real_time_waits = preempted && leaving->priority.is_real_time();
+    leaving->on_core = false;
+    leaving->wait = preempted ? Wait::queued : Wait::none;
+    leaving->cpu = cpu;
+    if (event.reason() == SwitchReason::exit) end(*leaving);
   }
   if (next != 0 && next != kUnseenTid) {
     if (slot(next).on_core) [[unlikely]]
       follow_leader_back_on_core(next);
-    Slot& entering = resolve(next, time, cpu);
-    entering.on_core = true;
-    note_priority(entering, next_priority, time, cpu);
-    event.other = entering.id;
+    entering = &resolve(next, time, cpu);
+    entering->on_core = true;
+    entering->wait = Wait::none;
+    entering->cpu = cpu;
+    note_priority(*entering, next_priority, time, cpu);
+    event.other = entering->id;
   }
   current_[cpu] = next;
   emit(event);
+  if (real_time_waits || !throttles_.empty()) [[unlikely]]
+    follow_throttles(event, leaving, entering);
+}
+
+inline void EventBuilder::begin_wait(Slot& thread, CpuId cpu, Nanos time) {
+  if (thread.on_core) return;
+  if (thread.wait == Wait::none) thread.wait = Wait::queued;
+  thread.cpu = cpu;
+  if (!throttles_.empty()) [[unlikely]]
+    review_wait(thread, time);
 }
 
 void EventBuilder::waking(Nanos time, CpuId cpu, Tid tid, CpuId last_cpu, Waker waker) {
@@ -158,23 +176,31 @@ void EventBuilder::waking(Nanos time, CpuId cpu, Tid tid, CpuId last_cpu, Waker 
     waker = waker.id == 0 ? Waker{WakerKind::interrupt, kUnknownInterrupt}
                           : Waker{WakerKind::task, resolve_current(waker.id, time, cpu).id};
   }
-  const ThreadId id = resolve(tid, time, cpu).id;
-  emit({time, EventKind::waking, static_cast<std::uint8_t>(waker.kind), cpu, id, waker.id, last_cpu});
+  Slot& thread = resolve(tid, time, cpu);
+  emit({time, EventKind::waking, static_cast<std::uint8_t>(waker.kind), cpu, thread.id, waker.id, last_cpu});
+  begin_wait(thread, last_cpu, time);
 }
 
 void EventBuilder::wakeup(Nanos time, CpuId cpu, Tid tid, CpuId queue_cpu) {
-  if (tid != 0) emit({time, EventKind::wakeup, 0, cpu, resolve(tid, time, cpu).id, 0, queue_cpu});
+  if (tid == 0) return;
+  emit({time, EventKind::wakeup, 0, cpu, resolve(tid, time, cpu).id, 0, queue_cpu});
+  begin_wait(slot(tid), queue_cpu, time);
 }
 
 void EventBuilder::wake_new(Nanos time, CpuId cpu, Tid tid, CpuId queue_cpu, Tid parent) {
   if (tid == 0) return;
   const ThreadId parent_id = parent == 0 ? kUnseen : resolve(parent, time, cpu).id;
   emit({time, EventKind::wake_new, 0, cpu, resolve(tid, time, cpu).id, parent_id, queue_cpu});
+  begin_wait(slot(tid), queue_cpu, time);
 }
 
 void EventBuilder::migrate(Nanos time, CpuId cpu, Tid tid, CpuId from, CpuId to) {
   if (tid == 0 || from == to) return;
-  emit({time, EventKind::migrate, 0, cpu, resolve(tid, time, cpu).id, from, to});
+  Slot& thread = resolve(tid, time, cpu);
+  emit({time, EventKind::migrate, 0, cpu, thread.id, from, to});
+  thread.cpu = to;
+  if (!throttles_.empty()) [[unlikely]]
+    review_wait(thread, time);
 }
 
 // Completes the report from what is known, and remembers it.
@@ -188,6 +214,7 @@ void EventBuilder::describe(TaskReport& task) {
   if (info.name.empty()) info.name = known.name;
   if (info.cgroup.empty()) info.cgroup = known.cgroup;
   if (info.affinity.empty()) info.affinity = known.affinity;
+  if (info.cpuset.empty() && info.affinity == known.affinity) info.cpuset = known.cpuset;
   if (info.priority.level == Priority::kUnknown) info.priority = known.priority;
   if (info.container_pid == 0) {
     info.container_pid = known.container_pid;
@@ -221,6 +248,7 @@ void EventBuilder::describe(TaskReport& task) {
   for (const std::string& cgroup : wanted_cgroups_)
     info.target = info.target || is_within(info.cgroup, cgroup);
   living.pid = task.pid;
+  user_ids_stale_ = true;
   living.info = info;
 }
 
@@ -303,7 +331,9 @@ void EventBuilder::snapshot(TaskReport task, State state, bool iowait) {
   // A thread is still listed for a moment after its last switch. Only a loss can hide a new owner's birth.
   if (thread.ended && thread.last_epoch == epoch_) return;
   report(EventKind::snapshot, task, iowait ? 1 : 0, static_cast<std::uint8_t>(state));
+  if (state == State::queued) begin_wait(slot(tid), task.cpu, task.time);
   if (state == State::running && current_[task.cpu] == kUnseenTid) {
+    slot(tid).cpu = task.cpu;
     current_[task.cpu] = tid;
     slot(tid).on_core = true;
   }
@@ -343,6 +373,8 @@ void EventBuilder::loss_end(Nanos time, CpuId cpu, std::optional<std::uint32_t> 
 
 void EventBuilder::count_unplaced_loss(Nanos time, std::uint32_t count) {
   ++epoch_;
+  // The end of a throttle may be among them.
+  for (const Throttle& throttle : std::exchange(throttles_, {})) review_queue(time, throttle.cpu);
   emit({std::max(time, batch_.watermark), EventKind::loss_end, kUnplaced, 0, 0, 0, count});
 }
 

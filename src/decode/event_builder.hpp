@@ -1,26 +1,15 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "decode/reports.hpp"
 #include "event/checkpoint.hpp"
 
 namespace schedwhy {
-
-// A thread as a source names it. Reused by the kernel, changed by exec, and 0 for idle.
-using Tid = std::uint32_t;
-
-// What a source learned about a thread from a rare event or a snapshot.
-struct TaskReport {
-  Nanos time = 0;
-  CpuId cpu = 0;
-  Tid tid = 0;
-  Tid pid = 0;
-  Tid parent_pid = 0;
-  ThreadNote note;  // the builder fills in `process`, `former_tid`, `target` and `recorder`
-};
 
 // Turns what the kernel says, in time order, into events. It gives each thread its trace-unique id, follows
 // it through exec and tid reuse, and decides whether it is a target.
@@ -38,8 +27,11 @@ class EventBuilder {
   // Whether a source's tids are those that the user sees, which matters for threads known by tid alone.
   void set_tids_visible(bool visible) { tids_visible_ = visible; }
 
+  // For a capture with no end: the id of a thread that has been dead this long goes to a new one.
+  void reuse_ids_after(Nanos delay) { reuse_delay_ = delay; }
+
   void context_switch(Nanos time, CpuId cpu, Tid prev, Priority prev_priority, std::uint8_t reason, Tid next,
-                      Priority next_priority);
+                      Priority next_priority, WaitCall call = WaitCall::unknown);
   // For a task, the waker's id is a Tid.
   void waking(Nanos time, CpuId cpu, Tid tid, CpuId last_cpu, Waker waker);
   void wakeup(Nanos time, CpuId cpu, Tid tid, CpuId queue_cpu);
@@ -67,6 +59,21 @@ class EventBuilder {
   // For events that were lost at some time before, on some core.
   void count_unplaced_loss(Nanos time, std::uint32_t count);
 
+  // One that names no thread of its process counts as lost.
+  void mark(const MarkReport& mark);
+  void lose_marks(Nanos time, std::uint32_t count);
+  void settings(TaskReport task);
+  // By the ids that the user sees. What is empty stays as it was.
+  void sampled_settings(Nanos time, const ThreadInfo& seen);
+  void quota(Nanos time, const std::string& cgroup, const QuotaReport& report);
+  // `key` stands for the group's queue on that core.
+  void throttle_group(Nanos time, CpuId cpu, const std::string& cgroup, std::uint64_t key);
+  void unthrottle_group(Nanos time, CpuId cpu, std::uint64_t key);
+  void steal(Nanos time, CpuId cpu, Nanos covered, Nanos stolen);
+  void interrupt(Nanos time, CpuId cpu, Waker which, bool begins);
+  // The thread's last wait, from which it is just being woken.
+  void was_iowait(Tid tid);
+
   // What has been reported of a living thread, or null. Too slow for every event.
   const ThreadInfo* info_of(Tid tid);
   // The pid and tid of at most so many.
@@ -79,6 +86,7 @@ class EventBuilder {
   Batch& batch() { return batch_; }
 
  private:
+  enum class Wait : std::uint8_t { none, queued, throttled };
   // What every event needs. Outlives the thread, until its tid is reused.
   struct Slot {
     ThreadId id = 0;
@@ -86,6 +94,8 @@ class EventBuilder {
     bool ended = false;
     bool exiting = false;
     bool on_core = false;
+    Wait wait = Wait::none;
+    CpuId cpu = 0;  // where it runs or waits, or last ran
     std::uint32_t last_epoch = 0;
     Nanos last_active = 0;
   };
@@ -98,9 +108,30 @@ class EventBuilder {
     std::uint32_t id = 0;
     bool target = false;
   };
+  struct Throttle {
+    ThrottleKind kind = ThrottleKind::quota;
+    CpuId cpu = 0;
+    std::uint64_t key = 0;  // but for a quota, the thread that showed it
+    std::string cgroup;
+  };
   using Page = std::array<Slot, 1024>;
 
-  Slot& slot(Tid tid);
+  Slot& slot(Tid tid) {
+    constexpr std::size_t kPageSize = std::tuple_size_v<Page>;
+    std::unique_ptr<Page>& page = pages_[tid % kTidLimit / kPageSize];
+    if (!page) [[unlikely]]
+      page = std::make_unique<Page>();
+    return (*page)[tid % kPageSize];
+  }
+  void emit(Event event) {
+    if (event.time < batch_.watermark) [[unlikely]] {
+      event.time = batch_.watermark;
+      ++batch_.late_events;
+    }
+    batch_.watermark = event.time;
+    batch_.events.push_back(event);
+  }
+
   Slot& resolve(Tid tid, Nanos time, CpuId cpu);
   Slot& resolve_current(Tid tid, Nanos time, CpuId cpu);
   void introduce(Tid tid, Nanos time, CpuId cpu, TaskReport* report);
@@ -112,7 +143,12 @@ class EventBuilder {
   void note_priority(Slot& thread, Priority priority, Nanos time, CpuId cpu);
   void describe(TaskReport& task);
   void report(EventKind kind, TaskReport& task, std::uint32_t other = 0, std::uint8_t detail = 0);
-  void emit(Event event);
+  ThreadId take_id(Nanos time);
+  Tid find_by_user_ids(std::uint32_t pid, std::uint32_t tid, bool own_tid);
+  void begin_wait(Slot& thread, CpuId cpu, Nanos time);
+  void follow_throttles(const Event& event, Slot* leaving, const Slot* entering);
+  void review_queue(Nanos time, CpuId cpu);
+  void review_wait(Slot& thread, Nanos time);
   void emit(Event event, ThreadNote note);
 
   Batch batch_;
@@ -122,6 +158,11 @@ class EventBuilder {
   std::unordered_map<Tid, Process> processes_;
   std::unordered_set<std::uint32_t> wanted_pids_;
   std::vector<std::string> wanted_cgroups_;
+  std::vector<Throttle> throttles_;
+  std::unordered_map<std::uint64_t, Tid> by_user_ids_;
+  bool user_ids_stale_ = true;
+  std::deque<std::pair<Nanos, ThreadId>> dead_;  // oldest first, where ids are reused
+  Nanos reuse_delay_ = 0;
   std::uint32_t recorder_pid_ = 0;
   ThreadId next_thread_ = kFirstThread;
   std::uint32_t next_process_ = 1;

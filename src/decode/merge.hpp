@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "decode/event_builder.hpp"
@@ -15,11 +16,29 @@ class RareEvents {
   using Action = std::function<void(EventBuilder&)>;
 
   void add(Nanos time, Action action) { actions_.emplace(time, std::move(action)); }
-  Nanos next_time() const { return actions_.empty() ? kEndOfTime : actions_.begin()->first; }
-  void emit_next(EventBuilder& builder) { actions_.extract(actions_.begin()).mapped()(builder); }
+  // In any order. They come by the thousand, so they have a lane of their own.
+  void add_marks(std::vector<MarkReport> marks) {
+    const auto earlier = [](const MarkReport& a, const MarkReport& b) { return a.time < b.time; };
+    if (!std::ranges::is_sorted(marks, earlier)) std::ranges::stable_sort(marks, earlier);
+    marks_.erase(marks_.begin(), marks_.begin() + static_cast<std::ptrdiff_t>(std::exchange(next_mark_, 0)));
+    const auto added = marks_.insert(marks_.end(), std::make_move_iterator(marks.begin()),
+                                     std::make_move_iterator(marks.end()));
+    std::inplace_merge(marks_.begin(), added, marks_.end(), earlier);
+  }
+
+  Nanos next_time() const { return std::min(next_action_time(), next_mark_time()); }
+  void emit_next(EventBuilder& builder) {
+    if (next_mark_time() < next_action_time()) return builder.mark(marks_[next_mark_++]);
+    actions_.extract(actions_.begin()).mapped()(builder);
+  }
 
  private:
+  Nanos next_action_time() const { return actions_.empty() ? kEndOfTime : actions_.begin()->first; }
+  Nanos next_mark_time() const { return next_mark_ < marks_.size() ? marks_[next_mark_].time : kEndOfTime; }
+
   std::multimap<Nanos, Action> actions_;
+  std::vector<MarkReport> marks_;
+  std::size_t next_mark_ = 0;
 };
 
 // Bounds the memory of a batch, however far the reader has fallen behind.

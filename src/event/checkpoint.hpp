@@ -41,7 +41,7 @@ constexpr int kDetails = static_cast<int>(Detail::hidden) + 1;
 struct ThreadState {
   Nanos born = 0;
   Nanos since = 0;
-  Nanos released = 0;    // while running: when the wait before this run began
+  Nanos released = 0;    // when the wait before this run began; while queued, when an earlier part of it did
   Nanos early_wake = 0;  // a wake-up that came while it was still runnable
   Waker waker;           // while queued and running: what ended its last sleep
   Waker early_waker;
@@ -49,7 +49,10 @@ struct ThreadState {
   Priority priority;
   State state = State::absent;
   Detail detail = Detail::none;
+  WaitCall call = WaitCall::unknown;  // while asleep
 
+  // While queued. Throttling splits one wait into several intervals.
+  Nanos wait_start() const { return released != 0 ? released : since; }
   bool alive() const { return state != State::absent && state != State::dead; }
   bool asleep() const { return state >= State::sleeping && state <= State::stopped; }
   bool operator==(const ThreadState&) const = default;

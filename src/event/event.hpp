@@ -1,36 +1,82 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "event/mark.hpp"
 #include "event/thread_info.hpp"
 
 // The numbers of all enums in this folder are stored in trace files: add to the end, never renumber.
 
 namespace schedwhy {
 
-// Fields that a line does not name are 0. "note" is an index into Batch::notes.
+// Fields that a line does not name are 0. "note", "text" and "values" are indices into the Batch.
 enum class EventKind : std::uint8_t {
   //             thread    other          arg                detail
-  context_switch,  // leaves    comes on       -                  SwitchReason, kWakeUnderWay
-  waking,          //  woken     waker's id     core it last had   WakerKind
-  wakeup,          //  woken     -              its queue's core   -
-  wake_new,        //  new       parent         its queue's core   -
-  migrate,         //  moved     from core      to core            -
-  priority,        //  changed   -              Priority::packed   -
-  loss_begin,      //  -         -              -                  -
-  loss_end,        //  -         -              events lost        kUncounted, kUnplaced
-  found,           //  first met -              note               1 if older than the trace
-  fork,            //  child     parent         note               -
-  exec,            //  caller    -              note               -
-  rename,          //  renamed   -              note               -
-  exit,            //  exiting   counters' age  note               -   (the age is in ms)
-  snapshot,        //  seen      see Unseeable  note               State
-  idle_core,       //  -         -              -                  -   (a snapshot found no thread on `cpu`)
-  gone,            //  ended     -              -                  -   (its last switch was not seen)
-  offline,         // -         -              -                  -   (`cpu` is unplugged)
+  context_switch,   // leaves    comes on       WaitCall           SwitchReason, kWakeUnderWay
+  waking,           //  woken     waker's id     core it last had   WakerKind
+  wakeup,           //  woken     -              its queue's core   -
+  wake_new,         //  new       parent         its queue's core   -
+  migrate,          //  moved     from core      to core            -
+  priority,         //  changed   -              Priority::packed   -
+  loss_begin,       //  -         -              -                  -
+  loss_end,         //  -         -              events lost        kUncounted, kUnplaced
+  found,            //  first met -              note               1 if older than the trace
+  fork,             //  child     parent         note               -
+  exec,             //  caller    -              note               -
+  rename,           //  renamed   -              note               -
+  exit,             //  exiting   counters' age  note               -   (the age is in ms)
+  snapshot,         //  seen      see Unseeable  note               State
+  idle_core,        //  -         -              -                  -   (a snapshot found no thread on `cpu`)
+  gone,             //  ended     -              -                  -   (its last switch was not seen)
+  offline,          // -         -              -                  -   (`cpu` is unplugged)
+  mark,             //  marker    text           a counter's value  see mark_detail
+  marks_lost,       //  -         -              how many           -
+  settings,         //  changed   -              note               -   (affinity, cpuset or cgroup)
+  throttle,         //  queued    text: cgroup   -                  ThrottleKind
+  unthrottle,       //  queued    -              -                  -   (it waits on, now only for a core)
+  iowait,           //  blocked   -              -                  -   (the wait that now ends was for I/O)
+  interrupt_begin,  // -         as a waker's   -                  WakerKind
+  interrupt_end,    // -         as a waker's   -                  WakerKind
+  steal,            // -         µs sampled     µs stolen          -
+  quota,            // -         text: cgroup   values: QuotaReport
+  forget,           // long dead -              -                  -   (its id goes to a new thread)
 };
-constexpr int kEventKinds = static_cast<int>(EventKind::offline) + 1;
+constexpr int kEventKinds = static_cast<int>(EventKind::forget) + 1;
+
+// The kind of system call that a thread went to sleep in.
+enum class WaitCall : std::uint8_t {
+  unknown,
+  other,
+  sleep,
+  futex,
+  poll,
+  read,
+  write,
+  receive,
+  send,
+  child,
+  signal,
+  ioctl,
+  sync,
+  none,  // in no call, so most likely in a page fault
+};
+
+// A thread that is throttled as it becomes queued has its `throttle` right after that event, at the same
+// time.
+enum class ThrottleKind : std::uint8_t { quota, real_time, deadline };
+
+// A cgroup's CPU limit. Where throttling is only sampled, also how much there was in the `covered` time
+// before.
+struct QuotaReport {
+  Nanos runtime = 0;
+  Nanos period = 0;
+  Nanos throttled = 0;
+  Nanos covered = 0;
+};
 
 enum class SwitchReason : std::uint8_t {
   preempted,  // still runnable: R and R+ alike
@@ -86,10 +132,23 @@ struct Event {
                                         : static_cast<WakerKind>(detail),
             other};
   }
-  bool has_note() const { return kind >= EventKind::found && kind <= EventKind::snapshot; }
+  MarkKind mark_kind() const { return static_cast<MarkKind>(detail & 7); }
+  MarkOrigin mark_origin() const { return static_cast<MarkOrigin>(detail >> 3); }
+  bool has_note() const {
+    return (kind >= EventKind::found && kind <= EventKind::snapshot) || kind == EventKind::settings;
+  }
+  bool has_text() const {
+    return kind == EventKind::mark || kind == EventKind::throttle || kind == EventKind::quota;
+  }
+  std::size_t value_count() const {
+    return kind == EventKind::quota ? 4 : kind == EventKind::mark && mark_kind() == MarkKind::counter ? 1 : 0;
+  }
+  // Whether it ends a queued interval, but not the wait.
+  bool splits_wait() const { return kind == EventKind::throttle || kind == EventKind::unthrottle; }
   bool is_about_thread() const {
     return kind != EventKind::loss_begin && kind != EventKind::loss_end && kind != EventKind::idle_core &&
-           kind != EventKind::offline;
+           kind != EventKind::offline && kind != EventKind::marks_lost &&
+           (kind < EventKind::interrupt_begin || kind > EventKind::quota);
   }
   bool arg_is_cpu() const { return kind >= EventKind::waking && kind <= EventKind::migrate; }
   bool other_is_thread() const {
@@ -106,9 +165,20 @@ struct Batch {
   Nanos watermark = 0;           // no later batch holds an event from before this time
   std::int64_t late_events = 0;  // see EventCounts
 
+  std::vector<std::string> texts;  // untrusted bytes
+  std::vector<double> values;
+  std::unordered_map<std::string, std::uint32_t> text_places;  // for `intern` alone
+
+  std::uint32_t intern(const std::string& text);
+  std::uint32_t add_values(std::span<const double> more);
+  QuotaReport quota_of(const Event& event) const;
+
   void clear() {
     events.clear();
     notes.clear();
+    texts.clear();
+    values.clear();
+    if (!text_places.empty()) text_places.clear();
     late_events = 0;
   }
 };

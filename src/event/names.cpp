@@ -30,6 +30,21 @@ std::string_view name_of(WakerKind kind) {
   return pick(kind, {"unknown", "task", "interrupt", "softirq", "timer"});
 }
 
+std::string_view name_of(WaitCall call) {
+  return pick(call, {"", "other", "sleep", "futex", "poll", "read", "write", "receive", "send", "wait",
+                     "signal", "ioctl", "sync", "none"});
+}
+
+std::string_view name_of(ThrottleKind kind) { return pick(kind, {"quota", "real_time", "deadline"}); }
+
+std::string_view name_of(MarkKind kind) {
+  return pick(kind, {"frame_end", "frame_start", "begin", "end", "instant", "counter", "trigger"});
+}
+
+std::string_view name_of(MarkOrigin origin) {
+  return pick(origin, {"marker", "function", "syscall", "usdt"});
+}
+
 std::string_view softirq_name(std::uint32_t vector) {
   return pick(vector,
               {"hi", "timer", "net_tx", "net_rx", "block", "irq_poll", "tasklet", "sched", "hrtimer", "rcu"});

@@ -13,6 +13,10 @@ std::string_view name_of(State state);
 std::string_view name_of(Detail detail);
 std::string_view name_of(SwitchReason reason);
 std::string_view name_of(WakerKind kind);
+std::string_view name_of(WaitCall call);
+std::string_view name_of(ThrottleKind kind);
+std::string_view name_of(MarkKind kind);
+std::string_view name_of(MarkOrigin origin);
 std::string_view softirq_name(std::uint32_t vector);
 std::string_view policy_name(Priority priority);
 

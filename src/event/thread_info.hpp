@@ -32,6 +32,8 @@ struct Priority {
     return {static_cast<std::uint8_t>(kernel_priority + 1), static_cast<std::uint8_t>(policy)};
   }
   int kernel_priority() const { return level - 1; }
+  bool is_real_time() const { return level <= 100; }  // deadline too
+  bool is_normal() const { return level > 100 && level != kUnknown; }
   std::uint32_t packed() const { return level | policy << 8; }
   static Priority unpack(std::uint32_t bits) {
     return {static_cast<std::uint8_t>(bits), static_cast<std::uint8_t>(bits >> 8)};
@@ -56,8 +58,19 @@ struct ThreadInfo {
   bool target = false;
   bool kernel = false;
   bool recorder = false;
+  CpuSet cpuset = {};  // read only where the affinity leaves out a core
 
   bool operator==(const ThreadInfo&) const = default;
+};
+
+// What decides where a thread may run, and for how long.
+struct Settings {
+  CpuSet affinity;
+  CpuSet cpuset;
+  std::string cgroup;
+
+  static Settings of(const ThreadInfo& thread) { return {thread.affinity, thread.cpuset, thread.cgroup}; }
+  bool operator==(const Settings&) const = default;
 };
 
 // The kernel's own totals for a thread since its birth.

@@ -6,6 +6,7 @@
 
 #include "base/cpu_set.hpp"
 #include "base/time.hpp"
+#include "event/event.hpp"
 
 namespace schedwhy {
 
@@ -16,9 +17,19 @@ struct Sight {
   bool migrations = false;     // every move, also between two runs
   bool other_threads = false;  // not only the targets
   bool iowait = false;
-  bool throttling = false;
+  bool throttling = false;  // each time, not by sampling
+  bool settings = false;    // each change of affinity and cgroup, likewise
+  bool interrupts = false;  // when each began and ended
+  bool steal = false;
 
   bool operator==(const Sight&) const = default;
+};
+
+struct InterruptName {
+  std::uint32_t number = 0;
+  std::string name;
+
+  bool operator==(const InterruptName&) const = default;
 };
 
 // What is known of a trace when it starts.
@@ -38,6 +49,10 @@ struct TraceInfo {
   std::string kernel;
   std::string architecture;
   std::vector<std::string> command;
+  std::vector<InterruptName> interrupts;
+  // Real-time threads may have so much of each period on a core. 0 where no limit is known.
+  Nanos real_time_runtime = 0;
+  Nanos real_time_period = 0;
 
   bool operator==(const TraceInfo&) const = default;
 };
@@ -49,12 +64,32 @@ struct EventCounts {
   std::int64_t gaps = 0;
   std::int64_t late_events = 0;  // arrived after their moment had been written, and were moved to a later one
 
+  std::int64_t marks = 0;
+  std::int64_t lost_marks = 0;
+
+  // A loss counts even when it is reported outside the trace's range.
+  void add(const Event& event, bool in_range) {
+    if (event.kind == EventKind::context_switch) {
+      // A source that shows one side of a switch at a time would count it twice.
+      switches += in_range && event.thread != kUnseen ? 1 : 0;
+    } else if (event.kind == EventKind::loss_end) {
+      lost_events += event.arg;
+      uncounted_losses += event.detail & kUncounted;
+    } else if (event.kind == EventKind::mark) {
+      marks += in_range ? 1 : 0;
+    } else if (event.kind == EventKind::marks_lost) {
+      lost_marks += event.arg;
+    }
+  }
+
   EventCounts& operator+=(const EventCounts& other) {
     switches += other.switches;
     lost_events += other.lost_events;
     uncounted_losses += other.uncounted_losses;
     gaps += other.gaps;
     late_events += other.late_events;
+    marks += other.marks;
+    lost_marks += other.lost_marks;
     return *this;
   }
   bool operator==(const EventCounts&) const = default;

@@ -5,23 +5,17 @@ namespace {
 
 // Fields that mean nothing in the present state would only take room in the file.
 ThreadState without_leftovers(ThreadState thread) {
-  if (thread.state != State::running) thread.released = 0;
-  if (thread.state != State::running && thread.state != State::queued) thread.waker = {};
+  if (thread.state != State::running && thread.state != State::queued) {
+    thread.released = 0;
+    thread.waker = {};
+  } else {
+    thread.call = WaitCall::unknown;
+  }
   if (thread.early_wake == 0) thread.early_waker = {};
   return thread;
 }
 
 }  // namespace
-
-void TraceWriter::Counter::on_event(const Event& event, const Batch& /*batch*/) {
-  if (event.kind == EventKind::context_switch) {
-    // A source that shows one side of a switch at a time would count it twice.
-    counts.switches += range.contains(event.time) && event.thread != kUnseen ? 1 : 0;
-  } else if (event.kind == EventKind::loss_end) {
-    counts.lost_events += event.arg;
-    counts.uncounted_losses += event.detail & kUncounted;
-  }
-}
 
 TraceWriter::TraceWriter(int fd, const TraceInfo& info, ChunkLimits limits)
     : info_(info), limits_(limits), writer_(fd), tracker_(info.cpu_slots, counter_) {
@@ -45,6 +39,10 @@ inline void TraceWriter::append(const Event& event, const Batch& batch) {
   if (event.has_note()) {
     stored.arg = static_cast<std::uint32_t>(chunk_.batch.notes.size());
     identities_[event.thread] = chunk_.batch.notes.emplace_back(batch.notes[event.arg]).thread;
+  } else if (event.has_text()) {
+    stored.other = chunk_.batch.intern(batch.texts[event.other]);
+    if (event.value_count() > 0)
+      stored.arg = chunk_.batch.add_values({&batch.values[event.arg], event.value_count()});
   } else if (event.kind == EventKind::priority) {
     const auto known = identities_.find(event.thread);
     if (known != identities_.end()) known->second.priority = Priority::unpack(event.arg);
@@ -56,8 +54,9 @@ inline void TraceWriter::append(const Event& event, const Batch& batch) {
 Result<> TraceWriter::add(const Batch& batch) {
   counter_.counts.late_events += batch.late_events;
   for (const Event& event : batch.events) {
-    // A note takes about as much memory as sixteen events.
-    if (chunk_.batch.events.size() + 16 * chunk_.batch.notes.size() >= limits_.events)
+    // A note or a text takes about as much memory as sixteen events.
+    if (chunk_.batch.events.size() + 16 * (chunk_.batch.notes.size() + chunk_.batch.texts.size()) >=
+        limits_.events)
       TRY(flush(event.time, false));
     append(event, batch);
   }

@@ -29,7 +29,9 @@ class TraceWriter {
 
  private:
   struct Counter : Observer {
-    void on_event(const Event& event, const Batch& batch);
+    void on_event(const Event& event, const Batch& /*batch*/) {
+      counts.add(event, range.contains(event.time));
+    }
     void on_gap(const Event& event) { counts.gaps += range.contains(event.time) ? 1 : 0; }
 
     TimeRange range;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/overloaded.hpp"
 #include "render/escape.hpp"
 
@@ -13,6 +15,9 @@ std::string to_json(const Value& value) {
                         [](Unseen) -> Text { return "null"; },
                         [](NotApplicable) -> Text { return "null"; },
                         [](Share share) { return std::to_string(share.part); },
+                        [](Number number) {
+                          return std::isfinite(number.value) ? fmt::format("{}", number.value) : "null";
+                        },
                         [](Ratio ratio) { return fmt::format("{:.6f}", ratio.value); },
                         [](Flag flag) -> Text { return flag.value ? "true" : "false"; },
                         [](const Text& text) { return json_string(text); },

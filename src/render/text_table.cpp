@@ -30,6 +30,7 @@ std::string to_text(const Value& value, Nanos origin) {
                        ? "-"
                        : format_percent(static_cast<double>(share.part), static_cast<double>(share.whole));
           },
+          [](Number number) { return fmt::format("{}", number.value); },
           [](Ratio ratio) { return fmt::format("{:.2f}", ratio.value); },
           [](Flag flag) -> Text { return flag.value ? "yes" : "no"; },
           [](const Text& text) { return printable(text); },

@@ -43,6 +43,7 @@ class Ledger {
     open(id, State::queued, detail);
     threads[id].cpu = cpu;
     threads[id].waker = waker;
+    threads[id].released = 0;
     observer.on_queue(cpu, id, threads[id].since, +1);
   }
 

@@ -100,6 +100,7 @@ class Tracker : public Ledger<Observer> {
       open_queued(id, event.cpu, Detail::preempted, {});
     } else {
       open_wait(id, reason);
+      thread.call = static_cast<WaitCall>(event.arg);
     }
     if (thread.early_wake == 0) [[likely]]
       return;
@@ -128,6 +129,7 @@ class Tracker : public Ledger<Observer> {
     ThreadState& thread = threads[id];
     open(id, State::queued, Detail::woken);
     thread.waker = thread.early_waker;
+    thread.released = 0;
     thread.early_wake = 0;
     observer.on_queue(thread.cpu, id, time, +1);
   }
@@ -144,7 +146,7 @@ class Tracker : public Ledger<Observer> {
       }
     }
     const bool waited = thread.state == State::queued;
-    const Nanos released = waited ? thread.since : 0;
+    const Nanos released = waited ? thread.wait_start() : 0;
     const Detail reason = waited ? thread.detail : Detail::none;
     close(id, event.time, &event);
     start_running(id, event.cpu, reason, released);
@@ -185,6 +187,14 @@ class Tracker : public Ledger<Observer> {
       case EventKind::loss_begin: return on_loss_begin(event);
       case EventKind::loss_end: return on_loss_end(event);
       case EventKind::gone: return on_gone(event);
+      case EventKind::throttle:
+      case EventKind::unthrottle: return on_throttle(event);
+      case EventKind::iowait:
+        if (thread.state == State::blocked) thread.detail = Detail::iowait;
+        return;
+      case EventKind::forget:
+        if (!thread.alive()) thread = {};
+        return;
       case EventKind::wake_new:
         if (thread.state == State::absent) release(event, Detail::created, event.waker());
         return;
@@ -228,6 +238,17 @@ class Tracker : public Ledger<Observer> {
       observer.on_queue(to, id, time, +1);
     }
     thread.cpu = to;
+  }
+
+  void on_throttle(const Event& event) {
+    ThreadState& thread = threads[event.thread];
+    const bool begins = event.kind == EventKind::throttle;
+    if (thread.state != State::queued || (thread.detail == Detail::throttled) == begins) return;
+    const Nanos wait_start = thread.wait_start();
+    const Detail otherwise = thread.waker.kind == WakerKind::unknown ? Detail::preempted : Detail::woken;
+    close(event.thread, event.time, &event);
+    open_queued(event.thread, thread.cpu, begins ? Detail::throttled : otherwise, thread.waker);
+    thread.released = wait_start;
   }
 
   void on_gone(const Event& event) {
@@ -307,6 +328,7 @@ class Tracker : public Ledger<Observer> {
     } else {
       open(id, seen, seen == State::blocked && event.other != 0 ? Detail::iowait : Detail::none);
       thread.cpu = event.cpu;
+      thread.call = WaitCall::unknown;
     }
   }
 };

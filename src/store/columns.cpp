@@ -153,7 +153,7 @@ bool ColumnDecoder::decode_next(std::span<const ThreadId> ids, Batch& batch) {
       const std::uint32_t prev = actor ^ std::exchange(holders[cpu], subject);
       if (prev >= ids.size() || !can_switch(prev) || !can_switch(subject)) return false;
       last_cpus[subject] = static_cast<CpuId>(cpu);
-      *out++ = event(ids[prev], ids[subject], 0);
+      *out++ = event(ids[prev], ids[subject], slice_[kArg][i]);
     } else if (kind == static_cast<std::uint32_t>(EventKind::waking)) {
       const bool by_task = tag >> 3 == static_cast<std::uint32_t>(WakerKind::task);
       const std::uint32_t waker = actor ^ (by_task ? holders[cpu] : 0);
@@ -163,7 +163,7 @@ bool ColumnDecoder::decode_next(std::span<const ThreadId> ids, Batch& batch) {
       *out++ = event(ids[subject], by_task ? ids[waker] : waker, last_cpu);
     } else if (kind < kEventKinds) {
       *out = event(subject, actor, slice_[kArg][i]);
-      if (!decode_rest(*out++, ids, batch.notes.size())) return false;
+      if (!decode_rest(*out++, ids, batch)) return false;
     }
   }
   batch.events.resize(out - batch.events.data());
@@ -173,7 +173,7 @@ bool ColumnDecoder::decode_next(std::span<const ThreadId> ids, Batch& batch) {
 }
 
 // All but switches and wakings.
-bool ColumnDecoder::decode_rest(Event& event, std::span<const ThreadId> ids, std::size_t note_count) {
+bool ColumnDecoder::decode_rest(Event& event, std::span<const ThreadId> ids, const Batch& batch) {
   const std::size_t cpu_slots = predictions_.holder.size();
   CpuId& last_cpu = predictions_.last_cpu[event.thread];
   if (event.other_is_thread()) {
@@ -188,9 +188,15 @@ bool ColumnDecoder::decode_rest(Event& event, std::span<const ThreadId> ids, std
     event.arg ^= last_cpu;
     if (event.arg >= cpu_slots) return false;
     last_cpu = static_cast<CpuId>(event.arg);
-  } else if (event.has_note() && event.arg >= note_count) {
+  } else if (event.has_note() && event.arg >= batch.notes.size()) {
     return false;
   }
+  const bool is_interrupt =
+      event.kind == EventKind::interrupt_begin || event.kind == EventKind::interrupt_end;
+  if (is_interrupt && event.waker().kind == WakerKind::task) return false;
+  if (event.has_text() && event.other >= batch.texts.size()) return false;
+  if (const std::uint64_t count = event.value_count(); count > 0 && event.arg + count > batch.values.size())
+    return false;
   event.thread = ids[event.thread];
   return is_thread(event.thread) == event.is_about_thread();
 }

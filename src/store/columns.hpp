@@ -53,7 +53,7 @@ class ColumnDecoder {
   static constexpr std::size_t kSlice = 512;
 
   void gather_slice();
-  bool decode_rest(Event& event, std::span<const ThreadId> ids, std::size_t note_count);
+  bool decode_rest(Event& event, std::span<const ThreadId> ids, const Batch& batch);
 
   std::array<std::array<std::string, 4>, kColumnCount> planes_;  // empty where all zero
   std::array<std::array<std::uint32_t, kSlice>, kColumnCount> slice_{};

@@ -107,9 +107,18 @@ class TraceFile::Scan {
     }
     for (std::size_t i = 0; i < ids.items.size(); ++i) {
       std::string& known = identities_[ids.items[i]];
-      if (identities.items[i] != blank_identity_) known = identities.items[i];
+      if (identities.items[i] == blank_identity_ || identities.items[i] == known) continue;
+      if (!known.empty()) note_change(ids.items[i], known, identities.items[i], chunk.end);
+      known = identities.items[i];
     }
     return true;
+  }
+
+  void note_change(ThreadId stored, std::string_view from, std::string_view to, Nanos until) {
+    ThreadInfo before;
+    ThreadInfo after;
+    if (decode(from, before) && decode(to, after) && Settings::of(before) != Settings::of(after))
+      former_settings_[stored].push_back({until, Settings::of(before)});
   }
 
   void finish() {
@@ -132,6 +141,8 @@ class TraceFile::Scan {
     for (const ThreadId stored : stored_ids) {
       ThreadInfo& thread = outline_.threads[id];
       if (!decode(identities_.extract(stored).mapped(), thread)) thread = {};
+      if (auto former = former_settings_.extract(stored))
+        outline_.former_settings[id] = std::move(former.mapped());
       file_.id_of_stored_[stored] = id++;
     }
   }
@@ -141,6 +152,7 @@ class TraceFile::Scan {
   SectionReader sections_;
   std::unordered_map<ThreadId, std::string> identities_;
   const std::string blank_identity_ = encode(ThreadInfo());
+  decltype(TraceOutline::former_settings) former_settings_;  // by stored id
   std::vector<TimeRange> holes_;
   Nanos covered_ = 0;
   Nanos end_ = 0;
@@ -229,6 +241,11 @@ bool ChunkReader::decode_chunk() {
   for (const CoreState& core : entry.cores) sound = sound && core.since >= 0 && core.since <= entry.time;
 
   batch_.notes = std::move(notes.items);
+  Extras extras;
+  if (!stored.extras.empty() && !sections.read(stored.extras, extras)) return false;
+  batch_.texts = std::move(extras.texts);
+  batch_.values.clear();
+  for (const std::uint64_t bits : extras.values) batch_.values.push_back(std::bit_cast<double>(bits));
   return sound && buffers_->columns.start(stored, cpu_slots, ids.items.size(), sections.decompressor);
 }
 

@@ -28,7 +28,13 @@ struct StoredChunk {
   std::string_view checkpoint;
   std::string_view notes;  // List<ThreadNote>
   std::vector<Plane> planes;
-  CpuSet cpus;  // those that switch
+  CpuSet cpus;              // those that switch
+  std::string_view extras;  // Extras, compressed; empty if there are none
+};
+
+struct Extras {
+  std::vector<std::string> texts;
+  std::vector<std::uint64_t> values;  // the bits of doubles
 };
 
 struct Closing {
@@ -70,6 +76,7 @@ struct Fields<ThreadInfo> {
     field(11, m.target);
     field(12, m.kernel);
     field(13, m.recorder);
+    field(14, m.cpuset);
   }
 };
 
@@ -114,6 +121,7 @@ struct Fields<ThreadState> {
     field(8, m.priority);
     field(9, m.state);
     field(10, m.detail);
+    field(11, m.call);
   }
 };
 
@@ -151,6 +159,25 @@ struct Fields<Sight> {
     field(4, m.other_threads);
     field(5, m.iowait);
     field(6, m.throttling);
+    field(7, m.settings);
+    field(8, m.interrupts);
+    field(9, m.steal);
+  }
+};
+
+template <>
+struct Fields<InterruptName> {
+  static void each(auto& m, auto field) {
+    field(1, m.number);
+    field(2, m.name);
+  }
+};
+
+template <>
+struct Fields<Extras> {
+  static void each(auto& m, auto field) {
+    field(1, m.texts);
+    field(2, m.values);
   }
 };
 
@@ -170,6 +197,9 @@ struct Fields<TraceInfo> {
     field(11, m.architecture);
     field(12, m.command);
     field(13, m.capacities);
+    field(14, m.interrupts);
+    field(15, m.real_time_runtime);
+    field(16, m.real_time_period);
   }
 };
 
@@ -181,6 +211,8 @@ struct Fields<EventCounts> {
     field(3, m.uncounted_losses);
     field(4, m.gaps);
     field(5, m.late_events);
+    field(6, m.marks);
+    field(7, m.lost_marks);
   }
 };
 
@@ -207,6 +239,7 @@ struct Fields<StoredChunk> {
     field(9, m.notes);
     field(10, m.planes);
     field(11, m.cpus);
+    field(12, m.extras);
   }
 };
 

@@ -1,5 +1,7 @@
 #include "store/writer.hpp"
 
+#include <bit>
+
 #include "base/descriptor.hpp"
 #include "store/blocks.hpp"
 #include "store/columns.hpp"
@@ -63,6 +65,9 @@ Result<> Writer::write(Chunk& chunk, const Identities& identities) {
   const std::string names = compressor.compress(encode(who));
   const std::string checkpoint = compressor.compress(encode(chunk.entry));
   const std::string notes = compressor.compress(encode(List<ThreadNote>{std::move(chunk.batch.notes)}));
+  Extras extras{std::move(chunk.batch.texts), {}};
+  for (const double value : chunk.batch.values) extras.values.push_back(std::bit_cast<std::uint64_t>(value));
+  const std::string packed_extras = extras.texts.empty() ? "" : compressor.compress(encode(extras));
   const StoredChunk stored{
       .start = chunk.entry.time,
       .end = chunk.batch.watermark,
@@ -75,7 +80,8 @@ Result<> Writer::write(Chunk& chunk, const Identities& identities) {
       .notes = notes,
       .planes = coders_->columns.encode(chunk.batch.events, chunk.entry.time, info_.cpu_slots,
                                         kFirstThread + ids_.size(), compressor),
-      .cpus = cpus};
+      .cpus = cpus,
+      .extras = packed_extras};
   return append(make_block(BlockKind::chunk, encode(stored)));
 }
 

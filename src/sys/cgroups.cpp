@@ -12,18 +12,18 @@
 namespace schedwhy {
 namespace {
 
-bool lists_cpu(std::string_view controllers) {
+bool lists(std::string_view controllers, std::string_view wanted) {
   const auto names = split(controllers, ',');
-  return std::find(names.begin(), names.end(), "cpu") != names.end();
+  return std::find(names.begin(), names.end(), wanted) != names.end();
 }
 
 // The path, and whether it is of v1.
-std::pair<std::string_view, bool> find_cpu_cgroup(std::string_view proc_cgroup) {
+std::pair<std::string_view, bool> find_cgroup(std::string_view proc_cgroup, std::string_view controller) {
   std::string_view unified;
   for (const std::string_view line : split(proc_cgroup, '\n')) {
     const auto [hierarchy, rest] = split_once(line, ':');
     const auto [controllers, path] = split_once(rest, ':');
-    if (lists_cpu(controllers)) return {path, true};
+    if (lists(controllers, controller)) return {path, true};
     if (hierarchy == "0") unified = path;
   }
   return {unified, false};
@@ -42,10 +42,12 @@ std::string unescape(std::string_view field) {
 
 }  // namespace
 
-std::string_view cpu_cgroup_in(std::string_view proc_cgroup) { return find_cpu_cgroup(proc_cgroup).first; }
+std::string_view cgroup_in(std::string_view proc_cgroup, std::string_view controller) {
+  return find_cgroup(proc_cgroup, controller).first;
+}
 
-std::optional<CgroupMount> find_cpu_cgroup_mount() {
-  const bool v1 = find_cpu_cgroup(read_small_file("/proc/self/cgroup").value_or("")).second;
+std::optional<CgroupMount> find_cgroup_mount(std::string_view controller) {
+  const bool v1 = find_cgroup(read_small_file("/proc/self/cgroup").value_or(""), controller).second;
   const std::string mounts = read_small_file("/proc/self/mountinfo").value_or("");
   std::optional<CgroupMount> widest;
   for (const std::string_view line : split(mounts, '\n')) {
@@ -53,7 +55,7 @@ std::optional<CgroupMount> find_cpu_cgroup_mount() {
     const auto fields = split(line, ' ');
     if (fields.size() < 10) continue;
     const std::string_view type = fields[fields.size() - 3];
-    if (v1 ? type != "cgroup" || !lists_cpu(fields.back()) : type != "cgroup2") continue;
+    if (v1 ? type != "cgroup" || !lists(fields.back(), controller) : type != "cgroup2") continue;
     if (!widest || fields[3].size() < widest->root.size())
       widest = {unescape(fields[4]), unescape(fields[3])};
   }

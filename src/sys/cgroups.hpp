@@ -14,13 +14,15 @@
 namespace schedwhy {
 
 // From the text of /proc/PID/cgroup. Empty if it names neither.
-std::string_view cpu_cgroup_in(std::string_view proc_cgroup);
+std::string_view cgroup_in(std::string_view proc_cgroup, std::string_view controller);
+inline std::string_view cpu_cgroup_in(std::string_view proc_cgroup) { return cgroup_in(proc_cgroup, "cpu"); }
 
 struct CgroupMount {
   std::string folder;  // where it is mounted
   std::string root;    // which cgroup that folder is
 };
-std::optional<CgroupMount> find_cpu_cgroup_mount();
+std::optional<CgroupMount> find_cgroup_mount(std::string_view controller);
+inline std::optional<CgroupMount> find_cpu_cgroup_mount() { return find_cgroup_mount("cpu"); }
 
 // Names cgroups by their kernel ids, which are the inode numbers of their folders.
 class CgroupPaths {

@@ -8,6 +8,7 @@
 
 #include "base/strings.hpp"
 #include "sys/files.hpp"
+#include "sys/proc_thread.hpp"
 
 namespace schedwhy {
 namespace {
@@ -94,6 +95,29 @@ Nanos steal_and_interrupt_time() {
       ticks += parse_number<Nanos>(fields[irq_softirq_steal]).value_or(0);
   }
   return ticks * (kSecond / sysconf(_SC_CLK_TCK));
+}
+
+std::vector<Nanos> steal_by_core(std::size_t cpu_slots) {
+  std::vector<Nanos> steal(cpu_slots);
+  const std::string stat = read_small_file("/proc/stat").value_or("");
+  for (const std::string_view line : split(stat, '\n')) {
+    if (!line.starts_with("cpu")) break;
+    const auto fields = split(line, ' ');
+    const auto cpu = parse_number<CpuId>(fields[0].substr(3));
+    if (cpu && *cpu < cpu_slots && fields.size() > 8)
+      steal[*cpu] = from_ticks(parse_number<std::uint64_t>(fields[8]).value_or(0));
+  }
+  return steal;
+}
+
+std::vector<std::pair<std::uint32_t, std::string>> interrupt_names() {
+  std::vector<std::pair<std::uint32_t, std::string>> names;
+  for (const std::uint32_t irq : list_ids("/sys/kernel/irq")) {
+    const std::string actions =
+        read_small_file("/sys/kernel/irq/" + std::to_string(irq) + "/actions").value_or("");
+    if (!trim(actions).empty()) names.emplace_back(irq, trim(actions));
+  }
+  return names;
 }
 
 Nanos monotonic_clock_offset() {

@@ -22,6 +22,11 @@ std::size_t usable_cpu_count();
 // Of all cores since boot, as far as the kernel counts them.
 Nanos steal_and_interrupt_time();
 
+// Since boot, in whole clock ticks. 0 for a core that is offline.
+std::vector<Nanos> steal_by_core(std::size_t cpu_slots);
+// The handlers of each IRQ that has any, such as "eth0".
+std::vector<std::pair<std::uint32_t, std::string>> interrupt_names();
+
 // What a time namespace adds to the kernel's monotonic clock, which stamps the events.
 Nanos monotonic_clock_offset();
 

@@ -32,13 +32,16 @@ struct Share {  // text gives a percentage; data gives `part`
 struct Ratio {
   double value;
 };
+struct Number {  // with all its digits
+  double value;
+};
 struct Flag {
   bool value;
 };
 
 // Text is untrusted: each format escapes it.
 using Value = std::variant<Unseen, NotApplicable, Count, Id, Duration, Instant, Share, Ratio, Flag,
-                           std::string, CpuSet>;
+                           std::string, CpuSet, Number>;
 
 template <class Kind, class T>
 Value or_unseen(const std::optional<T>& value) {

@@ -45,6 +45,8 @@ class BpfSource final : public Source {
     return Ok{};
   }
 
+  EventStream& stream() override { return stream_; }
+
   Result<> poll(const BatchSink& sink) override {
     const Nanos now = monotonic_now();
     const bool lost = collect(now, now >= next_miss_check_);

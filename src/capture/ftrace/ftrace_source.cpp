@@ -55,6 +55,8 @@ class FtraceSource final : public Source {
     return Ok{};
   }
 
+  EventStream& stream() override { return stream_; }
+
   Result<> poll(const BatchSink& sink) override {
     const Nanos now = monotonic_now();
     TRY(drain(now));

@@ -75,6 +75,8 @@ class PerfSource final : public Source {
     return Ok{};
   }
 
+  EventStream& stream() override { return stream_; }
+
   Result<> poll(const BatchSink& sink) override {
     const Nanos now = monotonic_now();
     drain();

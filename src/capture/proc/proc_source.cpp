@@ -56,6 +56,8 @@ class ProcSource final : public Source {
     return Ok{};
   }
 
+  EventStream& stream() override { return stream_; }
+
   Result<> poll(const BatchSink& sink) override {
     if (!pace_.due(monotonic_now())) return deliver(sink);
     Result<> delivered = Ok{};

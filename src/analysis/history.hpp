@@ -1,0 +1,142 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "event/trace_outline.hpp"
+#include "state/observer.hpp"
+
+namespace schedwhy {
+
+// A stretch of one thread's time in one state.
+struct Spell {
+  TimeRange range;
+  Waker waker;    // of a sleep: what ended it. Otherwise what ended the last sleep, unless preempted since
+  CpuId cpu = 0;  // of a wait for a core: the last one. See History::queues
+  Priority priority;
+  State state = State::unknown;
+  Detail detail = Detail::none;
+  WaitCall call = WaitCall::unknown;  // of a sleep
+  bool open = false;                  // its end has not been seen
+};
+
+// A stretch of one core's time. The holder is a thread, kIdle, kUnseen or kOffline.
+struct Turn {
+  TimeRange range;
+  ThreadId holder = 0;
+};
+
+struct Mark {
+  Nanos time = 0;
+  MarkKind kind = MarkKind::instant;
+  MarkOrigin origin = MarkOrigin::marker;
+  std::string text;
+};
+
+// What every thread and core did during a stretch of time, for questions that look back and sideways. No
+// range that it returns is clipped.
+class History : public Observer {
+ public:
+  struct Queue {
+    TimeRange range;
+    CpuId cpu = 0;
+  };
+  struct Interrupt {
+    TimeRange range;  // without the interrupts that interrupted it
+    Waker which;
+  };
+  struct Steal {
+    TimeRange range;  // between two samples
+    Nanos stolen = 0;
+  };
+  struct Quota {
+    Nanos time = 0;
+    std::string cgroup;
+    QuotaReport report;
+  };
+  struct Throttle {
+    Nanos time = 0;
+    ThrottleKind kind = ThrottleKind::quota;
+    std::string cgroup;
+  };
+
+  // Keeps what overlaps `wanted`. `trace` must outlive it.
+  explicit History(const TraceOutline& trace, TimeRange wanted = {0, kEndOfTime});
+
+  void on_event(const Event& event, const Batch& batch) {
+    if (event.kind > EventKind::wake_new) on_rare_event(event, batch);
+  }
+  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
+  void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end);
+
+  // For a tracker that is still going: answers then include its open intervals, up to the trace's end.
+  void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores);
+  void forget_before(Nanos time);
+  // How many items it holds, of a few dozen bytes each.
+  std::size_t size() const { return size_; }
+  const TraceOutline& trace() const { return *trace_; }
+
+  // Each in time order, and all that overlap `range`.
+  std::vector<Spell> spells(ThreadId id, TimeRange range) const;
+  std::vector<Turn> turns(CpuId cpu, TimeRange range) const;
+  std::span<const Mark> marks(ThreadId id, TimeRange range) const;
+  std::span<const Interrupt> interrupts(CpuId cpu, TimeRange range) const;
+  std::span<const Steal> steals(CpuId cpu, TimeRange range) const;
+  const std::vector<Quota>& quotas() const { return quotas_; }
+
+  // The cores that a queued spell waited for, in turn.
+  std::vector<Queue> queues(ThreadId id, const Spell& spell) const;
+  // What began the thread's last throttled spell up to `time`, or null.
+  const Throttle* throttle(ThreadId id, Nanos time) const;
+  // As last seen at `time`.
+  Settings settings(ThreadId id, Nanos time) const;
+
+ private:
+  struct Move {
+    Nanos time = 0;
+    CpuId from = 0;
+  };
+  struct Change {
+    Nanos time = 0;
+    Settings settings;
+  };
+  struct Track {
+    std::vector<Spell> spells;
+    std::vector<Move> moves;
+    std::vector<Mark> marks;
+    std::vector<Throttle> throttles;
+    std::vector<Change> changes;
+  };
+  struct Lane {
+    std::vector<Turn> turns;
+    std::vector<Interrupt> interrupts;
+    std::vector<Steal> steals;
+    std::vector<Waker> serving;  // innermost last
+    Nanos serving_since = 0;
+  };
+
+  void on_rare_event(const Event& event, const Batch& batch);
+  void on_interrupt(const Event& event);
+  bool wants(Nanos start, Nanos end) const {
+    return end > start && end > wanted_.start && start < wanted_.end;
+  }
+  Track& track(ThreadId id);
+  const Track& track_or_empty(ThreadId id) const;
+  template <class Item>
+  void keep(std::vector<Item>& items, Item item) {
+    items.push_back(std::move(item));
+    ++size_;
+  }
+
+  const TraceOutline* trace_;
+  TimeRange wanted_;
+  std::vector<Track> tracks_;  // by id
+  std::vector<Lane> lanes_;
+  std::vector<Quota> quotas_;
+  std::size_t size_ = 0;
+  const std::vector<ThreadState>* open_threads_ = nullptr;
+  const std::vector<CoreState>* open_cores_ = nullptr;
+};
+
+}  // namespace schedwhy

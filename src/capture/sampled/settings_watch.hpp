@@ -1,0 +1,10 @@
+#pragma once
+
+#include "capture/companion.hpp"
+
+namespace schedwhy {
+
+// Samples what can keep the targets off a core: their affinity, cpuset and cgroup, and that group's quota.
+Result<std::unique_ptr<Companion>> open_settings_watch(EventStream& stream, const CaptureOptions& options);
+
+}  // namespace schedwhy

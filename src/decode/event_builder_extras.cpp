@@ -1,0 +1,105 @@
+// The events that are not the scheduler's own: marks, interrupts, samples of settings and of stolen time.
+#include <algorithm>
+
+#include "decode/event_builder.hpp"
+
+namespace schedwhy {
+namespace {
+
+std::uint64_t user_key(std::uint32_t pid, std::uint32_t tid, bool own_tid) {
+  return std::uint64_t{own_tid} << 63 | std::uint64_t{pid} << 32 | tid;
+}
+
+std::uint32_t own_tid_of(const ThreadInfo& thread) {
+  return thread.container_tid != 0 ? thread.container_tid : thread.tid;
+}
+
+std::uint32_t in_microseconds(Nanos time) {
+  return static_cast<std::uint32_t>(std::clamp<Nanos>(time / kMicrosecond, 0, UINT32_MAX));
+}
+
+}  // namespace
+
+// Returns 0 if that process has no such thread.
+Tid EventBuilder::find_by_user_ids(std::uint32_t pid, std::uint32_t tid, bool own_tid) {
+  if (pid == 0 || tid == 0 || tid >= kTidLimit) return 0;
+  const ThreadInfo* likely = info_of(tid);
+  if (likely != nullptr && likely->pid == pid && (own_tid ? own_tid_of(*likely) : likely->tid) == tid)
+    return tid;
+  if (std::exchange(user_ids_stale_, false)) {
+    by_user_ids_.clear();
+    for (const auto& [id, living] : living_) {
+      by_user_ids_[user_key(living.info.pid, living.info.tid, false)] = living.tid;
+      by_user_ids_[user_key(living.info.pid, own_tid_of(living.info), true)] = living.tid;
+    }
+  }
+  const auto found = by_user_ids_.find(user_key(pid, tid, own_tid));
+  return found == by_user_ids_.end() ? 0 : found->second;
+}
+
+void EventBuilder::mark(const MarkReport& mark) {
+  const Tid tid = find_by_user_ids(mark.pid, mark.tid, mark.own_tid);
+  if (tid == 0) return lose_marks(mark.time, 1);
+  Event event{mark.time,     EventKind::mark, mark_detail(mark.kind, mark.origin),
+              slot(tid).cpu, slot(tid).id,    batch_.intern(mark.text)};
+  if (mark.kind == MarkKind::counter) event.arg = batch_.add_values({&mark.value, 1});
+  emit(event);
+}
+
+void EventBuilder::lose_marks(Nanos time, std::uint32_t count) {
+  Event* last = batch_.events.empty() ? nullptr : &batch_.events.back();
+  if (last != nullptr && last->kind == EventKind::marks_lost && last->arg <= UINT32_MAX - count) {
+    last->arg += count;
+  } else {
+    emit({std::max(time, batch_.watermark), EventKind::marks_lost, 0, 0, 0, 0, count});
+  }
+}
+
+void EventBuilder::settings(TaskReport task) {
+  if (const ThreadInfo* known = info_of(task.tid); known != nullptr) {
+    task.note.thread.name.clear();  // a rename may be under way
+    report(EventKind::settings, task);
+  }
+}
+
+void EventBuilder::sampled_settings(Nanos time, const ThreadInfo& seen) {
+  const Tid tid = find_by_user_ids(seen.pid, seen.tid, false);
+  if (tid == 0) return;
+  TaskReport task{time, slot(tid).cpu, tid, 0, 0, {}};
+  ThreadInfo& info = task.note.thread;
+  info.tid = seen.tid;
+  info.affinity = seen.affinity;
+  info.cpuset = seen.cpuset;
+  info.cgroup = seen.cgroup;
+  settings(std::move(task));
+}
+
+void EventBuilder::quota(Nanos time, const std::string& cgroup, const QuotaReport& report) {
+  const std::array values{static_cast<double>(report.runtime), static_cast<double>(report.period),
+                          static_cast<double>(report.throttled), static_cast<double>(report.covered)};
+  emit({time, EventKind::quota, 0, 0, 0, batch_.intern(cgroup), batch_.add_values(values)});
+}
+
+void EventBuilder::steal(Nanos time, CpuId cpu, Nanos covered, Nanos stolen) {
+  emit({time, EventKind::steal, 0, cpu, 0, in_microseconds(covered), in_microseconds(stolen)});
+}
+
+void EventBuilder::interrupt(Nanos time, CpuId cpu, Waker which, bool begins) {
+  emit({time, begins ? EventKind::interrupt_begin : EventKind::interrupt_end,
+        static_cast<std::uint8_t>(which.kind), cpu, 0, which.id});
+}
+
+// The kernel says so only during the wake-up, microseconds after the event that ended the wait.
+void EventBuilder::was_iowait(Tid tid) {
+  constexpr std::ptrdiff_t kMostBack = 256;
+  const ThreadId id = slot(tid).id;
+  std::vector<Event>& events = batch_.events;
+  const auto oldest = events.rbegin() + std::min(kMostBack, std::ssize(events));
+  const auto waking = std::find_if(events.rbegin(), oldest, [id](const Event& event) {
+    return event.kind == EventKind::waking && event.thread == id;
+  });
+  if (waking != oldest)
+    events.insert(waking.base() - 1, {waking->time, EventKind::iowait, 0, waking->cpu, id});
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,73 @@
+// The kernel throttles a queue. The events say which threads that holds back, so no reader needs the groups.
+#include <algorithm>
+
+#include "base/strings.hpp"
+#include "decode/event_builder.hpp"
+
+namespace schedwhy {
+
+void EventBuilder::throttle_group(Nanos time, CpuId cpu, const std::string& cgroup, std::uint64_t key) {
+  std::erase_if(throttles_, [key](const Throttle& throttle) { return throttle.key == key; });
+  throttles_.push_back({ThrottleKind::quota, cpu, key, cgroup});
+  review_queue(time, cpu);
+}
+
+void EventBuilder::unthrottle_group(Nanos time, CpuId cpu, std::uint64_t key) {
+  const auto ended = [key](const Throttle& throttle) {
+    return throttle.kind == ThrottleKind::quota && throttle.key == key;
+  };
+  if (std::erase_if(throttles_, ended) != 0) review_queue(time, cpu);
+}
+
+// A runnable real-time thread gives way to a normal one, or to idle, only when its allowance has run out.
+void EventBuilder::follow_throttles(const Event& event, Slot* leaving, const Slot* entering) {
+  const bool ended = entering != nullptr &&
+                     std::erase_if(throttles_, [&](const Throttle& throttle) {
+                       // The stopper thread has the highest real-time priority, but is of a class of its own.
+                       const bool real_time_runs =
+                           entering->priority.is_real_time() && entering->priority.kernel_priority() > 0;
+                       return throttle.kind != ThrottleKind::quota &&
+                              (throttle.key == entering->id || (throttle.kind == ThrottleKind::real_time &&
+                                                                throttle.cpu == event.cpu && real_time_runs));
+                     }) != 0;
+  const bool began = leaving != nullptr && leaving->wait == Wait::queued &&
+                     leaving->priority.is_real_time() &&
+                     (event.other == kIdle || (entering != nullptr && entering->priority.is_normal()));
+  if (began) {
+    const bool deadline = leaving->priority.kernel_priority() < 0;
+    throttles_.push_back(
+        {deadline ? ThrottleKind::deadline : ThrottleKind::real_time, event.cpu, leaving->id, {}});
+  }
+  if (began || ended) return review_queue(event.time, event.cpu);
+  if (leaving != nullptr) review_wait(*leaving, event.time);
+}
+
+void EventBuilder::review_queue(Nanos time, CpuId cpu) {
+  std::vector<std::pair<ThreadId, Tid>> waiting;
+  for (const auto& [id, living] : living_) {
+    const Slot& thread = slot(living.tid);
+    if (thread.wait != Wait::none && thread.cpu == cpu) waiting.emplace_back(id, living.tid);
+  }
+  std::ranges::sort(waiting);
+  for (const auto& [id, tid] : waiting) review_wait(slot(tid), time);
+}
+
+void EventBuilder::review_wait(Slot& thread, Nanos time) {
+  if (thread.wait == Wait::none || thread.ended) return;
+  const auto holding = std::ranges::find_if(throttles_, [&](const Throttle& throttle) {
+    if (throttle.cpu != thread.cpu) return false;
+    if (throttle.kind == ThrottleKind::deadline) return throttle.key == thread.id;
+    if (throttle.kind == ThrottleKind::real_time)
+      return thread.priority.is_real_time() && thread.priority.kernel_priority() >= 0;
+    return !thread.priority.is_real_time() && !throttle.cgroup.empty() &&
+           is_within(living_[thread.id].info.cgroup, throttle.cgroup);
+  });
+  const Wait wait = holding != throttles_.end() ? Wait::throttled : Wait::queued;
+  if (std::exchange(thread.wait, wait) == wait) return;
+  time = std::max(time, batch_.watermark);
+  if (wait == Wait::queued) return emit({time, EventKind::unthrottle, 0, thread.cpu, thread.id});
+  emit({time, EventKind::throttle, static_cast<std::uint8_t>(holding->kind), thread.cpu, thread.id,
+        batch_.intern(holding->cgroup)});
+}
+
+}  // namespace schedwhy
