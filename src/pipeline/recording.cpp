@@ -2,6 +2,11 @@
 
 namespace schedwhy {
 
+Error trace_write_failure(const std::string& name, const Error& cause) {
+  return {"Cannot write " + name + ": " + cause.message + ". Make room, or choose another place with -o.",
+          cause.code};
+}
+
 Recording::Recording(std::unique_ptr<Source> source, TraceInfo info, int fd, std::string name)
     : source_(std::move(source)),
       info_(std::move(info)),
@@ -21,9 +26,7 @@ Result<std::unique_ptr<Recording>> Recording::start(std::unique_ptr<Source> sour
 
 Result<> Recording::checked(Result<> written) const {
   if (written) return written;
-  return Error{"Cannot write " + name_ + ": " + written.error().message +
-                   ". Make room, or choose another place with -o.",
-               written.error().code};
+  return trace_write_failure(name_, written.error());
 }
 
 Result<> Recording::poll() { return source_->poll(sink_); }

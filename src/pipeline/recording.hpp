@@ -7,6 +7,9 @@
 
 namespace schedwhy {
 
+// A TraceWriter's error, in words for the user. `name` is the file's.
+Error trace_write_failure(const std::string& name, const Error& cause);
+
 // A source that writes to a trace file. The caller decides when to poll and when to stop.
 class Recording {
  public:

@@ -25,18 +25,14 @@ bool become(const User& user) {
 }
 
 [[noreturn]] void run_when_released(int channel, const std::vector<std::string>& command,
-                                    const std::optional<User>& user) {
+                                    const std::optional<User>& user, const Redirection& streams) {
   std::vector<char*> argv;
   argv.reserve(command.size() + 1);
   for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
   argv.push_back(nullptr);
   char go = 0;
   if (read(channel, &go, 1) != 1) _exit(127);
-  if (!user || become(*user)) {
-    restore_signals();
-    restore_descriptor_limit();
-    execvp(argv.front(), argv.data());
-  }
+  if (prepare_for_exec(user, streams)) execvp(argv.front(), argv.data());
   const int code = errno;
   (void)send(channel, &code, sizeof code, MSG_NOSIGNAL);
   _exit(127);
@@ -44,7 +40,19 @@ bool become(const User& user) {
 
 }  // namespace
 
-Result<Child> Child::fork(const std::vector<std::string>& command, const std::optional<User>& user) {
+bool prepare_for_exec(const std::optional<User>& user, const Redirection& streams) {
+  const auto redirect = [](int from, int to) { return from < 0 || dup2(from, to) == to; };
+  if (!redirect(streams.in, STDIN_FILENO) || !redirect(streams.out, STDOUT_FILENO) ||
+      !redirect(streams.err, STDERR_FILENO) || (user && !become(*user))) {
+    return false;
+  }
+  restore_signals();
+  restore_descriptor_limit();
+  return true;
+}
+
+Result<Child> Child::fork(const std::vector<std::string>& command, const std::optional<User>& user,
+                          const Redirection& streams) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return system_error("Cannot start the command");
@@ -57,7 +65,7 @@ Result<Child> Child::fork(const std::vector<std::string>& command, const std::op
   if (child.pid_ < 0) return system_error("Cannot start the command");
   if (child.pid_ > 0) return child;
   child.channel_.reset();
-  run_when_released(far_end.get(), command, user);
+  run_when_released(far_end.get(), command, user, streams);
 }
 
 Result<> Child::release() {

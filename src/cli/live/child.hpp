@@ -8,11 +8,23 @@
 
 namespace schedwhy::cli {
 
+// Descriptors to take the place of a command's own. -1 leaves one as it is.
+struct Redirection {
+  int in = -1;
+  int out = -1;
+  int err = -1;
+};
+
+// Between fork and exec: takes these streams and the user's identity, and gives up what we changed for
+// ourselves. Returns false with errno set.
+bool prepare_for_exec(const std::optional<User>& user, const Redirection& streams);
+
 // The user's command. It waits between fork and exec, so that a source can follow it from its first
 // instruction. If it is never released, it exits without having run.
 class Child {
  public:
-  static Result<Child> fork(const std::vector<std::string>& command, const std::optional<User>& user);
+  static Result<Child> fork(const std::vector<std::string>& command, const std::optional<User>& user,
+                            const Redirection& streams = {});
 
   // Returns once the command runs, or with the reason why it cannot.
   Result<> release();

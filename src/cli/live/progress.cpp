@@ -10,20 +10,20 @@
 
 namespace schedwhy::cli {
 
-void Progress::update(const Recording& recording) {
+void Progress::update(Nanos start, const TraceWriter& writer) {
   const Nanos now = monotonic_now();
   if (now < next_update_) return;
   next_update_ = now + 500 * kMillisecond;
   const pid_t foreground = tcgetpgrp(STDERR_FILENO);
   if (isatty(STDERR_FILENO) == 0 || (foreground > 0 && foreground != getpgrp())) return;
-  const Nanos elapsed = now - recording.info().start;
+  const Nanos elapsed = now - start;
   if (beside_command_ && elapsed < 500 * kMillisecond) return;
 
-  const EventCounts& counts = recording.writer().counts();
+  const EventCounts& counts = writer.counts();
   std::string text = "Recording: " + format_seconds(elapsed, 1) + " s";
   if (counts.switches > 0) text += ", " + format_quantity(counts.switches, "switch", "switches");
   if (counts.lost_events > 0) text += ", " + format_count(counts.lost_events) + " lost";
-  if (!beside_command_) text += ", " + format_bytes(recording.writer().bytes_written()) + ". Ctrl-C stops.";
+  if (!beside_command_) text += ", " + format_bytes(writer.bytes_written()) + ". Ctrl-C stops.";
   draw(text);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/recording.hpp"
+#include "pipeline/trace_writer.hpp"
 
 namespace schedwhy::cli {
 
@@ -12,7 +12,7 @@ class Progress {
   Progress(const Progress&) = delete;
   ~Progress() { erase(); }
 
-  void update(const Recording& recording);
+  void update(Nanos start, const TraceWriter& writer);
   void erase();
 
  private:

@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "cli/arguments.hpp"
-#include "cli/live/progress.hpp"
+#include "cli/live/trace_consumer.hpp"
 
 namespace schedwhy::cli {
 
@@ -35,6 +35,7 @@ Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options) {
   }
   for (const std::string& path : options.cgroups) capture.cgroups.push_back(TRY(find_live_cgroup(path)));
   capture.follows_command = !options.command.empty() && !options.whole_system && !capture.has_targets();
+  capture.reuse_ids_after = options.reuse_ids_after;
 
   session->priority_.emplace();
   session->opened_ = TRY(open_source(options.source.value_or("auto"), capture));
@@ -42,10 +43,18 @@ Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options) {
 }
 
 Result<> Session::start(int fd, const std::string& name) {
-  recording_ =
-      TRY(Recording::start(std::move(opened_.source), fd, name,
-                           capture_.follows_command ? options_.command : std::vector<std::string>()));
-  if (!opened_.notice.empty()) say(opened_.notice);
+  own_consumer_ = std::make_unique<TraceConsumer>(fd, name, !options_.quiet);
+  return start(*own_consumer_);
+}
+
+Result<> Session::start(Consumer& consumer) {
+  consumer_ = &consumer;
+  TRY(signals_.also_take(consumer.signals()));
+  TraceInfo info = TRY(opened_.source->start());
+  if (capture_.follows_command) info.command = options_.command;
+  start_ = info.start;
+  TRY(consumer.start(info));
+  if (!opened_.notice.empty()) consumer.warn(opened_.notice);
   say_warnings();
   if (!options_.command.empty()) TRY(start_command());
   return Ok{};
@@ -53,14 +62,17 @@ Result<> Session::start(int fd, const std::string& name) {
 
 Result<> Session::start_command() {
   priority_.reset();  // or the command would inherit it
-  child_ = TRY(Child::fork(options_.command, options_.keep_root ? std::nullopt : sudo_user()));
+  child_ = TRY(Child::fork(options_.command, options_.keep_root ? std::nullopt : sudo_user(),
+                           consumer_->command_streams()));
   priority_.emplace();
-  if (capture_.follows_command) TRY(recording_->source().follow(child_->pid()));
+  if (capture_.follows_command) TRY(opened_.source->follow(child_->pid()));
+  consumer_->on_command(child_->pid());
   return child_->release();
 }
 
 void Session::say_warnings() {
-  for (const std::string& warning : recording_->source().take_warnings()) say(warning);
+  next_warnings_ = monotonic_now() + 10 * kSecond;  // a source sums up what happens in between
+  for (const std::string& warning : opened_.source->take_warnings()) consumer_->warn(warning);
 }
 
 bool Session::targets_have_exited() const {
@@ -69,55 +81,107 @@ bool Session::targets_have_exited() const {
          std::ranges::all_of(processes_, &WatchedProcess::has_exited);
 }
 
-Result<Nanos> Session::record_until_done() {
-  const Nanos deadline = duration_ ? recording_->info().start + *duration_ : kEndOfTime;
-  Progress progress(child_.has_value());
-  for (Nanos next_poll = monotonic_now() + Source::kPollPeriod;;) {
-    if (!options_.quiet) progress.update(*recording_);
-    stop_request_ = signals_.wait(std::min(next_poll, deadline) - monotonic_now());
-    const bool done = stop_request_ || targets_have_exited();
+Result<> Session::deliver(const Batch& batch) {
+  watermark_ = batch.watermark;
+  return consumer_->add(batch);
+}
+
+Result<> Session::wait_for_input(Nanos until) {
+  std::vector<pollfd> descriptors = consumer_->descriptors();
+  if (const auto signal = signals_.wait(until - monotonic_now(), descriptors)) {
+    if (signal->asks_to_stop()) {
+      stop_request_ = signal;
+    } else {
+      TRY(consumer_->on_signal(signal->number));
+    }
+  }
+  for (const pollfd& descriptor : descriptors) {
+    if (descriptor.revents != 0) TRY(consumer_->on_ready(descriptor));
+  }
+  return Ok{};
+}
+
+Result<Nanos> Session::capture_until_done() {
+  Source& source = *opened_.source;
+  const Nanos deadline = duration_ ? start_ + *duration_ : kEndOfTime;
+  const auto period = [&] {
+    const bool samples = source.poll_period() > Source::kPollPeriod;
+    return samples ? source.poll_period() : std::min(source.poll_period(), consumer_->poll_period());
+  };
+  for (Nanos next_poll = monotonic_now() + std::min(period(), Source::kPollPeriod);;) {
+    TRY(wait_for_input(std::min(next_poll, deadline)));
+    const bool done = stop_request_ || consumer_->done() || targets_have_exited();
     const Nanos now = monotonic_now();
     if (done || now >= deadline) return std::min(now, deadline);
     if (now < next_poll) continue;
-    TRY(recording_->poll());
-    next_poll = now + recording_->source().poll_period();
-    priority_->adapt(recording_->source().backlog());
+    TRY(source.poll([this](const Batch& batch) { return deliver(batch); }));
+    if (now >= next_warnings_) say_warnings();
+    TRY(consumer_->after_poll());
+    next_poll = now + period();
+    priority_->adapt(source.backlog());
   }
 }
 
+// The trace ends at `end`, or as soon after it as has not been delivered yet.
+Result<> Session::finish(Nanos end) {
+  consumer_->set_end(std::max({end, watermark_ + 1, start_}));
+  TRY(opened_.source->stop([this](const Batch& batch) { return deliver(batch); }));
+  return consumer_->finish();
+}
+
 Result<> Session::run() {
-  const Result<Nanos> end = record_until_done();
-  Result<> outcome = end ? recording_->finish(*end) : end.error();
+  const Result<Nanos> end = capture_until_done();
+  const bool time_is_up = !consumer_->done();
+  Result<> outcome = end ? finish(*end) : end.error();
   say_warnings();
-  stop_recording();
+  stop_capture();
   if (!command_is_running()) return outcome;
   if (stop_request_) {
     if (!stop_request_->from_terminal) child_->signal(stop_request_->number);
   } else if (end) {
-    if (capture_.follows_command && !options_.quiet) say("The time is up: ending the command with SIGTERM.");
+    if (time_is_up && capture_.follows_command && !options_.quiet)
+      say("The time is up: ending the command with SIGTERM.");
     child_->signal(SIGTERM);
     ended_command_ = true;
   }
   return outcome;
 }
 
-void Session::stop_recording() {
-  recording_.reset();
+void Session::stop_capture() {
+  opened_.source.reset();
+  own_consumer_.reset();
+  consumer_ = nullptr;
   priority_.reset();
 }
 
+bool Session::wait_until(const std::function<bool()>& finished, Nanos patience) {
+  const Nanos deadline = stop_request_ ? monotonic_now() + patience : kEndOfTime;
+  for (Nanos pause = kMillisecond; !finished(); pause = std::min(2 * pause, 100 * kMillisecond)) {
+    const auto signal = signals_.wait(pause);
+    if ((signal && signal->asks_to_stop()) || monotonic_now() >= deadline) return false;
+  }
+  return true;
+}
+
+int Session::conclude(const Result<>& outcome) {
+  if (!outcome)
+    say(outcome.error().message + (command_is_running() && !ended_command_ ? " The command runs on." : ""));
+  const int status = wait_for_command();
+  return outcome || status != 0 ? status : 1;
+}
+
 int Session::wait_for_command() {
-  stop_recording();
+  stop_capture();
   if (!child_) return 0;
   const bool asked_to_end = ended_command_ || stop_request_;
   const Nanos patience = monotonic_now() + 2 * kSecond;
   for (bool explained = !asked_to_end; !child_->has_exited();) {
-    if (const auto request = signals_.wait(kSecond)) {
+    if (const auto request = signals_.wait(kSecond); request && request->asks_to_stop()) {
       if (!request->from_terminal) child_->signal(request->number);
       if (asked_to_end) return 128 + request->number;
     }
     if (monotonic_now() >= patience && !std::exchange(explained, true)) {
-      say("The trace is saved. Waiting for the command to exit; Ctrl-C stops waiting.");
+      say("The capture has ended. Waiting for the command to exit; Ctrl-C stops waiting.");
     }
   }
   const int status = child_->reap();

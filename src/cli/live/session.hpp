@@ -3,9 +3,9 @@
 #include "capture/sources.hpp"
 #include "cli/command.hpp"
 #include "cli/live/child.hpp"
+#include "cli/live/consumer.hpp"
 #include "cli/live/own_priority.hpp"
 #include "cli/live/signals.hpp"
-#include "pipeline/recording.hpp"
 #include "sys/process.hpp"
 
 namespace schedwhy::cli {
@@ -24,31 +24,43 @@ struct LiveOptions {
   bool whole_system = false;
   bool keep_root = false;
   bool quiet = false;
+  // For a capture that may go on for days: see CaptureOptions.
+  Nanos reuse_ids_after = 0;
 };
 
-// One recording, from the checks before it to the exit of its command.
+// One capture, from the checks before it to the exit of its command.
 class Session {
  public:
   // Checks the options and opens the source. Nothing is recorded or started yet.
   static Result<std::unique_ptr<Session>> prepare(const LiveOptions& options);
 
-  // Starts the recording, then the command. `name` is the file's, for messages.
+  // Starts the source, the consumer and then the command. The consumer must live until `run` has returned.
+  Result<> start(Consumer& consumer);
+  // The same, for a recording to a file. `name` is the file's, for messages.
   Result<> start(int fd, const std::string& name);
-  // Records until the time is up, the targets have exited or the user interrupts.
+  // Feeds the consumer until it is done, the time is up, the targets have exited or the user interrupts.
   Result<> run();
+  // After `run`: waits for work that is left, such as output to a slow reader. Returns false if the user
+  // interrupts. If an interruption is what ended the capture, it waits for `patience` at most.
+  bool wait_until(const std::function<bool()>& finished, Nanos patience);
   bool command_is_running() const { return child_ && !child_->has_exited(); }
   // The command's exit status. After a failure of ours it runs on until it ends by itself.
   int wait_for_command();
+  // The same, after saying what went wrong, if anything did. The status is then not 0.
+  int conclude(const Result<>& outcome);
 
  private:
   Session(const LiveOptions& options, Signals signals) : options_(options), signals_(std::move(signals)) {}
 
   Result<> start_command();
   // Returns the time at which the trace should end.
-  Result<Nanos> record_until_done();
+  Result<Nanos> capture_until_done();
+  Result<> wait_for_input(Nanos until);
+  Result<> finish(Nanos end);
+  Result<> deliver(const Batch& batch);
   bool targets_have_exited() const;
   void say_warnings();
-  void stop_recording();
+  void stop_capture();
 
   LiveOptions options_;
   Signals signals_;
@@ -57,9 +69,13 @@ class Session {
   std::vector<WatchedProcess> processes_;
   std::optional<OwnPriority> priority_;
   OpenedSource opened_;
-  std::unique_ptr<Recording> recording_;
+  std::unique_ptr<Consumer> own_consumer_;
+  Consumer* consumer_ = nullptr;
+  Nanos start_ = 0;
+  Nanos watermark_ = 0;
+  Nanos next_warnings_ = 0;
   std::optional<Child> child_;
-  std::optional<Signals::StopRequest> stop_request_;
+  std::optional<Signals::Received> stop_request_;
   bool ended_command_ = false;
 };
 

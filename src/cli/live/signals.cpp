@@ -38,26 +38,41 @@ void restore_signals() {
   sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
 }
 
-Result<Signals> Signals::take_over() {
-  sigset_t set = set_of({SIGINT, SIGTERM, SIGCHLD});
-  if (!ignored(SIGHUP)) sigaddset(&set, SIGHUP);  // nohup means: carry on
+void hold_signal(int number) {
+  const sigset_t set = set_of({number});
   sigprocmask(SIG_BLOCK, &set, nullptr);
+}
+
+bool Signals::Received::asks_to_stop() const {
+  return number == SIGINT || number == SIGTERM || number == SIGHUP;
+}
+
+Result<Signals> Signals::take_over() {
   Signals signals;
-  signals.fd_ = Descriptor(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!signals.fd_) return system_error("Cannot watch for signals");
+  TRY(signals.also_take({}));
   return signals;
 }
 
-std::optional<Signals::StopRequest> Signals::wait(Nanos timeout) {
+Result<> Signals::also_take(const std::vector<int>& numbers) {
+  sigset_t set = set_of({SIGINT, SIGTERM, SIGCHLD});
+  if (!ignored(SIGHUP)) sigaddset(&set, SIGHUP);  // nohup means: carry on
+  for (const int number : numbers) sigaddset(&set, number);
+  sigprocmask(SIG_BLOCK, &set, nullptr);
+  fd_ = Descriptor(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!fd_) return system_error("Cannot watch for signals");
+  return Ok{};
+}
+
+std::optional<Signals::Received> Signals::wait(Nanos timeout, std::span<pollfd> others) {
   timeout = std::max<Nanos>(timeout, 0);
   const timespec time{static_cast<time_t>(timeout / kSecond), static_cast<long>(timeout % kSecond)};
-  pollfd readable{fd_.get(), POLLIN, 0};
+  std::vector<pollfd> all(others.begin(), others.end());
+  all.push_back({fd_.get(), POLLIN, 0});
+  const bool any = ppoll(all.data(), all.size(), &time, nullptr) > 0;
+  for (std::size_t i = 0; i < others.size(); ++i) others[i].revents = any ? all[i].revents : short{0};
   signalfd_siginfo info{};
-  if (ppoll(&readable, 1, &time, nullptr) <= 0 || read(fd_.get(), &info, sizeof info) <= 0 ||
-      info.ssi_signo == SIGCHLD) {
-    return std::nullopt;
-  }
-  return StopRequest{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
+  if (!any || read(fd_.get(), &info, sizeof info) <= 0 || info.ssi_signo == SIGCHLD) return std::nullopt;
+  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
 }
 
 }  // namespace schedwhy::cli
