@@ -17,8 +17,8 @@ ThreadState without_leftovers(ThreadState thread) {
 
 }  // namespace
 
-TraceWriter::TraceWriter(int fd, const TraceInfo& info, ChunkLimits limits)
-    : info_(info), limits_(limits), writer_(fd), tracker_(info.cpu_slots, counter_) {
+TraceWriter::TraceWriter(store::BlockSink sink, const TraceInfo& info, ChunkLimits limits)
+    : info_(info), limits_(limits), writer_(std::move(sink)), tracker_(info.cpu_slots, counter_) {
   counter_.range = {info.start, kEndOfTime};
   tracker_.reserve_threads(kFirstThread);
 }

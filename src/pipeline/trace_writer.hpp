@@ -15,13 +15,19 @@ struct ChunkLimits {
 // Errors hold the system's words alone.
 class TraceWriter {
  public:
-  TraceWriter(int fd, const TraceInfo& info, ChunkLimits limits = {});
+  TraceWriter(store::BlockSink sink, const TraceInfo& info, ChunkLimits limits = {});
+  TraceWriter(int fd, const TraceInfo& info, ChunkLimits limits = {})
+      : TraceWriter(store::sink_to(fd), info, limits) {}
 
   Result<> open() { return writer_.open(info_); }
   Result<> add(const Batch& batch);
   // Events from this time on no longer count. It is known before the last of them have arrived.
   void set_end(Nanos end) { counter_.range.end = end; }
   Result<> close();
+
+  // Writes the chunk that is under way now, or gives it a full checkpoint whenever it is written.
+  Result<> end_chunk() { return flush(watermark(), false); }
+  void make_chunk_full() { next_full_checkpoint_ = 0; }
 
   const EventCounts& counts() const { return counts_; }
   Nanos watermark() const { return chunk_.batch.watermark; }

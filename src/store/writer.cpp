@@ -13,7 +13,11 @@ struct Writer::Coders {
   ColumnEncoder columns;
 };
 
-Writer::Writer(int fd) : fd_(fd), coders_(std::make_unique<Coders>()) {}
+BlockSink sink_to(int fd) {
+  return [fd](std::string_view bytes, const Chunk* /*chunk*/) { return write_all(fd, bytes); };
+}
+
+Writer::Writer(BlockSink sink) : sink_(std::move(sink)), coders_(std::make_unique<Coders>()) {}
 Writer::Writer(Writer&&) noexcept = default;
 Writer::~Writer() = default;
 
@@ -26,8 +30,8 @@ Result<> Writer::close(Nanos end) {
   return append(make_block(BlockKind::closing, encode(Closing{end, info_})));
 }
 
-Result<> Writer::append(std::string_view bytes) {
-  TRY(write_all(fd_, bytes));
+Result<> Writer::append(std::string_view bytes, const Chunk* chunk) {
+  TRY(sink_(bytes, chunk));
   bytes_written_ += bytes.size();
   return Ok{};
 }
@@ -82,7 +86,7 @@ Result<> Writer::write(Chunk& chunk, const Identities& identities) {
                                         kFirstThread + ids_.size(), compressor),
       .cpus = cpus,
       .extras = packed_extras};
-  return append(make_block(BlockKind::chunk, encode(stored)));
+  return append(make_block(BlockKind::chunk, encode(stored)), &chunk);
 }
 
 }  // namespace schedwhy::store

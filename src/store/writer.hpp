@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
 
@@ -11,17 +12,24 @@ namespace schedwhy::store {
 // Threads that have ended may be missing: an earlier chunk says who they were.
 using Identities = std::unordered_map<ThreadId, ThreadInfo>;
 
+// Takes whole blocks. `chunk` is what the block holds, of which only its times and `full` are left, or null.
+using BlockSink = std::function<Result<>(std::string_view bytes, const Chunk* chunk)>;
+BlockSink sink_to(int fd);
+
 // Appends to a trace file. Each call writes whole blocks, so the file is readable whenever it stops.
 // Errors hold the system's words alone.
 class Writer {
  public:
-  explicit Writer(int fd);
+  explicit Writer(BlockSink sink);
+  explicit Writer(int fd) : Writer(sink_to(fd)) {}
   Writer(Writer&&) noexcept;
   ~Writer();
 
   Result<> open(const TraceInfo& info);
   // Renumbers the chunk's threads in place, so the chunk is of no use afterwards.
   Result<> write(Chunk& chunk, const Identities& identities);
+  // A block that another Writer of the same capture has made.
+  Result<> append(std::string_view bytes, const Chunk* chunk = nullptr);
   Result<> close(Nanos end);
 
   std::uint64_t bytes_written() const { return bytes_written_; }
@@ -29,10 +37,9 @@ class Writer {
  private:
   struct Coders;
 
-  Result<> append(std::string_view bytes);
   void give_place(ThreadId& id);
 
-  int fd_;
+  BlockSink sink_;
   std::uint64_t bytes_written_ = 0;
   TraceInfo info_;
   std::unique_ptr<Coders> coders_;
