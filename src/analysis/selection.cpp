@@ -11,15 +11,6 @@
 namespace schedwhy {
 namespace {
 
-bool matches_thread(const ThreadInfo& thread, const std::string& wanted) {
-  constexpr std::size_t kKernelNameLength = 15;
-  const auto tid = parse_number<std::uint32_t>(wanted);
-  if (tid > 0 && (thread.tid == tid || thread.former_tid == tid)) return true;
-  if (thread.name == wanted || (thread.name.size() == kKernelNameLength && wanted.starts_with(thread.name)))
-    return true;
-  return fnmatch(wanted.c_str(), thread.name.c_str(), 0) == 0;
-}
-
 class Narrowing {
  public:
   Narrowing(const TraceOutline& trace, Selection& selection) : trace_(trace), selection_(selection) {}
@@ -62,6 +53,15 @@ Result<TimeRange> select_window(const TimeRange& range, const Filter& filter) {
 }
 
 }  // namespace
+
+bool matches_thread(const ThreadInfo& thread, const std::string& wanted) {
+  constexpr std::size_t kKernelNameLength = 15;
+  const auto tid = parse_number<std::uint32_t>(wanted);
+  if (tid > 0 && (thread.tid == tid || thread.former_tid == tid)) return true;
+  if (thread.name == wanted || (thread.name.size() == kKernelNameLength && wanted.starts_with(thread.name)))
+    return true;
+  return fnmatch(wanted.c_str(), thread.name.c_str(), 0) == 0;
+}
 
 Result<Selection> select(const TraceOutline& trace, const Filter& filter) {
   Selection selection;

@@ -31,6 +31,9 @@ struct Selection {
   bool has_cpu(CpuId cpu) const { return cpus.empty() || cpus.contains(cpu); }
 };
 
+// `wanted` is a name, a shell pattern or a tid.
+bool matches_thread(const ThreadInfo& thread, const std::string& wanted);
+
 // A filter that matches nothing is an error, since an empty table would look like a healthy program.
 Result<Selection> select(const TraceOutline& trace, const Filter& filter);
 

@@ -25,8 +25,10 @@ bool wants_next_word(const Interface& interface, const std::string& word) {
 // The user's command must reach exec byte for byte, so no parser gets to see it.
 void take_command(const Interface& interface, std::vector<std::string>& arguments) {
   auto word = arguments.begin();
-  while (word != arguments.end() && word->starts_with('-') && *word != "--") {
-    word += wants_next_word(interface, *word) && word + 1 != arguments.end() ? 2 : 1;
+  // Where a word could also be a file, the command needs its "--".
+  while (word != arguments.end() && *word != "--" && (word->starts_with('-') || interface.file != nullptr)) {
+    word +=
+        word->starts_with('-') && wants_next_word(interface, *word) && word + 1 != arguments.end() ? 2 : 1;
   }
   interface.command->assign(word != arguments.end() && *word == "--" ? word + 1 : word, arguments.end());
   arguments.erase(word, arguments.end());

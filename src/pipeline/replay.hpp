@@ -49,6 +49,8 @@ class Replay {
     return Ok{};
   }
 
+  const Tracker<Observer>& tracker() const { return tracker_; }
+
   // Goes on from where a replay of the chunks right after ours ended.
   void absorb(const Replay& later) {
     tracker_.observer.absorb(later.tracker_.observer, reached_);

@@ -4,7 +4,6 @@
 #include "render/json.hpp"
 
 namespace schedwhy {
-namespace {
 
 std::string to_csv(const Value& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return csv_field(*text);
@@ -17,8 +16,6 @@ std::string to_csv(const Value& value) {
   const std::string number = to_json(value);
   return number == "null" ? "" : number;
 }
-
-}  // namespace
 
 void CsvTable::begin(std::vector<ColumnSpec> specs) {
   for (std::size_t i = 0; i < specs.size(); ++i) out_ << (i == 0 ? "" : ",") << specs[i].key;

@@ -5,6 +5,8 @@
 
 namespace schedwhy {
 
+std::string to_csv(const Value& value);
+
 // The keys and numbers of JSON. What is null there is an empty field.
 class CsvTable : public TableSink {
  public:

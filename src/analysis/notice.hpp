@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "event/checkpoint.hpp"
+
+namespace schedwhy {
+
+enum class QueueReason : std::uint8_t {
+  preempted,
+  woken,  // or new
+  throttled,
+  unknown,  // it was found waiting
+};
+
+// A set of reasons, a bit for each.
+using QueueReasons = std::uint8_t;
+constexpr QueueReasons bit_of(QueueReason reason) {
+  return static_cast<QueueReasons>(1 << static_cast<int>(reason));
+}
+constexpr QueueReasons kAllQueueReasons = 0x0f;
+
+enum class NoticeKind : std::uint8_t {
+  queued,        // a wait for a core begins, or one that is under way becomes throttled
+  still_queued,  // it has reached the limit
+  resumed,       // it is over
+  end_unknown,   // the events that would tell its end are missing
+  events_lost,   // about no thread
+  dropped,       // likewise: notices that a front end had to leave out
+  // A RunWatch gives these in the place of `queued` and `resumed`.
+  released,
+  preempted,
+  throttled,
+  started,
+  slept,
+  exited,
+};
+
+// Something that has just happened to a thread. The pointers last as long as the call that passes it.
+struct Notice {
+  NoticeKind kind = NoticeKind::queued;
+  Nanos time = 0;
+  ThreadId id = 0;
+  const ThreadInfo* thread = nullptr;
+  CpuId cpu = 0;  // that it waits for, comes on or leaves
+
+  QueueReason reason = QueueReason::unknown;
+  // What woke it, or what took its core: then a task, whose id may be kIdle. Unknown for a throttled one.
+  Waker by;
+  const ThreadInfo* by_thread = nullptr;  // where `by` is a thread
+  bool by_inferred = false;               // the source shows no switch whole: `by` came on right afterwards
+
+  // Of the wait so far, or for `slept` and `exited` of the run. Nothing where it is not known.
+  std::optional<Nanos> length;
+  bool at_least = false;  // its start was not seen
+
+  ThreadId holder = kUnseen;                        // still_queued: what is on the core now
+  const ThreadInfo* holder_thread = nullptr;        // where that is a thread
+  Detail why_unknown = Detail::none;                // end_unknown
+  SwitchReason left_for = SwitchReason::voluntary;  // slept
+  std::int64_t lost = 0;                            // events_lost and dropped: how many
+};
+
+using NoticeSink = std::function<void(const Notice&)>;
+
+std::string_view name_of(NoticeKind kind);
+// Empty for unknown.
+std::string_view name_of(QueueReason reason);
+
+}  // namespace schedwhy

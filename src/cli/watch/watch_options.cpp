@@ -1,0 +1,71 @@
+#include "cli/watch/watch_options.hpp"
+
+#include "cli/live/line_output.hpp"
+#include "render/figures.hpp"
+
+namespace schedwhy::cli {
+
+std::vector<Option> WatchOptions::options() {
+  return {
+      {"-p,--pid", "PID,...", "Running processes, with all that they start from now on.", &live.pids},
+      {"--cgroup", "PATH", "Every thread in or below this cgroup.", &live.cgroups},
+      {"-a,--all", "", "The whole system, which is the default without a target. Of a file: every thread.",
+       &live.whole_system},
+      {"--thread", "NAME|TID", "Only this thread; a name may have wildcards. Can be repeated.",
+       &read.threads},
+      {"--cpu", "LIST", "Only these cores, like 0-2,5.", &read.cpus},
+      {"-d,--duration", "TIME", "Stop after this long. A command is then ended with SIGTERM.",
+       &live.duration},
+      {"--from", "TIME", "Of a file: start this long after its start.", &read.from},
+      {"--to", "TIME", "Of a file: end this long after its start.", &read.to},
+      {"--format", "FORMAT", "Print lines in this form.", &read.format_name, {"text", "json", "csv"}},
+      live.source_option(),
+      live.buffer_option(),
+      {"--keep-root", "", "Under sudo, run commands as root, not as the calling user.", &live.keep_root},
+  };
+}
+
+Result<> WatchOptions::settle() {
+  if (is_live()) {
+    if (read.from || read.to) return usage_error("--from and --to are for a file. To end a watch, use -d.");
+    if (live.whole_system && (!live.pids.empty() || !live.cgroups.empty()))
+      return usage_error("-a watches everything: leave out -p and --cgroup, or -a.");
+    live.reuse_ids_after = 5 * kSecond;
+    return Ok{};
+  }
+  if (!live.command.empty())
+    return usage_error("Give a file or a command, not both. A command goes after --, with all its words.");
+  if (live.duration || live.source || live.buffer_size || live.keep_root) {
+    return usage_error(
+        "-d, --source, --buffer-size and --keep-root are for watching live: leave them out, or the file. A "
+        "command goes after --.");
+  }
+  read.pids = std::exchange(live.pids, {});
+  read.cgroups = std::exchange(live.cgroups, {});
+  read.all = live.whole_system;
+  return Ok{};
+}
+
+Result<> require_live_switches(const TraceInfo& info) {
+  if (info.sees.switches) return Ok{};
+  return Error{"The " + info.source +
+               " source samples totals and sees no single switch, so it cannot tell when a thread waits. Use "
+               "sudo, or name your own processes with -p or a command. See: schedwhy doctor"};
+}
+
+Result<> check_live_filter(const TraceInfo& info, const Filter& filter) {
+  if (filter.cpus.empty() || filter.cpus.list().front() < info.cpu_slots) return Ok{};
+  return Error{"There is no core " + filter.cpus.to_string() + ". The cores are " + info.online.to_string() +
+               "."};
+}
+
+void warn_about_live_watch(const LiveSelection& scene) {
+  const EventCounts& counts = scene.outline().counts;
+  if (counts.lost_events > 0) {
+    say_unless_stuck(std::string("warning: ") + (counts.uncounted_losses > 0 ? "at least " : "") +
+                     format_quantity(counts.lost_events, "event") + " lost in all. Raise --buffer-size.");
+  }
+  if (!scene.has_matched()) say_unless_stuck("warning: no thread matched. Check --thread and the targets.");
+}
+
+}  // namespace schedwhy::cli
