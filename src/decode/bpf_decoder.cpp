@@ -16,7 +16,8 @@ static_assert(same(SW_PREEMPTED, SwitchReason::preempted) && same(SW_SLEEP, Swit
 static_assert(same(SW_BY_TASK, WakerKind::task) && same(SW_BY_INTERRUPT, WakerKind::interrupt) &&
               same(SW_BY_SOFTIRQ, WakerKind::softirq) && same(SW_BY_TIMER, WakerKind::timer) &&
               same(SW_UNKNOWN_INTERRUPT, kUnknownInterrupt));
-static_assert(sizeof(sw_core) == 256 && sizeof(sw_task) == 248);
+static_assert(same(SW_NO_CALL, WaitCall::none));
+static_assert(sizeof(sw_core) == 384 && sizeof(sw_task) == 248 && sizeof(sw_brief) == 48);
 
 constexpr std::uint32_t bits(std::uint64_t word, int shift, int count) {
   return static_cast<std::uint32_t>(word >> shift) & ((1U << count) - 1);
@@ -101,8 +102,9 @@ void BpfRing::emit_next(EventBuilder& builder) {
   const auto core = [this](std::uint32_t cpu) { return cpu < cpu_slots_ ? static_cast<CpuId>(cpu) : cpu_; };
   switch (bits(next_.what, SW_KIND_SHIFT, 2)) {
     case SW_SWITCH:
-      builder.context_switch(next_time_, cpu_, a, priority_of(next_.stamp >> SW_TIME_BITS), bits(extra, 0, 5),
-                             b, priority_of(extra >> SW_NEXT_PRIORITY_SHIFT));
+      builder.context_switch(next_time_, cpu_, a, priority_of(next_.stamp >> (SW_TIME_BITS + SW_CALL_BITS)),
+                             bits(extra, 0, 5), b, priority_of(extra >> SW_NEXT_PRIORITY_SHIFT),
+                             static_cast<WaitCall>(bits(next_.stamp, SW_TIME_BITS, SW_CALL_BITS)));
       break;
     case SW_WAKING:
       builder.waking(next_time_, cpu_, a, core(extra >> SW_WAKE_CPU_SHIFT),
@@ -112,6 +114,23 @@ void BpfRing::emit_next(EventBuilder& builder) {
   }
   ++tail_;
   load_next();
+}
+
+RareEvents::Action decode_brief(const sw_brief& brief, Nanos time, std::string cgroup) {
+  const CpuId cpu = brief.cpu;
+  if (brief.kind == SW_UNTHROTTLE)
+    return [=, key = brief.queue](EventBuilder& builder) { builder.unthrottle_group(time, cpu, key); };
+  if (brief.kind == SW_THROTTLE) {
+    return [time, brief, cgroup = std::move(cgroup)](EventBuilder& builder) {
+      builder.quota(time, cgroup, {static_cast<Nanos>(brief.runtime), static_cast<Nanos>(brief.period)});
+      builder.throttle_group(time, brief.cpu, cgroup, brief.queue);
+    };
+  }
+  const Waker which{static_cast<WakerKind>(SW_BY_TASK + bits(brief.number, 14, 2)),
+                    bits(brief.number, 0, 14)};
+  return [=, begins = brief.kind == SW_INTERRUPT_BEGIN](EventBuilder& builder) {
+    builder.interrupt(time, cpu, which, begins);
+  };
 }
 
 RareEvents::Action decode_task(const sw_task& task, Nanos time, std::string path, std::string cgroup) {
@@ -138,6 +157,7 @@ RareEvents::Action decode_task(const sw_task& task, Nanos time, std::string path
       case SW_EXEC: return builder.exec(report, related);
       case SW_RENAME: return builder.rename(report, is_current);
       case SW_TASK_EXIT: return builder.exit(report);
+      case SW_SETTINGS: return builder.settings(report);
       default:
         builder.fork(report, related);
         builder.wake_new(report.time, report.cpu, report.tid, task_cpu, related);

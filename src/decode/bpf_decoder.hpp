@@ -42,7 +42,8 @@ class BpfRing {
   double fill_ = 0;
 };
 
-// A task record as the action that reports it.
+// Rare records as the actions that report them.
+RareEvents::Action decode_brief(const sw_brief& brief, Nanos time, std::string cgroup);
 RareEvents::Action decode_task(const sw_task& task, Nanos time, std::string path, std::string cgroup);
 
 }  // namespace schedwhy

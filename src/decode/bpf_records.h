@@ -12,7 +12,7 @@ typedef unsigned long long sw_u64;
 /*
  * A switch, wake-up or migration in a core's ring.
  *
- *   stamp:  lap:1  priority of `a`:11  low bits of the time:52
+ *   stamp:  lap:1  priority of `a`:11  its WaitCall:4  low bits of the time:48
  *   what:   lap:1  kind:2  extra:17  b:22  a:22
  *
  *   kind      a      b                       extra
@@ -30,7 +30,8 @@ struct sw_record {
 
 enum sw_record_kind { SW_SWITCH, SW_WAKING, SW_MIGRATE };
 enum sw_record_layout {
-  SW_TIME_BITS = 52,
+  SW_TIME_BITS = 48,
+  SW_CALL_BITS = 4,
   SW_TID_BITS = 22,
   SW_EXTRA_SHIFT = 44,
   SW_EXTRA_BITS = 17,
@@ -43,7 +44,13 @@ enum sw_record_layout {
 /* These mirror the enums of event/; bpf_decoder.cpp checks that. */
 enum sw_reason { SW_PREEMPTED, SW_SLEEP, SW_BLOCK, SW_IOWAIT, SW_STOP, SW_EXIT, SW_WAKE_UNDER_WAY = 0x10 };
 enum sw_waker { SW_BY_TASK = 1, SW_BY_INTERRUPT, SW_BY_SOFTIRQ, SW_BY_TIMER };
-enum { SW_UNKNOWN_INTERRUPT = 0x3fff };
+enum { SW_UNKNOWN_INTERRUPT = 0x3fff, SW_NO_CALL = 13 };
+
+enum { SW_THROTTLES = 13, SW_CALLS = 512 };
+struct sw_throttle {
+  sw_u64 queue; /* the address of a group's queue on this core, or 0 */
+  sw_u64 since;
+};
 
 /* One for each core. Producer and reader write to separate cache lines. */
 struct sw_core {
@@ -52,13 +59,15 @@ struct sw_core {
   sw_u64 first_drop_time; /* since `dropped` last equalled `dropped_seen` */
   sw_u64 last_drop_time;
   sw_u64 interrupts; /* a stack of 16-bit entries, innermost lowest: waker kind less one:2, number:14 */
-  sw_u64 producer_padding[12];
+  sw_u64 any_throttle;
+  sw_u64 producer_padding;
+  struct sw_throttle throttles[SW_THROTTLES];
   sw_u32 tail; /* records read */
   sw_u32 dropped_seen;
   sw_u64 reader_padding[15];
 };
 
-enum sw_task_kind { SW_SNAPSHOT, SW_FORK, SW_EXEC, SW_RENAME, SW_TASK_EXIT };
+enum sw_task_kind { SW_SNAPSHOT, SW_FORK, SW_EXEC, SW_RENAME, SW_TASK_EXIT, SW_SETTINGS };
 enum sw_task_state { SW_TASK_UNSURE, SW_TASK_RUNNING, SW_TASK_QUEUED, SW_TASK_WAITING };
 enum { SW_NAME_SIZE = 16, SW_AFFINITY_BYTES = 128, SW_PATH_SIZE = 192 };
 
@@ -92,10 +101,25 @@ struct sw_task {
   char affinity[SW_AFFINITY_BYTES];
 };
 
+/* A rare event that is about no task. Its size tells it from an sw_task. */
+enum sw_brief_kind { SW_INTERRUPT_BEGIN, SW_INTERRUPT_END, SW_THROTTLE, SW_UNTHROTTLE };
+struct sw_brief {
+  sw_u64 time;
+  sw_u64 queue;
+  sw_u64 cgroup_id;
+  sw_u64 runtime;
+  sw_u64 period;
+  sw_u32 number; /* an entry of sw_core's `interrupts`, or the tid that showed a throttle */
+  sw_u16 cpu;
+  sw_u16 kind;
+};
+
 /* Fixed before the programs load. */
 struct sw_settings {
   sw_u32 ring_shift; /* log2 of the records in one core's ring */
   sw_u32 affinity_bytes;
+  sw_u32 interrupts;     /* whether each is reported */
+  sw_u8 calls[SW_CALLS]; /* a WaitCall for each number of a system call */
 };
 
 /* Written by the programs. */

@@ -4,6 +4,7 @@ extern "C" {
 #include <traceevent/event-parse.h>
 }
 
+#include <algorithm>
 #include <mutex>
 
 #include "base/c_handle.hpp"
@@ -22,18 +23,19 @@ struct WantedField {
 struct WantedEvent {
   std::string name;
   FtraceKind kind;
-  std::vector<WantedField> fields;  // an event without any is optional
+  std::vector<WantedField> fields;
+  bool optional = false;
 };
 
 // sched_wakeup is left out: it would add half again to the cost of a switch, and the tracker does without.
-std::vector<WantedEvent> wanted_events(FtraceFormat& to) {
+std::vector<WantedEvent> wanted_events(FtraceFormat& to, FtraceFormat::Extras extras) {
   using enum FtraceKind;
   auto& change = to.context_switch;
   const auto wake_fields = [](auto& wake) -> std::vector<WantedField> {
     return {{"pid", &wake.pid}, {"prio", &wake.prio}, {"target_cpu", &wake.target_cpu}};
   };
   // clang-format off
-  return {
+  std::vector<WantedEvent> events{
       {"sched/sched_switch", context_switch,
        {{"prev_comm", &change.prev_comm, Type::comm_in_place}, {"prev_pid", &change.prev_pid},
         {"prev_prio", &change.prev_prio}, {"prev_state", &change.prev_state},
@@ -51,12 +53,18 @@ std::vector<WantedEvent> wanted_events(FtraceFormat& to) {
         {"clone_flags", &to.new_task.clone_flags}}},
       {"task/task_rename", rename,
        {{"pid", &to.rename.pid, Type::optional_number}, {"newcomm", &to.rename.newcomm, Type::text}}},
-      {"timer/hrtimer_expire_entry", timer_entry, {}},
-      {"timer/hrtimer_expire_exit", timer_exit, {}},
-      {"timer/timer_expire_entry", timer_entry, {}},
-      {"timer/timer_expire_exit", timer_exit, {}},
+      {"timer/hrtimer_expire_entry", timer_entry, {}, true},
+      {"timer/hrtimer_expire_exit", timer_exit, {}, true},
+      {"timer/timer_expire_entry", timer_entry, {}, true},
+      {"timer/timer_expire_exit", timer_exit, {}, true},
+      {"irq/irq_handler_entry", irq_entry, {{"irq", &to.irq_number}}, true},
+      {"irq/softirq_entry", softirq_entry, {{"vec", &to.softirq_vector}}, true},
+      {"irq/irq_handler_exit", irq_exit, {}, true},
   };
   // clang-format on
+  if (extras.interrupt_ends) events.push_back({"irq/softirq_exit", softirq_exit, {}, true});
+  if (extras.iowait) events.push_back({"sched/sched_stat_iowait", iowait, {{"pid", &to.iowait_pid}}, true});
+  return events;
 }
 
 Error unknown_layout(const std::string& what) {
@@ -121,7 +129,11 @@ std::string_view FtraceField::text(FtraceBytes record) const {
   return bytes.substr(0, bytes.find('\0'));
 }
 
-Result<FtraceFormat> FtraceFormat::parse(const ReadFile& read_file) {
+bool FtraceFormat::has(FtraceKind kind) const {
+  return std::ranges::find(by_id, kind, &Event::kind) != by_id.end();
+}
+
+Result<FtraceFormat> FtraceFormat::parse(const ReadFile& read_file, Extras extras) {
   static std::mutex tokenizer;  // libtraceevent has one for the whole process
   const std::lock_guard lock(tokenizer);
   const CHandle<tep_handle, tep_free> parser(tep_alloc());
@@ -137,10 +149,10 @@ Result<FtraceFormat> FtraceFormat::parse(const ReadFile& read_file) {
       format.page_size > 1 << 27)
     return unknown_layout("its trace buffer");
 
-  for (const WantedEvent& wanted : wanted_events(format)) {
+  for (const WantedEvent& wanted : wanted_events(format, extras)) {
     if (std::optional<std::string> text = read_file(wanted.name + "/format")) {
       TRY(add_event(parser.get(), wanted, std::move(*text), format));
-    } else if (!wanted.fields.empty()) {
+    } else if (!wanted.optional) {
       return Error{"This kernel lacks the trace event " + wanted.name +
                        ": use Linux 4.3 or later with CONFIG_EVENT_TRACING, or choose another --source.",
                    ENOENT};

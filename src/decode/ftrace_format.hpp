@@ -35,6 +35,11 @@ enum class FtraceKind : std::uint8_t {
   migrate,
   timer_entry,
   timer_exit,
+  irq_entry,
+  softirq_entry,
+  irq_exit,
+  softirq_exit,
+  iowait,
   new_task,
   wake_new,
   exec,
@@ -46,7 +51,13 @@ enum class FtraceKind : std::uint8_t {
 struct FtraceFormat {
   // Gives the text of a file below tracefs's events folder, like "sched/sched_switch/format".
   using ReadFile = std::function<std::optional<std::string>(const std::string& path)>;
-  static Result<FtraceFormat> parse(const ReadFile& read_file);
+  // Events that are wanted only now and then.
+  struct Extras {
+    bool interrupt_ends;
+    bool iowait;
+  };
+  static Result<FtraceFormat> parse(const ReadFile& read_file, Extras extras = {});
+  bool has(FtraceKind kind) const;
 
   // For a record of at least four bytes.
   FtraceKind kind_of(FtraceBytes record) const {
@@ -95,6 +106,9 @@ struct FtraceFormat {
   struct {
     FtraceField pid, comm;
   } exit;
+  FtraceField irq_number;
+  FtraceField softirq_vector;
+  FtraceField iowait_pid;
 };
 
 }  // namespace schedwhy

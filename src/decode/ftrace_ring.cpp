@@ -79,6 +79,7 @@ void FtraceRing::load_next() {
 void FtraceRing::emit_loss(EventBuilder& builder) {
   lost_ = true;
   current_.reset();
+  irq_ = last_softirq_ = kUnknownInterrupt;
   in_timer_ = {};
   if (step_ == Step::loss_end) {
     builder.loss_end(next_time_, cpu_, loss_count_);
@@ -95,11 +96,30 @@ void FtraceRing::emit_loss(EventBuilder& builder) {
   next_time_ = page_.time() + common_.clock_offset;
 }
 
+void FtraceRing::follow_interrupt(FtraceKind kind, FtraceBytes record, EventBuilder& builder) {
+  using enum FtraceKind;
+  const auto number = [record](FtraceField field) { return std::min(field.word(record), kUnknownInterrupt); };
+  Waker which{WakerKind::timer, 0};
+  if (kind == timer_entry || kind == timer_exit) {
+    in_timer_[in_hard_interrupt(record) ? 1 : 0] = kind == timer_entry;
+  } else if (kind == irq_entry) {
+    which = {WakerKind::interrupt, irq_ = number(common_.format.irq_number)};
+  } else if (kind == irq_exit) {
+    which = {WakerKind::interrupt, std::exchange(irq_, kUnknownInterrupt)};
+  } else {
+    if (kind == softirq_entry) last_softirq_ = number(common_.format.softirq_vector);
+    which = {WakerKind::softirq, last_softirq_};
+  }
+  if (common_.interrupts)
+    builder.interrupt(next_time_, cpu_, which,
+                      kind == timer_entry || kind == irq_entry || kind == softirq_entry);
+}
+
 Waker FtraceRing::waker_of(FtraceBytes record) const {
   const bool hard = in_hard_interrupt(record);
   if (in_timer_[hard ? 1 : 0]) return {WakerKind::timer, 0};
-  if (hard) return {WakerKind::interrupt, kUnknownInterrupt};
-  if ((FtraceFormat::flags_of(record) & kInSoftirq) != 0) return {WakerKind::softirq, kUnknownInterrupt};
+  if (hard) return {WakerKind::interrupt, irq_};
+  if ((FtraceFormat::flags_of(record) & kInSoftirq) != 0) return {WakerKind::softirq, last_softirq_};
   return {WakerKind::task, FtraceFormat::current_of(record)};
 }
 
@@ -139,8 +159,10 @@ inline bool FtraceRing::emit_record(FtraceBytes record, EventBuilder& builder) {
     if (tid >= EventBuilder::kTidLimit) return false;
     builder.migrate(next_time_, cpu_, tid, core(format.migrate.orig_cpu.word(record)),
                     core(format.migrate.dest_cpu.word(record)));
-  } else if (kind == FtraceKind::timer_entry || kind == FtraceKind::timer_exit) {
-    in_timer_[in_hard_interrupt(record) ? 1 : 0] = kind == FtraceKind::timer_entry;
+  } else if (kind >= FtraceKind::timer_entry && kind <= FtraceKind::softirq_exit) {
+    follow_interrupt(kind, record, builder);
+  } else if (kind == FtraceKind::iowait) {
+    builder.was_iowait(format.iowait_pid.word(record));
   } else {
     common_.tasks.decode(kind, {next_time_, cpu_, record}, builder);
   }

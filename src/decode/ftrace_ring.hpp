@@ -22,7 +22,8 @@ class FtraceRing {
     const PrevStates& prev_states;
     FtraceTasks& tasks;
     std::size_t cpu_slots = 0;
-    Nanos clock_offset = 0;  // turns the kernel's time into ours
+    Nanos clock_offset = 0;   // turns the kernel's time into ours
+    bool interrupts = false;  // whether each is reported
   };
 
   // Who is on the core, at the point that the decoding has reached.
@@ -57,6 +58,7 @@ class FtraceRing {
   void emit_loss(EventBuilder& builder);
   bool emit_record(FtraceBytes record, EventBuilder& builder);
   bool emit_switch(FtraceBytes record, EventBuilder& builder);
+  void follow_interrupt(FtraceKind kind, FtraceBytes record, EventBuilder& builder);
   Waker waker_of(FtraceBytes record) const;
   CpuId core(std::uint32_t cpu) const { return cpu < common_.cpu_slots ? static_cast<CpuId>(cpu) : cpu_; }
 
@@ -73,7 +75,9 @@ class FtraceRing {
   Nanos next_time_ = kEndOfTime;
   Nanos last_time_ = 0;
   std::optional<Tid> current_;
-  std::array<bool, 2> in_timer_{};  // outside a hard interrupt, and in one
+  std::array<bool, 2> in_timer_{};         // outside a hard interrupt, and in one
+  std::uint32_t irq_ = kUnknownInterrupt;  // whose handler is running
+  std::uint32_t last_softirq_ = kUnknownInterrupt;
 
   bool loss_ahead_ = false;  // found, and not yet ended
   bool losing_ = false;      // its beginning has been reported

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <bit>
+
 #include "store/blocks.hpp"
 #include "store/columns.hpp"
 

@@ -35,9 +35,16 @@ class BpfSource final : public Source {
       ring.skip_before(attached_at_);
     }
     TRY(take_snapshot());
-    return describe_trace(
-        "bpf", {.switches = true, .wakeups = true, .migrations = true, .other_threads = true, .iowait = true},
-        options_);
+    return describe_trace("bpf",
+                          {.switches = true,
+                           .wakeups = true,
+                           .migrations = true,
+                           .other_threads = true,
+                           .iowait = true,
+                           .throttling = true,
+                           .settings = true,
+                           .interrupts = options_.interrupts},
+                          options_);
   }
 
   Result<> follow(std::uint32_t pid) override {
@@ -53,6 +60,7 @@ class BpfSource final : public Source {
     // A loss leaves every sleeping thread unknown. Once it is over, ask the kernel again.
     if (!lost && needs_snapshot_) TRY(take_snapshot());
     needs_snapshot_ = lost;
+    if (target_throttled_ && !std::exchange(on_wakeups_, true)) TRY(programs_.attach_to_wakeups());
     return stream_.deliver(now - EventStream::kLag, rings_, sink);
   }
 
@@ -70,6 +78,12 @@ class BpfSource final : public Source {
   bool sees_all_threads() const { return programs_.globals().viewer_level == 0; }
 
   static int on_task_record(void* self, void* data, std::size_t size) {
+    if (size == sizeof(sw_brief)) {
+      sw_brief brief;
+      std::memcpy(&brief, data, sizeof brief);
+      static_cast<BpfSource*>(self)->add_brief(brief);
+      return 0;
+    }
     sw_task task;
     std::memcpy(&task, data, sizeof task);
     const char* path = static_cast<const char*>(data) + sizeof task;
@@ -82,6 +96,21 @@ class BpfSource final : public Source {
     if (time < attached_at_ || task.task_cpu >= rings_.size()) return;
     stream_.rare.add(
         time, decode_task(task, time, std::move(path), cgroups_.path_of(task.cgroup_id, task.visible_tid)));
+  }
+
+  void add_brief(const sw_brief& brief) {
+    // A throttle is reported only once, so even one from before the start is kept.
+    const Nanos time = std::max(static_cast<Nanos>(brief.time) + clock_offset_, attached_at_);
+    if (brief.cpu >= rings_.size()) return;
+    std::string cgroup;
+    if (brief.kind == SW_THROTTLE) {
+      cgroup = cgroups_.path_of(brief.cgroup_id, sees_all_threads() ? brief.number : 0);
+      stream_.rare.add(time, [this, tid = brief.number](EventBuilder& builder) {
+        const ThreadInfo* thread = builder.info_of(tid);
+        target_throttled_ |= !options_.has_targets() || (thread != nullptr && thread->target);
+      });
+    }
+    stream_.rare.add(time, decode_brief(brief, time, std::move(cgroup)));
   }
 
   Result<> take_snapshot() {
@@ -131,6 +160,8 @@ class BpfSource final : public Source {
   std::uint64_t missed_ = 0;
   std::uint64_t unplaced_reported_ = 0;
   bool needs_snapshot_ = false;
+  bool target_throttled_ = false;
+  bool on_wakeups_ = false;
 };
 
 }  // namespace
@@ -141,7 +172,8 @@ Result<std::unique_ptr<Source>> open_bpf_source(const CaptureOptions& options) {
   if (std::uint64_t{ring_bytes} * cpu_slots > std::uint64_t{sizeof(void*) == 4 ? 1U : 32U} << 30) {
     return Error{"The buffers of all cores together would be too large: lower --buffer-size.", E2BIG};
   }
-  BpfPrograms programs = TRY(BpfPrograms::load(cpu_slots, ring_bytes / sizeof(sw_record)));
+  BpfPrograms programs =
+      TRY(BpfPrograms::load(cpu_slots, ring_bytes / sizeof(sw_record), options.interrupts));
   return std::unique_ptr<Source>(std::make_unique<BpfSource>(std::move(programs), cpu_slots, options));
 }
 

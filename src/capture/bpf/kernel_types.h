@@ -26,9 +26,10 @@ enum {
   TASK_NOLOAD = 0x400,
   TASK_NEW = 0x800,
 };
-enum { PF_KTHREAD = 0x00200000, TIMER_SOFTIRQ = 1, HRTIMER_SOFTIRQ = 8 };
+enum { PF_KTHREAD = 0x00200000, TIMER_SOFTIRQ = 1, X86_USER_CS = 0x33, ARM64_MODE = 0x1f };
 
 enum cgroup_subsys_id { cpu_cgrp_id };
+enum bpf_func_id___ours { BPF_FUNC_task_pt_regs___ours }; /* from 5.15 */
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -60,7 +61,34 @@ struct css_set {
 struct thread_info {
   __u32 cpu;
 };
+struct hrtimer {
+  __s64 _softexpires;
+};
+struct cfs_bandwidth {
+  __s64 period;
+  __u64 quota;
+  struct hrtimer period_timer;
+};
+struct task_group {
+  struct cgroup_subsys_state css;
+  struct cfs_bandwidth cfs_bandwidth;
+};
+struct cfs_rq {
+  struct task_group* tg;
+  int throttled; /* one bit on recent kernels */
+  int throttle_count;
+};
+struct pt_regs___x86 {
+  unsigned long orig_ax;
+  unsigned long cs;
+};
+struct pt_regs___arm64 {
+  __u64 pstate;
+  __s32 syscallno;
+};
 struct sched_entity {
+  struct sched_entity* parent;
+  struct cfs_rq* cfs_rq;
   __u64 sum_exec_runtime;
   __u64 nr_migrations;
   unsigned char sched_delayed; /* from 6.12 */
@@ -81,6 +109,7 @@ struct task_struct {
   unsigned int policy;
   struct sched_entity se;
   struct sched_info sched_info;
+  int nr_cpus_allowed;
   struct cpumask cpus_mask;
   unsigned int in_iowait : 1;
   int pid;

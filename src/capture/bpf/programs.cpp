@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstring>
 
+#include "capture/bpf/wait_calls.hpp"
 #include "sys/privileges.hpp"
 
 // The compiled programs, as part of this binary.
@@ -25,6 +26,7 @@ namespace schedwhy {
 namespace {
 
 constexpr const char* kKernelBtf = "/sys/kernel/btf/vmlinux";
+constexpr const char* kOnWakeup = "sw_wakeup";
 
 std::vector<bpf_program*> programs_of(bpf_object* object) {
   std::vector<bpf_program*> programs;
@@ -58,7 +60,7 @@ Error explain_refusal(int code) {
 
 void BpfPrograms::CloseObject::operator()(bpf_object* object) const { bpf_object__close(object); }
 
-Result<BpfPrograms> BpfPrograms::load(std::size_t cpu_slots, std::size_t ring_records) {
+Result<BpfPrograms> BpfPrograms::load(std::size_t cpu_slots, std::size_t ring_records, bool interrupts) {
   if (access(kKernelBtf, R_OK) != 0) {
     return Error{
         "This kernel has no BTF (/sys/kernel/btf/vmlinux), which BPF needs: boot one built with "
@@ -74,7 +76,7 @@ Result<BpfPrograms> BpfPrograms::load(std::size_t cpu_slots, std::size_t ring_re
   loaded.object_.reset(
       bpf_object__open_mem(schedwhy_bpf_start, schedwhy_bpf_end - schedwhy_bpf_start, nullptr));
   if (!loaded.object_) return system_error("Cannot open the built-in BPF programs");
-  TRY(loaded.configure(cpu_slots));
+  TRY(loaded.configure(cpu_slots, interrupts));
   if (const int status = bpf_object__load(loaded.object_.get()); status != 0) {
     if (status == -ENOMEM)
       return Error{"There is no memory for the kernel's buffers: lower --buffer-size.", ENOMEM};
@@ -94,13 +96,17 @@ Result<BpfPrograms> BpfPrograms::load(std::size_t cpu_slots, std::size_t ring_re
   return loaded;
 }
 
-Result<> BpfPrograms::configure(std::size_t cpu_slots) {
+Result<> BpfPrograms::configure(std::size_t cpu_slots, bool interrupts) {
   const auto map = [this](const char* name) { return bpf_object__find_map_by_name(object_.get(), name); };
   const std::size_t affinity_bytes = (cpu_slots + 7) / 8;
-  const sw_settings settings{static_cast<sw_u32>(std::countr_zero(ring_records_)),
-                             // A part of a mask would be a wrong mask.
-                             static_cast<sw_u32>(affinity_bytes <= SW_AFFINITY_BYTES ? affinity_bytes : 0)};
-  const std::size_t task_bytes = std::bit_ceil(std::clamp<std::size_t>(cpu_slots, 8, 32)) << 19;
+  sw_settings settings{static_cast<sw_u32>(std::countr_zero(ring_records_)),
+                       // A part of a mask would be a wrong mask.
+                       static_cast<sw_u32>(affinity_bytes <= SW_AFFINITY_BYTES ? affinity_bytes : 0),
+                       interrupts ? 1U : 0U,
+                       {}};
+  classify_calls(settings);
+  const std::size_t task_bytes = std::bit_ceil(std::clamp<std::size_t>(cpu_slots, 8, 32))
+                                 << (interrupts ? 21 : 19);
   if (bpf_map__set_initial_value(map(".rodata"), &settings, sizeof settings) != 0 ||
       bpf_map__set_max_entries(map("sw_cores"), cpu_slots) != 0 ||
       bpf_map__set_max_entries(map("sw_records"), cpu_slots * ring_records_) != 0 ||
@@ -123,14 +129,23 @@ Result<Mapping> BpfPrograms::map_array(const char* name) const {
                     PROT_READ | PROT_WRITE);
 }
 
+Result<> BpfPrograms::attach(const bpf_program* program) {
+  Descriptor link(bpf_raw_tracepoint_open(nullptr, bpf_program__fd(program)));
+  if (!link) return system_error(std::string("Cannot attach to ") + bpf_program__section_name(program));
+  links_.push_back(std::move(link));
+  return Ok{};
+}
+
 Result<> BpfPrograms::attach() {
   for (const bpf_program* program : programs_of(object_.get())) {
-    if (!is_tracepoint(program)) continue;
-    Descriptor link(bpf_raw_tracepoint_open(nullptr, bpf_program__fd(program)));
-    if (!link) return system_error(std::string("Cannot attach to ") + bpf_program__section_name(program));
-    links_.push_back(std::move(link));
+    if (is_tracepoint(program) && std::strcmp(bpf_program__name(program), kOnWakeup) != 0)
+      TRY(attach(program));
   }
   return Ok{};
+}
+
+Result<> BpfPrograms::attach_to_wakeups() {
+  return attach(bpf_object__find_program_by_name(object_.get(), kOnWakeup));
 }
 
 Result<std::vector<sw_task>> BpfPrograms::snapshot() {

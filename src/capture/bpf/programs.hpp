@@ -10,6 +10,7 @@
 #include "decode/bpf_records.h"
 
 struct bpf_object;
+struct bpf_program;
 
 namespace schedwhy {
 
@@ -18,9 +19,11 @@ namespace schedwhy {
 class BpfPrograms {
  public:
   // `ring_records` is a power of two.
-  static Result<BpfPrograms> load(std::size_t cpu_slots, std::size_t ring_records);
+  static Result<BpfPrograms> load(std::size_t cpu_slots, std::size_t ring_records, bool interrupts);
 
   Result<> attach();
+  // One program more for each wake-up, which sees a queue that the wake-up itself throttles.
+  Result<> attach_to_wakeups();
   void detach() { links_.clear(); }
 
   // One sw_task for each thread of our pid namespace.
@@ -40,7 +43,8 @@ class BpfPrograms {
     void operator()(bpf_object* object) const;
   };
 
-  Result<> configure(std::size_t cpu_slots);
+  Result<> configure(std::size_t cpu_slots, bool interrupts);
+  Result<> attach(const bpf_program* program);
   Result<Mapping> map_array(const char* name) const;
 
   std::unique_ptr<bpf_object, CloseObject> object_;

@@ -4,31 +4,12 @@
  * The kernel reports all three with interrupts off, so no writer of a ring can interrupt another.
  * Births, deaths and names are rare and can be interrupted, so they take the kernel's ring buffer.
  */
-#include "capture/bpf/task_fields.h"
+#include "capture/bpf/throttles.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-const volatile struct sw_settings settings SEC(".rodata") = {};
-
-#define MAPPED_ARRAY(name, value_type)      \
-  struct {                                  \
-    __uint(type, BPF_MAP_TYPE_ARRAY);       \
-    __uint(map_flags, BPF_F_MMAPABLE);      \
-    __uint(max_entries, 1);                 \
-    __uint(key_size, sizeof(__u32));        \
-    __uint(value_size, sizeof(value_type)); \
-  } name SEC(".maps")
-
-MAPPED_ARRAY(sw_globals, struct sw_globals);
-MAPPED_ARRAY(sw_cores, struct sw_core);
-MAPPED_ARRAY(sw_records, struct sw_record);
-
-struct {
-  __uint(type, BPF_MAP_TYPE_RINGBUF);
-} sw_tasks SEC(".maps");
-
-static __always_inline void push(struct sw_core* core, __u32 cpu, __u64 priority, __u64 kind, __u64 a,
-                                 __u64 b, __u64 extra) {
+static __always_inline void push(struct sw_core* core, __u32 cpu, __u64 about_a, __u64 kind, __u64 a, __u64 b,
+                                 __u64 extra) {
   /* Stamped last, so that a wake-up whose effect this record saw comes before it. */
   const __u64 now = bpf_ktime_get_ns();
   const __u32 size = 1U << settings.ring_shift;
@@ -44,10 +25,28 @@ static __always_inline void push(struct sw_core* core, __u32 cpu, __u64 priority
   struct sw_record* record = bpf_map_lookup_elem(&sw_records, &index);
   if (!record) return;
   const __u64 lap = (__u64)(~head >> settings.ring_shift & 1) << SW_LAP_SHIFT;
-  record->stamp = lap | priority << SW_TIME_BITS | (now & ((1ULL << SW_TIME_BITS) - 1));
+  record->stamp = lap | about_a << SW_TIME_BITS | (now & ((1ULL << SW_TIME_BITS) - 1));
   record->what = lap | kind << SW_KIND_SHIFT | extra << SW_EXTRA_SHIFT | b << SW_TID_BITS | a;
   asm volatile("" ::: "memory");
   core->head = head + 1;
+}
+
+/* A 32-bit task has other numbers for its calls, and a kernel thread has none. */
+static __always_inline __u32 wait_call(struct task_struct* task) {
+  if (!bpf_core_enum_value_exists(enum bpf_func_id___ours, BPF_FUNC_task_pt_regs___ours)) return 0;
+  struct pt_regs___x86* x86 = (void*)bpf_task_pt_regs(task);
+  struct pt_regs___arm64* arm64 = (void*)x86;
+  __s32 number;
+  if (bpf_core_field_exists(x86->orig_ax)) {
+    if ((__u16)x86->cs != X86_USER_CS) return 0;
+    number = x86->orig_ax;
+  } else if (bpf_core_field_exists(arm64->syscallno)) {
+    if ((arm64->pstate & ARM64_MODE) != 0 || (task->flags & PF_KTHREAD)) return 0;
+    number = arm64->syscallno;
+  } else {
+    return 0;
+  }
+  return number < 0 ? SW_NO_CALL : settings.calls[number & (SW_CALLS - 1)] & ((1 << SW_CALL_BITS) - 1);
 }
 
 SEC("tp_btf/sched_switch")
@@ -65,7 +64,15 @@ int sw_switch(__u64* args) {
    */
   const __u32 state = (__u8)args[0] ? 0 : task_state(prev);
   const __u32 reason = state == 0 ? SW_PREEMPTED : wait_reason(prev, state);
-  push(core, cpu, task_priority(prev), SW_SWITCH, (__u32)prev->pid, (__u32)next->pid,
+  const __u32 call = state == 0 || reason == SW_EXIT ? 0 : wait_call(prev);
+  review_throttles(core, cpu);
+  if (is_throttled(prev)) {
+    notice_settings(prev, prev->pid);
+    begin_throttle(core, cpu, prev);
+  }
+  /* Here, so that what is known at the end of each wait is true of that moment. */
+  notice_settings(next, next->pid);
+  push(core, cpu, task_priority(prev) << SW_CALL_BITS | call, SW_SWITCH, (__u32)prev->pid, (__u32)next->pid,
        task_priority(next) << SW_NEXT_PRIORITY_SHIFT | reason);
   return 0;
 }
@@ -86,6 +93,16 @@ int sw_waking(__u64* args) {
   return 0;
 }
 
+/* A wake-up can throttle a queue too. The recorder attaches this once a target has met its quota. */
+SEC("tp_btf/sched_wakeup")
+int sw_wakeup(__u64* args) {
+  struct task_struct* task = (void*)args[0];
+  if (!is_throttled(task)) return 0;
+  const __u32 cpu = task_cpu(task);
+  struct sw_core* core = bpf_map_lookup_elem(&sw_cores, &cpu);
+  return core ? begin_throttle(core, cpu, task) : 0;
+}
+
 SEC("tp_btf/sched_migrate_task")
 int sw_migrate(__u64* args) {
   struct task_struct* task = (void*)args[0];
@@ -97,95 +114,58 @@ int sw_migrate(__u64* args) {
   return 0;
 }
 
+/* These can come with interrupts on, so they must not use the core's ring. */
+static __always_inline void send_interrupt(struct sw_core* core, __u32 cpu, __u16 kind) {
+  if (!settings.interrupts || core->interrupts == 0) return;
+  struct sw_brief out = {
+      .time = bpf_ktime_get_ns(), .kind = kind, .cpu = cpu, .number = core->interrupts & 0xffff};
+  send(&out, sizeof out);
+}
+
 /* No helper tells whether an interrupt is running, and the preempt count is out of reach: keep track. */
 
 static __always_inline int enter_interrupt(__u32 kind, __u32 number) {
   const __u32 cpu = bpf_get_smp_processor_id();
   struct sw_core* core = bpf_map_lookup_elem(&sw_cores, &cpu);
   if (number > SW_UNKNOWN_INTERRUPT) number = SW_UNKNOWN_INTERRUPT;
-  if (core) core->interrupts = core->interrupts << 16 | (kind - SW_BY_TASK) << 14 | number;
+  if (!core) return 0;
+  core->interrupts = core->interrupts << 16 | (kind - SW_BY_TASK) << 14 | number;
+  send_interrupt(core, cpu, SW_INTERRUPT_BEGIN);
   return 0;
 }
 
-static __always_inline int leave_interrupt(void) {
+static __always_inline int leave_interrupt(__u32 may_refill) {
   const __u32 cpu = bpf_get_smp_processor_id();
   struct sw_core* core = bpf_map_lookup_elem(&sw_cores, &cpu);
-  if (core) core->interrupts >>= 16;
+  if (!core) return 0;
+  send_interrupt(core, cpu, SW_INTERRUPT_END);
+  core->interrupts >>= 16;
+  if (may_refill) review_throttles(core, cpu);
   return 0;
 }
 
 /* The exit comes first, since programs are attached in this order. "?" is loaded only where it exists. */
-#define INTERRUPT(optional, name, kind, number)                \
-  SEC(optional "tp_btf/" #name "_exit")                        \
-  int sw_out_##name(__u64* args) { return leave_interrupt(); } \
-  SEC(optional "tp_btf/" #name "_entry")                       \
+#define INTERRUPT(optional, name, may_refill, kind, number)              \
+  SEC(optional "tp_btf/" #name "_exit")                                  \
+  int sw_out_##name(__u64* args) { return leave_interrupt(may_refill); } \
+  SEC(optional "tp_btf/" #name "_entry")                                 \
   int sw_in_##name(__u64* args) { return enter_interrupt(kind, number); }
 
-INTERRUPT("", irq_handler, SW_BY_INTERRUPT, args[0])
-INTERRUPT("", softirq, (__u32)args[0] == TIMER_SOFTIRQ ? SW_BY_TIMER : SW_BY_SOFTIRQ,
+INTERRUPT("", irq_handler, 0, SW_BY_INTERRUPT, args[0])
+INTERRUPT("", softirq, 0, (__u32)args[0] == TIMER_SOFTIRQ ? SW_BY_TIMER : SW_BY_SOFTIRQ,
           (__u32)args[0] == TIMER_SOFTIRQ ? 0 : args[0])
-INTERRUPT("", hrtimer_expire, SW_BY_TIMER, 0)
+INTERRUPT("", hrtimer_expire, 1, SW_BY_TIMER, 0)
 /* On x86 these do not pass through irq_handler_entry. */
-INTERRUPT("?", irq_work, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
-INTERRUPT("?", call_function, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
-INTERRUPT("?", call_function_single, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
-
-static __always_inline struct sw_globals* globals(void) {
-  const __u32 zero = 0;
-  return bpf_map_lookup_elem(&sw_globals, &zero);
-}
-
-static __always_inline void describe_ids(struct sw_task* out, struct task_struct* task) {
-  out->tid = task->pid;
-  out->pid = task->tgid;
-  out->parent_pid = BPF_CORE_READ(task, real_parent, tgid);
-  const struct sw_globals* viewer = globals();
-  if (!viewer) return;
-  struct pid* tid = BPF_CORE_READ(task, thread_pid);
-  struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
-  const __u64 level = BPF_CORE_READ(tid, level);
-  if (level < viewer->viewer_level || pid_namespace(tid, viewer->viewer_level) != viewer->viewer_namespace)
-    return;
-  out->visible_tid = pid_number(tid, viewer->viewer_level);
-  out->visible_pid = pid_number(pid, viewer->viewer_level);
-  if (level == viewer->viewer_level) return;
-  out->container_tid = pid_number(tid, level);
-  out->container_pid = pid_number(pid, level);
-}
-
-static __always_inline void describe(struct sw_task* out, struct task_struct* task, __u8 kind) {
-  out->kind = kind;
-  describe_ids(out, task);
-  out->cgroup_id = task_cgroup_id(task);
-  out->running_ns = task->se.sum_exec_runtime;
-  out->queued_ns = bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : ~0ULL;
-  out->voluntary = task->nvcsw;
-  out->involuntary = task->nivcsw;
-  out->migrations = task->se.nr_migrations;
-  out->cpu = bpf_get_smp_processor_id();
-  out->task_cpu = task_cpu(task);
-  out->priority = task_priority(task);
-  out->is_kernel_thread = (task->flags & PF_KTHREAD) != 0;
-  out->related_tid = bpf_get_current_pid_tgid();
-  out->is_current = out->related_tid == out->tid;
-  bpf_core_read(out->name, sizeof out->name, &task->comm);
-  bpf_core_read(out->affinity, settings.affinity_bytes, &task->cpus_mask);
-}
-
-static __always_inline int send(struct sw_task* task, __u64 size) {
-  task->time = bpf_ktime_get_ns();
-  if (bpf_ringbuf_output(&sw_tasks, task, size, BPF_RB_NO_WAKEUP) == 0) return 0;
-  struct sw_globals* counts = globals();
-  if (counts) __sync_fetch_and_add(&counts->lost_task_records, 1);
-  return 0;
-}
+INTERRUPT("?", irq_work, 0, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
+INTERRUPT("?", call_function, 0, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
+INTERRUPT("?", call_function_single, 1, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
 
 /* Unlike sched_process_fork, this also comes for io_uring's threads, and knows the first core. */
 SEC("tp_btf/sched_wakeup_new")
 int sw_fork(__u64* args) {
   struct sw_task out = {};
   describe(&out, (void*)args[0], SW_FORK);
-  return send(&out, sizeof out);
+  return send_task(&out, sizeof out);
 }
 
 SEC("tp_btf/sched_process_exec")
@@ -197,7 +177,7 @@ int sw_exec(__u64* args) {
   describe(&out.task, (void*)args[0], SW_EXEC);
   out.task.related_tid = args[1];
   bpf_probe_read_kernel_str(out.path, sizeof out.path, ((struct linux_binprm*)args[2])->filename);
-  return send(&out.task, sizeof out);
+  return send_task(&out.task, sizeof out);
 }
 
 SEC("tp_btf/task_rename")
@@ -207,14 +187,14 @@ int sw_rename(__u64* args) {
   struct sw_task out = {};
   describe(&out, task, SW_RENAME);
   bpf_probe_read_kernel_str(out.name, sizeof out.name, (const char*)args[1]);
-  return send(&out, sizeof out);
+  return send_task(&out, sizeof out);
 }
 
 SEC("tp_btf/sched_process_exit")
 int sw_exit(__u64* args) {
   struct sw_task out = {};
   describe(&out, (void*)args[0], SW_TASK_EXIT);
-  return send(&out, sizeof out);
+  return send_task(&out, sizeof out);
 }
 
 /* Runs in the recorder, once for each thread of its pid namespace. */

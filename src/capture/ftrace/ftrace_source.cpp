@@ -6,6 +6,7 @@
 #include "capture/ftrace/drain.hpp"
 #include "capture/ftrace/instance.hpp"
 #include "capture/ftrace/last_counters.hpp"
+#include "sys/files.hpp"
 #include "sys/machine.hpp"
 #include "sys/proc_thread.hpp"
 
@@ -32,7 +33,8 @@ class FtraceSource final : public Source {
             [this](Tid tid, const ThreadInfo& thread) { return counters_.of_exited(tid, thread); }),
         census_(stream_, rings_, tasks_, options),
         dropped_(cpu_slots) {
-    const FtraceRing::Common common{format_, prev_states_, tasks_, cpu_slots, clock_offset_};
+    const FtraceRing::Common common{format_,   prev_states_,  tasks_,
+                                    cpu_slots, clock_offset_, options.interrupts};
     for (std::size_t cpu = 0; cpu < cpu_slots; ++cpu) rings_.emplace_back(cpu, common);
   }
 
@@ -45,8 +47,14 @@ class FtraceSource final : public Source {
           "pid: "
           "run this with sudo to see them all.");
     }
-    return describe_trace(
-        "ftrace", {.switches = true, .wakeups = true, .migrations = true, .other_threads = true}, options_);
+    return describe_trace("ftrace",
+                          {.switches = true,
+                           .wakeups = true,
+                           .migrations = true,
+                           .other_threads = true,
+                           .iowait = format_.has(FtraceKind::iowait),
+                           .interrupts = options_.interrupts},
+                          options_);
   }
 
   Result<> follow(std::uint32_t pid) override {
@@ -186,8 +194,11 @@ Result<std::unique_ptr<Source>> open_ftrace_source(const CaptureOptions& options
 
   std::unique_ptr<FtraceInstance> instance = TRY(FtraceInstance::create());
   TRY(instance->open_pipes(cpu_slots));
+  // The iowait event fires only while the kernel keeps its statistics, which we leave as we find it.
+  const bool schedstats = read_small_file("/proc/sys/kernel/sched_schedstats").value_or("").starts_with('1');
   FtraceFormat format =
-      TRY(FtraceFormat::parse([&](const std::string& path) { return instance->read("events/" + path); }));
+      TRY(FtraceFormat::parse([&](const std::string& path) { return instance->read("events/" + path); },
+                              {options.interrupts, schedstats}));
   return std::unique_ptr<Source>(std::make_unique<FtraceSource>(std::move(instance), std::move(format),
                                                                 prev_states, cpu_slots, options));
 }

@@ -58,7 +58,7 @@ class SettingsWatch final : public Companion {
       groups.insert(entry->second.info.cgroup);
       entry = lives ? std::next(entry) : threads_.erase(entry);
     }
-    if (!sees_.throttling) sample_quotas(groups, now);
+    sample_quotas(groups, now);
   }
 
  private:

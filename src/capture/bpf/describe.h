@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The long record of a task, for rare events. */
+#ifndef SCHEDWHY_CAPTURE_BPF_DESCRIBE_H
+#define SCHEDWHY_CAPTURE_BPF_DESCRIBE_H
+
+#include "capture/bpf/maps.h"
+
+/* No tracepoint tells of a new affinity. What was last reported is kept by the low bits of the tid. */
+struct reported {
+  __u64 first_cores;
+  void* cgroups;
+  __u32 tid;
+  __u32 core_count;
+};
+enum { REPORTED_SLOTS = 1 << 16 };
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, REPORTED_SLOTS);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(struct reported));
+} sw_reported SEC(".maps");
+
+static __always_inline void* cgroups_of(struct task_struct* task) {
+  return bpf_core_field_exists(task->cgroups) ? task->cgroups : 0;
+}
+
+static __always_inline struct reported* reported_slot(__u32 tid) {
+  const __u32 index = tid % REPORTED_SLOTS;
+  return bpf_map_lookup_elem(&sw_reported, &index);
+}
+
+static __always_inline void describe_ids(struct sw_task* out, struct task_struct* task) {
+  out->tid = task->pid;
+  out->pid = task->tgid;
+  out->parent_pid = BPF_CORE_READ(task, real_parent, tgid);
+  const struct sw_globals* viewer = globals();
+  if (!viewer) return;
+  struct pid* tid = BPF_CORE_READ(task, thread_pid);
+  struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
+  const __u64 level = BPF_CORE_READ(tid, level);
+  if (level < viewer->viewer_level || pid_namespace(tid, viewer->viewer_level) != viewer->viewer_namespace)
+    return;
+  out->visible_tid = pid_number(tid, viewer->viewer_level);
+  out->visible_pid = pid_number(pid, viewer->viewer_level);
+  if (level == viewer->viewer_level) return;
+  out->container_tid = pid_number(tid, level);
+  out->container_pid = pid_number(pid, level);
+}
+
+static __always_inline void describe(struct sw_task* out, struct task_struct* task, __u8 kind) {
+  out->kind = kind;
+  struct reported* last = reported_slot(task->pid);
+  if (last)
+    *last = (struct reported){task->cpus_mask.bits[0], cgroups_of(task), task->pid, task->nr_cpus_allowed};
+  describe_ids(out, task);
+  out->cgroup_id = task_cgroup_id(task);
+  out->running_ns = task->se.sum_exec_runtime;
+  out->queued_ns = bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : ~0ULL;
+  out->voluntary = task->nvcsw;
+  out->involuntary = task->nivcsw;
+  out->migrations = task->se.nr_migrations;
+  out->cpu = bpf_get_smp_processor_id();
+  out->task_cpu = task_cpu(task);
+  out->priority = task_priority(task);
+  out->is_kernel_thread = (task->flags & PF_KTHREAD) != 0;
+  out->related_tid = bpf_get_current_pid_tgid();
+  out->is_current = out->related_tid == out->tid;
+  bpf_core_read(out->name, sizeof out->name, &task->comm);
+  bpf_core_read(out->affinity, settings.affinity_bytes, &task->cpus_mask);
+}
+
+static __always_inline int send_task(struct sw_task* task, __u64 size) {
+  task->time = bpf_ktime_get_ns();
+  return send(task, size);
+}
+
+static __noinline int send_settings(struct task_struct* task) {
+  struct sw_task out = {};
+  describe(&out, task, SW_SETTINGS);
+  return send_task(&out, sizeof out);
+}
+
+static __always_inline void notice_settings(struct task_struct* task, __u32 tid) {
+  if (tid == 0) return;
+  const struct reported* last = reported_slot(tid);
+  if (!last) return;
+  if (last->tid != tid || last->first_cores != task->cpus_mask.bits[0] || last->cgroups != cgroups_of(task) ||
+      last->core_count != task->nr_cpus_allowed)
+    send_settings(task);
+}
+
+#endif
