@@ -31,6 +31,7 @@ find_package(Threads REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 add_subdirectory(src)
+add_subdirectory(python)
 add_subdirectory(examples)
 if(SCHEDWHY_TESTS)
   enable_testing()

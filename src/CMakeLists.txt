@@ -37,6 +37,7 @@ set_target_properties(schedwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
 install(TARGETS schedwhy)
 
+target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 # The loops that see every event of a trace.
 set_source_files_properties(store/columns.cpp pipeline/summarize.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -12,7 +12,7 @@ target_compile_options(test_support PUBLIC ${quick_to_compile})
 
 file(GLOB workload_sources CONFIGURE_DEPENDS workload/*.cpp)
 add_executable(workload ${workload_sources})
-target_include_directories(workload PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(workload PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(workload PRIVATE Threads::Threads)
 
 function(test_program name)
@@ -30,6 +30,7 @@ endfunction()
 
 # Real recordings of workloads whose truth is known. A guest runs these too.
 test_program(live GTest::gmock)
+target_include_directories(live_tests PRIVATE ${PROJECT_SOURCE_DIR}/include)
 
 if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
   # Needs no privilege: constructed traces, the commands that read them, and the decoders.

@@ -76,7 +76,7 @@ std::string details(const Threads& threads, const Row& row) {
     case Kind::exec: return row.note->path;
     case Kind::snapshot: return snapshot_details(row);
     case Kind::gone: return "ended; the exact time was not seen";
-    case Kind::mark: return fmt::format("{} {}", name_of(event.mark_kind()), row.text);
+    case Kind::mark: return row.mark->describe();
     case Kind::marks_lost: return format_quantity(event.arg, "marker") + " lost";
     case Kind::settings:
       return fmt::format("affinity {}, cgroup {}", row.note->thread.affinity.to_string(),
@@ -161,6 +161,7 @@ Columns<Row> detail_columns() {
             [](const Row& row) { return Duration{row.batch->quota_of(row.event).runtime}; }),
       where("period_ns", of(Kind::quota),
             [](const Row& row) { return Duration{row.batch->quota_of(row.event).period}; }),
+      where("lost_marks", of(Kind::marks_lost), [](const Row& row) { return Count{row.event.arg}; }),
       where("stolen_ns", of(Kind::steal),
             [](const Row& row) { return Duration{row.event.arg * kMicrosecond}; }),
       where(
@@ -187,7 +188,7 @@ Columns<Row> party_columns(const Threads& threads, std::array<std::string_view, 
   return columns;
 }
 
-Columns<Row> event_columns(const Threads& threads) {
+Columns<Row> event_columns(const Threads& threads, const Sight& sees) {
   const auto subject = [](const Row& row) {
     return row.event.is_about_thread() ? std::optional(row.event.thread) : std::nullopt;
   };
@@ -199,9 +200,9 @@ Columns<Row> event_columns(const Threads& threads) {
       {{.key = "time_ns", .heading = "TIME", .width = 10},
        [](const Row& row) { return Instant{row.event.time}; }},
       {{.key = "cpu", .heading = "CORE"},
-       [](const Row& row) {
-         const bool placeless = is(row, Kind::found) || is(row, Kind::gone) || is(row, Kind::quota) ||
-                                is(row, Kind::marks_lost) ||
+       [sees](const Row& row) {
+         const bool placeless = (is(row, Kind::mark) && !sees.switches) || is(row, Kind::found) ||
+                                is(row, Kind::gone) || is(row, Kind::quota) || is(row, Kind::marks_lost) ||
                                 (is(row, Kind::loss_end) && (row.event.detail & kUnplaced) != 0);
          return placeless ? Value(Unseen{}) : Id{row.event.cpu};
        }},
@@ -216,6 +217,7 @@ Columns<Row> event_columns(const Threads& threads) {
          party_columns(threads, {"next_pid", "next_tid", "next_name"}, other_of(Kind::context_switch)) +
          party_columns(threads, {"parent_pid", "parent_tid", "parent_name"}, other_of(Kind::fork)) +
          waker_columns<Row>(threads, waker_of) + detail_columns() +
+         mark_columns<Row>([](const Row& row) { return row.mark ? &*row.mark : nullptr; }) +
          Columns<Row>{{{.heading = "DETAILS", .left = true},
                        [&threads](const Row& row) { return details(threads, row); }}};
 }
@@ -251,7 +253,9 @@ std::string_view unseen_kinds(EventKinds kinds, const Sight& sees) {
 
 EventListing::EventListing(const TraceOutline& trace, const Selection& selection, Threads& threads,
                            EventKinds kinds, TableSink& sink, const Output& out)
-    : Listing(trace, selection, event_columns(threads), sink, out), threads_(threads), kinds_(kinds) {}
+    : Listing(trace, selection, event_columns(threads, trace.info.sees), sink, out),
+      threads_(threads),
+      kinds_(kinds) {}
 
 void EventListing::on_event(const Event& event, const Batch& batch) {
   const ThreadNote* note = event.has_note() ? &batch.notes[event.arg] : nullptr;
@@ -264,9 +268,10 @@ void EventListing::on_gap(const Event& event) { show({event, nullptr, true}); }
 void EventListing::show(Row row) {
   Event& event = row.event;
   if (!kinds_.test(kind_of(row))) return;
+  if (is(row, Kind::mark)) row.mark.emplace(event, *row.batch);
   // The snapshots lie just outside the trace, and are shown at its ends. So is the end of a loss.
-  const bool at_the_ends =
-      is(row, Kind::snapshot) || is(row, Kind::found) || is(row, Kind::idle_core) || is(row, Kind::loss_end);
+  const bool at_the_ends = is(row, Kind::snapshot) || is(row, Kind::found) || is(row, Kind::idle_core) ||
+                           is(row, Kind::loss_end) || is(row, Kind::marks_lost);
   const Nanos place =
       at_the_ends ? std::min(trace_.range.clamp(event.time), trace_.range.end - 1) : event.time;
   if (!selection_.window.contains(place) || !selection_.has_cpu(event.cpu)) return;

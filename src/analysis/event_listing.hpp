@@ -3,6 +3,7 @@
 #include <bitset>
 
 #include "analysis/listing.hpp"
+#include "analysis/mark_fields.hpp"
 
 namespace schedwhy {
 
@@ -12,6 +13,7 @@ struct EventRow {
   bool gap = false;  // the row is not the event itself, but the gap that it revealed
   const Batch* batch = nullptr;
   std::string_view text = {};
+  std::optional<ShownMark> mark = {};
 };
 
 // Which rows to show: a bit for each EventKind, then one for gaps.

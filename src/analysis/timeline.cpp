@@ -84,12 +84,43 @@ Columns<Row> state_columns(const TraceOutline& trace) {
   return who(trace) + interval + woken_by(trace);
 }
 
+Value marker_cell(const ColumnSpec& column, const ShownMark& mark) {
+  if (column.key == "cpu") return Id{mark.event.cpu};
+  if (column.key == "start_ns") return Instant{mark.event.time};
+  return std::string(column.key == "end_reason" || column.key == "state" ? "marker" : "");
+}
+
+// A marker's row has its thread, core and time, and its words in the last column.
+Columns<Row> with_markers(Columns<Row> columns) {
+  for (Column<Row>& column : columns) {
+    if (column.spec.heading == "THREAD" || column.spec.heading == "TID") continue;
+    const bool last = &column == &columns.back();
+    if (last) column.spec.heading = "WOKEN BY / MARKER";
+    column.value = [last, spec = column.spec, value = column.value](const Row& row) {
+      if (row.mark == nullptr) return value(row);
+      return last ? Value(row.mark->describe()) : marker_cell(spec, *row.mark);
+    };
+  }
+  return columns;
+}
+
+Columns<Row> columns_for(const TraceOutline& trace, Timeline::Rows rows, bool with_marks) {
+  Columns<Row> columns = rows == Timeline::Rows::runs ? run_columns(trace) : state_columns(trace);
+  return with_marks ? with_markers(std::move(columns)) : columns;
+}
+
 }  // namespace
 
-Timeline::Timeline(const TraceOutline& trace, const Selection& selection, Rows rows, TableSink& sink,
-                   const Output& out)
-    : Listing(trace, selection, rows == Rows::runs ? run_columns(trace) : state_columns(trace), sink, out),
-      rows_(rows) {}
+Timeline::Timeline(const TraceOutline& trace, const Selection& selection, Rows rows, bool with_marks,
+                   TableSink& sink, const Output& out)
+    : Listing(trace, selection, columns_for(trace, rows, with_marks), sink, out), rows_(rows) {
+  if (with_marks) marks_.emplace(selection);
+}
+
+void Timeline::on_event(const Event& event, const Batch& batch) {
+  if (!marks_) return;
+  if (const auto mark = marks_->pick(event, batch)) table_.add({event.thread, nullptr, {}, {}, &*mark});
+}
 
 void Timeline::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
   if (!selection_.has_thread(id) || (rows_ == Rows::runs && was.state != State::running)) return;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "capture/companion.hpp"
+#include "capture/marks/mark_collector.hpp"
 #include "capture/sampled/settings_watch.hpp"
 #include "capture/sampled/steal_watch.hpp"
 
@@ -8,6 +9,7 @@ namespace schedwhy {
 namespace {
 
 constexpr OpenCompanion kCompanions[] = {
+    open_mark_collector,
     open_settings_watch,
     open_steal_watch,
 };

@@ -63,6 +63,7 @@ std::unique_ptr<Command> make_map();
 std::unique_ptr<Command> make_events();
 std::unique_ptr<Command> make_cores();
 std::unique_ptr<Command> make_watch();
+std::unique_ptr<Command> make_mark();
 std::unique_ptr<Command> make_doctor();
 
 // Fills in the interface's values. Returns false if --help was asked for instead.

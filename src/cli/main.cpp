@@ -18,6 +18,7 @@ constexpr std::array kCommands{
     CommandEntry{"events", "The raw events", make_events},
     CommandEntry{"cores", "The cores, migrations and load of a process, from a trace or live", make_cores},
     CommandEntry{"watch", "Scheduling as it happens; a line whenever a thread is queued", make_watch},
+    CommandEntry{"mark", "A marker from a shell script", make_mark},
     CommandEntry{"doctor", "What works on this machine, and how to get more", make_doctor},
 };
 

@@ -89,6 +89,10 @@ Result<> Reading::require_switches() const {
 }
 
 void warn_about_losses(const TraceOutline& trace) {
+  if (trace.counts.lost_marks != 0) {
+    say(fmt::format("warning: the recording lost {}. events --kind marks_lost shows where.",
+                    format_quantity(trace.counts.lost_marks, "marker")));
+  }
   if (trace.counts.lost_events == 0) return;
   say(fmt::format("warning: the recording lost {}{}. timeline --states shows where.",
                   trace.counts.uncounted_losses > 0 ? "at least " : "",
@@ -110,6 +114,8 @@ void write_trace_json(JsonWriter& json, const Reading& reading, const std::funct
   json.field("uncounted_losses", Count{trace.counts.uncounted_losses});
   json.field("gaps", count(trace.counts.gaps));
   json.field("late_events", Count{trace.counts.late_events});
+  json.field("marks", Count{trace.counts.marks});
+  json.field("lost_marks", Count{trace.counts.lost_marks});
   json.field("damaged_places", Count{static_cast<std::int64_t>(trace.damaged.size())});
   json.field("sampled", Flag{!info.sees.switches});
   json.field("clock", info.clock);
@@ -130,7 +136,8 @@ void write_trace_json(JsonWriter& json, const Reading& reading, const std::funct
 }
 
 Result<int> write_listing(const Reading& reading, Format format, std::string_view key,
-                          const std::function<Result<>(TableSink&, const Output&)>& list) {
+                          const std::function<Result<>(TableSink&, const Output&)>& list,
+                          const std::function<Result<>(JsonWriter&, const Output&)>& more) {
   warn_about_losses(reading.trace());
   Output out(STDOUT_FILENO);
   JsonWriter json(out);
@@ -150,6 +157,7 @@ Result<int> write_listing(const Reading& reading, Format format, std::string_vie
   }
   TRY(list(*sink, out));
   sink->end();
+  if (document && more) TRY(more(json, out));
   if (document) json.end();
   TRY(out.finish());
   return 0;

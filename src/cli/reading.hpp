@@ -49,8 +49,9 @@ void warn_about_losses(const TraceOutline& trace);
 void write_trace_json(JsonWriter& json, const Reading& reading, const std::function<void()>& more = {});
 
 // Sets up the table of a listing in the chosen format, and has `list` fill it. In JSON it is the array `key`
-// of a document, or a stream of lines where there is no key.
+// of a document, or a stream of lines where there is no key. `more` adds to a document.
 Result<int> write_listing(const Reading& reading, Format format, std::string_view key,
-                          const std::function<Result<>(TableSink&, const Output&)>& list);
+                          const std::function<Result<>(TableSink&, const Output&)>& list,
+                          const std::function<Result<>(JsonWriter&, const Output&)>& more = {});
 
 }  // namespace schedwhy::cli

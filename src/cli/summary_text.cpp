@@ -66,6 +66,8 @@ class SummaryPage {
       if (counts.gaps > 0) text += ", " + format_quantity(counts.gaps, "gap");
       if (counts.late_events > 0) text += ", " + format_quantity(counts.late_events, "event") + " late";
     }
+    if (counts.marks > 0 || counts.lost_marks > 0) text += "; " + format_quantity(counts.marks, "marker");
+    if (counts.lost_marks > 0) text += ", and " + format_count(counts.lost_marks) + " lost";
     text += ".";
     if (!options_.saved.empty()) text += " " + options_.saved;
     const TimeRange& window = summary_.selection.window;

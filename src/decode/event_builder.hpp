@@ -76,6 +76,8 @@ class EventBuilder {
 
   // What has been reported of a living thread, or null. Too slow for every event.
   const ThreadInfo* info_of(Tid tid);
+  // By the ids of a MarkReport. Returns 0 if that process has no such thread.
+  Tid find_by_user_ids(std::uint32_t pid, std::uint32_t tid, bool own_tid);
   // The pid and tid of at most so many.
   std::vector<std::pair<Tid, Tid>> living_targets(std::size_t most) const;
   // When a switch, wake-up or migration last named the thread.
@@ -144,7 +146,6 @@ class EventBuilder {
   void describe(TaskReport& task);
   void report(EventKind kind, TaskReport& task, std::uint32_t other = 0, std::uint8_t detail = 0);
   ThreadId take_id(Nanos time);
-  Tid find_by_user_ids(std::uint32_t pid, std::uint32_t tid, bool own_tid);
   void begin_wait(Slot& thread, CpuId cpu, Nanos time);
   void follow_throttles(const Event& event, Slot* leaving, const Slot* entering);
   void review_queue(Nanos time, CpuId cpu);

@@ -20,7 +20,6 @@ std::uint32_t in_microseconds(Nanos time) {
 
 }  // namespace
 
-// Returns 0 if that process has no such thread.
 Tid EventBuilder::find_by_user_ids(std::uint32_t pid, std::uint32_t tid, bool own_tid) {
   if (pid == 0 || tid == 0 || tid >= kTidLimit) return 0;
   const ThreadInfo* likely = info_of(tid);

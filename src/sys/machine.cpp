@@ -120,10 +120,12 @@ std::vector<std::pair<std::uint32_t, std::string>> interrupt_names() {
   return names;
 }
 
-Nanos monotonic_clock_offset() {
-  const std::string offsets = read_small_file("/proc/self/timens_offsets").value_or("");
+Nanos monotonic_clock_offset() { return monotonic_clock_offset_of("self").value_or(0); }
+
+std::optional<Nanos> monotonic_clock_offset_of(const std::string& process) {
+  const std::string offsets = read_small_file("/proc/" + process + "/timens_offsets").value_or("");
   const auto fields = split(find_line(offsets, "monotonic").value_or(""), ' ');
-  if (fields.size() != 2) return 0;
+  if (fields.size() != 2) return std::nullopt;
   return parse_number<Nanos>(fields[0]).value_or(0) * kSecond + parse_number<Nanos>(fields[1]).value_or(0);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "base/cpu_set.hpp"
 #include "base/time.hpp"
 
@@ -29,5 +31,7 @@ std::vector<std::pair<std::uint32_t, std::string>> interrupt_names();
 
 // What a time namespace adds to the kernel's monotonic clock, which stamps the events.
 Nanos monotonic_clock_offset();
+// The same for a pid. Nothing if the process is gone, or the kernel has no time namespaces.
+std::optional<Nanos> monotonic_clock_offset_of(const std::string& process);
 
 }  // namespace schedwhy

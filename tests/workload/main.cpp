@@ -10,6 +10,7 @@
 #include <latch>
 #include <map>
 
+#include "workload/marks.hpp"
 #include "workload/threads.hpp"
 
 namespace workload {
@@ -163,7 +164,7 @@ void hostile_names(Numbers /*numbers*/) {
 
 int main(int argc, char** argv) {
   using namespace workload;
-  const std::map<std::string, void (*)(Numbers)> workloads{
+  std::map<std::string, void (*)(Numbers)> workloads{
       {"hogs", hogs},
       {"hop", hop},
       {"ping-pong", ping_pong},
@@ -176,6 +177,8 @@ int main(int argc, char** argv) {
       {"disk", disk},
       {"hostile-names", hostile_names},
   };
+  workloads.merge(marking_workloads());
+  workloads.merge(mismarking_workloads());
   const auto chosen = workloads.find(argc > 1 ? argv[1] : "");
   if (chosen == workloads.end()) {
     std::fputs("Usage: workload NAME [NUMBER...]; tests/workload/main.cpp lists the names.\n", stderr);

@@ -13,11 +13,10 @@ class EventsCommand final : public Command {
         .usage = "[FILE] [OPTIONS]",
         .description =
             "Lists the raw events in time order: switches, wake-ups, migrations, births, execs, renames, "
-            "exits, "
-            "snapshots, losses and gaps. JSON is one object a line.",
-        .options =
-            read_.after({{"--kind", "KIND,...",
-                          "Only these, such as switch, waking, migrate, fork, exec, exit or gap.", &kinds_}}),
+            "exits, markers, snapshots, losses and gaps. JSON is one object a line.",
+        .options = read_.after(
+            {{"--kind", "KIND,...",
+              "Only these, such as switch, waking, migrate, fork, exec, exit, mark or gap.", &kinds_}}),
         .examples = {{"schedwhy events --kind fork,exec,exit", "The lifetimes of the recorded processes."},
                      {"schedwhy events --all --from 7.41s --to 7.42s",
                       "All that happened in ten milliseconds."},

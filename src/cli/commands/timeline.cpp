@@ -14,7 +14,8 @@ class TimelineCommand final : public Command {
         .description =
             "Lists each run of a thread on a core: when it was released (became runnable), started and "
             "ended, "
-            "why it ended, and what had woken it. Rows come in the order in which the runs ended. Times are "
+            "why it ended, and what had woken it. Rows come in the order in which the runs ended, with the "
+            "program's markers between them. Times are "
             "seconds from the trace's start.",
         .options =
             read_.after({{"--states", "",
@@ -31,12 +32,24 @@ class TimelineCommand final : public Command {
   Result<int> run() override {
     const Reading reading = TRY(read_.open());
     TRY(reading.require_switches());
-    return write_listing(
-        reading, read_.format(), states_ ? "intervals" : "runs", [&](TableSink& sink, const Output& out) {
-          Timeline timeline(reading.trace(), reading.selection,
-                            states_ ? Timeline::Rows::states : Timeline::Rows::runs, sink, out);
-          return replay(*reading.file, chunks_from(*reading.file, reading.selection.window.start), timeline);
-        });
+    const ChunkSpan chunks = chunks_from(*reading.file, reading.selection.window.start);
+    const bool has_marks = reading.trace().counts.marks > 0;
+    const auto list_rows = [&](TableSink& sink, const Output& out) {
+      Timeline timeline(reading.trace(), reading.selection,
+                        states_ ? Timeline::Rows::states : Timeline::Rows::runs,
+                        has_marks && read_.format() == Format::text, sink, out);
+      return replay(*reading.file, chunks, timeline);
+    };
+    // A pass of their own, so that neither array is held in memory.
+    const auto list_marks = [&](JsonWriter& json, const Output& out) -> Result<> {
+      if (!has_marks) return Ok{};
+      JsonArray array(json, "marks");
+      MarkListing marks(reading.trace(), reading.selection, array, out);
+      TRY(replay(*reading.file, chunks, marks));
+      array.end();
+      return Ok{};
+    };
+    return write_listing(reading, read_.format(), states_ ? "intervals" : "runs", list_rows, list_marks);
   }
 
  private:

@@ -1,0 +1,62 @@
+"""Markers for schedwhy: where a frame ends, and what a thread is doing.
+
+    while True:
+        with schedwhy.span("read"):
+            schedwhy.counter("celsius", sensor.read())
+        schedwhy.frame("loop")
+
+They do nothing when no one records, never wait for a recorder, and work in any thread.
+The first 68 bytes of a name are kept.
+"""
+
+import contextlib
+from typing import Iterator
+
+from ._area import Kind, mark
+
+__all__ = ["counter", "frame", "frame_scope", "frame_start", "instant", "span", "trigger"]
+
+
+def frame(name: str = "frame") -> None:
+    """A frame, or a loop iteration, ends here."""
+    mark(Kind.FRAME_END, name)
+
+
+def frame_start(name: str = "frame") -> None:
+    """A frame starts here, if that is not where the last one ended."""
+    mark(Kind.FRAME_START, name)
+
+
+@contextlib.contextmanager
+def frame_scope(name: str = "frame") -> Iterator[None]:
+    """The `with` block, or each call of the decorated function, is a frame."""
+    mark(Kind.FRAME_START, name)
+    try:
+        yield
+    finally:
+        mark(Kind.FRAME_END, name)
+
+
+@contextlib.contextmanager
+def span(name: str) -> Iterator[None]:
+    """The `with` block, or each call of the decorated function, is a span of this thread."""
+    mark(Kind.SPAN_BEGIN, name)
+    try:
+        yield
+    finally:
+        mark(Kind.SPAN_END, name)
+
+
+def instant(name: str) -> None:
+    """Something has happened."""
+    mark(Kind.INSTANT, name)
+
+
+def counter(name: str, value: float) -> None:
+    """A quantity has this value now."""
+    mark(Kind.COUNTER, name, float(value))
+
+
+def trigger(name: str = "trigger") -> None:
+    """Asks a flight recorder to save what it has."""
+    mark(Kind.TRIGGER, name)

@@ -1,0 +1,41 @@
+#include "analysis/mark_listing.hpp"
+
+#include "analysis/thread_fields.hpp"
+
+namespace schedwhy {
+namespace {
+
+using Row = ShownMark;
+
+Columns<Row> columns(const TraceOutline& trace) {
+  const Columns<Row> place{
+      {{"cpu"}, [](const Row& row) { return Id{row.event.cpu}; }},
+      {{"time_ns"}, [](const Row& row) { return Instant{row.event.time}; }},
+  };
+  const Columns<Row> span{{{"span_ns"}, [](const Row& row) { return or_unseen<Duration>(row.span); }}};
+  return identity_columns<Row>("pid", "tid", "name",
+                               [&trace](const Row& row) { return &trace.threads[row.event.thread]; }) +
+         place + mark_columns<Row>([](const Row& row) { return &row; }) + span;
+}
+
+}  // namespace
+
+std::optional<ShownMark> MarkPicker::pick(const Event& event, const Batch& batch) {
+  if (event.kind == EventKind::marks_lost) spans_.forget();
+  if (event.kind != EventKind::mark || !selection_.has_thread(event.thread) ||
+      !selection_.window.contains(event.time))
+    return std::nullopt;
+  ShownMark mark(event, batch);
+  spans_.match(mark);
+  return selection_.has_cpu(event.cpu) ? std::optional(mark) : std::nullopt;
+}
+
+MarkListing::MarkListing(const TraceOutline& trace, const Selection& selection, TableSink& sink,
+                         const Output& out)
+    : Listing(trace, selection, columns(trace), sink, out), picker_(selection) {}
+
+void MarkListing::on_event(const Event& event, const Batch& batch) {
+  if (const auto mark = picker_.pick(event, batch)) table_.add(*mark);
+}
+
+}  // namespace schedwhy

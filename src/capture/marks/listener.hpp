@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "capture/marks/layout.hpp"
+
+namespace schedwhy {
+
+// A process that has made its first marker, or is `schedwhy mark`.
+struct MarkCaller {
+  std::uint32_t pid = 0;  // this and the uid are the kernel's word
+  uid_t uid = 0;
+  MarkHello hello{};
+  Descriptor file;
+  bool file_dropped = false;  // we had no descriptor to spare
+};
+
+// The socket on which programs tell us of their markers. It has no file, and ends with us.
+class MarkListener {
+ public:
+  MarkListener();
+
+  // False if other recorders have taken all the names.
+  bool is_open() const { return static_cast<bool>(socket_); }
+  // Never waits, and takes only so many at a time.
+  std::vector<MarkCaller> take_callers(Nanos now);
+  // Whether so many came at once that some may have been turned away.
+  bool overflowed() const { return overflowed_; }
+
+ private:
+  struct Connection {
+    Descriptor socket;
+    Nanos accepted = 0;
+  };
+
+  Descriptor socket_;
+  std::vector<Connection> silent_;  // they have connected, but not yet sent
+  std::size_t accepted_in_a_row_ = 0;
+  bool overflowed_ = false;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,220 @@
+#include "capture/marks/mark_collector.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "capture/marks/area_finder.hpp"
+#include "capture/marks/attribution.hpp"
+#include "capture/proc/process_finder.hpp"
+#include "sys/descriptor_limit.hpp"
+#include "sys/proc_thread.hpp"
+
+namespace schedwhy {
+namespace {
+
+using Standing = MarkMaker::Standing;
+
+// These bound what any program can make a poll do.
+constexpr std::size_t kMostMarksInAPoll = schedwhy_lanes_ * schedwhy_lane_slots_;
+constexpr std::size_t kMostAreasOfAUser = 1024;
+constexpr std::size_t kMostAreas = 4096;
+constexpr std::size_t kSearchAtStart = 50'000;
+constexpr std::size_t kSearchInAPoll = 256;
+constexpr std::size_t kMostWarnings = 8;
+
+class MarkCollector final : public Companion {
+ public:
+  // Before the source starts, so that running programs make markers from the trace's first moment.
+  MarkCollector(EventStream& stream, const CaptureOptions& options)
+      : attribution_(stream, options.has_targets()),
+        finder_(listener_.is_open()),
+        has_targets_(options.has_targets()) {
+    if (!listener_.is_open()) {
+      warn(
+          fmt::format("Programs cannot tell this recording of their markers, as when {} others are running. "
+                      "The first markers of a new process are missing, and all of schedwhy mark.",
+                      static_cast<int>(schedwhy_recorders_)));
+    }
+    if (!can_search_ || (options.pids.empty() && options.cgroups.empty() && has_targets_)) return;
+    ProcessFinder running(options);
+    running.refresh(last_poll_);
+    for (const std::uint32_t pid : running.processes()) {
+      known_.insert(pid);
+      finder_.add(pid, 0);
+    }
+    search(last_poll_, kSearchAtStart);
+  }
+
+  ~MarkCollector() override {
+    const Nanos now = monotonic_now();
+    for (auto& [inode, held] : areas_) held.area.end_lease(now);
+  }
+
+  Result<> start(TraceInfo& info) override {
+    attribution_.set_sampled(!info.sees.switches);
+    started_ = last_poll_ = info.start;
+    for (auto& [inode, held] : areas_) {
+      held.area.look();
+      MarkHarvest harvest = held.area.read(kMostMarksInAPoll);
+      held.area.start_at(info.start);
+      std::erase_if(harvest.marks, [&](const MarkReport& mark) { return mark.time < info.start; });
+      attribution_.add(held.maker, {std::move(harvest.marks), 0}, info.start, false);
+    }
+    attribution_.flush();
+    return Ok{};
+  }
+
+  void poll(Nanos now) override {
+    for (MarkCaller& caller : listener_.take_callers(now)) answer(caller, now);
+    if (listener_.overflowed())
+      warn("Processes started faster than their markers could be taken, so some are missing uncounted.");
+    search(now, kSearchInAPoll);
+    read_areas(now);
+    last_poll_ = now;
+  }
+
+  // A process that becomes a target may have made its first marker long ago, or be unable to tell us.
+  void see(const Batch& batch) override {
+    if (!can_search_ || batch.notes.empty()) return;
+    for (const Event& event : batch.events) {
+      if (!event.has_note()) continue;
+      const ThreadInfo& thread = batch.notes[event.arg].thread;
+      if (thread.pid == 0 || thread.kernel || thread.recorder || (has_targets_ && !thread.target)) continue;
+      const bool is_leader = thread.pid == thread.tid;
+      if (event.kind == EventKind::exit) {
+        if (!is_leader) continue;
+        known_.erase(thread.pid);
+        finder_.remove(thread.pid);
+      } else if (known_.insert(thread.pid).second || event.kind == EventKind::exec ||
+                 (event.kind == EventKind::fork && is_leader)) {
+        finder_.add(thread.pid, event.time);
+      }
+    }
+  }
+
+  std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
+
+ private:
+  struct Held {
+    MarkArea area;
+    std::shared_ptr<MarkMaker> maker;
+    bool should_be_marking = false;
+  };
+
+  void warn(const std::string& text) {
+    if (warned_.size() < kMostWarnings && warned_.insert(text).second) warnings_.push_back(text);
+  }
+
+  // Null if we have it already, or have too many.
+  Held* hold(MarkArea area, MarkMaker maker) {
+    if (areas_.contains(area.inode())) return nullptr;
+    if (areas_.size() >= kMostAreas || areas_of_user_[area.owner()] >= kMostAreasOfAUser) {
+      warn("Too many processes make markers at once, so those of some are missing uncounted.");
+      return nullptr;
+    }
+    if (areas_.size() == 64) raise_descriptor_limit();
+    ++areas_of_user_[area.owner()];
+    const std::uint64_t inode = area.inode();
+    return &areas_.emplace(inode, Held{std::move(area), std::make_shared<MarkMaker>(std::move(maker))})
+                .first->second;
+  }
+
+  void answer(MarkCaller& caller, Nanos now) {
+    if (caller.file_dropped) {
+      return warn(
+          "There were too many open files to take a process's markers, so they are missing uncounted: raise "
+          "ulimit -n.");
+    }
+    if (!caller.file) return attribution_.add_single(caller, started_);
+    std::optional<MarkArea> area = MarkArea::open(std::move(caller.file), caller.pid);
+    if (!area || (caller.uid != 0 && area->owner() != caller.uid)) return;
+    area->start_at(started_);
+    // It has given itself a lease, unless it is only just doing so.
+    const bool settled_in = area->born() + 2 * kSecond < now;
+    if (Held* held = hold(std::move(*area), {caller.pid, MarkAttribution::credible_parent(caller)}))
+      held->should_be_marking = settled_in;
+  }
+
+  void search(Nanos now, std::size_t budget) {
+    finder_.search(now, budget, [&](MarkArea area, bool out_of_earshot) {
+      const std::uint32_t pid = area.pid();
+      const Nanos born = area.born();
+      // A new one may be about to tell us, and then its first markers are ours too.
+      if (started_ == 0 || born + 2 * kSecond < now || area.has_wrapped()) area.skip_what_is_there();
+      area.start_at(last_poll_);
+      Held* held = hold(std::move(area), {pid, 0, Standing::target});
+      if (held == nullptr) return;
+      held->should_be_marking = true;
+      if (held->area.renew_lease(now) || started_ == 0 || !out_of_earshot) return;
+      warn(fmt::format(
+          "Process {} cannot reach the recorder, as from a container, so its markers before {:.3f} s are "
+          "missing. To have them all, start it before the recording.",
+          pid, static_cast<double>(now - started_) / kSecond));
+    });
+  }
+
+  void read_areas(Nanos now) {
+    // Those who need least go first, so that a flood takes only what the others leave.
+    std::vector<std::pair<std::size_t, std::uint64_t>> needs;
+    for (auto& [inode, held] : areas_) needs.emplace_back(held.area.look(), inode);
+    std::ranges::sort(needs);
+    std::size_t budget = kMostMarksInAPoll;
+    for (std::size_t i = 0; i < needs.size(); ++i) {
+      const auto place = areas_.find(needs[i].second);
+      const std::size_t share = std::min(needs[i].first, budget / (needs.size() - i));
+      budget -= share;
+      if (read_area(place->second, share, now)) continue;
+      place->second.area.end_lease(now);
+      --areas_of_user_[place->second.area.owner()];
+      areas_.erase(place);
+    }
+    attribution_.flush();
+  }
+
+  // Returns whether to keep it.
+  bool read_area(Held& held, std::size_t budget, Nanos now) {
+    MarkArea& area = held.area;
+    if (held.maker->standing == Standing::bystander) {
+      known_.erase(area.pid());
+      return false;
+    }
+    MarkHarvest harvest = area.read(budget);
+    const bool is_target = held.maker->standing == Standing::target;
+    if (area.corrupt() && is_target)
+      warn(fmt::format("Process {} wrote over the memory of its markers, so the rest are missing.",
+                       area.pid()));
+    if (!area.renew_lease(now) && held.should_be_marking && now - last_poll_ > kSecond / 2) {
+      ++harvest.lost;
+      warn(
+          "The recorder was held up for so long that programs stopped making markers. Each such gap counts "
+          "as "
+          "one lost marker.");
+    }
+    held.should_be_marking = true;
+    const bool last = area.abandoned() || area.corrupt();
+    attribution_.add(held.maker, std::move(harvest), last_poll_, last);
+    return !last;
+  }
+
+  MarkAttribution attribution_;
+  MarkListener listener_;  // before the search, so that no process falls between the two
+  AreaFinder finder_;
+  bool has_targets_;
+  bool can_search_ = proc_is_ours();
+  std::map<std::uint64_t, Held> areas_;  // by inode
+  std::map<uid_t, std::size_t> areas_of_user_;
+  std::unordered_set<std::uint32_t> known_;  // processes that have been given to the finder
+  Nanos started_ = 0;
+  Nanos last_poll_ = monotonic_now();
+  std::set<std::string> warned_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Companion>> open_mark_collector(EventStream& stream, const CaptureOptions& options) {
+  return std::unique_ptr<Companion>(std::make_unique<MarkCollector>(stream, options));
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "capture/companion.hpp"
+
+namespace schedwhy {
+
+// Collects the markers of mark.h, the Python module and `schedwhy mark`.
+Result<std::unique_ptr<Companion>> open_mark_collector(EventStream& stream, const CaptureOptions& options);
+
+}  // namespace schedwhy

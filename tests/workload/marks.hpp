@@ -1,0 +1,15 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+
+namespace workload {
+
+using Workloads = std::map<std::string, void (*)(std::array<double, 2>)>;
+
+// Programs that make markers, and those that do it wrongly.
+Workloads marking_workloads();
+Workloads mismarking_workloads();
+
+}  // namespace workload
