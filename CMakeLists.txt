@@ -21,6 +21,7 @@ add_link_options(LINKER:-z,relro,-z,now)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(bpf REQUIRED IMPORTED_TARGET libbpf>=1.0)
+pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(traceevent REQUIRED IMPORTED_TARGET libtraceevent>=1.6)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)

@@ -19,13 +19,14 @@ layer(base LIBRARIES fmt::fmt)
 layer(event USES base)
 layer(table USES base)
 layer(sys USES base)
+layer(symbols USES base LIBRARIES PkgConfig::elf)
 
 layer(decode USES event LIBRARIES PkgConfig::traceevent)
 layer(store USES event LIBRARIES PkgConfig::zstd PkgConfig::xxhash PkgConfig::zlib)
 layer(state USES event)
 layer(render USES table)
 
-layer(capture USES decode sys LIBRARIES PkgConfig::bpf)
+layer(capture USES decode sys symbols LIBRARIES PkgConfig::bpf)
 layer(analysis USES state render)
 
 layer(pipeline USES capture analysis store LIBRARIES Threads::Threads)
@@ -41,6 +42,11 @@ target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 # The loops that see every event of a trace.
 set_source_files_properties(store/columns.cpp pipeline/summarize.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+
+include(${PROJECT_SOURCE_DIR}/cmake/syscall_names.cmake)
+write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/generated/syscall_names.inc)
+set_source_files_properties(capture/probes/syscall.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 # The BPF programs are the same for every little-endian machine, and become part of the binary.
 find_program(CLANG NAMES clang clang-14 REQUIRED)

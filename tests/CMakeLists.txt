@@ -15,6 +15,21 @@ add_executable(workload ${workload_sources})
 target_include_directories(workload PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(workload PRIVATE Threads::Threads)
 
+# A program to put probes into, with a library of its own. Uprobes do not work on 32-bit Arm's Thumb code.
+add_library(probed_library SHARED probed/library.cpp)
+add_executable(probed probed/main.cpp)
+target_link_libraries(probed PRIVATE probed_library Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(probed PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+# The header of USDT is the same for every architecture, so a cross build borrows the host's.
+find_path(SDT_FOLDER sdt.h PATHS /usr/include/x86_64-linux-gnu /usr/include/aarch64-linux-gnu
+          /usr/include/arm-linux-gnueabihf /usr/include PATH_SUFFIXES sys NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+file(COPY ${SDT_FOLDER}/sdt.h ${SDT_FOLDER}/sdt-config.h DESTINATION sdt/sys)
+target_include_directories(probed SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/sdt)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm")
+  target_compile_options(probed PRIVATE -marm)
+  target_compile_options(probed_library PRIVATE -marm)
+endif()
+
 function(test_program name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   set(left_out ${sources})
@@ -24,7 +39,7 @@ function(test_program name)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support GTest::gtest_main ${ARGN})
   target_precompile_headers(${name}_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <filesystem>)
-  add_dependencies(${name}_tests schedwhy workload)
+  add_dependencies(${name}_tests schedwhy workload probed)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 180)
 endfunction()
 

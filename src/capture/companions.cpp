@@ -2,6 +2,8 @@
 
 #include "capture/companion.hpp"
 #include "capture/marks/mark_collector.hpp"
+#include "capture/probes/probes.hpp"
+#include "capture/probes/trace_marker.hpp"
 #include "capture/sampled/settings_watch.hpp"
 #include "capture/sampled/steal_watch.hpp"
 
@@ -9,9 +11,7 @@ namespace schedwhy {
 namespace {
 
 constexpr OpenCompanion kCompanions[] = {
-    open_mark_collector,
-    open_settings_watch,
-    open_steal_watch,
+    open_mark_collector, open_probes, open_trace_marker, open_settings_watch, open_steal_watch,
 };
 
 class Accompanied final : public Source {

@@ -11,6 +11,8 @@
 
 namespace schedwhy {
 
+class Probes;
+
 struct CaptureOptions {
   std::vector<std::uint32_t> pids;   // running processes that are targets
   std::vector<std::string> cgroups;  // every thread in or below these is a target
@@ -19,6 +21,9 @@ struct CaptureOptions {
 
   bool interrupts = false;    // also when each interrupt begins and ends
   Nanos reuse_ids_after = 0;  // see EventBuilder; 0 for never
+
+  std::shared_ptr<Probes> probes = {};  // marks at functions, USDT probes and system calls
+  bool trace_marker = false;            // marks from ftrace's trace_marker, under any source
 
   bool has_targets() const { return !pids.empty() || !cgroups.empty() || follows_command; }
 };

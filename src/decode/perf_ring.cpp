@@ -47,6 +47,25 @@ bool repeats(const PerfRecord& record, const PerfRecord& last) {
 
 }  // namespace
 
+void copy_perf_records(perf_event_mmap_page& control, std::span<const std::byte> data, std::uint64_t& tail,
+                       std::vector<std::byte>& copy) {
+  copy.clear();
+  // What comes during the copy is taken too, or the buffer could fill up unnoticed.
+  while (copy.size() < data.size()) {
+    const std::uint64_t head = __atomic_load_n(&control.data_head, __ATOMIC_ACQUIRE);
+    // The positions of a 32-bit kernel wrap at 4 GiB.
+    const std::size_t size = std::min<std::size_t>(static_cast<std::uint32_t>(head - tail), data.size());
+    if (size == 0) break;
+    const auto from = static_cast<std::size_t>(tail & (data.size() - 1));
+    const std::span first = data.subspan(from, std::min(size, data.size() - from));
+    const std::span wrapped = data.first(size - first.size());
+    copy.insert(copy.end(), first.begin(), first.end());
+    copy.insert(copy.end(), wrapped.begin(), wrapped.end());
+    tail = head;
+  }
+  __atomic_store_n(&control.data_tail, tail, __ATOMIC_RELEASE);
+}
+
 PerfRing::PerfRing(perf_event_mmap_page& control, std::span<const std::byte> data, Nanos clock_offset,
                    Clock clock)
     : control_(&control),
@@ -79,21 +98,7 @@ void PerfRing::discard() {
 
 // Returns whether the buffer was full.
 bool PerfRing::copy_out() {
-  copy_.clear();
-  // What comes during the copy is taken too, or the buffer could fill up unnoticed.
-  while (copy_.size() < data_.size()) {
-    const std::uint64_t head = __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE);
-    // The positions of a 32-bit kernel wrap at 4 GiB.
-    const std::size_t size = std::min<std::size_t>(static_cast<std::uint32_t>(head - tail_), data_.size());
-    if (size == 0) break;
-    const auto from = static_cast<std::size_t>(tail_ & (data_.size() - 1));
-    const std::span first = data_.subspan(from, std::min(size, data_.size() - from));
-    const std::span wrapped = data_.first(size - first.size());
-    copy_.insert(copy_.end(), first.begin(), first.end());
-    copy_.insert(copy_.end(), wrapped.begin(), wrapped.end());
-    tail_ = head;
-  }
-  __atomic_store_n(&control_->data_tail, tail_, __ATOMIC_RELEASE);
+  copy_perf_records(*control_, data_, tail_, copy_);
   fill_ = static_cast<double>(copy_.size()) / static_cast<double>(data_.size());
   return copy_.size() + kLeastRoom >= data_.size();
 }

@@ -35,6 +35,10 @@ struct PerfRecord {
   std::array<char, 16> name{};  // of an exec or a rename; ends with a zero
 };
 
+// Replaces `copy` with all that the kernel has written after `tail`, and gives that space back.
+void copy_perf_records(perf_event_mmap_page& control, std::span<const std::byte> data, std::uint64_t& tail,
+                       std::vector<std::byte>& copy);
+
 // Reads one buffer of switch records while the kernel writes to it. Records come out in time order, once
 // each, with every loss between a loss_begin and its end.
 class PerfRing {

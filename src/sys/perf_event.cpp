@@ -31,12 +31,17 @@ perf_event_attr dummy_event() {
 }
 
 Result<Descriptor> open_event(perf_event_attr attr, std::uint32_t tid, int cpu) {
-  const auto fd = static_cast<int>(syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC));
-  if (fd < 0) return explain_perf_refusal(errno);
-  return Descriptor(fd);
+  Descriptor event = open_perf_event(attr, static_cast<int>(tid), cpu);
+  if (!event) return explain_perf_refusal(errno);
+  return event;
 }
 
 }  // namespace
+
+Descriptor open_perf_event(perf_event_attr attr, int tid, int cpu) {
+  return Descriptor(
+      static_cast<int>(syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+}
 
 Result<PerfBuffer> PerfBuffer::create(CpuId cpu, std::size_t bytes) {
   // An event of our own owns the buffer, so that it outlives any target. Being a thread's, it can be opened
@@ -74,6 +79,12 @@ Result<Descriptor> PerfBuffer::watch(std::uint32_t tid) const {
     // The event of a thread that has exited meanwhile may be gone too.
     return explain_perf_refusal(errno == ENODEV ? ESRCH : errno);
   }
+  return event;
+}
+
+Descriptor PerfBuffer::attach(const perf_event_attr& attr, int tid) const {
+  Descriptor event = open_perf_event(attr, tid, cpu_);
+  if (event && ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, owner_.get()) != 0) event.reset();
   return event;
 }
 

@@ -22,6 +22,8 @@ class PerfBuffer {
   // While the result is open, the buffer gets the switches, forks, names, executable mappings and exit of the
   // thread, and of all that it starts from now on, on this core.
   Result<Descriptor> watch(std::uint32_t tid) const;
+  // Any other event that uses CLOCK_MONOTONIC, for a thread or, with -1, for all. On failure, errno says why.
+  Descriptor attach(const perf_event_attr& attr, int tid) const;
 
   CpuId cpu() const { return cpu_; }
   perf_event_mmap_page& control() const { return *reinterpret_cast<perf_event_mmap_page*>(mapping_.get()); }
@@ -33,6 +35,9 @@ class PerfBuffer {
   Mapping mapping_;
   std::span<const std::byte> data_;
 };
+
+// On failure, errno says why.
+Descriptor open_perf_event(perf_event_attr attr, int tid, int cpu);
 
 bool can_open_events_on(CpuId cpu);
 

@@ -6,7 +6,13 @@ from . import host, sysroot
 from .guests import Architecture
 
 # Relative to the build folder. live_tests finds the others from its own path, so guests keep this layout.
-PROGRAMS = (Path("schedwhy"), Path("tests/live_tests"), Path("tests/workload"))
+PROGRAMS = (
+    Path("schedwhy"),
+    Path("tests/live_tests"),
+    Path("tests/workload"),
+    Path("tests/probed"),
+    Path("tests/libprobed_library.so"),
+)
 
 
 def folder(arch: Architecture) -> Path:
@@ -16,7 +22,8 @@ def folder(arch: Architecture) -> Path:
 def host_packages(arch: Architecture) -> set[str]:
     if arch.is_native:
         return set()  # tools/build installs its own
-    return {"clang", "cmake", "ninja-build", "pkgconf", "g++-" + arch.triplet.replace("_", "-")}
+    compiler = "g++-" + arch.triplet.replace("_", "-")
+    return {"clang", "cmake", "ninja-build", "pkgconf", "systemtap-sdt-dev", compiler}
 
 
 def build(arch: Architecture) -> None:

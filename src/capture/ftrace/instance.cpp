@@ -137,6 +137,16 @@ Result<> FtraceInstance::start(const std::vector<std::string>& events, std::size
   return write("tracing_on", "1");
 }
 
+Result<> FtraceInstance::copy_markers(std::size_t buffer_bytes) {
+  // A stopped instance that takes copies fails everyone's writes, so this one runs on even if we are killed.
+  TRY(write("trace_options", "nodisable_on_free"));
+  free_buffer_ = open("free_buffer", O_WRONLY);
+  if (!free_buffer_) return failure("open ftrace's free_buffer");
+  TRY(write("buffer_size_kb", std::to_string(buffer_bytes / 1024)));
+  TRY(write("tracing_on", "1"));
+  return write("trace_options", "copy_trace_marker");
+}
+
 std::uint64_t FtraceInstance::dropped(CpuId cpu) const {
   const std::string stats = read(fmt::format("per_cpu/cpu{}/stats", cpu)).value_or("");
   std::uint64_t count = 0;

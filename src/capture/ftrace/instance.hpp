@@ -26,6 +26,8 @@ class FtraceInstance {
   // `events` are like "sched/sched_switch". All begin at the same moment.
   Result<> start(const std::vector<std::string>& events, std::size_t buffer_bytes);
   Result<> stop() { return write("tracing_on", "0"); }
+  // In place of `start`: takes a copy of what is written to the top-level trace_marker, from Linux 6.16 on.
+  Result<> copy_markers(std::size_t buffer_bytes);
 
   // The events that this core never wrote, of which no page tells.
   std::uint64_t dropped(CpuId cpu) const;

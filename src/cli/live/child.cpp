@@ -1,6 +1,7 @@
 #include "cli/live/child.hpp"
 
 #include <grp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -68,9 +69,12 @@ Result<Child> Child::fork(const std::vector<std::string>& command, const std::op
   run_when_released(far_end.get(), command, user, streams);
 }
 
-Result<> Child::release() {
+Result<> Child::release(const std::function<void()>& meanwhile) {
   int code = 0;
-  const bool failed = write(channel_.get(), "g", 1) == 1 && read(channel_.get(), &code, sizeof code) > 0;
+  const bool released = write(channel_.get(), "g", 1) == 1;
+  for (pollfd answer{channel_.get(), POLLIN, 0}; released && meanwhile && poll(&answer, 1, 10) == 0;)
+    meanwhile();
+  const bool failed = released && read(channel_.get(), &code, sizeof code) > 0;
   channel_.reset();
   if (!failed) return Ok{};
   reap();
@@ -90,7 +94,8 @@ Result<> Child::release() {
 
 bool Child::has_exited() const {
   siginfo_t info{};
-  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         (info.si_pid != 0 && info.si_code != CLD_TRAPPED);  // a tracer hears of stops unasked
 }
 
 int Child::reap() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -26,8 +27,8 @@ class Child {
   static Result<Child> fork(const std::vector<std::string>& command, const std::optional<User>& user,
                             const Redirection& streams = {});
 
-  // Returns once the command runs, or with the reason why it cannot.
-  Result<> release();
+  // Returns once the command runs, or with the reason why it cannot. A tracer must serve it `meanwhile`.
+  Result<> release(const std::function<void()>& meanwhile = {});
 
   pid_t pid() const { return pid_; }
   // Leaves it a zombie, so that its last counters can still be read.

@@ -36,6 +36,7 @@ Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options) {
   for (const std::string& path : options.cgroups) capture.cgroups.push_back(TRY(find_live_cgroup(path)));
   capture.follows_command = !options.command.empty() && !options.whole_system && !capture.has_targets();
   capture.reuse_ids_after = options.reuse_ids_after;
+  TRY(options.probes.apply_to(capture, options.command));
 
   session->priority_.emplace();
   session->opened_ = TRY(open_source(options.source.value_or("auto"), capture));
@@ -67,7 +68,8 @@ Result<> Session::start_command() {
   priority_.emplace();
   if (capture_.follows_command) TRY(opened_.source->follow(child_->pid()));
   consumer_->on_command(child_->pid());
-  return child_->release();
+  if (capture_.follows_command) load_stops_ = LoadStops::attach(child_->pid(), capture_);
+  return load_stops_ ? child_->release([this] { load_stops_->serve(); }) : child_->release();
 }
 
 void Session::say_warnings() {
@@ -110,6 +112,7 @@ Result<Nanos> Session::capture_until_done() {
   };
   for (Nanos next_poll = monotonic_now() + std::min(period(), Source::kPollPeriod);;) {
     TRY(wait_for_input(std::min(next_poll, deadline)));
+    if (load_stops_) load_stops_->serve();
     const bool done = stop_request_ || consumer_->done() || targets_have_exited();
     const Nanos now = monotonic_now();
     if (done || now >= deadline) return std::min(now, deadline);
@@ -148,7 +151,9 @@ Result<> Session::run() {
 }
 
 void Session::stop_capture() {
+  load_stops_.reset();
   opened_.source.reset();
+  capture_.probes.reset();
   own_consumer_.reset();
   consumer_ = nullptr;
   priority_.reset();

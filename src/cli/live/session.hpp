@@ -4,7 +4,9 @@
 #include "cli/command.hpp"
 #include "cli/live/child.hpp"
 #include "cli/live/consumer.hpp"
+#include "cli/live/load_stops.hpp"
 #include "cli/live/own_priority.hpp"
+#include "cli/live/probe_options.hpp"
 #include "cli/live/signals.hpp"
 #include "sys/process.hpp"
 
@@ -21,6 +23,7 @@ struct LiveOptions {
   std::vector<std::string> pids;
   std::vector<std::string> cgroups;
   std::vector<std::string> command;
+  ProbeOptions probes;
   bool whole_system = false;
   bool keep_root = false;
   bool quiet = false;
@@ -75,6 +78,7 @@ class Session {
   Nanos watermark_ = 0;
   Nanos next_warnings_ = 0;
   std::optional<Child> child_;
+  std::unique_ptr<LoadStops> load_stops_;
   std::optional<Signals::Received> stop_request_;
   bool ended_command_ = false;
 };

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "symbols/libraries.hpp"
+
+namespace schedwhy {
+
+using Binary = std::shared_ptr<const ElfFile>;
+
+// The files in which a name can be looked up: those that the targets run, or are going to.
+class Programs {
+ public:
+  // If there are running processes, the command only sets the duration.
+  Programs(const std::vector<std::uint32_t>& pids, const std::vector<std::string>& command);
+
+  // For each target, its program and then its libraries. An error says why there is nothing to look in.
+  Result<std::vector<std::vector<Binary>>> all() const;
+  // By a path, or by a short name such as "game", "libc.so.6" or "libc". Targets may have a file each.
+  Result<std::vector<Binary>> named(const std::string& name) const;
+
+ private:
+  void add_process(std::uint32_t pid);
+  void add_command();
+  Result<Binary> find_elsewhere(const std::string& name) const;
+
+  std::vector<std::string> command_;
+  LibrarySearch search_;
+  std::vector<std::vector<Binary>> targets_;
+  std::optional<Error> unreadable_;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,55 @@
+#include "capture/probes/semaphore.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <system_error>
+
+namespace schedwhy {
+namespace {
+
+bool add_to_count(int memory, std::uint64_t address, int step) {
+  std::uint16_t count = 0;
+  errno = ESRCH;  // memory that is gone reads as empty
+  if (pread(memory, &count, sizeof count, static_cast<off_t>(address)) != sizeof count) return false;
+  if (count == (step < 0 ? 0 : UINT16_MAX)) return true;
+  count += step;
+  return pwrite(memory, &count, sizeof count, static_cast<off_t>(address)) == sizeof count;
+}
+
+// Overlayfs and btrfs give stat another device than the maps, and overlayfs may add high bits to the inode.
+bool maps_file(const FileMapping& mapping, const ElfFile& file) {
+  if (FileId{mapping.device, mapping.inode} == file.id()) return true;
+  return static_cast<std::uint32_t>(mapping.inode ^ file.id().inode) == 0 &&
+         (mapping.path == file.path() || mapping.path == real_path(file.path()));
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> find_address(const std::vector<FileMapping>& mappings, const ElfFile& file,
+                                          std::uint64_t offset, Segment segment) {
+  for (const FileMapping& mapping : mappings) {
+    const bool suits = segment == Segment::code ? mapping.executable : mapping.writable && !mapping.shared;
+    if (suits && offset >= mapping.offset && offset - mapping.offset < mapping.end - mapping.start &&
+        maps_file(mapping, file))
+      return mapping.start + (offset - mapping.offset);
+  }
+  return std::nullopt;
+}
+
+Result<std::unique_ptr<RaisedSemaphore>> RaisedSemaphore::raise(const ProbeSite& site, std::uint32_t pid,
+                                                                std::uint64_t address) {
+  Descriptor memory(open(fmt::format("/proc/{}/mem", pid).c_str(), O_RDWR | O_CLOEXEC));
+  if (!memory || !add_to_count(memory.get(), address, 1))
+    return Error{std::generic_category().message(errno), errno == ENOENT ? ESRCH : errno};
+  return std::unique_ptr<RaisedSemaphore>(new RaisedSemaphore(site, pid, address, std::move(memory)));
+}
+
+RaisedSemaphore::~RaisedSemaphore() {
+  // After a dlclose, something else may be there.
+  if (find_address(file_mappings_of(pid_), *site_.file, site_.semaphore_offset, Segment::data) == address_)
+    add_to_count(memory_.get(), address_, -1);
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,164 @@
+#include "capture/probes/sites.hpp"
+
+#include <elf.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/nearest_names.hpp"
+#include "symbols/function_search.hpp"
+#include "symbols/usdt.hpp"
+
+namespace schedwhy {
+namespace {
+
+// Each is an event on every core, which the kernel takes tens of milliseconds to remove.
+constexpr std::size_t kMostSites = 64;
+
+bool can_run_here(ElfAbi abi) {
+#if defined(__x86_64__) || defined(__i386__)
+  return abi.machine == EM_X86_64 || abi.machine == EM_386;
+#elif defined(__aarch64__) || defined(__arm__)
+  return abi.machine == EM_AARCH64 || abi.machine == EM_ARM;
+#else
+  return abi.machine != EM_NONE;
+#endif
+}
+
+std::string list_some(const std::vector<std::string>& names) {
+  const std::span some = std::span(names).first(std::min<std::size_t>(names.size(), 6));
+  return fmt::format("{}{}", fmt::join(some, "; "), some.size() < names.size() ? "; ..." : "");
+}
+
+Result<> add_function(const std::string& name, const Binary& file, FoundSites& found) {
+  const FunctionEntries function = find_function(SymbolTable(*file), name);
+  for (const FunctionSymbol& entry : function.entries) {
+    if (entry.indirect) {
+      return Error{
+          fmt::format("In {}, {} only picks one of several versions as the program is loaded (it is an "
+                      "IFUNC), so no call passes it: mark the version itself, or a caller.",
+                      file->path(), name),
+          ENOTSUP};
+    }
+    if (const auto offset = file->offset_of(entry.address, PF_X))
+      found.sites.push_back({.file = file, .offset = *offset, .thumb = entry.thumb});
+  }
+  if (function.signatures.size() > 1) {
+    found.notices.push_back(fmt::format(
+        "{} stands for {} functions, and a call of any leaves a mark: {}. To pick one, write it in full.",
+        name, function.signatures.size(), list_some(function.signatures)));
+  }
+  if (function.split && !function.entries.empty()) {
+    found.notices.push_back(
+        fmt::format("The compiler has split {} so as to inline its start, and inlined calls leave no mark: "
+                    "declare it with "
+                    "__attribute__((noinline)), or build with -fno-partial-inlining.",
+                    name));
+  }
+  return Ok{};
+}
+
+Result<> add_usdt(const std::string& name, const Binary& file, FoundSites& found) {
+  std::optional<SymbolTable> table;
+  for (const UsdtPlace& place : usdt_places(*file)) {
+    const std::optional<std::uint64_t> offset = file->offset_of(place.address, PF_X);
+    if (place.name != name || !offset) continue;  // the linker may have dropped the code
+    ProbeSite site{.file = file, .offset = *offset};
+    if (place.semaphore != 0) {
+      site.semaphore_offset = file->offset_of(place.semaphore, PF_W).value_or(0);
+      if (site.semaphore_offset == 0 || site.semaphore_offset % 2 != 0) {
+        return Error{fmt::format("The semaphore of {} is not among the data of {}: define it in the section "
+                                 ".probes, as dtrace -G does.",
+                                 name, file->path()),
+                     ENOEXEC};
+      }
+    }
+    if (file->abi().machine == EM_ARM) {
+      if (!table) table.emplace(*file);
+      const FunctionSymbol* function = table->containing(place.address);
+      site.thumb = function == nullptr || function->thumb;
+    }
+    found.sites.push_back(std::move(site));
+  }
+  return Ok{};
+}
+
+Error unknown_name(const ProbeRequest& request, const std::vector<std::vector<Binary>>& targets) {
+  const bool function = request.origin == MarkOrigin::function;
+  const ElfFile& first = *targets.front().front();
+  std::vector<std::string> near;
+  std::vector<std::string> names;
+  // Those of the program before those of its libraries, which are many more.
+  for (const bool libraries : {false, true}) {
+    for (const std::vector<Binary>& files : targets) {
+      for (const Binary& file : libraries ? std::span(files).subspan(1) : std::span(files).first(1)) {
+        if (function) {
+          std::ranges::move(function_names_for(SymbolTable(*file), request.name), std::back_inserter(names));
+        } else {
+          for (UsdtPlace& place : usdt_places(*file)) names.push_back(std::move(place.name));
+        }
+      }
+    }
+    near = nearest_names(request.name, names);
+    if (near.empty() && function)
+      near = nearest_names(request.name.substr(0, request.name.rfind('(')), names);
+    if (!near.empty()) break;
+  }
+
+  std::string message =
+      fmt::format("There is no {} '{}' in {}{}.{}", function ? "function" : "USDT probe", request.name,
+                  first.path(), request.binary.empty() ? " or its libraries" : "", did_you_mean(near));
+  if (!near.empty()) return {message, ENOENT};
+  if (function) {
+    message +=
+        SymbolTable(first).stripped()
+            ? " That file is stripped, so only what it exports is known: install its debug symbols, or use "
+              "a build that has them."
+            : " A function that the compiler has inlined everywhere has no symbol.";
+  } else if (!names.empty()) {
+    std::sort(names.begin(), names.end());
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    message += " There are: " + list_some(names) + ".";
+  }
+  if (request.binary.empty())
+    message +=
+        " If it is in another file, which this one runs or loads later, write PATH:" + request.name + ".";
+  return {message, ENOENT};
+}
+
+}  // namespace
+
+Result<FoundSites> find_sites(const ProbeRequest& request, const Programs& programs) {
+  std::vector<std::vector<Binary>> targets;
+  if (request.binary.empty()) {
+    targets = TRY(programs.all());
+  } else {
+    for (const Binary& file : TRY(programs.named(request.binary))) targets.push_back({file});
+  }
+
+  FoundSites found;
+  const auto has_sites = [&](const Binary& file) {
+    return std::ranges::any_of(found.sites,
+                               [&](const ProbeSite& site) { return site.file->id() == file->id(); });
+  };
+  const auto add = request.origin == MarkOrigin::function ? add_function : add_usdt;
+  for (const std::vector<Binary>& files : targets) {
+    for (const Binary& file : files) {
+      if (!can_run_here(file->abi()))
+        return Error{file->path() + " is built for another kind of processor, and cannot be probed.",
+                     ENOEXEC};
+      if (!has_sites(file)) TRY(add(request.name, file, found));
+      if (has_sites(file)) break;
+    }
+  }
+  if (found.sites.empty()) return unknown_name(request, targets);
+  if (found.sites.size() > kMostSites) {
+    return Error{fmt::format("{} is in {} places, and at most {} can be probed: pick a narrower name.",
+                             request.name, found.sites.size(), kMostSites),
+                 E2BIG};
+  }
+  return found;
+}
+
+}  // namespace schedwhy

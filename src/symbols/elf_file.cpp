@@ -1,0 +1,161 @@
+#include "symbols/elf_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <gelf.h>
+#include <sys/stat.h>
+
+namespace schedwhy {
+namespace {
+
+Elf_Scn* find_section(Elf* elf, std::string_view name, GElf_Shdr& header) {
+  std::size_t names = 0;
+  if (elf_getshdrstrndx(elf, &names) != 0) return nullptr;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    const char* found = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : nullptr;
+    if (found != nullptr && name == found) return section;
+  }
+  return nullptr;
+}
+
+template <class Visit>
+void for_each_section(Elf* elf, std::uint32_t type, const Visit& visit) {
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header{};
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != type) continue;
+    if (Elf_Data* data = elf_getdata(section, nullptr); data != nullptr && data->d_buf != nullptr)
+      visit(header, *data);
+  }
+}
+
+std::string_view bytes_of(const Elf_Data& data) {
+  return {static_cast<const char*>(data.d_buf), data.d_size};
+}
+std::string_view until_zero(std::string_view text) { return text.substr(0, text.find('\0')); }
+
+}  // namespace
+
+void ElfFile::Close::operator()(Elf* elf) const { elf_end(elf); }
+
+Result<ElfFile> ElfFile::open(const std::string& path, const std::string& root) {
+  return open_at(root + path, path, root);
+}
+
+Result<ElfFile> ElfFile::open_at(const std::string& place, const std::string& path, const std::string& root) {
+  const Error not_elf{path + " is not an ELF program or library.", ENOEXEC};
+  // Merely opening a device can have an effect, and opening a pipe can wait for ever.
+  struct stat status {};
+  if (stat(place.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) return not_elf;
+  ElfFile file;
+  file.path_ = path;
+  file.root_ = root;
+  file.fd_ = Descriptor(::open(place.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  if (!file.fd_ || fstat(file.fd(), &status) != 0) return system_error("Cannot read " + path);
+  if (!S_ISREG(status.st_mode)) return not_elf;
+  file.id_ = {status.st_dev, status.st_ino};
+  elf_version(EV_CURRENT);
+  file.elf_.reset(elf_begin(file.fd(), ELF_C_READ, nullptr));
+  if (!file.elf_ || elf_kind(file.handle()) != ELF_K_ELF) return not_elf;
+  TRY(file.read_headers(status.st_size));
+  return file;
+}
+
+Result<> ElfFile::read_headers(std::uint64_t file_size) {
+  GElf_Ehdr header{};
+  std::size_t count = 0;
+  if (gelf_getehdr(handle(), &header) == nullptr || elf_getphdrnum(handle(), &count) != 0)
+    return Error{path_ + " has damaged ELF headers.", ENOEXEC};
+  if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+    return Error{path_ + " is an ELF file, but not a program or a shared library.", ENOEXEC};
+  abi_ = {header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8U : 4U};
+  GElf_Phdr segment{};
+  for (std::size_t i = 0; i < count && gelf_getphdr(handle(), static_cast<int>(i), &segment) != nullptr;
+       ++i) {
+    if (segment.p_type != PT_LOAD || segment.p_offset > file_size) continue;
+    segments_.push_back({segment.p_vaddr, segment.p_offset,
+                         std::min<std::uint64_t>(segment.p_filesz, file_size - segment.p_offset),
+                         segment.p_flags});
+  }
+  return Ok{};
+}
+
+std::optional<std::uint64_t> ElfFile::offset_of(std::uint64_t address, std::uint32_t flags) const {
+  for (const Segment& segment : segments_) {
+    if ((segment.flags & flags) == flags && address >= segment.address &&
+        address - segment.address < segment.size)
+      return segment.offset + (address - segment.address);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> ElfFile::address_of_section(std::string_view name) const {
+  GElf_Shdr header{};
+  return find_section(handle(), name, header) != nullptr ? std::optional(header.sh_addr) : std::nullopt;
+}
+
+std::string_view ElfFile::content_of_section(std::string_view name) const {
+  GElf_Shdr header{};
+  const Elf_Data* data = elf_getdata(find_section(handle(), name, header), nullptr);
+  return data != nullptr && data->d_buf != nullptr ? bytes_of(*data) : std::string_view();
+}
+
+std::vector<ElfNote> ElfFile::notes_of(std::string_view owner) const {
+  std::vector<ElfNote> notes;
+  for_each_section(handle(), SHT_NOTE, [&](const GElf_Shdr&, Elf_Data& data) {
+    GElf_Nhdr note{};
+    std::size_t name = 0;
+    std::size_t content = 0;
+    for (std::size_t next = 0; (next = gelf_getnote(&data, next, &note, &name, &content)) != 0;) {
+      if (until_zero(bytes_of(data).substr(name, note.n_namesz)) == owner)
+        notes.push_back({note.n_type, bytes_of(data).substr(content, note.n_descsz)});
+    }
+  });
+  return notes;
+}
+
+std::string ElfFile::build_id() const {
+  constexpr std::size_t kLongest = 64;
+  for (const ElfNote& note : notes_of("GNU")) {
+    if (note.type != NT_GNU_BUILD_ID || note.content.size() < 2 || note.content.size() > kLongest) continue;
+    std::string id;
+    for (const char byte : note.content) id += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    return id;
+  }
+  return {};
+}
+
+ElfLinkage ElfFile::linkage() const {
+  ElfLinkage linkage;
+  for_each_section(handle(), SHT_DYNAMIC, [&](const GElf_Shdr& header, Elf_Data& data) {
+    GElf_Dyn entry{};
+    for (int i = 0; gelf_getdyn(&data, i, &entry) != nullptr && entry.d_tag != DT_NULL; ++i) {
+      const char* text = elf_strptr(handle(), header.sh_link, entry.d_un.d_val);
+      if (text == nullptr) continue;
+      if (entry.d_tag == DT_NEEDED) linkage.needed.emplace_back(text);
+      if (entry.d_tag == DT_SONAME) linkage.soname = text;
+      if (entry.d_tag == DT_RPATH) linkage.rpath = text;
+      if (entry.d_tag == DT_RUNPATH) linkage.runpath = text;
+    }
+  });
+  return linkage;
+}
+
+std::optional<ElfFile> find_debug_file(const ElfFile& file, const std::string& debug_folder) {
+  const std::string id = file.build_id();
+  if (id.empty()) return std::nullopt;
+  std::vector<std::string> paths{
+      fmt::format("{}/.build-id/{}/{}.debug", debug_folder, id.substr(0, 2), id.substr(2))};
+  const std::string link(until_zero(file.content_of_section(".gnu_debuglink")));
+  if (!link.empty() && link.find('/') == std::string::npos) {
+    const std::string folder = file.path().substr(0, file.path().rfind('/') + 1);
+    paths.insert(paths.end(), {folder + link, folder + ".debug/" + link, debug_folder + folder + link});
+  }
+  for (const std::string& path : paths) {
+    Result<ElfFile> debug = ElfFile::open(path, file.root());
+    if (!debug && !file.root().empty()) debug = ElfFile::open(path);
+    if (debug && debug->id() != file.id() && debug->build_id() == id) return std::move(*debug);
+  }
+  return std::nullopt;
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.hpp"
+
+struct Elf;
+
+namespace schedwhy {
+
+// Tells one file from another, whatever its path.
+struct FileId {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+
+  bool operator==(const FileId&) const = default;
+};
+
+// Which programs and libraries fit together.
+struct ElfAbi {
+  std::uint16_t machine = 0;  // EM_X86_64 and so on
+  std::size_t word_size = 0;
+
+  bool operator==(const ElfAbi&) const = default;
+};
+
+// What the dynamic section tells the loader. The two paths are lists with colons.
+struct ElfLinkage {
+  std::string soname;
+  std::vector<std::string> needed;
+  std::string rpath;
+  std::string runpath;
+};
+
+struct ElfNote {
+  std::uint32_t type = 0;
+  std::string_view content;  // valid as long as the file
+};
+
+// A program or a shared library. Its content is untrusted: a part that is damaged reads as missing. The file
+// is read and not mapped, so that one that shrinks meanwhile cannot raise SIGBUS.
+class ElfFile {
+ public:
+  // `root` is put before the path, as "/proc/PID/root" is for a file that a container sees.
+  static Result<ElfFile> open(const std::string& path, const std::string& root = "");
+  // Opens `place`, such as /proc/PID/exe, as the file that is known as `path`.
+  static Result<ElfFile> open_at(const std::string& place, const std::string& path, const std::string& root);
+
+  const std::string& path() const { return path_; }
+  const std::string& root() const { return root_; }
+  std::string_view base_name() const { return std::string_view(path_).substr(path_.rfind('/') + 1); }
+  int fd() const { return fd_.get(); }
+  FileId id() const { return id_; }
+  ElfAbi abi() const { return abi_; }
+  Elf* handle() const { return elf_.get(); }
+
+  // Where the file holds the byte that is linked at `address`, if in a segment with these PF_ flags.
+  std::optional<std::uint64_t> offset_of(std::uint64_t address, std::uint32_t flags) const;
+  std::optional<std::uint64_t> address_of_section(std::string_view name) const;
+  std::string_view content_of_section(std::string_view name) const;
+  std::vector<ElfNote> notes_of(std::string_view owner) const;
+  // In hexadecimal. Empty if there is none.
+  std::string build_id() const;
+  ElfLinkage linkage() const;
+
+ private:
+  struct Close {
+    void operator()(Elf* elf) const;
+  };
+  struct Segment {
+    std::uint64_t address = 0;
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+    std::uint32_t flags = 0;
+  };
+
+  Result<> read_headers(std::uint64_t file_size);
+
+  std::string path_;
+  std::string root_;
+  Descriptor fd_;
+  std::unique_ptr<Elf, Close> elf_;
+  FileId id_;
+  ElfAbi abi_;
+  std::vector<Segment> segments_;
+};
+
+// The file that holds the symbols which were stripped from this one: by its build id under `debug_folder`, or
+// by its .gnu_debuglink. One of another build is not taken.
+std::optional<ElfFile> find_debug_file(const ElfFile& file,
+                                       const std::string& debug_folder = "/usr/lib/debug");
+
+}  // namespace schedwhy

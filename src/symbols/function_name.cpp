@@ -1,0 +1,134 @@
+#include "symbols/function_name.hpp"
+
+#include <cxxabi.h>
+
+#include <cctype>
+#include <cstdlib>
+
+#include "base/c_handle.hpp"
+
+namespace schedwhy {
+namespace {
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+void release(char* text) { std::free(text); }
+
+// Takes out everything from each `start` up to and with the next `last`.
+std::string without(std::string text, std::string_view start, std::string_view last) {
+  for (std::size_t at = 0; (at = text.find(start, at)) != kNowhere;) {
+    const std::size_t end = text.find(last, at);
+    if (end == kNowhere) break;
+    text.erase(at, end + last.size() - at);
+  }
+  return text;
+}
+
+std::string comparable(std::string_view name) {
+  std::string text = without(without(std::string(name), "(anonymous namespace)", "::"), "[abi:", "]");
+  std::erase(text, ' ');
+  return text;
+}
+
+// The bracket that opens the one at `close`.
+std::size_t find_opening(std::string_view text, std::size_t close, char opening) {
+  for (std::size_t at = close + 1, depth = 0; at-- > 0;) {
+    if (text[at] == text[close]) ++depth;
+    if (text[at] == opening && --depth == 0) return at;
+  }
+  return kNowhere;
+}
+
+// Where the brackets and spaces stop being structure, and belong to a name like "operator<" or "operator
+// new".
+std::size_t find_operator(std::string_view name) {
+  constexpr std::string_view kWord = "operator";
+  const std::size_t at = name.rfind(kWord);
+  if (at == kNowhere || at + kWord.size() == name.size()) return name.size();
+  const auto next = static_cast<unsigned char>(name[at + kWord.size()]);
+  const bool starts_word = at == 0 || name[at - 1] == ':' || name[at - 1] == ' ';
+  return starts_word && std::isalnum(next) == 0 && next != '_' && next != ':' ? at : name.size();
+}
+
+// Only a template's name has one, and it ends at the last space outside brackets.
+std::string_view without_return_type(std::string_view name) {
+  if (!name.ends_with('>')) return name;
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t at = 0, end = find_operator(name); at < end; ++at) {
+    if (name[at] == '<' || name[at] == '(' || name[at] == '{') ++depth;
+    if (name[at] == '>' || name[at] == ')' || name[at] == '}') --depth;
+    if (name[at] == ' ' && depth == 0) start = at + 1;
+  }
+  return name.substr(start);
+}
+
+std::string without_template_arguments(std::string_view name) {
+  const std::size_t end = find_operator(name);
+  std::string plain;
+  int depth = 0;
+  for (const char letter : name.substr(0, end)) {
+    if (letter == '<') ++depth;
+    if (depth == 0) plain += letter;
+    if (letter == '>') --depth;
+  }
+  return plain.append(name.substr(end));
+}
+
+// Rust's symbols look like C++'s, with "::h" and 16 digits at the end.
+std::string_view without_rust_hash(std::string_view name) {
+  constexpr std::size_t kLength = 19;
+  if (name.size() <= kLength) return name;
+  const std::string_view hash = name.substr(name.size() - kLength);
+  const bool is_hash = hash.starts_with("::h") && hash.find_first_not_of("0123456789abcdef", 3) == kNowhere;
+  return is_hash ? name.substr(0, name.size() - kLength) : name;
+}
+
+// Go's names have dots of their own, so only the suffixes of GCC and LLVM count.
+std::size_t find_clone_suffix(std::string_view symbol) {
+  std::size_t first = symbol.size();
+  for (const std::string_view suffix : {".constprop", ".isra", ".part", ".cold", ".lto_priv", ".localalias",
+                                        ".clone", ".llvm", ".specialized", ".__uniq"}) {
+    const std::size_t at = symbol.find(suffix);
+    if (at >= first || at == 0) continue;
+    const std::string_view rest = symbol.substr(at + suffix.size());
+    if (rest.empty() || rest.front() == '.') first = at;
+  }
+  return first;
+}
+
+}  // namespace
+
+std::string demangle(const std::string& symbol) {
+  // Without the prefix, "f" would come back as "float".
+  if (!symbol.starts_with("_Z")) return symbol;
+  const CHandle<char, release> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr));
+  return text ? text.get() : symbol;
+}
+
+FunctionName FunctionName::of(std::string_view symbol) {
+  const std::size_t clone = find_clone_suffix(symbol);
+  const std::string whole = without(demangle(std::string(symbol.substr(0, clone))), "[abi:", "]");
+  const std::string_view text = whole;
+  std::size_t arguments = kNowhere;
+  if (const std::size_t close = text.rfind(')');
+      symbol.starts_with("_Z") && close != kNowhere && text.find(':', close) == kNowhere)
+    arguments = find_opening(text, close, '(');
+  return {.qualified = std::string(without_rust_hash(without_return_type(text.substr(0, arguments)))),
+          .arguments = std::string(arguments == kNowhere ? "" : text.substr(arguments)),
+          .clone = std::string(symbol.substr(clone))};
+}
+
+bool FunctionName::answers_to(std::string_view typed) const {
+  const std::string wanted = comparable(typed);
+  const std::string list = comparable(arguments);
+  for (const std::string& name : {comparable(qualified), comparable(without_template_arguments(qualified))}) {
+    if (!wanted.starts_with(name)) continue;
+    const std::string_view rest = std::string_view(wanted).substr(name.size());
+    if (rest.empty() || rest == list || rest == list.substr(0, list.rfind(')') + 1)) return true;
+    if ((rest == "()" || rest == "(void)") && (list.empty() || list.starts_with("()"))) return true;
+  }
+  return false;
+}
+
+}  // namespace schedwhy

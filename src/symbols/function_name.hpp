@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace schedwhy {
+
+// "Game::update(float)" for "_ZN4Game6updateEf". Any other name comes back as it is.
+std::string demangle(const std::string& symbol);
+
+// A symbol's name, taken apart as a programmer would write it.
+struct FunctionName {
+  static FunctionName of(std::string_view symbol);
+
+  std::string signature() const { return qualified + arguments; }
+  // Whether `typed` means this function. Spaces do not count, and these may be left out: the argument list,
+  // a const after it, template arguments, and "(anonymous namespace)::".
+  bool answers_to(std::string_view typed) const;
+
+  std::string qualified;  // "Game::step<int>", without a return type or ABI tags
+  std::string arguments;  // "(int) const"; empty for C
+  std::string clone;      // ".constprop.0": what the compiler appends to a copy or a piece of a function
+};
+
+}  // namespace schedwhy

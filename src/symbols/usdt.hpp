@@ -1,0 +1,16 @@
+#pragma once
+
+#include "symbols/elf_file.hpp"
+
+namespace schedwhy {
+
+// One place where a program has a probe of <sys/sdt.h>. A probe can have many. Addresses are as linked.
+struct UsdtPlace {
+  std::string name;  // "provider:name"
+  std::uint64_t address = 0;
+  std::uint64_t semaphore = 0;  // of a 16-bit count: the program skips the probe while it is 0. 0 for none
+};
+
+std::vector<UsdtPlace> usdt_places(const ElfFile& file);
+
+}  // namespace schedwhy

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace schedwhy {
+
+// A line of /proc/PID/maps that maps a file.
+struct FileMapping {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t device = 0;  // under overlayfs and btrfs, not the one that stat gives
+  std::uint64_t inode = 0;
+  bool writable = false;
+  bool executable = false;
+  bool shared = false;
+  std::string path;      // as the process sees it
+  bool deleted = false;  // so the path leads elsewhere, or nowhere
+};
+
+std::vector<FileMapping> parse_file_mappings(std::string_view maps);
+// Empty if the process has exited, or if we may not look.
+std::vector<FileMapping> file_mappings_of(std::uint32_t pid);
+
+}  // namespace schedwhy
