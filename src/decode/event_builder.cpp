@@ -13,7 +13,10 @@ void EventBuilder::emit(Event event, ThreadNote note) {
   emit(event);
 }
 
-void EventBuilder::advance(Nanos watermark) { batch_.watermark = std::max(batch_.watermark, watermark); }
+void EventBuilder::advance(Nanos watermark) {
+  batch_.watermark = std::max(batch_.watermark, watermark);
+  if (reuse_delay_ > 0 && watermark >= next_sweep_) sweep();
+}
 
 inline EventBuilder::Slot& EventBuilder::resolve(Tid tid, Nanos time, CpuId cpu) {
   Slot& thread = slot(tid);

@@ -109,6 +109,7 @@ class EventBuilder {
   struct Process {
     std::uint32_t id = 0;
     bool target = false;
+    bool deserted = false;  // at the last sweep
   };
   struct Throttle {
     ThrottleKind kind = ThrottleKind::quota;
@@ -146,6 +147,7 @@ class EventBuilder {
   void describe(TaskReport& task);
   void report(EventKind kind, TaskReport& task, std::uint32_t other = 0, std::uint8_t detail = 0);
   ThreadId take_id(Nanos time);
+  void sweep();
   void begin_wait(Slot& thread, CpuId cpu, Nanos time);
   void follow_throttles(const Event& event, Slot* leaving, const Slot* entering);
   void review_queue(Nanos time, CpuId cpu);
@@ -164,6 +166,7 @@ class EventBuilder {
   bool user_ids_stale_ = true;
   std::deque<std::pair<Nanos, ThreadId>> dead_;  // oldest first, where ids are reused
   Nanos reuse_delay_ = 0;
+  Nanos next_sweep_ = 0;
   std::uint32_t recorder_pid_ = 0;
   ThreadId next_thread_ = kFirstThread;
   std::uint32_t next_process_ = 1;

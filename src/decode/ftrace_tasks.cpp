@@ -45,7 +45,14 @@ void FtraceTasks::decode(FtraceKind kind, const Record& record, EventBuilder& bu
 
 FtraceTasks::Comm& FtraceTasks::comm_of(Tid tid) {
   std::unique_ptr<Comms>& comms = comms_[tid / kCommsPerPage];
-  if (!comms) comms = std::make_unique<Comms>();
+  if (comms) return (*comms)[tid % kCommsPerPage];
+  // Tids move on for ever, and a name that is dropped is only learned again.
+  if (const std::size_t oldest =
+          std::exchange(recent_pages_[pages_made_++ % recent_pages_.size()], tid / kCommsPerPage);
+      pages_made_ > recent_pages_.size()) {
+    comms_[oldest].reset();
+  }
+  comms = std::make_unique<Comms>();
   return (*comms)[tid % kCommsPerPage];
 }
 

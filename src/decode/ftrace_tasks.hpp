@@ -69,7 +69,9 @@ class FtraceTasks {
   const FtraceFormat& format_;
   LookUp look_up_;
   Recall recall_;
-  std::vector<std::unique_ptr<Comms>> comms_;  // by tid, as its last switch had it
+  std::vector<std::unique_ptr<Comms>> comms_;    // by tid, as its last switch had it
+  std::array<std::size_t, 128> recent_pages_{};  // those of `comms_` that exist
+  std::uint64_t pages_made_ = 0;
   std::unordered_map<Tid, Unborn> unborn_;
   std::vector<Rename> last_renames_;  // by core, since its last switch, where the event does not say of whom
 };

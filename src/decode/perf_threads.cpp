@@ -145,6 +145,11 @@ void PerfThreads::exit(CpuId cpu, const PerfRecord& record, Thread& thread) {
   builder_->exit(std::move(report), age);
   switch_out(cpu, record, thread, SwitchReason::exit);
   threads_.erase(record.tid);
+  // Or it would hold every process that there ever was.
+  if (processes_.size() > 2 * threads_.size() + 1000) {
+    processes_.clear();
+    for (const auto& [tid, living] : threads_) processes_.insert(living.pid);
+  }
 }
 
 void PerfThreads::apply_loss(CpuId cpu, const PerfRecord& record) {
