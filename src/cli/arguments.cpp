@@ -40,7 +40,14 @@ Result<std::size_t> parse_rows(std::string_view text) {
       fmt::format("--top: '{}' is not a number of rows. Give one like 20, or 0 for all.", text));
 }
 
-Result<std::size_t> parse_buffer_size(std::string_view text) {
+Result<std::size_t> parse_count(std::string_view option, std::string_view text, std::size_t least,
+                                std::size_t most) {
+  if (const auto count = parse_number<std::size_t>(text); count && *count >= least && *count <= most)
+    return *count;
+  return usage_error(fmt::format("{}: '{}' is not a number from {} to {}.", option, text, least, most));
+}
+
+Result<std::size_t> parse_size(std::string_view option, std::string_view text, std::size_t least) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const std::string_view unit = text.substr(digits);
   const bool known_unit =
@@ -49,9 +56,9 @@ Result<std::size_t> parse_buffer_size(std::string_view text) {
       unit.empty() ? 0 : std::string_view(" KMG").find(static_cast<char>(std::toupper(unit[0])));
   const std::uint64_t number = parse_number<std::uint32_t>(text.substr(0, digits)).value_or(0);
   const std::uint64_t bytes = known_unit && power <= 3 ? number << (10 * power) : 0;
-  if (bytes < 4096 || bytes > 1 << 30) {
+  if (bytes < least || bytes > 1 << 30) {
     return usage_error(
-        fmt::format("--buffer-size: '{}' is not a size from 4K to 1G. Write it like 16M.", text));
+        fmt::format("{}: '{}' is not a size from {}K to 1G. Write it like 16M.", option, text, least >> 10));
   }
   return static_cast<std::size_t>(bytes);
 }

@@ -12,8 +12,13 @@ Result<std::vector<std::uint32_t>> parse_pids(std::string_view option,
                                               const std::vector<std::string>& values);
 // The value of --top.
 Result<std::size_t> parse_rows(std::string_view text);
-// "64K", "16M".
-Result<std::size_t> parse_buffer_size(std::string_view text);
+Result<std::size_t> parse_count(std::string_view option, std::string_view text, std::size_t least,
+                                std::size_t most);
+// "64K", "16M": from `least`, which is whole kibibytes, to 1G.
+Result<std::size_t> parse_size(std::string_view option, std::string_view text, std::size_t least);
+inline Result<std::size_t> parse_buffer_size(std::string_view text) {
+  return parse_size("--buffer-size", text, 4096);
+}
 
 // A cgroup as /proc/PID/cgroup names it, from that form or from its folder under /sys/fs/cgroup.
 std::string cgroup_name(std::string_view path);

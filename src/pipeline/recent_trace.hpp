@@ -28,12 +28,12 @@ class RecentWindow {
 class RecentTrace {
  public:
   struct Limits {
-    Nanos span = 10 * kSecond;     // it holds this much and up to a quarter more,
+    Nanos span = 10 * kSecond;     // it holds this much, and about an eighth more at most,
     std::size_t bytes = 64 << 20;  // unless that is more than this
   };
 
   // The least that CaptureOptions::reuse_ids_after may be, but for 0, so that no id is of two threads here.
-  static Nanos id_reuse_delay(Nanos span) { return span + span / 2 + 2 * kSecond; }
+  static Nanos id_reuse_delay(Nanos span) { return span + span / 4 + kSecond; }
 
   RecentTrace(const TraceInfo& info, Limits limits);
   RecentTrace(const RecentTrace&) = delete;

@@ -57,12 +57,14 @@ Error OutputFile::failure(int code) const {
       code == EMLINK
           ? Error{"Will not write " + path_ + ": the way there leads through another user's link.", code}
           : system_error("Cannot write " + path_, code);
-  error.message += " Choose another place with -o.";
+  error.message += " Choose another place with " + std::string(rules_.option) + ".";
   return error;
 }
 
-Result<OutputFile> OutputFile::create(const std::string& path, const std::optional<User>& owner) {
+Result<OutputFile> OutputFile::create(const std::string& path, const std::optional<User>& owner,
+                                      OutputRules rules) {
   OutputFile output;
+  output.rules_ = rules;
   output.path_ = path;
   const std::size_t name_at = path.rfind('/') + 1;
   output.name_ = path.substr(name_at);
@@ -73,7 +75,7 @@ Result<OutputFile> OutputFile::create(const std::string& path, const std::option
   TRY(output.create_hidden());
   // Some file systems, such as a Pi's boot partition, have no owners to change.
   if (owner && fchown(output.fd(), owner->uid, owner->gid) != 0 && errno != EPERM) return output.failure();
-  fchmod(output.fd(), 0600);  // whatever the umask
+  fchmod(output.fd(), rules.mode);  // whatever the umask
   return output;
 }
 
@@ -83,21 +85,20 @@ Result<> OutputFile::check_replaceable(const std::string& suffix) const {
     if (errno == ENOENT) return Ok{};
     return failure();
   }
+  const std::string way_out = ". Name another file with " + std::string(rules_.option) + ".";
   struct stat folder {};
   const uid_t self = geteuid();
   if (fstat(folder_.get(), &folder) == 0 && (folder.st_mode & S_ISVTX) != 0 && self != 0 &&
       self != folder.st_uid && self != status.st_uid) {
-    return Error{"Cannot replace " + path_ + suffix + ", which is another user's. Name another file with -o.",
-                 EPERM};
+    return Error{"Cannot replace " + path_ + suffix + ", which is another user's" + way_out, EPERM};
   }
   // A link in the place of NAME.old is replaced, never followed.
   if (!suffix.empty() && !S_ISDIR(status.st_mode)) return Ok{};
-  if (S_ISREG(status.st_mode)) return check_replaceable(".old");
+  if (S_ISREG(status.st_mode)) return rules_.keeps_old ? check_replaceable(".old") : Ok{};
   const char* kind = S_ISLNK(status.st_mode)   ? "a symbolic link"
                      : S_ISDIR(status.st_mode) ? "a folder"
                                                : "not a regular file";
-  return Error{"Will not replace " + path_ + suffix + ", which is " + kind + ". Name another file with -o.",
-               EEXIST};
+  return Error{"Will not replace " + path_ + suffix + ", which is " + kind + way_out, EEXIST};
 }
 
 Result<> OutputFile::create_hidden() {
@@ -119,7 +120,8 @@ OutputFile::~OutputFile() {
 
 Result<> OutputFile::publish() {
   const int folder = folder_.get();
-  if (renameat(folder, name_.c_str(), folder, (name_ + ".old").c_str()) != 0 && errno != ENOENT)
+  if (rules_.keeps_old && renameat(folder, name_.c_str(), folder, (name_ + ".old").c_str()) != 0 &&
+      errno != ENOENT)
     return failure();
   if (renameat(folder, temporary_name_.c_str(), folder, name_.c_str()) != 0) return failure();
   temporary_name_.clear();

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/flight/flight.hpp"
 #include "cli/live/session.hpp"
 #include "cli/reading.hpp"
 #include "cli/summary_text.hpp"
@@ -15,7 +16,7 @@ namespace {
 class Record final : public Command {
  public:
   Interface interface() override {
-    return {
+    return flight_.added_to({
         .usage = "[-o FILE] [-d TIME] [-p PID,... | --cgroup PATH | -a] [[--] COMMAND...]",
         .description =
             "Records every scheduling event, then prints the summary on stderr. It ends when the command "
@@ -50,20 +51,21 @@ class Record final : public Command {
                       "With a frame for each call of that function."},
                      {"sudo schedwhy record -a -o night.schedwhy", "The whole system, until Ctrl-C."}},
         .command = &live_.command,
-    };
+    });
   }
 
   Result<int> run() override {
     const bool names_targets = !live_.pids.empty() || !live_.cgroups.empty();
     if (live_.whole_system && names_targets)
       return usage_error("-a records everything: leave out -p and --cgroup, or -a.");
-    if (!live_.whole_system && !names_targets && live_.command.empty() && !live_.duration) {
+    if (!live_.whole_system && !names_targets && live_.command.empty() && !live_.duration && !flight_.last) {
       return usage_error(
           "Say what to record: -- COMMAND, -p PID, or -a for the whole system. See: schedwhy record --help");
     }
     const std::string path = output_.value_or(std::string(kDefaultTrace));
     if (path == "-")
       return usage_error("-o: the trace cannot go to stdout, which is the command's. Name a file.");
+    if (flight_.wanted()) return record_flight(flight_, live_, path);
 
     const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
     OutputFile file = TRY(OutputFile::create(path, sudo_user()));
@@ -97,6 +99,7 @@ class Record final : public Command {
   }
 
   LiveOptions live_;
+  FlightOptions flight_;
   Argument output_;
 };
 

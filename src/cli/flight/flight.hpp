@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cli/live/session.hpp"
+
+namespace schedwhy::cli {
+
+// The options of `record --last`.
+struct FlightOptions {
+  Interface added_to(Interface record);
+  // Whether any of them was given.
+  bool wanted() const;
+
+  Argument last;
+  Argument longer_than;
+  std::vector<std::string> threads;
+  Argument after;
+  Argument max_traces;
+  Argument max_size;
+  bool save_at_end = false;
+};
+
+// Runs the flight recorder. The traces are named after `path`. Returns the exit status.
+Result<int> record_flight(const FlightOptions& flight, LiveOptions live, const std::string& path);
+
+}  // namespace schedwhy::cli
