@@ -1,4 +1,5 @@
 #include "cli/watch/lines.hpp"
+#include "cli/watch/metrics.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -8,14 +9,13 @@ class Watch final : public Command {
   Interface interface() override {
     std::vector<Option> options = watch_.options();
     for (Option& option : lines_.options()) options.push_back(std::move(option));
+    for (Option& option : metrics_.options()) options.push_back(std::move(option));
     return {
         .usage = "[OPTIONS] [FILE | -p PID,... | --cgroup PATH | -- COMMAND...]",
         .description =
             "Shows scheduling as it happens, or as it did in a file. Without a terminal it prints a line "
-            "when "
-            "a thread is released, starts, is preempted, sleeps or exits. With no target it watches the "
-            "whole "
-            "system. The exit status is the command's.",
+            "when a thread is released, starts, is preempted, sleeps or exits. With no target it watches "
+            "the whole system. The exit status is the command's.",
         .options = std::move(options),
         .examples = {{"schedwhy watch --queued --reason preempted -- ./game",
                       "Each preemption of a program; this needs no root."},
@@ -30,12 +30,18 @@ class Watch final : public Command {
 
   Result<int> run() override {
     TRY(watch_.settle());
+    if (metrics_.wanted()) {
+      if (lines_.wants_queue() || lines_.exec_every)
+        return usage_error("--metrics prints no lines: run a second watch for those.");
+      return watch_metrics(watch_, metrics_);
+    }
     return watch_lines(watch_, lines_);
   }
 
  private:
   WatchOptions watch_;
   LineOptions lines_;
+  MetricsOptions metrics_;
 };
 
 }  // namespace

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <unordered_map>
+
+#include "analysis/selection.hpp"
+#include "state/observer.hpp"
+
+namespace schedwhy {
+
+// Running totals of the selected threads by process name or cgroup, for a monitoring system.
+class GroupMetrics : public Observer {
+ public:
+  enum class By : std::uint8_t { process, cgroup };
+  struct Options {
+    By by = By::process;
+    std::size_t most_groups = 100;  // kOverflow included
+  };
+
+  static constexpr std::string_view kOverflow = "(other)";
+  static constexpr std::array<Nanos, 12> kBounds{10 * kMicrosecond,  100 * kMicrosecond,  500 * kMicrosecond,
+                                                 kMillisecond,       2500 * kMicrosecond, 5 * kMillisecond,
+                                                 10 * kMillisecond,  25 * kMillisecond,   50 * kMillisecond,
+                                                 100 * kMillisecond, 250 * kMillisecond,  kSecond};
+
+  struct Group {
+    std::array<std::int64_t, kBounds.size() + 1> waits{};  // by the first bound that each is not above
+    // In seconds, since the sum of many threads can outgrow 64 bits of nanoseconds.
+    double queued = 0;
+    double throttled = 0;
+    Nanos longest_open_wait = 0;
+    Nanos last_used = 0;
+  };
+  using Groups = std::map<std::string, Group, std::less<>>;  // by printable label
+
+  GroupMetrics(const TraceOutline& trace, const Selection& selection, Options options)
+      : trace_(trace), selection_(selection), options_(options) {}
+
+  void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& /*cores*/) {
+    threads_ = &threads;
+  }
+  void pass_time(Nanos /*now*/) {}
+  void finish(Nanos /*end*/) {}
+
+  void on_event(const Event& event, const Batch& batch);
+  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
+  void on_gap(const Event& event) { gaps_ += selection_.window.contains(event.time) ? 1 : 0; }
+
+  // As of the last watermark. Where groups have overflowed, those that have long been idle make room.
+  const Groups& read();
+  By by() const { return options_.by; }
+  std::int64_t gaps() const { return gaps_; }
+
+ private:
+  struct Member {
+    std::string label;
+    std::uint32_t leads = 0;  // the process, if it is the main thread
+  };
+
+  void describe(ThreadId id, const ThreadInfo& thread);
+  Group& group_of(ThreadId id);
+
+  const TraceOutline& trace_;
+  const Selection& selection_;
+  Options options_;
+  const std::vector<ThreadState>* threads_ = nullptr;
+  std::vector<Member> members_;                          // by id
+  std::unordered_map<std::uint32_t, ThreadId> leaders_;  // by process
+  Groups groups_;
+  bool overflowed_ = false;
+  std::int64_t gaps_ = 0;
+};
+
+}  // namespace schedwhy

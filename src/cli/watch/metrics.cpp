@@ -1,0 +1,97 @@
+#include "cli/watch/metrics.hpp"
+
+#include <chrono>
+
+#include "analysis/live_watch.hpp"
+#include "analysis/metrics_text.hpp"
+#include "cli/arguments.hpp"
+#include "sys/output_file.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+class MetricsConsumer final : public Consumer {
+ public:
+  MetricsConsumer(std::string path, Nanos period, Filter filter, GroupMetrics::Options options)
+      : path_(std::move(path)), period_(period), filter_(std::move(filter)), options_(options) {}
+
+  Result<> start(const TraceInfo& info) override {
+    TRY(require_live_switches(info));
+    TRY(check_live_filter(info, filter_));
+    watch_.emplace(info, filter_, options_);
+    return write();
+  }
+  void on_command(pid_t pid) override { watch_->scene().set_command(pid); }
+  Result<> add(const Batch& batch) override {
+    watch_->add(batch);
+    return Ok{};
+  }
+  Result<> after_poll() override { return monotonic_now() >= next_write_ ? write() : Ok{}; }
+  void set_end(Nanos end) override { watch_->scene().set_end(end); }
+  Result<> finish() override {
+    watch_->finish();
+    warn_about_live_watch(watch_->scene());
+    return write();
+  }
+
+ private:
+  Result<> write() {
+    next_write_ = monotonic_now() + period_;
+    const std::chrono::nanoseconds wall_clock = std::chrono::system_clock::now().time_since_epoch();
+    // The collector runs as a user of its own.
+    OutputFile file =
+        TRY(OutputFile::create(path_, owner_, {.mode = 0644, .keeps_old = false, .option = "--metrics"}));
+    const Result<> written =
+        write_all(file.fd(), metrics_text(watch_->scene().outline(), watch_->watch(), wall_clock.count()));
+    if (written) return file.publish();
+    return Error{
+        "Cannot write " + path_ + ": " + written.error().message + ". Make room, or name another file.",
+        written.error().code};
+  }
+
+  std::string path_;
+  Nanos period_;
+  Filter filter_;
+  GroupMetrics::Options options_;
+  std::optional<User> owner_ = sudo_user();
+  std::optional<LiveWatch<GroupMetrics>> watch_;
+  Nanos next_write_ = 0;
+};
+
+}  // namespace
+
+std::vector<Option> MetricsOptions::options() {
+  return {
+      {"--metrics", "FILE", "Print nothing, and keep this file of metrics up to date, for node_exporter.",
+       &path},
+      {"--by",
+       "KEY",
+       "With --metrics: what to add up by; the process's name by default.",
+       &by,
+       {"process", "cgroup"}},
+      {"--every", "TIME", "With --metrics: how often to rewrite the file; 5s by default.", &every},
+      {"--max-series", "N", "With --metrics: 2000 by default. Further groups are added up as (other).",
+       &max_series},
+  };
+}
+
+Result<int> watch_metrics(const WatchOptions& watch, const MetricsOptions& metrics) {
+  if (!metrics.path) return usage_error("--by, --every, --max-series and --deadline need --metrics FILE.");
+  if (!watch.is_live()) return usage_error("--metrics is for watching live: leave it out, or the trace.");
+  if (watch.read.format_name) return usage_error("--metrics prints no lines: leave out --format.");
+  if (metrics.path == "-") return usage_error("--metrics: the metrics cannot go to stdout. Name a file.");
+  const Nanos period = TRY(value_of("--every", parse_duration(metrics.every.value_or("5s"))));
+  if (period < 100 * kMillisecond) return usage_error("--every must be 100ms or more.");
+  const std::size_t series = TRY(parse_count("--max-series", metrics.max_series.value_or("2000"),
+                                             kOwnSeries + kSeriesOfGroup, 1'000'000));
+  GroupMetrics::Options options;
+  options.by = metrics.by == "cgroup" ? GroupMetrics::By::cgroup : GroupMetrics::By::process;
+  options.most_groups = (series - kOwnSeries) / kSeriesOfGroup;
+
+  MetricsConsumer consumer(*metrics.path, period, TRY(watch.read.filter()), options);
+  const std::unique_ptr<Session> session = TRY(Session::prepare(watch.live));
+  TRY(session->start(consumer));
+  return session->conclude(session->run());
+}
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cli/watch/watch_options.hpp"
+
+namespace schedwhy::cli {
+
+// The options of `watch --metrics`.
+struct MetricsOptions {
+  std::vector<Option> options();
+  // Whether any of them was given.
+  bool wanted() const { return path || by || every || max_series; }
+
+  Argument path;
+  Argument by;
+  Argument every;
+  Argument max_series;
+};
+
+// Rewrites the file until the capture ends. Returns the exit status.
+Result<int> watch_metrics(const WatchOptions& watch, const MetricsOptions& metrics);
+
+}  // namespace schedwhy::cli
