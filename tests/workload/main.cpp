@@ -11,6 +11,7 @@
 #include <map>
 
 #include "workload/marks.hpp"
+#include "workload/stalls.hpp"
 #include "workload/threads.hpp"
 
 namespace workload {
@@ -175,6 +176,9 @@ int main(int argc, char** argv) {
       {"exec-from-thread", exec_from_thread},
       {"after-exec", after_exec},
       {"disk", disk},
+      {"one-stall", [](Numbers numbers) { one_stall(numbers[0], numbers[1]); }},
+      {"starve", [](Numbers numbers) { starve(numbers[0], numbers[1] != 0); }},
+      {"churn", [](Numbers numbers) { churn(numbers[0], numbers[1]); }},
       {"hostile-names", hostile_names},
   };
   workloads.merge(marking_workloads());

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import capture, reading
+from . import capture, reading, watching
 from .recorders import BenchmarkError, run
 
 BENCHMARKS = {
@@ -18,6 +18,9 @@ BENCHMARKS = {
     "sampling": capture.sampling,
     "summary": reading.size_and_speed,
     "memory": reading.memory,
+    "watch-latency": watching.latency,
+    "stalled-reader": watching.stalled_reader,
+    "flight-memory": watching.flight_memory,
 }
 
 

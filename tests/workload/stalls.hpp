@@ -1,0 +1,15 @@
+#pragma once
+
+// Workloads for watching and for the flight recorder. The first two need root.
+
+namespace workload {
+
+// `victim` loops for so many seconds. Halfway, `culprit` keeps it off its core, once, for `stall` seconds.
+void one_stall(double seconds, double stall);
+// `starved` and `hog` share the last core. A line says that they are there; on SIGUSR1 the hog takes the core
+// for so many seconds, or until SIGUSR2.
+void starve(double seconds, bool real_time);
+// So many threads a second are born and end, and one in ten is a process.
+void churn(double seconds, double rate);
+
+}  // namespace workload
