@@ -17,7 +17,7 @@ target_link_libraries(workload PRIVATE Threads::Threads)
 
 # A program to put probes into, with a library of its own. Uprobes do not work on 32-bit Arm's Thumb code.
 add_library(probed_library SHARED probed/library.cpp)
-add_executable(probed probed/main.cpp)
+add_executable(probed probed/main.cpp probed/clones.cpp)
 target_link_libraries(probed PRIVATE probed_library Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(probed PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 # The header of USDT is the same for every architecture, so a cross build borrows the host's.

@@ -24,6 +24,22 @@ std::string without(std::string text, std::string_view start, std::string_view l
   return text;
 }
 
+// "(char const*)", as the demangler writes it, for "(const char*)".
+std::string with_const_last(std::string text) {
+  constexpr std::string_view kConst = "const ";
+  for (std::size_t at = text.size(); at > 0 && (at = text.rfind(kConst, at - 1)) != kNowhere;) {
+    const std::size_t before = at == 0 ? kNowhere : text.find_last_not_of(' ', at - 1);
+    if (before == kNowhere || std::string_view("(,<").find(text[before]) == kNowhere) continue;
+    std::size_t end = at;
+    for (int depth = 0; end < text.size(); ++end) {
+      if (depth == 0 && std::string_view("*&,)>").find(text[end]) != kNowhere) break;
+      depth += text[end] == '<' ? 1 : text[end] == '>' ? -1 : 0;
+    }
+    text.insert(end, " const").erase(at, kConst.size());
+  }
+  return text;
+}
+
 std::string comparable(std::string_view name) {
   std::string text = without(without(std::string(name), "(anonymous namespace)", "::"), "[abi:", "]");
   std::erase(text, ' ');
@@ -120,7 +136,7 @@ FunctionName FunctionName::of(std::string_view symbol) {
 }
 
 bool FunctionName::answers_to(std::string_view typed) const {
-  const std::string wanted = comparable(typed);
+  const std::string wanted = comparable(with_const_last(std::string(typed)));
   const std::string list = comparable(arguments);
   for (const std::string& name : {comparable(qualified), comparable(without_template_arguments(qualified))}) {
     if (!wanted.starts_with(name)) continue;

@@ -13,8 +13,8 @@ struct FunctionName {
   static FunctionName of(std::string_view symbol);
 
   std::string signature() const { return qualified + arguments; }
-  // Whether `typed` means this function. Spaces do not count, and these may be left out: the argument list,
-  // a const after it, template arguments, and "(anonymous namespace)::".
+  // Whether `typed` means this function. Spaces and the side of a const do not count, and these may be left
+  // out: the argument list, a const after it, template arguments, and "(anonymous namespace)::".
   bool answers_to(std::string_view typed) const;
 
   std::string qualified;  // "Game::step<int>", without a return type or ABI tags

@@ -79,13 +79,10 @@ FunctionEntries find_function(const SymbolTable& table, std::string_view typed) 
   return found;
 }
 
-std::vector<std::string> function_names_for(const SymbolTable& table, std::string_view typed) {
-  const std::string_view bare = typed.substr(0, typed.rfind('('));
+std::vector<std::string> function_names(const SymbolTable& table) {
   std::vector<std::string> names;
-  for (const FunctionSymbol& symbol : table.functions()) {
-    const FunctionName name = FunctionName::of(symbol.name);
-    names.push_back(bare != typed && name.answers_to(bare) ? name.signature() : name.qualified);
-  }
+  for (const FunctionSymbol& symbol : table.functions())
+    names.push_back(FunctionName::of(symbol.name).qualified);
   return names;
 }
 

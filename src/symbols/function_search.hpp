@@ -16,7 +16,7 @@ struct FunctionEntries {
 // `typed` is a name as FunctionName::answers_to takes it, or a symbol exactly as it is in the file.
 FunctionEntries find_function(const SymbolTable& table, std::string_view typed);
 
-// For suggestions: with argument lists only where `typed` has one and the rest of it is right.
-std::vector<std::string> function_names_for(const SymbolTable& table, std::string_view typed);
+// For suggestions: without argument lists.
+std::vector<std::string> function_names(const SymbolTable& table);
 
 }  // namespace schedwhy

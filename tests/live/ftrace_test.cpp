@@ -51,6 +51,7 @@ class Ftrace : public LiveTest {
       const std::string name = entry.path().filename();
       if (name.starts_with("schedwhy-" + std::to_string(pid) + "-")) names.push_back("instances/" + name);
     }
+    std::ranges::sort(names);  // the source's comes before the one for trace_marker
     return names;
   }
 

@@ -28,7 +28,6 @@ void library_tick();
 thread_local volatile int sink = 0;
 
 extern "C" APART void tick() { sink = 1; }
-extern "C" APART void never_called() { sink = 2; }
 
 struct Game {
   APART static void update() { sink = 3; }
@@ -90,7 +89,6 @@ void run(const std::string& step) {
     run(rest);
     _exit(0);
   }
-  if (step.starts_with("exec:")) execl("/proc/self/exe", "probed", rest.c_str(), nullptr);
   const std::size_t equals = step.find('=');
   const int count = std::atoi(step.c_str() + equals + 1);
   const std::string what = step.substr(0, equals);

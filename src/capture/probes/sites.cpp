@@ -15,6 +15,7 @@ namespace {
 
 // Each is an event on every core, which the kernel takes tens of milliseconds to remove.
 constexpr std::size_t kMostSites = 64;
+constexpr std::size_t kMostListed = 6;
 
 bool can_run_here(ElfAbi abi) {
 #if defined(__x86_64__) || defined(__i386__)
@@ -27,7 +28,7 @@ bool can_run_here(ElfAbi abi) {
 }
 
 std::string list_some(const std::vector<std::string>& names) {
-  const std::span some = std::span(names).first(std::min<std::size_t>(names.size(), 6));
+  const std::span some = std::span(names).first(std::min(names.size(), kMostListed));
   return fmt::format("{}{}", fmt::join(some, "; "), some.size() < names.size() ? "; ..." : "");
 }
 
@@ -84,28 +85,40 @@ Result<> add_usdt(const std::string& name, const Binary& file, FoundSites& found
   return Ok{};
 }
 
-Error unknown_name(const ProbeRequest& request, const std::vector<std::vector<Binary>>& targets) {
-  const bool function = request.origin == MarkOrigin::function;
-  const ElfFile& first = *targets.front().front();
-  std::vector<std::string> near;
-  std::vector<std::string> names;
-  // Those of the program before those of its libraries, which are many more.
+void add_names(MarkOrigin origin, const ElfFile& file, std::vector<std::string>& names) {
+  if (origin == MarkOrigin::function) {
+    std::ranges::move(function_names(SymbolTable(file)), std::back_inserter(names));
+  } else {
+    for (UsdtPlace& place : usdt_places(file)) names.push_back(std::move(place.name));
+  }
+}
+
+// Also collects the `names` that it has looked at.
+std::vector<std::string> find_near(const ProbeRequest& request,
+                                   const std::vector<std::vector<Binary>>& targets,
+                                   std::vector<std::string>& names) {
+  const std::string bare = request.name.substr(0, request.name.rfind('('));
+  // Those of the programs before those of their libraries, which are many more.
   for (const bool libraries : {false, true}) {
     for (const std::vector<Binary>& files : targets) {
       for (const Binary& file : libraries ? std::span(files).subspan(1) : std::span(files).first(1)) {
-        if (function) {
-          std::ranges::move(function_names_for(SymbolTable(*file), request.name), std::back_inserter(names));
-        } else {
-          for (UsdtPlace& place : usdt_places(*file)) names.push_back(std::move(place.name));
-        }
+        add_names(request.origin, *file, names);
+        if (bare == request.name || bare.empty()) continue;
+        std::vector<std::string> overloads = find_function(SymbolTable(*file), bare).signatures;
+        overloads.resize(std::min(overloads.size(), kMostListed));
+        if (!overloads.empty()) return overloads;
       }
     }
-    near = nearest_names(request.name, names);
-    if (near.empty() && function)
-      near = nearest_names(request.name.substr(0, request.name.rfind('(')), names);
-    if (!near.empty()) break;
+    if (std::vector<std::string> near = nearest_names(bare, names); !near.empty()) return near;
   }
+  return {};
+}
 
+Error unknown_name(const ProbeRequest& request, const std::vector<std::vector<Binary>>& targets) {
+  const bool function = request.origin == MarkOrigin::function;
+  const ElfFile& first = *targets.front().front();
+  std::vector<std::string> names;
+  const std::vector<std::string> near = find_near(request, targets, names);
   std::string message =
       fmt::format("There is no {} '{}' in {}{}.{}", function ? "function" : "USDT probe", request.name,
                   first.path(), request.binary.empty() ? " or its libraries" : "", did_you_mean(near));

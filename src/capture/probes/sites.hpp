@@ -7,7 +7,7 @@ namespace schedwhy {
 
 // An instruction in a file, which leaves a mark each time that it runs.
 struct ProbeSite {
-  std::uint32_t probe = 0;  // the number of its request
+  std::uint32_t request = 0;  // its place in the list
   Binary file;
   std::uint64_t offset = 0;
   std::uint64_t semaphore_offset = 0;  // 0 for none

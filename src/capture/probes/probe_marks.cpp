@@ -1,0 +1,80 @@
+#include "capture/probes/probe_marks.hpp"
+
+#include <fmt/core.h>
+
+namespace schedwhy {
+
+ProbeMarks::ProbeMarks(EventStream& stream, const CaptureOptions& options, std::vector<ProbeRequest> requests,
+                       std::vector<HitOrigin> origins)
+    : stream_(stream),
+      requests_(std::move(requests)),
+      origins_(std::move(origins)),
+      marked_(requests_.size()),
+      has_targets_(options.has_targets()),
+      own_pid_(getpid()),
+      attribution_(stream, has_targets_) {
+  for (const std::uint32_t pid : options.pids) lineage_.add(pid);
+}
+
+void ProbeMarks::start(const TraceInfo& info) {
+  attribution_.set_sampled(!info.sees.switches);
+  last_poll_ = info.start;
+}
+
+void ProbeMarks::see(const ProbeRecord& record) {
+  if (record.kind == ProbeRecord::Kind::hit) return add_hit(record);
+  if (record.kind != ProbeRecord::Kind::loss) return lineage_.see(record);
+  const Nanos time = std::max(record.time, last_poll_);
+  const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(record.value, UINT32_MAX));
+  stream_.rare.add(time, [time, count](EventBuilder& builder) { builder.lose_marks(time, count); });
+}
+
+void ProbeMarks::add_hit(const ProbeRecord& hit) {
+  const bool sees_everyone = origins_[hit.value].sees_everyone;
+  // A process outside our pid namespace has no pid.
+  if (sees_everyone && (hit.pid == 0 || hit.pid == own_pid_ || lineage_.is_unstarted(hit.pid))) return;
+  if (!sees_everyone || !has_targets_ || lineage_.includes(hit.pid))
+    return processes_[hit.pid].marks.push_back(count_mark(hit));
+  // It may still be a target by its cgroup, which only the builder knows, and only when the time has come.
+  stream_.rare.add(hit.time, [this, hit](EventBuilder& builder) {
+    const Tid tid = builder.find_by_user_ids(hit.pid, hit.tid, false);
+    if (tid != 0 && builder.info_of(tid)->target) builder.mark(count_mark(hit));
+  });
+}
+
+MarkReport ProbeMarks::count_mark(const ProbeRecord& hit) {
+  const std::uint32_t number = origins_[hit.value].request;
+  marked_[number] = true;
+  const ProbeRequest& request = requests_[number];
+  return {.time = hit.time,
+          .pid = hit.pid,
+          .tid = hit.tid,
+          .kind = request.kind,
+          .origin = request.origin,
+          .text = request.name};
+}
+
+void ProbeMarks::flush(Nanos now) {
+  for (auto& [pid, process] : processes_) {
+    if (!process.maker)
+      process.maker = std::make_shared<MarkMaker>(MarkMaker{pid, 0, MarkMaker::Standing::target});
+    attribution_.add(process.maker, {std::exchange(process.marks, {})}, last_poll_, false);
+  }
+  attribution_.flush();
+  std::erase_if(processes_, [](const auto& process) { return process.second.maker->last_marks.empty(); });
+  last_poll_ = now;
+}
+
+std::vector<std::string> ProbeMarks::complaints() const {
+  std::vector<std::string> complaints;
+  for (std::size_t number = 0; number < requests_.size(); ++number) {
+    if (marked_[number]) continue;
+    const bool function = requests_[number].origin == MarkOrigin::function;
+    complaints.push_back(
+        fmt::format("{} left no mark: no target was seen to {}.", requests_[number].name,
+                    function ? "call it. A call that the compiler has inlined cannot be seen" : "get there"));
+  }
+  return complaints;
+}
+
+}  // namespace schedwhy
