@@ -13,6 +13,8 @@ namespace schedwhy {
 
 class Probes;
 
+enum class Wanted : std::uint8_t { no, if_possible, yes };
+
 struct CaptureOptions {
   std::vector<std::uint32_t> pids;   // running processes that are targets
   std::vector<std::string> cgroups;  // every thread in or below these is a target
@@ -23,7 +25,7 @@ struct CaptureOptions {
   Nanos reuse_ids_after = 0;  // see EventBuilder; 0 for never
 
   std::shared_ptr<Probes> probes = {};  // marks at functions, USDT probes and system calls
-  bool trace_marker = false;            // marks from ftrace's trace_marker, under any source
+  Wanted trace_marker = Wanted::no;     // marks from ftrace's trace_marker
 
   bool has_targets() const { return !pids.empty() || !cgroups.empty() || follows_command; }
 };

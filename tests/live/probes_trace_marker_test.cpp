@@ -33,7 +33,7 @@ const MarkCounts kTwoFrames{{"begin marker frame", 2},    {"end marker frame", 2
                             {"begin marker physics", 2},  {"end marker physics", 2},
                             {"counter marker bodies", 2}, {"instant marker plain text", 2}};
 
-TEST_F(ProbesTraceMarker, TheFtraceSourceKeepsItUnasked) {
+TEST_F(ProbesTraceMarker, AskingForTheFtraceSourceIsEnough) {
   source_ = "ftrace";
   expect_marks({"./probed", "atrace=1", "thread:atrace=1"}, kernel_copies_ ? kTwoFrames : MarkCounts());
 }

@@ -1,6 +1,8 @@
 #include "capture/probes/probes.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "capture/probes/breakpoint_check.hpp"
 #include "capture/probes/syscall.hpp"
@@ -10,6 +12,11 @@
 
 namespace schedwhy {
 namespace {
+
+bool is_setuid(const ElfFile& file) {
+  struct stat status {};
+  return fstat(file.fd(), &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)) != 0;
+}
 
 Error cannot_probe(const std::string& name, const Error& uprobes, const Error& breakpoints) {
   const char* way_out = "Have the program write markers, or use --mark-syscall.";
@@ -82,6 +89,9 @@ Result<> Probes::add_sites(const std::vector<ProbeSite>& sites) {
     if (uprobe) continue;
     no_uprobe = uprobe.error();
     last_name = requests_[site.request].name;
+    if (geteuid() != 0 && is_setuid(*site.file))
+      return cannot_probe(last_name, *no_uprobe,
+                          {"only root can set a breakpoint in a setuid program", EACCES});
     breakpoints_.add(site, number, last_name);
   }
   if (!no_uprobe) return Ok{};

@@ -122,14 +122,16 @@ Error unknown_name(const ProbeRequest& request, const std::vector<std::vector<Bi
   std::string message =
       fmt::format("There is no {} '{}' in {}{}.{}", function ? "function" : "USDT probe", request.name,
                   first.path(), request.binary.empty() ? " or its libraries" : "", did_you_mean(near));
+  const bool stripped = function && SymbolTable(first).stripped();
+  if (stripped) {
+    message += fmt::format(
+        " {} is stripped, so only what it exports is known: install its debug symbols, or use a build that "
+        "has them.",
+        first.base_name());
+  }
   if (!near.empty()) return {message, ENOENT};
-  if (function) {
-    message +=
-        SymbolTable(first).stripped()
-            ? " That file is stripped, so only what it exports is known: install its debug symbols, or use "
-              "a build that has them."
-            : " A function that the compiler has inlined everywhere has no symbol.";
-  } else if (!names.empty()) {
+  if (function && !stripped) message += " A function that the compiler has inlined everywhere has no symbol.";
+  if (!function && !names.empty()) {
     std::sort(names.begin(), names.end());
     names.erase(std::unique(names.begin(), names.end()), names.end());
     message += " There are: " + list_some(names) + ".";

@@ -58,9 +58,7 @@ class TraceMarker final : public Companion {
   }
 
   Result<> start(TraceInfo& info) override {
-    if (!instance_) {
-      if (info.source != "ftrace" || !tracefs_is_mounted() || !open()) return Ok{};
-    } else if (!info.sees.switches) {
+    if (!info.sees.switches) {
       return Error{"The proc source cannot tell whose text is in trace_marker: choose another --source.",
                    ENOTSUP};
     }
@@ -68,7 +66,6 @@ class TraceMarker final : public Companion {
   }
 
   void poll(Nanos now) override {
-    if (!instance_) return;
     std::vector<std::byte> bytes(format_.page_size);
     for (std::size_t cpu = 0; cpu < cpu_slots_; ++cpu) {
       // A busy core never runs dry: stop at a page that starts late enough.
@@ -126,11 +123,14 @@ class TraceMarker final : public Companion {
 }  // namespace
 
 Result<std::unique_ptr<Companion>> open_trace_marker(EventStream& stream, const CaptureOptions& options) {
+  const bool required = options.trace_marker == Wanted::yes;
+  if (options.trace_marker == Wanted::no || (!required && !tracefs_is_mounted()))
+    return std::unique_ptr<Companion>();
   auto companion = std::make_unique<TraceMarker>(stream, options);
-  if (const Result<> opened = options.trace_marker ? companion->open() : Ok{}; !opened)
-    return Error{"Cannot see what is written to trace_marker. " + opened.error().message,
-                 opened.error().code};
-  return std::unique_ptr<Companion>(std::move(companion));
+  const Result<> opened = companion->open();
+  if (opened) return std::unique_ptr<Companion>(std::move(companion));
+  if (!required) return std::unique_ptr<Companion>();
+  return Error{"Cannot see what is written to trace_marker. " + opened.error().message, opened.error().code};
 }
 
 }  // namespace schedwhy

@@ -114,7 +114,7 @@ void LoadStops::see_exec(pid_t pid, Loader& loader) {
   if (geteuid() != 0 && (stat(link.c_str(), &status) != 0 || (status.st_mode & (S_ISUID | S_ISGID)) != 0)) {
     say(fmt::format(
         "Process {} has run a setuid or unreadable program while we held it to set breakpoints, and "
-        "so got no more rights from it: use sudo, or start the program and then use -p.",
+        "so got no more rights from it: use sudo.",
         pid));
   }
   // A static program starts in its own code.

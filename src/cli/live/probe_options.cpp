@@ -34,12 +34,13 @@ Option ProbeOptions::syscall_option() {
 
 Option ProbeOptions::ftrace_option() {
   return {"--mark-ftrace", "",
-          "Keep what the targets write to ftrace's trace_marker, as the ftrace source does by itself.",
+          "Keep what the targets write to ftrace's trace_marker, as --source ftrace does where it can.",
           &ftrace};
 }
 
-Result<> ProbeOptions::apply_to(CaptureOptions& capture, const std::vector<std::string>& command) const {
-  capture.trace_marker = ftrace;
+Result<> ProbeOptions::apply_to(CaptureOptions& capture, const Argument& source,
+                                const std::vector<std::string>& command) const {
+  capture.trace_marker = ftrace ? Wanted::yes : source == "ftrace" ? Wanted::if_possible : Wanted::no;
   std::vector<ProbeRequest> requests;
   TRY(add_requests("--mark-function", MarkOrigin::function, functions, requests));
   TRY(add_requests("--mark-usdt", MarkOrigin::usdt, usdts, requests));

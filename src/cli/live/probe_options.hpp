@@ -14,7 +14,8 @@ struct ProbeOptions {
 
   // Looks the names up and prepares the probes. `capture` must know its targets, and its source must not be
   // open.
-  Result<> apply_to(CaptureOptions& capture, const std::vector<std::string>& command) const;
+  Result<> apply_to(CaptureOptions& capture, const Argument& source,
+                    const std::vector<std::string>& command) const;
 
   std::vector<std::string> functions;
   std::vector<std::string> usdts;

@@ -36,7 +36,7 @@ Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options) {
   for (const std::string& path : options.cgroups) capture.cgroups.push_back(TRY(find_live_cgroup(path)));
   capture.follows_command = !options.command.empty() && !options.whole_system && !capture.has_targets();
   capture.reuse_ids_after = options.reuse_ids_after;
-  TRY(options.probes.apply_to(capture, options.command));
+  TRY(options.probes.apply_to(capture, options.source, options.command));
 
   session->priority_.emplace();
   session->opened_ = TRY(open_source(options.source.value_or("auto"), capture));
