@@ -67,4 +67,17 @@ std::string describe(Priority priority) {
   return (policy == "batch" ? "batch, nice " : "nice ") + std::to_string(level - 120);
 }
 
+std::string describe_with_policy(Priority priority) {
+  const std::string_view policy =
+      pick(priority.policy, {"OTHER", "FIFO", "RR", "BATCH", "", "IDLE", "DEADLINE", "EXT"});
+  if (priority.level == Priority::kUnknown || policy.empty()) return describe(priority);
+  const std::string name = "SCHED_" + std::string(policy);
+  const int level = priority.kernel_priority();
+  if (policy == "FIFO" || policy == "RR")
+    return level < 0 ? name + ", boosted" : name + " " + std::to_string(99 - level);
+  if (policy == "DEADLINE" || (policy == "IDLE" && level >= 100)) return name;
+  return level < 100 ? name + ", boosted to " + describe(priority)
+                     : name + " nice " + std::to_string(level - 120);
+}
+
 }  // namespace schedwhy

@@ -22,5 +22,7 @@ std::string_view policy_name(Priority priority);
 
 // As a user would set it: "nice 0", "fifo 50", "deadline".
 std::string describe(Priority priority);
+// "SCHED_OTHER nice 0", "SCHED_FIFO 50". Without the policy where that is not known.
+std::string describe_with_policy(Priority priority);
 
 }  // namespace schedwhy

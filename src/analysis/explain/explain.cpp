@@ -1,0 +1,251 @@
+#include "analysis/explain/explain.hpp"
+
+#include <fmt/format.h>
+
+#include "analysis/culprits.hpp"
+#include "analysis/explain/cause_text.hpp"
+#include "analysis/explain/conditions.hpp"
+#include "analysis/thread_fields.hpp"
+#include "render/figures.hpp"
+
+namespace schedwhy {
+namespace {
+
+using Sum = Attribution::Sum;
+
+void find_limit(const History& history, const Sum& sum, Cause& cause) {
+  const Attribution::Evidence& evidence = sum.evidence;
+  const History::Throttle* throttle = evidence.spell.detail == Detail::throttled
+                                          ? history.throttle(evidence.subject, evidence.time)
+                                          : nullptr;
+  if (evidence.spell.priority.is_real_time()) {
+    if (evidence.spell.priority.kernel_priority() < 0) return;
+    cause.limit = history.trace().info.real_time_runtime;
+    cause.limit_period = history.trace().info.real_time_period;
+    return;
+  }
+  cause.cgroup = throttle != nullptr ? throttle->cgroup : evidence.cgroup;
+  for (const History::Quota& quota : history.quotas()) {
+    if (quota.cgroup != cause.cgroup || (cause.limit != 0 && quota.time > evidence.time)) continue;
+    cause.limit = quota.report.runtime;
+    cause.limit_period = quota.report.period;
+  }
+}
+
+Cause cause_of(const History& history, const Attribution& attribution, const Sum& sum) {
+  const Attribution::Evidence& evidence = sum.evidence;
+  Cause cause;
+  cause.kind = sum.kind;
+  cause.duration = sum.time;
+  cause.via = attribution.via(sum.link);
+  cause.via_cut = attribution.links()[sum.link].cut;
+  cause.inferred = evidence.sampled;
+  if (evidence.spell.state <= State::queued) cause.cpu = evidence.cpu;
+  if (sum.kind != CauseKind::other_work) cause.priority = evidence.spell.priority;
+  if (sum.kind == CauseKind::throttled) find_limit(history, sum, cause);
+  if (!is_thread(sum.by)) return cause;
+  cause.by = sum.by;
+  const std::vector<Spell> then = history.spells(sum.by, {evidence.time, evidence.time + 1});
+  cause.by_priority = then.empty() ? history.trace().threads[sum.by].priority : then.front().priority;
+  return cause;
+}
+
+void add_conditions(const History& history, const Attribution& attribution, const std::vector<Sum>& sums,
+                    Stall& stall) {
+  constexpr std::size_t kMostWaiters = 8;  // each takes a look at every thread
+  std::map<std::size_t, std::vector<Condition>> by_link;
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    Cause& cause = stall.causes[i];
+    if (cause.kind != CauseKind::core_taken) continue;
+    if (auto inversion =
+            find_inversion(history.trace(), stall.thread, sums[i].evidence.stalled_priority, cause))
+      cause.conditions.push_back(std::move(*inversion));
+    if (!by_link.contains(sums[i].link) && by_link.size() == kMostWaiters) continue;
+    const auto [entry, is_new] = by_link.try_emplace(sums[i].link);
+    if (is_new) {
+      const Attribution::Link& link = attribution.links()[sums[i].link];
+      std::vector<History::Queue> waits = link.waits;
+      std::ranges::sort(waits, {}, [](const History::Queue& wait) { return wait.range.start; });
+      entry->second = conditions_of_waits(history, link.thread, waits);
+    }
+    cause.conditions.insert(cause.conditions.end(), entry->second.begin(), entry->second.end());
+  }
+}
+
+Verdict verdict_of(const Sum& sum) {
+  if (sum.kind == CauseKind::own_work) return Verdict::own_code;
+  if (sum.link != 0 || sum.kind == CauseKind::other_work) return Verdict::waiting;
+  if (sum.evidence.spell.state > State::queued && sum.evidence.spell.state != State::unknown)
+    return Verdict::waiting;
+  return sum.kind == CauseKind::unknown ? Verdict::unknown : Verdict::scheduler;
+}
+
+// Returns the place of the cause that decides it.
+std::size_t judge(const std::vector<Sum>& sums, Stall& stall, Nanos& amount) {
+  std::array<Nanos, 4> times{};
+  const auto time = [&times](Verdict verdict) -> Nanos& { return times[static_cast<std::size_t>(verdict)]; };
+  for (const Sum& sum : sums) time(verdict_of(sum)) += sum.time;
+  const std::array<Nanos, 4> whole = times;
+  const Job* typical = stall.job && stall.job->typical ? &*stall.job->typical : nullptr;
+  const Job* slow = stall.job ? &stall.job->slow.job : nullptr;
+  if (typical != nullptr && stall.range == TimeRange{slow->release, slow->end} &&
+      10 * slow->response() > 11 * typical->response()) {
+    time(Verdict::own_code) -= typical->times.in(State::running);
+    time(Verdict::scheduler) -= typical->times.in(State::queued);
+    time(Verdict::waiting) -= typical->times.in(State::sleeping) + typical->times.in(State::blocked);
+    time(Verdict::unknown) -= typical->times.in(State::unknown);
+  }
+  stall.verdict = static_cast<Verdict>(std::ranges::max_element(times) - times.begin());
+  if (whole[static_cast<std::size_t>(stall.verdict)] == 0) stall.verdict = verdict_of(sums.front());
+  amount = whole[static_cast<std::size_t>(stall.verdict)];
+  return std::ranges::find(sums, stall.verdict, verdict_of) - sums.begin();
+}
+
+std::string chiefly(const TraceOutline& trace, const Cause& cause) {
+  const std::string by = cause.by ? mention(trace.threads[*cause.by]) : "something unseen";
+  if (!cause.via.empty()) {
+    const std::string first = mention(trace.threads[cause.via.front()]);
+    return cause.kind == CauseKind::core_taken ? fmt::format("for {}, which {} held up", first, by)
+                                               : "for " + first;
+  }
+  switch (cause.kind) {
+    case CauseKind::other_work: return "for " + by;
+    case CauseKind::core_taken: return "by " + by;
+    case CauseKind::throttled: return "by throttling";
+    case CauseKind::interrupt: return cause.cpu ? "by interrupts" : "for an interrupt";
+    case CauseKind::io: return "for I/O";
+    case CauseKind::timer: return "for a timer";
+    case CauseKind::network: return "for the network";
+    case CauseKind::wakeup_delay: return "by a slow wake-up";
+    case CauseKind::steal: return "by the hypervisor";
+    default: return "for something that the trace does not show";
+  }
+}
+
+std::string verdict_sentence(const TraceOutline& trace, const Stall& stall, const Cause& chief,
+                             Nanos amount) {
+  const std::string name = display_name(trace.threads[stall.thread]);
+  const std::string time = format_duration(amount);
+  const std::string how = (10 * chief.duration >= 9 * amount ? "" : "most of all ") + chiefly(trace, chief);
+  switch (stall.verdict) {
+    case Verdict::own_code: return fmt::format("It was its own code: {} ran for {}.", name, time);
+    case Verdict::scheduler:
+      return fmt::format("It was the scheduler: {} was kept from running for {}, {}.", name, time, how);
+    case Verdict::waiting:
+      return fmt::format("It was waiting: {} spent {} asleep or blocked, {}.", name, time, how);
+    default: return fmt::format("The trace cannot tell: {} of it is unknown.", time);
+  }
+}
+
+std::string headline(const TraceOutline& trace, const Stall& stall) {
+  const std::string who = mention(trace.threads[stall.thread]);
+  const std::string length = (stall.ended ? "" : "at least ") + format_duration(stall.range.length());
+  const std::string at = format_seconds(stall.range.start - trace.range.start, 3);
+  if (!stall.job) return fmt::format("{} at {} s, for {}.", who, at, length);
+  const Job& job = stall.job->slow.job;
+  const std::string missed =
+      job.missed() == true ? fmt::format(", and missed its deadline of {}", format_duration(job.deadline))
+                           : "";
+  if (stall.range == TimeRange{job.release, job.end})
+    return fmt::format("{} at {} s: job {} took {}{}.", who, at, stall.job->slow.number, length, missed);
+  return fmt::format("{} at {} s, for {}. Its job {} took {}{}.", who, at, length, stall.job->slow.number,
+                     format_duration(job.response()), missed);
+}
+
+std::string compare(const Job& slow, const Job& typical) {
+  std::vector<std::string> parts;
+  for (const auto& [state, word] : {std::pair(State::running, "ran"),
+                                    {State::queued, "was queued"},
+                                    {State::sleeping, "slept"},
+                                    {State::blocked, "was blocked"},
+                                    {State::stopped, "was stopped"},
+                                    {State::unknown, "was unseen"}}) {
+    const Nanos own = slow.times.in(state);
+    const Nanos usual = typical.times.in(state);
+    if (state != State::running && 50 * std::max(own, usual) < slow.response()) continue;
+    parts.push_back(fmt::format("{} for {} (typical: {})", word, format_duration(own),
+                                usual == 0 ? "none" : format_duration(usual)));
+  }
+  return fmt::format("A typical job takes {}. This one {}.", format_duration(typical.response()),
+                     fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+std::string_view name_of(CauseKind kind) {
+  constexpr std::array kNames{"own_work", "other_work", "core_taken",   "throttled", "interrupt", "io",
+                              "timer",    "network",    "wakeup_delay", "steal",     "unknown"};
+  return kNames[static_cast<std::size_t>(kind)];
+}
+
+std::string_view name_of(ConditionKind kind) {
+  return std::array{"idle_core", "affinity", "oversubscribed", "inversion"}[static_cast<std::size_t>(kind)];
+}
+
+std::string_view name_of(Verdict verdict) {
+  return std::array{"own_code", "scheduler", "waiting", "unknown"}[static_cast<std::size_t>(verdict)];
+}
+
+Stall explain_stretch(const TraceOutline& trace, const History& history, ThreadId thread, TimeRange range,
+                      std::optional<JobContext> job) {
+  Stall stall;
+  stall.thread = thread;
+  stall.range = range;
+  stall.job = job;
+  const std::vector<Spell> last = history.spells(thread, {range.end - 1, range.end});
+  stall.ended = last.empty() || !last.back().open || last.back().range.end > range.end;
+  stall.headline = headline(trace, stall);
+  if (job && job->typical) stall.comparison = compare(job->slow.job, *job->typical);
+
+  const Attribution attribution(history, thread, range);
+  const std::vector<Sum> sums = attribution.sums();
+  if (sums.empty()) {
+    stall.verdict_text = "It took no time.";
+    return stall;
+  }
+  for (const Sum& sum : sums) stall.causes.push_back(cause_of(history, attribution, sum));
+  add_conditions(history, attribution, sums, stall);
+  for (std::size_t i = 0; i < sums.size(); ++i)
+    stall.causes[i].text = describe_cause(history, thread, stall.causes[i], sums[i]);
+
+  Nanos amount = 0;
+  const std::size_t chief = judge(sums, stall, amount);
+  stall.verdict_text = verdict_sentence(trace, stall, stall.causes[chief], amount);
+  if (std::string advice = advise_on(history, thread, stall.causes[chief], sums[chief]); !advice.empty())
+    stall.advice.push_back(std::move(advice));
+  for (std::size_t i = 0; i < sums.size() && 4 * sums[i].time >= range.length(); ++i) {
+    if (sums[i].kind == sums[chief].kind || sums[i].kind == CauseKind::own_work) continue;
+    if (std::string advice = advise_on(history, thread, stall.causes[i], sums[i]); !advice.empty())
+      stall.advice.push_back(std::move(advice));
+  }
+  return stall;
+}
+
+std::vector<std::string> stall_lines(const Stall& stall) {
+  constexpr std::size_t kMostCauses = 5;
+  std::vector<std::string> lines{stall.headline, "  " + stall.verdict_text};
+  std::vector<std::string_view> said;
+  Nanos rest = stall.range.length();
+  std::size_t shown = 0;
+  for (const Cause& cause : stall.causes) {
+    if (shown == kMostCauses || (shown > 0 && 100 * cause.duration < stall.range.length())) break;
+    ++shown;
+    rest -= cause.duration;
+    lines.push_back(fmt::format("  {:>9}  {}", format_duration(cause.duration), cause.text));
+    for (const Condition& condition : cause.conditions) {
+      if (std::ranges::find(said, condition.text) != said.end()) continue;
+      said.push_back(condition.text);
+      lines.push_back(fmt::format("  {:9}  {}", "", condition.text));
+    }
+  }
+  if (rest > 0) {
+    lines.push_back(fmt::format(
+        "  {:>9}  {}.", format_duration(rest),
+        format_quantity(static_cast<std::int64_t>(stall.causes.size() - shown), "smaller cause")));
+  }
+  if (!stall.comparison.empty()) lines.push_back("  " + stall.comparison);
+  for (const std::string& advice : stall.advice) lines.push_back("  Try: " + advice);
+  return lines;
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "analysis/explain/stall.hpp"
+#include "analysis/history.hpp"
+
+namespace schedwhy {
+
+// Gives each nanosecond of the thread's `range` a cause, and puts it into words. With `job`, the verdict is
+// on what took longer than in a typical one. Samples of quotas and steal arrive up to kSampleDelay after the
+// fact.
+Stall explain_stretch(const TraceOutline& trace, const History& history, ThreadId thread, TimeRange range,
+                      std::optional<JobContext> job = {});
+
+constexpr Nanos kSampleDelay = 200 * kMillisecond;
+
+// All of it as plain lines, for front ends without a layout of their own. Lines after the first are indented.
+std::vector<std::string> stall_lines(const Stall& stall);
+
+}  // namespace schedwhy

@@ -1,0 +1,144 @@
+#include "analysis/jobs/cutting.hpp"
+
+#include <cmath>
+
+namespace schedwhy {
+namespace {
+
+// When the thread had run for so long, supposing that it ran evenly between two known moments.
+Moment when_running_reached(Nanos running, const std::vector<Moment>& known) {
+  const auto to = std::ranges::partition_point(known, [=](const Moment& m) { return m.running() < running; });
+  if (to == known.begin() || to == known.end()) return to == known.end() ? known.back() : *to;
+  Moment moment = to[-1];
+  const double share =
+      static_cast<double>(running - moment.running()) / static_cast<double>(to->running() - moment.running());
+  for (std::size_t i = 0; i < moment.so_far.times.size(); ++i) {
+    const auto part =
+        static_cast<Nanos>(share * static_cast<double>(to->so_far.times[i] - moment.so_far.times[i]));
+    moment.so_far.times[i] += part;
+    moment.time += part;
+  }
+  return moment;
+}
+
+// An overrun makes a paced loop skip its sleep. Each iteration that it then catches up on does the usual
+// work.
+void cut_overrun(Sleeps span, std::int64_t count, Nanos usual_work, std::span<const Moment> landmarks,
+                 std::vector<Job>& jobs) {
+  const Moment& end = span.back().begin;
+  std::vector<Moment> known;
+  for (auto at = std::ranges::lower_bound(landmarks, span.front().wake, {}, &Moment::time);
+       at != landmarks.end() && at->time <= end.time; ++at)
+    known.push_back(*at);
+  for (std::size_t i = 1; i < span.size(); ++i) known.insert(known.end(), {span[i - 1].end(), span[i].begin});
+  std::ranges::sort(known, {}, &Moment::time);
+
+  Opening opening = Opening::after(span.front());
+  const Nanos each = std::min(usual_work, (end.running() - opening.release.running()) / count);
+  for (std::int64_t left = count - 1; left >= 0; --left) {
+    const Moment boundary = left == 0 ? end : when_running_reached(end.running() - left * each, known);
+    opening.estimated = true;
+    jobs.push_back(opening.until(boundary));
+    opening = Opening::at(boundary);
+  }
+}
+
+}  // namespace
+
+Job Opening::until(const Moment& end) const {
+  Job job{release.time, start == 0 ? end.time : std::min(start, end.time), end.time, {}};
+  for (std::size_t i = 0; i < job.times.times.size(); ++i)
+    job.times.times[i] = end.so_far.times[i] - release.so_far.times[i];
+  job.estimated = estimated;
+  job.waited = waited;
+  job.release_seen = release_seen;
+  return job;
+}
+
+Habit Habit::of(Sleeps inside) {
+  Habit habit{inside.size()};
+  for (const Sleep& sleep : inside) habit.longest = std::max(habit.longest, sleep.length());
+  return habit;
+}
+
+Job cut_last_job(const Opening& opening, Sleeps since, Habit habit, const Ending& ending) {
+  std::size_t inside = 0;
+  while (inside < std::min(habit.sleeps, since.size()) && since[inside].length() <= 2 * habit.longest)
+    ++inside;
+  Job job = opening.until(inside < since.size() ? since[inside].begin : ending.moment);
+  job.estimated = true;
+  if (inside == since.size()) job.fit = ending.exited ? Job::Fit::at_most : Job::Fit::at_least;
+  return job;
+}
+
+void MarkCutter::on_mark(bool is_start, const Moment& mark, Sleeps since, const Moment& origin,
+                         std::vector<Job>& jobs) {
+  const Sleeps but_one = since.first(since.empty() ? 0 : since.size() - 1);
+  if (is_start) {
+    if (open_) habit_ = Habit::of(but_one);
+    settle_first(!since.empty(), jobs);
+    if (open_) jobs.push_back(open_->until(since.empty() ? mark : since.back().begin));
+    open_ = since.empty() ? Opening::at(mark) : Opening::after(since.back());
+  } else if (open_) {
+    habit_ = Habit::of(since);
+    jobs.push_back(std::exchange(open_, std::nullopt)->until(mark));
+  } else if (last_mark_) {
+    habit_ = Habit::of(since.last(but_one.size()));
+    settle_first(!since.empty(), jobs);
+    jobs.push_back((since.empty() ? Opening::at(*last_mark_) : Opening::after(since.front())).until(mark));
+  } else {
+    first_ = {{since.begin(), since.end()}, origin, mark};
+  }
+  last_mark_ = mark;
+}
+
+// No mark says which sleep came before the first job, so it is taken to sleep as often as the second does.
+void MarkCutter::settle_first(bool loop_sleeps, std::vector<Job>& jobs) {
+  if (!first_) return;
+  const std::vector<Sleep>& before = first_->before;
+  const bool found = before.size() > habit_.sleeps;
+  Job job = (found ? Opening::after(before[before.size() - 1 - habit_.sleeps]) : Opening::at(first_->origin))
+                .until(first_->mark);
+  job.estimated = true;
+  // Without a sleep before it, it cannot be told from the program's start-up, or from the start of the trace.
+  job.fit = found && loop_sleeps ? Job::Fit::exact : Job::Fit::at_most;
+  jobs.push_back(job);
+  first_.reset();
+}
+
+void MarkCutter::finish(Sleeps since, const Ending& ending, std::vector<Job>& jobs) {
+  settle_first(false, jobs);
+  if (open_) jobs.push_back(cut_last_job(*std::exchange(open_, std::nullopt), since, habit_, ending));
+}
+
+void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::span<const Moment> landmarks,
+                   std::vector<Job>& jobs) {
+  const Picks& picks = rhythm.releases;
+  const auto work = [&](std::size_t i) {
+    return sleeps[picks[i + 1]].begin.running() - sleeps[picks[i]].begin.running();
+  };
+  const Nanos usual_work = std::max<Nanos>(Typical::of(picks.size() - 1, work).median, 1);
+  const Nanos period = rhythm.period;
+  const Nanos tolerance = std::min(period / 10, 3 * rhythm.spread + 150 * kMicrosecond);
+  for (std::size_t i = std::ranges::lower_bound(picks, first) - picks.begin(); i + 1 < picks.size(); ++i) {
+    const Sleep& from = sleeps[picks[i]];
+    const Sleep& to = sleeps[picks[i + 1]];
+    std::int64_t count = 1;
+    if (const Nanos gap = to.wake - from.wake; rhythm.paced && gap > period + period / 2) {
+      const Nanos ticks = (gap + period / 2) / period;
+      const Nanos ticks_while_busy = (to.begin.time - from.wake) / period;
+      if (std::abs(gap - ticks * period) <= tolerance + ticks * rhythm.spread / 4)
+        count = std::min(ticks_while_busy + 1, (work(i) + usual_work / 2) / usual_work);
+    }
+    if (count > 1) {
+      cut_overrun(sleeps.subspan(picks[i], picks[i + 1] - picks[i] + 1), count, usual_work, landmarks, jobs);
+      continue;
+    }
+    Job& job = jobs.emplace_back(Opening::after(from).until(to.begin));
+    // A wait that was lost would have ended it.
+    if (from.wake_seen && job.times.in(State::unknown) > 0 && to.wake - from.wake > period + period / 2)
+      job.fit = Job::Fit::at_most;
+  }
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "analysis/jobs/inference.hpp"
+
+// The rules that turn sleeps and marks into jobs.
+
+namespace schedwhy {
+
+// Where a job begins.
+struct Opening {
+  Moment release;
+  Nanos start = 0;
+  bool waited = false;
+  bool release_seen = true;
+  bool estimated = false;
+
+  static Opening after(const Sleep& sleep) { return {sleep.end(), sleep.start, true, sleep.wake_seen}; }
+  static Opening at(const Moment& moment) { return {moment, moment.time}; }
+  Job until(const Moment& end) const;
+};
+
+// The sleeps inside a job, as a guide to a neighbour that lacks a boundary.
+struct Habit {
+  std::size_t sleeps = 0;
+  Nanos longest = 0;
+
+  static Habit of(Sleeps inside);
+};
+
+// Where the evidence of a thread ends.
+struct Ending {
+  Moment moment;
+  bool exited = false;
+};
+
+// A job that no boundary follows. `since` are all the sleeps after its opening.
+Job cut_last_job(const Opening& opening, Sleeps since, Habit habit, const Ending& ending);
+
+// Cuts at each start and end mark. Holds what it needs of the time before the last one.
+class MarkCutter {
+ public:
+  // `since` are the sleeps after the mark before, or those before the first. `origin` is the first evidence.
+  void on_mark(bool is_start, const Moment& mark, Sleeps since, const Moment& origin, std::vector<Job>& jobs);
+  void finish(Sleeps since, const Ending& ending, std::vector<Job>& jobs);
+
+ private:
+  struct FirstEnd {
+    std::vector<Sleep> before;
+    Moment origin;
+    Moment mark;
+  };
+  void settle_first(bool loop_sleeps, std::vector<Job>& jobs);
+
+  std::optional<Opening> open_;
+  std::optional<Moment> last_mark_;
+  std::optional<FirstEnd> first_;
+  Habit habit_;
+};
+
+// The jobs that lie between the rhythm's waits, from the one after `sleeps[first]`. `landmarks` are more
+// moments, in order, which help to place a boundary that has no sleep.
+void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::span<const Moment> landmarks,
+                   std::vector<Job>& jobs);
+
+}  // namespace schedwhy

@@ -1,0 +1,180 @@
+#include "analysis/jobs/grid.hpp"
+
+#include <cstdlib>
+
+namespace schedwhy {
+namespace {
+
+constexpr std::size_t kMostSleepsInAPeriod = 6;
+constexpr std::size_t kLeastTicks = 8;
+// Timers and their slack cannot keep a shorter period apart from noise.
+constexpr Nanos kShortestPeriod = 200 * kMicrosecond;
+
+// The times that often lie between two wake-ups, shortest first.
+std::vector<Nanos> likely_periods(const std::vector<Nanos>& wakes) {
+  constexpr std::size_t kSample = 128;
+  constexpr std::size_t kMostPeriods = 8;
+  const std::size_t count = std::min(wakes.size(), kSample);
+  const std::span sample = std::span(wakes).subspan((wakes.size() - count) / 2, count);
+  std::vector<Nanos> gaps;
+  for (std::size_t lag = 1; lag <= kMostSleepsInAPeriod; ++lag) {
+    for (std::size_t i = lag; i < count; ++i) gaps.push_back(sample[i] - sample[i - lag]);
+  }
+  std::ranges::sort(gaps);
+  std::vector<std::size_t> peers(gaps.size());
+  for (std::size_t first = 0, end = 0; first < gaps.size(); ++first) {
+    while (end < gaps.size() && gaps[end] <= gaps[first] + gaps[first] / 100 + 20 * kMicrosecond) ++end;
+    peers[first] = end - first;
+  }
+  const std::size_t enough = std::max({std::ranges::max(peers) / 3, count / 8, kLeastTicks / 2});
+  std::vector<Nanos> periods;
+  for (std::size_t at = 0; at < gaps.size() && periods.size() < kMostPeriods; ++at) {
+    if (peers[at] < enough || gaps[at] < kShortestPeriod) continue;
+    at = std::max_element(&peers[at], &peers[at] + peers[at]) - peers.data();
+    periods.push_back(gaps[at + peers[at] / 2]);
+    at += peers[at] - 1;
+  }
+  return periods;
+}
+
+// Follows one clock through the wake-ups, as a phase-locked loop would.
+class Follower {
+ public:
+  Follower(Sleeps sleeps, const Picks& among, const std::vector<Nanos>& wakes, Nanos period)
+      : sleeps_(sleeps), among_(among), wakes_(wakes), period_(period), tolerance_(period / 10) {}
+
+  bool repeats(std::size_t place) const {
+    return near(wakes_[place] + period_) || near(wakes_[place] + 2 * period_);
+  }
+
+  // Returns places in `among`, or none if the fit is no better than chance.
+  Picks follow(std::size_t seed) {
+    Picks hits;
+    std::vector<Nanos> errors;
+    std::size_t seeds = 0;
+    for (std::optional<std::size_t> next = seed; next; next = reseed(hits)) {
+      if (++seeds > 2 + hits.size() / kLeastTicks) return {};
+      lock_on(*next, hits, errors);
+    }
+    if (errors.size() < kLeastTicks) return {};
+    const Nanos ticks = (wakes_[hits.back()] - wakes_[hits.front()]) / period_;
+    // Among random wake-ups, the nearest is a quarter of their distance away from any given time.
+    const Nanos distance = (wakes_[hits.back()] - wakes_[hits.front()]) / (hits.back() - hits.front());
+    const bool fits =
+        2 * std::ssize(errors) > ticks && 25 * quantile(errors, 50) < std::min(distance, period_);
+    if (!fits) return {};
+    add_late_ones(hits);
+    return hits;
+  }
+
+ private:
+  const Sleep& sleep(std::size_t place) const { return sleeps_[among_[place]]; }
+  std::size_t first_from(Nanos time) const { return std::ranges::lower_bound(wakes_, time) - wakes_.begin(); }
+
+  std::optional<std::size_t> near(Nanos time) const {
+    std::optional<std::size_t> best;
+    for (std::size_t at = first_from(time - tolerance_);
+         at < wakes_.size() && wakes_[at] <= time + tolerance_; ++at) {
+      if (!best || std::abs(wakes_[at] - time) < std::abs(wakes_[*best] - time)) best = at;
+    }
+    return best;
+  }
+
+  // Until the ticks have come to nothing for a while.
+  void lock_on(std::size_t seed, Picks& hits, std::vector<Nanos>& errors) const {
+    constexpr int kMostMisses = 12;
+    hits.push_back(static_cast<std::uint32_t>(seed));
+    Nanos tick = wakes_[seed];
+    Nanos period = period_;
+    for (int misses = 0; misses < kMostMisses;) {
+      tick += period;
+      const std::optional<std::size_t> hit = near(tick);
+      // After a miss, one hit alone may be chance.
+      const bool trusted = hit && *hit > hits.back() &&
+                           (misses == 0 || near(tick + period) || tick + period > wakes_.back() ||
+                            std::abs(wakes_[*hit] - tick) < tolerance_ / 8);
+      misses = trusted ? 0 : misses + 1;
+      if (!trusted) continue;
+      const Nanos error = wakes_[*hit] - tick;
+      hits.push_back(static_cast<std::uint32_t>(*hit));
+      errors.push_back(std::abs(error));
+      // A timer can be late, but never early.
+      tick += error < 0 ? error / 2 : error / 8;
+      period += std::clamp(error, -tolerance_ / 8, tolerance_ / 8) / 32;
+    }
+  }
+
+  // A loop may restart its clock after an overrun. Its wait is then known by its usual length.
+  std::optional<std::size_t> reseed(const Picks& hits) const {
+    const Nanos usual =
+        Typical::of(hits.size(), [&](std::size_t i) { return sleep(hits[i]).length(); }).median;
+    std::optional<std::size_t> best;
+    std::optional<Nanos> until;
+    for (std::size_t at = hits.back() + 1; at < wakes_.size() && (!until || wakes_[at] < *until); ++at) {
+      if (!repeats(at)) continue;
+      if (!until) until = wakes_[at] + period_ - tolerance_;
+      if (!best || std::abs(sleep(at).length() - usual) < std::abs(sleep(*best).length() - usual)) best = at;
+    }
+    return best;
+  }
+
+  // A sleep that lasts over a tick is the wait for it however late it ends, unless it is like the other
+  // sleeps.
+  void add_late_ones(Picks& hits) const {
+    Picks others;
+    for (std::uint32_t at = hits.front(); at < hits.back(); ++at) {
+      if (!std::ranges::binary_search(hits, at)) others.push_back(at);
+    }
+    const Typical other =
+        Typical::of(others.size(), [&](std::size_t i) { return sleep(others[i]).length(); });
+    const std::size_t on_time = hits.size();
+    for (const std::uint32_t at : others) {
+      const Nanos before = wakes_[std::lower_bound(hits.begin(), hits.begin() + on_time, at)[-1]];
+      const Nanos tick = before + (wakes_[at] - before) / period_ * period_;
+      const bool usual = 4 * others.size() > on_time &&
+                         std::abs(sleep(at).length() - other.median) <= 2 * other.spread + other.median / 20;
+      if (tick > before && sleep(at).begin.time < tick && !usual) hits.push_back(at);
+    }
+    std::ranges::sort(hits);
+  }
+
+  Sleeps sleeps_;
+  const Picks& among_;
+  const std::vector<Nanos>& wakes_;
+  Nanos period_;
+  Nanos tolerance_;
+};
+
+}  // namespace
+
+std::vector<Picks> find_grids(Sleeps sleeps, const Picks& among) {
+  if (among.size() <= kLeastTicks) return {};
+  const Nanos usual_gap = Typical::of(among.size() - 1, [&](std::size_t i) {
+                            return sleeps[among[i + 1]].wake - sleeps[among[i]].wake;
+                          }).median;
+  if (usual_gap * static_cast<Nanos>(kMostSleepsInAPeriod) < kShortestPeriod) return {};
+  std::vector<Nanos> wakes;
+  for (const std::uint32_t pick : among) wakes.push_back(sleeps[pick].wake);
+
+  std::vector<Picks> grids;
+  for (const Nanos period : likely_periods(wakes)) {
+    Follower follower(sleeps, among, wakes, period);
+    std::vector<bool> taken(among.size());
+    std::size_t seeds = 0;
+    for (std::size_t seed = 0; seed < among.size() && seeds < 2 * kMostSleepsInAPeriod; ++seed) {
+      if (!follower.repeats(seed)) continue;
+      ++seeds;
+      if (taken[seed]) continue;
+      Picks hits = follower.follow(seed);
+      if (hits.empty()) continue;
+      for (std::uint32_t& hit : hits) {
+        taken[hit] = true;
+        hit = among[hit];
+      }
+      grids.push_back(std::move(hits));
+    }
+  }
+  return grids;
+}
+
+}  // namespace schedwhy

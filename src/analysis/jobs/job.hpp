@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "event/checkpoint.hpp"
+
+namespace schedwhy {
+
+// Time by state, from `running` to `unknown`.
+struct StateTimes {
+  std::array<Nanos, 6> times{};
+
+  Nanos in(State state) const { return times[static_cast<std::size_t>(state) - 1]; }
+  Nanos& in(State state) { return times[static_cast<std::size_t>(state) - 1]; }
+};
+
+enum class Boundaries : std::uint8_t { marker, function, syscall, inferred };
+
+// One iteration of a thread's loop. docs/jobs.md has the rules.
+struct Job {
+  // How the real response time compares with `end - release`.
+  enum class Fit : std::uint8_t { exact, at_most, at_least, unknown };
+
+  Nanos release = 0;
+  Nanos start = 0;
+  Nanos end = 0;
+  StateTimes times;    // adds up to the response time
+  Nanos deadline = 0;  // counted from the release; 0 for none
+  Fit fit = Fit::exact;
+  bool estimated = false;    // a boundary is placed by what the other jobs are like
+  bool waited = false;       // a sleep came before its release
+  bool release_seen = true;  // otherwise `release` is its start, since the source sees no wake-ups
+
+  Nanos response() const { return end - release; }
+  bool whole() const { return fit == Fit::exact; }
+
+  // Nothing where the trace cannot tell.
+  std::optional<bool> missed() const {
+    if (deadline == 0 || fit == Fit::unknown) return std::nullopt;
+    if (response() > deadline) return fit == Fit::at_most ? std::nullopt : std::optional(true);
+    return fit == Fit::at_least || !release_seen ? std::nullopt : std::optional(false);
+  }
+};
+
+// What is known of a thread's loop so far.
+struct Loop {
+  ThreadId thread = 0;
+  Boundaries boundaries = Boundaries::inferred;
+  Nanos period = 0;       // 0 until there are two jobs
+  Nanos jitter = 0;       // the standard deviation of the time between releases
+  double confidence = 1;  // from 0 to 1
+  std::int64_t jobs = 0;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,210 @@
+#include "analysis/jobs/job_finder.hpp"
+
+#include "analysis/jobs/cadence.hpp"
+
+namespace schedwhy {
+namespace {
+
+// Sleeps are judged so many at a time, each time with some of those before.
+constexpr std::size_t kBlock = 2048;
+constexpr std::size_t kContext = 128;
+
+}  // namespace
+
+class JobFinder::Follower {
+ public:
+  Follower(const JobFinder& finder, ThreadId id) : finder_(finder) { loop_.thread = id; }
+
+  void add_mark(Nanos time, bool is_start, MarkOrigin origin) {
+    if (loop_.boundaries == Boundaries::inferred) {
+      loop_ = {loop_.thread, origin == MarkOrigin::function  ? Boundaries::function
+                             : origin == MarkOrigin::syscall ? Boundaries::syscall
+                                                             : Boundaries::marker};
+      cadence_ = {};
+    }
+    marks_.push_back({time, is_start});
+  }
+
+  // Time passes here alone. `ended` is false for an interval that is still open.
+  [[gnu::always_inline]] void pass(const ThreadState& was, Nanos end, const Event* cause, bool ended) {
+    if (now_.time == 0) [[unlikely]]
+      origin_.time = now_.time = std::max(was.since, finder_.trace_.range.start);
+    if (end <= now_.time) return;
+    if (was.state == State::running && !sleeps_.empty() && sleeps_.back().start == 0)
+      sleeps_.back().start = now_.time;
+    const bool split = !marks_.empty() && take_marks(was.state, end);
+    const bool is_sleep = was.state == State::sleeping || was.detail == Detail::off_core;
+    // A script's mark is made by a child that it waits for. That wait is part of making the mark.
+    if (is_sleep && !split) {
+      add_sleep(was, end, cause);
+    } else if (was.state != State::running && end - now_.time > 100 * kMicrosecond && ended) {
+      landmarks_.insert(landmarks_.end(), {now_, now_.after(was.state, end - now_.time)});
+      if (landmarks_.size() > 2 * kBlock) landmarks_.erase(landmarks_.begin(), landmarks_.begin() + kBlock);
+    }
+    now_.so_far.in(was.state) += end - now_.time;
+    now_.time = end;
+  }
+
+  void catch_up(const ThreadState& state, Nanos now, bool infer_too) {
+    if (!marks_.empty() && state.state == State::running) pass(state, now, nullptr, false);
+    if (loop_.boundaries == Boundaries::inferred && infer_too && fresh_sleeps_ > 0) infer(std::nullopt);
+    // Until a few gaps are known, the period would make a poor deadline.
+    if (finder_.options_.deadline || loop_.jobs + std::ssize(jobs_) >= 8) deliver();
+  }
+
+  void finish(bool exited) {
+    const Ending ending{now_, exited};
+    if (loop_.boundaries == Boundaries::inferred) {
+      infer(ending);
+    } else {
+      take_marks(State::unknown, now_.time);
+      cutter_.finish(sleeps_, ending, jobs_);
+    }
+    deliver();
+  }
+
+ private:
+  struct PendingMark {
+    Nanos time;
+    bool is_start;
+  };
+
+  // A mark comes before the interval that it lies in has been reported.
+  bool take_marks(State state, Nanos until) {
+    auto mark = marks_.begin();
+    for (; mark != marks_.end() && mark->time <= until; ++mark) {
+      cutter_.on_mark(mark->is_start, now_.after(state, std::max<Nanos>(mark->time - now_.time, 0)), sleeps_,
+                      origin_, jobs_);
+      sleeps_.clear();
+      if (jobs_.size() >= kBlock) deliver();
+    }
+    const bool any = mark != marks_.begin();
+    marks_.erase(marks_.begin(), mark);
+    return any;
+  }
+
+  void add_sleep(const ThreadState& was, Nanos end, const Event* cause) {
+    if (sleeps_.size() >= kBlock) [[unlikely]]
+      make_room();
+    const bool woken = cause != nullptr && cause->kind == EventKind::waking;
+    sleeps_.push_back(
+        {now_, end, 0, woken ? cause->waker() : Waker(), was.call, was.state == State::sleeping});
+    ++fresh_sleeps_;
+  }
+
+  void make_room() {
+    if (loop_.boundaries != Boundaries::inferred) {
+      // Between two marks, only the first and the last sleeps matter.
+      sleeps_.erase(sleeps_.begin() + kContext, sleeps_.end() - kContext);
+      return;
+    }
+    infer(std::nullopt);
+    deliver();
+  }
+
+  void infer(const std::optional<Ending>& ending) {
+    fresh_sleeps_ = 0;
+    // A sleep that the trace ends in has no wake-up to judge it by, but does end the job before.
+    const bool ends_asleep = ending && !sleeps_.empty() && sleeps_.back().wake == now_.time;
+    const Sleeps judged = Sleeps(sleeps_).first(sleeps_.size() - (ends_asleep ? 1 : 0));
+    std::size_t keep_from = sleeps_.size() - std::min(sleeps_.size(), kContext);
+    if (const std::optional<Rhythm> rhythm = infer_rhythm(judged)) {
+      const std::size_t before = jobs_.size();
+      const auto first = std::ranges::lower_bound(judged, cut_until_, {}, &Sleep::wake);
+      cut_by_rhythm(judged, *rhythm, first - judged.begin(), landmarks_, jobs_);
+      const Picks& picks = rhythm->releases;
+      const Sleep& last = judged[picks.back()];
+      if (ending && last.wake >= cut_until_) {
+        const std::size_t inside = picks.end()[-2] + 1;
+        jobs_.push_back(cut_last_job(Opening::after(last), Sleeps(sleeps_).subspan(picks.back() + 1),
+                                     Habit::of(judged.subspan(inside, picks.back() - inside)), *ending));
+      }
+      cut_until_ = std::max(cut_until_, last.wake);
+      const auto added = static_cast<double>(jobs_.size() - before);
+      if (added > 0)
+        loop_.confidence += (rhythm->confidence - loop_.confidence) * added /
+                            static_cast<double>(loop_.jobs + std::ssize(jobs_));
+      // Enough iterations to know the loop again, however often each sleeps.
+      const std::size_t recent = picks[picks.size() - std::min<std::size_t>(picks.size(), 40)];
+      keep_from =
+          std::min(keep_from, std::max(recent, sleeps_.size() - std::min(sleeps_.size(), kBlock / 2)));
+    }
+    sleeps_.erase(sleeps_.begin(), sleeps_.begin() + static_cast<std::ptrdiff_t>(keep_from));
+  }
+
+  void deliver() {
+    if (jobs_.empty()) return;
+    cadence_.add(jobs_, finder_.options_.deadline, loop_);
+    finder_.sink_(loop_, jobs_);
+    jobs_.clear();
+  }
+
+  const JobFinder& finder_;
+  Moment now_;
+  std::vector<Sleep> sleeps_;
+  std::vector<PendingMark> marks_;
+  std::size_t fresh_sleeps_ = 0;
+  std::vector<Moment> landmarks_;
+  std::vector<Job> jobs_;
+  Moment origin_;
+  Nanos cut_until_ = 0;
+  MarkCutter cutter_;
+  Cadence cadence_;
+  Loop loop_;
+};
+
+JobFinder::JobFinder(const TraceOutline& trace, JobOptions options, Wanted wanted, Sink sink)
+    : trace_(trace), options_(std::move(options)), wanted_(std::move(wanted)), sink_(std::move(sink)) {}
+
+JobFinder::~JobFinder() = default;
+
+inline JobFinder::Follower* JobFinder::follower(ThreadId id) {
+  if (id >= interest_.size()) [[unlikely]] {
+    interest_.resize(id + 1);
+    followers_.resize(id + 1);
+  }
+  if (interest_[id] == Interest::undecided) [[unlikely]] {
+    interest_[id] = wanted_(id) ? Interest::followed : Interest::none;
+    if (interest_[id] == Interest::followed) followers_[id] = std::make_unique<Follower>(*this, id);
+  }
+  return followers_[id].get();
+}
+
+void JobFinder::on_rare_event(const Event& event, const Batch& batch) {
+  if (event.kind == EventKind::forget && event.thread < interest_.size()) {
+    interest_[event.thread] = Interest::undecided;
+    followers_[event.thread].reset();
+  }
+  if (event.kind != EventKind::mark || options_.ignore_marks) return;
+  const MarkKind kind = event.mark_kind();
+  const bool counts = options_.mark ? kind <= MarkKind::instant && batch.texts[event.other] == *options_.mark
+                                    : kind <= MarkKind::frame_start;
+  if (!counts || event.time < trace_.range.start) return;
+  const bool is_start = kind == MarkKind::frame_start || kind == MarkKind::span_begin;
+  if (Follower* thread = follower(event.thread))
+    thread->add_mark(event.time, options_.marks_are_starts.value_or(is_start), event.mark_origin());
+}
+
+void JobFinder::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+  Follower* thread = follower(id);
+  if (thread == nullptr) return;
+  thread->pass(was, std::min(end, trace_.range.end), cause, true);
+  const bool exits = cause != nullptr && ((cause->kind == EventKind::context_switch && cause->thread == id &&
+                                           cause->reason() == SwitchReason::exit) ||
+                                          cause->kind == EventKind::gone);
+  if (exits) std::exchange(followers_[id], nullptr)->finish(true);
+}
+
+void JobFinder::on_lifetime(ThreadId id, Nanos /*born*/, Nanos /*end*/) {
+  if (id < followers_.size() && followers_[id]) std::exchange(followers_[id], nullptr)->finish(false);
+}
+
+void JobFinder::catch_up(const std::vector<ThreadState>& threads, Nanos now) {
+  const bool infer_too = now >= next_inference_;
+  if (infer_too) next_inference_ = now + 250 * kMillisecond;
+  for (std::size_t id = kFirstThread; id < followers_.size(); ++id) {
+    if (followers_[id]) followers_[id]->catch_up(threads[id], now, infer_too);
+  }
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "analysis/jobs/cutting.hpp"
+#include "event/trace_outline.hpp"
+#include "state/observer.hpp"
+
+namespace schedwhy {
+
+struct JobOptions {
+  std::optional<Nanos> deadline = {};  // otherwise the period
+  bool ignore_marks = false;
+  std::optional<std::string> mark = {};       // only marks of this name, which may also be spans or instants
+  std::optional<bool> marks_are_starts = {};  // whatever the trace says
+};
+
+// Finds the iterations of each thread's loop, by its marks or else from its sleeps, in bounded memory.
+class JobFinder : public Observer {
+ public:
+  // Gets each thread's jobs in time order, a few at a time. When a thread's first mark comes after jobs were
+  // inferred, its loop starts afresh: `loop.jobs` then equals the number passed.
+  using Sink = std::function<void(const Loop& loop, std::span<const Job> jobs)>;
+  // Asked once for each thread, when it first does something.
+  using Wanted = std::function<bool(ThreadId)>;
+
+  JobFinder(const TraceOutline& trace, JobOptions options, Wanted wanted, Sink sink);
+  ~JobFinder();
+
+  void on_event(const Event& event, const Batch& batch) {
+    if (event.kind >= EventKind::mark) [[unlikely]]
+      on_rare_event(event, batch);
+  }
+  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
+  void on_lifetime(ThreadId id, Nanos born, Nanos end);
+
+  // For a live capture, after each batch: passes on what would otherwise wait for more evidence. `threads`
+  // are the tracker's. A marked job comes at once, an inferred one within a quarter of a second of the next
+  // release.
+  void catch_up(const std::vector<ThreadState>& threads, Nanos now);
+
+ private:
+  class Follower;
+  enum class Interest : std::uint8_t { undecided, none, followed };
+
+  Follower* follower(ThreadId id);
+  void on_rare_event(const Event& event, const Batch& batch);
+
+  const TraceOutline& trace_;
+  JobOptions options_;
+  Wanted wanted_;
+  Sink sink_;
+  std::vector<Interest> interest_;  // these two by id
+  std::vector<std::unique_ptr<Follower>> followers_;
+  Nanos next_inference_ = 0;
+};
+
+}  // namespace schedwhy

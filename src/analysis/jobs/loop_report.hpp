@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "analysis/histogram.hpp"
+#include "analysis/jobs/job.hpp"
+
+namespace schedwhy {
+
+struct NumberedJob {
+  std::int64_t number = 0;  // from 1, in the whole trace, whatever the window
+  Job job;
+};
+
+// The figures of one thread's loop. The distributions hold only whole jobs.
+struct LoopReport {
+  Loop loop;
+  std::int64_t count = 0;
+  std::int64_t misses = 0;
+  std::int64_t undecided = 0;  // may or may not have missed
+  Nanos deadline = 0;          // the latest
+  Histogram execution;
+  Histogram response;
+  Histogram latency;               // from release to start
+  std::vector<NumberedJob> worst;  // longest first
+  std::vector<NumberedJob> jobs;   // those that were asked for
+  std::optional<Job> typical;      // of median response time
+};
+
+// Takes what a JobFinder finds.
+class LoopReports {
+ public:
+  struct Keep {
+    TimeRange window{0, kEndOfTime};  // jobs that overlap it count
+    std::size_t worst = 5;            // at least 1
+    bool all = false;
+    std::optional<std::int64_t> number = {};
+    std::optional<Nanos> at = {};
+  };
+
+  explicit LoopReports(Keep keep) : keep_(keep) {}
+  void add(const Loop& loop, std::span<const Job> jobs);
+  // Marked loops first, then those that missed a deadline, then by their work.
+  std::vector<LoopReport> finish();
+
+ private:
+  struct Open {
+    LoopReport report;
+    std::vector<Job> sample;  // every `stride`th
+    std::int64_t stride = 1;
+    Nanos work = 0;
+  };
+  void add_to_worst(LoopReport& report, const NumberedJob& job) const;
+
+  Keep keep_;
+  std::map<ThreadId, Open> open_;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "analysis/jobs/job_finder.hpp"
+#include "analysis/jobs/loop_report.hpp"
+#include "analysis/selection.hpp"
+#include "store/reader.hpp"
+
+namespace schedwhy {
+
+// The loops of the selected threads. They are learned from the whole trace; `keep.window` is the selection's.
+Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Selection& selection,
+                                          const JobOptions& options, LoopReports::Keep keep);
+
+}  // namespace schedwhy
