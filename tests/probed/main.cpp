@@ -32,7 +32,7 @@ extern "C" APART void tick() { sink = 1; }
 struct Game {
   APART static void update() { sink = 3; }
   APART static void draw(int layer) { sink = layer; }
-  APART static void draw(const char* name) { sink = name[0]; }
+  APART static void draw(const char* name) { sink = name != nullptr ? 4 : 5; }
 };
 
 APART void pass_probes(bool second_place) {
