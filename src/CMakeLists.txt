@@ -31,9 +31,12 @@ layer(analysis USES state render)
 
 layer(pipeline USES capture analysis store LIBRARIES Threads::Threads)
 
+layer(tui USES pipeline)
+target_link_libraries(schedwhy_tui PRIVATE PkgConfig::ncurses)
+
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(schedwhy ${cli_sources})
-target_link_libraries(schedwhy PRIVATE schedwhy_pipeline CLI11::CLI11)
+target_link_libraries(schedwhy PRIVATE schedwhy_pipeline schedwhy_tui CLI11::CLI11)
 set_target_properties(schedwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
 install(TARGETS schedwhy)

@@ -38,6 +38,8 @@ class CounterLog {
   // `seen_before` gives a thread's counts up to where the later log begins.
   void absorb(const CounterLog& later, const std::function<Seen(ThreadId)>& seen_before);
 
+  void forget(ThreadId id) { spans_.erase(id); }
+
   // Null for a thread with fewer than two readings.
   const Span* span_of(ThreadId id) const;
 

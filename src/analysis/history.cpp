@@ -129,6 +129,12 @@ void History::follow(const std::vector<ThreadState>& threads, const std::vector<
   open_cores_ = &cores;
 }
 
+History History::copy_for(const TraceOutline& trace) const {
+  History copy = *this;
+  copy.trace_ = &trace;
+  return copy;
+}
+
 void History::forget_before(Nanos time) {
   for (Track& track : tracks_) {
     size_ -= drop_before(track.spells, time) + drop_before(track.moves, time) +
@@ -166,6 +172,11 @@ std::vector<Turn> History::turns(CpuId cpu, TimeRange range) const {
 std::span<const Mark> History::marks(ThreadId id, TimeRange range) const {
   const std::vector<Mark>& marks = track_or_empty(id).marks;
   return {first_after(marks, range.start - 1), first_after(marks, std::max(range.start, range.end) - 1)};
+}
+
+std::span<const History::Move> History::moves(ThreadId id, TimeRange range) const {
+  const std::vector<Move>& moves = track_or_empty(id).moves;
+  return {first_after(moves, range.start - 1), first_after(moves, std::max(range.start, range.end) - 1)};
 }
 
 std::span<const History::Interrupt> History::interrupts(CpuId cpu, TimeRange range) const {

@@ -42,6 +42,10 @@ class History : public Observer {
     TimeRange range;
     CpuId cpu = 0;
   };
+  struct Move {
+    Nanos time = 0;
+    CpuId from = 0;
+  };
   struct Interrupt {
     TimeRange range;  // without the interrupts that interrupted it
     Waker which;
@@ -72,6 +76,8 @@ class History : public Observer {
 
   // For a tracker that is still going: answers then include its open intervals, up to the trace's end.
   void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores);
+  // `trace` is a copy of its own.
+  History copy_for(const TraceOutline& trace) const;
   void forget_before(Nanos time);
   // How many items it holds, of a few dozen bytes each.
   std::size_t size() const { return size_; }
@@ -81,6 +87,7 @@ class History : public Observer {
   std::vector<Spell> spells(ThreadId id, TimeRange range) const;
   std::vector<Turn> turns(CpuId cpu, TimeRange range) const;
   std::span<const Mark> marks(ThreadId id, TimeRange range) const;
+  std::span<const Move> moves(ThreadId id, TimeRange range) const;
   std::span<const Interrupt> interrupts(CpuId cpu, TimeRange range) const;
   std::span<const Steal> steals(CpuId cpu, TimeRange range) const;
   const std::vector<Quota>& quotas() const { return quotas_; }
@@ -93,10 +100,6 @@ class History : public Observer {
   Settings settings(ThreadId id, Nanos time) const;
 
  private:
-  struct Move {
-    Nanos time = 0;
-    CpuId from = 0;
-  };
   struct Change {
     Nanos time = 0;
     Settings settings;

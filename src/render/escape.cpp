@@ -104,6 +104,16 @@ std::size_t display_width(std::string_view text) {
   return width;
 }
 
+std::vector<Glyph> glyphs_of(std::string_view text) {
+  std::vector<Glyph> glyphs;
+  glyphs.reserve(text.size());
+  while (!text.empty()) {
+    const char32_t code = take_character(text).code;
+    glyphs.push_back({code, width_of(code)});
+  }
+  return glyphs;
+}
+
 std::string shorten(std::string_view text, std::size_t width) {
   if (text.size() <= width || display_width(text) <= width) return std::string(text);
   std::string kept;

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 // Untrusted bytes, made harmless for each format.
 
@@ -20,5 +21,12 @@ std::string csv_field(std::string_view bytes);
 std::size_t display_width(std::string_view text);
 // Printable text, ending in "…" if it had to be cut.
 std::string shorten(std::string_view text, std::size_t width);
+
+struct Glyph {
+  char32_t code = 0;
+  std::size_t width = 0;
+};
+// The characters of printable text.
+std::vector<Glyph> glyphs_of(std::string_view text);
 
 }  // namespace schedwhy

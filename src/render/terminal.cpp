@@ -42,25 +42,29 @@ std::string Terminal::paint(Ink ink, std::string_view text) const {
          "\033[0m";
 }
 
-void write_paragraph(Output& out, const Terminal& terminal, std::string_view text, Ink ink,
-                     std::size_t hanging) {
-  // Long lines are hard to read, but a file or a pipe gets each paragraph on one line, for grep.
-  const std::size_t width = terminal.limited() ? std::min<std::size_t>(terminal.width, 110) : terminal.width;
+std::vector<std::string> wrap(std::string_view text, std::size_t width, std::size_t hanging) {
   const std::string safe = printable(text);
-  std::string line;
+  std::vector<std::string> lines(1);
   for (std::size_t at = 0; at < safe.size();) {
     // A word with the spaces before it.
     const std::size_t start = std::min(safe.find_first_not_of(' ', at), safe.size());
     const std::size_t end = std::min(safe.find(' ', start), safe.size());
-    if (!line.empty() && display_width(line) + display_width(safe.substr(at, end - at)) > width) {
-      out.line(terminal.paint(ink, line));
-      line.assign(hanging, ' ');
+    if (!lines.back().empty() &&
+        display_width(lines.back()) + display_width(safe.substr(at, end - at)) > width) {
+      lines.emplace_back(hanging, ' ');
       at = start;
     }
-    line += safe.substr(at, end - at);
+    lines.back() += safe.substr(at, end - at);
     at = end;
   }
-  out.line(terminal.paint(ink, line));
+  return lines;
+}
+
+void write_paragraph(Output& out, const Terminal& terminal, std::string_view text, Ink ink,
+                     std::size_t hanging) {
+  // Long lines are hard to read, but a file or a pipe gets each paragraph on one line, for grep.
+  const std::size_t width = terminal.limited() ? std::min<std::size_t>(terminal.width, 110) : terminal.width;
+  for (const std::string& line : wrap(text, width, hanging)) out.line(terminal.paint(ink, line));
 }
 
 }  // namespace schedwhy

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "render/output.hpp"
 
@@ -24,6 +25,7 @@ struct Terminal {
 };
 
 // Untrusted text, wrapped between words. Lines after the first are indented by `hanging`.
+std::vector<std::string> wrap(std::string_view text, std::size_t width, std::size_t hanging = 0);
 void write_paragraph(Output& out, const Terminal& terminal, std::string_view text, Ink ink = Ink::plain,
                      std::size_t hanging = 0);
 

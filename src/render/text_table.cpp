@@ -9,7 +9,6 @@
 namespace schedwhy {
 namespace {
 
-constexpr std::size_t kGutter = 2;
 // A column with nothing to say goes before the important ones that have.
 constexpr int kSpareWhenEmpty = 5;
 
@@ -39,13 +38,38 @@ std::string to_text(const Value& value, Nanos origin) {
       value);
 }
 
+void fit_columns(const std::vector<ColumnSpec>& specs, std::vector<std::size_t>& widths, std::size_t room) {
+  constexpr std::size_t kReadableText = 8;
+  for (;;) {
+    std::size_t total = 0;
+    std::size_t sparest = 0;
+    std::optional<std::size_t> widest_text;
+    for (std::size_t i = 0; i < specs.size(); ++i) {
+      if (widths[i] == 0) continue;
+      total += widths[i] + kGutter;
+      if (widths[sparest] == 0 || specs[i].spare > specs[sparest].spare) sparest = i;
+      if (specs[i].left && (!widest_text || widths[i] > widths[*widest_text])) widest_text = i;
+    }
+    if (total <= room + kGutter) return;
+    const std::size_t text_width = widest_text ? widths[*widest_text] : 0;
+    const bool can_drop = specs[sparest].spare > 0;
+    if (text_width > (can_drop ? 3 * kReadableText : kReadableText)) {
+      --widths[*widest_text];
+    } else if (can_drop) {
+      widths[sparest] = 0;
+    } else {
+      return;  // each line is cut instead
+    }
+  }
+}
+
 void TextTable::begin(std::vector<ColumnSpec> specs) {
   specs_ = std::move(specs);
   for (const ColumnSpec& spec : specs_) {
     widths_.push_back(std::max<std::size_t>(spec.heading.size(), mode_ == Mode::streamed ? spec.width : 0));
   }
   if (mode_ == Mode::measured) return;
-  fit();
+  fit_columns(specs_, widths_, terminal_.width);
   write_heading();
 }
 
@@ -68,34 +92,9 @@ void TextTable::end() {
     if (specs_[i].only_if_used && !used) widths_[i] = 0;
     if (specs_[i].spare > 0 && !used) specs_[i].spare = std::max(specs_[i].spare, kSpareWhenEmpty);
   }
-  fit();
+  fit_columns(specs_, widths_, terminal_.width);
   write_heading();
   for (const auto& cells : rows_) write_line(cells, Ink::plain);
-}
-
-void TextTable::fit() {
-  constexpr std::size_t kReadableText = 8;
-  for (;;) {
-    std::size_t total = 0;
-    std::size_t sparest = 0;
-    std::optional<std::size_t> widest_text;
-    for (std::size_t i = 0; i < specs_.size(); ++i) {
-      if (widths_[i] == 0) continue;
-      total += widths_[i] + kGutter;
-      if (widths_[sparest] == 0 || specs_[i].spare > specs_[sparest].spare) sparest = i;
-      if (specs_[i].left && (!widest_text || widths_[i] > widths_[*widest_text])) widest_text = i;
-    }
-    if (total <= terminal_.width + kGutter) return;
-    const std::size_t text_width = widest_text ? widths_[*widest_text] : 0;
-    const bool can_drop = specs_[sparest].spare > 0;
-    if (text_width > (can_drop ? 3 * kReadableText : kReadableText)) {
-      --widths_[*widest_text];
-    } else if (can_drop) {
-      widths_[sparest] = 0;
-    } else {
-      return;  // each line is cut instead
-    }
-  }
 }
 
 void TextTable::write_heading() {

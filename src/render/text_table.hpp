@@ -20,7 +20,6 @@ class TextTable : public TableSink {
   void end() override;
 
  private:
-  void fit();
   void write_heading();
   void write_line(const std::vector<std::string>& cells, Ink ink);
 
@@ -32,6 +31,10 @@ class TextTable : public TableSink {
   std::vector<std::size_t> widths_;  // 0 for a column that is left out
   std::vector<std::vector<std::string>> rows_;
 };
+
+constexpr std::size_t kGutter = 2;
+// Narrows the widths until the columns fit, if they can. A width of 0 is a column that is left out.
+void fit_columns(const std::vector<ColumnSpec>& specs, std::vector<std::size_t>& widths, std::size_t room);
 
 // Printable. Instants count from `origin`.
 std::string to_text(const Value& value, Nanos origin);

@@ -12,6 +12,7 @@ _PACKAGES = (
     "libcli11-dev",
     "libelf-dev",
     "libfmt-dev",
+    "libncurses-dev",
     "libprotozero-dev",
     "libgmock-dev",
     "libgtest-dev",

@@ -1,5 +1,6 @@
 #include "cli/watch/lines.hpp"
 #include "cli/watch/metrics.hpp"
+#include "cli/watch/screen_view.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -8,6 +9,7 @@ class Watch final : public Command {
  public:
   Interface interface() override {
     std::vector<Option> options = watch_.options();
+    for (Option& option : screen_.options()) options.push_back(std::move(option));
     for (Option& option : lines_.options()) options.push_back(std::move(option));
     for (Option& option : metrics_.options()) options.push_back(std::move(option));
     return {
@@ -17,7 +19,9 @@ class Watch final : public Command {
             "when a thread is released, starts, is preempted, sleeps or exits. With no target it watches "
             "the whole system. The exit status is the command's.",
         .options = std::move(options),
-        .examples = {{"schedwhy watch --queued --reason preempted -- ./game",
+        .examples = {{"sudo schedwhy watch -- ./game",
+                      "Lanes, threads and stalls in the terminal; ? lists the keys."},
+                     {"schedwhy watch --queued --reason preempted -- ./game",
                       "Each preemption of a program; this needs no root."},
                      {"sudo schedwhy watch --queued --longer-than 5ms --format json",
                       "Every thread that waits 5 ms for a core, while it still waits."},
@@ -30,6 +34,13 @@ class Watch final : public Command {
 
   Result<int> run() override {
     TRY(watch_.settle());
+    const bool wants_other =
+        lines_.wants_queue() || lines_.exec_every || watch_.read.format_name || metrics_.wanted();
+    if (!wants_other && screen_available()) return watch_on_screen(watch_, screen_);
+    if (screen_.any())
+      return usage_error(
+          "--stall and --hold are for the terminal view, which needs a terminal, and no option that asks for "
+          "lines or metrics.");
     if (metrics_.wanted()) {
       if (lines_.wants_queue() || lines_.exec_every)
         return usage_error("--metrics prints no lines: run a second watch for those.");
@@ -40,6 +51,7 @@ class Watch final : public Command {
 
  private:
   WatchOptions watch_;
+  ScreenOptions screen_;
   LineOptions lines_;
   MetricsOptions metrics_;
 };

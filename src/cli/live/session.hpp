@@ -46,6 +46,7 @@ class Session {
   // After `run`: waits for work that is left, such as output to a slow reader. Returns false if the user
   // interrupts. If an interruption is what ended the capture, it waits for `patience` at most.
   bool wait_until(const std::function<bool()>& finished, Nanos patience);
+  bool interrupted() const { return stop_request_.has_value(); }
   bool command_is_running() const { return child_ && !child_->has_exited(); }
   // The command's exit status. After a failure of ours it runs on until it ends by itself.
   int wait_for_command();

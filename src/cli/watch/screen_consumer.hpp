@@ -1,0 +1,41 @@
+#pragma once
+
+#include "cli/live/consumer.hpp"
+#include "tui/screen.hpp"
+#include "tui/watch/live_footage.hpp"
+#include "tui/watch/view.hpp"
+
+namespace schedwhy::cli {
+
+// Shows a capture in the terminal, from `start` until `close`.
+class ScreenConsumer final : public Consumer {
+ public:
+  ScreenConsumer(tui::WatchView::Options options, tui::StallLimit limit)
+      : options_(std::move(options)), limit_(limit) {}
+
+  Result<> start(const TraceInfo& info) override;
+  Result<> add(const Batch& batch) override;
+  Result<> after_poll() override;
+  void set_end(Nanos end) override { footage_->set_end(end); }
+  bool done() const override { return view_->closed(); }
+  std::vector<pollfd> descriptors() const override;
+  Result<> on_ready(const pollfd& descriptor) override;
+  void warn(const std::string& warning) override;
+
+  tui::Screen& screen() { return *screen_; }
+  tui::WatchView& view() { return *view_; }
+  // Gives the terminal back, and leaves on it the command's output, our warnings and the longest stalls.
+  void close();
+
+ private:
+  tui::WatchView::Options options_;
+  tui::StallLimit limit_;
+  std::optional<tui::LiveFootage> footage_;
+  std::unique_ptr<tui::HeldOutput>
+      output_;  // before the screen, so that it is written out after that is gone
+  std::unique_ptr<tui::Screen> screen_;
+  std::optional<tui::WatchView> view_;
+  bool pressed_ = false;  // since the last frame
+};
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,200 @@
+#include "tui/watch/core_pane.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <map>
+
+#include "analysis/thread_fields.hpp"
+#include "render/escape.hpp"
+
+namespace schedwhy::tui {
+namespace {
+
+constexpr Cell kIdleCell{U'·', kDim};
+constexpr Cell kOthersCell{'+', kDim};
+constexpr Cell kOfflineCell{'_', kDim};
+constexpr int kChartGroup = 8;
+
+// To a source that shows only the targets, unseen time is the rule and no cause for alarm.
+Cell unseen_cell(const TraceOutline& trace) {
+  return trace.info.sees.other_threads ? Cell{'?', kCaution} : Cell{'~', kDim};
+}
+
+bool mostly_busy(const CoreTime& time) {
+  return 2 * time.chief_time >= time.length() || 10 * time.busy >= 9 * time.length();
+}
+
+Cell cell_of(const Scene& scene, const CoreTime& time) {
+  if (time.length() == 0) return {};
+  const bool doubtful =
+      scene.trace.info.sees.other_threads && time.unseen > time.busy + time.idle + time.offline;
+  if (is_thread(time.chief) && !doubtful) {
+    Cell cell = scene.badge(time.chief);
+    if (2 * time.chief_time >= time.length()) return cell;
+    cell.style.filled = mostly_busy(time) && !scene.picture.choice().filtered();
+    if (cell.code != Lettering::kNone) cell.code += 'a' - 'A';
+    return cell;
+  }
+  if (2 * time.offline > time.length()) return kOfflineCell;
+  if (time.unseen > 0 && 4 * time.unseen >= time.length()) return unseen_cell(scene.trace);
+  return time.busy > time.idle ? kOthersCell : kIdleCell;
+}
+
+std::string load_text(const CoreTime& load) {
+  if (load.length() == 0) return "";
+  if (load.offline == load.length()) return "off";
+  if (load.busy == 0 && load.unseen > load.idle) return "?";
+  const char* at_least = load.unseen > load.length() / 50 ? "≥" : "";
+  return fmt::format("{}{:.0f}%", at_least,
+                     100.0 * static_cast<double>(load.busy) / static_cast<double>(load.length()));
+}
+
+}  // namespace
+
+void CorePane::refresh(const TraceOutline& trace, const Picture& picture, const CpuSet& only) {
+  cpus_.clear();
+  loads_.clear();
+  if (!trace.info.sees.switches) return;
+  for (CpuId cpu = 0; cpu < trace.info.cpu_slots; ++cpu) {
+    if (!only.empty() && !only.contains(cpu)) continue;
+    CoreTime load;
+    for (const CoreTime& time : picture.core_lane(cpu)) {
+      load.busy += time.busy;
+      load.idle += time.idle;
+      load.unseen += time.unseen;
+      load.offline += time.offline;
+    }
+    if (load.busy == 0 && !trace.cpus.contains(cpu)) continue;
+    cpus_.push_back(cpu);
+    loads_.push_back(load);
+  }
+}
+
+std::vector<Lettering::Claim> CorePane::arrange(const Picture& picture, Band band, int chart_width) {
+  const auto count = static_cast<int>(cpus_.size());
+  const int rows = std::max(band.height - 2, 0);
+  chart_columns_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(chart_width, 1))));
+  chart_height_ =
+      count > rows ? std::min((count + chart_columns_ - 1) / chart_columns_, std::max(rows - 1, 0)) : 0;
+  scroller.fit(count, rows - chart_height_);
+
+  struct Presence {
+    int strong_cells = 0;
+    Nanos time = 0;
+    auto operator<=>(const Presence&) const = default;
+  };
+  std::map<ThreadId, Presence> present;
+  lanes_.clear();
+  for (int place = scroller.first(); place < scroller.end(); ++place) {
+    for (const CoreTime& time : lanes_.emplace_back(picture.core_lane(cpus_[place]))) {
+      if (!is_thread(time.chief)) continue;
+      Presence& presence = present[time.chief];
+      presence.strong_cells += mostly_busy(time) ? 1 : 0;
+      presence.time += time.chief_time;
+    }
+  }
+  chiefs_.clear();
+  for (const auto& [id, presence] : present) chiefs_.push_back(id);
+  // By order of magnitude, or the legend would never stand still.
+  std::ranges::stable_sort(chiefs_, std::greater(), [&](ThreadId id) {
+    return std::bit_width(static_cast<std::uint64_t>(present[id].time)) / 2;
+  });
+  std::vector<Lettering::Claim> claims;
+  for (const ThreadId id : chiefs_) claims.push_back({id, present[id].strong_cells == 0});
+  return claims;
+}
+
+void CorePane::draw(const Scene& scene, Band band, bool focused) const {
+  if (band.height == 0) return;
+  const bool sees_all = scene.trace.info.sees.other_threads;
+  std::vector<KeyEntry> key{{{'A', kSelected}, "ran half or more"}, {{'a', {}}, "less"}};
+  if (scene.picture.choice().filtered()) key.push_back({kOthersCell, "others"});
+  if (sees_all) key.push_back({kIdleCell, "idle"});
+  key.push_back({unseen_cell(scene.trace), sees_all ? "unknown" : "idle or others"});
+  draw_key(scene.canvas, band.top, draw_rule(scene.canvas, band.top, "Cores", scroller.position(), focused),
+           key);
+
+  draw_chart(scene, band.top + 1);
+  int row = band.top + 1 + chart_height_;
+  for (int place = scroller.first(); place < scroller.end(); ++place) draw_lane(scene, row++, place);
+  draw_legend(scene, {row, band.top + band.height - row});
+}
+
+void CorePane::draw_chart(const Scene& scene, int top) const {
+  const auto count = static_cast<int>(cpus_.size());
+  const bool grouped = scene.left + chart_columns_ + chart_columns_ / kChartGroup <= scene.canvas.width();
+  for (int line = 0; line < chart_height_; ++line) {
+    const int first = line * chart_columns_;
+    const int end = std::min(first + chart_columns_, count);
+    scene.canvas.write(top + line, 0, fmt::format("load {}-{}", cpus_[first], cpus_[end - 1]), kDim,
+                       scene.left);
+    for (int place = first; place < end; ++place) {
+      const CoreTime& load = loads_[place];
+      const bool shown = place >= scroller.first() && place < scroller.end();
+      const Cell cell = load.busy > load.length() / 100 ? Cell{bar(scene.canvas, load.busy, load.length()),
+                                                               {shown ? Colour::cyan : Colour::green}}
+                        : load.unseen > load.idle       ? unseen_cell(scene.trace)
+                        : load.offline > load.idle      ? kOfflineCell
+                                                        : kIdleCell;
+      scene.canvas.put(top + line, scene.left + place - first + (grouped ? (place - first) / kChartGroup : 0),
+                       cell);
+    }
+  }
+}
+
+void CorePane::draw_lane(const Scene& scene, int row, int place) const {
+  Canvas& canvas = scene.canvas;
+  const int label_end = canvas.write(row, 0, fmt::format("core {}", cpus_[place]), {}, scene.left);
+  const std::string load = load_text(loads_[place]);
+  if (label_end + width_of(load) + 1 < scene.left) canvas.write_right(row, scene.left - 1, load, kDim);
+
+  const std::vector<CoreTime>& lane = lanes_[place - scroller.first()];
+  const auto count = static_cast<int>(lane.size());
+  for (int column = 0, end = 0; column < count; column = end) {
+    const Cell cell = cell_of(scene, lane[column]);
+    const ThreadId chief = lane[column].chief;
+    for (end = column + 1; end < count && lane[end].chief == chief && cell_of(scene, lane[end]) == cell;)
+      ++end;
+    canvas.fill(row, scene.left + column, scene.left + end, cell);
+    // Where the letters have run out, a long run has room for a name.
+    if (cell.code != Lettering::kNone) continue;
+    const std::string name = "[" + display_name(scene.trace.threads[chief]) + "]";
+    if (width_of(name) + 2 <= end - column) canvas.write(row, scene.left + column + 1, name, cell.style);
+  }
+  scene.end_lane(row);
+}
+
+void CorePane::draw_legend(const Scene& scene, Band band) const {
+  Canvas& canvas = scene.canvas;
+  constexpr int kRoomForCount = 9;
+  int row = band.top;
+  int column = 0;
+  std::size_t named = 0;
+  for (const ThreadId id : chiefs_) {
+    if (band.height <= 0) return;
+    if (scene.lettering.letter(id) == Lettering::kNone) continue;
+    const std::string name = shorten(printable(display_name(scene.trace.threads[id])), 16);
+    const bool last_row = row == band.top + band.height - 1;
+    const int spare = last_row && named + 1 < chiefs_.size() ? kRoomForCount : 0;
+    if (column + 2 + width_of(name) + spare > canvas.width()) {
+      if (last_row) break;
+      ++row;
+      column = 0;
+    }
+    canvas.put(row, column, scene.badge(id));
+    column = canvas.write(row, column + 2, name) + 2;
+    ++named;
+  }
+  if (named < chiefs_.size()) canvas.write(row, column, fmt::format("{} more", chiefs_.size() - named), kDim);
+}
+
+std::vector<Paragraph> CorePane::whole_legend(const TraceOutline& trace, const Lettering& lettering) const {
+  std::vector<Paragraph> lines;
+  for (const ThreadId id : chiefs_)
+    lines.push_back(
+        {fmt::format("{}  {}", lettering.letter(id), label(trace.threads, id)), {lettering.colour(id)}});
+  return lines;
+}
+
+}  // namespace schedwhy::tui

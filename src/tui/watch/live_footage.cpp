@@ -1,0 +1,165 @@
+#include "tui/watch/live_footage.hpp"
+
+#include <fmt/core.h>
+
+#include "render/figures.hpp"
+#include "sys/output_file.hpp"
+#include "tui/watch/explanation.hpp"
+
+namespace schedwhy::tui {
+namespace {
+
+constexpr std::size_t kMostItems = 1'500'000;
+constexpr std::size_t kMostSamples = 200'000;
+constexpr std::size_t kMostTraceBytes = 32 << 20;
+
+}  // namespace
+
+// A copy of the moment of a pause.
+struct LiveFootage::Held {
+  explicit Held(LiveFootage& live)
+      : trace(live.model_.outline()),
+        available(live.model_.remembered()),
+        threads(live.tracker_.threads),
+        cores(live.tracker_.cores),
+        history(live.model_.history().copy_for(trace)),
+        extras(live.extras_),
+        window(live.recent_.window()) {
+    history.follow(threads, cores);
+  }
+
+  TraceOutline trace;
+  TimeRange available;
+  std::vector<ThreadState> threads;
+  std::vector<CoreState> cores;
+  History history;
+  Extras extras;
+  RecentWindow window;
+};
+
+LiveFootage::LiveFootage(const TraceInfo& info, StallLimit limit)
+    : limit_(limit),
+      model_(info, {kSpan, kMostItems}),
+      recent_(info, {kSpan, kMostTraceBytes}),
+      spotter_(model_.outline(), limit),
+      tracker_(info.cpu_slots, spotter_) {
+  spotter_.stalls = &extras_.stalls;
+  spotter_.samples = &extras_.samples;
+}
+
+LiveFootage::~LiveFootage() = default;
+
+const TraceOutline& LiveFootage::trace() const { return held_ ? held_->trace : model_.outline(); }
+TimeRange LiveFootage::available() const { return held_ ? held_->available : model_.remembered(); }
+const StallLog& LiveFootage::stalls() const { return (held_ ? held_->extras : extras_).stalls; }
+const History& LiveFootage::history() const { return held_ ? held_->history : model_.history(); }
+
+void LiveFootage::add(const Batch& batch) {
+  model_.add(batch);
+  recent_.add(batch);
+  // A view that is not being drawn must not pile up slots.
+  if (spotter_.picture != nullptr &&
+      batch.watermark > picture_->grid().range().end + kSecond + picture_->grid().step)
+    drop_picture();
+  tracker_.reserve_threads(model_.outline().threads.size());
+  tracker_.apply(batch);
+
+  std::deque<Sample>& samples = extras_.samples;
+  while (!samples.empty() &&
+         (samples.size() > kMostSamples || samples.front().range.end < model_.remembered().start))
+    samples.pop_front();
+  if (batch.watermark >= next_search_ || ended_) find_ongoing_stalls();
+}
+
+void LiveFootage::find_ongoing_stalls() {
+  const TraceOutline& trace = model_.outline();
+  next_search_ = trace.range.end + 20 * kMillisecond;
+  std::vector<FeedItem> ongoing;
+  for (ThreadId id = kFirstThread; id < tracker_.threads.size(); ++id) {
+    if (auto stall = stall_in(trace, limit_, id, tracker_.threads[id], trace.range.end, false))
+      ongoing.push_back(std::move(*stall));
+  }
+  extras_.stalls.set_ongoing(std::move(ongoing));
+}
+
+void LiveFootage::set_end(Nanos end) {
+  recent_.set_end(end);
+  ended_ = true;
+  if (!held_) drop_picture();
+}
+
+void LiveFootage::drop_picture() {
+  spotter_.picture = nullptr;
+  picture_.reset();
+}
+
+void LiveFootage::set_paused(bool paused) {
+  if (paused == (held_ != nullptr) || (paused && ended_)) return;
+  drop_picture();
+  held_ = paused ? std::make_unique<Held>(*this) : nullptr;
+}
+
+void LiveFootage::paint(Picture& picture, bool with_open_intervals) const {
+  const History& past = history();
+  const TimeRange window = picture.window();
+  for (CpuId cpu = 0; cpu < trace().info.cpu_slots; ++cpu) {
+    for (const Turn& turn : past.turns(cpu, window)) {
+      if (with_open_intervals || turn.range.end <= tracker_.cores[cpu].since)
+        picture.add_turn(cpu, turn.holder, turn.range);
+    }
+  }
+  for (ThreadId id = kFirstThread; id < trace().threads.size(); ++id) {
+    if (!picture.choice().may_have(trace().threads[id])) continue;
+    TimeRange wait;
+    for (const Spell& spell : past.spells(id, window)) {
+      if (!with_open_intervals && spell.range.end > tracker_.threads[id].since) break;
+      if (spell.state == State::queued)
+        wait = {wait.end == spell.range.start ? wait.start : spell.range.start, spell.range.end};
+      picture.add_spell(id, spell.state, spell.detail, spell.range, wait.start);
+      if (spell.state == State::running && !spell.open) picture.add_switch(id, spell.range.end);
+    }
+    for (const History::Move& move : past.moves(id, window)) picture.add_migration(id, move.time);
+  }
+  for (const Sample& sample : (held_ ? held_->extras : extras_).samples) picture.add_sample(sample);
+}
+
+Result<Picture*> LiveFootage::picture(const Grid& grid, const ThreadChoice& choice) {
+  const bool live = motion() == Motion::live;
+  if (picture_ && live && grid.first >= picture_->grid().first) picture_->slide_to(grid.first);
+  if (!picture_ || picture_->grid() != grid || picture_->choice() != choice) {
+    picture_.emplace(trace(), grid, choice, limit_);
+    picture_->forget_before(available().start);
+    if (live) picture_->follow(tracker_.threads, tracker_.cores);
+    paint(*picture_, !live);
+    spotter_.picture = live ? &*picture_ : nullptr;
+  }
+  // An older id may belong to another thread by now.
+  if (live) picture_->forget_before(trace().range.end - kSpan - kSpan / 8);
+  return &*picture_;
+}
+
+Result<Explanation> LiveFootage::explain(const FeedItem& stall) {
+  if (stall.range.end <= available().start) return Error{"no longer in memory"};
+  FeedItem remembered = stall;
+  remembered.range.start = std::max(stall.range.start, available().start);
+  Explanation explanation = explain_stall(history(), remembered);
+  if (remembered.range != stall.range) {
+    explanation.text.insert(
+        explanation.text.begin(),
+        {{fmt::format("Only its last {} are still in memory.", format_duration(remembered.range.length())),
+          kDim},
+         {}});
+  }
+  return explanation;
+}
+
+Result<std::string> LiveFootage::save(const std::string& path) {
+  const RecentWindow window = held_ ? held_->window : recent_.window();
+  OutputFile file = TRY(OutputFile::create(path, sudo_user()));
+  if (const Result<> written = window.write_to(file.fd()); !written)
+    return Error{"Cannot write " + path + ": " + written.error().message + "."};
+  TRY(file.publish());
+  return fmt::format("Saved {} as {}", format_duration(window.range().length()), path);
+}
+
+}  // namespace schedwhy::tui

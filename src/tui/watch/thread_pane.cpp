@@ -1,0 +1,147 @@
+#include "tui/watch/thread_pane.hpp"
+
+#include "analysis/thread_fields.hpp"
+#include "tui/scrolling_table.hpp"
+
+namespace schedwhy::tui {
+namespace {
+
+constexpr Style kRunning{Colour::green};
+constexpr Cell kStalledCell{'!', kStallStyle};
+constexpr Cell kMissedCell{'X', kAlarm};
+constexpr Cell kSleepingCell{U'·', kDim};
+constexpr Cell kBlockedCell{'b', {Colour::magenta}};
+constexpr Cell kStoppedCell{'t', {Colour::blue}};
+constexpr Cell kOffCoreCell{'~', kDim};
+constexpr Cell kUnknownCell{'?', kCaution};
+
+Cell queued_cell(const Canvas& canvas) { return {canvas.unicode() ? U'▒' : U'q', kCaution}; }
+Cell release_cell(const Canvas& canvas) { return {canvas.unicode() ? U'│' : U'|', {}}; }
+
+// However short, a stall and a loss take their cell, and any work shows over sleep.
+Cell cell_of(const Canvas& canvas, const ThreadTime& time) {
+  const Nanos length = time.length();
+  if (length == 0) return {};
+  if (time.stalled) return 2 * (time.queued + time.blocked) >= length ? kStalledCell : Cell{'!', kAlarm};
+  if (time.misses > 0) return kMissedCell;
+  if (time.lost || 2 * time.unknown >= length) return kUnknownCell;
+  if (time.queued > std::max(time.running, time.blocked) && (time.running == 0 || 4 * time.queued >= length))
+    return queued_cell(canvas);
+  if (time.blocked > time.running && (time.running == 0 || 4 * time.blocked >= length)) return kBlockedCell;
+  if (time.running > 0)
+    return {bar(canvas, time.running, length), 10 * time.queued >= length ? kCaution : kRunning};
+  if (time.stopped > 0) return kStoppedCell;
+  if (time.unknown > 0) return kUnknownCell;
+  return time.off_core > 0 ? kOffCoreCell : kSleepingCell;
+}
+
+std::vector<KeyEntry> key_of(const Scene& scene, bool loops) {
+  const Canvas& canvas = scene.canvas;
+  const Sight& sees = scene.trace.info.sees;
+  std::vector<KeyEntry> key{{{bar(canvas, 1, 1), kRunning}, "running"}, {queued_cell(canvas), "queued"}};
+  if (sees.switches) key.push_back({kStalledCell, "stall"});
+  key.push_back(sees.wakeups ? KeyEntry{kSleepingCell, "asleep"} : KeyEntry{kOffCoreCell, "off core"});
+  if (loops) key.insert(key.end(), {{release_cell(canvas), "release"}, {kMissedCell, "missed"}});
+  if (sees.wakeups) key.push_back({kBlockedCell, "blocked"});
+  key.push_back({kUnknownCell, "unknown"});
+  return key;
+}
+
+}  // namespace
+
+void ThreadPane::refresh(const TraceOutline& trace, const Picture& picture, bool moving) {
+  const std::optional<ThreadId> was_selected = chosen_ ? selected() : std::nullopt;
+  std::unordered_map<ThreadId, Nanos> ranks;
+  for (const ThreadRow& row : rows_) ranks[row.id] = row.rank;
+  rows_.clear();
+  for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id) {
+    if (!picture.choice().has(trace.threads[id])) continue;
+    ThreadRow row{id, picture.total(id), picture.loop(id)};
+    if (row.time.length() == 0) continue;
+    row.rank = order_ == Order::demand ? row.time.running + row.time.queued : row.time.worst_wait;
+    // Threads that are about as busy do not trade places all the time.
+    const auto before = moving && order_ == Order::demand ? ranks.find(id) : ranks.end();
+    if (before != ranks.end() && std::abs(before->second - row.rank) < row.rank / 3)
+      row.rank = before->second;
+    rows_.push_back(row);
+  }
+  std::ranges::stable_sort(rows_, [&](const ThreadRow& a, const ThreadRow& b) {
+    return order_ == Order::name ? trace.threads[a.id].name < trace.threads[b.id].name : a.rank > b.rank;
+  });
+  scroller_.fit(static_cast<int>(rows_.size()), scroller_.height());
+  if (was_selected) select(*was_selected);
+}
+
+std::string_view ThreadPane::next_order() {
+  static constexpr std::array kNames{"running and queued time", "worst wait", "name"};
+  order_ = static_cast<Order>((static_cast<std::size_t>(order_) + 1) % kNames.size());
+  chosen_ = false;
+  scroller_.select(0);
+  return kNames[static_cast<std::size_t>(order_)];
+}
+
+std::optional<ThreadId> ThreadPane::selected() const {
+  return rows_.empty() ? std::nullopt : std::optional(rows_[scroller_.selected()].id);
+}
+
+void ThreadPane::select(ThreadId id) {
+  const auto row = std::ranges::find(rows_, id, &ThreadRow::id);
+  chosen_ = row != rows_.end();
+  if (chosen_) scroller_.select(static_cast<int>(row - rows_.begin()));
+}
+
+std::vector<Lettering::Claim> ThreadPane::arrange(const TraceOutline& trace, Band band) {
+  scroller_.fit(static_cast<int>(rows_.size()), (band.height - 2) / 2);
+  std::vector<Lettering::Claim> claims;
+  for (int place = scroller_.first(); place < scroller_.end(); ++place)
+    claims.push_back({rows_[place].id, !trace.threads[rows_[place].id].target || place >= 8});
+  return claims;
+}
+
+void ThreadPane::draw_lane(const Scene& scene, int row, ThreadId id, bool selected) const {
+  Canvas& canvas = scene.canvas;
+  canvas.put(row, 0, scene.badge(id));
+  canvas.write(row, 2, display_name(scene.trace.threads[id]), selected ? kAccent : Style{}, scene.left - 1);
+  // Closer together, the boundaries would hide the states.
+  const std::optional<Picture::Loop> loop = scene.picture.loop(id);
+  const bool boundaries = loop && (loop->period == 0 || loop->period >= 4 * scene.picture.grid().step);
+  int column = scene.left;
+  for (const ThreadTime& time : scene.picture.thread_lane(id)) {
+    Cell cell = cell_of(canvas, time);
+    if (boundaries && time.releases == 1 && !time.stalled && time.misses == 0 && !time.lost)
+      cell = release_cell(canvas);
+    canvas.put(row, column++, cell);
+  }
+  scene.end_lane(row);
+}
+
+void ThreadPane::draw(const Scene& scene, Band band, bool focused) const {
+  if (band.height == 0) return;
+  Canvas& canvas = scene.canvas;
+  const ThreadChoice& choice = scene.picture.choice();
+  const std::string title = choice.filtered() ? "Threads /" + choice.filter()
+                            : choice.all      ? "Threads"
+                                              : "Targets";
+  const bool loops = std::ranges::any_of(rows_, [](const ThreadRow& row) { return row.loop.has_value(); });
+  draw_key(canvas, band.top, draw_rule(canvas, band.top, title, scroller_.position(), focused),
+           key_of(scene, loops));
+  if (rows_.empty()) {
+    canvas.write(band.top + 1, 2,
+                 choice.filtered() ? "No thread matches in this stretch. Esc clears the filter."
+                                   : "None alive in this stretch.",
+                 kDim);
+    return;
+  }
+
+  const int shown = scroller_.end() - scroller_.first();
+  const Band table{band.top + 1 + shown, shown + 1};
+  for (int i = 0; i < shown; ++i) {
+    const int place = scroller_.first() + i;
+    draw_lane(scene, band.top + 1 + i, rows_[place].id,
+              (focused || chosen_) && place == scroller_.selected());
+    canvas.put(table.top + 1 + i, 0, scene.badge(rows_[place].id));
+  }
+  draw_table(canvas, table, 2, thread_columns(scene.trace, scene.picture, rows_), rows_, scroller_, focused);
+}
+
+}  // namespace schedwhy::tui

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "tui/held_output.hpp"
+#include "tui/screen.hpp"
+#include "tui/watch/core_pane.hpp"
+#include "tui/watch/feed_pane.hpp"
+#include "tui/watch/layout.hpp"
+#include "tui/watch/thread_pane.hpp"
+#include "tui/watch/viewport.hpp"
+
+namespace schedwhy::tui {
+
+// The screen of `watch`, for a capture and for a file alike.
+class WatchView {
+ public:
+  struct Options {
+    std::string subject = {};
+    CpuSet cpus = {};  // empty for all
+    std::string filter = {};
+    bool all = false;
+    std::optional<TimeRange> window = {};  // what to show first
+    const HeldOutput* output = nullptr;
+  };
+
+  WatchView(Footage& footage, Options options);
+
+  void press(Key key);
+  Result<> show_on(Screen& screen);
+  // Shown on the last row until the next key.
+  void tell(std::string message, Style style = kCaution) {
+    message_ = {std::move(message), style};
+    stale_ = true;
+  }
+
+  // For a view that stays open after its capture.
+  void note_end();
+
+  bool closed() const { return closed_; }
+  // The user is reading something that should not vanish.
+  bool in_use() const { return page_ || prompt_ || footage_.motion() == Footage::Motion::paused; }
+  // Another frame would show more, even with no new key or event.
+  bool unfinished() const { return unfinished_; }
+  // The longest stalls, a line for each.
+  std::vector<std::string> worst_stalls(std::size_t count);
+
+ private:
+  bool moving() const { return footage_.motion() == Footage::Motion::live; }
+  Result<> draw(Canvas& canvas);
+  void refresh_panes(Picture& picture);
+  void draw_panes(Canvas& canvas, const Picture& picture, Band room);
+  void draw_footer(Canvas& canvas) const;
+
+  bool press_in_time(Key key);
+  void press_in_pane(Key key);
+  void press_in_prompt(Key key);
+  void set_paused(bool paused);
+  void move_focus(int by);
+  // The stall that Enter and z are about, or null.
+  FeedItem* choose_stall();
+  void explain();
+  void zoom_to_stall();
+  void show_output();
+  void save(const std::string& path);
+
+  Footage& footage_;
+  Options options_;
+  Viewport viewport_;
+  ThreadChoice choice_;
+  Lettering lettering_;
+  CorePane cores_;
+  ThreadPane threads_;
+  FeedPane feed_;
+  Pane focus_ = Pane::stalls;
+  bool alone_ = false;  // the focused pane has the whole screen
+
+  std::optional<Page> page_;
+  std::optional<Prompt> prompt_;
+  bool prompt_is_filter_ = false;
+  bool wants_help_ = false;
+  std::optional<Paragraph> message_;
+
+  Grid drawn_grid_;
+  bool stale_ = true;  // a key has changed what the panes should hold
+  Nanos next_figures_ = 0;
+  Nanos next_feed_ = 0;
+  std::uint64_t feed_version_ = 0;
+  bool unfinished_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace schedwhy::tui

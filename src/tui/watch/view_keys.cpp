@@ -1,0 +1,180 @@
+#include <fmt/core.h>
+
+#include <ctime>
+
+#include "analysis/thread_fields.hpp"
+#include "render/figures.hpp"
+#include "tui/watch/view.hpp"
+
+namespace schedwhy::tui {
+namespace {
+
+std::string name_for_trace() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  std::array<char, 64> name{};
+  return {name.data(),
+          std::strftime(name.data(), name.size(), "watch-%Y%m%d-%H%M%S.schedwhy", localtime_r(&now, &local))};
+}
+
+}  // namespace
+
+void WatchView::press(Key key) {
+  stale_ = true;
+  if (key == key::kHangUp) closed_ = true;
+  if (key == key::kHangUp || key == key::kRedraw) return;
+  message_.reset();
+  if (prompt_) return press_in_prompt(key);
+  if (page_) {
+    if (!page_->press(key)) page_.reset();
+    return;
+  }
+  switch (key) {
+    case 'q': closed_ = true; return;
+    case '?': wants_help_ = true; return;
+    case key::kTab: return move_focus(1);
+    case key::kBackTab: return move_focus(-1);
+    case 'f': alone_ = !alone_; return;
+    case key::kEnter:
+    case 'e': return explain();
+    case 'z': return zoom_to_stall();
+    case 'o': return show_output();
+    case '/':
+    case 's':
+      if (key == 's' && footage_.motion() == Footage::Motion::recorded)
+        return tell("This is a saved trace already.");
+      prompt_is_filter_ = key == '/';
+      prompt_.emplace(prompt_is_filter_ ? "Filter:" : "Save as:", prompt_is_filter_ ? "" : name_for_trace());
+      return;
+    case key::kEscape:
+      if (!std::exchange(alone_, false)) choice_.set_filter("");
+      return;
+    case 'a':
+      if (!footage_.trace().info.has_targets) return tell("There are no targets: all threads are shown.");
+      if (!footage_.trace().info.sees.other_threads) return tell("This source sees only the targets.");
+      choice_.all = !choice_.all;
+      return;
+    case 'r':
+      return tell(focus_ == Pane::stalls ? fmt::format("Stalls by {}.", feed_.next_order())
+                                         : fmt::format("Threads by {}.", threads_.next_order()),
+                  {});
+    default:
+      if (!press_in_time(key)) press_in_pane(key);
+  }
+}
+
+bool WatchView::press_in_time(Key key) {
+  const Grid& grid = viewport_.grid();
+  const FeedItem* stall = feed_.selected();
+  const Nanos anchor =
+      stall != nullptr && grid.range().contains(stall->range.start) ? stall->range.start : viewport_.middle();
+  const Slot stride = std::max(grid.count / 4, 1);
+  switch (key) {
+    case ' ':
+    case 'p': set_paused(moving()); return true;
+    case '+':
+    case '=': viewport_.zoom_in(anchor); return true;
+    case '-':
+    case '_': viewport_.zoom_out(anchor); return true;
+    case '0': viewport_.frame(footage_.available()); return true;
+    case key::kLeft:
+    case 'h':
+      set_paused(true);
+      viewport_.scroll(-stride);
+      return true;
+    case key::kRight:
+    case 'l': viewport_.scroll(stride); return true;
+    case key::kHome:
+    case 'g':
+      set_paused(true);
+      viewport_.go_to_start();
+      return true;
+    case key::kEnd:
+    case 'G':
+      set_paused(false);
+      viewport_.go_to_end();
+      return true;
+    default: return false;
+  }
+}
+
+void WatchView::press_in_pane(Key key) {
+  if (focus_ == Pane::cores) cores_.scroller.scroll(key);
+  if (focus_ == Pane::threads) threads_.press(key);
+  if (focus_ != Pane::stalls || !feed_.press(key) || feed_.selected() == nullptr) return;
+  set_paused(true);
+  viewport_.reveal(feed_.selected()->range);
+  threads_.select(feed_.selected()->id);
+}
+
+void WatchView::press_in_prompt(Key key) {
+  const Prompt::Outcome outcome = prompt_->press(key);
+  if (outcome == Prompt::Outcome::open) return;
+  const std::string answer = std::exchange(prompt_, std::nullopt)->answer();
+  if (outcome == Prompt::Outcome::cancelled) return;
+  if (prompt_is_filter_) return choice_.set_filter(answer);
+  if (!answer.empty()) save(answer);
+}
+
+void WatchView::set_paused(bool paused) {
+  footage_.set_paused(paused);
+  if (moving()) feed_.let_go();
+}
+
+void WatchView::move_focus(int by) {
+  focus_ = static_cast<Pane>((static_cast<int>(focus_) + 3 + by) % 3);
+  if (focus_ == Pane::cores && cores_.wanted_height() == 0) move_focus(by);
+}
+
+FeedItem* WatchView::choose_stall() {
+  const std::optional<ThreadId> thread = focus_ == Pane::threads ? threads_.selected() : std::nullopt;
+  if (thread && !feed_.select_longest_of(*thread, viewport_.grid().range())) {
+    tell(display_name(footage_.trace().threads[*thread]) + " has no stall of the feed on screen.");
+    return nullptr;
+  }
+  if (feed_.selected() == nullptr) {
+    tell("There is no stall to select.");
+    return nullptr;
+  }
+  feed_.hold_selection();
+  set_paused(true);
+  return feed_.selected();
+}
+
+void WatchView::explain() {
+  if (focus_ == Pane::cores) {
+    page_.emplace("Who is who on these cores", cores_.whole_legend(footage_.trace(), lettering_));
+  } else if (FeedItem* stall = choose_stall()) {
+    page_.emplace(fmt::format("{} {} at {} s", display_name(stall->thread), describe(*stall),
+                              format_seconds(stall->range.start - footage_.trace().range.start, 3)),
+                  FeedPane::explain(footage_, *stall).text);
+  }
+}
+
+void WatchView::zoom_to_stall() {
+  const FeedItem* stall = choose_stall();
+  if (stall == nullptr) return;
+  if (stall->range.end <= footage_.available().start)
+    return tell("That stall is no longer in memory. Enter still explains it.");
+  const Nanos margin = stall->range.length();
+  viewport_.frame({stall->range.start - margin, stall->range.end + margin});
+  threads_.select(stall->id);
+}
+
+void WatchView::show_output() {
+  constexpr std::size_t kMostBytes = 64 << 10;
+  std::vector<Paragraph> text;
+  if (options_.output != nullptr) {
+    for (std::string& line : options_.output->last_lines(kMostBytes)) text.push_back({std::move(line)});
+  }
+  if (text.empty()) return tell("There is no output.");
+  page_.emplace("Output", std::move(text), true);
+}
+
+void WatchView::save(const std::string& path) {
+  const Result<std::string> saved = footage_.save(path);
+  if (saved) return tell(*saved, {Colour::green});
+  page_.emplace("Not saved", std::vector<Paragraph>{{saved.error().message}});
+}
+
+}  // namespace schedwhy::tui

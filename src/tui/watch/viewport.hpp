@@ -1,0 +1,36 @@
+#pragma once
+
+#include "tui/watch/grid.hpp"
+
+namespace schedwhy::tui {
+
+// Zooms and scrolls a grid within the time that can be shown.
+class Viewport {
+ public:
+  Viewport(Nanos origin, Nanos step) : grid_{origin, step, 0, 0} {}
+
+  const Grid& grid() const { return grid_; }
+  Nanos middle() const;
+  // Before any other call, and whenever either changes.
+  void fit(TimeRange available, int columns);
+
+  // `anchor` stays in its column.
+  void zoom_in(Nanos anchor);
+  void zoom_out(Nanos anchor);
+  void scroll(Slot by) { move_to(grid_.first + by); }
+  void go_to_start() { move_to(0); }
+  void go_to_end() { move_to(grid_.slot_of(available_.end)); }
+  // Scrolls only if the stretch is off screen.
+  void reveal(TimeRange range);
+  // Zooms until the stretch fills the screen.
+  void frame(TimeRange range);
+
+ private:
+  void move_to(Slot first);
+  void set_step(Nanos step, Nanos anchor);
+
+  Grid grid_;
+  TimeRange available_;
+};
+
+}  // namespace schedwhy::tui
