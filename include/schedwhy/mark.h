@@ -102,6 +102,8 @@ SCHEDWHY_INLINE_ unsigned schedwhy_check_(unsigned so_far, unsigned word) {
 
 #include <asm/unistd.h>
 
+/* NOLINTBEGIN(modernize-use-nullptr, misc-definitions-in-headers) */
+
 #ifdef __cplusplus
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wold-style-cast"
@@ -150,8 +152,8 @@ struct schedwhy_thread_ {
 #define SCHEDWHY_SHARED_ __attribute__((__weak__, __visibility__("hidden")))
 extern struct schedwhy_module_ schedwhy_module_1_ SCHEDWHY_SHARED_;
 extern __thread struct schedwhy_thread_ schedwhy_thread_1_ SCHEDWHY_SHARED_;
-struct schedwhy_module_ schedwhy_module_1_;          /* NOLINT(misc-definitions-in-headers) */
-__thread struct schedwhy_thread_ schedwhy_thread_1_; /* NOLINT(misc-definitions-in-headers) */
+struct schedwhy_module_ schedwhy_module_1_;
+__thread struct schedwhy_thread_ schedwhy_thread_1_;
 
 SCHEDWHY_INLINE_ struct schedwhy_time_ schedwhy_now_(void) {
   struct schedwhy_time_ now = {0, 0};
@@ -393,6 +395,8 @@ SCHEDWHY_INLINE_ __attribute__((__always_inline__)) void schedwhy_mark_(unsigned
   if (__builtin_expect(!lease || __atomic_load_n(lease, __ATOMIC_RELAXED) != 0, 0))
     schedwhy_write_(lease, kind, name, value);
 }
+
+/* NOLINTEND(modernize-use-nullptr, misc-definitions-in-headers) */
 
 #define SCHEDWHY_MARK_(kind, name) schedwhy_mark_(kind, name, 0)
 

@@ -4,7 +4,10 @@
 
 #include <csignal>
 
+#include "base/strings.hpp"
 #include "live/marking.hpp"
+#include "sys/cgroups.hpp"
+#include "sys/files.hpp"
 
 namespace schedwhy::test {
 namespace {
@@ -118,19 +121,35 @@ TEST_F(Markers, OfTheWholeSystemAreFoundInOldAndNewPrograms) {
   EXPECT_THAT(told({"--pid", old.pid_text()}), testing::Contains("frame_end frame"));
 }
 
+TEST_F(Markers, OfACgroupAreFound) {
+  if (!find_cpu_cgroup_mount()) GTEST_SKIP() << "needs the cpu controller";
+  const Process program({workload_, "mark-frames", "100000", "0.005"});
+  program.first_line();
+  const std::string ours(cpu_cgroup_in(read_small_file("/proc/self/cgroup").value()));
+  ASSERT_EQ(run(recorder({"--cgroup", ours, "-d", "0.2"}), launch_).status, 0);
+  EXPECT_THAT(told({"--pid", program.pid_text()}), testing::Contains("frame_end frame"));
+}
+
 TEST_F(Markers, OfAProgramInAContainerAreFoundLateWithAWarning) {
   Process recording(recorder({"-a"}), launch_);
   wait_until_recording();
+  std::filesystem::copy_file(workload_, path("contained"));
   // The first child is pid 1 of the new namespace.
-  Process shell({"sh", "-c", "$0 mark-frames 200 0.005; true", workload_},
-                apart(CLONE_NEWNET | CLONE_NEWPID));
+  Process shell({"sh", "-c", "./contained mark-frames 200 0.005; true"}, apart(CLONE_NEWNET | CLONE_NEWPID));
   ASSERT_EQ(shell.wait().status, 0);
   recording.signal(SIGINT);
   EXPECT_THAT(recording.wait().err, HasSubstr("cannot reach the recorder"));
-  const std::string pid = only(json_of({"summary"})["processes"], "name", "workload")["pid"].dump();
-  EXPECT_THAT(marks({"--pid", pid}), testing::Contains(testing::Truly([](const Json& mark) {
+  EXPECT_THAT(marks({"--thread", "contained"}), testing::Contains(testing::Truly([](const Json& mark) {
                 return mark.value("value", 0) == 199 && mark["tid"] != 1;
               })));
+}
+
+TEST_F(Markers, OfABriefProcessInAPidNamespaceAreKept) {
+  for (const SourceUnderTest& source : sources_with(&SourceUnderTest::sees_wakeups)) {
+    source_ = source.name;
+    record({workload_, "mark-in-pid-namespace"});
+    EXPECT_THAT(told(), ElementsAre("instant 1")) << source_;
+  }
 }
 
 TEST_F(Markers, InAFloodAreRecordedOrCountedAndNeverMixedUp) {
@@ -139,6 +158,13 @@ TEST_F(Markers, InAFloodAreRecordedOrCountedAndNeverMixedUp) {
   EXPECT_GT(counts["lost_marks"], 0);
   EXPECT_EQ(counts["marks"].get<int>() + counts["lost_marks"].get<int>(), 900000);
   EXPECT_THAT(schedwhy({"summary"}).out, testing::ContainsRegex("markers, and\\s[0-9,]+\\slost"));
+  const std::string listing = schedwhy({"events", "--kind", "mark"}).out;
+  const auto lines = split(listing, '\n');
+  ASSERT_EQ(lines.size(), counts["marks"].get<std::size_t>() + 1);
+  for (std::size_t i = 1; i < lines.size(); ++i) {
+    const std::string_view tid = split_once(split_once(lines[i], '(').second, ')').first;
+    ASSERT_EQ(split_once(split_once(lines[i], '"').second, '"').first, tid) << lines[i];
+  }
 }
 
 TEST_F(Markers, WorkInASignalHandlerThatInterruptsOne) {

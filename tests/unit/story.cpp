@@ -86,6 +86,16 @@ void tell_event(EventBuilder& builder, Nanos time, CpuId cpu, std::string_view v
   } else if (verb == "loss_end") {
     builder.loss_end(time, cpu, number(words.at(0)));
     builder.begin_snapshot();
+  } else if (verb == "mark") {
+    const TaskReport maker = task(time, cpu, words.at(0), words.at(2));
+    builder.mark({.time = time,
+                  .pid = maker.pid,
+                  .tid = maker.tid,
+                  .kind = by_name<MarkKind>(words.at(1)),
+                  .text = maker.note.thread.name,
+                  .value = words.size() > 3 ? std::stod(std::string(words[3])) : 0});
+  } else if (verb == "marks_lost") {
+    builder.lose_marks(time, number(words.at(0)));
   } else if (verb == "offline") {
     builder.offline(time, cpu);
   } else if (verb == "resync") {

@@ -33,6 +33,7 @@ struct StoryOptions {
 //   TIME CPU exit TID[/PID] NAME [RUNNING SWITCHES MIGRATIONS]   by the kernel's counters
 //   TIME CPU snapshot TID[/PID] NAME STATE
 //   TIME CPU loss_begin | loss_end COUNT | resync | offline
+//   TIME CPU mark TID[/PID] KIND TEXT [VALUE] | marks_lost COUNT
 //   TIME end
 //
 // In a name, %XX stands for a byte.

@@ -1,6 +1,7 @@
 #include "workload/marks.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <schedwhy/mark.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -71,6 +72,13 @@ void family(Numbers numbers) {
   }
   mark("child ");
   execl("/proc/self/exe", "workload", "mark-family", "1", nullptr);
+}
+
+// A child in a new pid namespace makes a marker under its pid there.
+void in_pid_namespace(Numbers /*numbers*/) {
+  if (unshare(CLONE_NEWPID) != 0) std::abort();
+  if (fork() == 0) SCHEDWHY_INSTANT(std::to_string(getpid()).c_str());
+  wait(nullptr);
 }
 
 // SECONDS: markers that are interrupted by a handler that makes one too. Prints how many there were in all.
@@ -145,6 +153,7 @@ Workloads marking_workloads() {
           {"mark-frames", frames},
           {"mark-count", count},
           {"mark-family", family},
+          {"mark-in-pid-namespace", in_pid_namespace},
           {"mark-interrupted", interrupted},
           {"mark-odd-texts", odd_texts},
           {"mark-closing", closing},

@@ -9,13 +9,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import capture, reading, watching
+from . import capture, markers, reading, watching
 from .recorders import BenchmarkError, run
 
 BENCHMARKS = {
     "ping-pong": capture.ping_pong,
     "messaging": capture.messaging,
     "sampling": capture.sampling,
+    "markers": markers.cost,
     "summary": reading.size_and_speed,
     "memory": reading.memory,
     "watch-latency": watching.latency,

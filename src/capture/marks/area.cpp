@@ -141,6 +141,20 @@ MarkHarvest MarkArea::read(std::size_t budget) {
   return harvest;
 }
 
+bool MarkArea::page_in_a_lane() {
+  const auto lane = std::ranges::find_if(
+      lanes_, [](const Lane& it) { return !it.paged_in && it.next != 0 && it.next < schedwhy_lane_slots_; });
+  if (lane == lanes_.end()) return false;
+  lane->paged_in = true;
+  const Result<Mapping> whole = map_shared(file_.get(), sizeof(schedwhy_area_), PROT_READ);
+  if (!whole) return true;
+  const auto& slots = reinterpret_cast<const schedwhy_area_*>(whole->get())->slots[lane - lanes_.begin()];
+  constexpr std::size_t kSlotsInAPage = 4096 / sizeof(MarkSlot);
+  for (std::size_t slot = lane->next; slot < schedwhy_lane_slots_; slot += kSlotsInAPage)
+    load(slots[slot].check);
+  return true;
+}
+
 // With pread, which allocates nothing for a hole in the file.
 void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t count, MarkHarvest& harvest) {
   std::vector<MarkSlot> slots(count);
@@ -151,6 +165,7 @@ void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t c
     return;
   }
   const Nanos now = monotonic_now();
+  const std::uint32_t inner_pid = maker();
   const std::uint32_t newest = next_ticket(lane);
   std::vector<std::uint32_t>& unfinished = lanes_[lane].unfinished;
   for (std::uint32_t i = 0; i < count; ++i) {
@@ -170,6 +185,11 @@ void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t c
     } else if (time >= start_) {
       mark->time = time;
       mark->pid = pid_;
+      // In a pid namespace, a source may not learn the inner ids of a brief process. This one we know.
+      if (mark->tid == inner_pid && mark->tid != 0) {
+        mark->tid = pid_;
+        mark->own_tid = false;
+      }
       harvest.marks.push_back(std::move(*mark));
     }
   }

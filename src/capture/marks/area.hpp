@@ -50,6 +50,9 @@ class MarkArea {
   // Reads at most `budget` slots. What does not fit is lost.
   MarkHarvest read(std::size_t budget);
 
+  // Takes the page faults of one lane that is in use, to spare the program. False if there is none left.
+  bool page_in_a_lane();
+
   // Both as of the last look. After either, there is nothing more to read.
   bool abandoned() const { return abandoned_; }
   bool corrupt() const { return corrupt_; }
@@ -59,6 +62,7 @@ class MarkArea {
     std::uint32_t next = 0;
     std::uint32_t end = 0;
     std::vector<std::uint32_t> unfinished;  // tickets whose threads were interrupted in the middle
+    bool paged_in = false;
 
     std::uint32_t readable() const { return std::min<std::uint32_t>(end - next, schedwhy_lane_slots_); }
   };

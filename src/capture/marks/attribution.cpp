@@ -87,6 +87,8 @@ void MarkAttribution::add_single(const MarkCaller& caller, Nanos trace_start) {
   if (!mark) return;
   const Nanos now = monotonic_now();
   mark->time -= clock_ahead_of_ours(caller.pid);
+  // We listen from a moment before the trace starts.
+  if (mark->time < trace_start && mark->time > trace_start - schedwhy_lease_seconds_ * kSecond) return;
   const bool timely = mark->time <= now && mark->time >= trace_start;
   const std::array candidates{credible_parent(caller), caller.pid};
   stream_.rare.add(timely ? mark->time : now, [=, this](EventBuilder& builder) mutable {
@@ -106,7 +108,8 @@ void MarkAttribution::follow_threads(const std::shared_ptr<MarkMaker>& maker, co
   std::map<Tid, Nanos>& threads = maker->last_marks;
   for (const MarkReport& mark : harvest.marks) {
     for (const Tid tid : {maker->pid, mark.tid}) {
-      if (tid == 0 || tid >= EventBuilder::kTidLimit) continue;
+      if (tid == 0 || tid >= EventBuilder::kTidLimit || (tid != maker->pid && !maker->shares_our_tids))
+        continue;
       if (threads.size() >= kMostFollowedThreads && !threads.contains(tid)) continue;
       if (!threads.insert_or_assign(tid, mark.time).second) continue;
       stream_.rare.add(mark.time, [this, maker, tid, time = mark.time](EventBuilder&) {
@@ -129,8 +132,7 @@ void MarkAttribution::follow_threads(const std::shared_ptr<MarkMaker>& maker, co
 void MarkAttribution::introduce(std::uint32_t pid, Tid tid, Nanos time) {
   EventBuilder& builder = stream_.builder;
   const ThreadInfo* leader = builder.info_of(pid);
-  // A tid from another pid namespace is not one of ours.
-  if (builder.info_of(tid) != nullptr || (leader != nullptr && leader->container_pid != 0)) return;
+  if (builder.info_of(tid) != nullptr) return;
   TaskReport task{time, 0, tid, pid, 0, {}};
   task.note.thread.pid = pid;
   task.note.thread.tid = tid;

@@ -16,6 +16,7 @@ struct MarkMaker {
   std::uint32_t pid = 0;
   std::uint32_t parent = 0;  // 0 unless we can take its word for it
   Standing standing = Standing::unsettled;
+  bool shares_our_tids = true;
   std::map<Tid, Nanos> last_marks = {};  // by thread, where the source only samples
 };
 

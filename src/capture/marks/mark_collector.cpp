@@ -19,6 +19,7 @@ using Standing = MarkMaker::Standing;
 constexpr std::size_t kMostMarksInAPoll = schedwhy_lanes_ * schedwhy_lane_slots_;
 constexpr std::size_t kMostAreasOfAUser = 1024;
 constexpr std::size_t kMostAreas = 4096;
+constexpr std::size_t kMostLanesPagedIn = 32;  // their memory is charged to us
 constexpr std::size_t kSearchAtStart = 50'000;
 constexpr std::size_t kSearchInAPoll = 256;
 constexpr std::size_t kMostWarnings = 8;
@@ -71,6 +72,7 @@ class MarkCollector final : public Companion {
       warn("Processes started faster than their markers could be taken, so some are missing uncounted.");
     search(now, kSearchInAPoll);
     read_areas(now);
+    page_in_a_lane();
     last_poll_ = now;
   }
 
@@ -115,6 +117,7 @@ class MarkCollector final : public Companion {
     }
     if (areas_.size() == 64) raise_descriptor_limit();
     ++areas_of_user_[area.owner()];
+    maker.shares_our_tids = area.maker() == area.pid();
     const std::uint64_t inode = area.inode();
     return &areas_.emplace(inode, Held{std::move(area), std::make_shared<MarkMaker>(std::move(maker))})
                 .first->second;
@@ -172,6 +175,13 @@ class MarkCollector final : public Companion {
     attribution_.flush();
   }
 
+  void page_in_a_lane() {
+    if (lanes_paged_in_ == kMostLanesPagedIn) return;
+    lanes_paged_in_ += std::ranges::any_of(areas_, [](auto& entry) {
+      return entry.second.maker->standing == Standing::target && entry.second.area.page_in_a_lane();
+    });
+  }
+
   // Returns whether to keep it.
   bool read_area(Held& held, std::size_t budget, Nanos now) {
     MarkArea& area = held.area;
@@ -205,6 +215,7 @@ class MarkCollector final : public Companion {
   std::map<std::uint64_t, Held> areas_;  // by inode
   std::map<uid_t, std::size_t> areas_of_user_;
   std::unordered_set<std::uint32_t> known_;  // processes that have been given to the finder
+  std::size_t lanes_paged_in_ = 0;
   Nanos started_ = 0;
   Nanos last_poll_ = monotonic_now();
   std::set<std::string> warned_;
