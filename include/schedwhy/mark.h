@@ -340,6 +340,8 @@ SCHEDWHY_INLINE_ unsigned schedwhy_fill_(struct schedwhy_slot_* slot, unsigned t
   const unsigned length = whole < schedwhy_name_bytes_ ? (unsigned)whole : (unsigned)schedwhy_name_bytes_;
   unsigned check = ticket, at, word, halves[2];
   struct schedwhy_time_ now;
+  /* A page fault on a read maps the neighbouring pages too, and one on a write does not. */
+  (void)__atomic_load_n((volatile unsigned*)&slot->check, __ATOMIC_RELAXED);
   for (at = 0; at + 4 <= length; at += 4) {
     __builtin_memcpy(&word, name + at, 4);
     check = schedwhy_put_(&slot->name[at / 4], word, check);

@@ -50,7 +50,7 @@ def cost(rounds: int) -> None:
             recorder.discard()
             times.setdefault(f"{name}, recorded", []).extend(laps[FIRST_LAPS + 1:])
             if name == "mark.h":
-                times.setdefault(f"{name}, recorded, a thread's first 16,384", []).extend(laps[1:FIRST_LAPS])
+                times.setdefault("mark.h, recorded, the first 16,384", []).extend(laps[1:FIRST_LAPS])
         times.setdefault("a write to trace_marker", []).extend(time_trace_marker())
     rows = [[name, f"{quantile(laps, 0.5):,.1f} ns"] for name, laps in times.items()]
     print_table(f"One marker with a name of 9 bytes; {lost} were lost.", [["Marker", "Median"], *rows])
