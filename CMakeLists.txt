@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(schedwhy VERSION 0.1.0 LANGUAGES CXX)
+project(schedwhy VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SCHEDWHY_TESTS "Build the tests" OFF)
 option(SCHEDWHY_LIVE_TESTS_ONLY "Of the tests, build only those that a guest runs" OFF)
@@ -34,6 +34,7 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 add_subdirectory(src)
 add_subdirectory(python)
+include(cmake/library.cmake)
 add_subdirectory(examples)
 install(FILES packaging/schedwhy-metrics.service DESTINATION share/doc/schedwhy/examples)
 if(SCHEDWHY_TESTS)

@@ -34,6 +34,10 @@ layer(pipeline USES capture analysis store LIBRARIES Threads::Threads)
 layer(tui USES pipeline)
 target_link_libraries(schedwhy_tui PRIVATE PkgConfig::ncurses)
 
+layer(api USES pipeline)
+target_include_directories(schedwhy_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
+set_source_files_properties(api/boundary.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
+
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(schedwhy ${cli_sources})
 target_link_libraries(schedwhy PRIVATE schedwhy_pipeline schedwhy_tui CLI11::CLI11)

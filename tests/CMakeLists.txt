@@ -52,3 +52,5 @@ if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
   test_program(unit GTest::gmock schedwhy_pipeline)
   target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 endif()
+
+add_subdirectory(library)

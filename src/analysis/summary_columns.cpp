@@ -14,20 +14,10 @@ Getter if_seen(bool seen, Getter getter) {
   return seen ? std::move(getter) : [](const Row&) -> Value { return Unseen{}; };
 }
 
-// The little that was seen of such a thread would pass for the figures of an idle one.
-bool mostly_hidden(const Row& row) { return row.totals->in(Detail::hidden) > row.totals->in(State::running); }
-
 Getter unless_hidden(Getter getter) {
-  return [getter = std::move(getter)](const Row& row) { return mostly_hidden(row) ? Unseen{} : getter(row); };
-}
-
-// A sampled figure exists only if the kernel has that counter.
-bool has_counter(const Summary& summary, const Row& row,
-                 std::optional<std::int64_t> KernelCounters::*counter) {
-  if (mostly_hidden(row)) return false;
-  if (summary.trace->info.sees.switches) return true;
-  const CounterLog::Span* span = summary.tally->kernel_counters().span_of(row.id);
-  return span != nullptr && (span->last.counters.*counter).has_value();
+  return [getter = std::move(getter)](const Row& row) {
+    return row.totals->mostly_hidden() ? Unseen{} : getter(row);
+  };
 }
 
 Getter if_counted(const Summary& summary, std::optional<std::int64_t> KernelCounters::*counter,
@@ -58,7 +48,7 @@ Columns<Row> state_columns(const Summary& summary, bool shares) {
     return has_running_time(summary, row) ? row.totals->in(Detail::off_core) : 0;
   };
   const auto unknown = [](const Row& row) {
-    return mostly_hidden(row) ? row.totals->lifetime : row.totals->in(State::unknown);
+    return row.totals->mostly_hidden() ? row.totals->lifetime : row.totals->in(State::unknown);
   };
   const int spare_wait = shares ? 3 : 8;
   return {
@@ -135,6 +125,14 @@ Value load_of(const Summary& summary, Nanos running) {
   const Nanos window = summary.selection.window.length();
   return window > 0 ? Value(Ratio{static_cast<double>(running) / static_cast<double>(window)})
                     : NotApplicable{};
+}
+
+bool has_counter(const Summary& summary, const Row& row,
+                 std::optional<std::int64_t> KernelCounters::*counter) {
+  if (row.totals->mostly_hidden()) return false;
+  if (summary.trace->info.sees.switches) return true;
+  const CounterLog::Span* span = summary.tally->kernel_counters().span_of(row.id);
+  return span != nullptr && (span->last.counters.*counter).has_value();
 }
 
 bool has_running_time(const Summary& summary, const Row& row) {

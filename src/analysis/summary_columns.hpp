@@ -14,6 +14,9 @@ Columns<Histogram::Bar> histogram_columns(const Histogram& histogram);
 
 // In cores: 1.5 is one and a half cores busy throughout the window.
 Value load_of(const Summary& summary, Nanos running);
+// A sampled figure exists only if the kernel has that counter.
+bool has_counter(const Summary& summary, const SummaryRow& row,
+                 std::optional<std::int64_t> KernelCounters::*counter);
 bool has_running_time(const Summary& summary, const SummaryRow& row);
 Value migrations_of(const Summary& summary, const SummaryRow& row);
 

@@ -17,13 +17,8 @@ void add_sample(Totals& totals, CpuId cpu, const KernelCounters& growth, TimeRan
     if (between.length() <= 0) return window.contains(between.end) ? amount.value_or(0) : 0;
     return until(window.end) - until(window.start);
   };
-  const Nanos running = inside(growth.running_ns);
-  totals.in(State::running) += running;
-  totals.in(State::queued) += inside(growth.queued_ns);
-  totals.voluntary += inside(growth.voluntary);
-  totals.involuntary += inside(growth.involuntary);
-  totals.migrations += inside(growth.migrations);
-  if (running > 0) totals.running_by_core.add(cpu, running);
+  totals.add_growth(cpu, {inside(growth.running_ns), inside(growth.queued_ns), inside(growth.voluntary),
+                          inside(growth.involuntary), inside(growth.migrations)});
 }
 
 // The first and the last sample lie just outside the trace, and belong to it whole.
@@ -72,22 +67,9 @@ void Tally::on_rare_event(const Event& event, const Batch& batch) {
 void Tally::on_lifetime(ThreadId id, Nanos born, Nanos end) {
   Totals* totals = totals_of(id);
   if (totals == nullptr) return;
+  totals->life = {born, end};
   totals->lifetime = window_.clip(born, end).length();
-  if (!sampled_) return;
-
-  // The kernel adds to its totals in lumps, so a lump from before the window can push them past the lifetime.
-  Nanos& running = totals->in(State::running);
-  Nanos& queued = totals->in(State::queued);
-  if (running > totals->lifetime) {
-    totals->running_by_core.scale_down(totals->lifetime);
-    running = totals->lifetime;
-  }
-  queued = std::min(queued, totals->lifetime - running);
-  const Nanos rest = totals->in(State::unknown) = totals->lifetime - running - queued;
-  const Nanos hidden = std::min(totals->in(Detail::hidden), rest);
-  totals->by_detail = {};
-  totals->in(Detail::hidden) = hidden;
-  totals->in(Detail::off_core) = rest - hidden;
+  if (sampled_) totals->fit_samples_to_lifetime();
 }
 
 void Tally::absorb(const Tally& later, Nanos boundary) {

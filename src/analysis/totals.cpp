@@ -27,6 +27,31 @@ CpuSet Totals::cores() const {
   return cpus;
 }
 
+void Totals::add_growth(CpuId cpu, const KernelCounters& growth) {
+  in(State::running) += growth.running_ns.value_or(0);
+  in(State::queued) += growth.queued_ns.value_or(0);
+  voluntary += growth.voluntary.value_or(0);
+  involuntary += growth.involuntary.value_or(0);
+  migrations += growth.migrations.value_or(0);
+  if (growth.running_ns > 0) running_by_core.add(cpu, *growth.running_ns);
+}
+
+void Totals::fit_samples_to_lifetime() {
+  // The kernel adds to its totals in lumps, so a lump from before the window can push them past the lifetime.
+  Nanos& running = in(State::running);
+  Nanos& queued = in(State::queued);
+  if (running > lifetime) {
+    running_by_core.scale_down(lifetime);
+    running = lifetime;
+  }
+  queued = std::min(queued, lifetime - running);
+  const Nanos rest = in(State::unknown) = lifetime - running - queued;
+  const Nanos hidden = std::min(in(Detail::hidden), rest);
+  by_detail = {};
+  in(Detail::hidden) = hidden;
+  in(Detail::off_core) = rest - hidden;
+}
+
 void Totals::merge(const Totals& other) {
   for (std::size_t i = 0; i < by_state.size(); ++i) by_state[i] += other.by_state[i];
   for (std::size_t i = 0; i < by_detail.size(); ++i) by_detail[i] += other.by_detail[i];

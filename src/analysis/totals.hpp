@@ -59,7 +59,13 @@ struct Totals {
   }
 
   CpuSet cores() const;
+  // The little that was seen of such a thread would pass for the figures of an idle one.
+  bool mostly_hidden() const { return in(Detail::hidden) > in(State::running); }
   void merge(const Totals& other);
+
+  // For a source that only samples the kernel's counters. The second comes last.
+  void add_growth(CpuId cpu, const KernelCounters& growth);
+  void fit_samples_to_lifetime();
 
   std::array<Nanos, kStates> by_state{};
   std::int64_t voluntary = 0;
@@ -71,6 +77,7 @@ struct Totals {
   std::int64_t migrations = 0;
   SmallSums moves;  // by move_key
   Wait worst_wait;
+  TimeRange life;  // of one thread, whatever the window
 };
 
 }  // namespace schedwhy

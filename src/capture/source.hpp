@@ -15,11 +15,17 @@ class Probes;
 
 enum class Wanted : std::uint8_t { no, if_possible, yes };
 
+// The name of each thread that the library starts.
+constexpr const char* kLibraryThreadName = "libschedwhy";
+
 struct CaptureOptions {
   std::vector<std::uint32_t> pids;   // running processes that are targets
   std::vector<std::string> cgroups;  // every thread in or below these is a target
   bool follows_command = false;      // Source::follow will be called
   std::size_t buffer_bytes = 0;      // for each core; 0 lets the source choose
+  bool in_library = false;           // the process is someone else's, and only our threads are the recorder
+  bool companions = true;            // without them, only the scheduler's events
+  bool marks = true;                 // those that programs make themselves
 
   bool interrupts = false;    // also when each interrupt begins and ends
   Nanos reuse_ids_after = 0;  // see EventBuilder; 0 for never

@@ -38,7 +38,8 @@ Result<OpenedSource> open_source(std::string_view name, const CaptureOptions& op
       if (!best_refusal) best_refusal = last_refusal;
       continue;
     }
-    std::unique_ptr<Source> whole = TRY(add_companions(std::move(*source), options));
+    std::unique_ptr<Source> whole = std::move(*source);
+    if (options.companions) whole = TRY(add_companions(std::move(whole), options));
     if (!best_refusal) return OpenedSource{std::move(whole), {}};
     const std::string more =
         geteuid() == 0 ? best_refusal->message : "For more, use sudo, or see: schedwhy doctor";

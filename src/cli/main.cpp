@@ -6,6 +6,7 @@
 #include "cli/help.hpp"
 #include "cli/live/signals.hpp"
 #include "render/escape.hpp"
+#include "sys/descriptor_limit.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -66,6 +67,7 @@ int main(int argc, char** argv) try {
   using namespace schedwhy::cli;
   occupy_standard_descriptors();
   make_write_failures_errors();
+  schedwhy::raise_descriptor_limit();
   const schedwhy::Result<int> status = dispatch({argv + 1, argv + argc});
   if (status) return *status;
   say(status.error().message);

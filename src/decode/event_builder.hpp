@@ -23,7 +23,11 @@ class EventBuilder {
   // By the pid that the user sees. Processes that a target starts from now on are targets too.
   void add_target(std::uint32_t pid) { wanted_pids_.insert(pid); }
   void add_target_cgroup(std::string path) { wanted_cgroups_.push_back(std::move(path)); }
-  void set_recorder(std::uint32_t pid) { recorder_pid_ = pid; }
+  // With a name, only that process's threads of this name.
+  void set_recorder(std::uint32_t pid, std::string thread_name = {}) {
+    recorder_pid_ = pid;
+    recorder_name_ = std::move(thread_name);
+  }
   // Whether a source's tids are those that the user sees, which matters for threads known by tid alone.
   void set_tids_visible(bool visible) { tids_visible_ = visible; }
 
@@ -168,6 +172,7 @@ class EventBuilder {
   Nanos reuse_delay_ = 0;
   Nanos next_sweep_ = 0;
   std::uint32_t recorder_pid_ = 0;
+  std::string recorder_name_;
   ThreadId next_thread_ = kFirstThread;
   std::uint32_t next_process_ = 1;
   std::uint32_t epoch_ = 1;  // rises with each loss

@@ -11,6 +11,7 @@
 
 #include "base/strings.hpp"
 #include "sys/files.hpp"
+#include "sys/kernel_version.hpp"
 
 namespace schedwhy {
 namespace {
@@ -36,6 +37,15 @@ Result<Descriptor> open_event(perf_event_attr attr, std::uint32_t tid, int cpu) 
   return event;
 }
 
+Result<Mapping> map_buffer(const Descriptor& event, std::size_t size, int protection) {
+  Result<Mapping> mapping = map_shared(event.get(), size, protection);
+  if (mapping || (mapping.error().code != EPERM && mapping.error().code != ENOMEM)) return mapping;
+  return Error{
+      "The limit on locked memory leaves no room for perf's buffers: raise it with ulimit -l, or end your "
+      "other perf recordings.",
+      ENOMEM};
+}
+
 }  // namespace
 
 Descriptor open_perf_event(perf_event_attr attr, int tid, int cpu) {
@@ -53,15 +63,7 @@ Result<PerfBuffer> PerfBuffer::create(CpuId cpu, std::size_t bytes) {
   buffer.cpu_ = cpu;
   buffer.owner_ = TRY(open_event(attr, 0, cpu));
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  Result<Mapping> mapping = map_shared(buffer.owner_.get(), page + bytes, PROT_READ | PROT_WRITE);
-  if (!mapping) {
-    if (mapping.error().code != EPERM && mapping.error().code != ENOMEM) return mapping.error();
-    return Error{
-        "The limit on locked memory leaves no room for perf's buffers: raise it with ulimit -l, or end your "
-        "other perf recordings.",
-        ENOMEM};
-  }
-  buffer.mapping_ = std::move(*mapping);
+  buffer.mapping_ = TRY(map_buffer(buffer.owner_, page + bytes, PROT_READ | PROT_WRITE));
   buffer.data_ = {buffer.mapping_.get() + page, bytes};
   return buffer;
 }
@@ -86,6 +88,27 @@ Descriptor PerfBuffer::attach(const perf_event_attr& attr, int tid) const {
   Descriptor event = open_perf_event(attr, tid, cpu_);
   if (event && ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, owner_.get()) != 0) event.reset();
   return event;
+}
+
+Result<PerfThreadBuffer> PerfThreadBuffer::create(std::uint32_t tid, std::size_t bytes) {
+  perf_event_attr attr = dummy_event();
+  attr.context_switch = 1;
+  attr.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+  PerfThreadBuffer buffer;
+  buffer.event_ = TRY(open_event(attr, tid, -1));
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  // A reader that cannot write its position is not waited for.
+  buffer.mapping_ = TRY(map_buffer(buffer.event_, page + bytes, PROT_READ));
+  buffer.data_ = {buffer.mapping_.get() + page, bytes};
+  return buffer;
+}
+
+// Before Linux 4.17 a preemption looks like a voluntary switch, and nothing but the version says so.
+Result<> check_preemptions_are_flagged() {
+  if (const auto [major, minor] = kernel_version(); major != 4 || minor >= 17) return Ok{};
+  return Error{
+      "Before Linux 4.17, perf does not say which switches are preemptions: use sudo, or --source proc.",
+      ENOTSUP};
 }
 
 bool can_open_events_on(CpuId cpu) { return static_cast<bool>(open_event(dummy_event(), 0, cpu)); }

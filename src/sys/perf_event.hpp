@@ -39,6 +39,34 @@ class PerfBuffer {
 // On failure, errno says why.
 Descriptor open_perf_event(perf_event_attr attr, int tid, int cpu);
 
+// The switches of one thread, and of nothing that it starts. Each record is three words: the header, the time
+// and the core. The kernel overwrites the oldest, so a reader checks the head again after reading.
+class PerfThreadBuffer {
+ public:
+  // As PerfBuffer::create.
+  static Result<PerfThreadBuffer> create(std::uint32_t tid, std::size_t bytes);
+
+  // It hangs up when the thread has exited.
+  int fd() const { return event_.get(); }
+  // The low half, which is all that a 32-bit kernel keeps.
+  std::uint32_t head() const {
+    const std::byte* head = mapping_.get() + offsetof(perf_event_mmap_page, data_head);
+    return __atomic_load_n(reinterpret_cast<const std::uint32_t*>(head), __ATOMIC_ACQUIRE);
+  }
+  // In halves that are each an acquire, so that no later look at the head can pass them.
+  std::uint64_t word(std::uint32_t position) const {
+    const auto* halves = reinterpret_cast<const std::uint32_t*>(&data_[position & (data_.size() - 1)]);
+    return __atomic_load_n(halves, __ATOMIC_ACQUIRE) |
+           std::uint64_t{__atomic_load_n(halves + 1, __ATOMIC_ACQUIRE)} << 32;
+  }
+
+ private:
+  Descriptor event_;
+  Mapping mapping_;
+  std::span<const std::byte> data_;
+};
+
+Result<> check_preemptions_are_flagged();
 bool can_open_events_on(CpuId cpu);
 
 // Whether the thread was on a core at some moment of this call. Nothing if the kernel will not say.

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import capture, markers, reading, watching
+from . import capture, library, markers, reading, watching
 from .recorders import BenchmarkError, run
 
 BENCHMARKS = {
@@ -22,6 +22,8 @@ BENCHMARKS = {
     "watch-latency": watching.latency,
     "stalled-reader": watching.stalled_reader,
     "flight-memory": watching.flight_memory,
+    "frames": library.frames,
+    "library-memory": library.memory,
 }
 
 

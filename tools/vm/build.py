@@ -9,6 +9,7 @@ from .guests import Architecture
 PROGRAMS = (
     Path("schedwhy"),
     Path("tests/live_tests"),
+    Path("tests/library_tests"),
     Path("tests/workload"),
     Path("tests/probed"),
     Path("tests/libprobed_library.so"),

@@ -1,14 +1,17 @@
 #include "capture/bpf/bpf_source.hpp"
 
 #include <bpf/libbpf.h>
+#include <sys/resource.h>
 
 #include <cstring>
 
 #include "base/c_handle.hpp"
 #include "capture/bpf/programs.hpp"
+#include "capture/bpf/quiet_libbpf.hpp"
 #include "capture/stream.hpp"
 #include "decode/bpf_decoder.hpp"
 #include "sys/cgroups.hpp"
+#include "sys/kernel_version.hpp"
 #include "sys/machine.hpp"
 
 namespace schedwhy {
@@ -25,6 +28,7 @@ class BpfSource final : public Source {
   }
 
   Result<TraceInfo> start() override {
+    const QuietLibbpf quiet;
     tasks_.reset(ring_buffer__new(programs_.task_buffer(), &on_task_record, this, nullptr));
     if (!tasks_) return system_error("Cannot map the BPF ring buffer");
     TRY(programs_.attach());
@@ -164,9 +168,22 @@ class BpfSource final : public Source {
   bool on_wakeups_ = false;
 };
 
+// libbpf 1.1 has no way to turn this off.
+Result<> check_limit_stays() {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  if (limit.rlim_cur == RLIM_INFINITY || kernel_version() >= std::pair(5, 11)) return Ok{};
+  return Error{
+      "Before Linux 5.11, loading BPF would lift this program's limit on locked memory: lift it yourself, "
+      "with ulimit -l unlimited.",
+      ENOTSUP};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Source>> open_bpf_source(const CaptureOptions& options) {
+  const QuietLibbpf quiet;
+  if (options.in_library) TRY(check_limit_stays());
   const std::size_t cpu_slots = TRY(count_cpu_slots());
   const std::size_t ring_bytes = buffer_size_for(options, cpu_slots);
   if (std::uint64_t{ring_bytes} * cpu_slots > std::uint64_t{sizeof(void*) == 4 ? 1U : 32U} << 30) {

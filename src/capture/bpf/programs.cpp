@@ -68,8 +68,6 @@ Result<BpfPrograms> BpfPrograms::load(std::size_t cpu_slots, std::size_t ring_re
         ENOENT};
   }
   if (!may_trace_with_bpf()) return explain_refusal(EPERM);
-  // libbpf's own messages are for those who work on the programs.
-  if (secure_getenv("SCHEDWHY_DEBUG_BPF") == nullptr) libbpf_set_print(nullptr);
 
   BpfPrograms loaded;
   loaded.ring_records_ = ring_records;

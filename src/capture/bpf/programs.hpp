@@ -8,6 +8,7 @@
 
 #include "base/descriptor.hpp"
 #include "decode/bpf_records.h"
+#include "sys/unshared_descriptor.hpp"
 
 struct bpf_object;
 struct bpf_program;
@@ -53,7 +54,7 @@ class BpfPrograms {
   Mapping cores_;
   Mapping records_;
   Descriptor iterator_;
-  std::vector<Descriptor> links_;
+  std::vector<UnsharedDescriptor> links_;
 };
 
 }  // namespace schedwhy

@@ -11,7 +11,6 @@
 #include "base/c_handle.hpp"
 #include "base/strings.hpp"
 #include "base/time.hpp"
-#include "sys/descriptor_limit.hpp"
 #include "sys/files.hpp"
 #include "sys/tracefs.hpp"
 
@@ -112,7 +111,6 @@ Result<> FtraceInstance::write(const std::string& file, std::string_view value) 
 }
 
 Result<> FtraceInstance::open_pipes(std::size_t cpu_slots) {
-  raise_descriptor_limit();
   for (std::size_t cpu = 0; cpu < cpu_slots; ++cpu) {
     pipes_.push_back(open(fmt::format("per_cpu/cpu{}/trace_pipe_raw", cpu), O_RDONLY | O_NONBLOCK));
     if (!pipes_.back() && errno != ENOENT)

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/cpu_set.hpp"
-#include "base/descriptor.hpp"
+#include "sys/unshared_descriptor.hpp"
 
 namespace schedwhy {
 
@@ -41,9 +41,9 @@ class FtraceInstance {
 
   Descriptor instances_;
   std::string name_;
-  Descriptor claim_;        // the kernel refuses to remove an instance while one of its files is open
-  Descriptor free_buffer_;  // closing it, as our death does, stops the tracing and frees the memory
-  std::vector<Descriptor> pipes_;
+  UnsharedDescriptor claim_;        // the kernel refuses to remove an instance while one of its files is open
+  UnsharedDescriptor free_buffer_;  // closing it, as our death does, stops the tracing and frees the memory
+  std::vector<UnsharedDescriptor> pipes_;
 };
 
 }  // namespace schedwhy

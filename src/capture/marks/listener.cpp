@@ -44,7 +44,8 @@ Heard receive(int socket, MarkCaller& caller) {
 
 }  // namespace
 
-MarkListener::MarkListener() : socket_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) {
+MarkListener::MarkListener()
+    : socket_(Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0))) {
   for (int recorder = 0; socket_ && recorder < schedwhy_recorders_; ++recorder) {
     const std::string name = SCHEDWHY_AREA_NAME_ + std::string(1, static_cast<char>('a' + recorder));
     sockaddr_un address{AF_UNIX, {}};

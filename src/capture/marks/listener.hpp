@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "base/descriptor.hpp"
 #include "capture/marks/layout.hpp"
+#include "sys/unshared_descriptor.hpp"
 
 namespace schedwhy {
 
@@ -36,7 +36,7 @@ class MarkListener {
     Nanos accepted = 0;
   };
 
-  Descriptor socket_;
+  UnsharedDescriptor socket_;
   std::vector<Connection> silent_;  // they have connected, but not yet sent
   std::size_t accepted_in_a_row_ = 0;
   bool overflowed_ = false;

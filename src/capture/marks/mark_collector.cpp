@@ -7,7 +7,6 @@
 #include "capture/marks/area_finder.hpp"
 #include "capture/marks/attribution.hpp"
 #include "capture/proc/process_finder.hpp"
-#include "sys/descriptor_limit.hpp"
 #include "sys/proc_thread.hpp"
 
 namespace schedwhy {
@@ -115,7 +114,6 @@ class MarkCollector final : public Companion {
       warn("Too many processes make markers at once, so those of some are missing uncounted.");
       return nullptr;
     }
-    if (areas_.size() == 64) raise_descriptor_limit();
     ++areas_of_user_[area.owner()];
     maker.shares_our_tids = area.maker() == area.pid();
     const std::uint64_t inode = area.inode();
@@ -225,6 +223,7 @@ class MarkCollector final : public Companion {
 }  // namespace
 
 Result<std::unique_ptr<Companion>> open_mark_collector(EventStream& stream, const CaptureOptions& options) {
+  if (!options.marks) return std::unique_ptr<Companion>();
   return std::unique_ptr<Companion>(std::make_unique<MarkCollector>(stream, options));
 }
 

@@ -42,7 +42,7 @@ Result<PerfEvents> PerfEvents::create(const CaptureOptions& options, std::size_t
       std::clamp(buffer_size_for(options, cpu_slots), page, asked ? kLargest : 8 * kAllowance);
 
   PerfEvents events;
-  events.descriptor_limit_ = raise_descriptor_limit();
+  events.descriptor_limit_ = descriptor_budget();
   const CpuSet cpus = cores_to_cover(cpu_slots);
   std::size_t bytes = wanted;
   auto buffers = create_buffers(cpus, bytes);

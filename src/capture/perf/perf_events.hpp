@@ -4,6 +4,7 @@
 
 #include "capture/source.hpp"
 #include "sys/perf_event.hpp"
+#include "sys/unshared_descriptor.hpp"
 
 namespace schedwhy {
 
@@ -29,7 +30,7 @@ class PerfEvents {
   Result<> check_room() const;
 
   std::vector<PerfBuffer> buffers_;
-  std::vector<Descriptor> events_;
+  std::vector<UnsharedDescriptor> events_;
   std::unordered_set<std::uint32_t> tids_;
   std::optional<std::string> warning_;
   std::size_t descriptor_limit_ = 0;

@@ -1,9 +1,7 @@
 #include "capture/perf/perf_source.hpp"
 
 #include <fmt/core.h>
-#include <sys/utsname.h>
 
-#include "base/strings.hpp"
 #include "capture/perf/perf_events.hpp"
 #include "capture/perf/thread_watch.hpp"
 #include "capture/proc/proc_access.hpp"
@@ -22,15 +20,6 @@ struct Cursor {
   PerfRing ring;
   PerfThreads* threads;
 };
-
-// Before Linux 4.17 a preemption looks like a voluntary switch, and nothing but the version says so.
-bool flags_preemptions() {
-  utsname names{};
-  uname(&names);
-  const auto [major, rest] = split_once(names.release, '.');
-  const std::string_view minor = rest.substr(0, rest.find_first_not_of("0123456789"));
-  return parse_number<int>(major) != 4 || parse_number<int>(minor) >= 17;
-}
 
 class PerfSource final : public Source {
  public:
@@ -174,11 +163,7 @@ Result<std::unique_ptr<Source>> open_perf_source(const CaptureOptions& options) 
   }
   const std::size_t cpu_slots = TRY(count_cpu_slots());
   PerfEvents events = TRY(PerfEvents::create(options, cpu_slots));
-  if (!flags_preemptions()) {
-    return Error{
-        "Before Linux 4.17, perf does not say which switches are preemptions: use sudo, or --source proc.",
-        ENOTSUP};
-  }
+  TRY(check_preemptions_are_flagged());
   for (const Tid pid : options.pids) TRY(events.watch_process(pid));
   return std::unique_ptr<Source>(std::make_unique<PerfSource>(std::move(events), cpu_slots, options));
 }

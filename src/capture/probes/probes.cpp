@@ -8,7 +8,6 @@
 #include "capture/probes/syscall.hpp"
 #include "capture/probes/uprobe.hpp"
 #include "capture/proc/proc_access.hpp"
-#include "sys/descriptor_limit.hpp"
 
 namespace schedwhy {
 namespace {
@@ -36,7 +35,6 @@ Result<std::shared_ptr<Probes>> Probes::prepare(std::vector<ProbeRequest> reques
                                                 const CaptureOptions& options,
                                                 const std::vector<std::string>& command) {
   TRY(check_proc());
-  raise_descriptor_limit();
   const Programs programs(options.pids, command);
   std::vector<ProbeSite> sites;
   std::vector<ProbeEvent> syscalls;

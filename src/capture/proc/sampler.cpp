@@ -29,7 +29,7 @@ bool went_back(const KernelCounters& from, const KernelCounters& to) {
 std::size_t descriptors_to_spare() {
   constexpr std::size_t kReserve = 64;
   constexpr std::size_t kMost = 16384;  // each holds a page of the kernel's memory
-  return std::clamp(raise_descriptor_limit(), kReserve, kMost) - kReserve;
+  return std::clamp(descriptor_budget(), kReserve, kMost) - kReserve;
 }
 
 }  // namespace

@@ -1,0 +1,244 @@
+// The answers of schedwhy.hpp, as plain values. schedwhy.h has the meaning of each field.
+#ifndef SCHEDWHY_VALUES_HPP
+#define SCHEDWHY_VALUES_HPP
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schedwhy.h"
+
+namespace schedwhy {
+inline namespace v1 {
+
+using Clock = std::chrono::steady_clock;  // which is CLOCK_MONOTONIC
+using Duration = std::chrono::nanoseconds;
+using TimePoint = std::chrono::time_point<Clock, Duration>;
+
+struct Range {
+  TimePoint start = {};
+  TimePoint end = {};
+
+  Duration length() const { return end - start; }
+};
+
+// The stretch that ends now.
+inline Range last(Duration length) {
+  const TimePoint now = Clock::now();
+  return {length < now.time_since_epoch() ? now - length : TimePoint(), now};
+}
+
+// With the numbers of the C interface.
+enum class Basis : std::int32_t { totals = 1, switches, wakeups };
+enum class Verdict : std::int32_t { unknown, own_work, scheduler, waiting };
+enum class State : std::int32_t { unknown, running, queued, waiting, sleeping, blocked, stopped };
+enum class Reason : std::int32_t { none, preempted, woken, created, throttled, iowait, no_evidence, lost };
+
+struct Info {
+  std::string source;
+  std::string warnings;
+  std::uint32_t sees = 0;  // SCHEDWHY_SEES_ bits
+  Range range;
+  std::int64_t lost_events = 0;
+};
+
+struct Actor {
+  enum class Kind : std::int32_t { thread = 1, idle, interrupt, softirq, timer };
+
+  Kind kind = Kind::thread;
+  std::optional<int> pid, tid, number;
+  std::string name;
+};
+
+struct Interval {
+  Range range;
+  State state = State::unknown;
+  Reason reason = Reason::none;
+  std::optional<int> pid, tid, from_cpu, to_cpu;
+  std::string name;
+  std::optional<Actor> by, waker;
+};
+
+struct Split {
+  Range range;
+  Basis basis = Basis::totals;
+  Verdict verdict = Verdict::unknown;
+  std::optional<Duration> running, preempted, waiting, wakeup_delay;
+  Duration unknown = {};
+  std::optional<std::int64_t> voluntary, involuntary, migrations, lost_events;
+};
+
+struct CoreTime {
+  int cpu = 0;
+  Duration running = {};
+};
+
+struct Usage {
+  std::optional<int> pid, tid;
+  std::string name;
+  bool born = false, ended = false, merged = false;
+  std::optional<double> load;
+  Duration lifetime = {}, unknown = {};
+  std::optional<Duration> running, queued, sleeping, blocked, stopped, throttled, iowait, queued_max;
+  std::optional<std::int64_t> voluntary, involuntary, migrations;
+  std::vector<CoreTime> cores;
+  std::vector<Usage> threads;
+};
+
+struct Remark {
+  std::string kind;
+  std::string text;
+};
+
+struct Summary {
+  Info info;
+  std::vector<Usage> processes;
+  std::vector<Remark> findings;
+};
+
+struct Notice {
+  enum class Kind : std::int32_t {
+    queued = 1,
+    still_queued,
+    resumed,
+    end_unknown,
+    events_lost,
+    dropped,
+    ended
+  };
+
+  Kind kind = Kind::queued;
+  Reason reason = Reason::none;
+  TimePoint time = {};
+  std::optional<int> pid, tid, cpu;
+  std::string name;
+  std::optional<Duration> queued;
+  bool at_least = false, by_inferred = false;
+  std::optional<Actor> by, holder;
+  std::int64_t count = 0;
+};
+
+namespace detail {
+
+template <class T, class Figure>
+std::optional<T> known(Figure figure) {
+  return figure < 0 ? std::optional<T>() : std::optional<T>(T(figure));
+}
+
+inline std::int64_t to_c(TimePoint time) { return time.time_since_epoch().count(); }
+inline Range range_of(std::int64_t start, std::int64_t end) {
+  return {TimePoint(Duration(start)), TimePoint(Duration(end))};
+}
+
+inline Info from_c(const schedwhy_info& c) {
+  return {c.source, c.warnings, c.sees, range_of(c.start_ns, c.end_ns), c.lost_events};
+}
+
+inline Actor from_c(const schedwhy_actor& c) {
+  return {static_cast<Actor::Kind>(c.kind), known<int>(c.pid), known<int>(c.tid), known<int>(c.number),
+          c.name};
+}
+
+inline std::optional<Actor> actor_of(const schedwhy_actor* c) {
+  return c != nullptr ? std::optional<Actor>(from_c(*c)) : std::nullopt;
+}
+
+inline Interval from_c(const schedwhy_interval& c) {
+  Interval interval;
+  interval.range = range_of(c.start_ns, c.end_ns);
+  interval.state = static_cast<State>(c.state);
+  interval.reason = static_cast<Reason>(c.reason);
+  interval.pid = known<int>(c.pid);
+  interval.tid = known<int>(c.tid);
+  interval.from_cpu = known<int>(c.from_cpu);
+  interval.to_cpu = known<int>(c.to_cpu);
+  interval.name = c.name;
+  interval.by = actor_of(c.by);
+  interval.waker = actor_of(c.waker);
+  return interval;
+}
+
+inline Split from_c(const schedwhy_split& c) {
+  Split split;
+  split.range = range_of(c.start_ns, c.end_ns);
+  split.basis = static_cast<Basis>(c.basis);
+  split.verdict = static_cast<Verdict>(c.verdict);
+  split.running = known<Duration>(c.running_ns);
+  split.preempted = known<Duration>(c.preempted_ns);
+  split.waiting = known<Duration>(c.waiting_ns);
+  split.wakeup_delay = known<Duration>(c.wakeup_delay_ns);
+  split.unknown = Duration(c.unknown_ns);
+  split.voluntary = known<std::int64_t>(c.voluntary);
+  split.involuntary = known<std::int64_t>(c.involuntary);
+  split.migrations = known<std::int64_t>(c.migrations);
+  split.lost_events = known<std::int64_t>(c.lost_events);
+  return split;
+}
+
+inline CoreTime from_c(const schedwhy_core_time& c) { return {c.cpu, Duration(c.running_ns)}; }
+inline Remark from_c(const schedwhy_remark& c) { return {c.kind, c.text}; }
+inline Usage from_c(const schedwhy_usage& c);
+
+template <class C>
+auto list_of(const C* const* items, std::size_t count) {
+  std::vector<decltype(from_c(**items))> values;
+  for (std::size_t i = 0; i < count; ++i) values.push_back(from_c(*items[i]));
+  return values;
+}
+
+inline Usage from_c(const schedwhy_usage& c) {
+  Usage usage;
+  usage.pid = known<int>(c.pid);
+  usage.tid = known<int>(c.tid);
+  usage.name = c.name;
+  usage.born = (c.flags & SCHEDWHY_USAGE_BORN) != 0;
+  usage.ended = (c.flags & SCHEDWHY_USAGE_ENDED) != 0;
+  usage.merged = (c.flags & SCHEDWHY_USAGE_MERGED) != 0;
+  usage.load = known<double>(c.load);
+  usage.lifetime = Duration(c.lifetime_ns);
+  usage.unknown = Duration(c.unknown_ns);
+  usage.running = known<Duration>(c.running_ns);
+  usage.queued = known<Duration>(c.queued_ns);
+  usage.sleeping = known<Duration>(c.sleeping_ns);
+  usage.blocked = known<Duration>(c.blocked_ns);
+  usage.stopped = known<Duration>(c.stopped_ns);
+  usage.throttled = known<Duration>(c.throttled_ns);
+  usage.iowait = known<Duration>(c.iowait_ns);
+  usage.queued_max = known<Duration>(c.queued_max_ns);
+  usage.voluntary = known<std::int64_t>(c.voluntary);
+  usage.involuntary = known<std::int64_t>(c.involuntary);
+  usage.migrations = known<std::int64_t>(c.migrations);
+  usage.cores = list_of(c.cores, c.core_count);
+  usage.threads = list_of(c.threads, c.thread_count);
+  return usage;
+}
+
+inline Summary from_c(const schedwhy_summary& c) {
+  return {from_c(*c.info), list_of(c.processes, c.process_count), list_of(c.findings, c.finding_count)};
+}
+
+inline Notice from_c(const schedwhy_notice& c) {
+  Notice notice;
+  notice.kind = static_cast<Notice::Kind>(c.kind);
+  notice.reason = static_cast<Reason>(c.reason);
+  notice.time = TimePoint(Duration(c.time_ns));
+  notice.pid = known<int>(c.pid);
+  notice.tid = known<int>(c.tid);
+  notice.cpu = known<int>(c.cpu);
+  notice.name = c.name;
+  notice.queued = known<Duration>(c.queued_ns);
+  notice.at_least = (c.flags & SCHEDWHY_FLAG_AT_LEAST) != 0;
+  notice.by_inferred = (c.flags & SCHEDWHY_FLAG_BY_INFERRED) != 0;
+  notice.by = actor_of(c.by);
+  notice.holder = actor_of(c.holder);
+  notice.count = c.count;
+  return notice;
+}
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace schedwhy
+
+#endif

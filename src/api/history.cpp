@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "api/background_capture.hpp"
+#include "api/remembered_intervals.hpp"
+
+using namespace schedwhy;
+using namespace schedwhy::api;
+
+struct schedwhy_history final : Handle, Listener {
+  Result<> start(const TraceInfo& info) override {
+    model.emplace(info, limits);
+    return Ok{};
+  }
+  Result<> add(const Batch& batch) override {
+    model->add(batch);
+    return Ok{};
+  }
+
+  LiveModel::Limits limits;
+  std::optional<LiveModel> model;
+  BackgroundCapture capture;  // last, so that it stops first
+};
+
+namespace {
+
+Result<std::unique_ptr<schedwhy_history>> open_history(const schedwhy_history_options& options) {
+  constexpr Nanos kShortest = 100 * kMillisecond;
+  constexpr Nanos kLongest = 3600 * kSecond;
+  TRY(check_flags(options.flags, 0));
+  auto history = std::make_unique<schedwhy_history>();
+  if (options.span_ns != 0) history->limits.span = options.span_ns;
+  if (history->limits.span < kShortest || history->limits.span > kLongest)
+    return misuse("span_ns must be from 100 ms to an hour, or 0.");
+  CapturePlan plan = TRY(CapturePlan::make(options.source, options.buffer_bytes));
+  TRY(plan.add_target(0));
+  plan.needs_switches = true;
+  plan.options.marks = false;
+  plan.options.reuse_ids_after = 2 * history->limits.span;
+  TRY(history->capture.start(std::move(plan), *history));
+  return history;
+}
+
+// A question that the model can answer, for as long as the lock is held.
+struct Question {
+  BackgroundCapture::Lock lock;
+  ThreadId thread = 0;
+  TimeRange range;
+};
+
+Result<Question> ask(schedwhy_history* history, std::int32_t tid, Nanos start, Nanos end, Nanos timeout) {
+  TRY(check_handle(history));
+  TRY(check_not_negative(tid, "tid"));
+  const TimeRange range = TRY(past_range(start, end));
+  const Nanos deadline = TRY(deadline_after(timeout));
+  BackgroundCapture::Lock lock = history->capture.lock();
+  TRY(history->capture.wait_for(lock, range.end, deadline));
+  const auto find = [&] {
+    return find_thread(history->model->history(), getpid(), tid != 0 ? tid : calling_tid(), range);
+  };
+  // It may have been born since.
+  if (!find()) TRY(history->capture.wait_for(lock, monotonic_now(), deadline));
+  if (const std::optional<ThreadId> thread = find()) return Question{std::move(lock), *thread, range};
+  return Error{fmt::format("This process has had no thread {} lately: gettid() gives a thread's.", tid),
+               ESRCH};
+}
+
+}  // namespace
+
+schedwhy_status schedwhy_history_open(const schedwhy_history_options* options, schedwhy_history** history) {
+  return hand_out(history, [&]() -> Result<std::unique_ptr<schedwhy_history>> {
+    return open_history(TRY(read_options(options)));
+  });
+}
+
+void schedwhy_history_close(schedwhy_history* history) { close_handle(history); }
+
+schedwhy_status schedwhy_history_info(schedwhy_history* history, schedwhy_info* info) {
+  return write_info(history, info);
+}
+
+schedwhy_status schedwhy_history_split(schedwhy_history* history, int32_t tid, int64_t start_ns,
+                                       int64_t end_ns, int64_t timeout_ns, schedwhy_split* split) {
+  return guarded([&]() -> Result<> {
+    TRY(check_result(split));
+    const Question question = TRY(ask(history, tid, start_ns, end_ns, timeout_ns));
+    const bool sees_wakeups = history->model->outline().info.sees.wakeups;
+    SplitSum sum(sees_wakeups ? SCHEDWHY_BASIS_WAKEUPS : SCHEDWHY_BASIS_SWITCHES, question.range);
+    Arena arena;
+    for (const auto& interval : remembered_intervals(*history->model, question.thread, question.range, arena))
+      sum.add(interval);
+    return write_result(split, sum.finish());
+  });
+}
+
+schedwhy_status schedwhy_history_intervals(schedwhy_history* history, int32_t tid, int64_t start_ns,
+                                           int64_t end_ns, int64_t timeout_ns, schedwhy_interval_fn visit,
+                                           void* user) {
+  return guarded([&]() -> Result<> {
+    if (visit == nullptr) return null_argument("The visitor");
+    Question question = TRY(ask(history, tid, start_ns, end_ns, timeout_ns));
+    Arena arena;
+    const auto intervals = remembered_intervals(*history->model, question.thread, question.range, arena);
+    question.lock.unlock();
+    for (const schedwhy_interval& interval : intervals) {
+      if (visit(&interval, user) != 0) break;
+    }
+    return Ok{};
+  });
+}

@@ -1,0 +1,93 @@
+#include "api/remembered_intervals.hpp"
+
+#include "analysis/totals.hpp"
+
+namespace schedwhy::api {
+namespace {
+
+ThreadId longest_holder(const History& history, ThreadId id, const Spell& spell) {
+  SmallSums held;
+  for (const History::Queue& queue : history.queues(id, spell)) {
+    for (const Turn& turn : history.turns(queue.cpu, queue.range))
+      held.add(turn.holder, queue.range.clip(turn.range.start, turn.range.end).length());
+  }
+  return held.items().empty() ? kUnseen : std::ranges::max(held.items(), {}, &SmallSums::Item::sum).key;
+}
+
+std::int32_t core_after(const History& history, ThreadId id, const Spell& spell) {
+  const std::vector<Spell> next = history.spells(id, {spell.range.end, spell.range.end + 1});
+  return !next.empty() && next.front().state == State::running ? next.front().cpu : SCHEDWHY_UNKNOWN;
+}
+
+// A wait's own core is the last that it was moved to, not the one that the thread left.
+std::int32_t core_before(const History& history, ThreadId id, const Spell& spell) {
+  constexpr int kMostBack = 16;
+  Nanos time = spell.range.start;
+  for (int step = 0; step < kMostBack; ++step) {
+    const std::vector<Spell> before = history.spells(id, {time - 1, time});
+    if (before.empty() || condition_of(before.back().state, before.back().detail) == kLost) break;
+    if (before.back().state == State::running) return before.back().cpu;
+    time = before.back().range.start;
+  }
+  return SCHEDWHY_UNKNOWN;
+}
+
+schedwhy_interval describe(const History& history, ThreadId id, const Spell& spell, TimeRange range,
+                           Arena& arena) {
+  const Condition condition = condition_of(spell.state, spell.detail);
+  schedwhy_interval interval = make_interval(condition, range.clip(spell.range.start, spell.range.end));
+  if (spell.state == State::running) {
+    interval.from_cpu = interval.to_cpu = spell.cpu;
+  } else if (condition.state != SCHEDWHY_STATE_UNKNOWN) {
+    interval.from_cpu = core_before(history, id, spell);
+    interval.to_cpu = core_after(history, id, spell);
+  }
+  const TraceOutline& trace = history.trace();
+  if (has_waker(condition)) interval.waker = keep_actor(arena, waker_as_actor(trace, spell.waker));
+  if (has_holder(condition) && trace.info.sees.other_threads)
+    interval.by = keep_actor(arena, holder_as_actor(trace, longest_holder(history, id, spell)));
+  return interval;
+}
+
+}  // namespace
+
+std::optional<ThreadId> find_thread(const History& history, std::uint32_t pid, std::uint32_t tid,
+                                    TimeRange range) {
+  const std::vector<ThreadInfo>& threads = history.trace().threads;
+  std::optional<ThreadId> found;
+  for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
+    if (threads[id].tid != tid || (pid != 0 && threads[id].pid != pid)) continue;
+    if (!found || history.spells(*found, range).empty()) found = id;
+  }
+  return found;
+}
+
+std::vector<schedwhy_interval> remembered_intervals(const LiveModel& model, ThreadId id, TimeRange range,
+                                                    Arena& arena) {
+  std::vector<schedwhy_interval> intervals;
+  Nanos reached = range.start;
+  const auto fill_until = [&](Nanos time, Condition condition) {
+    if (range.clamp(time) > reached)
+      intervals.push_back(
+          make_interval(condition, {std::exchange(reached, range.clamp(time)), range.clamp(time)}));
+  };
+  const TimeRange remembered = model.remembered();
+  fill_until(model.outline().range.start, kNoEvidence);
+  fill_until(remembered.start, kLost);
+  const TimeRange known = range.clip(remembered.start, remembered.end);
+  for (const Spell& spell : known.length() > 0 ? model.history().spells(id, known) : std::vector<Spell>()) {
+    fill_until(spell.range.start, kNoEvidence);
+    reached = intervals.emplace_back(describe(model.history(), id, spell, known, arena)).end_ns;
+  }
+  fill_until(range.end, kNoEvidence);
+
+  const ThreadInfo& thread = model.outline().threads[id];
+  const char* name = arena.text(thread.name);
+  for (schedwhy_interval& interval : intervals) {
+    name_interval(interval, thread);
+    interval.name = name;
+  }
+  return intervals;
+}
+
+}  // namespace schedwhy::api
