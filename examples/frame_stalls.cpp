@@ -18,7 +18,7 @@ void compute_for(Clock::duration time) {
   }
 }
 
-// The threads that it starts inherit its one core, and leave it a fifth of that.
+// The threads that it starts inherit its one core, and leave it a fifth of the time.
 void compute_beside_hogs() {
   const auto end = Clock::now() + 60ms;
   std::thread hogs[4];
@@ -58,8 +58,6 @@ void list(const std::vector<schedwhy::Interval>& off_core, schedwhy::TimePoint f
     std::printf("  at %.1f ms: %s for %.1f ms", ms(off.range.start - frame_start),
                 off.state == schedwhy::State::queued ? "queued" : "waiting", ms(off.range.length()));
     if (off.from_cpu && off.to_cpu) std::printf(", from core %d to %d", *off.from_cpu, *off.to_cpu);
-    if (off.by) std::printf(", behind %s", off.by->name.c_str());
-    if (off.waker) std::printf(", woken by %s", off.waker->name.c_str());
     std::puts("");
   }
 }
@@ -81,16 +79,22 @@ int main() try {
   sched_setaffinity(0, sizeof one_core, &one_core);
 
   schedwhy::Thread self;
+  std::vector<schedwhy::Range> slow_frames;
   for (int number = 1; number <= 40; ++number) {
     self.begin_frame();
     play_frame(number);
     const schedwhy::Split frame = self.end_frame();
     if (frame.range.length() > kBudget) {
       report(number, frame);
-      if (frame.basis != schedwhy::Basis::totals)
-        list(history ? history->off_core(frame.range) : self.off_core(frame.range), frame.range.start);
+      if (frame.basis != schedwhy::Basis::totals) list(self.off_core(frame.range), frame.range.start);
+      slow_frames.push_back(frame.range);
     }
     std::this_thread::sleep_until(frame.range.start + kBudget);
+  }
+
+  // Afterwards, since a history is a little behind.
+  for (const schedwhy::Range& frame : slow_frames) {
+    if (history) std::printf("\n%s", history->explain(frame).text.c_str());
   }
 } catch (const schedwhy::Exception& failure) {
   std::fprintf(stderr, "frame_stalls: %s\n", failure.what());

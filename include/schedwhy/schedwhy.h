@@ -1,7 +1,7 @@
 /* libschedwhy: when was a thread not running, and why? docs/library.md is the manual.
  *
  * Times are nanoseconds on CLOCK_MONOTONIC, or on a trace's own clock. A figure that cannot be known is
- * SCHEDWHY_UNKNOWN, never 0. Names are a thread's own bytes: escape them before they reach a terminal.
+ * SCHEDWHY_UNKNOWN, never 0. Texts are safe to print, but a `name` is a thread's own bytes.
  *
  * Every struct starts with its size, and later versions add fields at the end. One that you allocate must be
  * zeroed, with `size` set: in C, `{.size = sizeof x}`. In options, 0 and NULL are the defaults, and so is a
@@ -226,6 +226,43 @@ typedef struct schedwhy_summary {
 
 void schedwhy_summary_free(const schedwhy_summary* summary);
 
+enum {
+  SCHEDWHY_CAUSE_INFERRED = 1, /* from samples or names, not from an event */
+  SCHEDWHY_CAUSE_VIA_CUT = 2   /* the chain is longer than `via` */
+};
+
+/* What stood at the end of a chain of wakers. */
+typedef struct schedwhy_cause {
+  uint32_t size;
+  uint32_t flags; /* SCHEDWHY_CAUSE_ bits */
+  int32_t cpu;
+  int64_t duration_ns;
+  const char* kind; /* as in the JSON of `schedwhy explain`: "own_work", "core_taken", "io", ... */
+  const char* text;
+  const schedwhy_actor* by; /* may be NULL */
+  size_t via_count;
+  const schedwhy_actor* const* via; /* the threads in between, from the waker on */
+  size_t condition_count;
+  const schedwhy_remark* const* conditions; /* what was true meanwhile, such as an idle core */
+} schedwhy_cause;
+
+/* Why a stretch of one thread's time took as long as it did. It owns all that it points to. */
+typedef struct schedwhy_explanation {
+  uint32_t size;
+  int32_t verdict;  /* SCHEDWHY_VERDICT_ */
+  int64_t start_ns; /* the range that was asked for, cut to the time of which there are events */
+  int64_t end_ns;
+  const schedwhy_actor* thread;
+  const char* sentence; /* the verdict in words */
+  const char* text;     /* all of it, as lines for a log */
+  size_t cause_count;
+  const schedwhy_cause* const* causes; /* the longest first; they add up to the range */
+  size_t advice_count;
+  const char* const* advice;
+} schedwhy_explanation;
+
+void schedwhy_explanation_free(const schedwhy_explanation* explanation);
+
 /* ---- Was it me? ---- */
 
 /* One thread's own switches. It needs no privilege and no helper thread, and has no lag. */
@@ -277,6 +314,10 @@ schedwhy_status schedwhy_history_split(schedwhy_history* history, int32_t tid, i
 schedwhy_status schedwhy_history_intervals(schedwhy_history* history, int32_t tid, int64_t start_ns,
                                            int64_t end_ns, int64_t timeout_ns, schedwhy_interval_fn visit,
                                            void* user);
+/* This one waits until 200 ms after `end_ns`, for the samples of quotas and stolen time. */
+schedwhy_status schedwhy_history_explain(schedwhy_history* history, int32_t tid, int64_t start_ns,
+                                         int64_t end_ns, int64_t timeout_ns,
+                                         const schedwhy_explanation** explanation);
 
 /* ---- Which cores? ---- */
 
@@ -421,6 +462,9 @@ schedwhy_status schedwhy_trace_summary(schedwhy_trace* trace, const schedwhy_fil
 /* Each thread's come in time order, without gaps; those of different threads are mixed. */
 schedwhy_status schedwhy_trace_intervals(schedwhy_trace* trace, const schedwhy_filter* filter,
                                          schedwhy_interval_fn visit, void* user);
+/* The filter must leave one thread. Its range is what is explained. */
+schedwhy_status schedwhy_trace_explain(schedwhy_trace* trace, const schedwhy_filter* filter,
+                                       const schedwhy_explanation** explanation);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -148,6 +148,10 @@ inline Summary taken(const schedwhy_summary* summary) {
   return from_c(*Owner<const schedwhy_summary, schedwhy_summary_free>(summary));
 }
 
+inline Explanation taken(const schedwhy_explanation* explanation) {
+  return from_c(*Owner<const schedwhy_explanation, schedwhy_explanation_free>(explanation));
+}
+
 inline schedwhy_cores_options to_c(const CoresOptions& options) {
   auto c = sized<schedwhy_cores_options>();
   c.source = text_or_null(options.source);
@@ -228,7 +232,7 @@ class History {
     handle_.reset(detail::made<schedwhy_history>(schedwhy_history_open, &c));
   }
 
-  // Whether a question about the time until `end` would be answered at once.
+  // Whether a split or the intervals until `end` would come at once. An explanation needs 200 ms more.
   bool has_reached(TimePoint end) const { return info().range.end >= end; }
 
   Split split(Range range, int tid = 0, Duration timeout = forever) const {
@@ -242,6 +246,11 @@ class History {
   }
   std::vector<Interval> off_core(Range range, int tid = 0, Duration timeout = forever) const {
     return detail::without_running(intervals(range, tid, timeout));
+  }
+  Explanation explain(Range range, int tid = 0, Duration timeout = forever) const {
+    return detail::taken(detail::made<const schedwhy_explanation>(schedwhy_history_explain, get(), tid,
+                                                                  detail::to_c(range.start),
+                                                                  detail::to_c(range.end), timeout.count()));
   }
 
   Info info() const { return detail::from_c(detail::filled<schedwhy_info>(schedwhy_history_info, get())); }
@@ -366,6 +375,10 @@ class Trace {
   std::vector<Interval> intervals(const TraceFilter& filter = {}) const {
     const schedwhy_filter c = detail::to_c(filter);
     return detail::collected(schedwhy_trace_intervals, get(), &c);
+  }
+  Explanation explain(const TraceFilter& filter) const {
+    const schedwhy_filter c = detail::to_c(filter);
+    return detail::taken(detail::made<const schedwhy_explanation>(schedwhy_trace_explain, get(), &c));
   }
 
   Info info() const { return detail::from_c(detail::filled<schedwhy_info>(schedwhy_trace_info, get())); }

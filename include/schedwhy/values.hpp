@@ -98,6 +98,27 @@ struct Summary {
   std::vector<Remark> findings;
 };
 
+struct Cause {
+  std::string kind;
+  std::string text;
+  Duration duration = {};
+  std::optional<int> cpu;
+  std::optional<Actor> by;
+  std::vector<Actor> via;
+  bool inferred = false, via_cut = false;
+  std::vector<Remark> conditions;
+};
+
+struct Explanation {
+  Range range;
+  Actor thread;
+  Verdict verdict = Verdict::unknown;
+  std::string sentence;
+  std::string text;
+  std::vector<Cause> causes;
+  std::vector<std::string> advice;
+};
+
 struct Notice {
   enum class Kind : std::int32_t {
     queued = 1,
@@ -180,6 +201,7 @@ inline Split from_c(const schedwhy_split& c) {
 inline CoreTime from_c(const schedwhy_core_time& c) { return {c.cpu, Duration(c.running_ns)}; }
 inline Remark from_c(const schedwhy_remark& c) { return {c.kind, c.text}; }
 inline Usage from_c(const schedwhy_usage& c);
+inline Cause from_c(const schedwhy_cause& c);
 
 template <class C>
 auto list_of(const C* const* items, std::size_t count) {
@@ -217,6 +239,30 @@ inline Usage from_c(const schedwhy_usage& c) {
 
 inline Summary from_c(const schedwhy_summary& c) {
   return {from_c(*c.info), list_of(c.processes, c.process_count), list_of(c.findings, c.finding_count)};
+}
+
+inline Cause from_c(const schedwhy_cause& c) {
+  Cause cause;
+  cause.kind = c.kind;
+  cause.text = c.text;
+  cause.duration = Duration(c.duration_ns);
+  cause.cpu = known<int>(c.cpu);
+  cause.by = actor_of(c.by);
+  cause.via = list_of(c.via, c.via_count);
+  cause.inferred = (c.flags & SCHEDWHY_CAUSE_INFERRED) != 0;
+  cause.via_cut = (c.flags & SCHEDWHY_CAUSE_VIA_CUT) != 0;
+  cause.conditions = list_of(c.conditions, c.condition_count);
+  return cause;
+}
+
+inline Explanation from_c(const schedwhy_explanation& c) {
+  return {range_of(c.start_ns, c.end_ns),
+          from_c(*c.thread),
+          static_cast<Verdict>(c.verdict),
+          c.sentence,
+          c.text,
+          list_of(c.causes, c.cause_count),
+          std::vector<std::string>(c.advice, c.advice + c.advice_count)};
 }
 
 inline Notice from_c(const schedwhy_notice& c) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <memory_resource>
 #include <string_view>
 #include <vector>

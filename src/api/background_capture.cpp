@@ -66,7 +66,8 @@ Result<> BackgroundCapture::wait_for(Lock& lock, Nanos time, Nanos deadline) {
       asked_.notify_one();
     }
     if (monotonic_now() >= deadline)
-      return Error{"The events of that time have not come in yet: ask later, or allow 100 ms.", kTooEarly};
+      return Error{"The events of that time have not come in yet: ask later, or allow a longer timeout.",
+                   kTooEarly};
     advanced_.wait_until(lock, as_time_point(deadline));
   }
   return outcome_.value_or(Ok{});

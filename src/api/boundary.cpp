@@ -8,6 +8,8 @@
 #include <atomic>
 #include <system_error>
 
+#include "render/escape.hpp"
+
 namespace schedwhy::api {
 namespace {
 
@@ -102,7 +104,7 @@ std::string in_library_words(std::string message) {
     for (std::size_t at = 0; (at = message.find(flag, at)) != std::string::npos; at += words.size())
       message.replace(at, flag.size(), words);
   }
-  return message;
+  return printable(message);
 }
 
 std::uint64_t process_generation() {

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "analysis/explain/explain.hpp"
 #include "api/background_capture.hpp"
+#include "api/explanation.hpp"
 #include "api/remembered_intervals.hpp"
 
 using namespace schedwhy;
@@ -48,13 +50,14 @@ struct Question {
   TimeRange range;
 };
 
-Result<Question> ask(schedwhy_history* history, std::int32_t tid, Nanos start, Nanos end, Nanos timeout) {
+Result<Question> ask(schedwhy_history* history, std::int32_t tid, Nanos start, Nanos end, Nanos timeout,
+                     Nanos margin = 0) {
   TRY(check_handle(history));
   TRY(check_not_negative(tid, "tid"));
   const TimeRange range = TRY(past_range(start, end));
   const Nanos deadline = TRY(deadline_after(timeout));
   BackgroundCapture::Lock lock = history->capture.lock();
-  TRY(history->capture.wait_for(lock, range.end, deadline));
+  TRY(history->capture.wait_for(lock, range.end + margin, deadline));
   const auto find = [&] {
     return find_thread(history->model->history(), getpid(), tid != 0 ? tid : calling_tid(), range);
   };
@@ -106,5 +109,20 @@ schedwhy_status schedwhy_history_intervals(schedwhy_history* history, int32_t ti
       if (visit(&interval, user) != 0) break;
     }
     return Ok{};
+  });
+}
+
+schedwhy_status schedwhy_history_explain(schedwhy_history* history, int32_t tid, int64_t start_ns,
+                                         int64_t end_ns, int64_t timeout_ns,
+                                         const schedwhy_explanation** explanation) {
+  return hand_out(explanation, [&]() -> Result<ExplanationAnswer> {
+    const Question question = TRY(ask(history, tid, start_ns, end_ns, timeout_ns, kSampleDelay));
+    const LiveModel& model = *history->model;
+    const TimeRange range = model.remembered().clip(question.range.start, question.range.end);
+    if (range.length() == 0 && question.range.length() > 0)
+      return Error{"That range is from before what the history remembers: ask sooner, or raise span_ns.",
+                   ENOENT};
+    return make_explanation(model.outline(),
+                            explain_stretch(model.outline(), model.history(), question.thread, range));
   });
 }

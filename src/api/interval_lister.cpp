@@ -43,11 +43,11 @@ ThreadId IntervalLister::take_longest_holder(ThreadId id) {
 
 void IntervalLister::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
   if (stopped_ || !selection_.has_thread(id)) return;
-  const Condition condition = condition_of(was.state, was.detail);
+  const IntervalKind kind = interval_kind(was.state, was.detail);
   const ThreadId holder = take_longest_holder(id);
   if (was.state == State::running) last_cpus_[id] = was.cpu;
-  if (condition.state == SCHEDWHY_STATE_UNKNOWN) last_cpus_[id] = SCHEDWHY_UNKNOWN;
-  schedwhy_interval interval = make_interval(condition, selection_.window.clip(was.since, end));
+  if (kind.state == SCHEDWHY_STATE_UNKNOWN) last_cpus_[id] = SCHEDWHY_UNKNOWN;
+  schedwhy_interval interval = make_interval(kind, selection_.window.clip(was.since, end));
   if (interval.start_ns == interval.end_ns) return;
 
   name_interval(interval, trace_.threads[id]);
@@ -59,8 +59,8 @@ void IntervalLister::on_interval(ThreadId id, const ThreadState& was, Nanos end,
   }
   const bool woken = cause != nullptr && cause->kind == EventKind::waking;
   const Waker waker = !was.asleep() ? was.waker : woken ? cause->waker() : Waker();
-  const Actor woken_by = has_waker(condition) ? waker_as_actor(trace_, waker) : std::nullopt;
-  const Actor held_by = has_holder(condition) ? holder_as_actor(trace_, holder) : std::nullopt;
+  const Actor woken_by = has_waker(kind) ? waker_as_actor(trace_, waker) : std::nullopt;
+  const Actor held_by = has_holder(kind) ? holder_as_actor(trace_, holder) : std::nullopt;
   interval.waker = woken_by ? &*woken_by : nullptr;
   interval.by = held_by ? &*held_by : nullptr;
   stopped_ = visit_(&interval, user_) != 0;

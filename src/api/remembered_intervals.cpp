@@ -25,7 +25,7 @@ std::int32_t core_before(const History& history, ThreadId id, const Spell& spell
   Nanos time = spell.range.start;
   for (int step = 0; step < kMostBack; ++step) {
     const std::vector<Spell> before = history.spells(id, {time - 1, time});
-    if (before.empty() || condition_of(before.back().state, before.back().detail) == kLost) break;
+    if (before.empty() || interval_kind(before.back().state, before.back().detail) == kLost) break;
     if (before.back().state == State::running) return before.back().cpu;
     time = before.back().range.start;
   }
@@ -34,17 +34,17 @@ std::int32_t core_before(const History& history, ThreadId id, const Spell& spell
 
 schedwhy_interval describe(const History& history, ThreadId id, const Spell& spell, TimeRange range,
                            Arena& arena) {
-  const Condition condition = condition_of(spell.state, spell.detail);
-  schedwhy_interval interval = make_interval(condition, range.clip(spell.range.start, spell.range.end));
+  const IntervalKind kind = interval_kind(spell.state, spell.detail);
+  schedwhy_interval interval = make_interval(kind, range.clip(spell.range.start, spell.range.end));
   if (spell.state == State::running) {
     interval.from_cpu = interval.to_cpu = spell.cpu;
-  } else if (condition.state != SCHEDWHY_STATE_UNKNOWN) {
+  } else if (kind.state != SCHEDWHY_STATE_UNKNOWN) {
     interval.from_cpu = core_before(history, id, spell);
     interval.to_cpu = core_after(history, id, spell);
   }
   const TraceOutline& trace = history.trace();
-  if (has_waker(condition)) interval.waker = keep_actor(arena, waker_as_actor(trace, spell.waker));
-  if (has_holder(condition) && trace.info.sees.other_threads)
+  if (has_waker(kind)) interval.waker = keep_actor(arena, waker_as_actor(trace, spell.waker));
+  if (has_holder(kind) && trace.info.sees.other_threads)
     interval.by = keep_actor(arena, holder_as_actor(trace, longest_holder(history, id, spell)));
   return interval;
 }
@@ -56,7 +56,7 @@ std::optional<ThreadId> find_thread(const History& history, std::uint32_t pid, s
   const std::vector<ThreadInfo>& threads = history.trace().threads;
   std::optional<ThreadId> found;
   for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
-    if (threads[id].tid != tid || (pid != 0 && threads[id].pid != pid)) continue;
+    if (threads[id].tid != tid || threads[id].pid != pid) continue;
     if (!found || history.spells(*found, range).empty()) found = id;
   }
   return found;
@@ -66,10 +66,10 @@ std::vector<schedwhy_interval> remembered_intervals(const LiveModel& model, Thre
                                                     Arena& arena) {
   std::vector<schedwhy_interval> intervals;
   Nanos reached = range.start;
-  const auto fill_until = [&](Nanos time, Condition condition) {
+  const auto fill_until = [&](Nanos time, IntervalKind kind) {
     if (range.clamp(time) > reached)
       intervals.push_back(
-          make_interval(condition, {std::exchange(reached, range.clamp(time)), range.clamp(time)}));
+          make_interval(kind, {std::exchange(reached, range.clamp(time)), range.clamp(time)}));
   };
   const TimeRange remembered = model.remembered();
   fill_until(model.outline().range.start, kNoEvidence);

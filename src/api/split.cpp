@@ -8,10 +8,10 @@
 
 namespace schedwhy::api {
 
-schedwhy_interval make_interval(Condition condition, TimeRange range) {
+schedwhy_interval make_interval(IntervalKind kind, TimeRange range) {
   return {.size = sizeof(schedwhy_interval),
-          .state = condition.state,
-          .reason = condition.reason,
+          .state = kind.state,
+          .reason = kind.reason,
           .pid = SCHEDWHY_UNKNOWN,
           .tid = SCHEDWHY_UNKNOWN,
           .from_cpu = SCHEDWHY_UNKNOWN,

@@ -7,17 +7,17 @@
 namespace schedwhy::api {
 
 // A state and its reason, in the numbers of the C interface.
-struct Condition {
+struct IntervalKind {
   std::int32_t state = SCHEDWHY_STATE_UNKNOWN;
   std::int32_t reason = SCHEDWHY_REASON_NONE;
 
-  bool operator==(const Condition&) const = default;
+  bool operator==(const IntervalKind&) const = default;
 };
-constexpr Condition kNoEvidence{SCHEDWHY_STATE_UNKNOWN, SCHEDWHY_REASON_NO_EVIDENCE};
-constexpr Condition kLost{SCHEDWHY_STATE_UNKNOWN, SCHEDWHY_REASON_LOST};
+constexpr IntervalKind kNoEvidence{SCHEDWHY_STATE_UNKNOWN, SCHEDWHY_REASON_NO_EVIDENCE};
+constexpr IntervalKind kLost{SCHEDWHY_STATE_UNKNOWN, SCHEDWHY_REASON_LOST};
 
 // All else is unknown.
-schedwhy_interval make_interval(Condition condition, TimeRange range);
+schedwhy_interval make_interval(IntervalKind kind, TimeRange range);
 
 // Sums one thread's intervals, which come in order. The time that they leave out is unknown.
 class SplitSum {

@@ -14,12 +14,12 @@
 namespace schedwhy::api {
 namespace {
 
-constexpr Condition kRunning{SCHEDWHY_STATE_RUNNING, SCHEDWHY_REASON_NONE};
-constexpr Condition kPreempted{SCHEDWHY_STATE_QUEUED, SCHEDWHY_REASON_PREEMPTED};
-constexpr Condition kWaiting{SCHEDWHY_STATE_WAITING, SCHEDWHY_REASON_NONE};
+constexpr IntervalKind kRunning{SCHEDWHY_STATE_RUNNING, SCHEDWHY_REASON_NONE};
+constexpr IntervalKind kPreempted{SCHEDWHY_STATE_QUEUED, SCHEDWHY_REASON_PREEMPTED};
+constexpr IntervalKind kWaiting{SCHEDWHY_STATE_WAITING, SCHEDWHY_REASON_NONE};
 
 // Of another thread, which may not switch for a long time.
-std::pair<Condition, std::int32_t> locate(std::uint32_t tid) {
+std::pair<IntervalKind, std::int32_t> locate(std::uint32_t tid) {
   const std::optional<bool> on_core = is_on_core(tid);
   const std::optional<ProcStat> stat =
       proc_is_ours()
@@ -61,9 +61,9 @@ std::optional<SwitchLog::Record> SwitchLog::read(Position position) const {
   const std::uint64_t time = buffer_.word(position + 8);
   const std::uint64_t cpu = buffer_.word(position + 16);
   if (buffer_.head() - position > reach_) return std::nullopt;
-  const Condition after = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0           ? kRunning
-                          : (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? kPreempted
-                                                                                     : kWaiting;
+  const IntervalKind after = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0           ? kRunning
+                             : (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? kPreempted
+                                                                                        : kWaiting;
   return Record{static_cast<Nanos>(time) + clock_offset_, static_cast<std::int32_t>(cpu), after,
                 header.type == PERF_RECORD_SWITCH};
 }

@@ -42,7 +42,7 @@ class SwitchLog {
     Position position_;  // of the record that ends the open interval
     Position first_read_;
     std::int64_t skipped_ = 0;
-    Condition open_;
+    IntervalKind open_;
     std::int32_t last_cpu_ = SCHEDWHY_UNKNOWN;
   };
 
@@ -52,7 +52,7 @@ class SwitchLog {
   struct Record {
     Nanos time = 0;
     std::int32_t cpu = 0;
-    Condition after;
+    IntervalKind after;
     bool written = false;  // false for the blank space before the first
   };
 
@@ -64,7 +64,7 @@ class SwitchLog {
   Position reach_ = 0;  // how far behind the head a record is still whole
   Nanos clock_offset_ = 0;
   Nanos opened_at_ = 0;
-  Condition at_opening_;
+  IntervalKind at_opening_;
   std::int32_t cpu_at_opening_ = SCHEDWHY_UNKNOWN;
 };
 

@@ -2,8 +2,10 @@
 
 #include "analysis/summary_columns.hpp"
 #include "api/boundary.hpp"
+#include "api/explanation.hpp"
 #include "api/interval_lister.hpp"
 #include "api/usage.hpp"
+#include "pipeline/explain_file.hpp"
 #include "pipeline/replay.hpp"
 #include "pipeline/summarize.hpp"
 #include "store/input.hpp"
@@ -60,6 +62,20 @@ Result<Selection> select_from(const schedwhy_trace* trace, const schedwhy_filter
   if (std::ranges::count(selection->threads, 1) > 0) return selection;
   return Error{fmt::format("No thread in this trace that the filter allows has the tid {}.", wanted.tid),
                ESRCH};
+}
+
+Result<> require_switches(const TraceOutline& trace) {
+  if (trace.info.sees.switches) return Ok{};
+  return Error{"This trace holds sampled totals and no intervals: read its summary.", ENOTSUP};
+}
+
+// Of threads that had one name or tid at different times, the range picks.
+Result<ThreadId> only_thread(const store::TraceFile& file, const Selection& selection) {
+  if (std::ranges::count(selection.threads, 1) == 1)
+    return static_cast<ThreadId>(std::ranges::find(selection.threads, 1) - selection.threads.begin());
+  const Summary alive = TRY(summarize(file, selection, {.findings = false, .workers = 1}));
+  if (alive.threads.size() == 1) return alive.threads.front().id;
+  return misuse(fmt::format("The filter leaves {} threads, not one: set its tid.", alive.threads.size()));
 }
 
 UsageRow row_of(const Summary& summary, const SummaryRow& row) {
@@ -119,9 +135,19 @@ schedwhy_status schedwhy_trace_intervals(schedwhy_trace* trace, const schedwhy_f
     if (visit == nullptr) return null_argument("The visitor");
     const Selection selection = TRY(select_from(trace, filter));
     const TraceOutline& outline = trace->file.outline();
-    if (!outline.info.sees.switches)
-      return Error{"This trace holds sampled totals and no intervals: read its summary.", ENOTSUP};
+    TRY(require_switches(outline));
     IntervalLister lister(outline, selection, visit, user);
     return replay(trace->file, chunks_from(trace->file, selection.window.start), lister);
+  });
+}
+
+schedwhy_status schedwhy_trace_explain(schedwhy_trace* trace, const schedwhy_filter* filter,
+                                       const schedwhy_explanation** explanation) {
+  return hand_out(explanation, [&]() -> Result<ExplanationAnswer> {
+    const Selection selection = TRY(select_from(trace, filter));
+    TRY(require_switches(trace->file.outline()));
+    const ThreadId thread = TRY(only_thread(trace->file, selection));
+    return make_explanation(trace->file.outline(),
+                            TRY(explain_in_file(trace->file, thread, selection.window)));
   });
 }

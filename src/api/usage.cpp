@@ -63,8 +63,7 @@ void SummaryBuilder::add_process(const UsageRow& process, const std::vector<Usag
 }
 
 void SummaryBuilder::add_finding(const Finding& finding) {
-  Arena& arena = answer_->arena;
-  findings_.push_back(arena.keep(schedwhy_remark{0, arena.text(finding.kind), arena.text(finding.text)}));
+  findings_.push_back(keep_remark(answer_->arena, finding.kind, finding.text));
 }
 
 SummaryAnswer SummaryBuilder::finish() {

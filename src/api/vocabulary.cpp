@@ -1,6 +1,7 @@
 #include "api/vocabulary.hpp"
 
 #include "event/names.hpp"
+#include "render/escape.hpp"
 
 namespace schedwhy::api {
 namespace {
@@ -22,7 +23,7 @@ schedwhy_actor make_actor(std::int32_t kind, const char* name) {
 
 }  // namespace
 
-Condition condition_of(State state, Detail detail) {
+IntervalKind interval_kind(State state, Detail detail) {
   switch (state) {
     case State::running: return {SCHEDWHY_STATE_RUNNING, SCHEDWHY_REASON_NONE};
     case State::queued: return {SCHEDWHY_STATE_QUEUED, reason_to_wait(detail)};
@@ -94,13 +95,17 @@ const schedwhy_actor* keep_actor(Arena& arena, Actor actor) {
   return arena.keep(*actor);
 }
 
-bool has_waker(Condition condition) {
-  return condition.state >= SCHEDWHY_STATE_SLEEPING || condition.reason == SCHEDWHY_REASON_WOKEN ||
-         condition.reason == SCHEDWHY_REASON_CREATED;
+const schedwhy_remark* keep_remark(Arena& arena, std::string_view kind, std::string_view text) {
+  return arena.keep(schedwhy_remark{0, arena.text(kind), arena.text(printable(text))});
 }
 
-bool has_holder(Condition condition) {
-  return condition.state == SCHEDWHY_STATE_QUEUED && condition.reason != SCHEDWHY_REASON_THROTTLED;
+bool has_waker(IntervalKind kind) {
+  return kind.state >= SCHEDWHY_STATE_SLEEPING || kind.reason == SCHEDWHY_REASON_WOKEN ||
+         kind.reason == SCHEDWHY_REASON_CREATED;
+}
+
+bool has_holder(IntervalKind kind) {
+  return kind.state == SCHEDWHY_STATE_QUEUED && kind.reason != SCHEDWHY_REASON_THROTTLED;
 }
 
 }  // namespace schedwhy::api

@@ -9,7 +9,7 @@
 
 namespace schedwhy::api {
 
-Condition condition_of(State state, Detail detail);
+IntervalKind interval_kind(State state, Detail detail);
 inline std::int32_t id_or_unknown(std::uint32_t id) {
   return id != 0 ? static_cast<std::int32_t>(id) : SCHEDWHY_UNKNOWN;
 }
@@ -26,8 +26,10 @@ Actor waker_as_actor(const TraceOutline& trace, Waker waker);
 // With a copy of its name. Null for nothing.
 const schedwhy_actor* keep_actor(Arena& arena, Actor actor);
 
+const schedwhy_remark* keep_remark(Arena& arena, std::string_view kind, std::string_view text);
+
 // Whether an interval names a waker, and whether it names who held its core.
-bool has_waker(Condition condition);
-bool has_holder(Condition condition);
+bool has_waker(IntervalKind kind);
+bool has_holder(IntervalKind kind);
 
 }  // namespace schedwhy::api

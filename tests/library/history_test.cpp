@@ -46,6 +46,7 @@ TEST_P(Histories, SayWhenTheyLagAndWhatTheyForgot) {
   history.split(last(1ms));
   EXPECT_EQ(history.split(first, 0, 0ns).unknown, first.length());
   EXPECT_EQ(history.intervals(first).at(0).reason, Reason::lost);
+  EXPECT_EQ(status_of([&] { history.explain(first); }), SCHEDWHY_E_NOT_FOUND);
 }
 
 using PrivilegedHistories = SourceTest;

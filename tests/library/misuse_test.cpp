@@ -21,6 +21,7 @@ TEST(Misuse, NullHandlesAndResultsAreErrors) {
   schedwhy_split split{.size = sizeof split};
   schedwhy_info info{.size = sizeof info};
   const schedwhy_summary* summary = nullptr;
+  const schedwhy_explanation* explanation = nullptr;
   const schedwhy_notice* notice = nullptr;
   schedwhy_recording* recording = nullptr;
   schedwhy_trace* trace = nullptr;
@@ -41,6 +42,8 @@ TEST(Misuse, NullHandlesAndResultsAreErrors) {
       schedwhy_history_info(nullptr, &info),
       schedwhy_history_split(nullptr, 0, 0, 1, 0, &split),
       schedwhy_history_intervals(nullptr, 0, 0, 1, 0, ignore, nullptr),
+      schedwhy_history_explain(nullptr, 0, 0, 1, 0, &explanation),
+      schedwhy_trace_explain(nullptr, nullptr, &explanation),
       schedwhy_cores(0, 1, nullptr, nullptr),
       schedwhy_sampler_open(0, nullptr, nullptr),
       schedwhy_sampler_sample(nullptr, &summary),
@@ -66,6 +69,7 @@ TEST(Misuse, NullHandlesAndResultsAreErrors) {
   schedwhy_recording_close(nullptr);
   schedwhy_trace_close(nullptr);
   schedwhy_summary_free(nullptr);
+  schedwhy_explanation_free(nullptr);
 }
 
 TEST(Misuse, FramesMustBeBegun) {

@@ -96,8 +96,10 @@ frame_stalls_tells_three_stalls_apart() {
   expect '^frame 30 .*not my fault'
   [ "$(id -u)" = 0 ] || return 0
   "$build/frame_stalls" >out
-  expect 'queued for .* behind hog'
-  expect 'waiting for .* woken by'
+  expect 'It was its own code'
+  expect 'It was waiting: .* timer'
+  expect 'It was the scheduler'
+  expect ' hog '
 }
 
 core_usage_measures_a_process() {

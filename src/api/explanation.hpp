@@ -1,0 +1,12 @@
+#pragma once
+
+#include "analysis/explain/stall.hpp"
+#include "api/vocabulary.hpp"
+
+namespace schedwhy::api {
+
+using ExplanationAnswer = std::unique_ptr<Answer<schedwhy_explanation>>;
+
+ExplanationAnswer make_explanation(const TraceOutline& trace, const Stall& stall);
+
+}  // namespace schedwhy::api
