@@ -68,8 +68,8 @@ Error explain_syscall_refusal(const std::string& name, const Error& cause) {
       cause.code == EACCES || cause.code == EPERM ? "that needs root, so use sudo" : cause.message;
   if (why.ends_with('.')) why.pop_back();
   return {fmt::format(
-              "Cannot mark the system call {0}: {1}. Or mark the C library's function for it, which works "
-              "for any user: --mark-function libc.so.6:{0}@end",
+              "Cannot mark the system call {0}: {1}. Or mark the C library's function for it, which needs "
+              "no root: --mark-function libc.so.6:{0}@end",
               name, why),
           cause.code};
 }
