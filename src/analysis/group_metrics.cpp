@@ -12,7 +12,27 @@ double seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
 
 }  // namespace
 
-void GroupMetrics::on_event(const Event& event, const Batch& /*batch*/) {
+GroupMetrics::GroupMetrics(const TraceOutline& trace, const Selection& selection, const Options& options)
+    : trace_(trace),
+      selection_(selection),
+      options_(options),
+      jobs_(trace, selection, options.jobs,
+            [this](const Loop& loop, std::span<const Job> jobs) { count_jobs(loop, jobs); }) {}
+
+void GroupMetrics::follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores) {
+  threads_ = &threads;
+  jobs_.follow(threads, cores);
+}
+
+void GroupMetrics::count_jobs(const Loop& loop, std::span<const Job> jobs) {
+  Group& group = group_of(loop.thread);
+  Jobs& totals = loop.boundaries == Boundaries::inferred ? group.inferred : group.marked;
+  totals.count += std::ssize(jobs);
+  totals.missed += std::ranges::count_if(jobs, [](const Job& job) { return job.missed() == true; });
+}
+
+void GroupMetrics::on_event(const Event& event, const Batch& batch) {
+  jobs_.on_event(event, batch);
   if (event.kind <= EventKind::migrate) [[likely]]
     return;
   // The outline is a batch ahead, so a new process is known by its own name from its first wait.
@@ -49,6 +69,7 @@ GroupMetrics::Group& GroupMetrics::group_of(ThreadId id) {
 }
 
 void GroupMetrics::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+  jobs_.on_interval(id, was, end, cause);
   if (was.state != State::queued || !selection_.has_thread(id) || !selection_.has_cpu(was.cpu)) return;
   Group& group = group_of(id);
   if (was.detail == Detail::throttled)

@@ -4,8 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "analysis/selection.hpp"
-#include "state/observer.hpp"
+#include "analysis/jobs/live_jobs.hpp"
 
 namespace schedwhy {
 
@@ -16,6 +15,7 @@ class GroupMetrics : public Observer {
   struct Options {
     By by = By::process;
     std::size_t most_groups = 100;  // kOverflow included
+    JobOptions jobs = {};
   };
 
   static constexpr std::string_view kOverflow = "(other)";
@@ -24,24 +24,28 @@ class GroupMetrics : public Observer {
                                                  10 * kMillisecond,  25 * kMillisecond,   50 * kMillisecond,
                                                  100 * kMillisecond, 250 * kMillisecond,  kSecond};
 
+  struct Jobs {
+    std::int64_t count = 0;
+    std::int64_t missed = 0;
+  };
   struct Group {
     std::array<std::int64_t, kBounds.size() + 1> waits{};  // by the first bound that each is not above
     // In seconds, since the sum of many threads can outgrow 64 bits of nanoseconds.
     double queued = 0;
     double throttled = 0;
+    Jobs marked;
+    Jobs inferred;
     Nanos longest_open_wait = 0;
     Nanos last_used = 0;
   };
   using Groups = std::map<std::string, Group, std::less<>>;  // by printable label
 
-  GroupMetrics(const TraceOutline& trace, const Selection& selection, Options options)
-      : trace_(trace), selection_(selection), options_(options) {}
+  GroupMetrics(const TraceOutline& trace, const Selection& selection, const Options& options);
+  GroupMetrics(const GroupMetrics&) = delete;
 
-  void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& /*cores*/) {
-    threads_ = &threads;
-  }
-  void pass_time(Nanos /*now*/) {}
-  void finish(Nanos /*end*/) {}
+  void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores);
+  void pass_time(Nanos now) { jobs_.pass_time(now); }
+  void finish(Nanos end) { jobs_.finish(end); }
 
   void on_event(const Event& event, const Batch& batch);
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
@@ -59,6 +63,7 @@ class GroupMetrics : public Observer {
   };
 
   void describe(ThreadId id, const ThreadInfo& thread);
+  void count_jobs(const Loop& loop, std::span<const Job> jobs);
   Group& group_of(ThreadId id);
 
   const TraceOutline& trace_;
@@ -67,6 +72,7 @@ class GroupMetrics : public Observer {
   const std::vector<ThreadState>* threads_ = nullptr;
   std::vector<Member> members_;                          // by id
   std::unordered_map<std::uint32_t, ThreadId> leaders_;  // by process
+  LiveJobs jobs_;
   Groups groups_;
   bool overflowed_ = false;
   std::int64_t gaps_ = 0;

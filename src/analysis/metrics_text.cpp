@@ -47,6 +47,15 @@ void write_histogram(Exposition& out, const std::string& label, const Group& gro
   out.sample(label, count, "_count");
 }
 
+// A group with no loop has no deadline to miss.
+void write_jobs(Exposition& out, const std::string& label, const Group& group,
+                std::int64_t GroupMetrics::Jobs::*figure) {
+  if (group.marked.count > 0)
+    out.sample(label + "," + label_of("boundaries", "marked"), group.marked.*figure);
+  if (group.inferred.count > 0)
+    out.sample(label + "," + label_of("boundaries", "inferred"), group.inferred.*figure);
+}
+
 void write_own(Exposition& out, const TraceOutline& trace, const GroupMetrics& metrics, Nanos wall_clock) {
   out.begin("lost_events_total", "counter", "Events that the kernel's buffers lost, at least.");
   out.sample({}, trace.counts.lost_events);
@@ -80,6 +89,11 @@ std::string metrics_text(const TraceOutline& trace, GroupMetrics& metrics, Nanos
     out.begin("throttled_seconds_total", "counter", "Time that threads were held back by a CPU limit.");
     for (const auto& [label, group] : groups) out.sample(label, group->throttled);
   }
+  out.begin("jobs_total", "counter", "Frames, and iterations of loops.");
+  for (const auto& [label, group] : groups) write_jobs(out, label, *group, &GroupMetrics::Jobs::count);
+  out.begin("deadline_misses_total", "counter",
+            "Jobs that took longer than the deadline, or else their period.");
+  for (const auto& [label, group] : groups) write_jobs(out, label, *group, &GroupMetrics::Jobs::missed);
   write_own(out, trace, metrics, wall_clock);
   return out.text + "# EOF\n";
 }

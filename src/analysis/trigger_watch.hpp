@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "analysis/jobs/live_jobs.hpp"
 #include "analysis/queue_watch.hpp"
 
 namespace schedwhy {
@@ -18,7 +19,9 @@ struct Trigger {
   bool open = false;  // the stall goes on, and is known up to its range's end
   ThreadId id = 0;
   ThreadInfo thread;
-  std::string text;  // of a mark; untrusted bytes
+  std::string text;       // of a mark; untrusted bytes
+  Nanos deadline = 0;     // of a late job
+  bool inferred = false;  // its boundaries
 };
 
 // Finds the triggers among the events of the selected threads.
@@ -26,6 +29,9 @@ class TriggerWatch : public Observer {
  public:
   struct Options {
     std::optional<Nanos> longer_than;
+    std::optional<JobOptions> late_jobs;
+
+    bool any() const { return longer_than || late_jobs; }
   };
   class Listener {
    public:
@@ -48,12 +54,14 @@ class TriggerWatch : public Observer {
 
  private:
   void on_notice(const Notice& notice);
+  void on_jobs(const Loop& loop, std::span<const Job> jobs);
   Trigger trigger_of(Trigger::Kind kind, ThreadId id, TimeRange stall) const;
 
   const TraceOutline& trace_;
-  const Selection& selection_;
+  bool has_deadline_;
   Listener& listener_;
   std::optional<QueueWatch> waits_;
+  std::optional<LiveJobs> jobs_;
 };
 
 }  // namespace schedwhy

@@ -47,6 +47,12 @@ Result<std::size_t> parse_count(std::string_view option, std::string_view text, 
   return usage_error(fmt::format("{}: '{}' is not a number from {} to {}.", option, text, least, most));
 }
 
+Result<Nanos> parse_deadline(std::string_view text) {
+  const Nanos deadline = TRY(value_of("--deadline", parse_duration(text)));
+  if (deadline == 0) return usage_error("--deadline must be more than 0, like 16.7ms.");
+  return deadline;
+}
+
 Result<std::size_t> parse_size(std::string_view option, std::string_view text, std::size_t least) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const std::string_view unit = text.substr(digits);

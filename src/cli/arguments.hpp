@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/time.hpp"
 #include "cli/command.hpp"
 
 // Values that several commands take. A malformed one is a usage error.
@@ -14,6 +15,8 @@ Result<std::vector<std::uint32_t>> parse_pids(std::string_view option,
 Result<std::size_t> parse_rows(std::string_view text);
 Result<std::size_t> parse_count(std::string_view option, std::string_view text, std::size_t least,
                                 std::size_t most);
+// The value of --deadline.
+Result<Nanos> parse_deadline(std::string_view text);
 // "64K", "16M": from `least`, which is whole kibibytes, to 1G.
 Result<std::size_t> parse_size(std::string_view option, std::string_view text, std::size_t least);
 inline Result<std::size_t> parse_buffer_size(std::string_view text) {

@@ -40,8 +40,9 @@ void FlightRecorder::finish() {
 }
 
 void FlightRecorder::on_trigger(Trigger trigger) {
-  // Such as the frame that ends long after the wait in it was saved.
-  if (trigger.is_stall() && trigger.stall.start < saved_stall_until_) return;
+  // Such as a frame that ends long after the wait in it was saved, or one that was inferred only later.
+  if (trigger.is_stall() && (trigger.stall.start < saved_stall_until_ || trigger.stall.end < saved_until_))
+    return;
   ++pending_.count;
   if (pending_.triggers.size() < kMostTriggers) pending_.triggers.push_back(std::move(trigger));
 }
@@ -71,8 +72,9 @@ Nanos FlightRecorder::due() const {
 void FlightRecorder::hand_over() {
   Incident incident = std::exchange(pending_, {});
   incident.window = recent_.window();
+  saved_until_ = incident.window.range().end;
   for (Trigger& trigger : incident.triggers) {
-    if (trigger.open) trigger.stall.end = std::max(trigger.stall.end, incident.window.range().end);
+    if (trigger.open) trigger.stall.end = std::max(trigger.stall.end, saved_until_);
     if (trigger.is_stall()) saved_stall_until_ = std::max(saved_stall_until_, trigger.stall.end);
   }
   sink_(std::move(incident));

@@ -50,6 +50,7 @@ class FlightRecorder : private TriggerWatch::Listener {
   RecentTrace recent_;
   LiveWatch<TriggerWatch> watch_;
   Incident pending_;
+  Nanos saved_until_ = 0;
   Nanos saved_stall_until_ = 0;
 };
 

@@ -116,6 +116,24 @@ class LiveStory : public ScratchTest {
     begin_stall(from);
     switch_at(to, kRival, SwitchReason::sleep, kWorker);
   }
+  // The worker wakes, marks the end of a frame after so long, and sleeps again.
+  void frame(double time, double length, bool marked = true) {
+    pass(time);
+    builder_.waking(at(time), 0, kWorker, 0, {WakerKind::timer, 0});
+    switch_at(time, 0, SwitchReason::preempted, kWorker);
+    pass(time + length);
+    if (marked)
+      builder_.mark({.time = at(time + length), .pid = kWorker, .tid = kWorker, .kind = MarkKind::frame_end});
+    switch_at(time + length, kWorker, SwitchReason::sleep, 0);
+  }
+  // One every 20 ms, of which the hundredth takes 30 ms and the place of the next.
+  void play_frames(bool marked) {
+    switch_at(1, kWorker, SwitchReason::sleep, 0);
+    for (int i = 1; i <= 200; ++i) {
+      if (i != 101) frame(20.0 * i, i == 100 ? 30 : i == 150 ? 12 : 4, marked);
+    }
+    pass(4010);
+  }
   // A process that runs for a millisecond.
   void visit(double time, Tid tid, const std::string& name) {
     pass(time);
@@ -137,10 +155,13 @@ class Flight : public LiveStory {
     options_.after = ms(100);
     options_.triggers.longer_than = ms(20);
     builder_.reuse_ids_after(options_.id_reuse_delay());
-    recorder_.emplace(machine("0"), options_, [this](Incident one) { incidents_.push_back(std::move(one)); });
+    start();
     consume_ = [this](const Batch& batch) { recorder_->add(batch); };
   }
 
+  void start() {
+    recorder_.emplace(machine("0"), options_, [this](Incident one) { incidents_.push_back(std::move(one)); });
+  }
   void save(const Incident& incident) {
     const Descriptor file(open(path("trace.schedwhy").c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600));
     ASSERT_TRUE(incident.window.write_to(file.get()));
@@ -201,6 +222,27 @@ TEST_F(Flight, AWaitThatProvesToBeAMissingEventSavesNothing) {
   switch_at(150, kWorker, SwitchReason::sleep, 0);
   pass(2000);
   EXPECT_EQ(incidents_.size(), 0);
+}
+
+TEST_F(Flight, EachFrameBeyondTheDeadlineTriggers) {
+  options_.triggers.late_jobs = {.deadline = ms(10)};
+  start();
+  play_frames(true);
+  recorder_->finish();
+  ASSERT_EQ(incidents_.size(), 2);
+  EXPECT_EQ(incidents_[0].triggers.at(0).stall, (TimeRange{at(2000), at(2030)}));
+  EXPECT_EQ(incidents_[1].triggers.at(0).stall, (TimeRange{at(3000), at(3012)}));
+}
+
+TEST_F(Flight, ALoopWithoutMarksTriggersWhenItMissesItsPeriod) {
+  options_.triggers.late_jobs.emplace();
+  start();
+  play_frames(false);
+  recorder_->finish();
+  ASSERT_EQ(incidents_.size(), 1);
+  EXPECT_TRUE(incidents_[0].triggers.at(0).inferred);
+  EXPECT_EQ(incidents_[0].triggers.at(0).stall.start, at(2000));
+  EXPECT_TRUE(incidents_[0].window.range().contains(at(2000)));
 }
 
 TEST_F(Flight, IdsAreReusedUnderChurnButNeverWithinATrace) {
@@ -290,6 +332,15 @@ TEST_F(Metrics, CountEachWaitOnceWithItsThrottledPartAndShowOneThatGoesOn) {
   }
 }
 
+TEST_F(Metrics, CountFramesAndThoseThatMissTheirPeriod) {
+  start({});
+  play_frames(true);
+  watch_->finish();
+  EXPECT_THAT(text(), HasSubstr("schedwhy_jobs_total{process=\"worker\",boundaries=\"marked\"} 199\n"));
+  EXPECT_THAT(text(),
+              HasSubstr("schedwhy_deadline_misses_total{process=\"worker\",boundaries=\"marked\"} 1\n"));
+}
+
 TEST_F(Metrics, GroupsBeyondTheCapAreAddedUpUntilIdleOnesMakeRoom) {
   start({.most_groups = 4});
   for (int i = 1; i <= 10; ++i) visit(10.0 * i, 100 + i, "p" + std::to_string(i));
@@ -298,7 +349,7 @@ TEST_F(Metrics, GroupsBeyondTheCapAreAddedUpUntilIdleOnesMakeRoom) {
   EXPECT_THAT(full, HasSubstr("_count{process=\"(other)\"} 8\n"));
   std::size_t series = 0;
   for (std::size_t at = 0; (at = full.find("\nschedwhy_", at + 1)) != std::string::npos;) ++series;
-  EXPECT_EQ(series, kOwnSeries + 4 * kSeriesOfGroup);
+  EXPECT_EQ(series, kOwnSeries + 4 * (kSeriesOfGroup - 4)) << "none has a loop";
 
   now_ = 1'000'000;
   visit(1'000'001, 200, "late");

@@ -12,6 +12,7 @@
 #include <latch>
 #include <utility>
 
+#include "schedwhy/mark.h"
 #include "workload/threads.hpp"
 
 namespace workload {
@@ -54,7 +55,10 @@ void one_stall(double seconds, double stall) {
     set_nice(-5);  // above whatever else the machine is doing
     pin(allowed_cpus().back());
     const auto loop_until = [](double end) {
-      for (; now() < end; nap(0.004)) spin(0.001);
+      for (; now() < end; nap(0.004)) {
+        spin(0.001);
+        SCHEDWHY_FRAME("loop");
+      }
     };
     loop_until(start + seconds / 2);
     go.count_down();
@@ -102,6 +106,7 @@ void starve(double seconds, bool real_time) {
 
 void churn(double seconds, double rate) {
   const double start = now();
+  double next = start;
   for (long born = 0; now() < start + seconds; ++born) {
     if (born % 10 != 0) {
       std::thread([born] { set_name("churn-" + std::to_string(born)); }).join();
@@ -110,7 +115,9 @@ void churn(double seconds, double rate) {
     } else {
       waitpid(child, nullptr, 0);
     }
-    nap(start + static_cast<double>(born + 1) / rate - now());
+    // After a delay it catches up only a little, so that the churn is steady.
+    next = std::max(next + 1 / rate, now() - 0.01);
+    nap(next - now());
   }
 }
 

@@ -4,7 +4,8 @@
 
 namespace workload {
 
-// `victim` loops for so many seconds. Halfway, `culprit` keeps it off its core, once, for `stall` seconds.
+// `victim` marks frames for so many seconds. Halfway, `culprit` keeps it off its core, once, for `stall`
+// seconds.
 void one_stall(double seconds, double stall);
 // `starved` and `hog` share the last core. A line says that they are there; on SIGUSR1 the hog takes the core
 // for so many seconds, or until SIGUSR2.

@@ -1,6 +1,7 @@
 #include "cli/flight/flight.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -22,13 +23,21 @@ class FlightConsumer final : public Consumer {
       : options_(std::move(options)), saver_(saver), save_at_end_(save_at_end) {}
 
   Result<> start(const TraceInfo& info) override {
-    if (options_.triggers.longer_than) TRY(require_live_switches(info));
+    if (options_.triggers.any()) TRY(require_live_switches(info));
     recorder_.emplace(info, options_, [this](Incident incident) { saver_.add(std::move(incident)); });
     return saver_.start();
   }
   void on_command(pid_t pid) override { recorder_->scene().set_command(pid); }
   Result<> add(const Batch& batch) override {
     recorder_->add(batch);
+    return Ok{};
+  }
+  // Chunks of every size come and go, and the holes between them would stay ours.
+  Result<> after_poll() override {
+    if (const Nanos now = monotonic_now(); now >= next_trim_) {
+      next_trim_ = now + kSecond;
+      malloc_trim(0);
+    }
     return Ok{};
   }
   void set_end(Nanos end) override {
@@ -55,6 +64,7 @@ class FlightConsumer final : public Consumer {
   bool save_at_end_;
   std::optional<FlightRecorder> recorder_;
   Nanos end_ = 0;
+  Nanos next_trim_ = 0;
 };
 
 Result<FlightRecorder::Options> parse(const FlightOptions& flight) {
@@ -74,6 +84,12 @@ Result<FlightRecorder::Options> parse(const FlightOptions& flight) {
       return usage_error(
           "--longer-than must be less than --last, or no trace would hold the start of a wait.");
   }
+  if (flight.deadline) {
+    JobOptions& jobs = options.triggers.late_jobs.emplace();
+    if (flight.deadline != "period") jobs.deadline = TRY(parse_deadline(*flight.deadline));
+  }
+  if (!flight.threads.empty() && !options.triggers.any())
+    return usage_error("--thread picks whose stalls trigger: add --longer-than or --deadline.");
   options.filter.threads = flight.threads;
   return options;
 }
@@ -102,6 +118,8 @@ Interface FlightOptions::added_to(Interface record) {
        &last},
       {"--longer-than", "TIME", "With --last: trigger when a target waits this long for a core.",
        &longer_than},
+      {"--deadline", "TIME|period",
+       "With --last: trigger when a frame or a loop's iteration takes longer than this.", &deadline},
       {"--thread", "NAME|TID", "With --last: only this thread's stalls trigger. Can be repeated.", &threads},
       {"--after", "TIME", "With --last: how much to keep of what follows a trigger; 500ms by default.",
        &after},
@@ -118,7 +136,8 @@ Interface FlightOptions::added_to(Interface record) {
 }
 
 bool FlightOptions::wanted() const {
-  return last || longer_than || !threads.empty() || after || max_traces || max_size || save_at_end;
+  return last || longer_than || deadline || !threads.empty() || after || max_traces || max_size ||
+         save_at_end;
 }
 
 Result<int> record_flight(const FlightOptions& flight, LiveOptions live, const std::string& path) {

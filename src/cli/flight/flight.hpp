@@ -12,6 +12,7 @@ struct FlightOptions {
 
   Argument last;
   Argument longer_than;
+  Argument deadline;
   std::vector<std::string> threads;
   Argument after;
   Argument max_traces;

@@ -8,7 +8,8 @@
 
 #include "analysis/thread_fields.hpp"
 #include "cli/arguments.hpp"
-#include "pipeline/summarize.hpp"
+#include "pipeline/explain_file.hpp"
+#include "pipeline/find_jobs.hpp"
 #include "render/figures.hpp"
 #include "render/terminal.hpp"
 
@@ -37,7 +38,10 @@ std::string what_happened(const Trigger& trigger) {
     case Trigger::Kind::long_wait:
       return trigger.open ? fmt::format("{} has waited {} for a core, and still does", who, length)
                           : fmt::format("{} waited {} for a core", who, length);
-    case Trigger::Kind::late_job: return fmt::format("{} took {} for one iteration", who, length);
+    case Trigger::Kind::late_job:
+      return fmt::format("{} took {} for {}, against a deadline of {}", who, length,
+                         trigger.inferred ? "an inferred iteration" : "a frame",
+                         format_duration(trigger.deadline));
     case Trigger::Kind::mark:
       return who + " asked for a trace" + (trigger.text.empty() ? "" : ": " + trigger.text);
     case Trigger::Kind::signal: return "SIGUSR1 asked for a trace";
@@ -45,13 +49,39 @@ std::string what_happened(const Trigger& trigger) {
   }
 }
 
-Result<> explain(Output& out, const Trigger& trigger, TraceShelf::Saved saved) {
+Result<Stall> explain_trigger(const store::TraceFile& file, const Trigger& trigger) {
+  const TraceOutline& trace = file.outline();
+  // A file numbers its threads afresh.
+  const auto found = std::ranges::find_if(trace.threads, [&](const ThreadInfo& thread) {
+    return thread.process == trigger.thread.process && thread.tid == trigger.thread.tid;
+  });
+  const TimeRange range = trace.range.clip(trigger.stall.start, trigger.stall.end);
+  if (found == trace.threads.end() || range.length() == 0)
+    return Error{"The trace does not reach back to it."};
+  const auto id = static_cast<ThreadId>(found - trace.threads.begin());
+  if (trigger.kind != Trigger::Kind::late_job) return explain_in_file(file, id, range);
+
+  Selection only{std::vector<std::uint8_t>(trace.threads.size()), {}, trace.range};
+  only.threads[id] = 1;
+  const std::vector<LoopReport> loops =
+      TRY(find_jobs(file, only, {.deadline = trigger.deadline}, {.at = range.start + range.length() / 2}));
+  std::optional<JobContext> job;
+  if (!loops.empty() && !loops.front().jobs.empty()) {
+    const NumberedJob& slow = loops.front().jobs.back();
+    if (TimeRange{slow.job.release, slow.job.end} == range) job = {slow, loops.front().typical};
+  }
+  return explain_in_file(file, id, range, job);
+}
+
+// Of the trigger's own stall. A request has none, so the worst in the trace stands for it.
+Result<std::vector<std::string>> explain(const Trigger& trigger, TraceShelf::Saved saved) {
   const store::TraceFile file = TRY(store::TraceFile::open(std::move(saved.fd), saved.path));
-  Filter filter;
-  if (trigger.is_stall()) filter.threads = {std::to_string(trigger.thread.tid)};
-  const Summary summary = TRY(summarize(file, TRY(select(file.outline(), filter)), {.workers = 1}));
-  for (const Finding& finding : summary.findings) write_paragraph(out, Terminal::of(out.fd()), finding.text);
-  return Ok{};
+  if (trigger.is_stall()) return stall_lines(TRY(explain_trigger(file, trigger)));
+  if (!file.outline().info.sees.switches)
+    return Error{"Its source samples totals, and sees no single stall."};
+  const Explanation worst = TRY(explain_worst(file, TRY(select(file.outline(), {})), {.most = 1}));
+  if (worst.rank == Suspect::Rank::stall && !worst.stalls.empty()) return stall_lines(worst.stalls.front());
+  return std::vector<std::string>{"It holds no stall that stands out."};
 }
 
 }  // namespace
@@ -76,9 +106,14 @@ void tell_incident(const Incident& incident, TraceShelf::Saved saved, bool expla
     write_paragraph(err, terminal, "The stall began before that trace does. Raise --last or --max-size.");
   if (explains) {
     const std::string path = saved.path;
-    if (const Result<> explained = explain(err, trigger, std::move(saved)); !explained)
-      write_paragraph(err, terminal, "It cannot be explained here. " + explained.error().message);
-    write_paragraph(err, terminal, "Next: schedwhy explain " + shell_quote(path), Ink::dim);
+    const auto lines = explain(trigger, std::move(saved));
+    for (const std::string& line :
+         lines ? *lines : std::vector{"It cannot be explained here. " + lines.error().message})
+      write_paragraph(err, terminal, line, Ink::plain, 4);
+    write_paragraph(err, terminal,
+                    "Next: schedwhy explain " + shell_quote(path) +
+                        (trigger.is_stall() ? " --thread " + std::to_string(trigger.thread.tid) : ""),
+                    Ink::dim);
     err.line();
   }
   (void)err.finish();  // there is nowhere left to report that

@@ -13,7 +13,7 @@ namespace {
 class MetricsConsumer final : public Consumer {
  public:
   MetricsConsumer(std::string path, Nanos period, Filter filter, GroupMetrics::Options options)
-      : path_(std::move(path)), period_(period), filter_(std::move(filter)), options_(options) {}
+      : path_(std::move(path)), period_(period), filter_(std::move(filter)), options_(std::move(options)) {}
 
   Result<> start(const TraceInfo& info) override {
     TRY(require_live_switches(info));
@@ -70,6 +70,8 @@ std::vector<Option> MetricsOptions::options() {
        &by,
        {"process", "cgroup"}},
       {"--every", "TIME", "With --metrics: how often to rewrite the file; 5s by default.", &every},
+      {"--deadline", "TIME", "With --metrics: a job that takes longer is a miss. By default: its period.",
+       &deadline},
       {"--max-series", "N", "With --metrics: 2000 by default. Further groups are added up as (other).",
        &max_series},
   };
@@ -86,6 +88,7 @@ Result<int> watch_metrics(const WatchOptions& watch, const MetricsOptions& metri
                                              kOwnSeries + kSeriesOfGroup, 1'000'000));
   GroupMetrics::Options options;
   options.by = metrics.by == "cgroup" ? GroupMetrics::By::cgroup : GroupMetrics::By::process;
+  if (metrics.deadline) options.jobs.deadline = TRY(parse_deadline(*metrics.deadline));
   options.most_groups = (series - kOwnSeries) / kSeriesOfGroup;
 
   MetricsConsumer consumer(*metrics.path, period, TRY(watch.read.filter()), options);

@@ -8,12 +8,13 @@ namespace schedwhy::cli {
 struct MetricsOptions {
   std::vector<Option> options();
   // Whether any of them was given.
-  bool wanted() const { return path || by || every || max_series; }
+  bool wanted() const { return path || by || every || max_series || deadline; }
 
   Argument path;
   Argument by;
   Argument every;
   Argument max_series;
+  Argument deadline;
 };
 
 // Rewrites the file until the capture ends. Returns the exit status.

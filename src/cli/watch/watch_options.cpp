@@ -19,6 +19,10 @@ std::vector<Option> WatchOptions::options() {
       {"--from", "TIME", "Of a file: start this long after its start.", &read.from},
       {"--to", "TIME", "Of a file: end this long after its start.", &read.to},
       {"--format", "FORMAT", "Print lines in this form.", &read.format_name, {"text", "json", "csv"}},
+      live.probes.function_option(),
+      live.probes.usdt_option(),
+      live.probes.syscall_option(),
+      live.probes.ftrace_option(),
       live.source_option(),
       live.buffer_option(),
       {"--keep-root", "", "Under sudo, run commands as root, not as the calling user.", &live.keep_root},
@@ -40,6 +44,10 @@ Result<> WatchOptions::settle() {
         "-d, --source, --buffer-size and --keep-root are for watching live: leave them out, or the file. A "
         "command goes after --.");
   }
+  const ProbeOptions& probes = live.probes;
+  if (!probes.functions.empty() || !probes.usdts.empty() || !probes.syscalls.empty() || probes.ftrace)
+    return usage_error(
+        "The --mark options are for watching live: a file has only the marks that were recorded.");
   read.pids = std::exchange(live.pids, {});
   read.cgroups = std::exchange(live.cgroups, {});
   read.all = live.whole_system;
