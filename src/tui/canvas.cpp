@@ -15,6 +15,10 @@ char32_t in_ascii(char32_t code) {
   return place < kPlain.size() ? kPlain[place] : '?';
 }
 
+bool is_plain(std::string_view text) {
+  return std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; });
+}
+
 }  // namespace
 
 Canvas::Canvas(int width, int height, bool unicode)
@@ -36,6 +40,10 @@ void Canvas::fill(int row, int from, int to, Cell cell) {
 int Canvas::write(int row, int column, std::string_view text, Style style, int limit) {
   const int room = std::min(limit, width_) - column;
   if (room <= 0 || column < 0) return column;
+  if (std::ssize(text) <= room && is_plain(text)) {
+    for (const char byte : text) put(row, column++, {static_cast<char32_t>(byte), style});
+    return column;
+  }
   for (const Glyph glyph : glyphs_of(shorten(printable(text), room))) {
     if (glyph.width == 0) continue;
     put(row, column++, {glyph.code, style});
@@ -50,6 +58,8 @@ int Canvas::write_right(int row, int end, std::string_view text, Style style) {
   return start;
 }
 
-int width_of(std::string_view text) { return static_cast<int>(display_width(printable(text))); }
+int width_of(std::string_view text) {
+  return static_cast<int>(is_plain(text) ? text.size() : display_width(printable(text)));
+}
 
 }  // namespace schedwhy::tui

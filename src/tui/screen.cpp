@@ -10,6 +10,7 @@
 #include <clocale>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 
 #include "base/descriptor.hpp"
@@ -255,22 +256,27 @@ Canvas Screen::blank() const { return {getmaxx(stdscr), getmaxy(stdscr), parts_-
 void Screen::show(const Canvas& canvas) {
   const Canvas& shown = parts_->shown;
   if (canvas.width() != shown.width() || canvas.height() != shown.height()) return;
+  static_assert(std::has_unique_object_representations_v<Cell>);
+  std::vector<bool> changed(canvas.height());
+  for (int row = 0; row < canvas.height(); ++row)
+    changed[row] = std::memcmp(&canvas.at(row, 0), &shown.at(row, 0), canvas.width() * sizeof(Cell)) != 0;
+
   // Curses finds a shift only where it is the one change to a row. It then costs a few bytes, not the row.
-  std::vector<bool> shifted(canvas.height());
   for (const Canvas::Shift& shift : canvas.shifts()) {
-    if (!has_ic() || wmove(stdscr, shift.row, shift.from) == ERR) continue;
+    if (!has_ic() || wmove(stdscr, shift.row, shift.from) == ERR || !changed[shift.row]) continue;
     for (int i = 0; i < shift.by; ++i) wdelch(stdscr);
-    shifted[shift.row] = true;
   }
   if (!canvas.shifts().empty()) wrefresh(stdscr);
 
   std::vector<cchar_t> line;
   for (int row = 0; row < canvas.height(); ++row) {
+    if (!changed[row]) continue;
     const Cell* cells = &canvas.at(row, 0);
-    if (!shifted[row] && std::equal(cells, cells + canvas.width(), &shown.at(row, 0))) continue;
     line.clear();
     for (int column = 0; column < canvas.width(); ++column) {
-      if (cells[column].code != 0) line.push_back((*parts_->ink)(cells[column]));
+      if (cells[column].code == 0) continue;
+      line.push_back(column > 0 && cells[column] == cells[column - 1] ? line.back()
+                                                                      : (*parts_->ink)(cells[column]));
     }
     mvwadd_wchnstr(stdscr, row, 0, line.data(), static_cast<int>(line.size()));
   }

@@ -117,6 +117,11 @@ TEST_P(LiveScreen, HoldsTheViewAfterTheCommand) {
   press({"q"}, "status=0");
 }
 
+TEST_P(LiveScreen, FindsALoopAsItRuns) {
+  open("-- workload tickers 1 30", "ticker .* ~1[0-4]\\.[0-9] ms");
+  press({"++++", "Space"}, "ticker +.*\\|\\.{3,5}\\|");
+}
+
 TEST_P(LiveScreen, PerfSaysWhatItCannotSee) {
   const std::string screen = open("--source perf --stall 1ms -- workload hogs 30", "hog-a +queued");
   EXPECT_THAT(screen, HasSubstr("perf sees no wake-ups"));

@@ -66,7 +66,8 @@ TEST_F(Screen, ZoomsFromSecondsToMicrosecondsAndScrolls) {
 
 TEST_F(Screen, ExplainsFiltersAndHelps) {
   open();
-  EXPECT_THAT(press({"Enter"}, "^render queued 31.0 ms at 0.020 s"), ContainsRegex("backup[^\n]*388"));
+  EXPECT_THAT(press({"Enter"}, "^render queued 31.0 ms at 0.020 s"),
+              ContainsRegex("It was the scheduler.*backup.*ruled out core 1.*Try: "));
   press({"Escape", "?"}, "Zoom in and out");
   press({"End"}, "covers the time on screen");
   press({"q", "a"}, "backup +388 +39.0%");
@@ -188,6 +189,19 @@ TEST_F(Screen, AShortStallShowsInALongTraceThatIsReadBySeeking) {
   EXPECT_THAT(screen, ContainsRegex("L loop +\\.{20,22}!{20,22}#{9,11}"));
   EXPECT_THAT(screen, ContainsRegex("S sleeper +\\.{64}\n"));
   EXPECT_THAT(screen, ContainsRegex("400.000 s +loop +queued +6.00 ms [^\n]*hog"));
+}
+
+TEST_F(Screen, ShowsALoopsPeriodBoundariesAndMisses) {
+  std::string story = "has 1 loop sleeping 0\n";
+  for (int release = 10; release < 1000; release += 10) {
+    if (release == 510) continue;  // overrun by the one before
+    story += fmt::format("{0} 0 waking 1 0 timer\n{0} 0 switch 0 preempted 1\n{1} 0 switch 1 slept 0\n",
+                         release, release + (release == 500 ? 17 : 3));
+  }
+  tell(story + "1000 end", {.targets = {1}});
+  const std::string screen = open("LANG=C schedwhy watch trace.schedwhy --from 480ms --to 544ms");
+  EXPECT_THAT(screen, ContainsRegex("L loop +(\\|##\\.{7}){2}\\|#+X"));
+  EXPECT_THAT(screen, ContainsRegex("PERIOD +MISSED\n[^\n]* ~10.0 ms +1\n"));
 }
 
 TEST_F(Screen, ShowsLossesUnlikeIdleTime) {

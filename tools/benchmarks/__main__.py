@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import capture, library, markers, reading, watching
+from . import capture, library, markers, reading, screen, watching
 from .recorders import BenchmarkError, run
 
 BENCHMARKS = {
@@ -20,6 +20,9 @@ BENCHMARKS = {
     "summary": reading.size_and_speed,
     "memory": reading.memory,
     "watch-latency": watching.latency,
+    "screen-latency": screen.latency,
+    "screen-cost": screen.cost,
+    "screen-memory": screen.memory,
     "stalled-reader": watching.stalled_reader,
     "flight-memory": watching.flight_memory,
     "frames": library.frames,

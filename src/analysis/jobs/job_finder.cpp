@@ -199,11 +199,17 @@ void JobFinder::on_lifetime(ThreadId id, Nanos /*born*/, Nanos /*end*/) {
   if (id < followers_.size() && followers_[id]) std::exchange(followers_[id], nullptr)->finish(false);
 }
 
-void JobFinder::catch_up(const std::vector<ThreadState>& threads, Nanos now) {
-  const bool infer_too = now >= next_inference_;
-  if (infer_too) next_inference_ = now + 250 * kMillisecond;
+void JobFinder::catch_up(const std::vector<ThreadState>& threads, Nanos now, Nanos period) {
+  constexpr std::size_t kTurns = 32;
+  const Nanos before = std::exchange(caught_up_, now);
+  active_ = 0;
   for (std::size_t id = kFirstThread; id < followers_.size(); ++id) {
-    if (followers_[id]) followers_[id]->catch_up(threads[id], now, infer_too);
+    if (!followers_[id]) continue;
+    // Threads take turns, so that the work does not come in a burst that holds up the watched program.
+    const Nanos phase = period * static_cast<Nanos>(id % kTurns) / Nanos{kTurns};
+    followers_[id]->catch_up(threads[id], now,
+                             period == 0 || (now + phase) / period != (before + phase) / period);
+    active_ += now - threads[id].since < kSecond ? 1 : 0;
   }
 }
 

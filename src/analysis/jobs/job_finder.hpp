@@ -38,7 +38,10 @@ class JobFinder : public Observer {
   // For a live capture, after each batch: passes on what would otherwise wait for more evidence. `threads`
   // are the tracker's. A marked job comes at once, an inferred one within a quarter of a second of the next
   // release.
-  void catch_up(const std::vector<ThreadState>& threads, Nanos now);
+  // Inference is the dear part: a longer `period` makes it later and cheaper, and 0 does it now.
+  void catch_up(const std::vector<ThreadState>& threads, Nanos now, Nanos period = 250 * kMillisecond);
+  // How many threads the last `catch_up` found busy.
+  std::size_t active() const { return active_; }
 
  private:
   class Follower;
@@ -53,7 +56,8 @@ class JobFinder : public Observer {
   Sink sink_;
   std::vector<Interest> interest_;  // these two by id
   std::vector<std::unique_ptr<Follower>> followers_;
-  Nanos next_inference_ = 0;
+  Nanos caught_up_ = 0;
+  std::size_t active_ = 0;
 };
 
 }  // namespace schedwhy

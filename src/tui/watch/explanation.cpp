@@ -1,36 +1,64 @@
 #include "tui/watch/explanation.hpp"
 
-#include <map>
+#include <fmt/core.h>
 
+#include "analysis/explain/explain.hpp"
 #include "analysis/thread_fields.hpp"
-#include "render/figures.hpp"
 
 namespace schedwhy::tui {
+namespace {
 
-Explanation explain_stall(const History& history, const FeedItem& stall) {
-  const std::vector<ThreadInfo>& threads = history.trace().threads;
-  std::map<std::string, Nanos> causes;
-  for (const Spell& spell : history.spells(stall.id, stall.range)) {
-    const Nanos length = stall.range.clip(spell.range.start, spell.range.end).length();
-    if (spell.detail == Detail::throttled) {
-      causes["throttled"] += length;
-    } else if (spell.state != State::queued) {
-      causes[spell.detail == Detail::iowait ? "I/O" : "woken by " + label(threads, spell.waker)] += length;
+std::string brief(const TraceOutline& trace, const Cause& cause) {
+  const std::string by = cause.by ? label(trace.threads, *cause.by) : "something unseen";
+  const std::string core = cause.cpu ? fmt::format("core {}", *cause.cpu) : "its core";
+  switch (cause.kind) {
+    case CauseKind::own_work: return "its own work";
+    case CauseKind::other_work: return "waited for " + by;
+    case CauseKind::core_taken: return by + " had " + core;
+    case CauseKind::throttled: return cause.cgroup.empty() ? "throttled" : "CPU quota of " + cause.cgroup;
+    case CauseKind::interrupt: return "interrupts";
+    case CauseKind::io: return "I/O";
+    case CauseKind::timer: return "a timer";
+    case CauseKind::network: return "the network";
+    case CauseKind::wakeup_delay: return core + " was slow to wake";
+    case CauseKind::steal: return "the hypervisor had " + core;
+    default: return "not seen";
+  }
+}
+
+std::string chief_cause(const TraceOutline& trace, const Stall& stall) {
+  if (stall.causes.empty()) return "not seen";
+  // A late iteration's ordinary work may be its longest part, and still not be why it was late.
+  const bool own_code = stall.verdict == Verdict::own_code;
+  const auto chief = std::ranges::find_if(
+      stall.causes, [&](const Cause& one) { return (one.kind == CauseKind::own_work) == own_code; });
+  const Cause& cause = chief == stall.causes.end() ? stall.causes.front() : *chief;
+  std::string text = (cause.inferred ? "probably " : "") + brief(trace, cause);
+  if (!cause.via.empty()) text = "via " + display_name(trace.threads[cause.via.front()]) + ": " + text;
+  if (10 * cause.duration < 9 * stall.range.length())
+    text += fmt::format(
+        ", {:.0f}%", 100.0 * static_cast<double>(cause.duration) / static_cast<double>(stall.range.length()));
+  return text;
+}
+
+}  // namespace
+
+StallText put_in_words(const TraceOutline& trace, const Stall& stall) {
+  constexpr int kCauseIndent = 11;
+  StallText words{chief_cause(trace, stall), {{}, {stall.headline}, {stall.verdict_text, kBold}, {}}};
+  const std::vector<std::string> lines = stall_lines(stall);
+  for (const std::string& indented : std::span(lines).subspan(2)) {
+    const std::string line = indented.substr(2);
+    const bool advice = line.starts_with("Try: ");
+    if (advice || line == stall.comparison) {
+      words.text.insert(words.text.end(),
+                        {{}, {line, advice ? Style{Colour::green} : Style{}, advice ? 5 : 0}});
     } else {
-      for (const History::Queue& queue : history.queues(stall.id, spell)) {
-        const TimeRange range = stall.range.clip(queue.range.start, queue.range.end);
-        for (const Turn& turn : history.turns(queue.cpu, range)) {
-          causes["core " + std::to_string(queue.cpu) + " had " + label(threads, turn.holder)] +=
-              range.clip(turn.range.start, turn.range.end).length();
-        }
-      }
+      const bool condition = line.starts_with(std::string(kCauseIndent, ' '));
+      words.text.push_back({line, condition ? Style{Colour::yellow} : Style{}, kCauseIndent});
     }
   }
-  std::vector<std::pair<std::string, Nanos>> ranked(causes.begin(), causes.end());
-  std::ranges::stable_sort(ranked, std::greater(), [](const auto& cause) { return cause.second; });
-  Explanation explanation{ranked.empty() ? "?" : ranked.front().first, {}};
-  for (const auto& [text, time] : ranked) explanation.text.push_back({format_duration(time) + "  " + text});
-  return explanation;
+  return words;
 }
 
 }  // namespace schedwhy::tui

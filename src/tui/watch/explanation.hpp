@@ -1,10 +1,12 @@
 #pragma once
 
-#include "analysis/history.hpp"
+#include "analysis/explain/stall.hpp"
+#include "event/trace_outline.hpp"
 #include "tui/watch/stall_log.hpp"
 
 namespace schedwhy::tui {
 
-Explanation explain_stall(const History& history, const FeedItem& stall);
+// A few words for the feed, and all of it for a page.
+StallText put_in_words(const TraceOutline& trace, const Stall& stall);
 
 }  // namespace schedwhy::tui

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/explain/explain.hpp"
 #include "analysis/thread_fields.hpp"
 #include "render/figures.hpp"
 
@@ -16,9 +17,14 @@ std::string length_of(const FeedItem& stall) {
   return (stall.ended ? "" : "≥") + format_duration(stall.range.length());
 }
 
-bool needs_explaining(const FeedItem& stall) {
-  return !stall.explanation ||
-         stall.range.end - stall.explained_until > std::max(kSecond, stall.range.length() / 4);
+bool needs_explaining(const Footage& footage, const FeedItem& stall) {
+  const Nanos now = footage.trace().range.end;
+  if (!stall.explanation) return true;
+  if (stall.range.end > stall.explained_at)
+    return now - stall.explained_at > std::max(kSecond, stall.range.length() / 4);
+  // Once more, when the samples of that time have come.
+  const Nanos settled = stall.range.end + kSampleDelay;
+  return stall.explained_at < settled && now >= settled && stall.range.start >= footage.available().start;
 }
 
 }  // namespace
@@ -69,18 +75,18 @@ bool FeedPane::select_longest_of(ThreadId id, TimeRange range) {
   return chosen_ = true;
 }
 
-const Explanation& FeedPane::explain(Footage& footage, FeedItem& stall) {
-  if (!needs_explaining(stall)) return *stall.explanation;
-  Result<Explanation> found = footage.explain(stall);
-  stall.explained_until = stall.range.end;
+const StallText& FeedPane::explain(Footage& footage, FeedItem& stall) {
+  if (!needs_explaining(footage, stall)) return *stall.explanation;
+  Result<StallText> found = footage.explain(stall);
+  stall.explained_at = footage.trace().range.end;
   return stall.explanation.emplace(
-      found ? std::move(*found) : Explanation{"? " + found.error().message, {{found.error().message}}});
+      found ? std::move(*found) : StallText{"? " + found.error().message, {{found.error().message}}});
 }
 
 bool FeedPane::explain_some(Footage& footage, Nanos deadline) {
   bool any = false;
   for (int place = scroller_.first(); place < scroller_.end(); ++place) {
-    if (!needs_explaining(*items_[place])) continue;
+    if (!needs_explaining(footage, *items_[place])) continue;
     if (std::exchange(any, true) && monotonic_now() >= deadline) return true;
     explain(footage, *items_[place]);
   }

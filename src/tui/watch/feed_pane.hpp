@@ -23,7 +23,7 @@ class FeedPane {
   // Explaining takes time, so it is done a little at a time: the rows on screen until the deadline, or else
   // the longest stall that would soon be forgotten. Returns whether rows on screen are left.
   bool explain_some(Footage& footage, Nanos deadline);
-  static const Explanation& explain(Footage& footage, FeedItem& stall);
+  static const StallText& explain(Footage& footage, FeedItem& stall);
 
   void arrange(Band band) { scroller_.fit(static_cast<int>(items_.size()), band.height - 1); }
   void draw(const Scene& scene, Band band, StallLimit limit, bool focused) const;

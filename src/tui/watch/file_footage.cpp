@@ -1,5 +1,6 @@
 #include "tui/watch/file_footage.hpp"
 
+#include "pipeline/explain_file.hpp"
 #include "pipeline/replay.hpp"
 #include "tui/watch/explanation.hpp"
 #include "tui/watch/spotter.hpp"
@@ -9,12 +10,6 @@ namespace {
 
 // An interval is certain only when it ends, and a sample tells of the time before it.
 constexpr Nanos kMargin = 1500 * kMillisecond;
-
-struct Excerpt : History {
-  using History::History;
-  bool satisfied(Nanos time) const { return time >= enough_at; }
-  Nanos enough_at = kEndOfTime;
-};
 
 }  // namespace
 
@@ -28,7 +23,7 @@ Result<std::unique_ptr<FileFootage>> FileFootage::open(const store::TraceFile& f
       trace.threads[id].target = selection.has_thread(id);
   }
   Spotter spotter(trace, limit);
-  spotter.stalls = &footage->stalls_;
+  spotter.keep_logs(footage->stalls_, footage->loops_);
   TRY(replay(file, chunks_from(file, 0), spotter));
   footage->longest_wait_ = spotter.longest_wait();
   return footage;
@@ -43,11 +38,8 @@ Result<Picture*> FileFootage::picture(const Grid& grid, const ThreadChoice& choi
   return &*picture_;
 }
 
-Result<Explanation> FileFootage::explain(const FeedItem& stall) {
-  Excerpt excerpt(trace_, stall.range);
-  excerpt.enough_at = stall.range.end + kMargin;
-  TRY(replay(file_, chunks_from(file_, stall.range.start), excerpt));
-  return explain_stall(excerpt, stall);
+Result<StallText> FileFootage::explain(const FeedItem& stall) {
+  return put_in_words(trace_, TRY(explain_in_file(file_, stall.id, stall.range, stall.job)));
 }
 
 }  // namespace schedwhy::tui

@@ -6,7 +6,8 @@
 
 namespace schedwhy::tui {
 
-// A recording. One pass finds its stalls; after that, each picture and explanation seeks to its own stretch.
+// A recording. One pass finds its stalls and loops; after that, each picture and explanation seeks to its own
+// stretch.
 class FileFootage final : public Footage {
  public:
   // The selected threads count as the targets. `file` must outlive it.
@@ -17,9 +18,10 @@ class FileFootage final : public Footage {
   const TraceOutline& trace() const override { return trace_; }
   TimeRange available() const override { return trace_.range; }
   const StallLog& stalls() const override { return stalls_; }
+  const LoopLog& loops() const override { return loops_; }
   StallLimit stall_limit() const override { return limit_; }
   Result<Picture*> picture(const Grid& grid, const ThreadChoice& choice) override;
-  Result<Explanation> explain(const FeedItem& stall) override;
+  Result<StallText> explain(const FeedItem& stall) override;
 
  private:
   FileFootage(const store::TraceFile& file, StallLimit limit)
@@ -29,6 +31,7 @@ class FileFootage final : public Footage {
   TraceOutline trace_;
   StallLimit limit_;
   StallLog stalls_;
+  LoopLog loops_;
   Nanos longest_wait_ = 0;
   std::optional<Picture> picture_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tui/watch/loop_log.hpp"
 #include "tui/watch/picture.hpp"
 
 namespace schedwhy::tui {
@@ -19,11 +20,12 @@ class Footage {
   // The part of the trace that can be shown.
   virtual TimeRange available() const = 0;
   virtual const StallLog& stalls() const = 0;
+  virtual const LoopLog& loops() const = 0;
   virtual StallLimit stall_limit() const = 0;
 
   // It lasts until the next such call, or a pause begins or ends.
   virtual Result<Picture*> picture(const Grid& grid, const ThreadChoice& choice) = 0;
-  virtual Result<Explanation> explain(const FeedItem& stall) = 0;
+  virtual Result<StallText> explain(const FeedItem& stall) = 0;
   // Returns what to tell the user.
   virtual Result<std::string> save(const std::string& /*path*/) {
     return Error{"This is a saved trace already."};

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/explain/explain.hpp"
 #include "render/figures.hpp"
 #include "sys/output_file.hpp"
 #include "tui/watch/explanation.hpp"
@@ -9,6 +10,8 @@
 namespace schedwhy::tui {
 namespace {
 
+// The history is trimmed only now and then, so it holds a little more than its span.
+constexpr Nanos kShownSpan = LiveFootage::kSpan + LiveFootage::kSpan / 8;
 constexpr std::size_t kMostItems = 1'500'000;
 constexpr std::size_t kMostSamples = 200'000;
 constexpr std::size_t kMostTraceBytes = 32 << 20;
@@ -43,7 +46,7 @@ LiveFootage::LiveFootage(const TraceInfo& info, StallLimit limit)
       recent_(info, {kSpan, kMostTraceBytes}),
       spotter_(model_.outline(), limit),
       tracker_(info.cpu_slots, spotter_) {
-  spotter_.stalls = &extras_.stalls;
+  spotter_.keep_logs(extras_.stalls, extras_.loops);
   spotter_.samples = &extras_.samples;
 }
 
@@ -52,6 +55,7 @@ LiveFootage::~LiveFootage() = default;
 const TraceOutline& LiveFootage::trace() const { return held_ ? held_->trace : model_.outline(); }
 TimeRange LiveFootage::available() const { return held_ ? held_->available : model_.remembered(); }
 const StallLog& LiveFootage::stalls() const { return (held_ ? held_->extras : extras_).stalls; }
+const LoopLog& LiveFootage::loops() const { return (held_ ? held_->extras : extras_).loops; }
 const History& LiveFootage::history() const { return held_ ? held_->history : model_.history(); }
 
 void LiveFootage::add(const Batch& batch) {
@@ -68,7 +72,13 @@ void LiveFootage::add(const Batch& batch) {
   while (!samples.empty() &&
          (samples.size() > kMostSamples || samples.front().range.end < model_.remembered().start))
     samples.pop_front();
-  if (batch.watermark >= next_search_ || ended_) find_ongoing_stalls();
+  if (batch.watermark >= next_trim_) {
+    extras_.loops.forget_before(batch.watermark - kShownSpan);
+    next_trim_ = batch.watermark + kSecond;
+  }
+  if (batch.watermark < next_search_ && !ended_) return;
+  find_ongoing_stalls();
+  spotter_.catch_up(tracker_.threads, ended_);
 }
 
 void LiveFootage::find_ongoing_stalls() {
@@ -96,6 +106,7 @@ void LiveFootage::drop_picture() {
 void LiveFootage::set_paused(bool paused) {
   if (paused == (held_ != nullptr) || (paused && ended_)) return;
   drop_picture();
+  if (paused) spotter_.catch_up(tracker_.threads, true);
   held_ = paused ? std::make_unique<Held>(*this) : nullptr;
 }
 
@@ -134,21 +145,19 @@ Result<Picture*> LiveFootage::picture(const Grid& grid, const ThreadChoice& choi
     spotter_.picture = live ? &*picture_ : nullptr;
   }
   // An older id may belong to another thread by now.
-  if (live) picture_->forget_before(trace().range.end - kSpan - kSpan / 8);
+  if (live) picture_->forget_before(trace().range.end - kShownSpan);
   return &*picture_;
 }
 
-Result<Explanation> LiveFootage::explain(const FeedItem& stall) {
+Result<StallText> LiveFootage::explain(const FeedItem& stall) {
   if (stall.range.end <= available().start) return Error{"no longer in memory"};
-  FeedItem remembered = stall;
-  remembered.range.start = std::max(stall.range.start, available().start);
-  Explanation explanation = explain_stall(history(), remembered);
-  if (remembered.range != stall.range) {
+  const TimeRange remembered = available().clip(stall.range.start, stall.range.end);
+  StallText explanation =
+      put_in_words(trace(), explain_stretch(trace(), history(), stall.id, remembered, stall.job));
+  if (remembered != stall.range) {
     explanation.text.insert(
         explanation.text.begin(),
-        {{fmt::format("Only its last {} are still in memory.", format_duration(remembered.range.length())),
-          kDim},
-         {}});
+        {{fmt::format("Only its last {} are still in memory.", format_duration(remembered.length())), kDim}});
   }
   return explanation;
 }

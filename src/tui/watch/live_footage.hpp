@@ -25,15 +25,17 @@ class LiveFootage final : public Footage {
   const TraceOutline& trace() const override;
   TimeRange available() const override;
   const StallLog& stalls() const override;
+  const LoopLog& loops() const override;
   StallLimit stall_limit() const override { return limit_; }
   Result<Picture*> picture(const Grid& grid, const ThreadChoice& choice) override;
-  Result<Explanation> explain(const FeedItem& stall) override;
+  Result<StallText> explain(const FeedItem& stall) override;
   Result<std::string> save(const std::string& path) override;
 
  private:
   // What the history does not keep.
   struct Extras {
     StallLog stalls;
+    LoopLog loops;
     std::deque<Sample> samples;
   };
   struct Held;
@@ -52,6 +54,7 @@ class LiveFootage final : public Footage {
   std::optional<Picture> picture_;
   std::unique_ptr<Held> held_;
   Nanos next_search_ = 0;
+  Nanos next_trim_ = 0;
   bool ended_ = false;
 };
 

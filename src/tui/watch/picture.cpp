@@ -5,7 +5,7 @@
 namespace schedwhy::tui {
 namespace {
 
-Nanos& time_in(StateTimes& times, State state, Detail detail) {
+Nanos& time_in(SlotTimes& times, State state, Detail detail) {
   switch (state) {
     case State::running: return times.running;
     case State::queued: return times.queued;
@@ -16,10 +16,9 @@ Nanos& time_in(StateTimes& times, State state, Detail detail) {
   }
 }
 
-void add(StateTimes& sum, const StateTimes& part, int times) {
-  for (const auto state :
-       {&StateTimes::running, &StateTimes::queued, &StateTimes::sleeping, &StateTimes::blocked,
-        &StateTimes::stopped, &StateTimes::off_core, &StateTimes::unknown})
+void add(SlotTimes& sum, const SlotTimes& part, int times) {
+  for (const auto state : {&SlotTimes::running, &SlotTimes::queued, &SlotTimes::sleeping, &SlotTimes::blocked,
+                           &SlotTimes::stopped, &SlotTimes::off_core, &SlotTimes::unknown})
     sum.*state += part.*state * times;
   sum.worst_wait = std::max(sum.worst_wait, part.worst_wait);
   sum.stalled = sum.stalled || part.stalled;
@@ -31,8 +30,6 @@ void add(Happenings& sum, const Happenings& part) {
   sum.migrations += part.migrations;
   sum.sampled_running += part.sampled_running;
   sum.sampled_queued += part.sampled_queued;
-  sum.releases += part.releases;
-  sum.misses += part.misses;
 }
 
 }  // namespace
@@ -55,16 +52,19 @@ void Picture::tidy() {
   forget_before(grid_.range().start);
   const Slot first = grid_.slot_of(window_.start);
   for (CoreStrip& core : cores_) core.times.drop_before(first);
-  for (auto thread = threads_.begin(); thread != threads_.end();) {
-    thread->second.times.drop_before(first);
-    thread->second.happenings.drop_before(first);
-    thread = thread->second.times.empty() && thread->second.happenings.empty() ? threads_.erase(thread)
-                                                                               : std::next(thread);
+  for (std::unique_ptr<ThreadStrips>& thread : threads_) {
+    if (!thread) continue;
+    thread->times.drop_before(first);
+    thread->happenings.drop_before(first);
+    if (thread->times.empty() && thread->happenings.empty()) thread.reset();
   }
 }
 
 Picture::ThreadStrips* Picture::strips_of(ThreadId id) {
-  return is_thread(id) && choice_.may_have(trace_->threads[id]) ? &threads_[id] : nullptr;
+  if (id < threads_.size() && threads_[id]) return threads_[id].get();
+  if (!is_thread(id) || !choice_.may_have(trace_->threads[id])) return nullptr;
+  if (id >= threads_.size()) threads_.resize(id + 1);
+  return (threads_[id] = std::make_unique<ThreadStrips>()).get();
 }
 
 Happenings* Picture::happenings_at(ThreadId id, Nanos time) {
@@ -72,12 +72,12 @@ Happenings* Picture::happenings_at(ThreadId id, Nanos time) {
   return strips != nullptr ? &strips->happenings.at(grid_.slot_of(time)) : nullptr;
 }
 
-void Picture::append(Strip<StateTimes>& strip, ThreadId id, State state, Detail detail, TimeRange range,
+void Picture::append(Strip<SlotTimes>& strip, ThreadId id, State state, Detail detail, TimeRange range,
                      Nanos wait_start) const {
   const Nanos whole =
       trace_->range.clip(state == State::queued ? wait_start : range.start, range.end).length();
   const bool stalled = limit_.broken_by(state, whole, trace_->threads[id]);
-  strip.append(grid_, window_.clip(range.start, range.end), [&](StateTimes& times, Nanos time, bool) {
+  strip.append(grid_, window_.clip(range.start, range.end), [&](SlotTimes& times, Nanos time, bool) {
     time_in(times, state, detail) += time;
     if (state == State::queued) times.worst_wait = std::max(times.worst_wait, whole);
     times.stalled = times.stalled || stalled;
@@ -89,7 +89,7 @@ void Picture::append(CoreStrip& strip, ThreadId holder, TimeRange range) const {
   const bool named = is_thread(holder) && (!choice_.filtered() || choice_.has(trace_->threads[holder]));
   strip.times.append(grid_, window_.clip(range.start, range.end),
                      [&](CoreTime& core, Nanos time, bool is_new) {
-                       if (is_new) strip.last_slot.clear();
+                       if (is_new && !strip.last_slot.empty()) strip.last_slot.clear();
                        (is_thread(holder)    ? core.busy
                         : holder == kIdle    ? core.idle
                         : holder == kOffline ? core.offline
@@ -143,21 +143,12 @@ void Picture::add_sample(const Sample& sample) {
   }
 }
 
-void Picture::add_iteration(const Iteration& iteration) {
-  if (iteration.range.end + iteration.period <= window_.start || iteration.range.start >= window_.end) return;
-  ThreadStrips* strips = strips_of(iteration.thread);
-  if (strips == nullptr) return;
-  strips->loop = {iteration.period, iteration.inferred};
-  if (Happenings* slot = happenings_at(iteration.thread, iteration.range.start)) ++slot->releases;
-  if (Happenings* slot =
-          iteration.missed ? happenings_at(iteration.thread, iteration.range.end - 1) : nullptr)
-    ++slot->misses;
-}
-
 std::vector<CoreTime> Picture::core_lane(CpuId cpu) const {
-  CoreStrip strip = cores_[cpu];
+  CoreStrip strip{cores_[cpu].times, {}};
   if (open_cores_ != nullptr) {
     const CoreState& open = (*open_cores_)[cpu];
+    const auto so_far = cores_[cpu].last_slot.find(open.holder);
+    if (so_far != cores_[cpu].last_slot.end()) strip.last_slot.insert(*so_far);
     append(strip, open.holder, {open.since, trace_->range.end});
   }
   std::vector<CoreTime> lane(grid_.count);
@@ -174,18 +165,18 @@ int Picture::forgotten_columns() const {
 template <class SeeTimes, class SeeHappenings>
 void Picture::visit(ThreadId id, SeeTimes see_times, SeeHappenings see_happenings) const {
   const int forgotten = forgotten_columns();
-  const auto see_remembered = [&](const StateTimes& times, int from, int to) {
+  const auto see_remembered = [&](const SlotTimes& times, int from, int to) {
     if (to > forgotten) see_times(times, std::max(from, forgotten), to);
   };
-  if (const auto found = threads_.find(id); found != threads_.end()) {
-    found->second.times.visit(grid_, see_remembered);
-    found->second.happenings.visit(grid_, [&](const Happenings& happenings, int column, int) {
+  if (id < threads_.size() && threads_[id]) {
+    threads_[id]->times.visit(grid_, see_remembered);
+    threads_[id]->happenings.visit(grid_, [&](const Happenings& happenings, int column, int) {
       if (column >= forgotten) see_happenings(happenings, column);
     });
   }
   if (open_threads_ == nullptr || id >= open_threads_->size() || !(*open_threads_)[id].alive()) return;
   const ThreadState& open = (*open_threads_)[id];
-  Strip<StateTimes> tail;
+  Strip<SlotTimes> tail;
   append(tail, id, open.state, open.detail, {open.since, trace_->range.end}, open.wait_start());
   tail.visit(grid_, see_remembered);
 }
@@ -205,7 +196,7 @@ std::vector<ThreadTime> Picture::thread_lane(ThreadId id) const {
   std::vector<ThreadTime> lane(grid_.count);
   visit(
       id,
-      [&](const StateTimes& times, int from, int to) {
+      [&](const SlotTimes& times, int from, int to) {
         for (int column = from; column < to; ++column) add(lane[column], times, 1);
       },
       [&](const Happenings& happenings, int column) { add(lane[column], happenings); });
@@ -216,15 +207,10 @@ std::vector<ThreadTime> Picture::thread_lane(ThreadId id) const {
 ThreadTime Picture::total(ThreadId id) const {
   ThreadTime sum;
   visit(
-      id, [&](const StateTimes& times, int from, int to) { add(sum, times, to - from); },
+      id, [&](const SlotTimes& times, int from, int to) { add(sum, times, to - from); },
       [&](const Happenings& happenings, int) { add(sum, happenings); });
   apply_samples(sum);
   return sum;
-}
-
-std::optional<Picture::Loop> Picture::loop(ThreadId id) const {
-  const auto found = threads_.find(id);
-  return found != threads_.end() ? found->second.loop : std::nullopt;
 }
 
 }  // namespace schedwhy::tui

@@ -16,15 +16,6 @@ struct Sample {
   KernelCounters growth;
 };
 
-// One turn of a thread's loop.
-struct Iteration {
-  ThreadId thread = 0;
-  bool missed = false;
-  bool inferred = false;
-  TimeRange range;  // from its release
-  Nanos period = 0;
-};
-
 struct CoreTime {
   Nanos busy = 0;
   Nanos idle = 0;
@@ -36,7 +27,7 @@ struct CoreTime {
   Nanos length() const { return busy + idle + unseen + offline; }
 };
 
-struct StateTimes {
+struct SlotTimes {
   Nanos running = 0;
   Nanos queued = 0;
   Nanos sleeping = 0;
@@ -56,28 +47,22 @@ struct Happenings {
   double migrations = 0;
   Nanos sampled_running = 0;
   Nanos sampled_queued = 0;
-  std::int32_t releases = 0;
-  std::int32_t misses = 0;
 };
 
 // What a thread did in one slot, or in all on screen.
-struct ThreadTime : StateTimes, Happenings {};
+struct ThreadTime : SlotTimes, Happenings {};
 
 // All that the lanes and the table show, summed by slot. Each interval is added once, when it has ended, so
 // the cost of a frame does not depend on how many events lie behind it.
 class Picture {
  public:
-  struct Loop {
-    Nanos period = 0;
-    bool inferred = false;
-  };
-
   Picture(const TraceOutline& trace, Grid grid, ThreadChoice choice, StallLimit limit);
 
   const Grid& grid() const { return grid_; }
   const ThreadChoice& choice() const { return choice_; }
   // The time that it takes in.
   TimeRange window() const { return window_; }
+  TimeRange on_screen() const { return window_.clip(grid_.range().start, grid_.range().end); }
 
   // From now on it takes in the future too, and shows a running tracker's open intervals.
   void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores);
@@ -91,13 +76,11 @@ class Picture {
   void add_switch(ThreadId id, Nanos time);
   void add_migration(ThreadId id, Nanos time);
   void add_sample(const Sample& sample);
-  void add_iteration(const Iteration& iteration);
 
   // By column.
   std::vector<CoreTime> core_lane(CpuId cpu) const;
   std::vector<ThreadTime> thread_lane(ThreadId id) const;
   ThreadTime total(ThreadId id) const;
-  std::optional<Loop> loop(ThreadId id) const;
   // Those counters have a value that any sample had.
   const KernelCounters& sampled_counters() const { return sampled_counters_; }
 
@@ -107,16 +90,15 @@ class Picture {
     std::unordered_map<ThreadId, Nanos> last_slot;
   };
   struct ThreadStrips {
-    Strip<StateTimes> times;
+    Strip<SlotTimes> times;
     Strip<Happenings> happenings;
-    std::optional<Loop> loop;
   };
 
   // Null for a thread that is not wanted.
   ThreadStrips* strips_of(ThreadId id);
   Happenings* happenings_at(ThreadId id, Nanos time);
   void append(CoreStrip& strip, ThreadId holder, TimeRange range) const;
-  void append(Strip<StateTimes>& strip, ThreadId id, State state, Detail detail, TimeRange range,
+  void append(Strip<SlotTimes>& strip, ThreadId id, State state, Detail detail, TimeRange range,
               Nanos wait_start) const;
   int forgotten_columns() const;
   template <class SeeTimes, class SeeHappenings>
@@ -129,7 +111,7 @@ class Picture {
   StallLimit limit_;
   TimeRange window_;
   std::vector<CoreStrip> cores_;
-  std::unordered_map<ThreadId, ThreadStrips> threads_;
+  std::vector<std::unique_ptr<ThreadStrips>> threads_;  // by id
   KernelCounters sampled_counters_;
   const std::vector<ThreadState>* open_threads_ = nullptr;
   const std::vector<CoreState>* open_cores_ = nullptr;

@@ -30,7 +30,9 @@ void draw_key(Canvas& canvas, int row, std::pair<int, int> room, const std::vect
 
 char32_t bar(const Canvas& canvas, Nanos part, Nanos whole) {
   // A full block would join the lane above.
-  const std::u32string_view bars = canvas.unicode() ? U"▁▂▃▄▅▆▇" : U"_-=#";
+  static constexpr std::u32string_view kBlocks = U"▁▂▃▄▅▆▇";
+  static constexpr std::u32string_view kPlain = U"_-=#";
+  const std::u32string_view bars = canvas.unicode() ? kBlocks : kPlain;
   const double share = static_cast<double>(part) / static_cast<double>(std::max<Nanos>(whole, 1));
   return bars[std::min(static_cast<std::size_t>(share * static_cast<double>(bars.size())), bars.size() - 1)];
 }

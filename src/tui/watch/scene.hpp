@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tui/watch/lettering.hpp"
+#include "tui/watch/loop_log.hpp"
 #include "tui/watch/picture.hpp"
 
 namespace schedwhy::tui {
@@ -14,6 +15,7 @@ struct Scene {
   Canvas& canvas;
   const TraceOutline& trace;
   const Picture& picture;
+  const LoopLog& loops;
   const Lettering& lettering;
   int left = 0;      // where the lanes begin. They run to the right edge
   int scrolled = 0;  // by how many columns, since the frame before

@@ -3,7 +3,8 @@
 #include <deque>
 
 #include "analysis/counter_log.hpp"
-#include "state/observer.hpp"
+#include "analysis/jobs/job_finder.hpp"
+#include "tui/watch/loop_log.hpp"
 #include "tui/watch/picture.hpp"
 
 namespace schedwhy::tui {
@@ -17,11 +18,15 @@ class Spotter : public Observer {
  public:
   Spotter(const TraceOutline& trace, StallLimit limit) : trace_(&trace), limit_(limit) {}
 
+  Spotter(const Spotter&) = delete;
+
   Picture* picture = nullptr;
-  StallLog* stalls = nullptr;
   std::deque<Sample>* samples = nullptr;
   Nanos enough_at = kEndOfTime;
 
+  void keep_logs(StallLog& stalls, LoopLog& loops);
+  // For a live capture, after each batch. With many threads, inferred iterations come late unless `at_once`.
+  void catch_up(const std::vector<ThreadState>& threads, bool at_once);
   Nanos longest_wait() const { return longest_wait_; }
 
   void on_event(const Event& event, const Batch& batch);
@@ -29,11 +34,19 @@ class Spotter : public Observer {
   void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) const {
     if (picture != nullptr) picture->add_turn(cpu, holder, {start, end});
   }
+  void on_lifetime(ThreadId id, Nanos born, Nanos end) {
+    if (finder_) finder_->on_lifetime(id, born, end);
+  }
   bool satisfied(Nanos time) const { return time >= enough_at; }
 
  private:
+  void on_jobs(const Loop& loop, std::span<const Job> jobs);
+
   const TraceOutline* trace_;
   StallLimit limit_;
+  StallLog* stalls_ = nullptr;
+  LoopLog* loops_ = nullptr;
+  std::optional<JobFinder> finder_;
   CounterLog counters_;
   Nanos longest_wait_ = 0;
 };

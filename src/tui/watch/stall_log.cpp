@@ -26,7 +26,7 @@ void StallLog::set_ongoing(std::vector<FeedItem> items) {
     while (before != ongoing_.end() && (*before)->id < item.id) ++before;
     if (before != ongoing_.end() && (*before)->same_as(item)) {
       item.explanation = (*before)->explanation;
-      item.explained_until = (*before)->explained_until;
+      item.explained_at = (*before)->explained_at;
       ++continued;
     }
     // A new one each time, since a paused view holds on to the old.
@@ -34,6 +34,12 @@ void StallLog::set_ongoing(std::vector<FeedItem> items) {
   }
   if (continued != now.size() || continued != ongoing_.size()) ++version_;
   ongoing_ = std::move(now);
+}
+
+bool StallLog::has_within(ThreadId id, TimeRange range, bool target) const {
+  return std::ranges::any_of(ended_[target ? 1 : 0], [&](const auto& item) {
+    return item->id == id && range.contains(item->range.start);
+  });
 }
 
 FeedItems StallLog::items() const {

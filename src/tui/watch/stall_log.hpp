@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "event/checkpoint.hpp"
+#include "analysis/explain/stall.hpp"
 #include "tui/widgets.hpp"
 
 namespace schedwhy::tui {
@@ -21,7 +21,7 @@ struct StallLimit {
   }
 };
 
-struct Explanation {
+struct StallText {
   std::string cause;  // a few words, with untrusted names
   std::vector<Paragraph> text;
 };
@@ -34,8 +34,9 @@ struct FeedItem {
   TimeRange range;
   Kind kind = Kind::queued;
   bool ended = true;
-  std::optional<Explanation> explanation = {};
-  Nanos explained_until = 0;
+  std::optional<JobContext> job = {};
+  std::optional<StallText> explanation = {};
+  Nanos explained_at = 0;  // how far the trace had come
 
   bool same_as(const FeedItem& other) const {
     return id == other.id && range.start == other.range.start && kind == other.kind;
@@ -50,6 +51,8 @@ class StallLog {
   // Replaces the stalls that have not ended yet.
   void set_ongoing(std::vector<FeedItem> items);
 
+  // Whether a stall of this thread began in the range.
+  bool has_within(ThreadId id, TimeRange range, bool target) const;
   // In no order.
   FeedItems items() const;
   // How many are no longer held.

@@ -16,6 +16,9 @@ class Strip {
   // Calls `add(value, time, is_new)` with the time that the range has in a slot. Ranges come in time order.
   template <class Add>
   void append(const Grid& grid, TimeRange range, Add add) {
+    // Most ranges lie in the same slot as the one before.
+    if (!pieces_.empty() && range.start < range.end && range.end <= grid.start_of(pieces_.back().end))
+      return add(pieces_.back().value, range.length(), false);
     while (range.start < range.end) {
       const Slot slot = grid.slot_of(range.start);
       const bool is_new = pieces_.empty() || pieces_.back().end <= slot;

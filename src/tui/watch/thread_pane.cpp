@@ -23,7 +23,6 @@ Cell cell_of(const Canvas& canvas, const ThreadTime& time) {
   const Nanos length = time.length();
   if (length == 0) return {};
   if (time.stalled) return 2 * (time.queued + time.blocked) >= length ? kStalledCell : Cell{'!', kAlarm};
-  if (time.misses > 0) return kMissedCell;
   if (time.lost || 2 * time.unknown >= length) return kUnknownCell;
   if (time.queued > std::max(time.running, time.blocked) && (time.running == 0 || 4 * time.queued >= length))
     return queued_cell(canvas);
@@ -49,14 +48,15 @@ std::vector<KeyEntry> key_of(const Scene& scene, bool loops) {
 
 }  // namespace
 
-void ThreadPane::refresh(const TraceOutline& trace, const Picture& picture, bool moving) {
+void ThreadPane::refresh(const TraceOutline& trace, const Picture& picture, const LoopLog& loops,
+                         bool moving) {
   const std::optional<ThreadId> was_selected = chosen_ ? selected() : std::nullopt;
   std::unordered_map<ThreadId, Nanos> ranks;
   for (const ThreadRow& row : rows_) ranks[row.id] = row.rank;
   rows_.clear();
   for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id) {
     if (!picture.choice().has(trace.threads[id])) continue;
-    ThreadRow row{id, picture.total(id), picture.loop(id)};
+    ThreadRow row{id, picture.total(id), loop_figures(loops, id, picture.on_screen())};
     if (row.time.length() == 0) continue;
     row.rank = order_ == Order::demand ? row.time.running + row.time.queued : row.time.worst_wait;
     // Threads that are about as busy do not trade places all the time.
@@ -102,15 +102,22 @@ void ThreadPane::draw_lane(const Scene& scene, int row, ThreadId id, bool select
   Canvas& canvas = scene.canvas;
   canvas.put(row, 0, scene.badge(id));
   canvas.write(row, 2, display_name(scene.trace.threads[id]), selected ? kAccent : Style{}, scene.left - 1);
-  // Closer together, the boundaries would hide the states.
-  const std::optional<Picture::Loop> loop = scene.picture.loop(id);
-  const bool boundaries = loop && (loop->period == 0 || loop->period >= 4 * scene.picture.grid().step);
-  int column = scene.left;
-  for (const ThreadTime& time : scene.picture.thread_lane(id)) {
-    Cell cell = cell_of(canvas, time);
-    if (boundaries && time.releases == 1 && !time.stalled && time.misses == 0 && !time.lost)
-      cell = release_cell(canvas);
-    canvas.put(row, column++, cell);
+  const std::vector<ThreadTime> lane = scene.picture.thread_lane(id);
+  const Grid& grid = scene.picture.grid();
+  for (int column = 0; column < grid.count; ++column)
+    canvas.put(row, scene.left + column, cell_of(canvas, lane[column]));
+
+  const auto mark = [&](const std::vector<Nanos>& times, Cell cell) {
+    for (const Nanos time : LoopLog::within(times, scene.picture.on_screen())) {
+      const auto column = static_cast<int>(grid.slot_of(time) - grid.first);
+      if (lane[column].length() > 0 && !lane[column].stalled && !lane[column].lost)
+        canvas.put(row, scene.left + column, cell);
+    }
+  };
+  if (const LoopLog::Entry* entry = scene.loops.find(id, scene.picture.on_screen())) {
+    // Closer together, the boundaries would hide the states.
+    if (entry->loop.period >= 4 * grid.step) mark(entry->releases, release_cell(canvas));
+    mark(entry->misses, kMissedCell);
   }
   scene.end_lane(row);
 }

@@ -9,7 +9,7 @@ namespace schedwhy::tui {
 class ThreadPane {
  public:
   // The figures and the order change only here, so that they stand still long enough to be read.
-  void refresh(const TraceOutline& trace, const Picture& picture, bool moving);
+  void refresh(const TraceOutline& trace, const Picture& picture, const LoopLog& loops, bool moving);
   // Returns the name of the new order.
   std::string_view next_order();
 

@@ -18,7 +18,7 @@ Getter if_seen(bool seen, Getter getter) {
   };
 }
 
-Getter share(Nanos StateTimes::*state) {
+Getter share(Nanos SlotTimes::*state) {
   return [state](const Row& row) { return Share{row.time.*state, row.time.length()}; };
 }
 
@@ -31,7 +31,27 @@ Value period(const Row& row) {
   return (row.loop->inferred ? "≈" : "") + format_duration(row.loop->period);
 }
 
+Value misses(const Row& row) {
+  if (!row.loop) return NotApplicable{};
+  if (!row.loop->more_misses) return Count{row.loop->misses};
+  return row.loop->misses == 0 && row.loop->mostly_undecided ? Value(Unseen{})
+                                                             : "≥" + format_count(row.loop->misses);
+}
+
 }  // namespace
+
+std::optional<LoopFigures> loop_figures(const LoopLog& loops, ThreadId id, TimeRange range) {
+  const LoopLog::Entry* entry = loops.find(id, range);
+  if (entry == nullptr) return std::nullopt;
+  // The trace's start or end cuts the first and the last iteration, which is no cause for doubt.
+  const TimeRange inner =
+      entry->releases.size() < 2 ? TimeRange() : range.clip(entry->releases[1], entry->releases.back());
+  const std::size_t undecided = LoopLog::within(entry->undecided, inner).size();
+  const bool unlogged = entry->full_since < range.end;
+  return LoopFigures{entry->loop.period, entry->loop.boundaries == Boundaries::inferred,
+                     std::ssize(LoopLog::within(entry->misses, range)), unlogged || undecided > 0,
+                     unlogged || 2 * undecided > LoopLog::within(entry->releases, inner).size()};
+}
 
 Columns<Row> thread_columns(const TraceOutline& trace, const Picture& picture, const std::vector<Row>& rows) {
   const Sight& sees = trace.info.sees;
@@ -41,10 +61,10 @@ Columns<Row> thread_columns(const TraceOutline& trace, const Picture& picture, c
        [&trace](const Row& row) { return display_name(trace.threads[row.id]); }},
       {{.heading = "TID", .spare = 6},
        [&trace](const Row& row) { return id_or_unseen(trace.threads[row.id].tid); }},
-      {{.heading = "RUNNING"}, if_seen(sees.switches || sampled.running_ns, share(&StateTimes::running))},
+      {{.heading = "RUNNING"}, if_seen(sees.switches || sampled.running_ns, share(&SlotTimes::running))},
       // Without wake-ups, the only waits that show are those after a preemption.
       {{.heading = sees.switches && !sees.wakeups ? "PREEMPTED" : "QUEUED"},
-       if_seen(sees.switches || sampled.queued_ns, share(&StateTimes::queued))},
+       if_seen(sees.switches || sampled.queued_ns, share(&SlotTimes::queued))},
       {{.heading = "WORST", .width = 7, .spare = 1},
        if_seen(sees.switches, [](const Row& row) { return Duration{row.time.worst_wait}; })},
       {{.heading = "SWITCH", .spare = 4},
@@ -54,12 +74,10 @@ Columns<Row> thread_columns(const TraceOutline& trace, const Picture& picture, c
   };
   if (std::ranges::any_of(rows, [](const Row& row) { return row.loop.has_value(); })) {
     columns.push_back({{.heading = "PERIOD", .width = 8, .spare = 3}, period});
-    columns.push_back({{.heading = "MISSED", .spare = 2}, [](const Row& row) {
-                         return row.loop ? Value(Count{row.time.misses}) : NotApplicable{};
-                       }});
+    columns.push_back({{.heading = "MISSED", .spare = 2}, misses});
   }
   if (std::ranges::any_of(rows, [](const Row& row) { return row.time.unknown > row.time.length() / 100; }))
-    columns.push_back({{.heading = "UNKNOWN", .spare = 1}, share(&StateTimes::unknown)});
+    columns.push_back({{.heading = "UNKNOWN", .spare = 1}, share(&SlotTimes::unknown)});
   return columns;
 }
 

@@ -46,7 +46,7 @@ void WatchView::refresh_panes(Picture& picture) {
   if (stale_ || figures_due) {
     picture.tidy();
     cores_.refresh(footage_.trace(), picture, options_.cpus);
-    threads_.refresh(footage_.trace(), picture, !stale_);
+    threads_.refresh(footage_.trace(), picture, footage_.loops(), !stale_);
     // Sooner at the start, while the threads appear. With thousands of them, as seldom as it takes.
     const Nanos pause = footage_.trace().range.length() < kSecond / 2 ? 0 : kSecond / 2;
     next_figures_ = now + std::clamp(100 * (monotonic_now() - now), pause, 4 * pause);
@@ -109,6 +109,7 @@ void WatchView::draw_panes(Canvas& canvas, const Picture& picture, Band room) {
   const Scene scene{canvas,
                     trace,
                     picture,
+                    footage_.loops(),
                     lettering_,
                     canvas.width() - grid.count,
                     moved > 0 && moved < grid.count / 2 ? static_cast<int>(moved) : 0};
