@@ -9,23 +9,29 @@
 
 namespace schedwhy {
 
-std::vector<Culprit> rank_culprits(const TraceOutline& trace, const Occupancy& occupancy) {
+std::vector<Culprit> group_by_name(const TraceOutline& trace, std::vector<Culprit> threads) {
+  std::ranges::stable_sort(threads, std::greater(), &Culprit::time);
   std::vector<Culprit> culprits;
   std::map<std::string_view, std::size_t> place_of_name;
-  for (ThreadId id = 0; id < trace.threads.size(); ++id) {
-    const Nanos time = occupancy.in_way(id);
-    if (time <= 0) continue;
+  for (const Culprit& thread : threads) {
     const std::size_t place =
-        is_thread(id) ? place_of_name.try_emplace(trace.threads[id].name, culprits.size()).first->second
-                      : culprits.size();
-    if (place == culprits.size()) culprits.push_back({id, 0, 0});
-    Culprit& culprit = culprits[place];
-    if (time > occupancy.in_way(culprit.chief)) culprit.chief = id;
-    ++culprit.threads;
-    culprit.time += time;
+        is_thread(thread.chief)
+            ? place_of_name.try_emplace(trace.threads[thread.chief].name, culprits.size()).first->second
+            : culprits.size();
+    if (place == culprits.size()) culprits.push_back({thread.chief, 0, 0});
+    ++culprits[place].threads;
+    culprits[place].time += thread.time;
   }
   std::ranges::stable_sort(culprits, std::greater(), &Culprit::time);
   return culprits;
+}
+
+std::vector<Culprit> rank_culprits(const TraceOutline& trace, const Occupancy& occupancy) {
+  std::vector<Culprit> threads;
+  for (ThreadId id = 0; id < trace.threads.size(); ++id) {
+    if (const Nanos time = occupancy.in_way(id); time > 0) threads.push_back({id, 1, time});
+  }
+  return group_by_name(trace, std::move(threads));
 }
 
 std::string mention(const ThreadInfo& thread, std::string_view extra) {

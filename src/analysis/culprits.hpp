@@ -14,7 +14,8 @@ struct Culprit {
   Nanos time = 0;
 };
 
-// Longest first.
+// Both longest first.
+std::vector<Culprit> group_by_name(const TraceOutline& trace, std::vector<Culprit> threads);
 std::vector<Culprit> rank_culprits(const TraceOutline& trace, const Occupancy& occupancy);
 
 // "backup (pid 388)", "audio (tid 4124)". `extra` joins the bracket.

@@ -6,6 +6,7 @@
 
 #include "analysis/culprits.hpp"
 #include "analysis/disagreement.hpp"
+#include "analysis/explain/stall_finder.hpp"
 #include "analysis/long_wait.hpp"
 #include "render/figures.hpp"
 
@@ -26,12 +27,11 @@ const SummaryRow* thread_with_most(const Summary& summary,
 }
 
 Result<> find_long_waits(const Summary& summary, const Revisit& revisit, Findings& findings) {
-  constexpr Nanos kLongWait = 2 * kMillisecond;
   constexpr std::size_t kMostWaits = 3;
   std::vector<Wait> waits;
   for (const SummaryRow& row : summary.threads) {
     const Wait& wait = row.totals->worst_wait;
-    if (wait.range.length() >= kLongWait && summary.selection.has_cpu(wait.cpu)) waits.push_back(wait);
+    if (wait.range.length() >= kNotableStall && summary.selection.has_cpu(wait.cpu)) waits.push_back(wait);
   }
   std::ranges::stable_sort(waits, std::greater(), [](const Wait& wait) { return wait.range.length(); });
 
@@ -39,11 +39,35 @@ Result<> find_long_waits(const Summary& summary, const Revisit& revisit, Finding
   for (const Wait& wait : waits) {
     if (names.size() == kMostWaits || wait.range.length() * 5 < waits.front().range.length()) break;
     if (!names.insert(summary.trace->threads[wait.thread].name).second) continue;
-    Selection alone{std::vector<std::uint8_t>(summary.trace->threads.size()), {}, wait.range};
-    alone.threads[wait.thread] = 1;
-    findings.push_back(describe_wait(*summary.trace, wait, TRY(revisit(alone))));
+    findings.push_back(describe_wait(*summary.trace, wait, TRY(revisit(wait.thread, wait.range, {}))));
   }
   return Ok{};
+}
+
+Result<> find_misses(const Summary& summary, const std::vector<LoopReport>& loops, const Revisit& revisit,
+                     Findings& findings) {
+  const auto worst = std::ranges::max_element(loops, {}, &LoopReport::misses);
+  if (worst == loops.end() || worst->misses == 0) return Ok{};
+  const NumberedJob& slow = worst->worst.front();
+  if (slow.job.response() - slow.job.deadline < kNotableStall) return Ok{};
+  const Stall stall =
+      TRY(revisit(worst->loop.thread, {slow.job.release, slow.job.end}, JobContext{slow, worst->typical}));
+  findings.push_back(describe_misses(*summary.trace, *worst, stall));
+  return Ok{};
+}
+
+void find_throttling(const Summary& summary, Findings& findings) {
+  const SummaryRow* row =
+      thread_with_most(summary, [](const Totals& totals) { return totals.in(Detail::throttled); });
+  const Nanos throttled = row != nullptr ? row->totals->in(Detail::throttled) : 0;
+  if (throttled < 5 * kMillisecond || throttled < summary.selection.window.length() / 50) return;
+  findings.push_back(
+      {"throttled",
+       fmt::format("{} was throttled for {} in all, {} of its time, by {}.", mention(*row->info),
+                   format_duration(throttled), percent(throttled, row->totals->lifetime),
+                   row->info->priority.is_real_time() ? "the limit on real-time threads"
+                                                      : "the CPU quota on its cgroup, " + row->info->cgroup),
+       row->id});
 }
 
 std::string describe_shares(const TraceOutline& trace, const std::vector<Culprit>& culprits) {
@@ -64,7 +88,7 @@ std::string describe_shares(const TraceOutline& trace, const std::vector<Culprit
 // A source without wake-ups sees only the waits after a preemption. The kernel's total has the rest.
 Nanos all_queued(const Sight& sees, const SummaryRow& row) {
   const Totals& totals = *row.totals;
-  const Nanos seen = totals.in(State::queued);
+  const Nanos seen = totals.in(State::queued)-totals.in(Detail::throttled);
   if (sees.wakeups) return seen;
   return std::max(seen,
                   std::min(row.kernel.queued_ns.value_or(0), totals.lifetime - totals.in(State::running)));
@@ -154,10 +178,13 @@ void find_unknown_time(const Summary& summary, Findings& findings) {
 
 }  // namespace
 
-Result<Findings> find_findings(const Summary& summary, const Revisit& revisit) {
+Result<Findings> find_findings(const Summary& summary, const std::vector<LoopReport>& marked_loops,
+                               const Revisit& revisit) {
   Findings findings;
   TRY(find_long_waits(summary, revisit, findings));
-  for (const auto find : {find_contention, find_io_wait, find_unknown_time}) find(summary, findings);
+  TRY(find_misses(summary, marked_loops, revisit, findings));
+  for (const auto find : {find_contention, find_throttling, find_io_wait, find_unknown_time})
+    find(summary, findings);
   if (auto finding = find_disagreement(summary)) findings.push_back(std::move(*finding));
   return findings;
 }

@@ -1,10 +1,13 @@
 #pragma once
 
+#include "analysis/explain/stall.hpp"
 #include "analysis/summary.hpp"
 
 namespace schedwhy {
 
-// One wait in words. `during` covers the wait, with the waiting thread alone selected.
-Finding describe_wait(const TraceOutline& trace, const Wait& wait, const Occupancy& during);
+// The gist of one wait's explanation.
+Finding describe_wait(const TraceOutline& trace, const Wait& wait, const Stall& stall);
+// The same for the slowest job of a loop that missed deadlines.
+Finding describe_misses(const TraceOutline& trace, const LoopReport& report, const Stall& slowest);
 
 }  // namespace schedwhy

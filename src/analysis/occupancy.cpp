@@ -6,7 +6,6 @@ Occupancy::Occupancy(const TraceOutline& trace, const Selection& selection)
     : window_(selection.window), lanes_(trace.info.cpu_slots), holders_(trace.threads.size()) {
   for (std::size_t cpu = 0; cpu < lanes_.size(); ++cpu) {
     lanes_[cpu].counted = selection.has_cpu(static_cast<CpuId>(cpu));
-    lanes_[cpu].online = trace.info.online.contains(static_cast<CpuId>(cpu));
   }
   for (ThreadId id = kFirstThread; id < holders_.size(); ++id)
     holders_[id].selected = selection.has_thread(id);
@@ -30,13 +29,7 @@ void Occupancy::absorb(const Occupancy& later, Nanos boundary) {
     lane.core.offline += next.core.offline;
     lane.core.selected += next.core.selected;
     lane.core.switches += next.core.switches;
-    lane.core.waited_for += next.core.waited_for;
   }
-}
-
-bool Occupancy::settled(Nanos time) const {
-  return std::ranges::all_of(lanes_,
-                             [time](const Lane& lane) { return !lane.online || lane.known_until >= time; });
 }
 
 }  // namespace schedwhy

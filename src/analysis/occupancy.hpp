@@ -15,7 +15,6 @@ class Occupancy : public Observer {
     Nanos offline = 0;
     Nanos selected = 0;  // the part of `busy` that the selected threads had
     std::int64_t switches = 0;
-    std::uint64_t waited_for = 0;  // by the selected threads, summed
   };
 
   Occupancy(const TraceOutline& trace, const Selection& selection);
@@ -35,7 +34,7 @@ class Occupancy : public Observer {
 
   [[gnu::always_inline]] void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
     Lane& lane = lanes_[cpu];
-    lane.known_until = end;
+
     if (!lane.counted) return;
     const Nanos length = window_.clip(start, end).length();
     Holder& who = holders_[holder];
@@ -57,8 +56,6 @@ class Occupancy : public Observer {
   Nanos held_by(ThreadId id) const { return holders_[id].held; }
   // Summed over the waiting threads, so it can exceed the time that the core was held.
   Nanos in_way(ThreadId id) const { return static_cast<Nanos>(holders_[id].in_way); }
-  // Whether every core that was online has switched since `time`, which makes its holder until then certain.
-  bool settled(Nanos time) const;
 
  private:
   struct Lane {
@@ -66,10 +63,9 @@ class Occupancy : public Observer {
     // The waiting done during the open run, until time t, is waiting * t + offset. Both may wrap.
     std::uint64_t waiting = 0;
     std::uint64_t offset = 0;
-    Nanos known_until = 0;
+
     std::optional<ThreadId> first_holder;
     bool counted = false;
-    bool online = false;
   };
   struct Holder {
     Nanos held = 0;
@@ -83,7 +79,7 @@ class Occupancy : public Observer {
   void blame(Lane& lane, Holder& holder, Nanos end) const {
     const std::uint64_t waited = lane.waiting * clock(end) + lane.offset;
     lane.offset -= waited;
-    lane.core.waited_for += waited;
+
     holder.in_way += waited;
   }
 

@@ -223,10 +223,7 @@ Columns<Histogram::Bar> histogram_columns(const Histogram& histogram) {
       {{"from_ns", "QUEUED FROM"}, [](const Bar& bar) { return Duration{bar.from}; }},
       {{"to_ns", "BELOW"}, [](const Bar& bar) { return Duration{bar.to}; }},
       {{"count", "WAITS"}, [](const Bar& bar) { return Count{bar.count}; }},
-      {{.heading = " ", .left = true},
-       [tallest](const Bar& bar) {
-         return std::string(static_cast<std::size_t>((40 * bar.count + tallest - 1) / tallest), '#');
-       }},
+      {{.heading = " ", .left = true}, [tallest](const Bar& bar) { return bar_of(bar.count, tallest); }},
   };
 }
 

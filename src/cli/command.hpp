@@ -39,6 +39,7 @@ struct Interface {
   std::vector<Option> options;
   std::vector<std::pair<std::string, std::string>> examples;  // a command line and what it does
   Argument* file = nullptr;
+  Argument* second_file = nullptr;
   std::vector<std::string>* command = nullptr;  // everything from the first word that is not an option
 };
 
@@ -64,6 +65,10 @@ std::unique_ptr<Command> make_events();
 std::unique_ptr<Command> make_cores();
 std::unique_ptr<Command> make_watch();
 std::unique_ptr<Command> make_mark();
+std::unique_ptr<Command> make_jobs();
+std::unique_ptr<Command> make_explain();
+std::unique_ptr<Command> make_check();
+std::unique_ptr<Command> make_diff();
 std::unique_ptr<Command> make_doctor();
 
 // Fills in the interface's values. Returns false if --help was asked for instead.

@@ -14,11 +14,16 @@ namespace {
 constexpr std::array kCommands{
     CommandEntry{"record", "Record a command, running processes or the whole system", make_record},
     CommandEntry{"summary", "Where each thread's time went, and who was in its way", make_summary},
+    CommandEntry{"jobs", "Each iteration of a loop, or frame: release, start, end and deadline misses",
+                 make_jobs},
+    CommandEntry{"explain", "Why a thread or a frame was late, and what to try", make_explain},
     CommandEntry{"timeline", "Each run of a thread: release, start, end, core and waker", make_timeline},
     CommandEntry{"map", "The cores side by side over time", make_map},
     CommandEntry{"events", "The raw events", make_events},
     CommandEntry{"cores", "The cores, migrations and load of a process, from a trace or live", make_cores},
     CommandEntry{"watch", "Scheduling as it happens; a line whenever a thread is queued", make_watch},
+    CommandEntry{"check", "Limits for CI, on a trace or a command", make_check},
+    CommandEntry{"diff", "What changed for each thread between two runs", make_diff},
     CommandEntry{"mark", "A marker from a shell script", make_mark},
     CommandEntry{"doctor", "What works on this machine, and how to get more", make_doctor},
 };
@@ -27,7 +32,7 @@ Result<int> dispatch(std::vector<std::string> arguments) {
   Output out(arguments.empty() ? STDERR_FILENO : STDOUT_FILENO);
   if (arguments.size() == 2 && arguments[0] == "help") arguments = {arguments[1], "--help"};
   const std::string name = arguments.empty() ? "--help" : arguments.front();
-  const auto* entry = std::ranges::find(kCommands, name, &CommandEntry::name);
+  const auto* entry = std::ranges::find(kCommands, name == "frames" ? "jobs" : name, &CommandEntry::name);
   if (name == "--version") {
     out.line("schedwhy " SCHEDWHY_VERSION);
   } else if (name == "--help" || name == "-h" || name == "help") {

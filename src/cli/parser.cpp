@@ -65,6 +65,10 @@ Result<bool> parse_arguments(const Interface& interface, std::vector<std::string
   if (interface.file != nullptr) {
     app.add_option_function<std::string>("FILE", [&](const std::string& path) { *interface.file = path; });
   }
+  if (interface.second_file != nullptr) {
+    app.add_option_function<std::string>("SECOND",
+                                         [&](const std::string& path) { *interface.second_file = path; });
+  }
   try {
     std::reverse(arguments.begin(), arguments.end());
     app.parse(arguments);

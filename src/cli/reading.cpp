@@ -88,6 +88,13 @@ Result<> Reading::require_switches() const {
                ". It serves a plain summary and cores; for more, record with sudo."};
 }
 
+std::string suggest(std::string_view command, const std::string& path) {
+  // tools/run says how it was called, since a checkout has no schedwhy on the PATH.
+  const char* wrapper = std::getenv("SCHEDWHY_CALLED_AS");
+  return fmt::format("{} {}{}", wrapper != nullptr ? shell_quote(wrapper) : "schedwhy", command,
+                     path == kDefaultTrace ? "" : " " + shell_quote(path));
+}
+
 void warn_about_losses(const TraceOutline& trace) {
   if (trace.counts.lost_marks != 0) {
     say(fmt::format("warning: the recording lost {}. events --kind marks_lost shows where.",

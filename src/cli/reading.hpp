@@ -43,6 +43,8 @@ struct ReadOptions {
 };
 
 Result<Reading> start_reading(store::TraceFile file, const Filter& filter);
+// The start of a command line that we suggest for the trace at `path`.
+std::string suggest(std::string_view command, const std::string& path);
 void warn_about_losses(const TraceOutline& trace);
 
 // The "trace" and "window" objects that a JSON document starts with. `more` adds fields to the first.

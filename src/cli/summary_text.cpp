@@ -143,14 +143,10 @@ class SummaryPage {
   }
 
   void write_next_steps() {
-    const std::string file = options_.path == kDefaultTrace ? "" : " " + shell_quote(options_.path);
-    // tools/run says how it was called, since a checkout has no schedwhy on the PATH.
-    const char* wrapper = std::getenv("SCHEDWHY_CALLED_AS");
-    const std::string program = wrapper != nullptr ? shell_quote(wrapper) : "schedwhy";
-    std::string first = program + " timeline" + file;
-    std::string second = program + " map" + file;
+    std::string first = suggest("jobs", options_.path);
+    std::string second = suggest("map", options_.path);
     if (!trace_.info.sees.switches) {
-      first = program + " cores" + file;
+      first = suggest("cores", options_.path);
       second.clear();
     } else if (!summary_.findings.empty() && summary_.findings.front().range) {
       const Finding& top = summary_.findings.front();
@@ -158,9 +154,9 @@ class SummaryPage {
       const std::string window =
           fmt::format(" --from {}s --to {}s", at(trace_.range.clamp(top.range->start - margin)),
                       at(top.range->end + margin));
+      first = suggest("explain", options_.path);
       if (const std::uint32_t tid = trace_.threads[*top.thread].tid; tid != 0)
         first += fmt::format(" --thread {}", tid);
-      first += window;
       second += (trace_.info.sees.other_threads ? " --all" : "") + window;
     }
     out_.line();

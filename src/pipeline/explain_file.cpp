@@ -10,25 +10,33 @@ namespace {
 
 using Rank = Suspect::Rank;
 
-// Reads on until the thread's interval at the end of the range has ended, and its samples have come.
+// Reads on until the thread's interval at the end of the range has ended, and any samples have come that
+// could change the answer.
 class Excerpt : public History {
  public:
   Excerpt(const TraceOutline& trace, ThreadId thread, TimeRange range)
-      : History(trace, range),
-        thread_(thread),
-        end_(range.end),
-        margin_(range.length() < kMillisecond ? 0 : kSampleDelay) {}
+      : History(trace, range), thread_(thread), range_(range), needs_samples_(!trace.info.sees.throttling) {}
 
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
     History::on_interval(id, was, end, cause);
-    settled_ |= id == thread_ && end >= end_;
+    if (id != thread_) return;
+    settled_ |= end >= range_.end;
+    needs_samples_ |= was.state != State::queued && is_long(was.since, end);
   }
-  bool satisfied(Nanos time) const { return settled_ && time > end_ + margin_; }
+  void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
+    History::on_core(cpu, holder, start, end);
+    needs_samples_ |= holder == kIdle && is_long(start, end);
+  }
+  bool satisfied(Nanos time) const {
+    return settled_ && time > range_.end + (needs_samples_ && is_long(0, kEndOfTime) ? kSampleDelay : 0);
+  }
 
  private:
+  bool is_long(Nanos start, Nanos end) const { return range_.clip(start, end).length() >= kMillisecond; }
+
   ThreadId thread_;
-  Nanos end_;
-  Nanos margin_;
+  TimeRange range_;
+  bool needs_samples_;
   bool settled_ = false;
 };
 
@@ -105,6 +113,9 @@ Result<Explanation> explain_best(const store::TraceFile& file, std::vector<Pick>
     explanation.stalls.push_back(
         TRY(explain_in_file(file, pick.suspect.thread, pick.suspect.range, pick.job)));
   }
+  for (Stall& stall : explanation.stalls) {
+    if (explanation.rank == Rank::short_wait) stall.advice.clear();
+  }
   return explanation;
 }
 
@@ -128,7 +139,8 @@ Result<Explanation> explain_worst(const store::TraceFile& file, const Selection&
   TRY(replay(file, chunks_from(file, selection.window.start), finder));
   std::vector<Pick> picks;
   for (const Suspect& suspect : finder.finish()) picks.push_back({suspect});
-  for (const LoopReport& report : TRY(loops.get())) add_slow_jobs(report, picks);
+  const std::vector<LoopReport> reports = TRY(loops.get());
+  for (const LoopReport& report : reports) add_slow_jobs(report, picks);
   return explain_best(file, std::move(picks), query.most);
 }
 
@@ -138,7 +150,8 @@ Result<Explanation> explain_moment(const store::TraceFile& file, const Selection
   TRY(replay(file, chunks_from(file, time), snapshot));
   std::vector<Pick> picks;
   for (const Suspect& suspect : snapshot.found) picks.push_back({suspect});
-  for (const LoopReport& report : TRY(find_jobs(file, selection, query.jobs, {.at = time}))) {
+  const std::vector<LoopReport> reports = TRY(find_jobs(file, selection, query.jobs, {.at = time}));
+  for (const LoopReport& report : reports) {
     const auto pick =
         std::ranges::find(picks, report.loop.thread, [](const Pick& one) { return one.suspect.thread; });
     if (report.jobs.empty() || pick == picks.end()) continue;
@@ -149,6 +162,7 @@ Result<Explanation> explain_moment(const store::TraceFile& file, const Selection
     }
   }
   Explanation explanation = TRY(explain_best(file, std::move(picks), query.most));
+  if (explanation.stalls.empty()) return Error{"No thread that was asked for lived at that moment."};
   explanation.rank = Rank::stall;
   return explanation;
 }

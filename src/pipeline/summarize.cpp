@@ -1,25 +1,11 @@
 #include "pipeline/summarize.hpp"
 
 #include "analysis/findings.hpp"
+#include "pipeline/explain_file.hpp"
+#include "pipeline/find_jobs.hpp"
 #include "pipeline/replay.hpp"
 
 namespace schedwhy {
-namespace {
-
-// Reads no further than it takes to be sure who held the cores during the window.
-class ShortLook : public Occupancy {
- public:
-  ShortLook(const TraceOutline& trace, const Selection& selection)
-      : Occupancy(trace, selection), end_(selection.window.end) {}
-
-  // A core that does not switch for a second is taken to be as it seems.
-  bool satisfied(Nanos time) const { return time > end_ && (settled(end_) || time > end_ + kSecond); }
-
- private:
-  Nanos end_;
-};
-
-}  // namespace
 
 Result<Summary> summarize(const store::TraceFile& file, const Selection& selection, SummaryOptions options) {
   const TraceOutline& trace = file.outline();
@@ -34,11 +20,13 @@ Result<Summary> summarize(const store::TraceFile& file, const Selection& selecti
 
   Summary summary(trace, selection, std::move(tally));
   if (!options.findings) return summary;
-  summary.findings = TRY(find_findings(summary, [&](const Selection& stretch) -> Result<Occupancy> {
-    ShortLook look(trace, stretch);
-    TRY(replay(file, chunks_for_cores_from(file, stretch.window.start), look));
-    return Occupancy(std::move(look));
-  }));
+  std::vector<LoopReport> loops;
+  if (trace.counts.marks > 0 && !sampled)
+    loops = TRY(find_jobs(file, selection, {.marks_only = true}, {.worst = 1}));
+  summary.findings = TRY(
+      find_findings(summary, loops, [&file](ThreadId thread, TimeRange range, std::optional<JobContext> job) {
+        return explain_in_file(file, thread, range, job);
+      }));
   return summary;
 }
 

@@ -51,6 +51,10 @@ std::string format_bytes(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}", value, unit);
 }
 
+std::string bar_of(std::int64_t count, std::int64_t tallest) {
+  return std::string(static_cast<std::size_t>((40 * count + tallest - 1) / tallest), '#');
+}
+
 std::string format_quantity(std::int64_t count, std::string_view noun, std::string_view plural) {
   if (count == 1 || plural.empty())
     return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");

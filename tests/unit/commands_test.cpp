@@ -43,10 +43,10 @@ CORE   BUSY  BY THESE THREADS   IDLE  SWITCHES
    0  63.0%             24.0%  37.0%         5
    1   7.5%              7.5%  92.5%         4
 
-render (tid 101) waited 31.0 ms for core 0 at 0.020 s. backup (pid 388) ran for 31.0 ms of that,
-while core 1 was idle for 30.5 ms but outside render's affinity (last seen as 0).
+render (tid 101) waited 31.0 ms for core 0 at 0.020 s. backup (pid 388) ran for 31.0 ms of that.
+Core 1 was idle for 30.5 ms. render's affinity (0) ruled out core 1.
 
-Next: schedwhy timeline --thread 101 --from 0.003s --to 0.067s
+Next: schedwhy explain --thread 101
       schedwhy map --all --from 0.003s --to 0.067s
 )");
 }

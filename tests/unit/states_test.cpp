@@ -108,7 +108,8 @@ TEST_F(States, TheWaitIsForTheCoreThatTheThreadWasMovedTo) {
     22 end)");
   EXPECT_EQ(thread("app")["migrations"], 1);
   EXPECT_EQ(json_of({"summary", "--thread", "app"})["findings"][0]["text"],
-            "app (pid 10) waited 20.0 ms for core 1 at 0.001 s. hog (pid 30) ran for 20.0 ms of that.");
+            "app (pid 10) waited 20.0 ms for core 1 at 0.001 s. hog (pid 30) ran for 20.0 ms of that. On "
+            "average 3 threads were runnable on 2 cores: app, hog, innocent.");
 }
 
 TEST_F(States, AWaitThatAMoveEndsWasForTheCoreBefore) {
@@ -121,7 +122,7 @@ TEST_F(States, AWaitThatAMoveEndsWasForTheCoreBefore) {
   EXPECT_EQ(
       json_of({"summary"})["findings"][0]["text"],
       "app (pid 10) waited 20.0 ms for core 0 at 0.000 s, and was then moved to core 1. hog (pid 20) ran for "
-      "20.0 ms of that, while core 1 was idle for 20.0 ms.");
+      "20.0 ms of that. Core 1 was idle for 20.0 ms.");
 }
 
 TEST_F(States, IdleIsNeitherAThreadNorAVictim) {

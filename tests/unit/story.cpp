@@ -53,6 +53,32 @@ Waker waker(std::string_view word) {
   return {WakerKind::task, number(word)};
 }
 
+void tell_extra(EventBuilder& builder, Nanos time, CpuId cpu, std::string_view verb, const Line& words) {
+  const auto length = [&](std::size_t i) { return i < words.size() ? ms(number(words[i])) : 0; };
+  if (verb == "priority") {
+    TaskReport report = task(time, cpu, words.at(0), "");
+    const auto level = static_cast<int>(number(words.at(1)));
+    report.note.thread.priority = Priority::of(level, level < 100 ? 1 : 0);
+    builder.settings(report);
+  } else if (verb == "settings") {
+    TaskReport report = task(time, cpu, words.at(0), words.at(1));
+    report.note.thread.affinity = *CpuSet::parse(words.at(2));
+    report.note.thread.cgroup = words.at(3);
+    builder.settings(report);
+  } else if (verb == "throttle" || verb == "quota") {
+    builder.quota(time, std::string(words.at(0)), {length(1), length(2), length(3), length(4)});
+    if (verb == "throttle") builder.throttle_group(time, cpu, std::string(words[0]), cpu);
+  } else if (verb == "unthrottle") {
+    builder.unthrottle_group(time, cpu, cpu);
+  } else if (verb == "steal") {
+    builder.steal(time, cpu, length(0), length(1));
+  } else if (verb == "enter" || verb == "leave") {
+    builder.interrupt(time, cpu, waker(words.at(0)), verb == "enter");
+  } else {
+    throw std::invalid_argument("no such event: " + std::string(verb));
+  }
+}
+
 void tell_event(EventBuilder& builder, Nanos time, CpuId cpu, std::string_view verb, const Line& words) {
   if (verb == "switch") {
     const auto [reason, mark] = split_once(words.at(1), '!');
@@ -62,6 +88,7 @@ void tell_event(EventBuilder& builder, Nanos time, CpuId cpu, std::string_view v
                            number(words.at(2)), {});
   } else if (verb == "waking") {
     builder.waking(time, cpu, number(words.at(0)), core(words.at(1)), waker(words.at(2)));
+    if (words.size() > 3) builder.was_iowait(number(words[0]));
   } else if (verb == "wakeup") {
     builder.wakeup(time, cpu, number(words.at(0)), core(words.at(1)));
   } else if (verb == "migrate") {
@@ -101,7 +128,7 @@ void tell_event(EventBuilder& builder, Nanos time, CpuId cpu, std::string_view v
   } else if (verb == "resync") {
     builder.end_snapshot(time, {});
   } else {
-    throw std::invalid_argument("no such event: " + std::string(verb));
+    tell_extra(builder, time, cpu, verb, words);
   }
 }
 

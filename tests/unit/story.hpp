@@ -13,7 +13,13 @@ inline Nanos ms(double count) { return std::llround(count * kMillisecond); }
 inline Nanos at(double time) { return kStoryStart + ms(time); }
 
 struct StoryOptions {
-  Sight sees{.switches = true, .wakeups = true, .migrations = true, .other_threads = true, .iowait = true};
+  Sight sees{.switches = true,
+             .wakeups = true,
+             .migrations = true,
+             .other_threads = true,
+             .iowait = true,
+             .throttling = true,
+             .settings = true};
   std::vector<std::uint32_t> targets;
   ChunkLimits limits;
   std::string cpus = "0-1";
@@ -24,7 +30,7 @@ struct StoryOptions {
 //
 //   has TID[/PID] NAME STATE CPU [AFFINITY]   the first snapshot; other cores are idle
 //   TIME CPU switch PREV REASON[!] NEXT       ! is kWakeUnderWay; tid 0 is idle, - is unseen
-//   TIME CPU waking TID LAST_CPU BY           BY is a tid, timer, irq or softirq
+//   TIME CPU waking TID LAST_CPU BY [iowait]  BY is a tid, timer, irq or softirq
 //   TIME CPU wakeup TID CPU
 //   TIME CPU migrate TID FROM TO
 //   TIME CPU fork TID[/PID] NAME PARENT       and its first wake-up, on CPU
@@ -34,6 +40,11 @@ struct StoryOptions {
 //   TIME CPU snapshot TID[/PID] NAME STATE
 //   TIME CPU loss_begin | loss_end COUNT | resync | offline
 //   TIME CPU mark TID[/PID] KIND TEXT [VALUE] | marks_lost COUNT
+//   TIME CPU priority TID KERNEL_PRIORITY     FIFO below 100
+//   TIME CPU settings TID[/PID] NAME AFFINITY CGROUP
+//   TIME CPU throttle CGROUP QUOTA PERIOD | unthrottle
+//   TIME CPU quota CGROUP QUOTA PERIOD THROTTLED COVERED | steal COVERED STOLEN
+//   TIME CPU enter BY | leave BY              an interrupt
 //   TIME end
 //
 // In a name, %XX stands for a byte.

@@ -10,6 +10,7 @@
 #include <latch>
 #include <map>
 
+#include "workload/causes.hpp"
 #include "workload/marks.hpp"
 #include "workload/stalls.hpp"
 #include "workload/threads.hpp"
@@ -181,6 +182,8 @@ int main(int argc, char** argv) {
       {"churn", [](Numbers numbers) { churn(numbers[0], numbers[1]); }},
       {"hostile-names", hostile_names},
   };
+  workloads.merge(cause_workloads());
+  workloads.merge(loop_workloads());
   workloads.merge(marking_workloads());
   workloads.merge(mismarking_workloads());
   const auto chosen = workloads.find(argc > 1 ? argv[1] : "");

@@ -47,6 +47,29 @@ void spin(double seconds) {
   }
 }
 
+void work(double seconds) {
+  const auto used = [] {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+  };
+  for (const double end = used() + seconds; used() < end;) spin(10e-6);
+}
+
+Pipe::Pipe() {
+  if (pipe(ends_.data()) != 0) std::abort();
+}
+
+void Pipe::give(char byte) const {
+  if (write(ends_[1], &byte, 1) != 1) std::abort();
+}
+
+char Pipe::take() const {
+  char byte = 0;
+  if (read(ends_[0], &byte, 1) != 1) std::abort();
+  return byte;
+}
+
 void nap(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 
 void set_name(const std::string& name) { prctl(PR_SET_NAME, name.c_str()); }

@@ -15,5 +15,7 @@ constexpr Nanos kSampleDelay = 200 * kMillisecond;
 
 // All of it as plain lines, for front ends without a layout of their own. Lines after the first are indented.
 std::vector<std::string> stall_lines(const Stall& stall);
+// Where the text of a cause starts. Only the lines of causes and conditions begin with three spaces.
+constexpr std::size_t kCauseIndent = 13;
 
 }  // namespace schedwhy

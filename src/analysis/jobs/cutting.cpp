@@ -66,7 +66,7 @@ Job cut_last_job(const Opening& opening, Sleeps since, Habit habit, const Ending
   while (inside < std::min(habit.sleeps, since.size()) && since[inside].length() <= 2 * habit.longest)
     ++inside;
   Job job = opening.until(inside < since.size() ? since[inside].begin : ending.moment);
-  job.estimated = true;
+  job.estimated = job.last = true;
   if (inside == since.size()) job.fit = ending.exited ? Job::Fit::at_most : Job::Fit::at_least;
   return job;
 }
@@ -134,10 +134,7 @@ void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::
       cut_overrun(sleeps.subspan(picks[i], picks[i + 1] - picks[i] + 1), count, usual_work, landmarks, jobs);
       continue;
     }
-    Job& job = jobs.emplace_back(Opening::after(from).until(to.begin));
-    // A wait that was lost would have ended it.
-    if (from.wake_seen && job.times.in(State::unknown) > 0 && to.wake - from.wake > period + period / 2)
-      job.fit = Job::Fit::at_most;
+    jobs.push_back(Opening::after(from).until(to.begin));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <iterator>
+#include <utility>
 
 #include "analysis/jobs/grid.hpp"
 
@@ -19,8 +20,12 @@ struct Candidate {
   double slack = 0;
 };
 
-bool may_be_timer(const Sleep& sleep) {
-  return sleep.waker.kind == WakerKind::timer || sleep.waker.kind == WakerKind::unknown;
+bool may_be_timer(Sleeps sleeps, const Picks& group) {
+  for (const std::uint32_t pick : group) {
+    if (const WakerKind kind = sleeps[pick].waker.kind; kind != WakerKind::unknown)
+      return kind == WakerKind::timer;
+  }
+  return true;
 }
 
 // Sleeps in the same call that the same thing ends. Any thread may also stand in for another.
@@ -46,6 +51,18 @@ std::vector<Picks> group_alike(Sleeps sleeps) {
       *group = {sleep.waker, sleep.call, {}};
     }
     group->picks.push_back(at);
+  }
+  // Where the kernel left out a wake-up, it was most likely the usual one for that call.
+  for (Group& unseen : groups) {
+    if (unseen.waker.kind != WakerKind::unknown) continue;
+    Group* usual = &unseen;
+    for (Group& group : groups) {
+      if (group.call == unseen.call && group.picks.size() > usual->picks.size()) usual = &group;
+    }
+    if (usual == &unseen) continue;
+    Picks both;
+    std::ranges::merge(usual->picks, std::exchange(unseen.picks, {}), std::back_inserter(both));
+    usual->picks = std::move(both);
   }
   std::vector<Picks> alike;
   bool several_threads = true;
@@ -75,7 +92,7 @@ std::vector<Nanos> dividing_lengths(Sleeps sleeps, const Picks& group) {
     if (lengths[at] > lengths[at - 1] + lengths[at - 1] / 4 + 50 * kMicrosecond)
       dividers.push_back((lengths[at] + lengths[at - 1]) / 2);
   }
-  if (!may_be_timer(sleeps[group.front()])) return dividers;
+  if (!may_be_timer(sleeps, group)) return dividers;
   for (std::size_t end = count, peers = std::max(count / 8, kLeastSleeps); end > peers; --end) {
     const Nanos shortest = lengths[end - peers];
     if (lengths[end - 1] - shortest > shortest / 100 + 30 * kMicrosecond) continue;
@@ -89,7 +106,10 @@ std::vector<Nanos> dividing_lengths(Sleeps sleeps, const Picks& group) {
 class Judge {
  public:
   Judge(Sleeps sleeps, Picks picks)
-      : sleeps_(sleeps), picks_(std::move(picks)), gaps_(gaps_at(1)), by_timer_(may_be_timer(sleep(0))) {}
+      : sleeps_(sleeps),
+        picks_(std::move(picks)),
+        gaps_(gaps_at(1)),
+        by_timer_(may_be_timer(sleeps, picks_)) {}
 
   std::optional<Candidate> as_loop(bool on_grid) {
     const Nanos period = gaps_.median;
@@ -186,7 +206,7 @@ std::vector<Candidate> propose(Sleeps sleeps) {
                            [&](auto at) { return sleeps[at].length() > divider; });
       consider(std::move(longer), false);
     }
-    if (!may_be_timer(sleeps[group.front()])) continue;
+    if (!may_be_timer(sleeps, group)) continue;
     for (Picks& grid : find_grids(sleeps, group)) consider(std::move(grid), true);
   }
   return candidates;

@@ -29,6 +29,7 @@ struct Job {
   Nanos deadline = 0;  // counted from the release; 0 for none
   Fit fit = Fit::exact;
   bool estimated = false;    // a boundary is placed by what the other jobs are like
+  bool last = false;         // no boundary follows it
   bool waited = false;       // a sleep came before its release
   bool release_seen = true;  // otherwise `release` is its start, since the source sees no wake-ups
 

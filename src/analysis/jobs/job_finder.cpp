@@ -33,7 +33,11 @@ class JobFinder::Follower {
     if (was.state == State::running && !sleeps_.empty() && sleeps_.back().start == 0)
       sleeps_.back().start = now_.time;
     const bool split = !marks_.empty() && take_marks(was.state, end);
-    const bool is_sleep = was.state == State::sleeping || was.detail == Detail::off_core;
+    // A sleep whose wake-up the kernel left out is unknown time, but still parts two iterations.
+    const bool is_sleep = was.state == State::sleeping || was.detail == Detail::off_core ||
+                          (went_to_sleep_ && was.detail == Detail::gap);
+    went_to_sleep_ = was.state == State::running && cause != nullptr &&
+                     cause->kind == EventKind::context_switch && cause->reason() == SwitchReason::sleep;
     // A script's mark is made by a child that it waits for. That wait is part of making the mark.
     if (is_sleep && !split) {
       add_sleep(was, end, cause);
@@ -104,11 +108,12 @@ class JobFinder::Follower {
 
   void infer(const std::optional<Ending>& ending) {
     fresh_sleeps_ = 0;
+    const bool wanted = !finder_.options_.marks_only && !finder_.options_.mark;
     // A sleep that the trace ends in has no wake-up to judge it by, but does end the job before.
     const bool ends_asleep = ending && !sleeps_.empty() && sleeps_.back().wake == now_.time;
     const Sleeps judged = Sleeps(sleeps_).first(sleeps_.size() - (ends_asleep ? 1 : 0));
     std::size_t keep_from = sleeps_.size() - std::min(sleeps_.size(), kContext);
-    if (const std::optional<Rhythm> rhythm = infer_rhythm(judged)) {
+    if (const std::optional<Rhythm> rhythm = wanted ? infer_rhythm(judged) : std::nullopt) {
       const std::size_t before = jobs_.size();
       const auto first = std::ranges::lower_bound(judged, cut_until_, {}, &Sleep::wake);
       cut_by_rhythm(judged, *rhythm, first - judged.begin(), landmarks_, jobs_);
@@ -132,9 +137,24 @@ class JobFinder::Follower {
     sleeps_.erase(sleeps_.begin(), sleeps_.begin() + static_cast<std::ptrdiff_t>(keep_from));
   }
 
+  void allow_for_gaps(Job& job) {
+    const Nanos due = std::exchange(last_release_, job.release) + loop_.period;
+    if (!job.release_seen) {
+      // The release is taken to be the start. It was hardly earlier than a period after the one before.
+      job.release_seen = job.estimated = true;
+      if (job.whole() && job.end - std::min(due, job.release) > job.deadline) job.fit = Job::Fit::at_least;
+    }
+    // The unknown time may hold the wait for the release.
+    const Nanos known = job.response() - job.times.in(State::unknown);
+    if (job.whole() && job.response() > job.deadline && known <= job.deadline) job.fit = Job::Fit::at_most;
+  }
+
   void deliver() {
     if (jobs_.empty()) return;
     cadence_.add(jobs_, finder_.options_.deadline, loop_);
+    if (finder_.trace_.info.sees.wakeups) {
+      for (Job& job : jobs_) allow_for_gaps(job);
+    }
     finder_.sink_(loop_, jobs_);
     jobs_.clear();
   }
@@ -151,6 +171,8 @@ class JobFinder::Follower {
   MarkCutter cutter_;
   Cadence cadence_;
   Loop loop_;
+  Nanos last_release_ = 0;
+  bool went_to_sleep_ = false;
 };
 
 JobFinder::JobFinder(const TraceOutline& trace, JobOptions options, Wanted wanted, Sink sink)

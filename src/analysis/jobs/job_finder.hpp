@@ -14,6 +14,7 @@ struct JobOptions {
   bool ignore_marks = false;
   std::optional<std::string> mark = {};       // only marks of this name, which may also be spans or instants
   std::optional<bool> marks_are_starts = {};  // whatever the trace says
+  bool marks_only = false;                    // nothing is inferred
 };
 
 // Finds the iterations of each thread's loop, by its marks or else from its sleeps, in bounded memory.

@@ -28,7 +28,8 @@ void LoopReports::add(const Loop& loop, std::span<const Job> jobs) {
     const std::optional<bool> missed = job.missed();
     ++report.count;
     report.misses += missed == true ? 1 : 0;
-    report.undecided += missed ? 0 : 1;
+    const bool at_an_end = job.estimated && !job.whole() && (number == 1 || job.last);
+    report.undecided += missed || at_an_end ? 0 : 1;
     report.deadline = job.deadline;
     if (keep_.all || keep_.number == number || (keep_.at >= job.release && keep_.at <= job.end))
       report.jobs.push_back({number, job});

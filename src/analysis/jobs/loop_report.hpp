@@ -18,7 +18,7 @@ struct LoopReport {
   Loop loop;
   std::int64_t count = 0;
   std::int64_t misses = 0;
-  std::int64_t undecided = 0;  // may or may not have missed
+  std::int64_t undecided = 0;  // may or may not have missed; without the parts of jobs at the two ends
   Nanos deadline = 0;          // the latest
   Histogram execution;
   Histogram response;

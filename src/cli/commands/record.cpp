@@ -38,6 +38,8 @@ class Record final : public Command {
                 live_.probes.usdt_option(),
                 live_.probes.syscall_option(),
                 live_.probes.ftrace_option(),
+                {"--irq", "", "Also when each interrupt begins and ends, so that explain can name them.",
+                 &live_.interrupts},
                 live_.source_option(),
                 live_.buffer_option(),
                 {"--keep-root", "", "Under sudo, run the command as root, not as the calling user.",

@@ -35,6 +35,7 @@ Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options) {
   }
   for (const std::string& path : options.cgroups) capture.cgroups.push_back(TRY(find_live_cgroup(path)));
   capture.follows_command = !options.command.empty() && !options.whole_system && !capture.has_targets();
+  capture.interrupts = options.interrupts;
   capture.reuse_ids_after = options.reuse_ids_after;
   TRY(options.probes.apply_to(capture, options.source, options.command));
 
@@ -56,6 +57,8 @@ Result<> Session::start(Consumer& consumer) {
   start_ = info.start;
   TRY(consumer.start(info));
   if (!opened_.notice.empty()) consumer.warn(opened_.notice);
+  if (options_.interrupts && !info.sees.interrupts)
+    consumer.warn("The " + info.source + " source cannot see interrupts, so --irq does nothing: use sudo.");
   say_warnings();
   if (!options_.command.empty()) TRY(start_command());
   return Ok{};

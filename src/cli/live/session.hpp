@@ -25,6 +25,7 @@ struct LiveOptions {
   std::vector<std::string> command;
   ProbeOptions probes;
   bool whole_system = false;
+  bool interrupts = false;
   bool keep_root = false;
   bool quiet = false;
   // For a capture that may go on for days: see CaptureOptions.

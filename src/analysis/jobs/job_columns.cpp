@@ -1,0 +1,93 @@
+#include "analysis/jobs/job_columns.hpp"
+
+#include "analysis/thread_fields.hpp"
+
+namespace schedwhy {
+namespace {
+
+Value length_or_none(Nanos length) { return length > 0 ? Value(Duration{length}) : NotApplicable{}; }
+
+Columns<LoopReport> distribution(std::array<std::string_view, 3> keys, Histogram LoopReport::*histogram,
+                                 bool seen) {
+  const auto at = [=](int percent) {
+    return [=](const LoopReport& report) -> Value {
+      const Histogram& values = report.*histogram;
+      if (!seen || values.count() == 0) return Unseen{};
+      return Duration{percent == 100 ? values.max() : values.percentile(percent).value_or(0)};
+    };
+  };
+  return {{{keys[0]}, at(50)}, {{keys[1]}, at(99)}, {{keys[2]}, at(100)}};
+}
+
+}  // namespace
+
+std::string_view name_of(Boundaries boundaries) {
+  return std::array{"marker", "function", "syscall", "inferred"}[static_cast<std::size_t>(boundaries)];
+}
+
+Columns<NumberedJob> job_columns(const TraceOutline& trace) {
+  using Row = NumberedJob;
+  const Sight& sees = trace.info.sees;
+  const auto time_in = [](State state, bool seen) {
+    return [=](const Row& row) { return seen ? Value(Duration{row.job.times.in(state)}) : Unseen{}; };
+  };
+  return {
+      {{"number", "JOB"}, [](const Row& row) { return Id{row.number}; }},
+      {{"release_ns"},
+       [](const Row& row) { return row.job.release_seen ? Value(Instant{row.job.release}) : Unseen{}; }},
+      {{.heading = sees.wakeups ? "RELEASE" : ""}, [](const Row& row) { return Instant{row.job.release}; }},
+      {{.key = "start_ns", .heading = "START", .spare = sees.wakeups ? 6 : 0},
+       [](const Row& row) { return Instant{row.job.start}; }},
+      {{.key = "end_ns", .heading = "END", .spare = 5}, [](const Row& row) { return Instant{row.job.end}; }},
+      {{"response_ns", "RESPONSE"}, [](const Row& row) { return Duration{row.job.response()}; }},
+      {{"running_ns", "RUNNING"}, time_in(State::running, sees.switches)},
+      {{"queued_ns", "QUEUED"}, time_in(State::queued, sees.switches)},
+      {{.key = "sleeping_ns", .heading = sees.wakeups ? "SLEEPING" : "", .spare = 2, .only_if_used = true},
+       time_in(State::sleeping, sees.wakeups)},
+      {{.key = "blocked_ns", .heading = sees.wakeups ? "BLOCKED" : "", .spare = 2, .only_if_used = true},
+       time_in(State::blocked, sees.wakeups)},
+      {{.key = "stopped_ns", .heading = sees.wakeups ? "STOPPED" : "", .spare = 2, .only_if_used = true},
+       time_in(State::stopped, sees.wakeups)},
+      {{.key = "unknown_ns",
+        .heading = sees.wakeups || !sees.switches ? "UNKNOWN" : "OFF CORE",
+        .spare = 1,
+        .only_if_used = true},
+       time_in(State::unknown, true)},
+      {{"missed"}, [](const Row& row) { return or_unseen<Flag>(row.job.missed()); }},
+      {{.heading = "LATE BY", .spare = 3, .only_if_used = true},
+       [](const Row& row) {
+         return length_or_none(row.job.missed() == true ? row.job.response() - row.job.deadline : 0);
+       }},
+      {{"deadline_ns"}, [](const Row& row) { return length_or_none(row.job.deadline); }},
+      {{"whole"}, [](const Row& row) { return Flag{row.job.whole()}; }},
+      {{"estimated"}, [](const Row& row) { return Flag{row.job.estimated}; }},
+  };
+}
+
+Columns<LoopReport> loop_columns(const TraceOutline& trace) {
+  using Row = LoopReport;
+  const Sight& sees = trace.info.sees;
+  const auto if_periodic = [](const Row& row, Nanos time) {
+    return row.loop.period > 0 ? Value(Duration{time}) : Unseen{};
+  };
+  const Columns<Row> loop{
+      {{"period_ns"}, [=](const Row& row) { return if_periodic(row, row.loop.period); }},
+      {{"boundaries"}, [](const Row& row) { return std::string(name_of(row.loop.boundaries)); }},
+      {{"confidence"}, [](const Row& row) { return Ratio{row.loop.confidence}; }},
+      {{"jitter_ns"}, [=](const Row& row) { return if_periodic(row, row.loop.jitter); }},
+      {{"deadline_ns"}, [](const Row& row) { return length_or_none(row.deadline); }},
+      {{"job_count"}, [](const Row& row) { return Count{row.count}; }},
+      {{"misses"}, [](const Row& row) { return row.deadline > 0 ? Value(Count{row.misses}) : Unseen{}; }},
+      {{"undecided"}, [](const Row& row) { return Count{row.undecided}; }},
+  };
+  return identity_columns<Row>("pid", "tid", "name",
+                               [&trace](const Row& row) { return &trace.threads[row.loop.thread]; }) +
+         loop +
+         distribution({"execution_p50_ns", "execution_p99_ns", "execution_max_ns"}, &Row::execution,
+                      sees.switches) +
+         distribution({"response_p50_ns", "response_p99_ns", "response_max_ns"}, &Row::response, true) +
+         distribution({"start_delay_p50_ns", "start_delay_p99_ns", "start_delay_max_ns"}, &Row::latency,
+                      sees.wakeups);
+}
+
+}  // namespace schedwhy

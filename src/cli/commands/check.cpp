@@ -1,0 +1,194 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "analysis/thread_fields.hpp"
+#include "base/strings.hpp"
+#include "cli/job_options.hpp"
+#include "cli/live/session.hpp"
+#include "cli/reading.hpp"
+#include "cli/stall_report.hpp"
+#include "pipeline/check_limits.hpp"
+#include "render/csv.hpp"
+#include "store/input.hpp"
+#include "sys/output_file.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+using Outcome = LimitResult::Outcome;
+
+Columns<LimitResult> result_columns(const TraceOutline& trace) {
+  using Row = LimitResult;
+  const Columns<Row> what{
+      {{"limit"}, [](const Row& row) { return std::string(row.limit); }},
+      {{"outcome"},
+       [](const Row& row) {
+         return std::string(
+             std::array{"passed", "undecided", "broken"}[static_cast<std::size_t>(row.outcome)]);
+       }},
+      {{"value"}, [](const Row& row) { return or_unseen<Count>(row.value); }},
+      {{"text"}, [](const Row& row) { return row.text; }},
+  };
+  return what + identity_columns<Row>("pid", "tid", "name", [&trace](const Row& row) {
+           return row.thread ? &trace.threads[*row.thread] : nullptr;
+         });
+}
+
+void write_text(Output& out, const std::vector<LimitResult>& results) {
+  const Terminal terminal = Terminal::of(out.fd());
+  for (const LimitResult& result : results) {
+    const auto outcome = static_cast<std::size_t>(result.outcome);
+    write_paragraph(out, terminal,
+                    fmt::format("{:9} --{}: {}", std::array{"ok", "UNDECIDED", "BROKEN"}[outcome],
+                                result.limit, result.text),
+                    std::array{Ink::green, Ink::yellow, Ink::red}[outcome], 10);
+  }
+  const Stall* shown = nullptr;
+  for (const LimitResult& result : results) {
+    if (!result.stall || (shown != nullptr && shown->range == result.stall->range)) continue;
+    shown = &*result.stall;
+    out.line();
+    write_stall_text(out, terminal, *shown);
+  }
+}
+
+void write_json(Output& out, const Reading& reading, const std::vector<LimitResult>& results, bool passed) {
+  JsonWriter json(out);
+  json.begin_object();
+  write_trace_json(json, reading);
+  json.field("passed", Flag{passed});
+  json.begin_array("limits");
+  for (const LimitResult& result : results) {
+    json.begin_object();
+    json.fields(result_columns(reading.trace()), result);
+    if (result.stall) {
+      json.begin_object("stall");
+      write_stall_json(json, reading.trace(), *result.stall);
+      json.end();
+    } else {
+      json.field("stall", NotApplicable{});
+    }
+    json.end();
+  }
+  json.end();
+  json.end();
+}
+
+Result<std::int64_t> parse_count(std::string_view option, const std::string& text) {
+  const auto count = parse_number<std::int64_t>(text);
+  if (count && *count >= 0) return *count;
+  return usage_error(fmt::format("{}: '{}' is not a count. Give one like 0 or 10.", option, text));
+}
+
+class CheckCommand final : public Command {
+ public:
+  Interface interface() override {
+    return {
+        .usage = "LIMIT... [FILE | -- COMMAND...] [OPTIONS]",
+        .description =
+            "Holds each thread of a trace, or of a command that it records, to limits. The exit status is 0 "
+            "only if all "
+            "of them hold. A limit that is broken is explained, and one that the trace cannot decide does "
+            "not pass.",
+        .options = read_.after(jobs_.after({
+            {"--max-queue", "TIME", "The longest wait for a core.", &queue_},
+            {"--max-p99-queue", "TIME", "The 99th percentile of those waits.", &queue_p99_},
+            {"--max-misses", "N", "Jobs that miss their deadline. 0 if only --deadline is given.", &misses_},
+            {"--max-migrations", "N", "Moves between cores.", &migrations_},
+            {"--cores", "LIST", "The only cores to run on, like 2-3.", &cores_},
+            {"-o,--output", "FILE", "With a command: keep its trace.", &output_},
+            {"-d,--duration", "TIME", "With a command: end it with SIGTERM after this long.",
+             &live_.duration},
+            live_.probes.function_option(),
+            live_.probes.usdt_option(),
+            live_.probes.syscall_option(),
+            live_.source_option(),
+            live_.buffer_option(),
+            {"--keep-root", "", "Under sudo, run the command as root, not as the calling user.",
+             &live_.keep_root},
+        })),
+        .examples = {{"schedwhy check --thread audio --max-queue 2ms --max-migrations 0",
+                      "The last recording."},
+                     {"sudo schedwhy check --deadline 16.7ms --max-misses 3 -- ./game --demo",
+                      "A run in CI."}},
+        .file = &read_.file,
+        .command = &live_.command,
+    };
+  }
+
+  Result<int> run() override {
+    const Limits limits = TRY(parse_limits());
+    const bool live = !live_.command.empty();
+    if (live && read_.file) return usage_error("Give a trace or a command, not both.");
+    if (!live && (output_ || live_.duration || live_.source))
+      return usage_error("-o, -d and --source are for a command: add -- COMMAND.");
+    if (!read_.cpus.empty())
+      return usage_error("--cpu would hide what a limit is about. To limit the cores, use --cores.");
+    const Reading reading = TRY(live ? record() : read_.open());
+    const std::vector<LimitResult> results = TRY(check_limits(*reading.file, reading.selection, limits));
+    const bool passed = command_status_ == 0 && std::ranges::all_of(results, [](const LimitResult& result) {
+                          return result.outcome == Outcome::passed;
+                        });
+
+    Output out(STDOUT_FILENO);
+    if (read_.format() == Format::json) {
+      write_json(out, reading, results, passed);
+    } else if (read_.format() == Format::csv) {
+      write_table(result_columns(reading.trace()), results, CsvTable(out));
+    } else {
+      write_text(out, results);
+    }
+    TRY(out.finish());
+    if (command_status_ != 0)
+      say(fmt::format("The command failed with status {}, so the check does too.", command_status_));
+    return passed ? 0 : 1;
+  }
+
+ private:
+  Result<Limits> parse_limits() const {
+    Limits limits;
+    limits.jobs = TRY(jobs_.options());
+    limits.named = !read_.threads.empty();
+    if (queue_) limits.queue = TRY(value_of("--max-queue", parse_duration(*queue_)));
+    if (queue_p99_) limits.queue_p99 = TRY(value_of("--max-p99-queue", parse_duration(*queue_p99_)));
+    if (misses_ || jobs_.deadline) limits.misses = TRY(parse_count("--max-misses", misses_.value_or("0")));
+    if (migrations_) limits.migrations = TRY(parse_count("--max-migrations", *migrations_));
+    if (cores_) limits.cores = TRY(value_of("--cores", CpuSet::parse(*cores_)));
+    if (limits.queue || limits.queue_p99 || limits.misses || limits.migrations || limits.cores) return limits;
+    return usage_error("Give at least one limit, such as --max-queue 5ms. See: schedwhy check --help");
+  }
+
+  Result<Reading> record() {
+    const Filter filter = TRY(read_.filter());
+    const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
+    std::optional<OutputFile> kept;
+    if (output_) kept.emplace(TRY(OutputFile::create(*output_, sudo_user())));
+    Descriptor file =
+        kept ? Descriptor(fcntl(kept->fd(), F_DUPFD_CLOEXEC, 0)) : TRY(store::create_scratch_file());
+    const std::string name = output_.value_or("a temporary file");
+    TRY(session->start(file.get(), name));
+    const Result<> published = kept ? kept->publish() : Ok{};
+    const Result<> recorded = published ? session->run() : published;
+    command_status_ = session->wait_for_command();
+    TRY(recorded);
+    return start_reading(TRY(store::TraceFile::open(std::move(file), name)), filter);
+  }
+
+  ReadOptions read_;
+  JobArguments jobs_;
+  LiveOptions live_;
+  Argument queue_;
+  Argument queue_p99_;
+  Argument misses_;
+  Argument migrations_;
+  Argument cores_;
+  Argument output_;
+  int command_status_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_check() { return std::make_unique<CheckCommand>(); }
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,134 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/strings.hpp"
+#include "cli/arguments.hpp"
+#include "cli/job_options.hpp"
+#include "cli/reading.hpp"
+#include "cli/stall_report.hpp"
+#include "pipeline/explain_file.hpp"
+#include "render/figures.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+std::string preamble(const TraceInfo& info, const Explanation& explanation) {
+  if (explanation.rank == Suspect::Rank::stall) return {};
+  const std::string calm =
+      info.sees.wakeups
+          ? fmt::format("Nothing stands out: no job was slow, and no wait for a core or for I/O took {}.",
+                        format_duration(kNotableStall))
+          : fmt::format("No job was slow, and no wait after a preemption took {}.",
+                        format_duration(kNotableStall));
+  if (explanation.stalls.empty()) return calm;
+  return calm + (explanation.rank == Suspect::Rank::sleep
+                     ? " These are the longest other waits, which may be quite ordinary."
+                     : " This was the longest.");
+}
+
+class ExplainCommand final : public Command {
+ public:
+  Interface interface() override {
+    return {
+        .usage = "[FILE] [--thread NAME|TID] [--job N | --at TIME] [OPTIONS]",
+        .description =
+            "Says why threads were late. Each of the worst stalls or slowest jobs gets a verdict, the causes "
+            "that add up "
+            "to its time, followed back through the threads that it waited for, and what to try.",
+        .options = read_.after(jobs_.after({
+            {"--job", "N", "This job, as numbered by the jobs command.", &job_},
+            {"--at", "TIME", "What was going on this long after the trace's start.", &at_},
+            {"--top", "N",
+             "How many stalls: 3 by default in text, otherwise 10; 1000 at most, which 0 also means.", &top_},
+        })),
+        .examples = {{"schedwhy explain", "The worst stalls of the last recording."},
+                     {"schedwhy explain --thread render --job 412", "One slow frame, beside a typical one."},
+                     {"schedwhy explain --at 7.42s", "A moment that you found in a log."}},
+        .file = &read_.file,
+    };
+  }
+
+  Result<int> run() override {
+    constexpr std::size_t kMostStalls = 1000;
+    const bool text = read_.format() == Format::text;
+    const std::size_t top = TRY(parse_rows(top_.value_or(text ? "3" : "10")));
+    const StallQuery query{TRY(jobs_.options()), !read_.threads.empty(),
+                           top == 0 ? kMostStalls : std::min(top, kMostStalls)};
+    if (job_ && at_) return usage_error("--job and --at each pick what to explain: give one of them.");
+    const std::int64_t number = job_ ? parse_number<std::int64_t>(*job_).value_or(0) : 0;
+    if (job_ && number < 1)
+      return usage_error("--job: '" + *job_ + "' is not a job's number. They start at 1.");
+    const Nanos at = at_ ? TRY(value_of("--at", parse_duration(*at_))) : 0;
+
+    const Reading reading = TRY(read_.open());
+    const TraceOutline& trace = reading.trace();
+    TRY(reading.require_switches());
+    if (at_ && at >= trace.range.length()) {
+      return Error{
+          fmt::format("--at is past the end of the trace, which lasts {}. Times count from its start.",
+                      format_duration(trace.range.length()))};
+    }
+    warn_about_losses(trace);
+    Explanation explanation =
+        TRY(job_  ? explain_job(*reading.file, reading.selection, query, number)
+            : at_ ? explain_moment(*reading.file, reading.selection, query, trace.range.start + at)
+                  : explain_worst(*reading.file, reading.selection, query));
+
+    Output out(STDOUT_FILENO);
+    if (text) {
+      if (explanation.rank == Suspect::Rank::short_wait && !top_ && !explanation.stalls.empty())
+        explanation.stalls.resize(1);
+      write_text(out, trace, explanation);
+    } else if (read_.format() == Format::json) {
+      write_json(out, reading, explanation);
+    } else {
+      write_stalls_csv(out, trace, explanation.stalls);
+    }
+    TRY(out.finish());
+    return 0;
+  }
+
+ private:
+  static void write_text(Output& out, const TraceOutline& trace, Explanation& explanation) {
+    const Terminal terminal = Terminal::of(out.fd());
+    const std::string first = preamble(trace.info, explanation);
+    if (!first.empty())
+      write_paragraph(out, terminal, first, trace.counts.lost_events == 0 ? Ink::green : Ink::plain);
+    std::vector<std::string> advised;
+    for (Stall& stall : explanation.stalls) {
+      if (!first.empty() || &stall != &explanation.stalls.front()) out.line();
+      std::erase_if(stall.advice, [&](const std::string& advice) {
+        return std::ranges::find(advised, advice) != advised.end();
+      });
+      advised.insert(advised.end(), stall.advice.begin(), stall.advice.end());
+      write_stall_text(out, terminal, stall);
+    }
+  }
+
+  static void write_json(Output& out, const Reading& reading, const Explanation& explanation) {
+    JsonWriter json(out);
+    json.begin_object();
+    write_trace_json(json, reading);
+    json.field("notable", Flag{explanation.rank == Suspect::Rank::stall});
+    json.begin_array("stalls");
+    for (const Stall& stall : explanation.stalls) {
+      json.begin_object();
+      write_stall_json(json, reading.trace(), stall);
+      json.end();
+    }
+    json.end();
+    json.end();
+  }
+
+  ReadOptions read_;
+  JobArguments jobs_;
+  Argument job_;
+  Argument at_;
+  Argument top_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_explain() { return std::make_unique<ExplainCommand>(); }
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,42 @@
+#include "cli/job_options.hpp"
+
+#include "cli/arguments.hpp"
+
+namespace schedwhy::cli {
+
+std::vector<Option> JobArguments::after(std::vector<Option> own) {
+  own.insert(own.end(),
+             {
+                 {"--deadline", "TIME", "How long a job may take from its release. The period by default.",
+                  &deadline},
+                 {"--mark", "NAME", "Cut jobs only at the frames, spans or instants of this name.", &mark},
+                 {"--marks-are",
+                  "KIND",
+                  "Take every mark as this, whatever the trace says.",
+                  &marks_are,
+                  {"start", "end"}},
+                 {"--infer", "", "Ignore the marks, and find the loops from the sleeps.", &infer},
+             });
+  return own;
+}
+
+std::string JobArguments::as_typed() const {
+  std::string words = infer ? " --infer" : "";
+  for (const auto& [name, value] :
+       {std::pair("deadline", &deadline), {"mark", &mark}, {"marks-are", &marks_are}}) {
+    if (*value) words += std::string(" --") + name + " " + shell_quote(**value);
+  }
+  return words;
+}
+
+Result<JobOptions> JobArguments::options() const {
+  if (infer && (mark || marks_are))
+    return usage_error("--infer ignores all marks: leave out --mark and --marks-are, or --infer.");
+  JobOptions options{.ignore_marks = infer, .mark = mark};
+  if (marks_are) options.marks_are_starts = marks_are == "start";
+  if (deadline) options.deadline = TRY(value_of("--deadline", parse_duration(*deadline)));
+  if (options.deadline == 0) return usage_error("--deadline: it must be more than 0, like 16.7ms.");
+  return options;
+}
+
+}  // namespace schedwhy::cli

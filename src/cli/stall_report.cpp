@@ -1,0 +1,147 @@
+#include "cli/stall_report.hpp"
+
+#include <fmt/format.h>
+
+#include "analysis/explain/explain.hpp"
+#include "analysis/jobs/job_columns.hpp"
+#include "analysis/thread_fields.hpp"
+#include "event/names.hpp"
+#include "render/csv.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+Value level_of(Priority priority) {
+  return priority.level == Priority::kUnknown ? Value(Unseen{}) : Id{priority.kernel_priority()};
+}
+
+Columns<Cause> cause_columns() {
+  const auto limit = [](Nanos time) { return time > 0 ? Value(Duration{time}) : Unseen{}; };
+  return {
+      {{"kind"}, [](const Cause& cause) { return std::string(name_of(cause.kind)); }},
+      {{"duration_ns"}, [](const Cause& cause) { return Duration{cause.duration}; }},
+      {{"text"}, [](const Cause& cause) { return cause.text; }},
+      {{"inferred"}, [](const Cause& cause) { return Flag{cause.inferred}; }},
+      {{"cpu"}, [](const Cause& cause) { return or_unseen<Id>(cause.cpu); }},
+      {{"policy"}, [](const Cause& cause) { return text_or_unseen(policy_name(cause.priority)); }},
+      {{"priority"}, [](const Cause& cause) { return level_of(cause.priority); }},
+      {{"cgroup"}, [](const Cause& cause) { return text_or_none(cause.cgroup); }},
+      {{"limit_ns"}, [=](const Cause& cause) { return limit(cause.limit); }},
+      {{"limit_period_ns"}, [=](const Cause& cause) { return limit(cause.limit_period); }},
+      {{"via_cut"}, [](const Cause& cause) { return Flag{cause.via_cut}; }},
+  };
+}
+
+Columns<ThreadId> thread_id_columns(const TraceOutline& trace) {
+  return identity_columns<ThreadId>("pid", "tid", "name",
+                                    [&trace](ThreadId id) { return &trace.threads[id]; });
+}
+
+void write_cause_json(JsonWriter& json, const Columns<Cause>& columns, const Columns<ThreadId>& who,
+                      const Cause& cause) {
+  json.begin_object();
+  json.fields(columns, cause);
+  if (cause.by) {
+    json.begin_object("by");
+    json.fields(who, *cause.by);
+    json.field("policy", text_or_unseen(policy_name(cause.by_priority)));
+    json.field("priority", level_of(cause.by_priority));
+    json.end();
+  } else {
+    json.field("by", Unseen{});
+  }
+  write_table(who, cause.via, JsonArray(json, "via"));
+  write_table(
+      Columns<Condition>{{{"kind"}, [](const Condition& row) { return std::string(name_of(row.kind)); }},
+                         {{"text"}, [](const Condition& row) { return row.text; }},
+                         {{"cpu"}, [](const Condition& row) { return or_unseen<Id>(row.cpu); }}},
+      cause.conditions, JsonArray(json, "conditions"));
+  json.end();
+}
+
+void write_job_json(JsonWriter& json, const TraceOutline& trace, std::string_view key,
+                    const std::optional<NumberedJob>& job) {
+  if (!job) return json.field(key, NotApplicable{});
+  Columns<NumberedJob> columns = job_columns(trace);
+  if (job->number == 0) columns.erase(columns.begin());
+  json.begin_object(key);
+  json.fields(columns, *job);
+  json.end();
+}
+
+}  // namespace
+
+void write_stall_text(Output& out, const Terminal& terminal, const Stall& stall) {
+  const std::vector<std::string> lines = stall_lines(stall);
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const bool is_cause = lines[i].starts_with("   ");
+    write_paragraph(out, terminal, lines[i],
+                    i == 0   ? Ink::bold
+                    : i == 1 ? Ink::yellow
+                             : Ink::plain,
+                    is_cause ? kCauseIndent : 4);
+  }
+}
+
+void write_stall_json(JsonWriter& json, const TraceOutline& trace, const Stall& stall) {
+  const Columns<ThreadId> who = thread_id_columns(trace);
+  json.fields(who, stall.thread);
+  json.field("start_ns", Instant{stall.range.start});
+  json.field("duration_ns", Duration{stall.range.length()});
+  json.field("ended", Flag{stall.ended});
+  json.field("verdict", std::string(name_of(stall.verdict)));
+  json.field("text", stall.verdict_text);
+  json.begin_array("causes");
+  const Columns<Cause> columns = cause_columns();
+  for (const Cause& cause : stall.causes) write_cause_json(json, columns, who, cause);
+  json.end();
+  write_job_json(json, trace, "job", stall.job ? std::optional(stall.job->slow) : std::nullopt);
+  write_job_json(
+      json, trace, "typical_job",
+      stall.job && stall.job->typical ? std::optional(NumberedJob{0, *stall.job->typical}) : std::nullopt);
+  json.begin_array("advice");
+  for (const std::string& advice : stall.advice) json.field({}, advice);
+  json.end();
+}
+
+void write_stalls_csv(Output& out, const TraceOutline& trace, const std::vector<Stall>& stalls) {
+  const Stall* stall = nullptr;
+  const auto joined = [](const auto& items, auto word) {
+    std::vector<std::string> words;
+    for (const auto& item : items) words.emplace_back(word(item));
+    return text_or_none(fmt::format("{}", fmt::join(words, " ")));
+  };
+  const Columns<Cause> of_stall{
+      {{"start_ns"}, [&](const Cause&) { return Instant{stall->range.start}; }},
+      {{"stall_ns"}, [&](const Cause&) { return Duration{stall->range.length()}; }},
+      {{"verdict"}, [&](const Cause&) { return std::string(name_of(stall->verdict)); }},
+      {{"job"},
+       [&](const Cause&) { return stall->job ? Value(Id{stall->job->slow.number}) : NotApplicable{}; }},
+  };
+  const Columns<Cause> lists{
+      {{"via_tids"},
+       [&](const Cause& cause) {
+         return joined(cause.via, [&](ThreadId id) { return std::to_string(trace.threads[id].tid); });
+       }},
+      {{"conditions"},
+       [&](const Cause& cause) {
+         return joined(cause.conditions, [](const Condition& one) { return name_of(one.kind); });
+       }},
+  };
+  CsvTable csv(out);
+  Table<Cause> table(identity_columns<Cause>("pid", "tid", "name",
+                                             [&](const Cause&) { return &trace.threads[stall->thread]; }) +
+                         of_stall + cause_columns() +
+                         identity_columns<Cause>("by_pid", "by_tid", "by_name",
+                                                 [&](const Cause& cause) {
+                                                   return cause.by ? &trace.threads[*cause.by] : nullptr;
+                                                 }) +
+                         lists,
+                     csv);
+  for (const Stall& one : stalls) {
+    stall = &one;
+    for (const Cause& cause : one.causes) table.add(cause);
+  }
+}
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,121 @@
+// Real loops, by their marks and without them.
+#include <iostream>
+
+#include "live/live_test.hpp"
+
+namespace schedwhy::test {
+namespace {
+
+using testing::AllOf;
+using testing::Ge;
+using testing::Le;
+
+class Jobs : public SourceTest {
+ protected:
+  void record(const Words& command) {
+    const Outcome recorded = schedwhy(Words{"record", "-q", "--source", source_, "--"} + command);
+    ASSERT_EQ(recorded.status, 0) << recorded.err;
+  }
+};
+
+TEST_P(Jobs, ASleepInTheMiddleEndsNoIteration) {
+  const double period = in_guest() ? 40e6 : 10e6;
+  record({workload_, "split-loop", std::to_string(period / 1e9), source_ == "ftrace" ? "1" : "0"});
+  const Json marked = named(json_of({"jobs"})["threads"], "looper");
+  EXPECT_EQ(marked["boundaries"], "marker");
+  EXPECT_EQ(marked["jobs"].size(), 100U);
+  EXPECT_NEAR(marked["period_ns"].get<double>(), period, period / 200);
+  EXPECT_GT(marked["response_p50_ns"], 0.4 * period) << "both halves and the sleep between";
+  for (const Json& job : marked["jobs"]) EXPECT_EQ(sum_of_states(job), job["response_ns"]);
+
+  const Json inferred = named(json_of({"frames", "--infer"})["threads"], "looper");
+  EXPECT_EQ(inferred["boundaries"], "inferred");
+  ASSERT_THAT(inferred["jobs"].size(), AllOf(Ge(98U), Le(102U)));
+  EXPECT_NEAR(inferred["period_ns"].get<double>(), period, period / 200);
+  EXPECT_NEAR(inferred["response_p50_ns"].get<double>(), marked["response_p50_ns"].get<double>(),
+              period / 20);
+}
+
+INSTANTIATE_TEST_SUITE_P(Sources, Jobs, testing::ValuesIn(sources_with(&SourceUnderTest::sees_switches)),
+                         source_name);
+
+// A guest has neither the speed for these nor their programs.
+class JobsOnHost : public Jobs {};
+
+// A boundary is found if an inferred release lies within a tenth of the period of the marked one.
+std::size_t count_found(const Json& marked, const Json& inferred) {
+  const auto tolerance = marked["period_ns"].get<std::int64_t>() / 10;
+  std::size_t found = 0;
+  auto guess = inferred["jobs"].begin();
+  for (const Json& job : marked["jobs"]) {
+    const std::int64_t release = job["release_ns"];
+    while (guess != inferred["jobs"].end() && (*guess)["release_ns"] < release - tolerance) ++guess;
+    if (guess == inferred["jobs"].end() || (*guess)["release_ns"] > release + tolerance) continue;
+    ++found;
+    ++guess;
+  }
+  return found;
+}
+
+TEST_P(JobsOnHost, InferenceFindsWhatTheMarksGive) {
+  const char* seed = getenv("SCHEDWHY_SEED");
+  record({workload_, "many-loops", seed != nullptr ? seed : "1", "4"});
+  const Json marked = json_of({"jobs"})["threads"];
+  const Json inferred = json_of({"jobs", "--infer"})["threads"];
+  double loops = 0, truths = 0, guesses = 0, found = 0, loopless = 0, called_loopless = 0,
+         rightly_loopless = 0;
+  for (const Json& truth : marked) {
+    const std::string name = truth["name"];
+    const Json guess = only(inferred, "tid", truth["tid"]);
+    if (truth["boundaries"] == "marker") {
+      ++loops;
+      truths += static_cast<double>(truth["jobs"].size());
+      guesses += static_cast<double>(guess["jobs"].size());
+      found += static_cast<double>(count_found(truth, guess));
+    } else if (name.starts_with("none-") || name == "sender") {
+      ++loopless;
+      rightly_loopless += guess["jobs"].empty() ? 1 : 0;
+    } else {
+      continue;
+    }
+    called_loopless += guess["jobs"].empty() ? 1 : 0;
+  }
+  std::cout << loops << " loops, " << truths << " boundaries: recall " << found / truths << ", precision "
+            << found / guesses << ". " << loopless << " threads with no loop: recall "
+            << rightly_loopless / loopless << ", precision " << rightly_loopless / called_loopless << ".\n";
+  EXPECT_EQ(loops, 60);
+  EXPECT_GE(found / truths, 0.98);
+  EXPECT_GE(found / guesses, 0.98);
+  EXPECT_GE(rightly_loopless, loopless - 1);
+}
+
+TEST_P(JobsOnHost, FindsThePeriodsOfCyclictest) {
+  record({"cyclictest", "--quiet", "--default-system", "--policy=other", "--threads=2", "--interval=2000",
+          "--distance=3000", "--duration=1"});
+  std::vector<double> periods;
+  for (const Json& thread : json_of({"jobs"}).at("threads").get<std::vector<Json>>()) {
+    if (thread["tid"] != thread["pid"] && !thread["period_ns"].is_null())
+      periods.push_back(thread["period_ns"]);
+  }
+  EXPECT_THAT(periods,
+              testing::UnorderedElementsAre(testing::DoubleNear(2e6, 1e4), testing::DoubleNear(5e6, 2.5e4)));
+}
+
+TEST_P(JobsOnHost, FindsThePeriodOfAPythonLoop) {
+  record({"/usr/bin/python3", "-c",
+          "import time\nstart = time.monotonic()\nfor i in range(1, 51):\n    sum(range(20000))\n    "
+          "time.sleep(0.003)\n"
+          "    time.sleep(max(0, start + i * 0.02 - time.monotonic()))"});
+  const Json loop = json_of({"jobs"})["threads"].at(0);
+  EXPECT_NEAR(loop["period_ns"].get<double>(), 20e6, 1e5);
+  EXPECT_THAT(loop["jobs"].size(), AllOf(Ge(48U), Le(52U)));
+}
+
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(JobsOnHost);
+INSTANTIATE_TEST_SUITE_P(Sources, JobsOnHost,
+                         testing::ValuesIn(in_guest() ? std::vector<SourceUnderTest>()
+                                                      : sources_with(&SourceUnderTest::sees_wakeups)),
+                         source_name);
+
+}  // namespace
+}  // namespace schedwhy::test

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "workload/marks.hpp"
+
+namespace workload {
+
+// Each plants one cause of a stall in a thread named `victim`.
+Workloads cause_workloads();
+
+// Loops that mark their own iterations.
+Workloads loop_workloads();
+
+}  // namespace workload

@@ -1,0 +1,160 @@
+#include <schedwhy/mark.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <ctime>
+#include <deque>
+#include <random>
+#include <semaphore>
+
+#include "workload/causes.hpp"
+#include "workload/threads.hpp"
+
+namespace workload {
+namespace {
+
+using Numbers = std::array<double, 2>;
+
+void sleep_until(double time) {
+  const timespec when{static_cast<time_t>(time), static_cast<long>(std::fmod(time, 1) * 1e9)};
+  clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &when, nullptr);
+}
+
+// PERIOD [1 to mark the ends instead of the starts]: 100 iterations that each sleep once in the middle.
+void split_loop(Numbers numbers) {
+  const std::jthread looper([&] {
+    set_name("looper");
+    double next = now();
+    for (int i = 0; i < 100; ++i) {
+      sleep_until(next += numbers[0]);
+      if (numbers[1] == 0) SCHEDWHY_FRAME_START("loop");
+      work(numbers[0] / 10);
+      nap(numbers[0] / 5);
+      work(numbers[0] / 10);
+      if (numbers[1] != 0) SCHEDWHY_FRAME("loop");
+    }
+  });
+}
+
+enum Pacing { kAbsolute, kDrifting, kPipe, kSemaphore, kOverrunning, kPacings };
+enum Middle { kNoSleep, kFixedSleep, kHelper, kRandomSleeps, kMiddles };
+constexpr std::array kPacingNames{"absolute", "drift", "pipe", "sem", "overrun"};
+
+// One loop, with the threads that drive and serve it.
+class SeededLoop {
+ public:
+  SeededLoop(int number, std::uint32_t seed, double end)
+      : random_(seed),
+        pacing_(static_cast<Pacing>(number % kPacings)),
+        middle_(static_cast<Middle>(number / kPacings % kMiddles)),
+        period_(between(0.008, 0.04)),
+        work_(period_ * between(0.008, 0.016)),
+        pause_(period_ * between(0.08, 0.25)),
+        count_(static_cast<int>((end - now()) / period_)) {
+    if (pacing_ == kPipe || pacing_ == kSemaphore) threads_.emplace_back([this] { drive(); });
+    if (middle_ == kHelper) threads_.emplace_back([this] { serve(); });
+    threads_.emplace_back([this, number] {
+      set_name(kPacingNames[pacing_] + ("-" + std::to_string(number)));
+      loop();
+    });
+  }
+
+ private:
+  double between(double low, double high) { return std::uniform_real_distribution(low, high)(random_); }
+
+  void drive() {
+    set_name("driver");
+    double next = now();
+    for (int i = 0; i < count_; ++i) {
+      sleep_until(next += period_);
+      pacing_ == kPipe ? ticks_.give() : semaphore_.release();
+    }
+  }
+
+  void serve() const {
+    set_name("helper");
+    for (int i = 0; i < count_; ++i) {
+      requests_.take();
+      nap(pause_);
+      replies_.give();
+    }
+  }
+
+  void pause_in_the_middle() {
+    if (middle_ == kFixedSleep) nap(pause_);
+    if (middle_ == kHelper) {
+      requests_.give();
+      replies_.take();
+    }
+    for (auto left = middle_ == kRandomSleeps ? random_() % 3 : 0; left > 0; --left)
+      nap(pause_ * between(0.1, 0.7));
+  }
+
+  void loop() {
+    double next = now();
+    for (int i = 0; i < count_; ++i) {
+      if (pacing_ == kDrifting) nap(period_ * 0.8);
+      if (pacing_ == kAbsolute || pacing_ == kOverrunning) sleep_until(next += period_);
+      if (pacing_ == kPipe) ticks_.take();
+      if (pacing_ == kSemaphore) semaphore_.acquire();
+      SCHEDWHY_FRAME_SCOPE("loop");
+      work(work_ * between(0.3, 0.7) +
+           (pacing_ == kOverrunning && i % 37 == 20 ? period_ * between(1.05, 1.4) : 0));
+      pause_in_the_middle();
+      work(work_ * between(0.3, 0.7));
+    }
+  }
+
+  std::mt19937 random_;
+  Pacing pacing_;
+  Middle middle_;
+  double period_;
+  double work_;
+  double pause_;
+  int count_;
+  Pipe ticks_;
+  Pipe requests_;
+  Pipe replies_;
+  std::counting_semaphore<> semaphore_{0};
+  std::vector<std::jthread> threads_;
+};
+
+// Sleeps of random lengths, or messages at random times.
+void wander(int number, std::uint32_t seed, double end) {
+  std::mt19937 random(seed);
+  const double scale = std::uniform_real_distribution(0.005, 0.1)(random);
+  const auto pause = [&] {
+    nap(scale * (number % 2 == 0 ? std::exponential_distribution(1.0)(random)
+                                 : std::uniform_real_distribution(0.1, 2.0)(random)));
+  };
+  set_name("none-" + std::to_string(number));
+  if (number % 3 != 0) {
+    for (; now() < end; work(scale / 100)) pause();
+    return;
+  }
+  const Pipe messages;
+  const std::jthread sender([&] {
+    set_name("sender");
+    for (; now() < end; messages.give()) pause();
+    messages.give('q');
+  });
+  while (messages.take() != 'q') work(scale / 100);
+}
+
+// SEED SECONDS: 60 loops of all kinds, 20 threads named none-N that have none, and a hog.
+void many_loops(Numbers numbers) {
+  std::mt19937 seeds(static_cast<std::uint32_t>(numbers[0]));
+  const double end = now() + numbers[1];
+  std::deque<SeededLoop> loops;
+  std::vector<std::jthread> others;
+  for (int number = 0; number < 60; ++number) loops.emplace_back(number, seeds(), end);
+  for (int number = 0; number < 20; ++number) others.emplace_back(wander, number, seeds(), end);
+  set_name("none-hog");
+  spin(end - now());
+}
+
+}  // namespace
+
+Workloads loop_workloads() { return {{"split-loop", split_loop}, {"many-loops", many_loops}}; }
+
+}  // namespace workload
