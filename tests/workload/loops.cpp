@@ -1,11 +1,10 @@
 #include <schedwhy/mark.h>
-#include <unistd.h>
+#include <semaphore.h>
 
 #include <cmath>
 #include <ctime>
 #include <deque>
 #include <random>
-#include <semaphore>
 
 #include "workload/causes.hpp"
 #include "workload/threads.hpp"
@@ -48,9 +47,10 @@ class SeededLoop {
         pacing_(static_cast<Pacing>(number % kPacings)),
         middle_(static_cast<Middle>(number / kPacings % kMiddles)),
         period_(between(0.008, 0.04)),
-        work_(period_ * between(0.008, 0.016)),
+        work_(period_ * between(0.003, 0.007)),
         pause_(period_ * between(0.08, 0.25)),
         count_(static_cast<int>((end - now()) / period_)) {
+    sem_init(&semaphore_, 0, 0);
     if (pacing_ == kPipe || pacing_ == kSemaphore) threads_.emplace_back([this] { drive(); });
     if (middle_ == kHelper) threads_.emplace_back([this] { serve(); });
     threads_.emplace_back([this, number] {
@@ -67,7 +67,8 @@ class SeededLoop {
     double next = now();
     for (int i = 0; i < count_; ++i) {
       sleep_until(next += period_);
-      pacing_ == kPipe ? ticks_.give() : semaphore_.release();
+      if (pacing_ == kPipe) ticks_.give();
+      if (pacing_ == kSemaphore) sem_post(&semaphore_);
     }
   }
 
@@ -96,10 +97,10 @@ class SeededLoop {
       if (pacing_ == kDrifting) nap(period_ * 0.8);
       if (pacing_ == kAbsolute || pacing_ == kOverrunning) sleep_until(next += period_);
       if (pacing_ == kPipe) ticks_.take();
-      if (pacing_ == kSemaphore) semaphore_.acquire();
+      if (pacing_ == kSemaphore) sem_wait(&semaphore_);
       SCHEDWHY_FRAME_SCOPE("loop");
       work(work_ * between(0.3, 0.7) +
-           (pacing_ == kOverrunning && i % 37 == 20 ? period_ * between(1.05, 1.4) : 0));
+           (pacing_ == kOverrunning && i % 53 == first_overrun_ ? period_ * between(1.05, 1.4) : 0));
       pause_in_the_middle();
       work(work_ * between(0.3, 0.7));
     }
@@ -112,10 +113,11 @@ class SeededLoop {
   double work_;
   double pause_;
   int count_;
+  int first_overrun_ = static_cast<int>(between(5, 50));
   Pipe ticks_;
   Pipe requests_;
   Pipe replies_;
-  std::counting_semaphore<> semaphore_{0};
+  sem_t semaphore_{};
   std::vector<std::jthread> threads_;
 };
 
@@ -129,7 +131,7 @@ void wander(int number, std::uint32_t seed, double end) {
   };
   set_name("none-" + std::to_string(number));
   if (number % 3 != 0) {
-    for (; now() < end; work(scale / 100)) pause();
+    for (; now() < end; work(scale / 300)) pause();
     return;
   }
   const Pipe messages;
@@ -138,7 +140,7 @@ void wander(int number, std::uint32_t seed, double end) {
     for (; now() < end; messages.give()) pause();
     messages.give('q');
   });
-  while (messages.take() != 'q') work(scale / 100);
+  while (messages.take() != 'q') work(scale / 300);
 }
 
 // SEED SECONDS: 60 loops of all kinds, 20 threads named none-N that have none, and a hog.

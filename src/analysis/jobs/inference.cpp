@@ -2,7 +2,7 @@
 // of the thread's slack. docs/jobs.md gives the reasons.
 #include "analysis/jobs/inference.hpp"
 
-#include <cstdlib>
+#include <cmath>
 #include <iterator>
 #include <utility>
 
@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t kLeastSleeps = 4;
 // With fewer than this, chance makes a rough rhythm too often.
 constexpr std::size_t kEnoughSleeps = 9;
+
+enum class Basis : std::uint8_t { group, length, grid };
 
 struct Candidate {
   Rhythm rhythm;
@@ -111,12 +113,13 @@ class Judge {
         gaps_(gaps_at(1)),
         by_timer_(may_be_timer(sleeps, picks_)) {}
 
-  std::optional<Candidate> as_loop(bool on_grid) {
+  std::optional<Candidate> as_loop(Basis basis) {
+    const bool on_grid = basis == Basis::grid;
     const Nanos period = gaps_.median;
     if (period <= 0) return std::nullopt;
     const bool few = picks_.size() < kEnoughSleeps;
     double regularity = share_of_gaps_within(few ? period / 20 : period / 5);
-    const bool regular = on_grid || regularity >= (few ? 1 : 0.7);
+    const bool regular = on_grid || regularity >= (few ? 1 : beyond_chance(basis));
     if (!regular && (few || !by_timer_)) return std::nullopt;
 
     Nanos slack = 0;
@@ -144,6 +147,13 @@ class Judge {
   }
 
  private:
+  // Some random gaps are near their median too, and more so where each is the sum of several sleeps.
+  double beyond_chance(Basis basis) const {
+    const double chance = basis == Basis::group ? 0.3 : 0.5;
+    const double deviation = std::sqrt(chance * (1 - chance) / static_cast<double>(picks_.size() - 1));
+    return std::clamp(chance + 3.5 * deviation, 0.7, 1.0);
+  }
+
   const Sleep& sleep(std::size_t i) const { return sleeps_[picks_[i]]; }
   Nanos gap(std::size_t i, std::size_t lag = 1) const { return sleep(i + lag).wake - sleep(i).wake; }
   Typical gaps_at(std::size_t lag) const {
@@ -190,24 +200,23 @@ class Judge {
 
 std::vector<Candidate> propose(Sleeps sleeps) {
   std::vector<Candidate> candidates;
-  const auto consider = [&](Picks picks, bool on_grid) {
+  const auto consider = [&](Picks picks, Basis basis) {
     if (picks.size() < kLeastSleeps) return false;
-    std::optional<Candidate> candidate = Judge(sleeps, std::move(picks)).as_loop(on_grid);
+    std::optional<Candidate> candidate = Judge(sleeps, std::move(picks)).as_loop(basis);
     if (candidate) candidates.push_back(std::move(*candidate));
     return candidate.has_value();
   };
   for (const Picks& group : group_alike(sleeps)) {
-    const bool whole = consider(group, false);
+    const bool whole = consider(group, Basis::group);
     // No part of a group that is a loop as a whole can hold more slack.
     if (whole && candidates.back().rhythm.confidence > 0.9) continue;
     for (const Nanos divider : dividing_lengths(sleeps, group)) {
       Picks longer;
       std::ranges::copy_if(group, std::back_inserter(longer),
                            [&](auto at) { return sleeps[at].length() > divider; });
-      consider(std::move(longer), false);
+      consider(std::move(longer), Basis::length);
     }
-    if (!may_be_timer(sleeps, group)) continue;
-    for (Picks& grid : find_grids(sleeps, group)) consider(std::move(grid), true);
+    for (Picks& grid : find_grids(sleeps, group)) consider(std::move(grid), Basis::grid);
   }
   return candidates;
 }
