@@ -92,8 +92,9 @@ TEST_P(Explain, MoreRunnableThreadsThanCores) {
 TEST_P(Explain, InterruptsInsideRunningTime) {
   record({workload_, "timer-storm", in_guest() ? "3000" : "15000"}, {"--irq"});
   const Json stalls = json_of({"explain", "--thread", "victim", "--top", "100"})["stalls"];
-  const auto stall = std::find_if(stalls.begin(), stalls.end(),
-                                  [](const Json& one) { return one["causes"][0]["kind"] == "interrupt"; });
+  const auto stall = std::find_if(stalls.begin(), stalls.end(), [](const Json& one) {
+    return one["causes"][0]["kind"] == "interrupt" && one["verdict"] == "scheduler";
+  });
   ASSERT_NE(stall, stalls.end()) << stalls;
   EXPECT_THAT((*stall)["causes"][0]["text"], ContainsRegex("to interrupts: .*a timer for"));
 }

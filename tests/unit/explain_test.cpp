@@ -12,6 +12,12 @@ using testing::HasSubstr;
 
 class Explain : public StoryTest {
  protected:
+  static StoryOptions seeing_throttling() {
+    StoryOptions options;
+    options.sees.throttling = true;
+    return options;
+  }
+
   Json stalls(const Words& options = {}) const { return json_of(Words{"explain"} + options)["stalls"]; }
 
   // Of the first stall, as "core_taken 20 by hog via holder [inversion], own_work 1".
@@ -71,7 +77,8 @@ TEST_F(Explain, ThrottlingIsApartFromContentionButTheWaitStaysOne) {
     10 0 switch 10 preempted 20
     60 0 unthrottle
     64 0 switch 20 slept 10
-    70 end)");
+    70 end)",
+       seeing_throttling());
   EXPECT_EQ(causes(), "throttled 50, core_taken 4 by rival [idle_core]");
   EXPECT_THAT(schedwhy({"explain"}).out,
               HasSubstr("cgroup /box had used up its CPU quota of 10.0 ms in each 100 ms."));

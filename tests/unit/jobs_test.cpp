@@ -146,21 +146,26 @@ TEST_F(Jobs, InfersALoopThatAnotherThreadDrives) {
 
 TEST_F(Jobs, AnOverrunThatSkipsASleepIsStillTwoJobs) {
   live(repeat(40,
-              [](int i) { return fmt::format("until {} start work {}", 10 * (i + 1), i == 20 ? 13 : 2); }) +
-       "until 410");
+              [](int i) { return fmt::format("until {} start work {}", 10 * (i + 1), i == 20 ? 13 : 2); }));
   EXPECT_EQ(spans({"--infer"}), spans());
   const Json app = loop({"--infer"});
   EXPECT_EQ(app["misses"], 1);
   EXPECT_EQ(app["jobs"][21]["estimated"], true);
 }
 
+TEST_F(Jobs, SleepsInsideTheJobsOfAnOverrunCountThem) {
+  live(repeat(40, [](int i) {
+    return fmt::format("until {} work {} sleep 2 work 1", 10 * (i + 1), i == 20 ? 24.3 : 1);
+  }));
+  const Json jobs = loop()["jobs"];
+  ASSERT_EQ(jobs.size(), 40U);
+  for (const Json& job : jobs) EXPECT_EQ(job["sleeping_ns"], ms(2)) << job;
+}
+
 TEST_F(Jobs, AWakeUpThatTheKernelLeftOutJoinsNoJobs) {
-  live(repeat(20,
-              [](int i) {
-                return fmt::format("{} {} start work 1 sleep 2 work 1", i == 9 ? "unseen" : "until",
-                                   10 * (i + 1));
-              }) +
-       "until 210");
+  live(repeat(20, [](int i) {
+    return fmt::format("{} {} start work 1 sleep 2 work 1", i == 9 ? "unseen" : "until", 10 * (i + 1));
+  }));
   EXPECT_THAT(spans(), HasSubstr(" 90/90.1/94.2 100.1/100.1/104.2 110/"));
   EXPECT_EQ(spans({"--infer"}), spans());
   EXPECT_EQ(loop()["jobs"][9]["estimated"], true);

@@ -18,7 +18,6 @@ struct StoryOptions {
              .migrations = true,
              .other_threads = true,
              .iowait = true,
-             .throttling = true,
              .settings = true};
   std::vector<std::uint32_t> targets;
   ChunkLimits limits;

@@ -19,6 +19,7 @@ BENCHMARKS = {
     "markers": markers.cost,
     "summary": reading.size_and_speed,
     "memory": reading.memory,
+    "analysis": reading.analysis,
     "watch-latency": watching.latency,
     "screen-latency": screen.latency,
     "screen-cost": screen.cost,

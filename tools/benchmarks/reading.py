@@ -1,7 +1,7 @@
 """The size of a trace, and the time and memory that it takes to read."""
 
 from .capture import MESSAGING
-from .recorders import WORKLOAD, Perf, Schedwhy, peak_megabytes, run
+from .recorders import SCHEDWHY, WORKLOAD, Perf, Schedwhy, peak_megabytes, run
 from .tables import print_table, quantile
 
 
@@ -37,3 +37,25 @@ def memory(_rounds: int) -> None:
         rows.append([recorder.name, f"{recorded.switches:,}", str(recorded.lost), f"{recording:.0f} MB",
                      f"{reading:.0f} MB"])
     print_table("Peak resident memory on the ping-pong, with the mapped kernel buffers.", rows)
+
+
+def analysis(rounds: int) -> None:
+    workloads = {
+        "ping-pong": [WORKLOAD, "ping-pong", "500000"],
+        "ping-pong, ten times as long": [WORKLOAD, "ping-pong", "5000000"],
+        "messaging": [*MESSAGING, "--nr_loops", "10000"],
+    }
+    rows = [["Workload", "Switches", "summary", "jobs", "Times summary", "explain", "Times summary"]]
+    for name, command in workloads.items():
+        recorder = Schedwhy("bpf")
+        run(recorder.wrap(command))
+        times: dict[str, list[float]] = {"summary": [], "jobs": [], "explain": []}
+        for _ in range(rounds):
+            for verb, seconds in times.items():
+                seconds.append(run([SCHEDWHY, verb]).seconds)
+        summary, jobs, explain = (quantile(seconds, 0.5) for seconds in times.values())
+        rows.append([name, f"{recorder.inspect().switches:,}", f"{summary * 1e3:.0f} ms",
+                     f"{jobs * 1e3:.0f} ms", f"{jobs / summary:.1f}",
+                     f"{explain * 1e3:.0f} ms", f"{explain / summary:.1f}"])
+        recorder.discard()
+    print_table("jobs and explain beside summary, from start to exit.", rows)

@@ -97,7 +97,7 @@ void StallFinder::on_run(ThreadId id, const ThreadState& was, Nanos end) {
   const bool counts = selection_.has_cpu(was.cpu);
   for (const Burst& theft : core.thefts) {
     const TimeRange part = run.clip(theft.range.start, theft.range.end);
-    if (counts && 2 * part.length() >= theft.range.length()) offer({id, part});
+    if (counts && 10 * part.length() >= 9 * theft.range.length()) offer({id, part});
   }
   if (counts && core.scattered >= kNotableStall && 10 * core.scattered >= run.length() &&
       core.scattered <= run.length())

@@ -23,8 +23,8 @@ Moment when_running_reached(Nanos running, const std::vector<Moment>& known) {
 
 // An overrun makes a paced loop skip its sleep. Each iteration that it then catches up on does the usual
 // work.
-void cut_overrun(Sleeps span, std::int64_t count, Nanos usual_work, std::span<const Moment> landmarks,
-                 std::vector<Job>& jobs) {
+void cut_overrun(Sleeps span, std::int64_t count, Nanos usual_work, std::int64_t usual_sleeps,
+                 std::span<const Moment> landmarks, std::vector<Job>& jobs) {
   const Moment& end = span.back().begin;
   std::vector<Moment> known;
   for (auto at = std::ranges::lower_bound(landmarks, span.front().wake, {}, &Moment::time);
@@ -36,7 +36,14 @@ void cut_overrun(Sleeps span, std::int64_t count, Nanos usual_work, std::span<co
   Opening opening = Opening::after(span.front());
   const Nanos each = std::min(usual_work, (end.running() - opening.release.running()) / count);
   for (std::int64_t left = count - 1; left >= 0; --left) {
-    const Moment boundary = left == 0 ? end : when_running_reached(end.running() - left * each, known);
+    Nanos running = end.running() - left * each;
+    if (left > 0 && usual_sleeps > 0 && std::ssize(span) - 2 == count * usual_sleeps) {
+      // The sleeps inside them tell the jobs apart better than their work does.
+      const Sleep* last_inside = &span[static_cast<std::size_t>((count - left) * usual_sleeps)];
+      const Nanos next_sleep = last_inside[1].begin.running();
+      running = std::max((last_inside->begin.running() + next_sleep) / 2, next_sleep - usual_work);
+    }
+    const Moment boundary = left == 0 ? end : when_running_reached(running, known);
     opening.estimated = true;
     jobs.push_back(opening.until(boundary));
     opening = Opening::at(boundary);
@@ -118,6 +125,9 @@ void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::
     return sleeps[picks[i + 1]].begin.running() - sleeps[picks[i]].begin.running();
   };
   const Nanos usual_work = std::max<Nanos>(Typical::of(picks.size() - 1, work).median, 1);
+  const Typical inside =
+      Typical::of(picks.size() - 1, [&](std::size_t i) -> Nanos { return picks[i + 1] - picks[i] - 1; });
+  const std::int64_t usual_sleeps = inside.spread == 0 ? inside.median : 0;
   const Nanos period = rhythm.period;
   const Nanos tolerance = std::min(period / 10, 3 * rhythm.spread + 150 * kMicrosecond);
   for (std::size_t i = std::ranges::lower_bound(picks, first) - picks.begin(); i + 1 < picks.size(); ++i) {
@@ -127,11 +137,16 @@ void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::
     if (const Nanos gap = to.wake - from.wake; rhythm.paced && gap > period + period / 2) {
       const Nanos ticks = (gap + period / 2) / period;
       const Nanos ticks_while_busy = (to.begin.time - from.wake) / period;
-      if (std::abs(gap - ticks * period) <= tolerance + ticks * rhythm.spread / 4)
-        count = std::min(ticks_while_busy + 1, (work(i) + usual_work / 2) / usual_work);
+      // By the sleeps too, so that a loop which drops its missed ticks is not cut where it shows that it did.
+      const std::int64_t by_work = (work(i) + usual_work / 2) / usual_work;
+      const std::int64_t evident = usual_sleeps > 0 ? (picks[i + 1] - picks[i] - 1) / usual_sleeps : by_work;
+      if (std::abs(gap - ticks * period) <= tolerance + ticks * rhythm.spread / 4 ||
+          (usual_sleeps > 0 && evident == ticks_while_busy + 1))
+        count = std::min(ticks_while_busy + 1, evident);
     }
     if (count > 1) {
-      cut_overrun(sleeps.subspan(picks[i], picks[i + 1] - picks[i] + 1), count, usual_work, landmarks, jobs);
+      cut_overrun(sleeps.subspan(picks[i], picks[i + 1] - picks[i] + 1), count, usual_work, usual_sleeps,
+                  landmarks, jobs);
       continue;
     }
     jobs.push_back(Opening::after(from).until(to.begin));

@@ -60,8 +60,9 @@ class Follower {
     const Nanos ticks = (wakes_[hits.back()] - wakes_[hits.front()]) / period_;
     // Among random wake-ups, the nearest is a quarter of their distance away from any given time.
     const Nanos distance = (wakes_[hits.back()] - wakes_[hits.front()]) / (hits.back() - hits.front());
+    const Nanos closer = 25 + 800 / std::ssize(errors);  // a few can be close by chance
     const bool fits =
-        2 * std::ssize(errors) > ticks && 25 * quantile(errors, 50) < std::min(distance, period_);
+        2 * std::ssize(errors) > ticks && closer * quantile(errors, 50) < std::min(distance, period_);
     if (!fits) return {};
     add_late_ones(hits);
     return hits;
@@ -89,10 +90,10 @@ class Follower {
     for (int misses = 0; misses < kMostMisses;) {
       tick += period;
       const std::optional<std::size_t> hit = near(tick);
-      // After a miss, one hit alone may be chance.
+      // After a miss the loop may be catching up, and any of its other sleeps may end near a tick.
       const bool trusted = hit && *hit > hits.back() &&
-                           (misses == 0 || near(tick + period) || tick + period > wakes_.back() ||
-                            std::abs(wakes_[*hit] - tick) < tolerance_ / 8);
+                           (misses == 0 || std::abs(wakes_[*hit] - tick) < tolerance_ / 8 ||
+                            (misses >= kMostMisses / 2 && near(tick + period) && near(tick + 2 * period)));
       misses = trusted ? 0 : misses + 1;
       if (!trusted) continue;
       const Nanos error = wakes_[*hit] - tick;

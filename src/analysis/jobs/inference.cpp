@@ -138,7 +138,8 @@ class Judge {
       regularity = share_of_gaps_within(period * 3 / 5) * constant;
       if (constant < 0.75 || regularity < 0.6) return std::nullopt;
     }
-    if (alternates()) return std::nullopt;
+    // With sleeps of one length, it is the work that alternates.
+    if (by_timer_ && lengths.spread > 50 * kMicrosecond && alternates()) return std::nullopt;
 
     const bool paced = regular && (!by_timer_ || (2 * lengths.spread >= gaps_.spread && !drifts()));
     const auto count = static_cast<double>(picks_.size());
@@ -201,7 +202,7 @@ class Judge {
 std::vector<Candidate> propose(Sleeps sleeps) {
   std::vector<Candidate> candidates;
   const auto consider = [&](Picks picks, Basis basis) {
-    if (picks.size() < kLeastSleeps) return false;
+    if (picks.size() < (basis == Basis::group ? kLeastSleeps : kLeastSleeps + 2)) return false;
     std::optional<Candidate> candidate = Judge(sleeps, std::move(picks)).as_loop(basis);
     if (candidate) candidates.push_back(std::move(*candidate));
     return candidate.has_value();
