@@ -20,5 +20,5 @@ def frames(rounds: int) -> None:
 
 
 def memory(_rounds: int) -> None:
-    print_table("Resident memory of a program that uses the library.",
+    print_table("Private memory of a program that uses the library, without the kernel's fixed buffers.",
                 [["Work", "After a tenth", "After half", "At the end"], *_rows("memory")])

@@ -98,8 +98,9 @@ void watch_memory(const char* name, long steps, Step step) {
     step(done);
     if (done != steps / 10 && done != steps / 2 && done != steps) continue;
     long pages = 0;
-    std::ifstream("/proc/self/statm") >> pages >> pages;
-    std::printf("\t%ld KiB", pages * (sysconf(_SC_PAGESIZE) / 1024));
+    long mapped = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages >> mapped;
+    std::printf("\t%ld KiB", (pages - mapped) * (sysconf(_SC_PAGESIZE) / 1024));
   }
   std::puts("");
 }
@@ -117,8 +118,8 @@ void memory() {
     watch_memory("the same, with a history of 200 ms", 1'000'000, frame);
   }
   const schedwhy::Sampler sampler;
-  watch_memory("a sampler that is never read, over 60,000 threads", 60'000,
-               [](long) { std::thread([] { usleep(250); }).join(); });
+  watch_memory("a sampler that is never read, over 100,000 threads", 100'000,
+               [](long) { std::thread([] { usleep(100); }).join(); });
 }
 
 }  // namespace
