@@ -48,7 +48,7 @@ install(TARGETS schedwhy)
 target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 # The loops that see every event of a trace.
-set_source_files_properties(store/columns.cpp pipeline/summarize.cpp pipeline/find_jobs.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(store/columns.cpp pipeline/summarize.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 include(${PROJECT_SOURCE_DIR}/cmake/syscall_names.cmake)
 write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/generated/syscall_names.inc)

@@ -5,13 +5,31 @@
 namespace schedwhy {
 
 Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Selection& selection,
-                                          const JobOptions& options, LoopReports::Keep keep) {
+                                          const JobOptions& options, LoopReports::Keep keep,
+                                          std::size_t spare_cores) {
   keep.window = selection.window;
-  LoopReports reports(keep);
-  JobFinder finder(
-      file.outline(), options, [&selection](ThreadId id) { return selection.has_thread(id); },
-      [&reports](const Loop& loop, std::span<const Job> jobs) { reports.add(loop, jobs); });
-  TRY(replay(file, chunks_from(file, 0), finder));
+  // A loop cannot be cut up in time, so each worker reads the whole file and follows its share of the
+  // threads.
+  constexpr std::size_t kMostWorkers = 4;
+  const ChunkSpan span = chunks_from(file, 0);
+  const auto selected = static_cast<std::size_t>(std::ranges::count(selection.threads, 1));
+  const std::size_t usable = worthwhile_workers(file, span);
+  const std::size_t workers =
+      std::clamp<std::size_t>(std::min(usable - std::min(usable, spare_cores), selected), 1, kMostWorkers);
+  const auto follow = [&](std::size_t share) -> Result<LoopReports> {
+    LoopReports reports(keep);
+    JobFinder finder(
+        file.outline(), options,
+        [&](ThreadId id) { return id % workers == share && selection.has_thread(id); },
+        [&reports](const Loop& loop, std::span<const Job> jobs) { reports.add(loop, jobs); });
+    TRY(replay(file, span, finder));
+    return reports;
+  };
+  std::vector<std::future<Result<LoopReports>>> others;
+  for (std::size_t share = 1; share < workers; ++share)
+    others.push_back(std::async(std::launch::async | std::launch::deferred, follow, share));
+  LoopReports reports = TRY(follow(0));
+  for (auto& other : others) reports.absorb(TRY(other.get()));
   std::vector<LoopReport> found = reports.finish();
   if (found.empty() && options.mark)
     return Error{"These threads have no frame, span or instant named '" + *options.mark +

@@ -5,6 +5,9 @@
 namespace schedwhy {
 namespace {
 
+// Any interrupt makes a gap of several such periods, so it says nothing of skipped sleeps.
+constexpr Nanos kShortestPaced = 200 * kMicrosecond;
+
 // When the thread had run for so long, supposing that it ran evenly between two known moments.
 Moment when_running_reached(Nanos running, const std::vector<Moment>& known) {
   const auto to = std::ranges::partition_point(known, [=](const Moment& m) { return m.running() < running; });
@@ -48,6 +51,19 @@ void cut_overrun(Sleeps span, std::int64_t count, Nanos usual_work, std::int64_t
     jobs.push_back(opening.until(boundary));
     opening = Opening::at(boundary);
   }
+}
+
+// As Opening::after(from).until(to.begin), in place: a ping-pong has a job for every other switch.
+void fill_between(const Sleep& from, const Sleep& to, Job& job) {
+  job.release = from.wake;
+  job.end = to.begin.time;
+  job.start = from.start == 0 ? to.begin.time : from.start;
+  const auto between = [&](State state) { return to.begin.so_far.in(state)-from.begin.so_far.in(state); };
+  job.times = {{between(State::running), between(State::queued),
+                between(State::sleeping) - (from.wake_seen ? from.length() : 0), between(State::blocked),
+                between(State::stopped), between(State::unknown) - (from.wake_seen ? 0 : from.length())}};
+  job.waited = true;
+  job.release_seen = from.wake_seen;
 }
 
 }  // namespace
@@ -134,7 +150,8 @@ void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::
     const Sleep& from = sleeps[picks[i]];
     const Sleep& to = sleeps[picks[i + 1]];
     std::int64_t count = 1;
-    if (const Nanos gap = to.wake - from.wake; rhythm.paced && gap > period + period / 2) {
+    if (const Nanos gap = to.wake - from.wake;
+        rhythm.paced && period >= kShortestPaced && gap > period + period / 2) {
       const Nanos ticks = (gap + period / 2) / period;
       const Nanos ticks_while_busy = (to.begin.time - from.wake) / period;
       // By the sleeps too, so that a loop which drops its missed ticks is not cut where it shows that it did.
@@ -149,7 +166,7 @@ void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::
                   landmarks, jobs);
       continue;
     }
-    jobs.push_back(Opening::after(from).until(to.begin));
+    fill_between(from, to, jobs.emplace_back());
   }
 }
 

@@ -56,7 +56,7 @@ class JobFinder::Follower {
     if (finder_.options_.deadline || loop_.jobs + std::ssize(jobs_) >= 8) deliver();
   }
 
-  void finish(bool exited) {
+  [[gnu::noinline]] void finish(bool exited) {
     const Ending ending{now_, exited};
     if (loop_.boundaries == Boundaries::inferred) {
       infer(ending);
@@ -74,7 +74,7 @@ class JobFinder::Follower {
   };
 
   // A mark comes before the interval that it lies in has been reported.
-  bool take_marks(State state, Nanos until) {
+  [[gnu::noinline]] bool take_marks(State state, Nanos until) {
     auto mark = marks_.begin();
     for (; mark != marks_.end() && mark->time <= until; ++mark) {
       cutter_.on_mark(mark->is_start, now_.after(state, std::max<Nanos>(mark->time - now_.time, 0)), sleeps_,
@@ -87,16 +87,20 @@ class JobFinder::Follower {
     return any;
   }
 
-  void add_sleep(const ThreadState& was, Nanos end, const Event* cause) {
+  [[gnu::always_inline]] void add_sleep(const ThreadState& was, Nanos end, const Event* cause) {
     if (sleeps_.size() >= kBlock) [[unlikely]]
       make_room();
     const bool woken = cause != nullptr && cause->kind == EventKind::waking;
-    sleeps_.push_back(
-        {now_, end, 0, woken ? cause->waker() : Waker(), was.call, was.state == State::sleeping});
+    Sleep& sleep = sleeps_.emplace_back();
+    sleep.begin = now_;
+    sleep.wake = end;
+    if (woken) sleep.waker = cause->waker();
+    sleep.call = was.call;
+    sleep.wake_seen = was.state == State::sleeping;
     ++fresh_sleeps_;
   }
 
-  void make_room() {
+  [[gnu::noinline]] void make_room() {
     if (loop_.boundaries != Boundaries::inferred) {
       // Between two marks, only the first and the last sleeps matter.
       sleeps_.erase(sleeps_.begin() + kContext, sleeps_.end() - kContext);
@@ -181,14 +185,16 @@ JobFinder::JobFinder(const TraceOutline& trace, JobOptions options, Wanted wante
 JobFinder::~JobFinder() = default;
 
 inline JobFinder::Follower* JobFinder::follower(ThreadId id) {
-  if (id >= interest_.size()) [[unlikely]] {
+  return id < interest_.size() && interest_[id] != Interest::undecided ? followers_[id].get() : meet(id);
+}
+
+JobFinder::Follower* JobFinder::meet(ThreadId id) {
+  if (id >= interest_.size()) {
     interest_.resize(id + 1);
     followers_.resize(id + 1);
   }
-  if (interest_[id] == Interest::undecided) [[unlikely]] {
-    interest_[id] = wanted_(id) ? Interest::followed : Interest::none;
-    if (interest_[id] == Interest::followed) followers_[id] = std::make_unique<Follower>(*this, id);
-  }
+  interest_[id] = wanted_(id) ? Interest::followed : Interest::none;
+  if (interest_[id] == Interest::followed) followers_[id] = std::make_unique<Follower>(*this, id);
   return followers_[id].get();
 }
 

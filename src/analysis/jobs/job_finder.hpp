@@ -49,6 +49,7 @@ class JobFinder : public Observer {
   enum class Interest : std::uint8_t { undecided, none, followed };
 
   Follower* follower(ThreadId id);
+  Follower* meet(ThreadId id);
   void on_rare_event(const Event& event, const Batch& batch);
 
   const TraceOutline& trace_;

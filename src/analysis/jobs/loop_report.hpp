@@ -41,6 +41,8 @@ class LoopReports {
 
   explicit LoopReports(Keep keep) : keep_(keep) {}
   void add(const Loop& loop, std::span<const Job> jobs);
+  // Of other threads.
+  void absorb(LoopReports&& other) { open_.merge(other.open_); }
   // Marked loops first, then those that missed a deadline, then by their work.
   std::vector<LoopReport> finish();
 
