@@ -1,5 +1,5 @@
 // A tiny game with a planted stall. Its render thread is tied to one core at a low priority, and halfway
-// through, a backup process starts on that same core.
+// through, a backup process starts on that same core. With any argument, the render thread is not tied.
 #include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -38,7 +38,7 @@ void loop_for_a_second(Clock::duration period, Clock::duration work) {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** /*argv*/) {
   const int cpu = sched_getcpu();
   const pid_t backup = fork();
   if (backup == 0) {
@@ -47,8 +47,8 @@ int main() {
     work_for(80ms);
     _exit(0);
   }
-  std::thread render([cpu] {
-    become("render", cpu);
+  std::thread render([cpu, argc] {
+    become("render", argc > 1 ? -1 : cpu);
     setpriority(PRIO_PROCESS, 0, 15);
     loop_for_a_second(16ms, 5ms);
   });
