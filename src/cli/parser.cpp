@@ -81,8 +81,10 @@ Result<bool> parse_arguments(const Interface& interface, std::vector<std::string
   }
   for (const std::string& extra : app.remaining()) {
     if (extra == "--") continue;
-    return usage_error(extra.starts_with('-') ? "There is no option " + extra + "."
-                                              : "'" + extra + "' is one argument too many.");
+    return usage_error(extra.starts_with('-')
+                           ? "There is no option " + extra + "."
+                           : "'" + extra + "' is one argument too many." +
+                                 (interface.command != nullptr ? " A command goes after --." : ""));
   }
   for (const Option& option : interface.options) TRY(check_choice(option));
   return true;

@@ -299,7 +299,7 @@ TEST_F(LiveWaits, AnOverdueWaitCountsOnceItHasTheReason) {
 
 class Metrics : public LiveStory {
  protected:
-  void start(GroupMetrics::Options options) {
+  void start(const GroupMetrics::Options& options) {
     watch_.emplace(machine("0"), Filter(), options);
     consume_ = [this](const Batch& batch) { watch_->add(batch); };
   }

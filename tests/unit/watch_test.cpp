@@ -72,6 +72,7 @@ TEST_F(WatchGame, RefusesWhatDoesNotGoTogether) {
            {{"trace.schedwhy", "--metrics", "m.prom"}, "for watching live"},
            {{"trace.schedwhy", "-d", "1s"}, "for watching live"},
            {{"trace.schedwhy", "--", "true"}, "not both"},
+           {{"sleep", "1"}, "A command goes after --"},
            {{"--from", "1s"}, "for a file"},
            {{"-a", "-p", "1"}, "leave out -p"},
            {{"--exec", "true", "--exec-every", "0"}, "10ms or more"},

@@ -84,4 +84,4 @@ def flight_memory(rounds: int) -> None:
         rows.append([source, *sizes, f"{len(threads):,}"])
         for trace in traces:
             trace.unlink()
-    print_table(f"The flight recorder's own memory, while {rate:,} threads a second come and go.", rows)
+    print_table(f"The flight recorder's own memory, with up to {rate:,} new threads a second.", rows)
