@@ -49,8 +49,9 @@ TEST_P(Watching, ThePreemptionsOfAHogAreItsInvoluntarySwitchesAndNameTheOther) {
   // It goes on for a moment after it has read its counter.
   EXPECT_THAT(preemptions - hog["involuntary"].get<int>(), testing::AllOf(testing::Ge(0), testing::Le(3)));
   EXPECT_THAT(preemptions - ends, testing::AnyOf(0, 1)) << "only its last wait can outlast its process";
+  // The rest are by whatever else woke on that core.
   // An emulated switch takes too long for perf's two halves of it to be told from two switches.
-  if (GetParam().sees_wakeups || !in_guest()) EXPECT_GT(by_other, preemptions / 3) << "of " << preemptions;
+  if (GetParam().sees_wakeups || !in_guest()) EXPECT_GE(by_other, 10) << "of " << preemptions;
 }
 
 TEST_P(Watching, TellsALifeInOrderAndPassesOnTheStatus) {
