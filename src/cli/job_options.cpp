@@ -34,8 +34,7 @@ Result<JobOptions> JobArguments::options() const {
     return usage_error("--infer ignores all marks: leave out --mark and --marks-are, or --infer.");
   JobOptions options{.ignore_marks = infer, .mark = mark};
   if (marks_are) options.marks_are_starts = marks_are == "start";
-  if (deadline) options.deadline = TRY(value_of("--deadline", parse_duration(*deadline)));
-  if (options.deadline == 0) return usage_error("--deadline: it must be more than 0, like 16.7ms.");
+  if (deadline) options.deadline = TRY(parse_deadline(*deadline));
   return options;
 }
 

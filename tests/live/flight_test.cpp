@@ -41,6 +41,11 @@ TEST_F(Flight, OnePlantedStallLeavesOneTraceThatNamesTheCulprit) {
   EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("Saved trace-001.schedwhy"), HasSubstr("culprit")));
   EXPECT_EQ(fs::status(path("trace-001.schedwhy")).permissions(), static_cast<fs::perms>(0600));
 
+  const Json stall = json_of({"explain", "trace-001.schedwhy"})["stalls"].at(0);
+  EXPECT_EQ(stall["name"], "victim");
+  EXPECT_EQ(stall["causes"].at(0)["kind"], "core_taken");
+  EXPECT_EQ(stall["causes"].at(0)["by"]["name"], "culprit");
+
   const Outcome summary = schedwhy({"summary", "trace-001.schedwhy", "--format", "json"});
   EXPECT_EQ(summary.err, "");
   const Json trace = summary.json()["trace"];

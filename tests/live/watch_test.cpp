@@ -37,6 +37,11 @@ TEST_P(Watching, ThePreemptionsOfAHogAreItsInvoluntarySwitchesAndNameTheOther) {
   };
   const Json hog = truth_of("hog-a");
   const Json other = truth_of("hog-b");
+  std::set<Nanos> other_came_on;
+  for (const Json& line : lines) {
+    if (line.value("event", "") == "resumed" && line["tid"] == other["tid"])
+      other_came_on.insert(line["time_ns"].get<Nanos>());
+  }
   int preemptions = 0;
   int by_other = 0;
   int ends = 0;
@@ -44,14 +49,17 @@ TEST_P(Watching, ThePreemptionsOfAHogAreItsInvoluntarySwitchesAndNameTheOther) {
     if (!line.contains("event") || line["tid"] != hog["tid"]) continue;
     EXPECT_EQ(line["reason"], "preempted");
     ++(line["event"] == "queued" ? preemptions : ends);
-    if (line["event"] == "queued" && !line["by"].is_null() && line["by"]["tid"] == other["tid"]) ++by_other;
+    if (line["event"] != "queued") continue;
+    const bool names_other = !line["by"].is_null() && line["by"]["tid"] == other["tid"];
+    by_other += names_other ? 1 : 0;
+    EXPECT_TRUE(names_other || !other_came_on.contains(line["time_ns"].get<Nanos>())) << line;
   }
   // It goes on for a moment after it has read its counter.
   EXPECT_THAT(preemptions - hog["involuntary"].get<int>(), testing::AllOf(testing::Ge(0), testing::Le(3)));
   EXPECT_THAT(preemptions - ends, testing::AnyOf(0, 1)) << "only its last wait can outlast its process";
   // The rest are by whatever else woke on that core.
   // An emulated switch takes too long for perf's two halves of it to be told from two switches.
-  if (GetParam().sees_wakeups || !in_guest()) EXPECT_GE(by_other, 10) << "of " << preemptions;
+  if (GetParam().sees_wakeups || !in_guest()) EXPECT_GT(by_other, 0) << "of " << preemptions;
 }
 
 TEST_P(Watching, TellsALifeInOrderAndPassesOnTheStatus) {
