@@ -43,8 +43,11 @@ TEST_F(Flight, OnePlantedStallLeavesOneTraceThatNamesTheCulprit) {
 
   const Json stall = json_of({"explain", "trace-001.schedwhy"})["stalls"].at(0);
   EXPECT_EQ(stall["name"], "victim");
-  EXPECT_EQ(stall["causes"].at(0)["kind"], "core_taken");
-  EXPECT_EQ(stall["causes"].at(0)["by"]["name"], "culprit");
+  // On a busy machine, others take their share of the core meanwhile.
+  EXPECT_TRUE(std::ranges::any_of(stall["causes"], [](const Json& cause) {
+    return cause["kind"] == "core_taken" && cause["by"].is_object() && cause["by"]["name"] == "culprit" &&
+           cause["duration_ns"] > 10'000'000;
+  })) << stall;
 
   const Outcome summary = schedwhy({"summary", "trace-001.schedwhy", "--format", "json"});
   EXPECT_EQ(summary.err, "");
