@@ -204,6 +204,22 @@ TEST_F(Screen, ShowsALoopsPeriodBoundariesAndMisses) {
   EXPECT_THAT(screen, ContainsRegex("PERIOD +MISSED\n[^\n]* ~10.0 ms +1\n"));
 }
 
+TEST_F(Screen, AMarkedFrameThatIsLateIsAStall) {
+  std::string story = "has 1 game sleeping 0\n";
+  for (int release = 10; release < 400; release += 10) {
+    if (release == 210) continue;
+    story += fmt::format(
+        "{0} 0 waking 1 0 timer\n{0} 0 switch 0 preempted 1\n{1} 0 mark 1 frame_end frame\n{1}.1 0 switch 1 "
+        "slept 0\n",
+        release, release + (release == 200 ? 17 : 3));
+  }
+  tell(story + "400 end", {.targets = {1}});
+  const std::string screen = open();
+  EXPECT_THAT(screen, ContainsRegex("0.200 s +game +missed +17.0 ms +its own work\n"));
+  EXPECT_THAT(screen, ContainsRegex(" 10.0 ms +1\n"));
+  EXPECT_THAT(press({"Enter"}, "^game missed"), HasSubstr("A typical job takes 3.00 ms"));
+}
+
 TEST_F(Screen, ShowsLossesUnlikeIdleTime) {
   tell(R"(
     has 1 worker running 0

@@ -92,9 +92,10 @@ def latency(rounds: int) -> None:
 
 def cost(rounds: int) -> None:
     rows = [["Watching", "Terminal", "Switches/s", "Of a core", "Output"]]
-    for name, arguments, size in (("a command", [], (80, 24)), ("a command", [], (200, 60)),
-                                  ("the whole system", ["-a"], (80, 24)),
-                                  ("a command, by ftrace", ["--source", "ftrace"], (80, 24))):
+    cases: list[tuple[str, list[str], tuple[int, int]]] = [
+        ("a command", [], (80, 24)), ("a command", [], (200, 60)), ("the whole system", ["-a"], (80, 24)),
+        ("a command, by ftrace", ["--source", "ftrace"], (80, 24))]
+    for name, arguments, size in cases:
         with watching([*arguments, "--", *LOAD], *size) as view:
             view.read(size[0] * 0.05 + 1)  # until the lanes scroll
             used, switched = view.cpu_seconds(), switches()

@@ -17,7 +17,7 @@ Layout lay_out(Band room, int cores_want, int threads_want, Pane focus, bool alo
   }
 
   // Where rows are plenty, a blank one sets the panes apart.
-  const int gap = room.height >= 26 || left >= cores_want - cores + threads_want - threads + 3 ? 1 : 0;
+  const int gap = room.height >= 26 || left >= cores_want - cores + threads_want - threads + 6 ? 1 : 0;
   const int first_gap = cores > 0 ? gap : 0;
   left -= first_gap + gap;
   const auto grow = [&left](int& height, int want, int by) {

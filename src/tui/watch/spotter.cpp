@@ -42,7 +42,7 @@ void Spotter::on_jobs(const Loop& loop, std::span<const Job> jobs) {
     const TimeRange range{job.release, job.end};
     // A deadline that is only inferred is news if it was missed by far, and no wait tells of it already.
     const bool news = loop.boundaries != Boundaries::inferred ||
-                      (thread.target && job.response() - job.deadline >= limit_.queued &&
+                      (thread.target && job.release_seen && job.response() - job.deadline >= limit_.queued &&
                        !stalls_->has_within(loop.thread, range, thread.target));
     if (news)
       stalls_->add({loop.thread, thread, range, FeedItem::Kind::missed, job.whole(),

@@ -117,7 +117,9 @@ void ThreadPane::draw_lane(const Scene& scene, int row, ThreadId id, bool select
   if (const LoopLog::Entry* entry = scene.loops.find(id, scene.picture.on_screen())) {
     // Closer together, the boundaries would hide the states.
     if (entry->loop.period >= 4 * grid.step) mark(entry->releases, release_cell(canvas));
-    mark(entry->misses, kMissedCell);
+    // So would the misses of a fast loop whose deadline nobody set.
+    if (entry->loop.boundaries != Boundaries::inferred || entry->loop.period >= grid.step)
+      mark(entry->misses, kMissedCell);
   }
   scene.end_lane(row);
 }
