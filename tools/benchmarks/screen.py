@@ -116,4 +116,4 @@ def memory(rounds: int) -> None:
             for seconds in readings:
                 view.read(start + seconds - time.monotonic())
                 rows[-1].append(f"{own_megabytes(view.pid):.0f} MB")
-    print_table("The terminal view's own memory. It keeps 30 s of the past.", rows)
+    print_table("The terminal view's own memory. It keeps up to 30 s of the past.", rows)

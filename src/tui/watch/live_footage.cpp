@@ -12,9 +12,9 @@ namespace {
 
 // The history is trimmed only now and then, so it holds a little more than its span.
 constexpr Nanos kShownSpan = LiveFootage::kSpan + LiveFootage::kSpan / 8;
-constexpr std::size_t kMostItems = 1'500'000;
+constexpr std::size_t kMostItems = 750'000;
 constexpr std::size_t kMostSamples = 200'000;
-constexpr std::size_t kMostTraceBytes = 32 << 20;
+constexpr std::size_t kMostTraceBytes = 16 << 20;
 
 }  // namespace
 
