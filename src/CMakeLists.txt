@@ -19,7 +19,8 @@ layer(base LIBRARIES fmt::fmt)
 layer(event USES base)
 layer(table USES base)
 layer(sys USES base)
-layer(symbols USES base LIBRARIES PkgConfig::elf)
+# After stdc++, so that only the demangler comes from the archive supc++.
+layer(symbols USES base LIBRARIES PkgConfig::elf stdc++ supc++)
 
 layer(decode USES event LIBRARIES PkgConfig::traceevent)
 layer(store USES event LIBRARIES PkgConfig::zstd PkgConfig::xxhash PkgConfig::zlib)

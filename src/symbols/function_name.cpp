@@ -1,18 +1,38 @@
 #include "symbols/function_name.hpp"
 
-#include <cxxabi.h>
-
+#include <array>
 #include <cctype>
-#include <cstdlib>
+#include <csetjmp>
+#include <cstring>
 
-#include "base/c_handle.hpp"
+// The demangler behind abi::__cxa_demangle, from GCC's libsupc++. It hands its text over in pieces and
+// allocates nothing, so it can be left at any point. Returns 0 on success.
+extern "C" int demangle_in_pieces(const char* symbol, void (*take)(const char*, std::size_t, void*),
+                                  void* context) __asm__("__gcclibcxx_demangle_callback");
 
 namespace schedwhy {
 namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
 
-void release(char* text) { std::free(text); }
+// A symbol can refer back to its own parts, and so double its text with every few bytes.
+struct Demangled {
+  std::array<char, 16384> text;
+  std::size_t size = 0;
+  std::jmp_buf too_long;
+};
+
+void take_piece(const char* piece, std::size_t size, void* context) {
+  Demangled& name = *static_cast<Demangled*>(context);
+  if (size > name.text.size() - name.size) std::longjmp(name.too_long, 1);
+  std::memcpy(name.text.data() + name.size, piece, size);
+  name.size += size;
+}
+
+bool demangle_into(Demangled& name, const char* symbol) {
+  if (setjmp(name.too_long) != 0) return false;
+  return demangle_in_pieces(symbol, take_piece, &name) == 0;
+}
 
 // Takes out everything from each `start` up to and with the next `last`.
 std::string without(std::string text, std::string_view start, std::string_view last) {
@@ -118,8 +138,8 @@ std::size_t find_clone_suffix(std::string_view symbol) {
 std::string demangle(const std::string& symbol) {
   // Without the prefix, "f" would come back as "float".
   if (!symbol.starts_with("_Z")) return symbol;
-  const CHandle<char, release> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr));
-  return text ? text.get() : symbol;
+  Demangled name;
+  return demangle_into(name, symbol.c_str()) ? std::string(name.text.data(), name.size) : symbol;
 }
 
 FunctionName FunctionName::of(std::string_view symbol) {

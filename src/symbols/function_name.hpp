@@ -5,7 +5,8 @@
 
 namespace schedwhy {
 
-// "Game::update(float)" for "_ZN4Game6updateEf". Any other name comes back as it is.
+// "Game::update(float)" for "_ZN4Game6updateEf". Any other name comes back as it is, and so does one that
+// would be longer than 16 KiB.
 std::string demangle(const std::string& symbol);
 
 // A symbol's name, taken apart as a programmer would write it.

@@ -80,9 +80,12 @@ FunctionEntries find_function(const SymbolTable& table, std::string_view typed) 
 }
 
 std::vector<std::string> function_names(const SymbolTable& table) {
+  constexpr std::size_t kLongestToSuggest = 512;
   std::vector<std::string> names;
-  for (const FunctionSymbol& symbol : table.functions())
-    names.push_back(FunctionName::of(symbol.name).qualified);
+  for (const FunctionSymbol& symbol : table.functions()) {
+    std::string name = FunctionName::of(symbol.name).qualified;
+    if (name.size() <= kLongestToSuggest) names.push_back(std::move(name));
+  }
   return names;
 }
 

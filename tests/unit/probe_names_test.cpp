@@ -83,6 +83,18 @@ TEST(FunctionName, SetsTheCompilersSuffixesApart) {
   EXPECT_EQ(name.clone, ".isra.0.cold");
 }
 
+TEST(FunctionName, StaysMangledWhereItWouldGrowWithoutEnd) {
+  // Each argument is a pair of the one before.
+  const auto doubling = [](std::string_view references) {
+    std::string symbol = "_Z1f1a1pIS_S_E";
+    for (const char last : references) symbol += std::string("S0_IS") + last + "_S" + last + "_E";
+    return symbol;
+  };
+  EXPECT_EQ(demangle(doubling("1")), "f(a, p<a, a>, p<p<a, a>, p<a, a> >)");
+  const std::string gigabytes = doubling("123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+  EXPECT_EQ(FunctionName::of(gigabytes).signature(), gigabytes);
+}
+
 TEST(MemoryMaps, KeepsTheFilesWhateverTheirNames) {
   const std::vector<FileMapping> mappings = parse_file_mappings(
       "7f0000001000-7f0000003000 r-xp 00002000 fe:01 4711      /opt/my game/lib.so (deleted)\n"
