@@ -87,6 +87,15 @@ TEST_P(ProbingAs, LooksThroughWrappersThatExecOrFork) {
                {{kTick, 100}});
 }
 
+TEST_P(ProbingAs, GoesOnCountingInAProgramThatRunsItselfAgain) {
+  const Outcome outcome =
+      run(record({"--mark-function", "./probed:tick", "taskset", "1", "./probed", "sleep=100", "tick=10",
+                  "exec", in_guest() ? "sleep=1500" : "sleep=250", "tick=20"}),
+          launch_);
+  if (refused_breakpoints(outcome)) return;
+  EXPECT_EQ(count_marks(), (MarkCounts{{kTick, 30}})) << outcome.err;
+}
+
 TEST_P(ProbingAs, AWrapperKeepsItsSignalsAndItsStatus) {
   const Outcome outcome = run(record({"--mark-function", "./probed:tick", "sh", "-c",
                                       "trap 'echo caught' USR1; kill -USR1 $$; (exit 3); exit $(($? + 4))"}),

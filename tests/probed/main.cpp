@@ -1,5 +1,6 @@
 // A program that knows nothing of schedwhy, and calls what it is told to, an exact number of times.
-//   probed STEP...   where a step is WHAT=COUNT, or "wait" for SIGUSR1, or WHERE:STEP to run it elsewhere
+//   probed STEP...   where a step is WHAT=COUNT, or "wait" for SIGUSR1, or WHERE:STEP to run it elsewhere,
+//                    or "exec" to start anew with the rest
 #define _SDT_HAS_SEMAPHORES 1
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -98,5 +99,8 @@ void run(const std::string& step) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  for (int i = 1; i < argc; ++i) run(argv[i]);
+  for (int i = 1; i < argc; ++i) {
+    if (argv[i] == std::string("exec")) return execv(argv[0], argv + i);
+    run(argv[i]);
+  }
 }

@@ -174,6 +174,12 @@ bool ProbeEvents::identify(ProbeRecord& hit, Ring& ring) const {
   return true;
 }
 
+// An exec takes its breakpoints away, so the hits of new ones are no doubles of theirs.
+void ProbeEvents::forget_hits_of(std::uint32_t tid) {
+  for (Ring& ring : rings_)
+    std::erase_if(ring.last_hits, [tid](const auto& last) { return last.second.tid == tid; });
+}
+
 void ProbeEvents::drain(std::vector<ProbeRecord>& records) {
   std::optional<Nanos> overflow;
   std::vector<ProbeRecord> parsed;
@@ -183,6 +189,7 @@ void ProbeEvents::drain(std::vector<ProbeRecord>& records) {
     parse_probe_records(copy_, clock_offset_, parsed);
     for (ProbeRecord& record : parsed) {
       if (record.kind == Kind::loss && kernel_counts_losses_) continue;
+      if (record.kind == Kind::exec) forget_hits_of(record.pid);
       if (record.kind != Kind::hit || identify(record, ring)) records.push_back(std::move(record));
     }
     if (parsed.empty() || copy_.size() + kHitWithLossNotice < ring.buffer.data().size()) continue;

@@ -69,6 +69,7 @@ class ProbeEvents {
   Result<> open_one(ProbeEvent event, int tid, const PerfBuffer& buffer, Group& group);
   Handle keep(Group group);
   bool identify(ProbeRecord& hit, Ring& ring) const;
+  void forget_hits_of(std::uint32_t tid);
   static std::uint64_t lost_by(const Group& group);
 
   std::vector<Ring> rings_;
