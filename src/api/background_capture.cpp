@@ -115,8 +115,8 @@ Result<> BackgroundCapture::begin(Source& source, const std::string& notice) {
   TraceInfo info = TRY(source.start());
   if (plan_.needs_switches && !info.sees.switches) {
     return Error{
-        fmt::format("This needs single switches, and the {} source has only totals. To see what would allow "
-                    "a better one, run: schedwhy doctor",
+        fmt::format("This needs single switches, and the {} source has only totals. Another user's process "
+                    "needs root. To see what else would allow a better source, run: schedwhy doctor",
                     info.source),
         ENOTSUP};
   }
