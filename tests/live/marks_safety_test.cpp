@@ -1,6 +1,7 @@
 // Neither a program nor a recorder can hurt the other through markers, and other users have no part in them.
 #define SCHEDWHY_NO_MARKS
 #include <fcntl.h>
+#include <sched.h>
 #include <schedwhy/mark.h>
 #include <unistd.h>
 
@@ -128,6 +129,17 @@ TEST_F(MarkSafety, NoiseInOneProgramsMemoryCostsOnlyItsOwnMarkers) {
 
 TEST_F(MarkSafety, FilesThatAreNoAreasAreIgnored) {
   record({workload_, "mismark-files"});
+  EXPECT_THAT(told(), ElementsAre("instant honest"));
+}
+
+TEST_F(MarkSafety, AnotherUsersFilesThatDoNotCloseHoldUpNeitherTheRecordingNorItsEnd) {
+  // So that no other recorder gets them.
+  launch_.before_exec = [] {
+    if (unshare(CLONE_NEWNET) != 0) _exit(126);
+  };
+  const Nanos start = monotonic_now();
+  record({workload_, "mismark-slow-files", std::to_string(kNobody)});
+  EXPECT_LT(monotonic_now() - start, 55 * kSecond);
   EXPECT_THAT(told(), ElementsAre("instant honest"));
 }
 

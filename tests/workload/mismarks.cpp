@@ -104,6 +104,7 @@ Workloads mismarking_workloads() {
   return {{"mismark-fields", wild_fields},
           {"mismark-scribble", scribble},
           {"mismark-files", wrong_files},
+          {"mismark-slow-files", pass_slow_files},
           {"mismark-parent", speak_for_parent}};
 }
 

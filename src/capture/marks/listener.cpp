@@ -3,34 +3,28 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include <cstring>
+#include "capture/marks/peek.hpp"
 
 namespace schedwhy {
 namespace {
 
 constexpr std::size_t kBacklog = 4096;
 constexpr std::size_t kMostAtOnce = 512;
+// A stranger's descriptor takes a process to look at, so there is a limit in time too.
+constexpr std::size_t kFewestAtOnce = 32;
+constexpr Nanos kLongestTurn = 50 * kMillisecond;
 constexpr std::size_t kMostSilent = 128;
 
 enum class Heard { message, nothing_yet, nonsense };
 
-Heard receive(int socket, MarkCaller& caller) {
-  alignas(cmsghdr) char control[CMSG_LEN(sizeof(int))];  // any further descriptors are not installed
+// Leaves the message unread, since to read it is to drop whatever descriptors it holds.
+Heard receive(int socket, Strangers& strangers, MarkCaller& caller) {
   iovec part{&caller.hello, sizeof caller.hello};
   msghdr message{};
   message.msg_iov = &part;
   message.msg_iovlen = 1;
-  message.msg_control = control;
-  message.msg_controllen = sizeof control;
-  const ssize_t size = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  const ssize_t size = recvmsg(socket, &message, MSG_PEEK | MSG_DONTWAIT);
   if (size < 0) return errno == EAGAIN ? Heard::nothing_yet : Heard::nonsense;
-  if (const cmsghdr* passed = CMSG_FIRSTHDR(&message);
-      passed != nullptr && passed->cmsg_type == SCM_RIGHTS && passed->cmsg_len == sizeof control) {
-    int fd = -1;
-    std::memcpy(&fd, CMSG_DATA(passed), sizeof fd);
-    caller.file = Descriptor(fd);
-  }
-  caller.file_dropped = !caller.file && (message.msg_flags & MSG_CTRUNC) != 0;
   ucred peer{};
   socklen_t peer_size = sizeof peer;
   // A process outside our pid namespace has pid 0.
@@ -39,6 +33,11 @@ Heard receive(int socket, MarkCaller& caller) {
     return Heard::nonsense;
   caller.pid = static_cast<std::uint32_t>(peer.pid);
   caller.uid = peer.uid;
+  if ((message.msg_flags & MSG_CTRUNC) == 0) return Heard::message;
+  const std::optional<bool> harmless = Strangers::is_behind(socket) ? strangers.passes_memory(socket) : true;
+  if (harmless == false) return Heard::nonsense;
+  if (harmless == true) caller.file = Descriptor(peek_at_descriptor(socket));
+  caller.file_dropped = !caller.file;
   return Heard::message;
 }
 
@@ -58,18 +57,43 @@ MarkListener::MarkListener()
   socket_.reset();
 }
 
-std::vector<MarkCaller> MarkListener::take_callers(Nanos now) {
+MarkListener::~MarkListener() {
+  for (Connection& connection : silent_) hang_up(std::move(connection.socket));
+  if (!socket_) return;
+  shutdown(socket_.get(), SHUT_RDWR);  // no more can connect
+  if (Descriptor waiting{accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+    hang_up(std::move(waiting));
+  } else if (errno == EAGAIN || errno == EINVAL) {
+    return;
+  }
+  strangers_.dismiss_listener(std::move(socket_));
+}
+
+void MarkListener::hang_up(UnsharedDescriptor socket) {
+  if (Strangers::is_behind(socket.get())) strangers_.dismiss(std::move(socket));
+}
+
+std::vector<MarkCaller> MarkListener::take_callers(Nanos now, bool last) {
   std::vector<MarkCaller> callers;
   const auto hear = [&](Connection connection) {
     MarkCaller caller;
-    const Heard heard = receive(connection.socket.get(), caller);
+    const Heard heard = receive(connection.socket.get(), strangers_, caller);
     if (heard == Heard::message) callers.push_back(std::move(caller));
-    if (heard != Heard::nothing_yet || now - connection.accepted > schedwhy_lease_seconds_ * kSecond) return;
-    if (silent_.size() == kMostSilent) silent_.erase(silent_.begin());
+    if (heard != Heard::nothing_yet || now - connection.accepted > schedwhy_lease_seconds_ * kSecond)
+      return hang_up(std::move(connection.socket));
+    if (silent_.size() == kMostSilent) {
+      hang_up(std::move(silent_.front().socket));
+      silent_.erase(silent_.begin());
+    }
     silent_.push_back(std::move(connection));
   };
   for (Connection& connection : std::exchange(silent_, {})) hear(std::move(connection));
   for (std::size_t count = 0; socket_ && count < kMostAtOnce; ++count) {
+    if (strangers_.are_too_many()) {
+      overflowed_ = true;
+      break;
+    }
+    if (!last && count >= kFewestAtOnce && monotonic_now() - now > kLongestTurn) break;
     Descriptor connection(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!connection) {
       accepted_in_a_row_ = 0;
@@ -78,6 +102,7 @@ std::vector<MarkCaller> MarkListener::take_callers(Nanos now) {
     overflowed_ = overflowed_ || ++accepted_in_a_row_ > kBacklog;
     hear({std::move(connection), now});
   }
+  strangers_.see_off();
   return callers;
 }
 

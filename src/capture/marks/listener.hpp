@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "capture/marks/layout.hpp"
-#include "sys/unshared_descriptor.hpp"
+#include "capture/marks/strangers.hpp"
 
 namespace schedwhy {
 
@@ -15,27 +15,32 @@ struct MarkCaller {
   uid_t uid = 0;
   MarkHello hello{};
   Descriptor file;
-  bool file_dropped = false;  // we had no descriptor to spare
+  bool file_dropped = false;  // we had no descriptor, or no process, to spare
 };
 
 // The socket on which programs tell us of their markers. It has no file, and ends with us.
 class MarkListener {
  public:
   MarkListener();
+  MarkListener(const MarkListener&) = delete;
+  ~MarkListener();
 
   // False if other recorders have taken all the names.
   bool is_open() const { return static_cast<bool>(socket_); }
-  // Never waits, and takes only so many at a time.
-  std::vector<MarkCaller> take_callers(Nanos now);
+  // Never waits, and takes only so many at a time. The `last` call leaves none for lack of time.
+  std::vector<MarkCaller> take_callers(Nanos now, bool last);
   // Whether so many came at once that some may have been turned away.
   bool overflowed() const { return overflowed_; }
 
  private:
   struct Connection {
-    Descriptor socket;
+    UnsharedDescriptor socket;
     Nanos accepted = 0;
   };
 
+  void hang_up(UnsharedDescriptor socket);
+
+  Strangers strangers_;
   UnsharedDescriptor socket_;
   std::vector<Connection> silent_;  // they have connected, but not yet sent
   std::size_t accepted_in_a_row_ = 0;

@@ -66,13 +66,18 @@ class MarkCollector final : public Companion {
   }
 
   void poll(Nanos now) override {
-    for (MarkCaller& caller : listener_.take_callers(now)) answer(caller, now);
+    for (MarkCaller& caller : listener_.take_callers(now, stopping_)) answer(caller, now);
     if (listener_.overflowed())
       warn("Processes started faster than their markers could be taken, so some are missing uncounted.");
     search(now, kSearchInAPoll);
     read_areas(now);
     page_in_a_lane();
     last_poll_ = now;
+  }
+
+  void stop(Nanos now) override {
+    stopping_ = true;
+    poll(now);
   }
 
   // A process that becomes a target may have made its first marker long ago, or be unable to tell us.
@@ -124,8 +129,8 @@ class MarkCollector final : public Companion {
   void answer(MarkCaller& caller, Nanos now) {
     if (caller.file_dropped) {
       return warn(
-          "There were too many open files to take a process's markers, so they are missing uncounted: raise "
-          "ulimit -n.");
+          "There were too many open files or processes to take a process's markers, so they are missing "
+          "uncounted: raise ulimit -n or -u.");
     }
     if (!caller.file) return attribution_.add_single(caller, started_);
     std::optional<MarkArea> area = MarkArea::open(std::move(caller.file), caller.pid);
@@ -209,6 +214,7 @@ class MarkCollector final : public Companion {
   MarkListener listener_;  // before the search, so that no process falls between the two
   AreaFinder finder_;
   bool has_targets_;
+  bool stopping_ = false;
   bool can_search_ = proc_is_ours();
   std::map<std::uint64_t, Held> areas_;  // by inode
   std::map<uid_t, std::size_t> areas_of_user_;

@@ -1,0 +1,119 @@
+#include "capture/marks/strangers.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "capture/marks/peek.hpp"
+
+namespace schedwhy {
+namespace {
+
+constexpr long kMostThreads = 16;
+constexpr std::size_t kMostLeftovers = 1024;
+
+// For what is started meanwhile, which must run none of the program's handlers.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+struct Inspection {
+  int connection;
+  std::optional<bool> is_memory;
+};
+
+// In a child with our memory and its own descriptors. We go on as soon as it lets go of the memory, which an
+// exit does before it closes files.
+int inspect(void* argument) {
+  Inspection& inspection = *static_cast<Inspection*>(argument);
+  // If it does get stuck, it shall keep nothing of ours open. Before Linux 5.9 it may.
+  if (syscall(SYS_dup3, inspection.connection, 0, 0) == 0) inspection.connection = 0;
+  syscall(SYS_close_range, inspection.connection + 1, ~0U, 0);
+  if (const int file = peek_at_descriptor(inspection.connection); file >= 0)
+    inspection.is_memory = fcntl(file, F_GET_SEALS) >= 0;
+  return 0;
+}
+
+// Leaves nothing in it, so that neither we nor the child of a fork can wait in its last close.
+void empty(int connection) {
+  // Credentials that find no room tell an empty message from the end.
+  const int yes = 1;
+  setsockopt(connection, SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes);
+  shutdown(connection, SHUT_RDWR);
+  for (msghdr message{};
+       recvmsg(connection, &message, MSG_DONTWAIT) >= 0 && (message.msg_flags & MSG_CTRUNC) != 0;)
+    message = {};
+}
+
+}  // namespace
+
+bool Strangers::is_behind(int connection) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+         (peer.uid != 0 && peer.uid != geteuid());
+}
+
+std::optional<bool> Strangers::passes_memory(int connection) {
+  Inspection inspection{connection, std::nullopt};
+  std::vector<std::max_align_t> stack((64 << 10) / sizeof(std::max_align_t));
+  const SignalsBlocked blocked;
+  // It sends no SIGCHLD, and so the program's own calls of wait do not see it.
+  const pid_t child = clone(inspect, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &inspection);
+  if (child > 0) leftovers().children.push_back(child);
+  return inspection.is_memory;
+}
+
+Strangers::Leftovers& Strangers::leftovers() {
+  if (leftovers_ == nullptr) leftovers_ = new Leftovers{{}, {}, {}, token_};
+  return *leftovers_;
+}
+
+void Strangers::dismiss(UnsharedDescriptor connection) {
+  leftovers().connections.push_back(std::move(connection));
+}
+
+void Strangers::dismiss_listener(UnsharedDescriptor listener) { leftovers().listener = std::move(listener); }
+
+void Strangers::see_off() {
+  if (leftovers_ == nullptr) return;
+  const SignalsBlocked blocked;
+  pthread_t thread{};
+  if (pthread_create(&thread, nullptr, clear_away, leftovers_) != 0) return;
+  pthread_detach(thread);
+  leftovers_ = nullptr;
+}
+
+bool Strangers::are_too_many() const {
+  return token_.use_count() > kMostThreads ||
+         (leftovers_ != nullptr && leftovers_->connections.size() > kMostLeftovers);
+}
+
+void* Strangers::clear_away(void* leftovers) {
+  const std::unique_ptr<Leftovers> left(static_cast<Leftovers*>(leftovers));
+  left->listener.reset();
+  for (UnsharedDescriptor& connection : left->connections) {
+    empty(connection.get());
+    connection.reset();
+  }
+  for (const pid_t child : left->children) waitpid(child, nullptr, __WALL);
+  return nullptr;
+}
+
+}  // namespace schedwhy
