@@ -46,6 +46,13 @@ set_target_properties(schedwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
 install(TARGETS schedwhy)
 
+# A quarter of the time to compile a file goes to these.
+foreach(target schedwhy schedwhy_analysis schedwhy_api schedwhy_capture schedwhy_decode schedwhy_pipeline schedwhy_sys schedwhy_tui)
+  target_precompile_headers(${target} PRIVATE
+    <fmt/core.h> <algorithm> <array> <functional> <map> <memory> <optional> <span> <string> <unordered_map> <variant> <vector>)
+endforeach()
+set_source_files_properties(api/fmt_inside.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
 target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 # The loops that see every event of a trace.

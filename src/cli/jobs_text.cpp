@@ -26,8 +26,9 @@ std::string describe_loop(const TraceOutline& trace, const LoopReport& report) {
   std::string text = fmt::format("{}: {}, {}.", mention(trace.threads[loop.thread]),
                                  format_quantity(report.count, "job"), how);
   if (loop.period > 0) {
-    text += fmt::format(" Period {} ({:.4g} Hz), jitter {}.", format_duration(loop.period),
-                        static_cast<double>(kSecond) / static_cast<double>(loop.period),
+    const double rate = static_cast<double>(kSecond) / static_cast<double>(loop.period);
+    text += fmt::format(" Period {} ({} Hz), jitter {}.", format_duration(loop.period),
+                        rate < 1000 ? fmt::format("{:.3g}", rate) : format_count(std::llround(rate)),
                         format_duration(loop.jitter));
   }
   return text;
@@ -107,6 +108,8 @@ void write_jobs_text(Output& out, const Reading& reading, const std::vector<Loop
     write_paragraph(out, terminal, describe_loop(trace, report), Ink::bold);
     if (report.deadline > 0)
       write_paragraph(out, terminal, describe_misses(report), report.misses > 0 ? Ink::yellow : Ink::plain);
+    for (const std::string& caveat : caveats_of(trace, report, report.deadline > 0))
+      write_paragraph(out, terminal, caveat, Ink::yellow);
     if (report.response.count() > 0) {
       write_percentiles(table(), trace, report);
       write_distribution(table(), report.response);

@@ -62,7 +62,12 @@ std::vector<WantedEvent> wanted_events(FtraceFormat& to, FtraceFormat::Extras ex
       {"irq/irq_handler_exit", irq_exit, {}, true},
   };
   // clang-format on
-  if (extras.interrupt_ends) events.push_back({"irq/softirq_exit", softirq_exit, {}, true});
+  if (extras.interrupt_ends) {
+    events.push_back({"irq/softirq_exit", softirq_exit, {}, true});
+    // On x86 the timer's interrupt does not pass through irq_handler_entry.
+    events.push_back({"irq_vectors/local_timer_entry", timer_entry, {}, true});
+    events.push_back({"irq_vectors/local_timer_exit", timer_exit, {}, true});
+  }
   if (extras.iowait) events.push_back({"sched/sched_stat_iowait", iowait, {{"pid", &to.iowait_pid}}, true});
   return events;
 }

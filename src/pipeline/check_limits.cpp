@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "analysis/culprits.hpp"
+#include "analysis/jobs/job_columns.hpp"
 #include "pipeline/explain_file.hpp"
 #include "pipeline/find_jobs.hpp"
 #include "pipeline/replay.hpp"
@@ -186,6 +187,13 @@ class Checker {
         return because(result, "the loop of " + who + " is too uncertain. Mark it");
       if (report.response.count() == 0 || report.deadline == 0)
         return because(result, who + " has too few jobs");
+      LoopReport doubts = report;
+      doubts.loop.mixed_marks = false;  // the user may well want that
+      const bool pauses_matter = !limits.jobs.deadline && report.misses + report.pauses > limit;
+      if (std::vector<std::string> caveats = caveats_of(trace_, doubts, pauses_matter); !caveats.empty()) {
+        caveats.front().pop_back();
+        return because(result, "the jobs of " + who + " leave something out. " + caveats.front());
+      }
       if (report.misses + report.undecided > limit)
         return because(result, "parts of some jobs of " + who + " are unknown. Record again");
     }

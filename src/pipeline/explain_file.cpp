@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "pipeline/find_jobs.hpp"
 #include "pipeline/replay.hpp"
 
@@ -10,34 +12,38 @@ namespace {
 
 using Rank = Suspect::Rank;
 
-// Reads on until the thread's interval at the end of the range has ended, and any samples have come that
+// Reads on until each thread's interval at the end of its stretch has ended, and any samples have come that
 // could change the answer.
 class Excerpt : public History {
  public:
-  Excerpt(const TraceOutline& trace, ThreadId thread, TimeRange range)
-      : History(trace, range), thread_(thread), range_(range), needs_samples_(!trace.info.sees.throttling) {}
+  Excerpt(const TraceOutline& trace, std::vector<Suspect> stretches, TimeRange hull)
+      : History(trace, hull),
+        open_(std::move(stretches)),
+        hull_(hull),
+        needs_samples_(!trace.info.sees.throttling) {}
 
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
     History::on_interval(id, was, end, cause);
-    if (id != thread_) return;
-    settled_ |= end >= range_.end;
-    needs_samples_ |= was.state != State::queued && is_long(was.since, end);
+    if (end <= hull_.start) return;
+    std::erase_if(open_, [&](const Suspect& stretch) {
+      needs_samples_ |= stretch.thread == id && was.state != State::queued && is_long(was.since, end);
+      return stretch.thread == id && end >= stretch.range.end;
+    });
   }
   void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
     History::on_core(cpu, holder, start, end);
     needs_samples_ |= holder == kIdle && is_long(start, end);
   }
   bool satisfied(Nanos time) const {
-    return settled_ && time > range_.end + (needs_samples_ && is_long(0, kEndOfTime) ? kSampleDelay : 0);
+    return open_.empty() && time > hull_.end + (needs_samples_ && is_long(0, kEndOfTime) ? kSampleDelay : 0);
   }
 
  private:
-  bool is_long(Nanos start, Nanos end) const { return range_.clip(start, end).length() >= kMillisecond; }
+  bool is_long(Nanos start, Nanos end) const { return hull_.clip(start, end).length() >= kMillisecond; }
 
-  ThreadId thread_;
-  TimeRange range_;
+  std::vector<Suspect> open_;
+  TimeRange hull_;
   bool needs_samples_;
-  bool settled_ = false;
 };
 
 // The interval that each selected thread is in at one moment.
@@ -50,12 +56,8 @@ class Snapshot : public Observer {
     const TimeRange range{was.state == State::queued ? was.wait_start() : was.since, end};
     if (!selection_.has_thread(id) || !range.contains(time_) || !selection_.has_cpu(was.cpu)) return;
     const bool held_up = was.state == State::queued || was.state == State::blocked;
-    const bool by_thread =
-        cause != nullptr && cause->kind == EventKind::waking && cause->waker().kind == WakerKind::task;
-    found.push_back({id, selection_.window.clip(range.start, range.end),
-                     held_up                                    ? Rank::stall
-                     : was.state == State::running || by_thread ? Rank::sleep
-                                                                : Rank::short_wait});
+    const Rank rank = held_up ? Rank::stall : was.state == State::running ? Rank::sleep : Rank::short_wait;
+    found.push_back({id, selection_.window.clip(range.start, range.end), rank});
   }
 
   std::vector<Suspect> found;
@@ -100,6 +102,15 @@ void add_slow_jobs(const LoopReport& report, std::vector<Pick>& picks) {
     std::erase_if(picks, inside);
     picks.push_back(pick_of(report, slow));
   }
+  const bool marked = report.loop.boundaries != Boundaries::inferred;
+  if (report.silence.length() > 0)
+    picks.push_back({{report.loop.thread, report.silence, marked ? Rank::stall : Rank::sleep}});
+  // A pause may be meant, so it never outranks a stall.
+  const auto is_pause = [&](const Pick& pick) {
+    return pick.suspect.thread == report.loop.thread && overlap(pick.suspect.range, report.longest_pause) > 0;
+  };
+  if (report.pauses > 0 && 20 * report.pauses <= report.count && std::ranges::none_of(picks, is_pause))
+    picks.push_back({{report.loop.thread, report.longest_pause, Rank::sleep}});
 }
 
 Result<Explanation> explain_best(const store::TraceFile& file, std::vector<Pick> picks, std::size_t most) {
@@ -108,10 +119,27 @@ Result<Explanation> explain_best(const store::TraceFile& file, std::vector<Pick>
     return std::pair(pick.suspect.rank, pick.suspect.range.length());
   });
   explanation.rank = picks.empty() ? Rank::short_wait : picks.front().suspect.rank;
-  for (const Pick& pick : picks) {
-    if (pick.suspect.rank != explanation.rank || explanation.stalls.size() == most) break;
-    explanation.stalls.push_back(
-        TRY(explain_in_file(file, pick.suspect.thread, pick.suspect.range, pick.job)));
+  std::erase_if(picks, [&](const Pick& pick) { return pick.suspect.rank != explanation.rank; });
+  picks.resize(std::min(picks.size(), most));
+  explanation.stalls.resize(picks.size());
+
+  // Stalls that overlap are read together.
+  std::vector<std::size_t> by_time(picks.size());
+  std::iota(by_time.begin(), by_time.end(), 0);
+  std::ranges::sort(by_time, {}, [&](std::size_t place) { return picks[place].suspect.range.start; });
+  for (std::size_t first = 0; first < by_time.size();) {
+    TimeRange hull = picks[by_time[first]].suspect.range;
+    std::vector<Suspect> together;
+    for (std::size_t next = first;
+         next < by_time.size() && picks[by_time[next]].suspect.range.start <= hull.end; ++next)
+      hull.end = std::max(hull.end, together.emplace_back(picks[by_time[next]].suspect).range.end);
+    Excerpt excerpt(file.outline(), together, hull);
+    TRY(replay(file, chunks_for_cores_from(file, hull.start), excerpt));
+    for (const Suspect& suspect : together) {
+      const std::size_t place = by_time[first++];
+      explanation.stalls[place] =
+          explain_stretch(file.outline(), excerpt, suspect.thread, suspect.range, picks[place].job);
+    }
   }
   for (Stall& stall : explanation.stalls) {
     if (explanation.rank == Rank::short_wait) stall.advice.clear();
@@ -123,7 +151,7 @@ Result<Explanation> explain_best(const store::TraceFile& file, std::vector<Pick>
 
 Result<Stall> explain_in_file(const store::TraceFile& file, ThreadId thread, TimeRange range,
                               std::optional<JobContext> job) {
-  Excerpt excerpt(file.outline(), thread, range);
+  Excerpt excerpt(file.outline(), {{thread, range}}, range);
   // A thread that sleeps through a chunk is in its checkpoint only now and then, but is in that of its
   // wake-up.
   TRY(replay(file, chunks_for_cores_from(file, range.start), excerpt));
@@ -140,12 +168,16 @@ Result<Explanation> explain_worst(const store::TraceFile& file, const Selection&
   std::vector<Pick> picks;
   for (const Suspect& suspect : finder.finish()) picks.push_back({suspect});
   const std::vector<LoopReport> reports = TRY(loops.get());
-  for (const LoopReport& report : reports) add_slow_jobs(report, picks);
+  for (const LoopReport& report : reports) {
+    if (selection.cpus.empty()) add_slow_jobs(report, picks);  // a job is not tied to a core
+  }
   return explain_best(file, std::move(picks), query.most);
 }
 
 Result<Explanation> explain_moment(const store::TraceFile& file, const Selection& selection,
                                    const StallQuery& query, Nanos time) {
+  if (!selection.window.contains(time))
+    return Error{"--at lies outside --from and --to. All three count from the start of the trace."};
   Snapshot snapshot(selection, time);
   TRY(replay(file, chunks_from(file, time), snapshot));
   std::vector<Pick> picks;
@@ -181,8 +213,8 @@ Result<Explanation> explain_job(const store::TraceFile& file, const Selection& s
     if (!report.jobs.empty()) picks.push_back(pick_of(report, report.jobs.front()));
   }
   if (picks.empty())
-    return Error{fmt::format("There is no job {} here: they go from 1 to {}. To list them: jobs --format csv",
-                             number, most_jobs)};
+    return Error{fmt::format("There is no job {}{}: they go from 1 to {}. To list them: jobs --format csv",
+                             number, number <= most_jobs ? " between --from and --to" : "", most_jobs)};
   return explain_best(file, std::move(picks), query.most);
 }
 

@@ -90,7 +90,7 @@ TEST_P(Explain, MoreRunnableThreadsThanCores) {
 }
 
 TEST_P(Explain, InterruptsInsideRunningTime) {
-  record({workload_, "timer-storm", in_guest() ? "3000" : "15000"}, {"--irq"});
+  record({workload_, "timer-storm", in_guest() ? "5000" : "15000"}, {"--irq"});
   const Json stalls = json_of({"explain", "--thread", "victim", "--top", "100"})["stalls"];
   const auto stall = std::find_if(stalls.begin(), stalls.end(), [](const Json& one) {
     return one["causes"][0]["kind"] == "interrupt" && one["verdict"] == "scheduler";
@@ -150,7 +150,7 @@ TEST_P(ExplainLimits, ACgroupsQuotaIsNoContention) {
 
 TEST_P(ExplainLimits, RealTimeThrottling) {
   record({workload_, "greedy", "2.5", "1"});
-  const Json cause = first_cause();
+  const Json cause = first_cause({"--thread", "victim", "--from", "0.6s"});  // once it is real-time
   ASSERT_EQ(cause["kind"], "throttled") << cause;
   EXPECT_THAT(cause["text"], HasSubstr("real-time threads had used up their share of 950 ms in each 1.00 s"));
 }

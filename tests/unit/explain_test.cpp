@@ -291,6 +291,7 @@ TEST_F(CheckAndDiff, DiffMatchesByNameAndScalesToTheLength) {
   EXPECT_TRUE(named(threads, "audio")["b"].is_null());
   EXPECT_THAT(schedwhy({"diff", "before", "trace.schedwhy"}).out,
               HasSubstr("render was queued for 31.0% of the time in A, and 0 in B."));
+  EXPECT_EQ(json_of({"diff", "before", "trace.schedwhy", "--thread", "extra"})["threads"].size(), 1U);
   EXPECT_EQ(schedwhy({"diff", "before"}).status, 2);
 }
 

@@ -147,7 +147,9 @@ TEST_F(Jobs, InfersALoopThatAnotherThreadDrives) {
 TEST_F(Jobs, AnOverrunThatSkipsASleepIsStillTwoJobs) {
   live(repeat(40,
               [](int i) { return fmt::format("until {} start work {}", 10 * (i + 1), i == 20 ? 13 : 2); }));
-  EXPECT_EQ(spans({"--infer"}), spans());
+  EXPECT_THAT(spans({"--infer"}),
+              testing::ContainsRegex(" 210/210.1/223.[01][0-9]* 223.[0-9./]*/225.1 230/"));
+  EXPECT_EQ(loop({"--infer"})["job_count"], 40);
   const Json app = loop({"--infer"});
   EXPECT_EQ(app["misses"], 1);
   EXPECT_EQ(app["jobs"][21]["estimated"], true);
@@ -160,6 +162,38 @@ TEST_F(Jobs, SleepsInsideTheJobsOfAnOverrunCountThem) {
   const Json jobs = loop()["jobs"];
   ASSERT_EQ(jobs.size(), 40U);
   for (const Json& job : jobs) EXPECT_EQ(job["sleeping_ns"], ms(2)) << job;
+}
+
+TEST_F(Jobs, ALongStallAndItsCatchingUpChangeNeitherCountNorPeriod) {
+  for (const int stalled : {1, 8, 50, 70}) {
+    live(repeat(100, [&](int i) {
+      return fmt::format("until {} start work {} sleep 2 work 1", 10 * (i + 1), i == stalled ? 151.3 : 1);
+    }));
+    for (const Words& options : {Words{}, {"--infer"}}) {
+      const Json app = loop(options);
+      EXPECT_EQ(app["job_count"], 100) << stalled;
+      EXPECT_NEAR(app["period_ns"].get<double>(), 10e6, 5e4) << stalled;
+      EXPECT_GE(app["misses"], 1) << stalled;
+    }
+  }
+}
+
+TEST_F(Jobs, WhatTheJobsLeaveOutIsSaidAndPassesNoCheck) {
+  const auto loop_of = [](const char* body) {
+    return repeat(50, [=](int i) { return fmt::format("until {} {}", 10 * (i + 1), body); });
+  };
+  for (const auto& [steps, caveat] :
+       {std::pair(loop_of("work 2 end") + "until 510 work 700", "the loop hangs"),
+        {loop_of("start work 2") + "sleep 700", "the loop hangs"},
+        {loop_of("end work 2"), "--marks-are start"},
+        {loop_of("work 2 end") + "until 600 work 2 end", "over two periods"}}) {
+    live(steps);
+    EXPECT_THAT(schedwhy({"jobs"}).out, HasSubstr(caveat));
+    EXPECT_THAT(schedwhy({"check", "--max-misses", "0"}).out,
+                AllOf(HasSubstr("UNDECIDED"), HasSubstr(caveat)));
+  }
+  live(loop_of("work 2 end") + "until 510 work 700");
+  EXPECT_GT(json_of({"explain"})["stalls"].at(0)["duration_ns"], ms(700));
 }
 
 TEST_F(Jobs, AWakeUpThatTheKernelLeftOutJoinsNoJobs) {

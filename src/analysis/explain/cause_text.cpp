@@ -210,7 +210,9 @@ std::string advise_on(const History& history, ThreadId stalled, const Cause& cau
                    "cores.";
     case CauseKind::interrupt:
       return sum.evidence.spell.state > State::queued
-                 ? "Look at the device behind that interrupt."
+                 ? (sum.evidence.spell.waker.kind == WakerKind::interrupt
+                        ? "Look at the device behind that interrupt."
+                        : "")
                  : fmt::format(
                        "Send that interrupt to another core (/proc/irq/N/smp_affinity_list), or move {}.",
                        name);

@@ -163,7 +163,8 @@ std::string compare(const Job& slow, const Job& typical) {
     const Nanos own = slow.times.in(state);
     const Nanos usual = typical.times.in(state);
     if (state != State::running && 50 * std::max(own, usual) < slow.response()) continue;
-    parts.push_back(fmt::format("{} for {} (typical: {})", word, format_duration(own),
+    parts.push_back(fmt::format("{} {} (typical: {})", word,
+                                own == 0 ? "not at all" : "for " + format_duration(own),
                                 usual == 0 ? "none" : format_duration(usual)));
   }
   return fmt::format("A typical job takes {}. This one {}.", format_duration(typical.response()),

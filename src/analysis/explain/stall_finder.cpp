@@ -108,6 +108,7 @@ void StallFinder::on_run(ThreadId id, const ThreadState& was, Nanos end) {
 void StallFinder::on_wait(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
   const TimeRange range{was.since, end};
   const bool counts = selection_.has_cpu(was.cpu);
+  if (was.state == State::unknown) delays_[id].busy_since = end;
   // Some kernel threads idle in an uninterruptible wait.
   const bool blocked =
       was.state == State::blocked && (was.detail == Detail::iowait || !trace_.threads[id].kernel);

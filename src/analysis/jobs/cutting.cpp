@@ -62,6 +62,7 @@ void fill_between(const Sleep& from, const Sleep& to, Job& job) {
   job.times = {{between(State::running), between(State::queued),
                 between(State::sleeping) - (from.wake_seen ? from.length() : 0), between(State::blocked),
                 between(State::stopped), between(State::unknown) - (from.wake_seen ? 0 : from.length())}};
+  job.ran_before = from.begin.running();
   job.waited = true;
   job.release_seen = from.wake_seen;
 }
@@ -72,14 +73,15 @@ Job Opening::until(const Moment& end) const {
   Job job{release.time, start == 0 ? end.time : std::min(start, end.time), end.time, {}};
   for (std::size_t i = 0; i < job.times.times.size(); ++i)
     job.times.times[i] = end.so_far.times[i] - release.so_far.times[i];
+  job.ran_before = release.running();
   job.estimated = estimated;
   job.waited = waited;
   job.release_seen = release_seen;
   return job;
 }
 
-Habit Habit::of(Sleeps inside) {
-  Habit habit{inside.size()};
+Habit Habit::of(Sleeps inside, Nanos wait) {
+  Habit habit{inside.size(), 0, wait};
   for (const Sleep& sleep : inside) habit.longest = std::max(habit.longest, sleep.length());
   return habit;
 }
@@ -91,6 +93,10 @@ Job cut_last_job(const Opening& opening, Sleeps since, Habit habit, const Ending
   Job job = opening.until(inside < since.size() ? since[inside].begin : ending.moment);
   job.estimated = job.last = true;
   if (inside == since.size()) job.fit = ending.exited ? Job::Fit::at_most : Job::Fit::at_least;
+  // A sleep that outlasts the trace may as well be a deadlock in the middle of the job.
+  if (inside < since.size() && !ending.exited && since[inside].wake == ending.moment.time && habit.wait > 0 &&
+      since[inside].length() > 3 * habit.wait)
+    job.fit = Job::Fit::at_least;
   return job;
 }
 
@@ -98,7 +104,7 @@ void MarkCutter::on_mark(bool is_start, const Moment& mark, Sleeps since, const 
                          std::vector<Job>& jobs) {
   const Sleeps but_one = since.first(since.empty() ? 0 : since.size() - 1);
   if (is_start) {
-    if (open_) habit_ = Habit::of(but_one);
+    if (open_) habit_ = Habit::of(but_one, since.empty() ? 0 : since.back().length());
     settle_first(!since.empty(), jobs);
     if (open_) jobs.push_back(open_->until(since.empty() ? mark : since.back().begin));
     open_ = since.empty() ? Opening::at(mark) : Opening::after(since.back());

@@ -23,8 +23,9 @@ struct Opening {
 struct Habit {
   std::size_t sleeps = 0;
   Nanos longest = 0;
+  Nanos wait = 0;  // the sleep that followed it, if that is known
 
-  static Habit of(Sleeps inside);
+  static Habit of(Sleeps inside, Nanos wait = 0);
 };
 
 // Where the evidence of a thread ends.

@@ -43,27 +43,32 @@ class Follower {
   Follower(Sleeps sleeps, const Picks& among, const std::vector<Nanos>& wakes, Nanos period)
       : sleeps_(sleeps), among_(among), wakes_(wakes), period_(period), tolerance_(period / 10) {}
 
+  // Strictly, since the sleeps of a loop that is catching up come roughly a period apart too.
   bool repeats(std::size_t place) const {
-    return near(wakes_[place] + period_) || near(wakes_[place] + 2 * period_);
+    int repeats = 0;
+    for (Nanos ticks = 1; ticks <= 3; ++ticks) repeats += exactly(wakes_[place] + ticks * period_) ? 1 : 0;
+    return repeats >= 2;
   }
 
   // Returns places in `among`, or none if the fit is no better than chance.
   Picks follow(std::size_t seed) {
     Picks hits;
     std::vector<Nanos> errors;
+    Nanos ticks = 0;
     std::size_t seeds = 0;
     for (std::optional<std::size_t> next = seed; next; next = reseed(hits)) {
-      if (++seeds > 2 + hits.size() / kLeastTicks) return {};
+      if (++seeds > 4 + hits.size() / 4) return {};
       lock_on(*next, hits, errors);
+      ticks += (wakes_[hits.back()] - wakes_[*next]) / period_;
     }
     if (errors.size() < kLeastTicks) return {};
-    const Nanos ticks = (wakes_[hits.back()] - wakes_[hits.front()]) / period_;
     // Among random wake-ups, the nearest is a quarter of their distance away from any given time.
     const Nanos distance = (wakes_[hits.back()] - wakes_[hits.front()]) / (hits.back() - hits.front());
     const Nanos closer = 25 + 800 / std::ssize(errors);  // a few can be close by chance
     const bool fits =
         2 * std::ssize(errors) > ticks && closer * quantile(errors, 50) < std::min(distance, period_);
     if (!fits) return {};
+    add_earlier_ones(hits);
     add_late_ones(hits);
     return hits;
   }
@@ -81,6 +86,22 @@ class Follower {
     return best;
   }
 
+  std::optional<std::size_t> exactly(Nanos time) const {
+    const std::optional<std::size_t> found = near(time);
+    return found && std::abs(wakes_[*found] - time) < tolerance_ / 6 ? found : std::nullopt;
+  }
+
+  // The first iterations may lie before a stall, and be too few to start from.
+  void add_earlier_ones(Picks& hits) const {
+    constexpr int kMostMisses = 64;
+    Nanos tick = wakes_[hits.front()];
+    for (int misses = 0; misses < kMostMisses && tick > wakes_.front();) {
+      const std::optional<std::size_t> hit = exactly(tick -= period_);
+      misses = hit && *hit < hits.front() ? 0 : misses + 1;
+      if (misses == 0) hits.insert(hits.begin(), static_cast<std::uint32_t>(*hit));
+    }
+  }
+
   // Until the ticks have come to nothing for a while.
   void lock_on(std::size_t seed, Picks& hits, std::vector<Nanos>& errors) const {
     constexpr int kMostMisses = 12;
@@ -92,8 +113,7 @@ class Follower {
       const std::optional<std::size_t> hit = near(tick);
       // After a miss the loop may be catching up, and any of its other sleeps may end near a tick.
       const bool trusted = hit && *hit > hits.back() &&
-                           (misses == 0 || std::abs(wakes_[*hit] - tick) < tolerance_ / 8 ||
-                            (misses >= kMostMisses / 2 && near(tick + period) && near(tick + 2 * period)));
+                           (misses == 0 || std::abs(wakes_[*hit] - tick) < tolerance_ / 8 || repeats(*hit));
       misses = trusted ? 0 : misses + 1;
       if (!trusted) continue;
       const Nanos error = wakes_[*hit] - tick;

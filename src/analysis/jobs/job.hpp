@@ -25,8 +25,9 @@ struct Job {
   Nanos release = 0;
   Nanos start = 0;
   Nanos end = 0;
-  StateTimes times;    // adds up to the response time
-  Nanos deadline = 0;  // counted from the release; 0 for none
+  StateTimes times;      // adds up to the response time
+  Nanos deadline = 0;    // counted from the release; 0 for none
+  Nanos ran_before = 0;  // the thread's running time in the trace, up to the release
   Fit fit = Fit::exact;
   bool estimated = false;    // a boundary is placed by what the other jobs are like
   bool last = false;         // no boundary follows it
@@ -52,6 +53,7 @@ struct Loop {
   Nanos jitter = 0;       // the standard deviation of the time between releases
   double confidence = 1;  // from 0 to 1
   std::int64_t jobs = 0;
+  bool mixed_marks = false;  // marks of different names cut it
 };
 
 }  // namespace schedwhy

@@ -1,6 +1,9 @@
 #include "analysis/jobs/job_columns.hpp"
 
+#include <fmt/core.h>
+
 #include "analysis/thread_fields.hpp"
+#include "render/figures.hpp"
 
 namespace schedwhy {
 namespace {
@@ -23,6 +26,37 @@ Columns<LoopReport> distribution(std::array<std::string_view, 3> keys, Histogram
 
 std::string_view name_of(Boundaries boundaries) {
   return std::array{"marker", "function", "syscall", "inferred"}[static_cast<std::size_t>(boundaries)];
+}
+
+std::vector<std::string> caveats_of(const TraceOutline& trace, const LoopReport& report, bool pauses_matter) {
+  const auto at = [&trace](Nanos time) { return format_seconds(time - trace.range.start, 3); };
+  std::vector<std::string> caveats;
+  if (report.silence.length() > 0) {
+    caveats.push_back(
+        fmt::format("No job ended in the last {} of the trace, from {} s on, though the thread lived: the "
+                    "loop hangs, or is over.",
+                    format_duration(report.silence.length()), at(report.silence.start)));
+  }
+  if (report.misses_the_work()) {
+    caveats.push_back(
+        fmt::format("The thread ran for {} between its jobs, and only {} in them. If the marks come before "
+                    "the work, use --marks-are start.",
+                    format_duration(report.ran_between), format_duration(report.ran_in_jobs)));
+  }
+  if (report.covers_little()) {
+    caveats.push_back(
+        fmt::format("The loop was found from {} s to {} s. Before and after, the thread ran for {} more.",
+                    at(report.span.start), at(report.span.end), format_duration(report.ran_outside)));
+  }
+  if (report.loop.mixed_marks)
+    caveats.emplace_back("Marks of different names cut these jobs. To keep one, use --mark NAME.");
+  if (pauses_matter && report.pauses > 0) {
+    caveats.push_back(fmt::format("It waited over two periods for a release {}, at most for {} at {} s.",
+                                  format_quantity(report.pauses, "time"),
+                                  format_duration(report.longest_pause.length()),
+                                  at(report.longest_pause.start)));
+  }
+  return caveats;
 }
 
 Columns<NumberedJob> job_columns(const TraceOutline& trace) {
@@ -79,6 +113,7 @@ Columns<LoopReport> loop_columns(const TraceOutline& trace) {
       {{"job_count"}, [](const Row& row) { return Count{row.count}; }},
       {{"misses"}, [](const Row& row) { return row.deadline > 0 ? Value(Count{row.misses}) : Unseen{}; }},
       {{"undecided"}, [](const Row& row) { return Count{row.undecided}; }},
+      {{"pauses"}, [](const Row& row) { return Count{row.pauses}; }},
   };
   return identity_columns<Row>("pid", "tid", "name",
                                [&trace](const Row& row) { return &trace.threads[row.loop.thread]; }) +

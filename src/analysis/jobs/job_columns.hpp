@@ -8,6 +8,9 @@ namespace schedwhy {
 
 std::string_view name_of(Boundaries boundaries);
 
+// What the jobs leave out, and so could hide: a sentence for each. With `pauses_matter`, those too.
+std::vector<std::string> caveats_of(const TraceOutline& trace, const LoopReport& report, bool pauses_matter);
+
 // They turn what the source cannot see into Unseen.
 Columns<NumberedJob> job_columns(const TraceOutline& trace);
 // Data alone.

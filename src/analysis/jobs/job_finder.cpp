@@ -15,13 +15,16 @@ class JobFinder::Follower {
  public:
   Follower(const JobFinder& finder, ThreadId id) : finder_(finder) { loop_.thread = id; }
 
-  void add_mark(Nanos time, bool is_start, MarkOrigin origin) {
+  void add_mark(Nanos time, bool is_start, MarkOrigin origin, const std::string& name) {
     if (loop_.boundaries == Boundaries::inferred) {
       loop_ = {loop_.thread, origin == MarkOrigin::function  ? Boundaries::function
                              : origin == MarkOrigin::syscall ? Boundaries::syscall
                                                              : Boundaries::marker};
       cadence_ = {};
     }
+    std::optional<std::string>& first_name = names_[is_start ? 1 : 0];
+    if (!first_name) first_name = name;
+    loop_.mixed_marks |= first_name != name;
     marks_.push_back({time, is_start});
   }
 
@@ -65,6 +68,7 @@ class JobFinder::Follower {
       cutter_.finish(sleeps_, ending, jobs_);
     }
     deliver();
+    if (finder_.endings_) finder_.endings_(loop_.thread, ending);
   }
 
  private:
@@ -126,7 +130,8 @@ class JobFinder::Follower {
       if (ending && last.wake >= cut_until_) {
         const std::size_t inside = picks.end()[-2] + 1;
         jobs_.push_back(cut_last_job(Opening::after(last), Sleeps(sleeps_).subspan(picks.back() + 1),
-                                     Habit::of(judged.subspan(inside, picks.back() - inside)), *ending));
+                                     Habit::of(judged.subspan(inside, picks.back() - inside), rhythm->period),
+                                     *ending));
       }
       cut_until_ = std::max(cut_until_, last.wake);
       const auto added = static_cast<double>(jobs_.size() - before);
@@ -146,8 +151,10 @@ class JobFinder::Follower {
     if (!job.release_seen) {
       // The release is taken to be the start. It was hardly earlier than a period after the one before.
       job.release_seen = job.estimated = true;
-      if (job.whole() && job.end - std::min(due, job.release) > job.deadline) job.fit = Job::Fit::at_least;
+      if (job.whole() && job.deadline != 0 && job.end - std::min(due, job.release) > job.deadline)
+        job.fit = Job::Fit::at_least;
     }
+    if (job.response() == 0) job.fit = Job::Fit::unknown;  // all of it fell into a gap
     // The unknown time may hold the wait for the release.
     const Nanos known = job.response() - job.times.in(State::unknown);
     if (job.whole() && job.response() > job.deadline && known <= job.deadline) job.fit = Job::Fit::at_most;
@@ -158,6 +165,11 @@ class JobFinder::Follower {
     cadence_.add(jobs_, finder_.options_.deadline, loop_);
     if (finder_.trace_.info.sees.wakeups) {
       for (Job& job : jobs_) allow_for_gaps(job);
+    }
+    for (Job& job : finder_.trace_.info.sees.switches ? std::span<Job>() : jobs_) {
+      // The wait for the release is not seen, so it is inside the job.
+      job.release_seen = false;
+      if (job.deadline != 0 && job.response() > job.deadline) job.fit = Job::Fit::at_most;
     }
     finder_.sink_(loop_, jobs_);
     jobs_.clear();
@@ -172,6 +184,7 @@ class JobFinder::Follower {
   std::vector<Job> jobs_;
   Moment origin_;
   Nanos cut_until_ = 0;
+  std::array<std::optional<std::string>, 2> names_;  // of the first end mark and the first start mark
   MarkCutter cutter_;
   Cadence cadence_;
   Loop loop_;
@@ -210,7 +223,8 @@ void JobFinder::on_rare_event(const Event& event, const Batch& batch) {
   if (!counts || event.time < trace_.range.start) return;
   const bool is_start = kind == MarkKind::frame_start || kind == MarkKind::span_begin;
   if (Follower* thread = follower(event.thread))
-    thread->add_mark(event.time, options_.marks_are_starts.value_or(is_start), event.mark_origin());
+    thread->add_mark(event.time, options_.marks_are_starts.value_or(is_start), event.mark_origin(),
+                     batch.texts[event.other]);
 }
 
 void JobFinder::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
@@ -220,7 +234,7 @@ void JobFinder::on_interval(ThreadId id, const ThreadState& was, Nanos end, cons
   const bool exits = cause != nullptr && ((cause->kind == EventKind::context_switch && cause->thread == id &&
                                            cause->reason() == SwitchReason::exit) ||
                                           cause->kind == EventKind::gone);
-  if (exits) std::exchange(followers_[id], nullptr)->finish(true);
+  if (exits) std::exchange(followers_[id], nullptr)->finish(end <= trace_.range.end);
 }
 
 void JobFinder::on_lifetime(ThreadId id, Nanos /*born*/, Nanos /*end*/) {

@@ -28,6 +28,8 @@ class JobFinder : public Observer {
 
   JobFinder(const TraceOutline& trace, JobOptions options, Wanted wanted, Sink sink);
   ~JobFinder();
+  // Told after a thread's last job.
+  void tell_endings(std::function<void(ThreadId, const Ending&)> sink) { endings_ = std::move(sink); }
 
   void on_event(const Event& event, const Batch& batch) {
     if (event.kind >= EventKind::mark) [[unlikely]]
@@ -56,6 +58,7 @@ class JobFinder : public Observer {
   JobOptions options_;
   Wanted wanted_;
   Sink sink_;
+  std::function<void(ThreadId, const Ending&)> endings_;
   std::vector<Interest> interest_;  // these two by id
   std::vector<std::unique_ptr<Follower>> followers_;
   Nanos caught_up_ = 0;

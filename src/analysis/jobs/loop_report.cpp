@@ -31,6 +31,20 @@ void LoopReports::add(const Loop& loop, std::span<const Job> jobs) {
     const bool at_an_end = job.estimated && !job.whole() && (number == 1 || job.last);
     report.undecided += missed || at_an_end ? 0 : 1;
     report.deadline = job.deadline;
+    if (open.last_end != 0) {
+      report.ran_between += job.ran_before - open.ran_until_then;
+      if (const TimeRange wait{open.last_end, job.release}; wait.length() > 2 * loop.period + kMillisecond)
+          [[unlikely]] {
+        ++report.pauses;
+        if (wait.length() > report.longest_pause.length()) report.longest_pause = wait;
+      }
+    }
+    open.last_end = job.end;
+    open.ran_until_then = job.ran_before + job.times.in(State::running);
+    if (job.whole() || !at_an_end) {
+      report.span = {report.span.start == 0 ? job.release : report.span.start, job.end};
+      report.ran_in_jobs += job.times.in(State::running);
+    }
     if (keep_.all || keep_.number == number || (keep_.at >= job.release && keep_.at <= job.end))
       report.jobs.push_back({number, job});
     if (!job.whole() && missed != true) continue;
@@ -40,7 +54,6 @@ void LoopReports::add(const Loop& loop, std::span<const Job> jobs) {
     report.execution.add(job.times.in(State::running));
     report.response.add(job.response());
     if (job.waited && job.release_seen) report.latency.add(job.start - job.release);
-    open.work += job.times.in(State::running);
     if (((report.response.count() - 1) & (open.stride - 1)) != 0) continue;
     open.sample.push_back(job);
     if (open.sample.size() < kSample) continue;
@@ -48,6 +61,21 @@ void LoopReports::add(const Loop& loop, std::span<const Job> jobs) {
     open.sample.resize(kSample / 2);
     open.stride *= 2;
   }
+}
+
+void LoopReports::end(ThreadId thread, const Ending& ending) {
+  const auto open = open_.find(thread);
+  if (open == open_.end() || open->second.report.span.end == 0) return;
+  LoopReport& report = open->second.report;
+  if (ending.moment.time > keep_.window.end) return;
+  if (keep_.whole_trace)
+    report.ran_outside = ending.moment.running() - report.ran_in_jobs - report.ran_between;
+  const TimeRange tail{report.span.end, ending.moment.time};
+  // A loop that often pauses may just be pausing again.
+  const Nanos usual = std::max(
+      {3 * report.loop.period, report.deadline, report.pauses > 2 ? 2 * report.longest_pause.length() : 0});
+  if (!ending.exited && report.loop.period > 0 && tail.length() > usual + 10 * kMillisecond)
+    report.silence = tail;
 }
 
 std::vector<LoopReport> LoopReports::finish() {
@@ -61,7 +89,7 @@ std::vector<LoopReport> LoopReports::finish() {
   }
   std::ranges::stable_sort(order, std::greater(), [](const Open* open) {
     return std::tuple(open->report.loop.boundaries != Boundaries::inferred, open->report.misses > 0,
-                      open->work);
+                      open->report.ran_in_jobs);
   });
   std::vector<LoopReport> reports;
   for (Open* open : order) reports.push_back(std::move(open->report));

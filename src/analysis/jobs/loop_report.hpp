@@ -4,7 +4,7 @@
 #include <span>
 
 #include "analysis/histogram.hpp"
-#include "analysis/jobs/job.hpp"
+#include "analysis/jobs/cutting.hpp"
 
 namespace schedwhy {
 
@@ -26,6 +26,21 @@ struct LoopReport {
   std::vector<NumberedJob> worst;  // longest first
   std::vector<NumberedJob> jobs;   // those that were asked for
   std::optional<Job> typical;      // of median response time
+
+  // What the jobs leave out, and so could hide.
+  std::int64_t pauses = 0;  // waits for a release of over two periods
+  TimeRange longest_pause;
+  TimeRange
+      silence;     // from the last whole job to the end of the trace, if that is long and the thread lives on
+  TimeRange span;  // of the whole jobs
+  Nanos ran_in_jobs = 0;
+  Nanos ran_between = 0;
+  Nanos ran_outside = 0;  // before and after the span; 0 in a window
+
+  bool misses_the_work() const { return ran_between > ran_in_jobs; }
+  bool covers_little() const {
+    return loop.boundaries == Boundaries::inferred && 4 * ran_outside > ran_in_jobs;
+  }
 };
 
 // Takes what a JobFinder finds.
@@ -37,10 +52,12 @@ class LoopReports {
     bool all = false;
     std::optional<std::int64_t> number = {};
     std::optional<Nanos> at = {};
+    bool whole_trace = true;  // the window is
   };
 
   explicit LoopReports(Keep keep) : keep_(keep) {}
   void add(const Loop& loop, std::span<const Job> jobs);
+  void end(ThreadId thread, const Ending& ending);
   // Of other threads.
   void absorb(LoopReports&& other) { open_.merge(other.open_); }
   // Marked loops first, then those that missed a deadline, then by their work.
@@ -51,7 +68,8 @@ class LoopReports {
     LoopReport report;
     std::vector<Job> sample;  // every `stride`th
     std::int64_t stride = 1;
-    Nanos work = 0;
+    Nanos last_end = 0;  // these two of the job before
+    Nanos ran_until_then = 0;
   };
   void add_to_worst(LoopReport& report, const NumberedJob& job) const;
 

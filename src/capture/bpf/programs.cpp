@@ -116,6 +116,8 @@ Result<> BpfPrograms::configure(std::size_t cpu_slots, bool interrupts) {
   for (bpf_program* program : programs_of(object_.get())) {
     if (bpf_program__autoload(program)) continue;
     const char* tracepoint = std::strchr(bpf_program__section_name(program), '/') + 1;
+    // Each timer tells of itself. Only the length of the whole interrupt needs this one.
+    if (!interrupts && std::string_view(tracepoint).starts_with("local_timer")) continue;
     bpf_program__set_autoload(program, bpf_program__set_attach_target(program, 0, tracepoint) == 0);
   }
   return Ok{};

@@ -156,6 +156,7 @@ INTERRUPT("", softirq, 0, (__u32)args[0] == TIMER_SOFTIRQ ? SW_BY_TIMER : SW_BY_
           (__u32)args[0] == TIMER_SOFTIRQ ? 0 : args[0])
 INTERRUPT("", hrtimer_expire, 1, SW_BY_TIMER, 0)
 /* On x86 these do not pass through irq_handler_entry. */
+INTERRUPT("?", local_timer, 0, SW_BY_TIMER, 0)
 INTERRUPT("?", irq_work, 0, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
 INTERRUPT("?", call_function, 0, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
 INTERRUPT("?", call_function_single, 1, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)

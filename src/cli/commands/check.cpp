@@ -121,8 +121,9 @@ class CheckCommand final : public Command {
     const Limits limits = TRY(parse_limits());
     const bool live = !live_.command.empty();
     if (live && read_.file) return usage_error("Give a trace or a command, not both.");
-    if (!live && (output_ || live_.duration || live_.source))
-      return usage_error("-o, -d and --source are for a command: add -- COMMAND.");
+    if (!live && (output_ || live_.duration || live_.source || live_.buffer_size || live_.probes.any()))
+      return usage_error(
+          "-o, -d, --source, --buffer-size and the --mark- options are for a command: add -- COMMAND.");
     if (!read_.cpus.empty())
       return usage_error("--cpu would hide what a limit is about. To limit the cores, use --cores.");
     const Reading reading = TRY(live ? record() : read_.open());

@@ -34,7 +34,7 @@ Column<Change> before_and_after(std::string_view heading, int spare, Figure RunF
 
 std::string describe_largest(const Change& change) {
   // Half a percent of a core.
-  if (change.size < 0.005) return "No thread's running, queued or blocked time changed by much.";
+  if (change.size < 0.005) return "No time that could be compared changed by much.";
   if (!change.a || !change.b)
     return fmt::format("The largest change: {} is only in {}.", change.name, change.a ? "A" : "B");
   std::string text;
@@ -75,7 +75,8 @@ class DiffCommand final : public Command {
     if (!second_) return usage_error("Name two traces, like: schedwhy diff before.schedwhy after.schedwhy");
     ReadOptions second = read_;
     second.file = second_;
-    const std::array<Reading, 2> runs{TRY(open(read_)), TRY(open(second))};
+    std::array<Reading, 2> runs{TRY(open(read_)), TRY(open(second))};
+    TRY(narrow(runs, TRY(read_.filter())));
     const Summary a = TRY(summarize(*runs[0].file, runs[0].selection, {.findings = false}));
     const Summary b = TRY(summarize(*runs[1].file, runs[1].selection, {.findings = false}));
     const std::vector<Change> changes = compare_runs(a, b);
@@ -100,12 +101,30 @@ class DiffCommand final : public Command {
   }
 
  private:
-  static Result<Reading> open(const ReadOptions& options) {
+  static Result<Reading> open(ReadOptions options) {
+    options.threads.clear();
     Result<Reading> reading = options.open();
     if (reading) warn_about_losses(reading->trace());
     if (reading || reading.error().code != 0) return reading;
     const bool names_file = reading.error().message.starts_with(*options.file);
     return Error{(names_file ? "" : *options.file + ": ") + reading.error().message};
+  }
+
+  // A thread that is in only one run is a change like any other.
+  static Result<> narrow(std::array<Reading, 2>& runs, const Filter& filter) {
+    if (filter.threads.empty()) return Ok{};
+    for (Reading& run : runs) std::ranges::fill(run.selection.threads, 0);
+    for (const std::string& name : filter.threads) {
+      Filter one = filter;
+      one.threads = {name};
+      const std::array found{select(runs[0].trace(), one), select(runs[1].trace(), one)};
+      if (!found[0] && !found[1]) return found[0].error();
+      for (std::size_t i = 0; i < runs.size(); ++i) {
+        std::vector<std::uint8_t>& chosen = runs[i].selection.threads;
+        if (found[i]) std::ranges::transform(chosen, found[i]->threads, chosen.begin(), std::bit_or());
+      }
+    }
+    return Ok{};
   }
 
   void write_text(Output& out, const std::array<Reading, 2>& runs, const std::vector<Change>& changes,

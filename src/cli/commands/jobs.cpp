@@ -31,6 +31,9 @@ void write_json(Output& out, const Reading& reading, const std::vector<LoopRepor
   for (const LoopReport& report : reports) {
     json.begin_object();
     json.fields(loop, report);
+    json.begin_array("caveats");
+    for (const std::string& caveat : caveats_of(trace, report, true)) json.field({}, caveat);
+    json.end();
     write_table(job_columns(trace), report.jobs, JsonArray(json, "jobs"));
     json.end();
   }
@@ -39,8 +42,10 @@ void write_json(Output& out, const Reading& reading, const std::vector<LoopRepor
     none.loop = {.thread = id, .confidence = 0};
     json.begin_object();
     json.fields(loop, none);
-    json.begin_array("jobs");
-    json.end();
+    for (const char* key : {"caveats", "jobs"}) {
+      json.begin_array(key);
+      json.end();
+    }
     json.end();
   }
   json.end();

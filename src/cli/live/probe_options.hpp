@@ -12,6 +12,7 @@ struct ProbeOptions {
   Option syscall_option();
   Option ftrace_option();
 
+  bool any() const { return !functions.empty() || !usdts.empty() || !syscalls.empty() || ftrace; }
   // Looks the names up and prepares the probes. `capture` must know its targets, and its source must not be
   // open.
   Result<> apply_to(CaptureOptions& capture, const Argument& source,
