@@ -165,7 +165,7 @@ TEST_F(Jobs, SleepsInsideTheJobsOfAnOverrunCountThem) {
 }
 
 TEST_F(Jobs, ALongStallAndItsCatchingUpChangeNeitherCountNorPeriod) {
-  for (const int stalled : {1, 8, 50, 70}) {
+  for (const int stalled : {0, 1, 8, 50, 70}) {
     live(repeat(100, [&](int i) {
       return fmt::format("until {} start work {} sleep 2 work 1", 10 * (i + 1), i == stalled ? 151.3 : 1);
     }));
@@ -173,7 +173,7 @@ TEST_F(Jobs, ALongStallAndItsCatchingUpChangeNeitherCountNorPeriod) {
       const Json app = loop(options);
       EXPECT_EQ(app["job_count"], 100) << stalled;
       EXPECT_NEAR(app["period_ns"].get<double>(), 10e6, 5e4) << stalled;
-      EXPECT_GE(app["misses"], 1) << stalled;
+      EXPECT_GE(app["misses"], stalled > 0 ? 1 : 0) << stalled;
     }
   }
 }

@@ -24,10 +24,26 @@ Moment when_running_reached(Nanos running, const std::vector<Moment>& known) {
   return moment;
 }
 
+// What a job of the rhythm is usually like.
+struct Usual {
+  Nanos work = 0;
+  std::int64_t sleeps = 0;  // 0 if their number varies
+
+  Usual(Sleeps all, const Picks& picks) {
+    const auto work_of = [&](std::size_t i) {
+      return all[picks[i + 1]].begin.running() - all[picks[i]].begin.running();
+    };
+    work = std::max<Nanos>(Typical::of(picks.size() - 1, work_of).median, 1);
+    const Typical inside =
+        Typical::of(picks.size() - 1, [&](std::size_t i) -> Nanos { return picks[i + 1] - picks[i] - 1; });
+    sleeps = inside.spread == 0 ? inside.median : 0;
+  }
+};
+
 // An overrun makes a paced loop skip its sleep. Each iteration that it then catches up on does the usual
 // work.
-void cut_overrun(Sleeps span, std::int64_t count, Nanos usual_work, std::int64_t usual_sleeps,
-                 std::span<const Moment> landmarks, std::vector<Job>& jobs) {
+void cut_overrun(Sleeps span, std::int64_t count, const Usual& usual, std::span<const Moment> landmarks,
+                 std::vector<Job>& jobs) {
   const Moment& end = span.back().begin;
   std::vector<Moment> known;
   for (auto at = std::ranges::lower_bound(landmarks, span.front().wake, {}, &Moment::time);
@@ -37,14 +53,14 @@ void cut_overrun(Sleeps span, std::int64_t count, Nanos usual_work, std::int64_t
   std::ranges::sort(known, {}, &Moment::time);
 
   Opening opening = Opening::after(span.front());
-  const Nanos each = std::min(usual_work, (end.running() - opening.release.running()) / count);
+  const Nanos each = std::min(usual.work, (end.running() - opening.release.running()) / count);
   for (std::int64_t left = count - 1; left >= 0; --left) {
     Nanos running = end.running() - left * each;
-    if (left > 0 && usual_sleeps > 0 && std::ssize(span) - 2 == count * usual_sleeps) {
+    if (left > 0 && usual.sleeps > 0 && std::ssize(span) - 2 == count * usual.sleeps) {
       // The sleeps inside them tell the jobs apart better than their work does.
-      const Sleep* last_inside = &span[static_cast<std::size_t>((count - left) * usual_sleeps)];
+      const Sleep* last_inside = &span[static_cast<std::size_t>((count - left) * usual.sleeps)];
       const Nanos next_sleep = last_inside[1].begin.running();
-      running = std::max((last_inside->begin.running() + next_sleep) / 2, next_sleep - usual_work);
+      running = std::max((last_inside->begin.running() + next_sleep) / 2, next_sleep - usual.work);
     }
     const Moment boundary = left == 0 ? end : when_running_reached(running, known);
     opening.estimated = true;
@@ -140,16 +156,37 @@ void MarkCutter::finish(Sleeps since, const Ending& ending, std::vector<Job>& jo
   if (open_) jobs.push_back(cut_last_job(*std::exchange(open_, std::nullopt), since, habit_, ending));
 }
 
+void cut_lead_in(Sleeps sleeps, const Rhythm& rhythm, const Moment& origin, std::span<const Moment> landmarks,
+                 std::vector<Job>& jobs) {
+  const Picks& picks = rhythm.releases;
+  const Usual usual(sleeps, picks);
+  if (!rhythm.paced || usual.sleeps == 0) return;
+  const Sleep& first_wait = sleeps[picks.front()];
+  const Sleep& inside = sleeps[picks.front() + 1];
+  const auto before = sleeps.first(picks.front());
+  const auto unlike = std::find_if(before.rbegin(), before.rend(), [&](const Sleep& sleep) {
+    return sleep.call != inside.call || (sleep.waker != inside.waker && sleep.wake_seen);
+  });
+  const std::int64_t ticks = (first_wait.wake - origin.time) / rhythm.period + 1;
+  const std::int64_t count = std::min<std::int64_t>((unlike - before.rbegin()) / usual.sleeps, ticks);
+  if (count < 2) return;
+  const Sleeps rest =
+      sleeps.first(picks.front() + 1).last(static_cast<std::size_t>(count * usual.sleeps) + 1);
+  // Sleeps that come much faster than that are the program's start-up.
+  if (first_wait.wake - rest.front().begin.time < (count - 1) * rhythm.period / 4) return;
+  std::vector<Sleep> span{rest.data() == sleeps.data() ? Sleep{origin, origin.time, origin.time, {}}
+                                                       : rest.data()[-1]};
+  span.insert(span.end(), rest.begin(), rest.end());
+  const std::size_t first = jobs.size();
+  cut_overrun(span, count, usual, landmarks, jobs);
+  jobs[first].fit = Job::Fit::at_most;
+  jobs[first].waited = false;
+}
+
 void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::span<const Moment> landmarks,
                    std::vector<Job>& jobs) {
   const Picks& picks = rhythm.releases;
-  const auto work = [&](std::size_t i) {
-    return sleeps[picks[i + 1]].begin.running() - sleeps[picks[i]].begin.running();
-  };
-  const Nanos usual_work = std::max<Nanos>(Typical::of(picks.size() - 1, work).median, 1);
-  const Typical inside =
-      Typical::of(picks.size() - 1, [&](std::size_t i) -> Nanos { return picks[i + 1] - picks[i] - 1; });
-  const std::int64_t usual_sleeps = inside.spread == 0 ? inside.median : 0;
+  const Usual usual(sleeps, picks);
   const Nanos period = rhythm.period;
   const Nanos tolerance = std::min(period / 10, 3 * rhythm.spread + 150 * kMicrosecond);
   for (std::size_t i = std::ranges::lower_bound(picks, first) - picks.begin(); i + 1 < picks.size(); ++i) {
@@ -161,15 +198,14 @@ void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::
       const Nanos ticks = (gap + period / 2) / period;
       const Nanos ticks_while_busy = (to.begin.time - from.wake) / period;
       // By the sleeps too, so that a loop which drops its missed ticks is not cut where it shows that it did.
-      const std::int64_t by_work = (work(i) + usual_work / 2) / usual_work;
-      const std::int64_t evident = usual_sleeps > 0 ? (picks[i + 1] - picks[i] - 1) / usual_sleeps : by_work;
+      const std::int64_t by_work = (to.begin.running() - from.begin.running() + usual.work / 2) / usual.work;
+      const std::int64_t evident = usual.sleeps > 0 ? (picks[i + 1] - picks[i] - 1) / usual.sleeps : by_work;
       if (std::abs(gap - ticks * period) <= tolerance + ticks * rhythm.spread / 4 ||
-          (usual_sleeps > 0 && evident == ticks_while_busy + 1))
+          (usual.sleeps > 0 && evident == ticks_while_busy + 1))
         count = std::min(ticks_while_busy + 1, evident);
     }
     if (count > 1) {
-      cut_overrun(sleeps.subspan(picks[i], picks[i + 1] - picks[i] + 1), count, usual_work, usual_sleeps,
-                  landmarks, jobs);
+      cut_overrun(sleeps.subspan(picks[i], picks[i + 1] - picks[i] + 1), count, usual, landmarks, jobs);
       continue;
     }
     fill_between(from, to, jobs.emplace_back());

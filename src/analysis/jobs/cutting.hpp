@@ -58,6 +58,10 @@ class MarkCutter {
   Habit habit_;
 };
 
+// A paced loop that starts behind has no wait until it has caught up. The sleeps inside its jobs count them.
+void cut_lead_in(Sleeps sleeps, const Rhythm& rhythm, const Moment& origin, std::span<const Moment> landmarks,
+                 std::vector<Job>& jobs);
+
 // The jobs that lie between the rhythm's waits, from the one after `sleeps[first]`. `landmarks` are more
 // moments, in order, which help to place a boundary that has no sleep.
 void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::span<const Moment> landmarks,

@@ -69,7 +69,7 @@ class Follower {
         2 * std::ssize(errors) > ticks && closer * quantile(errors, 50) < std::min(distance, period_);
     if (!fits) return {};
     add_earlier_ones(hits);
-    add_late_ones(hits);
+    sort_out_doubtful_ones(hits);
     return hits;
   }
 
@@ -139,24 +139,36 @@ class Follower {
     return best;
   }
 
-  // A sleep that lasts over a tick is the wait for it however late it ends, unless it is like the other
-  // sleeps.
-  void add_late_ones(Picks& hits) const {
+  // The iterations' other sleeps are known by their length, where that is constant.
+  void sort_out_doubtful_ones(Picks& hits) const {
     Picks others;
     for (std::uint32_t at = hits.front(); at < hits.back(); ++at) {
       if (!std::ranges::binary_search(hits, at)) others.push_back(at);
     }
     const Typical other =
         Typical::of(others.size(), [&](std::size_t i) { return sleep(others[i]).length(); });
-    const std::size_t on_time = hits.size();
-    for (const std::uint32_t at : others) {
-      const Nanos before = wakes_[std::lower_bound(hits.begin(), hits.begin() + on_time, at)[-1]];
-      const Nanos tick = before + (wakes_[at] - before) / period_ * period_;
-      const bool usual = 4 * others.size() > on_time &&
-                         std::abs(sleep(at).length() - other.median) <= 2 * other.spread + other.median / 20;
-      if (tick > before && sleep(at).begin.time < tick && !usual) hits.push_back(at);
+    const auto like_the_others = [&](std::size_t at) {
+      return 4 * others.size() > hits.size() &&
+             std::abs(sleep(at).length() - other.median) <= 2 * other.spread + other.median / 50;
+    };
+    const auto adjacent = [&](std::size_t i) {
+      return 2 * (wakes_[hits[i + 1]] - wakes_[hits[i]]) < 3 * period_;
+    };
+    Picks kept;
+    for (std::size_t i = 0; i < hits.size(); ++i) {
+      // While the loop catches up, such a sleep can end on a tick by chance.
+      const bool beside_a_miss = (i > 0 && !adjacent(i - 1)) || (i + 1 < hits.size() && !adjacent(i));
+      if (!beside_a_miss || 20 * other.spread > other.median || !like_the_others(hits[i]))
+        kept.push_back(hits[i]);
     }
-    std::ranges::sort(hits);
+    // Any other sleep that lasts over a tick is the wait for it, however late it ends.
+    for (const std::uint32_t at : others) {
+      const Nanos before = wakes_[std::ranges::lower_bound(hits, at)[-1]];
+      const Nanos tick = before + (wakes_[at] - before) / period_ * period_;
+      if (tick > before && sleep(at).begin.time < tick && !like_the_others(at)) kept.push_back(at);
+    }
+    std::ranges::sort(kept);
+    hits = std::move(kept);
   }
 
   Sleeps sleeps_;

@@ -124,6 +124,7 @@ class JobFinder::Follower {
     if (const std::optional<Rhythm> rhythm = wanted ? infer_rhythm(judged) : std::nullopt) {
       const std::size_t before = jobs_.size();
       const auto first = std::ranges::lower_bound(judged, cut_until_, {}, &Sleep::wake);
+      if (cut_until_ == 0 && !dropped_sleeps_) cut_lead_in(judged, *rhythm, origin_, landmarks_, jobs_);
       cut_by_rhythm(judged, *rhythm, first - judged.begin(), landmarks_, jobs_);
       const Picks& picks = rhythm->releases;
       const Sleep& last = judged[picks.back()];
@@ -143,6 +144,7 @@ class JobFinder::Follower {
       keep_from =
           std::min(keep_from, std::max(recent, sleeps_.size() - std::min(sleeps_.size(), kBlock / 2)));
     }
+    dropped_sleeps_ |= keep_from > 0;
     sleeps_.erase(sleeps_.begin(), sleeps_.begin() + static_cast<std::ptrdiff_t>(keep_from));
   }
 
@@ -190,6 +192,7 @@ class JobFinder::Follower {
   Loop loop_;
   Nanos last_release_ = 0;
   bool went_to_sleep_ = false;
+  bool dropped_sleeps_ = false;
 };
 
 JobFinder::JobFinder(const TraceOutline& trace, JobOptions options, Wanted wanted, Sink sink)
