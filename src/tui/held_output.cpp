@@ -20,6 +20,9 @@ namespace {
 
 using Block = std::array<char, 8192>;
 
+// More than a terminal scrolls back, and little enough for any disk.
+constexpr std::uint64_t kMostHeld = 4 << 20;
+
 HeldOutput* holder = nullptr;
 
 // /var/tmp is on a disk where /tmp may be memory.
@@ -124,6 +127,10 @@ bool HeldOutput::move_some() {
     const ssize_t kept = std::max<ssize_t>(write(file_.get(), block.data(), size), 0);
     size_ += kept;
     dropped_ += size - kept;
+    if (size_ - begin_ > kMostHeld + kMostHeld / 4) {
+      begin_ = size_ - kMostHeld;
+      fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(begin_));
+    }
   }
   return true;
 }
@@ -131,7 +138,8 @@ bool HeldOutput::move_some() {
 void HeldOutput::write_out() const {
   Block block;
   ssize_t size = 0;
-  for (off_t at = 0; (size = pread(file_.get(), block.data(), block.size(), at)) > 0; at += size)
+  for (auto at = static_cast<off_t>(begin_); (size = pread(file_.get(), block.data(), block.size(), at)) > 0;
+       at += size)
     send(originals_[STDOUT_FILENO].get(), block.data(), size);
 }
 
@@ -154,6 +162,10 @@ void HeldOutput::release() {
   }
   write_out();
   file_.reset();
+  if (begin_ > 0) {
+    (void)write_all(STDERR_FILENO, "schedwhy: warning: the first " + format_bytes(begin_) +
+                                       " of the command's output are left out. To keep all, redirect it.\n");
+  }
   if (dropped_ > 0) {
     (void)write_all(STDERR_FILENO, "schedwhy: warning: " + format_bytes(dropped_) +
                                        " of the command's output are lost, for lack of room. Set TMPDIR.\n");

@@ -43,6 +43,7 @@ class HeldOutput {
   std::mutex mutex_;
   bool released_ = false;
   std::atomic<std::uint64_t> size_ = 0;
+  std::atomic<std::uint64_t> begin_ = 0;  // what lies before has been given up
   std::uint64_t dropped_ = 0;
   std::thread pump_;
 };

@@ -1,4 +1,5 @@
 // record --last.
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -83,6 +84,27 @@ TEST_F(Flight, ASignalSavesNumberedTracesUpToTheCapAndReplacesNothing) {
       schedwhy({"record", "--last", "1s", "--max-traces", "3", "-o", "night.schedwhy", "true"});
   EXPECT_EQ(again.status, 1);
   EXPECT_THAT(again.err, HasSubstr("no room for another trace"));
+}
+
+TEST_F(Flight, ABlockedStderrCostsNoTrace) {
+  launch_.before_exec = [] {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_NONBLOCK) != 0) _exit(126);
+    while (write(ends[1], "full", 4) > 0) {
+    }
+    fcntl(ends[1], F_SETFL, 0);
+    dup2(ends[1], STDERR_FILENO);
+  };
+  Process recorder({binary_, "record", "-q", "--source", best_source(), "--last", "1s", "--after", "0", "--",
+                    "sh", "-c", "echo ready; exec sleep 600"},
+                   launch_);
+  ASSERT_EQ(recorder.first_line(), "ready");
+  for (const char* name : {"trace-001.schedwhy", "trace-002.schedwhy"}) {
+    recorder.signal(SIGUSR1);
+    ASSERT_TRUE(appears(name));
+  }
+  recorder.signal(SIGTERM);
+  EXPECT_EQ(recorder.wait().status, 128 + SIGTERM);
 }
 
 TEST_F(Flight, TheProgramCanAskForATrace) {

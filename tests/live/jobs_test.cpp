@@ -71,7 +71,10 @@ TEST_P(JobsOnHost, InferenceFindsWhatTheMarksGive) {
       ++loops;
       truths += static_cast<double>(truth["jobs"].size());
       guesses += static_cast<double>(guess["jobs"].size());
-      found += static_cast<double>(count_found(truth, guess));
+      const std::size_t own = count_found(truth, guess);
+      found += static_cast<double>(own);
+      if (10 * own < 9 * truth["jobs"].size())
+        std::cout << name << ": " << own << " of " << truth["jobs"].size() << ".\n";
     } else if (name.starts_with("none-") || name == "sender") {
       ++loopless;
       rightly_loopless += guess["jobs"].empty() ? 1 : 0;

@@ -179,7 +179,7 @@ TEST_F(Markers, GoOnAfterTheProgramClosesEveryDescriptor) {
 }
 
 TEST_F(Markers, AreHarmlessWhereTheirMemoryCannotBeMade) {
-  for (const char* limit : {"ulimit -f 1", "ulimit -n 4"}) {
+  for (const char* limit : {"ulimit -f 1", "exec 3>&-; ulimit -n 4"}) {
     const Outcome outcome = run({"sh", "-c", std::string(limit) + "; exec $0 mark-each-kind", workload_});
     EXPECT_EQ(outcome.status, 0) << limit << outcome.err;
   }

@@ -3,6 +3,7 @@
 
 #include "live/live_test.hpp"
 #include "support/tmux.hpp"
+#include "sys/files.hpp"
 
 namespace schedwhy::test {
 namespace {
@@ -81,6 +82,28 @@ TEST_P(LiveScreen, KeepsTheCommandsOutputForAfterwards) {
   terminal_->wait_for("status=7");
   EXPECT_THAT(terminal_->scrollback(), ContainsRegex("\nfirst\nsecond\n1\n2\n.*\n999\n1000\nlast\n"));
   EXPECT_TRUE(terminal_->is_restored());
+}
+
+TEST_P(LiveScreen, KeepsOnlyTheEndOfAFlood) {
+  terminal_.emplace(folder_, 80, 24);
+  terminal_->start("schedwhy watch -- sh -c 'head -c 9000000 /dev/zero; echo last'");
+  EXPECT_THAT(terminal_->wait_for("status=0"), ContainsRegex("last\n.*are left"));
+}
+
+TEST_P(LiveScreen, ADroppedConnectionEndsTheCommand) {
+  terminal_.emplace(folder_, 80, 24);
+  terminal_->start("exec schedwhy watch -- sh -c 'echo $$ >pid; exec sleep 30'");
+  terminal_->wait_for("o output|Targets");
+  ASSERT_TRUE(eventually([&] { return !read_file("pid").empty(); }));
+  terminal_.reset();
+  const Nanos patience = monotonic_now() + 10 * kSecond;
+  const auto ended = [&] {
+    return read_small_file("/proc/" + std::to_string(std::stoi(read_file("pid"))) + "/cmdline")
+        .value_or("")
+        .empty();
+  };
+  eventually([&] { return ended() || monotonic_now() > patience; });
+  EXPECT_TRUE(ended());
 }
 
 TEST_P(LiveScreen, ACrashKeepsTheOutputAndRestoresTheTerminal) {

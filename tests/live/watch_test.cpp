@@ -208,6 +208,10 @@ TEST_F(Watch, MetricsAreReadableByAllAndNeverWrittenThroughALink) {
   EXPECT_THAT(refused.err, HasSubstr("a symbolic link. Name another file with --metrics"));
   EXPECT_EQ(read_file("precious"), "kept");
 
+  ASSERT_EQ(schedwhy({"watch", "--metrics", "precious", "--", "true"}).status, 0);
+  ASSERT_EQ(schedwhy({"watch", "--metrics", "precious", "--", "true"}).status, 0);
+  EXPECT_EQ(read_file("precious.old"), "kept");
+
   launch_.before_exec = [] { umask(077); };
   const Outcome outcome =
       schedwhy({"watch", "--metrics", "m.prom", "--every", "100ms", "--", workload_, "hogs", "0.3"});
@@ -220,6 +224,14 @@ TEST_F(Watch, MetricsAreReadableByAllAndNeverWrittenThroughALink) {
   double queued = 0;
   for (const Json& hog : outcome.json_lines()) queued += hog["queued_ns"].get<double>() / kSecond;
   EXPECT_NEAR(std::stod(text.substr(text.find(key) + key.size())), queued, queued / 2);
+}
+
+TEST_F(Watch, MetricsOutlastAFailedWrite) {
+  fs::create_directory(path("there"));
+  const Outcome outcome = schedwhy({"watch", "--metrics", "there/m.prom", "--every", "100ms", "--", "sh",
+                                    "-c", "mv there away; sleep 0.5; mv away there"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.err, HasSubstr("Trying again"));
 }
 
 class Promtool : public LiveTest, public testing::WithParamInterface<std::string> {};

@@ -66,10 +66,10 @@ def flight_memory(rounds: int) -> None:
     window = max(1, rounds // 3)
     rate = 2000
     readings = (1, 2, 3, 4, 8, 13)
-    rows = [["Source", *(f"{count} × {window} s" for count in readings), "Threads in the last trace"]]
-    for source in SOURCES:
+    rows = [["Source", "Trigger", *(f"{count} × {window} s" for count in readings), "Threads in the last trace"]]
+    for source, trigger in [*((source, "--longer-than") for source in SOURCES), ("bpf", "--deadline")]:
         command = [SCHEDWHY, "record", "--quiet", "--keep-root", "--source", source, "--last", f"{window}s",
-                   "--longer-than", "900ms", "--save-at-end", "--",
+                   trigger, "900ms", "--save-at-end", "--",
                    WORKLOAD, "churn", str(readings[-1] * window + 1), str(rate)]
         sizes = []
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
@@ -81,7 +81,7 @@ def flight_memory(rounds: int) -> None:
         if not traces:
             raise BenchmarkError(f"record --last --source {source} saved nothing")
         threads = json.loads(run([SCHEDWHY, "summary", "--format", "json", str(traces[-1])]).out)["threads"]
-        rows.append([source, *sizes, f"{len(threads):,}"])
+        rows.append([source, trigger, *sizes, f"{len(threads):,}"])
         for trace in traces:
             trace.unlink()
     print_table(f"The flight recorder's own memory, with up to {rate:,} new threads a second.", rows)

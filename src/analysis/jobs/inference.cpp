@@ -232,14 +232,19 @@ bool overlap(const Picks& one, const Picks& other) {
 double merit(const Candidate& candidate, const std::vector<Candidate>& all) {
   constexpr Nanos kNoise = 2 * kMicrosecond;
   const Rhythm& own = candidate.rhythm;
+  // Candidates that are mostly the same sleeps share the best spread, or one that left out the late ones
+  // would win.
+  Nanos spread = own.spread;
   Nanos tightest = own.spread;
   for (const Candidate& other : all) {
-    if (std::abs(other.rhythm.period - own.period) < own.period / 10 && other.rhythm.spread < tightest &&
-        2 * other.rhythm.releases.size() > own.releases.size() &&
-        !overlap(other.rhythm.releases, own.releases))
-      tightest = other.rhythm.spread;
+    const Rhythm& rival = other.rhythm;
+    if (std::abs(rival.period - own.period) >= own.period / 10 || rival.spread >= own.spread ||
+        2 * rival.releases.size() <= own.releases.size())
+      continue;
+    tightest = std::min(tightest, rival.spread);
+    if (overlap(rival.releases, own.releases)) spread = std::min(spread, rival.spread);
   }
-  const double ratio = static_cast<double>(tightest + kNoise) / static_cast<double>(own.spread + kNoise);
+  const double ratio = static_cast<double>(tightest + kNoise) / static_cast<double>(spread + kNoise);
   return candidate.slack * own.confidence * std::max(ratio * ratio, 1.0 / 30);
 }
 

@@ -45,8 +45,7 @@ class JobFinder::Follower {
     if (is_sleep && !split) {
       add_sleep(was, end, cause);
     } else if (was.state != State::running && end - now_.time > 100 * kMicrosecond && ended) {
-      landmarks_.insert(landmarks_.end(), {now_, now_.after(was.state, end - now_.time)});
-      if (landmarks_.size() > 2 * kBlock) landmarks_.erase(landmarks_.begin(), landmarks_.begin() + kBlock);
+      add_landmarks(was.state, end);
     }
     now_.so_far.in(was.state) += end - now_.time;
     now_.time = end;
@@ -102,6 +101,14 @@ class JobFinder::Follower {
     sleep.call = was.call;
     sleep.wake_seen = was.state == State::sleeping;
     ++fresh_sleeps_;
+  }
+
+  // They serve inference alone, and only beside the sleeps that it still has to cut.
+  [[gnu::noinline]] void add_landmarks(State state, Nanos end) {
+    if (loop_.boundaries != Boundaries::inferred || sleeps_.empty()) return;
+    landmarks_.insert(landmarks_.end(), {now_, now_.after(state, end - now_.time)});
+    if (landmarks_.size() > 4 * std::max(fresh_sleeps_, kContext / 4))
+      landmarks_.erase(landmarks_.begin(), landmarks_.begin() + std::ssize(landmarks_) / 4);
   }
 
   [[gnu::noinline]] void make_room() {

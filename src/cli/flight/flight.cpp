@@ -8,6 +8,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/flight/saver.hpp"
+#include "cli/live/line_output.hpp"
 #include "cli/watch/watch_options.hpp"
 #include "render/figures.hpp"
 
@@ -87,6 +88,8 @@ Result<FlightRecorder::Options> parse(const FlightOptions& flight) {
   if (flight.deadline) {
     JobOptions& jobs = options.triggers.late_jobs.emplace();
     if (flight.deadline != "period") jobs.deadline = TRY(parse_deadline(*flight.deadline));
+    if (jobs.deadline >= options.before)
+      return usage_error("--deadline must be less than --last, or no trace would hold the start of a frame.");
   }
   if (!flight.threads.empty() && !options.triggers.any())
     return usage_error("--thread picks whose stalls trigger: add --longer-than or --deadline.");
@@ -96,15 +99,17 @@ Result<FlightRecorder::Options> parse(const FlightOptions& flight) {
 
 void say_outcome(const Saver::Tally& tally, Nanos length, bool quiet) {
   if (tally.left_out > 0) {
-    say(fmt::format("warning: {} not saved, for want of room or time.",
-                    format_quantity(tally.left_out, "more trace was", "more traces were")));
+    say_unless_stuck(fmt::format("warning: {} not saved, for want of room or time.",
+                                 format_quantity(tally.left_out, "more trace was", "more traces were")));
   }
   if (quiet) return;
   if (tally.saved + tally.left_out + tally.failed == 0) {
-    say(fmt::format("Nothing triggered in {}, so no trace was saved. --save-at-end saves one anyway.",
+    say_unless_stuck(
+        fmt::format("Nothing triggered in {}, so no trace was saved. --save-at-end saves one anyway.",
                     format_duration(length)));
   } else {
-    say(fmt::format("Saved {} in {}.", format_quantity(tally.saved, "trace"), format_duration(length)));
+    say_unless_stuck(
+        fmt::format("Saved {} in {}.", format_quantity(tally.saved, "trace"), format_duration(length)));
   }
 }
 
@@ -153,8 +158,8 @@ Result<int> record_flight(const FlightOptions& flight, LiveOptions live, const s
   const std::unique_ptr<Session> session = TRY(Session::prepare(live));
   TRY(session->start(consumer));
   if (!live.quiet)
-    say(fmt::format("Keeping the last {}. To save it: kill -USR1 {}", format_duration(options.before),
-                    getpid()));
+    say_unless_stuck(fmt::format("Keeping the last {}. To save it: kill -USR1 {}",
+                                 format_duration(options.before), getpid()));
   const Result<> outcome = session->run();
   const Saver::Tally tally = saver.finish();
   warn_about_live_watch(consumer.scene());

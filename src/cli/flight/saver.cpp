@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/flight/incident_text.hpp"
 #include "cli/live/background.hpp"
+#include "cli/live/line_output.hpp"
 
 namespace schedwhy::cli {
 
@@ -53,6 +54,7 @@ void Saver::save(const Incident& incident) {
     ++(saved ? tally_.saved : full ? tally_.left_out : tally_.failed);
   }
   const bool told = std::exchange(told_full_, full) && full;
+  if (stderr_is_stuck()) return;  // the next trace matters more than the words on this one
   if (saved) {
     tell_incident(incident, std::move(*saved), explains_);
   } else if (!told) {

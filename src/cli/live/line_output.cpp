@@ -109,9 +109,13 @@ std::int64_t LineOutput::unwritten() const { return static_cast<std::int64_t>(sh
 
 int LineOutput::failure() const { return shared_->failure; }
 
-void say_unless_stuck(std::string_view message) {
+bool stderr_is_stuck() {
   pollfd writable{STDERR_FILENO, POLLOUT, 0};
-  if (poll(&writable, 1, 500) > 0) say(message);
+  return poll(&writable, 1, 500) <= 0;
+}
+
+void say_unless_stuck(std::string_view message) {
+  if (!stderr_is_stuck()) say(message);
 }
 
 }  // namespace schedwhy::cli

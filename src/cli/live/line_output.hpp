@@ -44,6 +44,8 @@ class LineOutput {
   std::string added_;
 };
 
+// Waits half a second at most.
+bool stderr_is_stuck();
 // For last words, when stderr may be the pipe of a reader that we have given up on.
 void say_unless_stuck(std::string_view message);
 

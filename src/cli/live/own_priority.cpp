@@ -15,6 +15,9 @@ OwnPriority::~OwnPriority() {
 }
 
 void OwnPriority::adapt(double backlog) {
+  const sched_param normal{};
+  calm_polls_ = backlog < 0.05 ? calm_polls_ + 1 : 0;
+  if (real_time_ && calm_polls_ >= kCalmPolls) real_time_ = sched_setscheduler(0, policy_, &normal) != 0;
   if (real_time_ || policy_ != SCHED_OTHER || backlog < 0.3) return;
   const sched_param lowest{1};
   real_time_ = sched_setscheduler(0, SCHED_FIFO, &lowest) == 0;

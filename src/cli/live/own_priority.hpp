@@ -12,10 +12,13 @@ class OwnPriority {
   OwnPriority(const OwnPriority&) = delete;
   ~OwnPriority();
 
-  // A real-time policy disturbs the targets more, so it is used only once the buffers are filling up.
+  // A real-time policy disturbs the targets more, so it is used only while the buffers tend to fill up.
   void adapt(double backlog);
 
  private:
+  static constexpr int kCalmPolls = 200;
+
+  int calm_polls_ = 0;
   int nice_;
   int policy_;
   bool real_time_ = false;

@@ -72,7 +72,9 @@ std::optional<Signals::Received> Signals::wait(Nanos timeout, std::span<pollfd> 
   for (std::size_t i = 0; i < others.size(); ++i) others[i].revents = any ? all[i].revents : short{0};
   signalfd_siginfo info{};
   if (!any || read(fd_.get(), &info, sizeof info) <= 0 || info.ssi_signo == SIGCHLD) return std::nullopt;
-  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
+  // A terminal that hangs up tells only the leader of its session.
+  const bool ours_alone = info.ssi_signo == SIGHUP && getsid(0) == getpid();
+  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && !ours_alone};
 }
 
 }  // namespace schedwhy::cli

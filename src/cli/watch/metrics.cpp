@@ -1,5 +1,8 @@
 #include "cli/watch/metrics.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <chrono>
 
 #include "analysis/live_watch.hpp"
@@ -10,6 +13,14 @@
 namespace schedwhy::cli {
 namespace {
 
+bool holds_something_else(const std::string& path) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return false;
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  std::string start;
+  return !read_at(file.get(), 0, 64, start) || !start.starts_with("# HELP schedwhy_");
+}
+
 class MetricsConsumer final : public Consumer {
  public:
   MetricsConsumer(std::string path, Nanos period, Filter filter, GroupMetrics::Options options)
@@ -19,14 +30,21 @@ class MetricsConsumer final : public Consumer {
     TRY(require_live_switches(info));
     TRY(check_live_filter(info, filter_));
     watch_.emplace(info, filter_, options_);
-    return write();
+    return write(holds_something_else(path_));
   }
   void on_command(pid_t pid) override { watch_->scene().set_command(pid); }
   Result<> add(const Batch& batch) override {
     watch_->add(batch);
     return Ok{};
   }
-  Result<> after_poll() override { return monotonic_now() >= next_write_ ? write() : Ok{}; }
+  // A disk that is full for a moment must not reset every counter.
+  Result<> after_poll() override {
+    if (monotonic_now() < next_write_) return Ok{};
+    const Result<> written = write();
+    if (!std::exchange(failing_, !written) && !written)
+      say("warning: " + written.error().message + " Trying again.");
+    return Ok{};
+  }
   void set_end(Nanos end) override { watch_->scene().set_end(end); }
   Result<> finish() override {
     watch_->finish();
@@ -35,12 +53,12 @@ class MetricsConsumer final : public Consumer {
   }
 
  private:
-  Result<> write() {
+  Result<> write(bool keeps_old = false) {
     next_write_ = monotonic_now() + period_;
     const std::chrono::nanoseconds wall_clock = std::chrono::system_clock::now().time_since_epoch();
     // The collector runs as a user of its own.
     OutputFile file =
-        TRY(OutputFile::create(path_, owner_, {.mode = 0644, .keeps_old = false, .option = "--metrics"}));
+        TRY(OutputFile::create(path_, owner_, {.mode = 0644, .keeps_old = keeps_old, .option = "--metrics"}));
     const Result<> written =
         write_all(file.fd(), metrics_text(watch_->scene().outline(), watch_->watch(), wall_clock.count()));
     if (written) return file.publish();
@@ -56,6 +74,7 @@ class MetricsConsumer final : public Consumer {
   std::optional<User> owner_ = sudo_user();
   std::optional<LiveWatch<GroupMetrics>> watch_;
   Nanos next_write_ = 0;
+  bool failing_ = false;
 };
 
 }  // namespace

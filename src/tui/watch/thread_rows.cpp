@@ -1,6 +1,7 @@
 #include "tui/watch/thread_rows.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "analysis/thread_fields.hpp"
 #include "render/figures.hpp"
@@ -56,10 +57,13 @@ std::optional<LoopFigures> loop_figures(const LoopLog& loops, ThreadId id, TimeR
 Columns<Row> thread_columns(const TraceOutline& trace, const Picture& picture, const std::vector<Row>& rows) {
   const Sight& sees = trace.info.sees;
   const KernelCounters& sampled = picture.sampled_counters();
+  std::set<std::string_view> names;
+  const bool twins = std::ranges::any_of(
+      rows, [&](const Row& row) { return !names.insert(trace.threads[row.id].name).second; });
   Columns<Row> columns{
       {{.heading = "THREAD", .left = true, .width = 10},
        [&trace](const Row& row) { return display_name(trace.threads[row.id]); }},
-      {{.heading = "TID", .spare = 6},
+      {{.heading = "TID", .spare = twins ? 1 : 6},
        [&trace](const Row& row) { return id_or_unseen(trace.threads[row.id].tid); }},
       {{.heading = "RUNNING"}, if_seen(sees.switches || sampled.running_ns, share(&SlotTimes::running))},
       // Without wake-ups, the only waits that show are those after a preemption.
