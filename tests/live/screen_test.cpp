@@ -1,6 +1,7 @@
 // The terminal view of a running capture, in tmux.
 #include <csignal>
 
+#include "base/time.hpp"
 #include "live/live_test.hpp"
 #include "support/tmux.hpp"
 #include "sys/files.hpp"

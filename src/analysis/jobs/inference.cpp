@@ -245,7 +245,7 @@ double merit(const Candidate& candidate, const std::vector<Candidate>& all) {
     if (overlap(rival.releases, own.releases)) spread = std::min(spread, rival.spread);
   }
   const double ratio = static_cast<double>(tightest + kNoise) / static_cast<double>(spread + kNoise);
-  return candidate.slack * own.confidence * std::max(ratio * ratio, 1.0 / 30);
+  return candidate.slack * (2 + own.confidence) * std::max(ratio * ratio, 1.0 / 30);
 }
 
 }  // namespace
