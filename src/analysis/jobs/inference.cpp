@@ -222,10 +222,11 @@ std::vector<Candidate> propose(Sleeps sleeps) {
   return candidates;
 }
 
-bool overlap(const Picks& one, const Picks& other) {
+// Of the smaller set.
+double shared(const Picks& one, const Picks& other) {
   Picks both;
   std::ranges::set_intersection(one, other, std::back_inserter(both));
-  return 2 * both.size() > std::min(one.size(), other.size());
+  return static_cast<double>(both.size()) / static_cast<double>(std::min(one.size(), other.size()));
 }
 
 // Of two sleeps that each come once an iteration, the one that sets the pace ends more regularly.
@@ -241,8 +242,10 @@ double merit(const Candidate& candidate, const std::vector<Candidate>& all) {
     if (std::abs(rival.period - own.period) >= own.period / 10 || rival.spread >= own.spread ||
         2 * rival.releases.size() <= own.releases.size())
       continue;
-    tightest = std::min(tightest, rival.spread);
-    if (overlap(rival.releases, own.releases)) spread = std::min(spread, rival.spread);
+    // One that wanders between the two sleeps of a drifting loop is neither the same nor the other.
+    const double same = shared(rival.releases, own.releases);
+    if (same > 0.9) spread = std::min(spread, rival.spread);
+    if (same > 0.9 || same < 0.1) tightest = std::min(tightest, rival.spread);
   }
   const double ratio = static_cast<double>(tightest + kNoise) / static_cast<double>(spread + kNoise);
   return candidate.slack * (2 + own.confidence) * std::max(ratio * ratio, 1.0 / 30);
@@ -258,7 +261,7 @@ std::optional<Rhythm> infer_rhythm(Sleeps sleeps) {
   const std::size_t best = std::ranges::max_element(merits) - merits.begin();
   double rival = 0;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
-    if (i != best && !overlap(candidates[i].rhythm.releases, candidates[best].rhythm.releases))
+    if (i != best && shared(candidates[i].rhythm.releases, candidates[best].rhythm.releases) < 0.5)
       rival = std::max(rival, merits[i] / std::max(merits[best], 1.0));
   }
   Rhythm rhythm = std::move(candidates[best].rhythm);
