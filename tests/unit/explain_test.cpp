@@ -96,10 +96,11 @@ TEST_F(Explain, AThreadThatWakesIntoAThrottledGroupIsThrottled) {
     2 0 throttle /box 10 100
     5 0 waking 10 0 timer
     30 0 unthrottle
-    30.5 0 switch 0 preempted 10
+    31.5 0 switch 0 preempted 10
+    35 0 quota /box 10 100 28 35
     40 end)",
        {.limits = {.events = 2}});
-  EXPECT_EQ(causes(), "throttled 25, wakeup_delay 0.5");
+  EXPECT_EQ(causes(), "throttled 25, wakeup_delay 1.5");
   EXPECT_EQ(json_of({"timeline"})["runs"][0]["release_ns"], at(5));
 }
 

@@ -40,6 +40,9 @@ std::pair<Nanos, std::string> sampled_throttling(const History& history, ThreadI
                                                  const Spell& spell) {
   if (spell.range.length() < kLongIdle || spell.priority.is_real_time() || history.quotas().empty())
     return {};
+  // Where the throttling itself was seen, the rest of that wait is something else.
+  const std::vector<Spell> before = history.spells(thread, {spell.range.start - 1, spell.range.start});
+  if (!before.empty() && before.front().detail == Detail::throttled) return {};
   const std::string cgroup = history.settings(thread, spell.range.end).cgroup;
   std::map<std::string_view, Nanos> by_group;
   for (const History::Quota& sample : history.quotas()) {

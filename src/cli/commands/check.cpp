@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/thread_fields.hpp"
-#include "base/strings.hpp"
+#include "cli/arguments.hpp"
 #include "cli/job_options.hpp"
 #include "cli/live/session.hpp"
 #include "cli/reading.hpp"
@@ -17,6 +17,8 @@ namespace schedwhy::cli {
 namespace {
 
 using Outcome = LimitResult::Outcome;
+
+constexpr std::size_t kMostCount = 1'000'000'000;
 
 Columns<LimitResult> result_columns(const TraceOutline& trace) {
   using Row = LimitResult;
@@ -73,12 +75,6 @@ void write_json(Output& out, const Reading& reading, const std::vector<LimitResu
   }
   json.end();
   json.end();
-}
-
-Result<std::int64_t> parse_count(std::string_view option, const std::string& text) {
-  const auto count = parse_number<std::int64_t>(text);
-  if (count && *count >= 0) return *count;
-  return usage_error(fmt::format("{}: '{}' is not a count. Give one like 0 or 10.", option, text));
 }
 
 class CheckCommand final : public Command {
@@ -153,8 +149,9 @@ class CheckCommand final : public Command {
     limits.named = !read_.threads.empty();
     if (queue_) limits.queue = TRY(value_of("--max-queue", parse_duration(*queue_)));
     if (queue_p99_) limits.queue_p99 = TRY(value_of("--max-p99-queue", parse_duration(*queue_p99_)));
-    if (misses_ || jobs_.deadline) limits.misses = TRY(parse_count("--max-misses", misses_.value_or("0")));
-    if (migrations_) limits.migrations = TRY(parse_count("--max-migrations", *migrations_));
+    if (misses_ || jobs_.deadline)
+      limits.misses = TRY(parse_count("--max-misses", misses_.value_or("0"), 0, kMostCount));
+    if (migrations_) limits.migrations = TRY(parse_count("--max-migrations", *migrations_, 0, kMostCount));
     if (cores_) limits.cores = TRY(value_of("--cores", CpuSet::parse(*cores_)));
     if (limits.queue || limits.queue_p99 || limits.misses || limits.migrations || limits.cores) return limits;
     return usage_error("Give at least one limit, such as --max-queue 5ms. See: schedwhy check --help");
