@@ -5,8 +5,7 @@
 namespace schedwhy {
 
 Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Selection& selection,
-                                          const JobOptions& options, LoopReports::Keep keep,
-                                          std::size_t spare_cores) {
+                                          const JobOptions& options, LoopReports::Keep keep) {
   keep.window = selection.window;
   keep.whole_trace = selection.window == file.outline().range;
   // A loop cannot be cut up in time, so each worker reads the whole file and follows its share of the
@@ -14,9 +13,9 @@ Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Se
   constexpr std::size_t kMostWorkers = 4;
   const ChunkSpan span = chunks_from(file, 0);
   const auto selected = static_cast<std::size_t>(std::ranges::count(selection.threads, 1));
-  const std::size_t usable = worthwhile_workers(file, span);
+
   const std::size_t workers =
-      std::clamp<std::size_t>(std::min(usable - std::min(usable, spare_cores), selected), 1, kMostWorkers);
+      std::clamp<std::size_t>(std::min(worthwhile_workers(file, span), selected), 1, kMostWorkers);
   const auto follow = [&](std::size_t share) -> Result<LoopReports> {
     LoopReports reports(keep);
     JobFinder finder(

@@ -9,7 +9,6 @@ namespace schedwhy {
 
 // The loops of the selected threads. They are learned from the whole trace; `keep.window` is the selection's.
 Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Selection& selection,
-                                          const JobOptions& options, LoopReports::Keep keep,
-                                          std::size_t spare_cores = 0);
+                                          const JobOptions& options, LoopReports::Keep keep);
 
 }  // namespace schedwhy

@@ -206,6 +206,14 @@ TEST_F(Jobs, AWakeUpThatTheKernelLeftOutJoinsNoJobs) {
   EXPECT_EQ(loop()["misses"], 0);
 }
 
+TEST_F(Jobs, BurstsOfMessagesAreNoLoop) {
+  std::mt19937 random(3);
+  live(repeat(300, [&](int i) {
+    return fmt::format("wait {} work 0.02", i % 10 == 0 ? 30.0 + random() % 400 : 0.05);
+  }));
+  EXPECT_TRUE(loop()["period_ns"].is_null());
+}
+
 TEST_F(Jobs, RandomSleepsAreNoLoop) {
   for (const int count : {5, 12, 40, 300}) {
     std::mt19937 random(count);

@@ -43,7 +43,7 @@ def analysis(rounds: int) -> None:
     workloads = {
         "ping-pong": [WORKLOAD, "ping-pong", "500000"],
         "ping-pong, ten times as long": [WORKLOAD, "ping-pong", "5000000"],
-        "messaging": [*MESSAGING, "--nr_loops", "10000"],
+        "messaging --pipe": [*MESSAGING, "--pipe", "--nr_loops", "12000"],
     }
     rows = [["Workload", "Switches", "summary", "jobs", "Times summary", "explain", "Times summary"]]
     for name, command in workloads.items():

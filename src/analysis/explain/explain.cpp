@@ -52,7 +52,9 @@ Cause cause_of(const History& history, const Attribution& attribution, const Sum
 
 void add_conditions(const History& history, const Attribution& attribution, const std::vector<Sum>& sums,
                     Stall& stall) {
-  constexpr std::size_t kMostWaiters = 8;  // each takes a look at every thread
+  // Each waiter takes a look at every thread, so only the first and those with a tenth of the stall get one.
+  std::map<std::size_t, Nanos> waited;
+  for (const Sum& sum : sums) waited[sum.link] += sum.kind == CauseKind::core_taken ? sum.time : 0;
   std::map<std::size_t, std::vector<Condition>> by_link;
   for (std::size_t i = 0; i < sums.size(); ++i) {
     Cause& cause = stall.causes[i];
@@ -60,7 +62,9 @@ void add_conditions(const History& history, const Attribution& attribution, cons
     if (auto inversion =
             find_inversion(history.trace(), stall.thread, sums[i].evidence.stalled_priority, cause))
       cause.conditions.push_back(std::move(*inversion));
-    if (!by_link.contains(sums[i].link) && by_link.size() == kMostWaiters) continue;
+    if (!by_link.empty() && !by_link.contains(sums[i].link) &&
+        10 * waited[sums[i].link] < stall.range.length())
+      continue;
     const auto [entry, is_new] = by_link.try_emplace(sums[i].link);
     if (is_new) {
       const Attribution::Link& link = attribution.links()[sums[i].link];

@@ -49,7 +49,13 @@ void cut_overrun(Sleeps span, std::int64_t count, const Usual& usual, std::span<
   for (auto at = std::ranges::lower_bound(landmarks, span.front().wake, {}, &Moment::time);
        at != landmarks.end() && at->time <= end.time; ++at)
     known.push_back(*at);
-  for (std::size_t i = 1; i < span.size(); ++i) known.insert(known.end(), {span[i - 1].end(), span[i].begin});
+  for (std::size_t i = 1; i < span.size(); ++i) {
+    const Sleep& before = span[i - 1];
+    const Nanos queued =
+        std::clamp<Nanos>(before.start - before.wake, 0,
+                          span[i].begin.so_far.in(State::queued)-before.begin.so_far.in(State::queued));
+    known.insert(known.end(), {before.end(), before.end().after(State::queued, queued), span[i].begin});
+  }
   std::ranges::sort(known, {}, &Moment::time);
 
   Opening opening = Opening::after(span.front());

@@ -15,6 +15,9 @@ constexpr std::size_t kLeastSleeps = 4;
 // With fewer than this, chance makes a rough rhythm too often.
 constexpr std::size_t kEnoughSleeps = 9;
 
+// On a busy core everything happens at the ticks of the scheduler, so a clock alone makes no loop.
+constexpr double kLeastRegularity = 0.45;
+
 enum class Basis : std::uint8_t { group, length, grid };
 
 struct Candidate {
@@ -81,7 +84,7 @@ std::vector<Picks> group_alike(Sleeps sleeps) {
 
 // Lengths that part a group's long sleeps from its short ones: wide gaps, and the edge of a constant length.
 std::vector<Nanos> dividing_lengths(Sleeps sleeps, const Picks& group) {
-  constexpr std::size_t kSample = 256;
+  constexpr std::size_t kSample = 128;
   constexpr std::size_t kMostGaps = 3;
   std::vector<Nanos> lengths;
   const std::size_t count = std::min(group.size(), kSample);
@@ -119,8 +122,11 @@ class Judge {
     if (period <= 0) return std::nullopt;
     const bool few = picks_.size() < kEnoughSleeps;
     double regularity = share_of_gaps_within(few ? period / 20 : period / 5);
-    const bool regular = on_grid || regularity >= (few ? 1 : beyond_chance(basis));
-    if (!regular && (few || !by_timer_)) return std::nullopt;
+    regularity_ = regularity;
+    const bool regular = regularity >= (on_grid ? kLeastRegularity : few ? 1 : beyond_chance(basis));
+    if (!regular && (few || on_grid || !by_timer_)) return std::nullopt;
+
+    if (comes_in_bursts()) return std::nullopt;
 
     Nanos slack = 0;
     Nanos all_sleep = 0;
@@ -147,6 +153,8 @@ class Judge {
                      static_cast<double>(slack)};
   }
 
+  double regularity() const { return regularity_; }
+
  private:
   // Some random gaps are near their median too, and more so where each is the sum of several sleeps.
   double beyond_chance(Basis basis) const {
@@ -170,6 +178,15 @@ class Judge {
   double share_of_gaps_within(Nanos tolerance) const {
     return share(picks_.size() - 1,
                  [&](std::size_t i) { return std::abs(gap(i) - gaps_.median) <= tolerance; });
+  }
+
+  // A few quick turns, now and then, are an exchange of messages.
+  bool comes_in_bursts() const {
+    if (gaps_.median < kMillisecond && picks_.size() < 64) return true;
+    const std::size_t gaps = picks_.size() - 1;
+    const double pauses =
+        share(gaps, [&](std::size_t i) { return gap(i) > 20 * gaps_.median + 10 * kMillisecond; });
+    return pauses > 0.02 + 2 / static_cast<double>(gaps);
   }
 
   // Two or more sleeps of each iteration can be almost evenly spaced, but only whole iterations are exactly
@@ -197,13 +214,17 @@ class Judge {
   Picks picks_;
   Typical gaps_;
   bool by_timer_;
+  double regularity_ = 0;
 };
 
 std::vector<Candidate> propose(Sleeps sleeps) {
   std::vector<Candidate> candidates;
+  double regularity = 0;  // of the last that was considered
   const auto consider = [&](Picks picks, Basis basis) {
     if (picks.size() < (basis == Basis::group ? kLeastSleeps : kLeastSleeps + 2)) return false;
-    std::optional<Candidate> candidate = Judge(sleeps, std::move(picks)).as_loop(basis);
+    Judge judge(sleeps, std::move(picks));
+    std::optional<Candidate> candidate = judge.as_loop(basis);
+    regularity = judge.regularity();
     if (candidate) candidates.push_back(std::move(*candidate));
     return candidate.has_value();
   };
@@ -211,12 +232,15 @@ std::vector<Candidate> propose(Sleeps sleeps) {
     const bool whole = consider(group, Basis::group);
     // No part of a group that is a loop as a whole can hold more slack.
     if (whole && candidates.back().rhythm.confidence > 0.9) continue;
+    // A timer may end any number of sleeps, but a thread that drives a loop ends about one in each iteration.
+    const bool may_hide_clock = may_be_timer(sleeps, group) || regularity >= kLeastRegularity;
     for (const Nanos divider : dividing_lengths(sleeps, group)) {
       Picks longer;
       std::ranges::copy_if(group, std::back_inserter(longer),
                            [&](auto at) { return sleeps[at].length() > divider; });
       consider(std::move(longer), Basis::length);
     }
+    if (!may_hide_clock) continue;
     for (Picks& grid : find_grids(sleeps, group)) consider(std::move(grid), Basis::grid);
   }
   return candidates;

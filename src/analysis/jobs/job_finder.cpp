@@ -44,7 +44,8 @@ class JobFinder::Follower {
     // A script's mark is made by a child that it waits for. That wait is part of making the mark.
     if (is_sleep && !split) {
       add_sleep(was, end, cause);
-    } else if (was.state != State::running && end - now_.time > 100 * kMicrosecond && ended) {
+    } else if (was.state != State::running && was.detail != Detail::woken &&
+               end - now_.time > 100 * kMicrosecond && ended) {
       add_landmarks(was.state, end);
     }
     now_.so_far.in(was.state) += end - now_.time;
