@@ -160,8 +160,11 @@ Result<Stall> explain_in_file(const store::TraceFile& file, ThreadId thread, Tim
 
 Result<Explanation> explain_worst(const store::TraceFile& file, const Selection& selection,
                                   const StallQuery& query) {
-  auto loops = std::async(std::launch::async | std::launch::deferred,
-                          [&] { return find_jobs(file, selection, query.jobs, {.worst = query.most}); });
+  // With few threads, one pass for their loops takes about as long as ours beside it.
+  const bool many = std::ranges::count(selection.threads, 1) > 16;
+  auto loops = std::async(std::launch::async | std::launch::deferred, [&] {
+    return find_jobs(file, selection, query.jobs, {.worst = query.most}, many);
+  });
   // A few more, since slow jobs will stand for some of them.
   StallFinder finder(file.outline(), selection, query.named, 4 * query.most);
   TRY(replay(file, chunks_from(file, selection.window.start), finder));

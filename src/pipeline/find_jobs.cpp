@@ -5,7 +5,8 @@
 namespace schedwhy {
 
 Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Selection& selection,
-                                          const JobOptions& options, LoopReports::Keep keep) {
+                                          const JobOptions& options, LoopReports::Keep keep,
+                                          bool in_parallel) {
   keep.window = selection.window;
   keep.whole_trace = selection.window == file.outline().range;
   // A loop cannot be cut up in time, so each worker reads the whole file and follows its share of the
@@ -14,8 +15,8 @@ Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Se
   const ChunkSpan span = chunks_from(file, 0);
   const auto selected = static_cast<std::size_t>(std::ranges::count(selection.threads, 1));
 
-  const std::size_t workers =
-      std::clamp<std::size_t>(std::min(worthwhile_workers(file, span), selected), 1, kMostWorkers);
+  const std::size_t workers = std::clamp<std::size_t>(std::min(worthwhile_workers(file, span), selected), 1,
+                                                      in_parallel ? kMostWorkers : 1);
   const auto follow = [&](std::size_t share) -> Result<LoopReports> {
     LoopReports reports(keep);
     JobFinder finder(

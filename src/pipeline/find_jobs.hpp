@@ -9,6 +9,7 @@ namespace schedwhy {
 
 // The loops of the selected threads. They are learned from the whole trace; `keep.window` is the selection's.
 Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Selection& selection,
-                                          const JobOptions& options, LoopReports::Keep keep);
+                                          const JobOptions& options, LoopReports::Keep keep,
+                                          bool in_parallel = true);
 
 }  // namespace schedwhy
