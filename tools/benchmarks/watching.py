@@ -66,7 +66,8 @@ def flight_memory(rounds: int) -> None:
     window = max(1, rounds // 3)
     rate = 2000
     readings = (1, 2, 3, 4, 8, 13)
-    rows = [["Source", "Trigger", *(f"{count} × {window} s" for count in readings), "Threads in the last trace"]]
+    rows = [["Source", "Trigger", *(f"{count} × {window} s" for count in readings),
+             "Threads in the last trace"]]
     for source, trigger in [*((source, "--longer-than") for source in SOURCES), ("bpf", "--deadline")]:
         command = [SCHEDWHY, "record", "--quiet", "--keep-root", "--source", source, "--last", f"{window}s",
                    trigger, "900ms", "--save-at-end", "--",
