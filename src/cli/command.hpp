@@ -40,7 +40,8 @@ struct Interface {
   std::vector<std::pair<std::string, std::string>> examples;  // a command line and what it does
   Argument* file = nullptr;
   Argument* second_file = nullptr;
-  std::vector<std::string>* command = nullptr;  // everything from the first word that is not an option
+  std::vector<std::string>* command = nullptr;   // everything from the first word that is not an option
+  std::vector<std::string>* unparsed = nullptr;  // every word, for a command with another tool's syntax
 };
 
 class Command {
@@ -70,6 +71,8 @@ std::unique_ptr<Command> make_explain();
 std::unique_ptr<Command> make_check();
 std::unique_ptr<Command> make_diff();
 std::unique_ptr<Command> make_doctor();
+std::unique_ptr<Command> make_ps();
+std::unique_ptr<Command> make_top();
 
 // Fills in the interface's values. Returns false if --help was asked for instead.
 Result<bool> parse_arguments(const Interface& interface, std::vector<std::string> arguments);

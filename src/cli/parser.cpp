@@ -58,6 +58,10 @@ Result<> check_choice(const Option& option) {
 }  // namespace
 
 Result<bool> parse_arguments(const Interface& interface, std::vector<std::string> arguments) {
+  if (interface.unparsed != nullptr) {
+    *interface.unparsed = arguments;
+    return std::find(arguments.begin(), arguments.end(), "--help") == arguments.end();
+  }
   if (interface.command != nullptr) take_command(interface, arguments);
   CLI::App app;
   app.allow_extras();
