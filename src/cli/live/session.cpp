@@ -40,7 +40,8 @@ Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options) {
   TRY(options.probes.apply_to(capture, options.source, options.command));
 
   session->priority_.emplace();
-  session->opened_ = TRY(open_source(options.source.value_or("auto"), capture));
+  session->opened_ = TRY(options.open_source ? options.open_source(capture)
+                                             : open_source(options.source.value_or("auto"), capture));
   return session;
 }
 

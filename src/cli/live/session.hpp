@@ -30,6 +30,8 @@ struct LiveOptions {
   bool quiet = false;
   // For a capture that may go on for days: see CaptureOptions.
   Nanos reuse_ids_after = 0;
+  // For a command that chooses its source itself, once the targets are known.
+  std::function<Result<OpenedSource>(CaptureOptions&)> open_source;
 };
 
 // One capture, from the checks before it to the exit of its command.
