@@ -11,7 +11,9 @@
 
 namespace schedwhy {
 
+class Companion;
 class Probes;
+struct EventStream;
 
 enum class Wanted : std::uint8_t { no, if_possible, yes };
 
@@ -32,11 +34,11 @@ struct CaptureOptions {
 
   std::shared_ptr<Probes> probes = {};  // marks at functions, USDT probes and system calls
   Wanted trace_marker = Wanted::no;     // marks from ftrace's trace_marker
+  // Gives the companion that samples stacks. The caller brings it, so that the library needs no unwinder.
+  std::function<std::unique_ptr<Companion>(EventStream&)> open_sampler = {};
 
   bool has_targets() const { return !pids.empty() || !cgroups.empty() || follows_command; }
 };
-
-struct EventStream;
 
 using BatchSink = std::function<Result<>(const Batch&)>;
 
