@@ -30,24 +30,38 @@ template <class Observer>
 class Replay {
  public:
   Replay(const store::TraceFile& file, Observer& observer)
-      : file_(file), tracker_(file.outline().info.cpu_slots, observer), resumer_(tracker_) {
+      : file_(file), reader_(file), tracker_(file.outline().info.cpu_slots, observer), resumer_(tracker_) {
     tracker_.reserve_threads(file.outline().threads.size());
   }
 
   Result<> run(ChunkSpan span) {
-    store::ChunkReader reader(file_);
     for (std::size_t index = span.first; index < span.end; ++index) {
-      if (file_.chunks()[index].after_damage && (index > span.first || index == 0))
-        resumer_.skip_from(reached_);
-      resumer_.restore(*TRY(reader.open(index)));
-      while (const Batch* batch = TRY(reader.next())) {
-        tracker_.apply(*batch);
-        if (stop_at(batch->watermark)) return Ok{};
+      TRY(enter(index));
+      for (bool more = true; more;) {
+        more = TRY(step());
+        stopped_early_ = tracker_.observer.satisfied(reached_);
+        if (stopped_early_) return Ok{};
       }
-      if (stop_at(file_.chunks()[index].range.end)) return Ok{};
     }
     return Ok{};
   }
+
+  // The parts of `run`, for a caller that sets the pace. The checkpoint lasts until the next chunk.
+  Result<const Checkpoint*> enter(std::size_t index) {
+    const bool is_first = std::exchange(chunk_, &file_.chunks()[index]) == nullptr;
+    if (chunk_->after_damage && (!is_first || index == 0)) resumer_.skip_from(reached_);
+    const Checkpoint* entry = TRY(reader_.open(index));
+    resumer_.restore(*entry);
+    return entry;
+  }
+  // Applies a few more events. False once the chunk has no more.
+  Result<bool> step() {
+    const Batch* batch = TRY(reader_.next());
+    if (batch != nullptr) tracker_.apply(*batch);
+    reached_ = batch != nullptr ? batch->watermark : chunk_->range.end;
+    return batch != nullptr;
+  }
+  Nanos reached() const { return reached_; }
 
   const Tracker<Observer>& tracker() const { return tracker_; }
 
@@ -70,12 +84,9 @@ class Replay {
   }
 
  private:
-  bool stop_at(Nanos time) {
-    reached_ = time;
-    return stopped_early_ = tracker_.observer.satisfied(time);
-  }
-
   const store::TraceFile& file_;
+  store::ChunkReader reader_;
+  const store::ChunkPlace* chunk_ = nullptr;
   Tracker<Observer> tracker_;
   Resumer<Observer> resumer_;
   Nanos reached_ = 0;
