@@ -14,11 +14,12 @@ using Kind = EventKind;
 using Threads = std::vector<ThreadInfo>;
 
 constexpr std::array<std::string_view, kEventKinds + 1> kNames{
-    "switch",        "waking",   "wakeup",    "wake_new",   "migrate", "priority",
-    "loss_begin",    "loss_end", "found",     "fork",       "exec",    "rename",
-    "exit",          "snapshot", "idle_core", "gone",       "offline", "mark",
-    "marks_lost",    "settings", "throttle",  "unthrottle", "iowait",  "interrupt_begin",
-    "interrupt_end", "steal",    "quota",     "forget",     "gap"};
+    "switch",        "waking",       "wakeup",    "wake_new",   "migrate", "priority",
+    "loss_begin",    "loss_end",     "found",     "fork",       "exec",    "rename",
+    "exit",          "snapshot",     "idle_core", "gone",       "offline", "mark",
+    "marks_lost",    "settings",     "throttle",  "unthrottle", "iowait",  "interrupt_begin",
+    "interrupt_end", "steal",        "quota",     "forget",     "sample",  "samples_lost",
+    "core_begins",   "out_of_sight", "gap"};
 
 std::size_t kind_of(const Row& row) {
   return row.gap ? kEventKinds : static_cast<std::size_t>(row.event.kind);
@@ -237,7 +238,8 @@ Result<EventKinds> parse_event_kinds(const std::vector<std::string>& names) {
   // These are the recorder's bookkeeping, so they show only on request.
   if (!names.empty()) return kinds;
   kinds.set();
-  for (const Kind kind : {Kind::found, Kind::idle_core, Kind::iowait, Kind::steal, Kind::forget})
+  for (const Kind kind : {Kind::found, Kind::idle_core, Kind::iowait, Kind::steal, Kind::forget,
+                          Kind::core_begins, Kind::out_of_sight})
     kinds.reset(static_cast<std::size_t>(kind));
   return kinds;
 }

@@ -59,6 +59,7 @@ void EventBuilder::create(Tid tid, Nanos time, CpuId cpu) {
 
 // A thread that is met without its birth.
 void EventBuilder::introduce(Tid tid, Nanos time, CpuId cpu, TaskReport* report) {
+  const bool tid_is_reused = slot(tid).id != 0;
   create(tid, time, cpu);
   const ThreadId id = slot(tid).id;
   if (report != nullptr) {
@@ -68,7 +69,7 @@ void EventBuilder::introduce(Tid tid, Nanos time, CpuId cpu, TaskReport* report)
     if (tids_visible_) living_[id].info.tid = tid;
   }
   // Once a snapshot has listed all threads, a stranger is one whose birth was lost.
-  const bool older_than_trace = !first_snapshot_done_ || (!tids_visible_ && epoch_ == 1);
+  const bool older_than_trace = !tid_is_reused && (!first_snapshot_done_ || (!tids_visible_ && epoch_ == 1));
   emit({time, EventKind::found, older_than_trace, cpu, id}, {living_[id].info, {}, {}});
 }
 
@@ -304,6 +305,16 @@ void EventBuilder::rename(TaskReport task, bool by_itself) {
   if (task.tid == 0) return;
   if (by_itself && current_[task.cpu] != task.tid) follow_exec_swap(current_[task.cpu], task.tid);
   if (!slot(task.tid).ended) report(EventKind::rename, task);
+}
+
+void EventBuilder::identify(TaskReport task, bool is_current) {
+  if (is_current && current_[task.cpu] != task.tid) follow_exec_swap(current_[task.cpu], task.tid);
+  const ThreadInfo* known = info_of(task.tid);
+  if (known == nullptr) return introduce(task.tid, task.time, task.cpu, &task);
+  const ThreadInfo& seen = task.note.thread;
+  const bool new_name = !seen.name.empty() && seen.name != known->name;
+  if (new_name && !known->name.empty()) return report(EventKind::rename, task);
+  if (new_name || (seen.pid != 0 && seen.pid != known->pid)) report(EventKind::found, task, 0, 1);
 }
 
 void EventBuilder::exit(TaskReport task, Nanos counters_age) {

@@ -65,7 +65,18 @@ class EventBuilder {
 
   // One that names no thread of its process counts as lost.
   void mark(const MarkReport& mark);
-  void lose_marks(Nanos time, std::uint32_t count);
+  void lose_marks(Nanos time, std::uint32_t count) { count_loss(EventKind::marks_lost, time, count); }
+  void sample(const SampleReport& sample);
+  void lose_samples(Nanos time, std::uint32_t count) { count_loss(EventKind::samples_lost, time, count); }
+  // For a source that knows the living thread itself. The report's ids do not matter.
+  void mark_of(Tid tid, const MarkReport& mark);
+  void sample_of(Tid tid, const SampleReport& sample);
+
+  // For other tools' files, which say who a thread is in passing. `is_current`: it is on the report's core.
+  void identify(TaskReport task, bool is_current);
+  void core_begins(Nanos time, CpuId cpu) { emit({time, EventKind::core_begins, 0, cpu}); }
+  void out_of_sight(Nanos time, Tid tid);
+
   void settings(TaskReport task);
   // By the ids that the user sees. What is empty stays as it was.
   void sampled_settings(Nanos time, const ThreadInfo& seen);
@@ -152,6 +163,7 @@ class EventBuilder {
   void report(EventKind kind, TaskReport& task, std::uint32_t other = 0, std::uint8_t detail = 0);
   ThreadId take_id(Nanos time);
   void sweep();
+  void count_loss(EventKind kind, Nanos time, std::uint32_t count);
   void begin_wait(Slot& thread, CpuId cpu, Nanos time);
   void follow_throttles(const Event& event, Slot* leaving, const Slot* entering);
   void review_queue(Nanos time, CpuId cpu);

@@ -39,18 +39,38 @@ Tid EventBuilder::find_by_user_ids(std::uint32_t pid, std::uint32_t tid, bool ow
 void EventBuilder::mark(const MarkReport& mark) {
   const Tid tid = find_by_user_ids(mark.pid, mark.tid, mark.own_tid);
   if (tid == 0) return lose_marks(mark.time, 1);
+  mark_of(tid, mark);
+}
+
+void EventBuilder::mark_of(Tid tid, const MarkReport& mark) {
   Event event{mark.time,     EventKind::mark, mark_detail(mark.kind, mark.origin),
               slot(tid).cpu, slot(tid).id,    batch_.intern(mark.text)};
   if (mark.kind == MarkKind::counter) event.arg = batch_.add_values({&mark.value, 1});
   emit(event);
 }
 
-void EventBuilder::lose_marks(Nanos time, std::uint32_t count) {
+void EventBuilder::sample(const SampleReport& sample) {
+  const Tid tid = find_by_user_ids(sample.pid, sample.tid, false);
+  if (tid == 0 && sample.tid != 0) return lose_samples(sample.time, 1);
+  sample_of(tid, sample);
+}
+
+void EventBuilder::sample_of(Tid tid, const SampleReport& sample) {
+  emit({sample.time, EventKind::sample, sample.flags, sample.cpu, tid == 0 ? kIdle : slot(tid).id,
+        sample.stack, sample.weight});
+}
+
+void EventBuilder::out_of_sight(Nanos time, Tid tid) {
+  const Slot& thread = slot(tid);
+  if (thread.id != 0 && !thread.ended) emit({time, EventKind::out_of_sight, 0, thread.cpu, thread.id});
+}
+
+void EventBuilder::count_loss(EventKind kind, Nanos time, std::uint32_t count) {
   Event* last = batch_.events.empty() ? nullptr : &batch_.events.back();
-  if (last != nullptr && last->kind == EventKind::marks_lost && last->arg <= UINT32_MAX - count) {
+  if (last != nullptr && last->kind == kind && last->arg <= UINT32_MAX - count) {
     last->arg += count;
   } else {
-    emit({std::max(time, batch_.watermark), EventKind::marks_lost, 0, 0, 0, 0, count});
+    emit({std::max(time, batch_.watermark), kind, 0, 0, 0, 0, count});
   }
 }
 

@@ -10,35 +10,49 @@
 
 namespace schedwhy {
 
+// Reports that come by the thousand, in any order, and leave in the order of their times.
+template <class Report>
+class Lane {
+ public:
+  void add(std::vector<Report> reports) {
+    const auto earlier = [](const Report& a, const Report& b) { return a.time < b.time; };
+    if (!std::ranges::is_sorted(reports, earlier)) std::ranges::stable_sort(reports, earlier);
+    waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(std::exchange(next_, 0)));
+    const auto added = waiting_.insert(waiting_.end(), std::make_move_iterator(reports.begin()),
+                                       std::make_move_iterator(reports.end()));
+    std::inplace_merge(waiting_.begin(), added, waiting_.end(), earlier);
+  }
+  Nanos next_time() const { return next_ < waiting_.size() ? waiting_[next_].time : kEndOfTime; }
+  const Report& take() { return waiting_[next_++]; }
+
+ private:
+  std::vector<Report> waiting_;
+  std::size_t next_ = 0;
+};
+
 // Events that come by a side door, such as snapshots and losses. Each waits for its moment in the stream.
 class RareEvents {
  public:
   using Action = std::function<void(EventBuilder&)>;
 
   void add(Nanos time, Action action) { actions_.emplace(time, std::move(action)); }
-  // In any order. They come by the thousand, so they have a lane of their own.
-  void add_marks(std::vector<MarkReport> marks) {
-    const auto earlier = [](const MarkReport& a, const MarkReport& b) { return a.time < b.time; };
-    if (!std::ranges::is_sorted(marks, earlier)) std::ranges::stable_sort(marks, earlier);
-    marks_.erase(marks_.begin(), marks_.begin() + static_cast<std::ptrdiff_t>(std::exchange(next_mark_, 0)));
-    const auto added = marks_.insert(marks_.end(), std::make_move_iterator(marks.begin()),
-                                     std::make_move_iterator(marks.end()));
-    std::inplace_merge(marks_.begin(), added, marks_.end(), earlier);
-  }
+  void add_marks(std::vector<MarkReport> marks) { marks_.add(std::move(marks)); }
+  void add_samples(std::vector<SampleReport> samples) { samples_.add(std::move(samples)); }
 
-  Nanos next_time() const { return std::min(next_action_time(), next_mark_time()); }
+  Nanos next_time() const { return std::min({next_action_time(), marks_.next_time(), samples_.next_time()}); }
   void emit_next(EventBuilder& builder) {
-    if (next_mark_time() < next_action_time()) return builder.mark(marks_[next_mark_++]);
-    actions_.extract(actions_.begin()).mapped()(builder);
+    const Nanos time = next_time();
+    if (next_action_time() == time) return actions_.extract(actions_.begin()).mapped()(builder);
+    if (marks_.next_time() == time) return builder.mark(marks_.take());
+    builder.sample(samples_.take());
   }
 
  private:
   Nanos next_action_time() const { return actions_.empty() ? kEndOfTime : actions_.begin()->first; }
-  Nanos next_mark_time() const { return next_mark_ < marks_.size() ? marks_[next_mark_].time : kEndOfTime; }
 
   std::multimap<Nanos, Action> actions_;
-  std::vector<MarkReport> marks_;
-  std::size_t next_mark_ = 0;
+  Lane<MarkReport> marks_;
+  Lane<SampleReport> samples_;
 };
 
 // Bounds the memory of a batch, however far the reader has fallen behind.

@@ -32,4 +32,14 @@ struct MarkReport {
   double value = 0;  // of a counter
 };
 
+struct SampleReport {
+  Nanos time = 0;
+  CpuId cpu = 0;
+  std::uint8_t flags = 0;  // as in the event
+  std::uint32_t pid = 0;   // as the recorder sees them; 0 for idle
+  std::uint32_t tid = 0;
+  std::uint32_t stack = 0;  // in the table that the builder's batch points at
+  std::uint32_t weight = 0;
+};
+
 }  // namespace schedwhy

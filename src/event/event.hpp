@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -44,8 +45,18 @@ enum class EventKind : std::uint8_t {
   steal,            // -         µs sampled     µs stolen          -
   quota,            // -         text: cgroup   values: QuotaReport
   forget,           // long dead -              -                  -   (its id goes to a new thread)
+  sample,           //  or kIdle  StackId        weight             kLeavingCore, kStackCutShort, kCoreUnseen
+  samples_lost,     //  -         -              how many           -
+  core_begins,      //  -         -              -                  -   (nothing of `cpu` was recorded before)
+  out_of_sight,     //  queued    -              -                  -   (it has run, but no event showed that)
 };
-constexpr int kEventKinds = static_cast<int>(EventKind::forget) + 1;
+constexpr int kEventKinds = static_cast<int>(EventKind::out_of_sight) + 1;
+
+// The stack with which the thread left its core. It has no weight: the switches tell how long it stayed off.
+constexpr std::uint8_t kLeavingCore = 1;
+// The unwinding stopped before the thread's first function.
+constexpr std::uint8_t kStackCutShort = 2;
+constexpr std::uint8_t kCoreUnseen = 4;
 
 // The kind of system call that a thread went to sleep in.
 enum class WaitCall : std::uint8_t {
@@ -146,6 +157,8 @@ struct Event {
   // Whether it ends a queued interval, but not the wait.
   bool splits_wait() const { return kind == EventKind::throttle || kind == EventKind::unthrottle; }
   bool is_about_thread() const {
+    if (kind >= EventKind::sample)
+      return kind == EventKind::out_of_sight || (kind == EventKind::sample && thread != kIdle);
     return kind != EventKind::loss_begin && kind != EventKind::loss_end && kind != EventKind::idle_core &&
            kind != EventKind::offline && kind != EventKind::marks_lost &&
            (kind < EventKind::interrupt_begin || kind > EventKind::quota);
@@ -158,6 +171,8 @@ struct Event {
   bool operator==(const Event&) const = default;
 };
 
+struct StackTable;
+
 // Events of all cores, in time order.
 struct Batch {
   std::vector<Event> events;
@@ -167,6 +182,8 @@ struct Batch {
 
   std::vector<std::string> texts;  // untrusted bytes
   std::vector<double> values;
+  // The same for all batches of a trace. Null until a source has samples; `clear` keeps it.
+  std::shared_ptr<const StackTable> stacks;
   std::unordered_map<std::string, std::uint32_t> text_places;  // for `intern` alone
 
   std::uint32_t intern(const std::string& text);

@@ -21,6 +21,9 @@ struct Sight {
   bool settings = false;    // each change of affinity and cgroup, likewise
   bool interrupts = false;  // when each began and ended
   bool steal = false;
+  // What only some other tools' files lack.
+  bool lacks_reasons = false;   // whether a thread that left its core was still runnable
+  bool guesses_wakers = false;  // a waker may be a bystander that an interrupt found on the core
 
   bool operator==(const Sight&) const = default;
 };
@@ -30,6 +33,17 @@ struct InterruptName {
   std::string name;
 
   bool operator==(const InterruptName&) const = default;
+};
+
+// How stacks were sampled.
+struct Sampling {
+  std::string event;            // perf's name, such as "cycles". Empty where there are no samples.
+  std::uint32_t frequency = 0;  // a second; 0 if not known
+  bool weighs_time = false;     // a weight is in nanoseconds, and not a number of events
+  bool off_core = false;        // also as a target leaves its core
+  bool kernel = false;          // also in the kernel
+
+  bool operator==(const Sampling&) const = default;
 };
 
 // What is known of a trace when it starts.
@@ -53,6 +67,9 @@ struct TraceInfo {
   // Real-time threads may have so much of each period on a core. 0 where no limit is known.
   Nanos real_time_runtime = 0;
   Nanos real_time_period = 0;
+  Sampling sampling;
+  bool imported = false;              // from another tool's file, whose format `source` names
+  std::vector<std::string> warnings;  // about that file, for each reader to see
 
   bool operator==(const TraceInfo&) const = default;
 };
@@ -66,6 +83,8 @@ struct EventCounts {
 
   std::int64_t marks = 0;
   std::int64_t lost_marks = 0;
+  std::int64_t samples = 0;  // on a core, and on leaving one
+  std::int64_t lost_samples = 0;
 
   // A loss counts even when it is reported outside the trace's range.
   void add(const Event& event, bool in_range) {
@@ -79,6 +98,10 @@ struct EventCounts {
       marks += in_range ? 1 : 0;
     } else if (event.kind == EventKind::marks_lost) {
       lost_marks += event.arg;
+    } else if (event.kind == EventKind::sample) {
+      samples += in_range ? 1 : 0;
+    } else if (event.kind == EventKind::samples_lost) {
+      lost_samples += event.arg;
     }
   }
 
@@ -90,6 +113,8 @@ struct EventCounts {
     late_events += other.late_events;
     marks += other.marks;
     lost_marks += other.lost_marks;
+    samples += other.samples;
+    lost_samples += other.lost_samples;
     return *this;
   }
   bool operator==(const EventCounts&) const = default;

@@ -14,9 +14,10 @@ struct TraceOutline {
   TimeRange range;
   CpuSet cpus;  // those online at the start, and any that switched later
   EventCounts counts;
-  bool complete = false;            // false for a file that was cut short
-  std::vector<TimeRange> damaged;   // stretches of time whose chunks are unreadable
-  std::vector<ThreadInfo> threads;  // by ThreadId, so the first few are blank
+  bool complete = false;                     // false for a file that was cut short
+  std::vector<TimeRange> damaged;            // stretches of time whose chunks are unreadable
+  std::vector<ThreadInfo> threads;           // by ThreadId, so the first few are blank
+  std::shared_ptr<const StackTable> stacks;  // of a file, never null
 
   struct FormerSettings {
     Nanos until = 0;  // the end of the chunk in which they changed

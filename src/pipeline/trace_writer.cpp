@@ -53,6 +53,7 @@ inline void TraceWriter::append(const Event& event, const Batch& batch) {
 
 Result<> TraceWriter::add(const Batch& batch) {
   counter_.counts.late_events += batch.late_events;
+  if (batch.stacks) chunk_.batch.stacks = batch.stacks;
   for (const Event& event : batch.events) {
     // A note or a text takes about as much memory as sixteen events.
     if (chunk_.batch.events.size() + 16 * (chunk_.batch.notes.size() + chunk_.batch.texts.size()) >=
@@ -65,10 +66,10 @@ Result<> TraceWriter::add(const Batch& batch) {
   return Ok{};
 }
 
-Result<> TraceWriter::close() {
+Result<> TraceWriter::close(bool complete) {
   if (counter_.range.end == kEndOfTime) set_end(watermark());
   TRY(flush(std::max(watermark(), counter_.range.end), true));
-  return writer_.close(counter_.range.end);
+  return complete ? writer_.close(counter_.range.end) : Ok{};
 }
 
 // The tracker is one chunk behind the events, so it still holds the state at this chunk's start.

@@ -23,7 +23,8 @@ class TraceWriter {
   Result<> add(const Batch& batch);
   // Events from this time on no longer count. It is known before the last of them have arrived.
   void set_end(Nanos end) { counter_.range.end = end; }
-  Result<> close();
+  // A trace that is not complete reads as one that was cut short.
+  Result<> close(bool complete = true);
 
   // Writes the chunk that is under way now, or gives it a full checkpoint whenever it is written.
   Result<> end_chunk() { return flush(watermark(), false); }

@@ -201,6 +201,13 @@ class Tracker : public Ledger<Observer> {
       case EventKind::idle_core:
         if (cores[event.cpu].holder == kUnswitched) cores[event.cpu].holder = kIdle;
         return;
+      case EventKind::core_begins:
+        if (cores[event.cpu].holder == kUnswitched) hand_over(event.cpu, kUnswitched, event.time);
+        return;
+      case EventKind::out_of_sight:
+        if (thread.state != State::queued) return;
+        doubt(event.thread, event.time, Detail::gap);
+        return observer.on_gap(event);
       case EventKind::offline:
         // It is noticed late, but it went down right after its last switch: the one to the thread that takes
         // it down, whose own end no event reports.

@@ -17,7 +17,7 @@ constexpr std::size_t kFileHeaderSize = 16;
 constexpr std::size_t kBlockHeaderSize = 24;
 constexpr std::size_t kMaxBlockSize = std::size_t{256} << 20;
 
-enum class BlockKind : std::uint32_t { opening = 1, chunk = 2, closing = 3 };
+enum class BlockKind : std::uint32_t { opening = 1, chunk = 2, closing = 3, stacks = 4 };
 
 std::string file_header();
 // Explains what the file is instead, where that can be told. The message continues "FILE ...".

@@ -1,5 +1,7 @@
 #include "store/columns.hpp"
 
+#include "event/stacks.hpp"
+
 namespace schedwhy::store {
 namespace {
 
@@ -197,6 +199,9 @@ bool ColumnDecoder::decode_rest(Event& event, std::span<const ThreadId> ids, con
   if (event.has_text() && event.other >= batch.texts.size()) return false;
   if (const std::uint64_t count = event.value_count(); count > 0 && event.arg + count > batch.values.size())
     return false;
+  // The block that held this stack is damaged.
+  if (event.kind == EventKind::sample && (!batch.stacks || event.other >= batch.stacks->nodes.size()))
+    event.other = kNoStack;
   event.thread = ids[event.thread];
   return is_thread(event.thread) == event.is_about_thread();
 }

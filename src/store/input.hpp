@@ -1,15 +1,13 @@
 #pragma once
 
-#include <string>
-
+#include "store/input_file.hpp"
 #include "store/reader.hpp"
+#include "store/scratch_file.hpp"
 
 namespace schedwhy::store {
 
-// Opens a trace by path, or from stdin for "-". A pipe or a gzip file is first copied to a nameless file.
+// Opens a trace of ours by path, or from stdin for "-".
 Result<TraceFile> open_trace(const std::string& path);
-
-// A private file in $TMPDIR that vanishes when it is closed.
-Result<Descriptor> create_scratch_file();
+Result<TraceFile> open_trace(InputFile& input);
 
 }  // namespace schedwhy::store

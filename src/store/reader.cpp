@@ -7,6 +7,7 @@
 
 #include "store/blocks.hpp"
 #include "store/columns.hpp"
+#include "store/stack_blocks.hpp"
 
 namespace schedwhy::store {
 namespace {
@@ -67,6 +68,7 @@ class TraceFile::Scan {
  private:
   bool take(const BlockPlace& block, std::string_view payload) {
     if (block.kind == BlockKind::chunk) return take_chunk(block, payload);
+    if (block.kind == BlockKind::stacks) return stacks_.take(payload, block.offset, sections_.decompressor);
     Closing closing;
     if (block.kind == BlockKind::opening) {
       if (has_info_ || !decode(payload, closing.info) || !valid(closing.info)) return false;
@@ -124,6 +126,7 @@ class TraceFile::Scan {
   }
 
   void finish() {
+    outline_.stacks = stacks_.finish();
     for (const CpuId cpu : std::exchange(outline_.cpus, outline_.info.online).list()) {
       if (cpu < outline_.info.cpu_slots) outline_.cpus.add(cpu);
     }
@@ -152,6 +155,7 @@ class TraceFile::Scan {
   TraceFile& file_;
   TraceOutline& outline_;
   SectionReader sections_;
+  StackBlockReader stacks_;
   std::unordered_map<ThreadId, std::string> identities_;
   const std::string blank_identity_ = encode(ThreadInfo());
   decltype(TraceOutline::former_settings) former_settings_;  // by stored id
@@ -184,7 +188,9 @@ struct ChunkReader::Buffers {
   List<ThreadId> ids;  // by place
 };
 
-ChunkReader::ChunkReader(const TraceFile& file) : file_(file), buffers_(std::make_unique<Buffers>()) {}
+ChunkReader::ChunkReader(const TraceFile& file) : file_(file), buffers_(std::make_unique<Buffers>()) {
+  batch_.stacks = file.outline_.stacks;
+}
 ChunkReader::~ChunkReader() = default;
 
 Result<const Checkpoint*> ChunkReader::open(std::size_t index) {

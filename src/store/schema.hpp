@@ -162,6 +162,8 @@ struct Fields<Sight> {
     field(7, m.settings);
     field(8, m.interrupts);
     field(9, m.steal);
+    field(10, m.lacks_reasons);
+    field(11, m.guesses_wakers);
   }
 };
 
@@ -178,6 +180,17 @@ struct Fields<Extras> {
   static void each(auto& m, auto field) {
     field(1, m.texts);
     field(2, m.values);
+  }
+};
+
+template <>
+struct Fields<Sampling> {
+  static void each(auto& m, auto field) {
+    field(1, m.event);
+    field(2, m.frequency);
+    field(3, m.weighs_time);
+    field(4, m.off_core);
+    field(5, m.kernel);
   }
 };
 
@@ -200,6 +213,9 @@ struct Fields<TraceInfo> {
     field(14, m.interrupts);
     field(15, m.real_time_runtime);
     field(16, m.real_time_period);
+    field(17, m.sampling);
+    field(18, m.imported);
+    field(19, m.warnings);
   }
 };
 
@@ -213,6 +229,8 @@ struct Fields<EventCounts> {
     field(5, m.late_events);
     field(6, m.marks);
     field(7, m.lost_marks);
+    field(8, m.samples);
+    field(9, m.lost_samples);
   }
 };
 

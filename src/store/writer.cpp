@@ -5,12 +5,14 @@
 #include "base/descriptor.hpp"
 #include "store/blocks.hpp"
 #include "store/columns.hpp"
+#include "store/stack_blocks.hpp"
 
 namespace schedwhy::store {
 
 struct Writer::Coders {
   Compressor compressor;
   ColumnEncoder columns;
+  StackBlockWriter stacks;
 };
 
 BlockSink sink_to(int fd) {
@@ -46,7 +48,14 @@ inline void Writer::give_place(ThreadId& id) {
   id = place_of_[id];
 }
 
+Result<> Writer::write_stacks(const StackTable& stacks) {
+  for (std::string block; !(block = coders_->stacks.next(stacks, coders_->compressor)).empty();)
+    TRY(append(make_block(BlockKind::stacks, block)));
+  return Ok{};
+}
+
 Result<> Writer::write(Chunk& chunk, const Identities& identities) {
+  if (chunk.batch.stacks) TRY(write_stacks(*chunk.batch.stacks));
   for (const ThreadId id : ids_) place_of_[id] = 0;
   ids_.clear();
   each_thread_id(chunk.entry, [this](ThreadId& id) { give_place(id); });

@@ -28,6 +28,8 @@ class Writer {
   Result<> open(const TraceInfo& info);
   // Renumbers the chunk's threads in place, so the chunk is of no use afterwards.
   Result<> write(Chunk& chunk, const Identities& identities);
+  // What the table has gained since the last call. `write` does so for the table of its chunk.
+  Result<> write_stacks(const StackTable& stacks);
   // A block that another Writer of the same capture has made.
   Result<> append(std::string_view bytes, const Chunk* chunk = nullptr);
   Result<> close(Nanos end);

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace schedwhy {
+
+using StackId = std::uint32_t;
+using LocationId = std::uint32_t;
+using ModuleId = std::uint32_t;
+using TextId = std::uint32_t;
+
+constexpr StackId kNoStack = 0;
+constexpr std::size_t kDeepestStack = 1024;
+
+// Every stack of one trace. It only grows, and entry 0 of each list stands for "not known".
+struct StackTable {
+  struct Module {
+    TextId path = 0;
+    TextId build_id = 0;  // in hex
+    bool kernel = false;
+  };
+  struct Location {
+    ModuleId module = 0;
+    std::uint64_t offset = 0;  // in the file; the address where there is no file
+  };
+  struct Frame {
+    TextId function = 0;
+    TextId file = 0;
+    std::uint32_t line = 0;
+  };
+  // Innermost first: all but the last are inlined. Empty for an address with no symbol.
+  struct Symbol {
+    std::vector<Frame> frames;
+  };
+  // A stack is its innermost node. A caller comes before its callees in the list.
+  struct Node {
+    StackId caller = kNoStack;
+    LocationId location = 0;
+  };
+
+  const std::vector<Frame>& frames_of(LocationId location) const {
+    return symbols[location < symbols.size() ? location : 0].frames;
+  }
+
+  std::vector<std::string> texts = {""};  // untrusted bytes
+  std::vector<Module> modules = {Module()};
+  std::vector<Location> locations = {Location()};
+  std::vector<Symbol> symbols = {
+      Symbol()};  // by location. They are slow to find, so this list may lag behind.
+  std::vector<Node> nodes = {Node()};
+};
+
+// Fills a table, with each entry once.
+class StackInterner {
+ public:
+  TextId text(std::string_view text);
+  ModuleId module(std::string_view path, std::string_view build_id, bool kernel);
+  LocationId location(ModuleId module, std::uint64_t offset);
+  // For a source that has names and no addresses to trust. Not to be mixed with `add_symbol`.
+  LocationId location(ModuleId module, std::uint64_t offset, StackTable::Symbol symbol);
+  // From the outermost frame inwards, starting with kNoStack. Frames past kDeepestStack are left out.
+  StackId push(StackId caller, LocationId location);
+
+  // The first location that `add_symbol` has not been called for, or the number of locations.
+  LocationId next_without_symbol() const { return static_cast<LocationId>(table_->symbols.size()); }
+  void add_symbol(StackTable::Symbol symbol) { table_->symbols.push_back(std::move(symbol)); }
+
+  std::shared_ptr<const StackTable> table() const { return table_; }
+
+ private:
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  struct Place {
+    ModuleId module;
+    TextId function;
+    std::uint64_t offset;
+    bool operator==(const Place&) const = default;
+  };
+  struct PlaceHash {
+    std::size_t operator()(const Place& place) const {
+      return std::hash<std::uint64_t>()(place.offset ^ (std::uint64_t{place.module} << 40) ^
+                                        (std::uint64_t{place.function} * 0x9e3779b1));
+    }
+  };
+
+  LocationId intern(Place place);
+
+  std::shared_ptr<StackTable> table_ = std::make_shared<StackTable>();
+  std::unordered_map<std::string, TextId, TextHash, std::equal_to<>> texts_;
+  std::map<std::tuple<TextId, TextId, bool>, ModuleId> modules_;
+  std::unordered_map<Place, LocationId, PlaceHash> locations_;
+  std::unordered_map<std::uint64_t, StackId> nodes_;
+  std::vector<std::uint16_t> depths_{0};  // by stack
+};
+
+}  // namespace schedwhy
