@@ -1,6 +1,7 @@
 // The only file that includes CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
 
+#include "base/nearest_names.hpp"
 #include "base/strings.hpp"
 #include "cli/command.hpp"
 
@@ -55,6 +56,18 @@ Result<> check_choice(const Option& option) {
                      CLI::detail::join(option.choices, ", ") + ".");
 }
 
+Error unknown_option(const Interface& interface, const std::string& word) {
+  // Every letter is one slip from every other, so only long names are compared.
+  std::vector<std::string> names;
+  for (const Option& option : interface.options) {
+    for (const std::string_view name : split(option.names, ',')) {
+      if (name.starts_with("--") && word.starts_with("--")) names.emplace_back(name);
+    }
+  }
+  return usage_error("There is no option " + word + "." +
+                     did_you_mean(nearest_names(split_once(word, '=').first, names, 2)));
+}
+
 }  // namespace
 
 Result<bool> parse_arguments(const Interface& interface, std::vector<std::string> arguments) {
@@ -85,10 +98,9 @@ Result<bool> parse_arguments(const Interface& interface, std::vector<std::string
   }
   for (const std::string& extra : app.remaining()) {
     if (extra == "--") continue;
-    return usage_error(extra.starts_with('-')
-                           ? "There is no option " + extra + "."
-                           : "'" + extra + "' is one argument too many." +
-                                 (interface.command != nullptr ? " A command goes after --." : ""));
+    if (extra.starts_with('-')) return unknown_option(interface, extra);
+    return usage_error("'" + extra + "' is one argument too many." +
+                       (interface.command != nullptr ? " A command goes after --." : ""));
   }
   for (const Option& option : interface.options) TRY(check_choice(option));
   return true;
