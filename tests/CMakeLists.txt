@@ -30,6 +30,17 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm")
   target_compile_options(probed_library PRIVATE -marm)
 endif()
 
+# A program to sample, once as it is usually built and once with frame pointers. C++ has Arm's tables anyway.
+add_library(profiled_plugin MODULE profiled/plugin.cpp)
+foreach(variant profiled profiled_fp)
+  add_executable(${variant} profiled/main.cpp)
+  target_include_directories(${variant} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${variant} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  add_dependencies(${variant} profiled_plugin)
+endforeach()
+target_compile_options(profiled PRIVATE -O2 -g -fomit-frame-pointer)
+target_compile_options(profiled_fp PRIVATE -O2 -fno-omit-frame-pointer)
+
 function(test_program name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   set(left_out ${sources})
@@ -39,7 +50,7 @@ function(test_program name)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support GTest::gtest_main ${ARGN})
   target_precompile_headers(${name}_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <filesystem>)
-  add_dependencies(${name}_tests schedwhy workload probed)
+  add_dependencies(${name}_tests schedwhy workload probed profiled profiled_fp)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 180)
 endfunction()
 
@@ -49,7 +60,7 @@ target_include_directories(live_tests PRIVATE ${PROJECT_SOURCE_DIR}/include)
 
 if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
   # Needs no privilege: constructed traces, the commands that read them, and the decoders.
-  test_program(unit GTest::gmock schedwhy_pipeline)
+  test_program(unit GTest::gmock schedwhy_pipeline schedwhy_unwind)
   target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 endif()
 

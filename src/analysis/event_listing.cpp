@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/profile/functions.hpp"
 #include "analysis/thread_fields.hpp"
 #include "event/names.hpp"
 #include "render/figures.hpp"
@@ -79,6 +80,9 @@ std::string details(const Threads& threads, const Row& row) {
     case Kind::gone: return "ended; the exact time was not seen";
     case Kind::mark: return row.mark->describe();
     case Kind::marks_lost: return format_quantity(event.arg, "marker") + " lost";
+    case Kind::sample:
+      return ((event.detail & kLeavingCore) != 0 ? "leaves its core in " : "in ") + std::string(row.text);
+    case Kind::samples_lost: return format_quantity(event.arg, "sample") + " lost";
     case Kind::settings:
       return fmt::format("affinity {}, cgroup {}", row.note->thread.affinity.to_string(),
                          row.note->thread.cgroup);
@@ -204,6 +208,8 @@ Columns<Row> event_columns(const Threads& threads, const Sight& sees) {
        [sees](const Row& row) {
          const bool placeless = (is(row, Kind::mark) && !sees.switches) || is(row, Kind::found) ||
                                 is(row, Kind::gone) || is(row, Kind::quota) || is(row, Kind::marks_lost) ||
+                                is(row, Kind::samples_lost) ||
+                                (is(row, Kind::sample) && (row.event.detail & kCoreUnseen) != 0) ||
                                 (is(row, Kind::loss_end) && (row.event.detail & kUnplaced) != 0);
          return placeless ? Value(Unseen{}) : Id{row.event.cpu};
        }},
@@ -219,7 +225,13 @@ Columns<Row> event_columns(const Threads& threads, const Sight& sees) {
          party_columns(threads, {"parent_pid", "parent_tid", "parent_name"}, other_of(Kind::fork)) +
          waker_columns<Row>(threads, waker_of) + detail_columns() +
          mark_columns<Row>([](const Row& row) { return row.mark ? &*row.mark : nullptr; }) +
-         Columns<Row>{{{.heading = "DETAILS", .left = true},
+         Columns<Row>{where(
+                          "function", [](const Row& row) { return is(row, Kind::sample); },
+                          [](const Row& row) { return std::string(row.text); }),
+                      where(
+                          "lost_samples", [](const Row& row) { return is(row, Kind::samples_lost); },
+                          [](const Row& row) { return Count{row.event.arg}; }),
+                      {{.heading = "DETAILS", .left = true},
                        [&threads](const Row& row) { return details(threads, row); }}};
 }
 
@@ -262,6 +274,14 @@ EventListing::EventListing(const TraceOutline& trace, const Selection& selection
 void EventListing::on_event(const Event& event, const Batch& batch) {
   const ThreadNote* note = event.has_note() ? &batch.notes[event.arg] : nullptr;
   if (note != nullptr && !note->thread.name.empty()) threads_[event.thread] = note->thread;
+  if (event.kind == Kind::sample && kinds_.test(static_cast<std::size_t>(Kind::sample))) {
+    const StackTable& stacks = *trace_.stacks;
+    const LocationId innermost = stacks.nodes[event.other].location;
+    const std::vector<StackTable::Frame>& frames = stacks.frames_of(innermost);
+    return show(
+        {event, note, false, &batch,
+         frames.empty() ? name_without_symbol(stacks, innermost) : stacks.texts[frames.back().function]});
+  }
   show({event, note, false, &batch, event.has_text() ? std::string_view(batch.texts[event.other]) : ""});
 }
 

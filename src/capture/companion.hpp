@@ -25,6 +25,8 @@ class Companion {
   virtual void see(const Batch& /*batch*/) {}
   // Before the source stops: the last chance to add anything.
   virtual void stop(Nanos now) { poll(now); }
+  // After the source has stopped, when slow work loses no events.
+  virtual void finish() {}
 
   virtual std::vector<std::string> take_warnings() { return {}; }
 };

@@ -42,7 +42,9 @@ class Accompanied final : public Source {
     const Nanos now = monotonic_now();
     for (const auto& companion : companions_) companion->stop(now);
     stream().hold_back_from = kEndOfTime;
-    return source_->stop(showing(sink));
+    TRY(source_->stop(showing(sink)));
+    for (const auto& companion : companions_) companion->finish();
+    return Ok{};
   }
 
   EventStream& stream() override { return source_->stream(); }
@@ -76,6 +78,7 @@ Result<std::unique_ptr<Source>> add_companions(std::unique_ptr<Source> source,
   for (const OpenCompanion open : kCompanions) {
     if (auto companion = TRY(open(source->stream(), options))) companions.push_back(std::move(companion));
   }
+  if (options.open_sampler) companions.push_back(TRY(options.open_sampler(source->stream(), options)));
   return std::unique_ptr<Source>(std::make_unique<Accompanied>(std::move(source), std::move(companions)));
 }
 

@@ -35,7 +35,7 @@ struct CaptureOptions {
   std::shared_ptr<Probes> probes = {};  // marks at functions, USDT probes and system calls
   Wanted trace_marker = Wanted::no;     // marks from ftrace's trace_marker
   // Gives the companion that samples stacks. The caller brings it, so that the library needs no unwinder.
-  std::function<std::unique_ptr<Companion>(EventStream&)> open_sampler = {};
+  std::function<Result<std::unique_ptr<Companion>>(EventStream&, const CaptureOptions&)> open_sampler = {};
 
   bool has_targets() const { return !pids.empty() || !cgroups.empty() || follows_command; }
 };

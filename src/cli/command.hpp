@@ -30,6 +30,9 @@ struct Option {
   std::string help;
   std::variant<bool*, Argument*, std::vector<std::string>*> value;
   std::vector<std::string> choices = {};
+  // For a value that may be left out: whether the next word is one, and what stands for it otherwise.
+  bool (*is_value)(std::string_view) = nullptr;
+  std::string implied = {};
 };
 
 // All that --help says of a command, and where its arguments go.
@@ -73,6 +76,10 @@ std::unique_ptr<Command> make_diff();
 std::unique_ptr<Command> make_doctor();
 std::unique_ptr<Command> make_ps();
 std::unique_ptr<Command> make_top();
+std::unique_ptr<Command> make_stat();
+std::unique_ptr<Command> make_report();
+std::unique_ptr<Command> make_export();
+std::unique_ptr<Command> make_sql();
 
 // Fills in the interface's values. Returns false if --help was asked for instead.
 Result<bool> parse_arguments(const Interface& interface, std::vector<std::string> arguments);

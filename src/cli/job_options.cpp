@@ -1,5 +1,6 @@
 #include "cli/job_options.hpp"
 
+#include "base/strings.hpp"
 #include "cli/arguments.hpp"
 
 namespace schedwhy::cli {
@@ -36,6 +37,11 @@ Result<JobOptions> JobArguments::options() const {
   if (marks_are) options.marks_are_starts = marks_are == "start";
   if (deadline) options.deadline = TRY(parse_deadline(*deadline));
   return options;
+}
+
+Result<std::int64_t> parse_job_number(const std::string& text) {
+  if (const auto number = parse_number<std::int64_t>(text); number > 0) return *number;
+  return usage_error("--job: '" + text + "' is not a job's number. They start at 1.");
 }
 
 }  // namespace schedwhy::cli

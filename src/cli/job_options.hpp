@@ -19,4 +19,7 @@ struct JobArguments {
   bool infer = false;
 };
 
+// The value of --job.
+Result<std::int64_t> parse_job_number(const std::string& text);
+
 }  // namespace schedwhy::cli

@@ -24,6 +24,11 @@ constexpr std::array kCommands{
     CommandEntry{"watch", "Scheduling as it happens; a line whenever a thread is queued", make_watch},
     CommandEntry{"check", "Limits for CI, on a trace or a command", make_check},
     CommandEntry{"diff", "What changed for each thread between two runs", make_diff},
+    CommandEntry{"top", "Processes as top shows them, and how long each waits for a core", make_top},
+    CommandEntry{"ps", "Processes as ps lists them, with scheduling columns", make_ps},
+    CommandEntry{"stat", "Counters as perf stat has them, and the time spent waiting for a core", make_stat},
+    CommandEntry{"report", "Where the time went by function, on and off the cores", make_report},
+    CommandEntry{"export", "A trace in another tool's format, or a slice of it", make_export},
     CommandEntry{"mark", "A marker from a shell script", make_mark},
     CommandEntry{"doctor", "What works on this machine, and how to get more", make_doctor},
 };

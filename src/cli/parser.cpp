@@ -8,19 +8,30 @@
 namespace schedwhy::cli {
 namespace {
 
-// Whether the next word is this option's value. In "-ao", the last letter decides.
-bool wants_next_word(const Interface& interface, const std::string& word) {
-  const auto takes_value = [&](const std::string& name) {
-    return std::any_of(interface.options.begin(), interface.options.end(), [&](const Option& option) {
+// The option whose value the next word is, or null. In "-ao", the last letter decides.
+const Option* wants_next_word(const Interface& interface, const std::string& word) {
+  const auto taking_value = [&](const std::string& name) -> const Option* {
+    for (const Option& option : interface.options) {
       const auto names = split(option.names, ',');
-      return !option.value_name.empty() && std::find(names.begin(), names.end(), name) != names.end();
-    });
+      if (!option.value_name.empty() && std::find(names.begin(), names.end(), name) != names.end())
+        return &option;
+    }
+    return nullptr;
   };
-  if (word.starts_with("--")) return takes_value(word);
-  for (std::size_t i = 1; i < word.size(); ++i) {
-    if (takes_value({'-', word[i]})) return i + 1 == word.size();
+  if (word.starts_with("--")) return taking_value(word);
+  for (std::size_t i = 1; i < word.size() && word.starts_with('-'); ++i) {
+    if (const Option* option = taking_value({'-', word[i]})) return i + 1 == word.size() ? option : nullptr;
   }
-  return false;
+  return nullptr;
+}
+
+void add_implied_values(const Interface& interface, std::vector<std::string>& arguments) {
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+    const Option* option = wants_next_word(interface, *word);
+    if (option != nullptr && option->is_value != nullptr &&
+        (word + 1 == arguments.end() || !option->is_value(word[1])))
+      word = arguments.insert(word + 1, option->implied);
+  }
 }
 
 // The user's command must reach exec byte for byte, so no parser gets to see it.
@@ -28,8 +39,7 @@ void take_command(const Interface& interface, std::vector<std::string>& argument
   auto word = arguments.begin();
   // Where a word could also be a file, the command needs its "--".
   while (word != arguments.end() && *word != "--" && (word->starts_with('-') || interface.file != nullptr)) {
-    word +=
-        word->starts_with('-') && wants_next_word(interface, *word) && word + 1 != arguments.end() ? 2 : 1;
+    word += wants_next_word(interface, *word) != nullptr && word + 1 != arguments.end() ? 2 : 1;
   }
   interface.command->assign(word != arguments.end() && *word == "--" ? word + 1 : word, arguments.end());
   arguments.erase(word, arguments.end());
@@ -73,9 +83,11 @@ Error unknown_option(const Interface& interface, const std::string& word) {
 Result<bool> parse_arguments(const Interface& interface, std::vector<std::string> arguments) {
   if (interface.unparsed != nullptr) {
     *interface.unparsed = arguments;
-    return std::find(arguments.begin(), arguments.end(), "--help") == arguments.end();
+    return arguments != std::vector<std::string>{"-h"} &&
+           std::find(arguments.begin(), arguments.end(), "--help") == arguments.end();
   }
   if (interface.command != nullptr) take_command(interface, arguments);
+  add_implied_values(interface, arguments);
   CLI::App app;
   app.allow_extras();
   for (const Option& option : interface.options) declare(app, option);

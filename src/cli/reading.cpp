@@ -26,6 +26,7 @@ void warn_about_file(const TraceOutline& trace) {
   if (trace.damaged.size() > kMostWarnings) {
     say(fmt::format("warning: it is damaged in {} places in all.", trace.damaged.size()));
   }
+  for (const std::string& warning : trace.info.warnings) say("warning: " + warning);
   if (!trace.complete) {
     say(fmt::format("warning: the trace was cut short, or is still being recorded. It holds the first {}.",
                     format_duration(trace.range.length())));
@@ -70,9 +71,16 @@ Result<Filter> ReadOptions::filter() const {
   return filter;
 }
 
-Result<Reading> ReadOptions::open() const {
+Result<Reading> ReadOptions::open(Needs needs) const {
   const Filter wanted = TRY(filter());
-  return start_reading(TRY(store::open_trace(file.value_or(std::string(kDefaultTrace)))), wanted);
+  const std::string path = file.value_or(std::string(kDefaultTrace));
+  store::TraceFile trace = TRY(store::open_trace(path));
+  if (const TraceInfo& info = trace.outline().info;
+      needs == Needs::scheduling && info.imported && !info.sees.switches) {
+    return Error{path + " has samples and no scheduler events. For its stacks: " + suggest("report", path) +
+                 ". To record the scheduler: sudo perf sched record, or sudo schedwhy record -g."};
+  }
+  return start_reading(std::move(trace), wanted);
 }
 
 Result<Reading> start_reading(store::TraceFile file, const Filter& filter) {
@@ -123,16 +131,22 @@ void write_trace_json(JsonWriter& json, const Reading& reading, const std::funct
   json.field("late_events", Count{trace.counts.late_events});
   json.field("marks", Count{trace.counts.marks});
   json.field("lost_marks", Count{trace.counts.lost_marks});
+  json.field("samples", Count{trace.counts.samples});
+  json.field("lost_samples", Count{trace.counts.lost_samples});
   json.field("damaged_places", Count{static_cast<std::int64_t>(trace.damaged.size())});
   json.field("sampled", Flag{!info.sees.switches});
   json.field("clock", info.clock);
-  json.field("wall_clock_start_ns", Instant{info.wall_clock_start});
+  json.field("wall_clock_start_ns",
+             info.wall_clock_start != 0 || !info.imported ? Value(Instant{info.wall_clock_start}) : Unseen{});
   json.field("online_cpus", info.online);
   json.field("host", text_or_unseen(info.host));
   json.field("kernel", text_or_unseen(info.kernel));
   json.field("architecture", text_or_unseen(info.architecture));
   json.begin_array("command");
   for (const std::string& word : info.command) json.field({}, word);
+  json.end();
+  json.begin_array("warnings");
+  for (const std::string& warning : info.warnings) json.field({}, warning);
   json.end();
   if (more) more();
   json.end();

@@ -28,8 +28,10 @@ struct ReadOptions {
   std::vector<Option> after(std::vector<Option> own);
   Format format() const;
   Result<Filter> filter() const;
+  // Another tool's file may hold samples and nothing of the scheduler.
+  enum class Needs { scheduling, anything };
   // Says on stderr what is wrong with the trace.
-  Result<Reading> open() const;
+  Result<Reading> open(Needs needs = Needs::scheduling) const;
 
   Argument file;
   std::vector<std::string> threads;

@@ -69,6 +69,29 @@ void write_job_json(JsonWriter& json, const TraceOutline& trace, std::string_vie
   json.end();
 }
 
+void write_places_json(JsonWriter& json, std::string_view key,
+                       const std::optional<std::vector<CodePlace>>& places, bool are_waits) {
+  if (!places) return json.field(key, Unseen{});
+  json.begin_array(key);
+  for (const CodePlace& place : *places) {
+    json.begin_object();
+    json.field("function", place.function);
+    if (are_waits) {
+      json.field("call", text_or_none(place.call));
+      json.field("preempted", Flag{place.preempted});
+      json.field("duration_ns", Duration{place.weight});
+    } else {
+      json.field("samples", Count{place.samples});
+      json.field("share", Ratio{place.share});
+    }
+    json.begin_array("stack");
+    for (const std::string& function : place.stack) json.field({}, function);
+    json.end();
+    json.end();
+  }
+  json.end();
+}
+
 }  // namespace
 
 void write_stall_text(Output& out, const Terminal& terminal, const Stall& stall) {
@@ -99,6 +122,8 @@ void write_stall_json(JsonWriter& json, const TraceOutline& trace, const Stall& 
   write_job_json(
       json, trace, "typical_job",
       stall.job && stall.job->typical ? std::optional(NumberedJob{0, *stall.job->typical}) : std::nullopt);
+  write_places_json(json, "waited_in", stall.waited_in, true);
+  write_places_json(json, "ran", stall.ran, false);
   json.begin_array("advice");
   for (const std::string& advice : stall.advice) json.field({}, advice);
   json.end();

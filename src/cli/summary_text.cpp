@@ -68,6 +68,8 @@ class SummaryPage {
     }
     if (counts.marks > 0 || counts.lost_marks > 0) text += "; " + format_quantity(counts.marks, "marker");
     if (counts.lost_marks > 0) text += ", and " + format_count(counts.lost_marks) + " lost";
+    if (!trace_.info.sampling.event.empty()) text += "; " + format_quantity(counts.samples, "stack");
+    if (counts.lost_samples > 0) text += ", and " + format_count(counts.lost_samples) + " lost";
     text += ".";
     if (!options_.saved.empty()) text += " " + options_.saved;
     const TimeRange& window = summary_.selection.window;
@@ -162,6 +164,8 @@ class SummaryPage {
     out_.line();
     write_paragraph(out_, terminal_, "Next: " + first, Ink::plain, 8);
     if (!second.empty()) write_paragraph(out_, terminal_, "      " + second, Ink::plain, 8);
+    if (trace_.counts.samples > 0)
+      write_paragraph(out_, terminal_, "      " + suggest("report", options_.path), Ink::plain, 8);
   }
 
   Output& out_;

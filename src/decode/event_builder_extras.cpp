@@ -51,6 +51,7 @@ void EventBuilder::mark_of(Tid tid, const MarkReport& mark) {
 
 void EventBuilder::sample(const SampleReport& sample) {
   const Tid tid = find_by_user_ids(sample.pid, sample.tid, false);
+  if (tid == 0 && (sample.flags & kLeavingCore) != 0) return;  // for good, so there is no wait to explain
   if (tid == 0 && sample.tid != 0) return lose_samples(sample.time, 1);
   sample_of(tid, sample);
 }

@@ -204,20 +204,9 @@ Result<Explanation> explain_moment(const store::TraceFile& file, const Selection
 
 Result<Explanation> explain_job(const store::TraceFile& file, const Selection& selection,
                                 const StallQuery& query, std::int64_t number) {
-  const std::vector<LoopReport> reports = TRY(find_jobs(file, selection, query.jobs, {.number = number}));
-  if (reports.empty())
-    return Error{"No loop was found, so there is no job to explain. Mark the loop, or use --at TIME."};
-  const bool marked = reports.front().loop.boundaries != Boundaries::inferred;
   std::vector<Pick> picks;
-  std::int64_t most_jobs = 0;
-  for (const LoopReport& report : reports) {
-    if (marked && !query.named && report.loop.boundaries == Boundaries::inferred) break;
-    most_jobs = std::max(most_jobs, report.loop.jobs);
-    if (!report.jobs.empty()) picks.push_back(pick_of(report, report.jobs.front()));
-  }
-  if (picks.empty())
-    return Error{fmt::format("There is no job {}{}: they go from 1 to {}. To list them: jobs --format csv",
-                             number, number <= most_jobs ? " between --from and --to" : "", most_jobs)};
+  for (const LoopReport& report : TRY(find_numbered_job(file, selection, query.jobs, number, query.named)))
+    picks.push_back(pick_of(report, report.jobs.front()));
   return explain_best(file, std::move(picks), query.most);
 }
 

@@ -1,5 +1,7 @@
 #include "pipeline/find_jobs.hpp"
 
+#include <fmt/core.h>
+
 #include "pipeline/replay.hpp"
 
 namespace schedwhy {
@@ -37,6 +39,25 @@ Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Se
     return Error{"These threads have no frame, span or instant named '" + *options.mark +
                  "'. To list the marks: events --kind mark"};
   return found;
+}
+
+Result<std::vector<LoopReport>> find_numbered_job(const store::TraceFile& file, const Selection& selection,
+                                                  const JobOptions& options, std::int64_t number,
+                                                  bool named) {
+  std::vector<LoopReport> reports = TRY(find_jobs(file, selection, options, {.number = number}));
+  if (reports.empty())
+    return Error{fmt::format(
+        "No loop was found, so there is no job {}. Mark the loop, or give a time instead.", number)};
+  const bool marked = reports.front().loop.boundaries != Boundaries::inferred;
+  std::int64_t most_jobs = 0;
+  std::erase_if(reports, [&](const LoopReport& report) {
+    if (marked && !named && report.loop.boundaries == Boundaries::inferred) return true;
+    most_jobs = std::max(most_jobs, report.loop.jobs);
+    return report.jobs.empty();
+  });
+  if (!reports.empty()) return reports;
+  return Error{fmt::format("There is no job {}{}: they go from 1 to {}. To list them: jobs --format csv",
+                           number, number <= most_jobs ? " between --from and --to" : "", most_jobs)};
 }
 
 }  // namespace schedwhy

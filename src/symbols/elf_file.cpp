@@ -88,6 +88,14 @@ std::optional<std::uint64_t> ElfFile::offset_of(std::uint64_t address, std::uint
   return std::nullopt;
 }
 
+std::optional<std::uint64_t> ElfFile::address_of(std::uint64_t offset) const {
+  for (const Segment& segment : segments_) {
+    if (offset >= segment.offset && offset - segment.offset < segment.size)
+      return segment.address + (offset - segment.offset);
+  }
+  return std::nullopt;
+}
+
 std::optional<std::uint64_t> ElfFile::address_of_section(std::string_view name) const {
   GElf_Shdr header{};
   return find_section(handle(), name, header) != nullptr ? std::optional(header.sh_addr) : std::nullopt;

@@ -58,6 +58,8 @@ class ElfFile {
 
   // Where the file holds the byte that is linked at `address`, if in a segment with these PF_ flags.
   std::optional<std::uint64_t> offset_of(std::uint64_t address, std::uint32_t flags) const;
+  // The reverse, for any segment.
+  std::optional<std::uint64_t> address_of(std::uint64_t offset) const;
   std::optional<std::uint64_t> address_of_section(std::string_view name) const;
   std::string_view content_of_section(std::string_view name) const;
   std::vector<ElfNote> notes_of(std::string_view owner) const;

@@ -18,6 +18,9 @@ class SymbolTable {
  public:
   explicit SymbolTable(const ElfFile& file, const std::string& debug_folder = "/usr/lib/debug");
 
+  // With a debug file that has been found already, or none.
+  SymbolTable(const ElfFile& file, const ElfFile* debug);
+
   // By address. A function can have several names.
   const std::vector<FunctionSymbol>& functions() const { return functions_; }
   // The one whose code includes this address, or null.
@@ -27,6 +30,7 @@ class SymbolTable {
 
  private:
   void add_symbols_of(const ElfFile& file);
+  void sort();
 
   std::vector<FunctionSymbol> functions_;
   bool stripped_ = true;

@@ -21,6 +21,8 @@ struct FileMapping {
   bool deleted = false;  // so the path leads elsewhere, or nowhere
 };
 
+// With those that map no file: their paths are empty, or like "[vdso]".
+std::vector<FileMapping> parse_mappings(std::string_view maps);
 std::vector<FileMapping> parse_file_mappings(std::string_view maps);
 // Empty if the process has exited, or if we may not look.
 std::vector<FileMapping> file_mappings_of(std::uint32_t pid);

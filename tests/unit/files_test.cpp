@@ -63,7 +63,7 @@ TEST_F(Files, AGzipBombIsRefused) {
       {"sh", "-c", "(cat trace.schedwhy; head -c 40000000 /dev/zero) | gzip >bomb; $0 summary bomb", binary_},
       launch_);
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, HasSubstr("over 100 times"));
+  EXPECT_THAT(outcome.err, HasSubstr("over 200 times"));
 }
 
 TEST_F(Files, ACutOneGivesWhatWasWritten) {

@@ -6,6 +6,7 @@
 #include "base/strings.hpp"
 #include "decode/event_builder.hpp"
 #include "event/names.hpp"
+#include "event/stacks.hpp"
 
 namespace schedwhy::test {
 namespace {
@@ -149,6 +150,26 @@ void tell_first_snapshot(EventBuilder& builder, const std::vector<Line>& lines, 
   builder.end_snapshot(kStoryStart - 1, idle);
 }
 
+StackId stack_of(StackInterner& stacks, std::string_view text) {
+  std::vector<std::pair<ModuleId, StackTable::Symbol>> places;
+  for (const std::string_view frame : split(text, ';')) {
+    const char sign = frame.front();
+    const TextId function =
+        stacks.text(unescape(frame.substr(sign == '+' || sign == '@' || sign == '!' ? 1 : 0)));
+    if (sign != '+')
+      places.emplace_back(stacks.module(sign == '!'   ? "[kernel]"
+                                        : sign == '@' ? "/lib/libc.so.6"
+                                                      : "/bin/app",
+                                        "", sign == '!'),
+                          StackTable::Symbol());
+    std::vector<StackTable::Frame>& frames = places.back().second.frames;
+    frames.insert(frames.begin(), {function});
+  }
+  StackId stack = kNoStack;
+  for (const auto& [module, symbol] : places) stack = stacks.push(stack, stacks.location(module, 0, symbol));
+  return stack;
+}
+
 }  // namespace
 
 void StoryTest::tell(std::string_view story, const StoryOptions& options) {
@@ -156,6 +177,7 @@ void StoryTest::tell(std::string_view story, const StoryOptions& options) {
   info.online = *CpuSet::parse(options.cpus);
   info.cpu_slots = info.online.list().back() + 1U;
   info.capacities = options.capacities;
+  info.sampling = options.sampling;
   info.has_targets = !options.targets.empty();
   EventBuilder builder(info.cpu_slots);
   for (const std::uint32_t pid : options.targets) builder.add_target(pid);
@@ -169,6 +191,8 @@ void StoryTest::tell(std::string_view story, const StoryOptions& options) {
       lines.push_back(std::move(words));
   }
   tell_first_snapshot(builder, lines, info);
+  StackInterner stacks;
+  builder.batch().stacks = stacks.table();
   for (const Line& words : lines) {
     if (words[0] == "has") continue;
     const Nanos time = at(std::stod(std::string(words[0])));
@@ -176,7 +200,13 @@ void StoryTest::tell(std::string_view story, const StoryOptions& options) {
     ASSERT_TRUE(writer.add(builder.batch()));
     builder.batch().clear();
     if (words.at(1) == "end") break;
-    tell_event(builder, time, core(words[1]), words.at(2), {words.begin() + 3, words.end()});
+    if (const bool leaves = words.at(2) == "leaves"; leaves || words[2] == "sample") {
+      const auto weight = static_cast<std::uint32_t>(leaves ? 0 : ms(number(words.at(4))));
+      builder.sample_of(number(words.at(3)), {time, core(words[1]), leaves ? kLeavingCore : std::uint8_t{0},
+                                              0, 0, stack_of(stacks, words.back()), weight});
+    } else {
+      tell_event(builder, time, core(words[1]), words[2], {words.begin() + 3, words.end()});
+    }
   }
   ASSERT_TRUE(writer.close());
 }

@@ -23,6 +23,7 @@ struct StoryOptions {
   ChunkLimits limits;
   std::string cpus = "0-1";
   std::vector<std::uint32_t> capacities;
+  Sampling sampling;
 };
 
 // Tests that tell what the kernel said, a line for each event, and then ask the commands.
@@ -44,6 +45,8 @@ struct StoryOptions {
 //   TIME CPU throttle CGROUP QUOTA PERIOD | unthrottle
 //   TIME CPU quota CGROUP QUOTA PERIOD THROTTLED COVERED | steal COVERED STOLEN
 //   TIME CPU enter BY | leave BY              an interrupt
+//   TIME CPU sample TID WEIGHT STACK | leaves TID STACK   STACK is outer;inner. + before a name is inlined,
+//                                             @ is in libc and ! in the kernel
 //   TIME end
 //
 // In a name, %XX stands for a byte.

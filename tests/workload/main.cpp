@@ -1,6 +1,7 @@
 // Programs whose scheduling is known, for the live tests and the benchmarks: workload NAME [NUMBER...]
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <array>
@@ -152,6 +153,28 @@ void disk(Numbers numbers) {
   }).join();
 }
 
+// PROCESSES THREADS: so many children with so many threads each, all asleep until we end. With no children,
+// the threads are our own. Prints a line once all are there.
+void crowd(Numbers numbers) {
+  const Pipe ready;
+  const auto settle = [&] {
+    for (int i = 1; i < static_cast<int>(numbers[1]); ++i) std::thread(pause).detach();
+  };
+  for (int i = 0; i < static_cast<int>(numbers[0]); ++i) {
+    if (fork() == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      settle();
+      ready.give();
+      pause();
+      _exit(0);
+    }
+    ready.take();
+  }
+  if (numbers[0] == 0) settle();
+  announce("ready");
+  pause();
+}
+
 void hostile_names(Numbers /*numbers*/) {
   for (const char* name : {"a b) R (c", "line\nbreak", "\033[31mred", "\xff\xc3(", "=1+2,\"x\""}) {
     std::thread([name] {
@@ -177,6 +200,7 @@ int main(int argc, char** argv) {
       {"exec-from-thread", exec_from_thread},
       {"after-exec", after_exec},
       {"disk", disk},
+      {"crowd", crowd},
       {"one-stall", [](Numbers numbers) { one_stall(numbers[0], numbers[1]); }},
       {"starve", [](Numbers numbers) { starve(numbers[0], numbers[1] != 0); }},
       {"churn", [](Numbers numbers) { churn(numbers[0], numbers[1]); }},

@@ -13,6 +13,9 @@ PROGRAMS = (
     Path("tests/workload"),
     Path("tests/probed"),
     Path("tests/libprobed_library.so"),
+    Path("tests/profiled"),
+    Path("tests/profiled_fp"),
+    Path("tests/libprofiled_plugin.so"),
 )
 
 

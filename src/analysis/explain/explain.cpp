@@ -248,6 +248,7 @@ std::vector<std::string> stall_lines(const Stall& stall) {
         "  {:>9}  {}.", format_duration(rest),
         format_quantity(static_cast<std::int64_t>(stall.causes.size() - shown), "smaller cause")));
   }
+  for (const std::string& sentence : stall.code_text) lines.push_back("  " + sentence);
   if (!stall.comparison.empty()) lines.push_back("  " + stall.comparison);
   for (const std::string& advice : stall.advice) lines.push_back("  Try: " + advice);
   return lines;

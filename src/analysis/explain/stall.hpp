@@ -60,6 +60,18 @@ struct JobContext {
   std::optional<Job> typical;
 };
 
+// A function of the stalled thread, from its stacks.
+struct CodePlace {
+  std::string function = {};              // the innermost of the program's own
+  std::string call = {};                  // of the system's libraries, in which it waited
+  std::vector<std::string> callers = {};  // the program's own that all its stacks share, innermost first
+  std::vector<std::string> stack = {};    // the heaviest, whole, innermost first
+  bool preempted = false;
+  std::int64_t weight = 0;  // nanoseconds, for a wait
+  std::int64_t samples = 0;
+  double share = 0;
+};
+
 struct Stall {
   ThreadId thread = 0;
   TimeRange range;
@@ -71,6 +83,10 @@ struct Stall {
   std::optional<JobContext> job;
   std::string comparison;  // with a typical job; empty without one
   std::vector<std::string> advice;
+  // Heaviest first. Nothing where the trace has no such stacks.
+  std::optional<std::vector<CodePlace>> waited_in;
+  std::optional<std::vector<CodePlace>> ran;
+  std::vector<std::string> code_text;
 };
 
 }  // namespace schedwhy

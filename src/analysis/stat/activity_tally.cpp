@@ -120,7 +120,7 @@ void ActivityTally::close_stretch(Nanos end, bool is_whole_run) {
 
 void ActivityTally::describe_doubts(Activity& activity, bool is_whole_run, bool has_all_totals) const {
   if (activity.counters_removed) {
-    activity.hole = std::string(kCountersRemoved) + " Try --source proc.";
+    activity.hole = fmt::format("{} Try --source proc.", kCountersRemoved);
   } else if (lost_) {
     activity.hole = "Scheduling events were lost: raise --buffer-size.";
   }

@@ -70,7 +70,9 @@ std::optional<std::int64_t> amount_in(const ExitUsage& usage, Measure measure) {
     case Measure::switches: return usage.voluntary + usage.involuntary;
     case Measure::voluntary: return usage.voluntary;
     case Measure::involuntary: return usage.involuntary;
-    default: return amount_in({usage.user + usage.system, usage.minor_faults, usage.major_faults}, measure);
+    default:
+      return amount_in(ProcessUsage{usage.user + usage.system, usage.minor_faults, usage.major_faults},
+                       measure);
   }
 }
 

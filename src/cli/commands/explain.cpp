@@ -7,6 +7,7 @@
 #include "cli/reading.hpp"
 #include "cli/stall_report.hpp"
 #include "pipeline/explain_file.hpp"
+#include "pipeline/profile_file.hpp"
 #include "render/figures.hpp"
 
 namespace schedwhy::cli {
@@ -55,9 +56,7 @@ class ExplainCommand final : public Command {
     const StallQuery query{TRY(jobs_.options()), !read_.threads.empty(),
                            top == 0 ? kMostStalls : std::min(top, kMostStalls)};
     if (job_ && at_) return usage_error("--job and --at each pick what to explain: give one of them.");
-    const std::int64_t number = job_ ? parse_number<std::int64_t>(*job_).value_or(0) : 0;
-    if (job_ && number < 1)
-      return usage_error("--job: '" + *job_ + "' is not a job's number. They start at 1.");
+    const std::int64_t number = job_ ? TRY(parse_job_number(*job_)) : 0;
     const Nanos at = at_ ? TRY(value_of("--at", parse_duration(*at_))) : 0;
 
     const Reading reading = TRY(read_.open());
@@ -74,6 +73,7 @@ class ExplainCommand final : public Command {
             : at_ ? explain_moment(*reading.file, reading.selection, query, trace.range.start + at)
                   : explain_worst(*reading.file, reading.selection, query));
 
+    TRY(add_code_to_stalls(*reading.file, explanation.stalls));
     Output out(STDOUT_FILENO);
     if (text) {
       if (explanation.rank == Suspect::Rank::short_wait && !top_ && !explanation.stalls.empty())

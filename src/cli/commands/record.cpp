@@ -16,8 +16,8 @@ namespace {
 class Record final : public Command {
  public:
   Interface interface() override {
-    return flight_.added_to({
-        .usage = "[-o FILE] [-d TIME] [-p PID,... | --cgroup PATH | -a] [[--] COMMAND...]",
+    return flight_.added_to(live_.stacks.added_to({
+        .usage = "[-o FILE] [-d TIME] [-g] [-p PID,... | --cgroup PATH | -a] [[--] COMMAND...]",
         .description =
             "Records every scheduling event, then prints the summary on stderr. It ends when the command "
             "or the processes exit, when the time is up, or on Ctrl-C. Beside -p, --cgroup or -a, a command "
@@ -53,7 +53,7 @@ class Record final : public Command {
                       "With a frame for each call of that function."},
                      {"sudo schedwhy record -a -o night.schedwhy", "The whole system, until Ctrl-C."}},
         .command = &live_.command,
-    });
+    }));
   }
 
   Result<int> run() override {
@@ -67,6 +67,8 @@ class Record final : public Command {
     const std::string path = output_.value_or(std::string(kDefaultTrace));
     if (path == "-")
       return usage_error("-o: the trace cannot go to stdout, which is the command's. Name a file.");
+    if (flight_.wanted() && live_.stacks.wanted())
+      return usage_error("The flight recorder keeps no stacks: leave out -g, or --last.");
     if (flight_.wanted()) return record_flight(flight_, live_, path);
 
     const std::unique_ptr<Session> session = TRY(Session::prepare(live_));

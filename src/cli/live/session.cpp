@@ -37,6 +37,7 @@ Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options) {
   capture.follows_command = !options.command.empty() && !options.whole_system && !capture.has_targets();
   capture.interrupts = options.interrupts;
   capture.reuse_ids_after = options.reuse_ids_after;
+  TRY(options.stacks.apply_to(capture, options.source));
   TRY(options.probes.apply_to(capture, options.source, options.command));
 
   session->priority_.emplace();

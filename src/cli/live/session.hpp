@@ -8,6 +8,7 @@
 #include "cli/live/own_priority.hpp"
 #include "cli/live/probe_options.hpp"
 #include "cli/live/signals.hpp"
+#include "cli/live/stack_options.hpp"
 #include "sys/process.hpp"
 
 namespace schedwhy::cli {
@@ -24,6 +25,7 @@ struct LiveOptions {
   std::vector<std::string> cgroups;
   std::vector<std::string> command;
   ProbeOptions probes;
+  StackOptions stacks;
   bool whole_system = false;
   bool interrupts = false;
   bool keep_root = false;

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "analysis/profile/functions.hpp"
+#include "base/result.hpp"
+
+namespace schedwhy {
+
+enum class SortBy : std::uint8_t { command, pid, tid, module, symbol, line };
+// perf's names, like "comm,dso,sym".
+Result<std::vector<SortBy>> parse_sort_keys(const std::vector<std::string>& names);
+
+// A profile as rows of functions, and as the trees of calls below and above each.
+class CallGraph {
+ public:
+  // Where one of the profile's stacks passes through a row or a branch.
+  struct Visit {
+    std::uint32_t entry;
+    std::uint32_t outermost;  // these two are places among all calls, and differ in a recursion
+    std::uint32_t innermost;
+  };
+  struct Row {
+    ThreadId thread = 0;  // these two are one of those that the row stands for
+    std::uint32_t function = 0;
+    std::int64_t children = 0;  // with itself, and each stack once
+    std::int64_t self = 0;
+    std::int64_t samples = 0;  // of `self`
+    std::vector<Visit> visits = {};
+  };
+  struct Branch {
+    std::uint32_t function = 0;
+    std::int64_t weight = 0;
+    std::vector<Visit> visits = {};
+  };
+  enum class Towards : std::uint8_t { callees, callers };
+
+  CallGraph(const TraceOutline& trace, Profile profile, Functions::Options options);
+
+  const TraceOutline& trace() const { return trace_; }
+  const Profile& profile() const { return profile_; }
+  const Function& function(std::uint32_t number) const { return functions_[number]; }
+  // From the outermost on.
+  std::span<const Functions::Call> calls_of(std::size_t entry) const {
+    return std::span(calls_).subspan(starts_[entry], starts_[entry + 1] - starts_[entry]);
+  }
+
+  // Heaviest first. Without `children`, only those that have weight of their own. `wanted` picks threads.
+  std::vector<Row> rows(std::span<const SortBy> keys, bool children,
+                        const std::function<bool(ThreadId)>& wanted = {}) const;
+  // One call further, heaviest first.
+  std::vector<Branch> branches(std::span<const Visit> visits, Towards towards) const;
+
+  // The text of one of a row's keys.
+  std::string text_of(SortBy key, ThreadId thread, std::uint32_t function) const;
+  // With "(inlined)" where that holds.
+  std::string label_of(std::uint32_t function) const;
+
+ private:
+  const TraceOutline& trace_;
+  Profile profile_;
+  Functions functions_;
+  bool by_line_;
+  std::vector<Functions::Call> calls_;
+  std::vector<std::uint32_t> starts_;  // by entry, and then the end
+};
+
+std::string_view heading_of(SortBy key);
+
+}  // namespace schedwhy

@@ -1,0 +1,149 @@
+#include "analysis/profile/collector.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace schedwhy {
+namespace {
+
+std::uint64_t key_of(StackId stack, Doing doing) {
+  return std::uint64_t{stack} << 8 | static_cast<std::uint8_t>(doing);
+}
+
+// Nothing for time that may have been on a core.
+std::optional<Doing> wait_of(const ThreadState& thread) {
+  switch (thread.state) {
+    case State::queued:
+      return thread.detail == Detail::woken || thread.detail == Detail::created ? Doing::woken
+                                                                                : Doing::preempted;
+    case State::sleeping: return Doing::sleeping;
+    case State::blocked: return Doing::blocked;
+    case State::stopped: return Doing::stopped;
+    default: break;
+  }
+  const bool off_core = thread.state == State::unknown &&
+                        (thread.detail == Detail::off_core || thread.detail == Detail::unsettled);
+  return off_core ? std::optional(Doing::off_core) : std::nullopt;
+}
+
+}  // namespace
+
+std::string_view frame_name_of(Doing doing) {
+  constexpr std::array kNames{"",           "[not sampled]", "[queued: preempted]", "[queued: woken]",
+                              "[sleeping]", "[blocked]",     "[stopped]",           "[off core]"};
+  return kNames[static_cast<std::size_t>(doing)];
+}
+
+std::string_view name_of(ProfileKind kind) {
+  return std::array{"on-cpu", "off-cpu", "wall"}[static_cast<std::size_t>(kind)];
+}
+
+ProfileCollector::ProfileCollector(const TraceOutline& trace, const std::vector<Scope>& scopes, CpuSet cpus)
+    : trace_(trace), cpus_(std::move(cpus)), scopes_(scopes), threads_(trace.threads.size()) {
+  for (const Scope& scope : scopes) {
+    threads_[scope.thread].parts.push_back(parts_.size());
+    parts_.push_back({scope.range});
+  }
+}
+
+void ProfileCollector::take_sample(const Event& event) {
+  Followed& thread = threads_[event.thread];
+  const bool cut_short = (event.detail & kStackCutShort) != 0;
+  if ((event.detail & kLeavingCore) != 0) {
+    thread.left_with = event.other;
+    thread.left_cut_short = cut_short;
+    return;
+  }
+  if (!cpus_.empty() && (!cpus_.contains(event.cpu) || (event.detail & kCoreUnseen) != 0)) return;
+  for (const std::size_t place : thread.parts) {
+    if (!parts_[place].range.contains(event.time)) continue;
+    Sum& sum = parts_[place].sums[key_of(event.other, Doing::on_core)];
+    sum = {sum.weight + event.arg, sum.samples + 1, sum.cut_short + (cut_short ? 1 : 0)};
+  }
+}
+
+// The stack comes just before the switch or just after it, so it is certain only when the wait is over.
+void ProfileCollector::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+  Followed& thread = threads_[id];
+  if (thread.parts.empty()) return;
+  const std::optional<Doing> wait = wait_of(was);
+  for (const std::size_t place : thread.parts) {
+    Part& part = parts_[place];
+    const Nanos time = part.range.clip(was.since, end).length();
+    if (time == 0 || (!cpus_.empty() && !cpus_.contains(was.cpu))) continue;
+    if (wait) part.waits.emplace_back(*wait, time);
+    if (was.state == State::running) part.running += time;
+  }
+  const bool comes_on = cause != nullptr && cause->kind == EventKind::context_switch && cause->other == id;
+  if (was.state != State::running && (comes_on || cause == nullptr || !wait)) end_wait(thread);
+}
+
+void ProfileCollector::end_wait(Followed& thread) {
+  for (const std::size_t place : thread.parts) {
+    Part& part = parts_[place];
+    for (const auto& [doing, time] : part.waits) {
+      Sum& sum = part.sums[key_of(thread.left_with, doing)];
+      sum = {sum.weight + time, sum.samples + 1, sum.cut_short + (thread.left_cut_short ? 1 : 0)};
+    }
+    part.waits.clear();
+  }
+  thread.left_with = kNoStack;
+  thread.left_cut_short = false;
+}
+
+// The switches tell the running time exactly, and the samples how it divides. Without samples of the kernel,
+// they may not claim more than their own periods.
+void ProfileCollector::add_running_time(Profile& profile, std::size_t first_entry, const Part& part,
+                                        ThreadId thread) const {
+  const Sampling& sampling = trace_.info.sampling;
+  std::int64_t weight = 0;
+  std::int64_t samples = 0;
+  const auto sampled = [](const Profile::Entry& entry) { return entry.doing == Doing::on_core; };
+  const std::span entries = std::span(profile.entries).subspan(first_entry);
+  for (const Profile::Entry& entry : entries) {
+    weight += sampled(entry) ? entry.weight : 0;
+    samples += sampled(entry) ? entry.samples : 0;
+  }
+  const Nanos periods = sampling.weighs_time     ? weight
+                        : sampling.frequency > 0 ? samples * kSecond / sampling.frequency
+                                                 : kEndOfTime;
+  const Nanos claimed = sampling.kernel ? part.running : std::min(part.running, periods);
+  std::int64_t before = 0;
+  Nanos given = 0;
+  for (Profile::Entry& entry : entries) {
+    if (!sampled(entry) || weight == 0) continue;
+    before += entry.weight;
+    entry.weight = std::llround(static_cast<double>(before) / static_cast<double>(weight) *
+                                static_cast<double>(claimed)) -
+                   given;
+    given += entry.weight;
+  }
+  if (given < part.running)
+    profile.entries.push_back({thread, kNoStack, Doing::unsampled, part.running - given, 0});
+}
+
+Profile ProfileCollector::profile(std::size_t number, ProfileKind kind) const {
+  Profile profile{kind, kind != ProfileKind::on_cpu || trace_.info.sampling.weighs_time, {}};
+  for (std::size_t place = 0; place < scopes_.size(); ++place) {
+    const Scope& scope = scopes_[place];
+    if (scope.profile != number || (kind != ProfileKind::on_cpu && scope.thread == kIdle)) continue;
+    const std::size_t first = profile.entries.size();
+    for (const auto& [key, sum] : parts_[place].sums) {
+      const auto doing = static_cast<Doing>(key & 0xff);
+      if (kind != ProfileKind::wall && (doing == Doing::on_core) != (kind == ProfileKind::on_cpu)) continue;
+      profile.entries.push_back(
+          {scope.thread, static_cast<StackId>(key >> 8), doing, sum.weight, sum.samples});
+      profile.cut_short += sum.cut_short;
+    }
+    std::ranges::sort(std::span(profile.entries).subspan(first), {},
+                      [](const Profile::Entry& entry) { return key_of(entry.stack, entry.doing); });
+    if (kind == ProfileKind::wall) add_running_time(profile, first, parts_[place], scope.thread);
+  }
+  for (const Profile::Entry& entry : profile.entries) {
+    profile.total += entry.weight;
+    profile.samples += entry.samples;
+  }
+  return profile;
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "analysis/profile/profile.hpp"
+#include "event/checkpoint.hpp"
+#include "event/event.hpp"
+#include "state/observer.hpp"
+
+namespace schedwhy {
+
+// Gathers any number of profiles in one pass. It must see the trace from its start, since the stack of a wait
+// comes when the wait begins.
+class ProfileCollector : public Observer {
+ public:
+  // A thread's stretch of time, and the profile that it adds to. kIdle is a thread here.
+  struct Scope {
+    ThreadId thread = 0;
+    TimeRange range;
+    std::size_t profile = 0;
+  };
+
+  // Empty `cpus` are all.
+  ProfileCollector(const TraceOutline& trace, const std::vector<Scope>& scopes, CpuSet cpus = {});
+
+  void on_event(const Event& event, const Batch& /*batch*/) {
+    if (event.kind == EventKind::sample) take_sample(event);
+  }
+  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
+
+  Profile profile(std::size_t number, ProfileKind kind) const;
+
+ private:
+  struct Sum {
+    std::int64_t weight = 0;
+    std::int64_t samples = 0;
+    std::int64_t cut_short = 0;
+  };
+  // One thread's part of one profile.
+  struct Part {
+    TimeRange range;
+    Nanos running = 0;
+    std::unordered_map<std::uint64_t, Sum> sums = {};  // by stack and Doing
+    std::vector<std::pair<Doing, Nanos>> waits = {};   // since it left its core
+  };
+  struct Followed {
+    std::vector<std::size_t> parts;
+    StackId left_with = kNoStack;
+    bool left_cut_short = false;
+  };
+
+  void take_sample(const Event& event);
+  void end_wait(Followed& thread);
+  void add_running_time(Profile& profile, std::size_t first_entry, const Part& part, ThreadId thread) const;
+
+  const TraceOutline& trace_;
+  CpuSet cpus_;
+  std::vector<Scope> scopes_;
+  std::vector<Part> parts_;  // by scope
+  std::vector<Followed> threads_;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,81 @@
+#include "analysis/profile/functions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/thread_fields.hpp"
+
+namespace schedwhy {
+namespace {
+
+std::string without_folder(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+// Every wait ends in these, so they say nothing.
+bool is_the_switch_itself(const Function& function) {
+  return function.kernel && (function.name == "schedule" || function.name == "__schedule" ||
+                             function.name.starts_with("preempt_schedule"));
+}
+
+}  // namespace
+
+std::uint32_t Functions::number_of(Function function) {
+  const auto [place, is_new] =
+      numbers_.try_emplace(function.name + '\0' + function.module + '\0' + function.line,
+                           static_cast<std::uint32_t>(functions_.size()));
+  if (!is_new) functions_[place->second].inlined &= function.inlined;
+  if (is_new) functions_.push_back(std::move(function));
+  return place->second;
+}
+
+const std::vector<Functions::Call>& Functions::calls_at(LocationId location) {
+  std::vector<Call>& calls = by_location_[location];
+  if (!calls.empty()) return calls;
+  const StackTable::Module& module = stacks_.modules[stacks_.locations[location].module];
+  const std::string file = module.path == 0 ? "[unknown]" : without_folder(stacks_.texts[module.path]);
+  const std::vector<StackTable::Frame>& frames = stacks_.frames_of(location);
+  for (const StackTable::Frame& frame : frames) {
+    const bool inlined = &frame != &frames.back();
+    if (frame.function == 0 || (inlined && !options_.inlined)) continue;
+    const bool has_line = options_.by_line && frame.file != 0;
+    const std::string line =
+        has_line ? fmt::format("{}:{}", without_folder(stacks_.texts[frame.file]), frame.line) : "";
+    calls.push_back(
+        {number_of({stacks_.texts[frame.function], file, line, module.kernel, true, inlined}), inlined});
+  }
+  if (calls.empty() || calls.back().inlined) {
+    calls.push_back(
+        {number_of({name_without_symbol(stacks_, location), file, "", module.kernel, false}), false});
+  }
+  return calls;
+}
+
+void Functions::append_calls(StackId stack, Doing doing, std::vector<Call>& calls) {
+  const auto first = static_cast<std::ptrdiff_t>(calls.size());
+  const auto own_frame = [&](std::string_view name) {
+    calls.push_back({number_of({std::string(name), "", ""}), false});
+  };
+  for (StackId node = stack; node != kNoStack; node = stacks_.nodes[node].caller) {
+    const std::vector<Call>& here = calls_at(stacks_.nodes[node].location);
+    calls.insert(calls.end(), here.begin(), here.end());
+  }
+  std::reverse(calls.begin() + first, calls.end());
+  if (stack == kNoStack && doing != Doing::unsampled) own_frame("[no stack]");
+  if (doing == Doing::on_core) return;
+  calls.erase(std::find_if(calls.begin() + first, calls.end(),
+                           [&](Call call) { return is_the_switch_itself(functions_[call.function]); }),
+              calls.end());
+  own_frame(frame_name_of(doing));
+}
+
+std::string name_without_symbol(const StackTable& stacks, LocationId location) {
+  const auto [module, offset] = stacks.locations[location];
+  const std::string& path = stacks.texts[stacks.modules[module].path];
+  return path.empty() ? "[unknown]" : fmt::format("{}+{:#x}", without_folder(path), offset);
+}
+
+std::string command_of(const TraceOutline& trace, ThreadId thread) {
+  return thread == kIdle ? "swapper" : display_name(trace.threads[thread]);
+}
+
+}  // namespace schedwhy

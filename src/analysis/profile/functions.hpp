@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "analysis/profile/profile.hpp"
+
+namespace schedwhy {
+
+// Every text is untrusted.
+struct Function {
+  std::string name;    // "libc.so.6+0x891f4" for an address with no symbol
+  std::string module;  // without its folder; empty for a frame of our own, like "[sleeping]"
+  std::string line;    // "game.cpp:120", where lines are told apart
+  bool kernel = false;
+  bool named = true;
+  bool inlined = false;  // wherever it was met
+};
+
+// Turns stacks into lists of functions, each of which gets a number.
+class Functions {
+ public:
+  struct Options {
+    bool inlined = true;
+    bool by_line = false;
+  };
+  struct Call {
+    std::uint32_t function;
+    bool inlined;
+  };
+
+  Functions(const StackTable& stacks, Options options)
+      : stacks_(stacks), options_(options), by_location_(stacks.locations.size()) {}
+
+  // Appends the calls from the outermost on. A wait ends in a frame that tells its kind.
+  void append_calls(StackId stack, Doing doing, std::vector<Call>& calls);
+  const Function& operator[](std::uint32_t number) const { return functions_[number]; }
+
+ private:
+  const std::vector<Call>& calls_at(LocationId location);
+  std::uint32_t number_of(Function function);
+
+  const StackTable& stacks_;
+  Options options_;
+  std::vector<Function> functions_;
+  std::unordered_map<std::string, std::uint32_t> numbers_;
+  std::vector<std::vector<Call>> by_location_;  // innermost first
+};
+
+// The file and the offset, or "[unknown]" where nothing was mapped.
+std::string name_without_symbol(const StackTable& stacks, LocationId location);
+
+// The name that a profile gives a thread.
+std::string command_of(const TraceOutline& trace, ThreadId thread);
+
+}  // namespace schedwhy

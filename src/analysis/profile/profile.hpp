@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "event/stacks.hpp"
+#include "event/trace_outline.hpp"
+
+namespace schedwhy {
+
+// What a thread was doing at a stack.
+enum class Doing : std::uint8_t {
+  on_core,
+  unsampled,
+  preempted,
+  woken,
+  sleeping,
+  blocked,
+  stopped,
+  off_core
+};
+// "[sleeping]". Empty for `on_core`.
+std::string_view frame_name_of(Doing doing);
+
+enum class ProfileKind : std::uint8_t { on_cpu, off_cpu, wall };
+std::string_view name_of(ProfileKind kind);
+
+// Stacks, each with the time or the events that it stands for.
+struct Profile {
+  struct Entry {
+    ThreadId thread = 0;
+    StackId stack = kNoStack;
+    Doing doing = Doing::on_core;
+    std::int64_t weight = 0;
+    std::int64_t samples = 0;  // or waits
+  };
+
+  ProfileKind kind = ProfileKind::on_cpu;
+  bool weighs_time = false;
+  std::vector<Entry> entries;
+  std::int64_t total = 0;
+  std::int64_t samples = 0;
+  std::int64_t cut_short = 0;  // of the samples
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,157 @@
+#include <unistd.h>
+
+#include "analysis/profile/report_text.hpp"
+#include "base/strings.hpp"
+#include "cli/arguments.hpp"
+#include "cli/profile_options.hpp"
+#include "tui/report/report_view.hpp"
+#include "tui/screen.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+std::optional<double> parse_percent(std::string_view text) {
+  double percent = -1;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), percent);
+  return parsed.ptr == text.data() + text.size() && percent >= 0 && percent <= 100 ? std::optional(percent)
+                                                                                   : std::nullopt;
+}
+
+bool is_graph_setting(std::string_view text) {
+  const std::string_view first = split_once(text, ',').first;
+  return first == "none" || first == "graph" || first == "caller" || first == "callee" || first == "flat" ||
+         first == "fractal" || first == "folded" || parse_percent(first);
+}
+
+class Report final : public Command {
+ public:
+  Interface interface() override {
+    return {
+        .usage = "[FILE] [--stdio] [--off-cpu | --wall] [OPTIONS]",
+        .description =
+            "Where the time went, by function, from the stacks of record -g or of perf record. On a "
+            "terminal it is a tree to browse; ? lists the keys.",
+        .options = read_.after(profile_.after({
+            {"-i,--input", "FILE", "The trace, as perf report takes it.", &read_.file},
+            {"--stdio", "", "Print the report, also on a terminal.", &stdio_},
+            {"-s,--sort", "KEY,...", "What a row stands for: comm, pid, tid, dso, symbol, srcline.", &sort_},
+            {"--no-children", "", "Only each function's own time, with its callers below it.", &no_children_},
+            {"--children", "", "With the time of what it calls, which is the default.", &children_},
+            {"-g,--call-graph",
+             "[HOW,...]",
+             "none; caller, with callees below each row; callee, with callers; the least percent to show.",
+             &graph_,
+             {},
+             is_graph_setting,
+             "graph"},
+            {"-n,--show-nr-samples", "", "A column with the number of samples.", &counts_},
+            {"--percent-limit", "PERCENT", "Leave out smaller rows and branches.", &limit_},
+        })),
+        .examples = {{"schedwhy report --stdio --no-children", "The functions that used the most CPU."},
+                     {"schedwhy report --off-cpu --thread render", "Where one thread waited."},
+                     {"schedwhy report --wall --job 412", "All that one slow frame did."}},
+        .file = &read_.file,
+    };
+  }
+
+  Result<int> run() override {
+    const ReportOptions options = TRY(settle());
+    const ProfileQuery query = TRY(profile_.query(read_));
+    const Reading reading = TRY(read_.open(ReadOptions::Needs::anything));
+    const bool by_line = std::ranges::count(options.keys, SortBy::line) > 0;
+    const CallGraph graph(reading.trace(), TRY(profile_file(*reading.file, reading.selection, query)),
+                          {.inlined = !profile_.no_inline, .by_line = by_line});
+    if (graph.profile().entries.empty()) {
+      say("No sample is of these threads in this time. Widen the filters, or record for longer or with a "
+          "higher -F.");
+    } else if (!stdio_ && !read_.format_name && tui::Screen::available()) {
+      return browse(graph, options);
+    }
+    std::vector<CallGraph::Row> rows = graph.rows(options.keys, options.children);
+    std::erase_if(
+        rows, [&](const CallGraph::Row& row) { return percent_of(graph, row.children) < options.least_row; });
+    if (read_.format() != Format::text) return write_data(reading, graph, rows, options);
+    warn_about_losses(reading.trace());
+    Output out(STDOUT_FILENO);
+    write_report_text(out, graph, rows, options);
+    TRY(out.finish());
+    return 0;
+  }
+
+ private:
+  Result<ReportOptions> settle() const {
+    using Towards = CallGraph::Towards;
+    ReportOptions options{TRY(value_of("--sort", parse_sort_keys(split_lists(sort_)))), !no_children_,
+                          counts_, no_children_ ? Towards::callers : Towards::callees};
+    if (limit_) {
+      const std::optional<double> limit = parse_percent(*limit_);
+      if (!limit) return usage_error("--percent-limit: '" + *limit_ + "' is not a number from 0 to 100.");
+      options.least_row = options.least_branch = *limit;
+    }
+    const std::string settings = graph_.value_or("");
+    for (const std::string_view word : split(settings, ',')) {
+      if (word == "caller" || word == "callee") {
+        options.graph = word == "caller" ? Towards::callees : Towards::callers;
+      } else if (const std::optional<double> least = parse_percent(word)) {
+        options.least_branch = *least;
+      } else if (word == "none") {
+        options.graph.reset();
+      } else if (word != "graph" && word != "function" && word != "percent") {
+        return usage_error(
+            "-g does not take '" + std::string(word) +
+            "'. Choose from none, graph, caller, callee and a percent; for folded stacks, see export.");
+      }
+    }
+    return options;
+  }
+
+  Result<int> write_data(const Reading& reading, const CallGraph& graph,
+                         const std::vector<CallGraph::Row>& rows, const ReportOptions& options) const {
+    const Profile& profile = graph.profile();
+    return write_listing(
+        reading, read_.format(), "rows",
+        [&](TableSink& sink, const Output&) -> Result<> {
+          Table<CallGraph::Row> table(report_columns(graph, options), sink);
+          for (const CallGraph::Row& row : rows) table.add(row);
+          return Ok{};
+        },
+        [&](JsonWriter& json, const Output&) -> Result<> {
+          json.begin_object("profile");
+          json.field("kind", std::string(name_of(profile.kind)));
+          json.field("event", reading.trace().info.sampling.event);
+          json.field("unit", std::string(profile.weighs_time ? "ns" : "events"));
+          json.field("total", Count{profile.total});
+          json.field("samples", Count{profile.samples});
+          json.field("cut_short", Count{profile.cut_short});
+          json.end();
+          return Ok{};
+        });
+  }
+
+  static Result<int> browse(const CallGraph& graph, const ReportOptions& options) {
+    const std::unique_ptr<tui::Screen> screen = TRY(tui::Screen::open());
+    for (tui::ReportView view(graph, options); !view.closed();) {
+      tui::Canvas canvas = screen->blank();
+      view.draw(canvas);
+      screen->show(canvas);
+      for (const tui::Key key : screen->wait_for_keys(60 * kSecond)) view.press(key);
+    }
+    return 0;
+  }
+
+  ReadOptions read_;
+  ProfileArguments profile_;
+  std::vector<std::string> sort_;
+  Argument graph_;
+  Argument limit_;
+  bool stdio_ = false;
+  bool children_ = false;
+  bool no_children_ = false;
+  bool counts_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_report() { return std::make_unique<Report>(); }
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "capture/source.hpp"
+#include "cli/command.hpp"
+
+namespace schedwhy::cli {
+
+// The options of `record -g`.
+struct StackOptions {
+  Interface added_to(Interface record);
+  bool wanted() const { return stacks || frequency || call_graph || off_core; }
+  Result<> apply_to(CaptureOptions& capture, const Argument& source) const;
+
+  bool stacks = false;
+  Argument frequency;
+  Argument call_graph;
+  bool off_core = false;
+  bool no_off_core = false;
+};
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cli/job_options.hpp"
+#include "cli/reading.hpp"
+#include "pipeline/profile_file.hpp"
+
+namespace schedwhy::cli {
+
+// What `report` and the exports of stacks share.
+struct ProfileArguments {
+  // The command's own options, then these.
+  std::vector<Option> after(std::vector<Option> own);
+  bool any() const { return off_cpu || wall || job || no_inline; }
+  Result<ProfileQuery> query(const ReadOptions& read) const;
+
+  JobArguments jobs;
+  Argument job;
+  bool off_cpu = false;
+  bool wall = false;
+  bool no_inline = false;
+};
+
+}  // namespace schedwhy::cli

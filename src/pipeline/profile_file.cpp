@@ -1,0 +1,58 @@
+#include "pipeline/profile_file.hpp"
+
+#include "analysis/profile/stall_code.hpp"
+#include "pipeline/find_jobs.hpp"
+#include "pipeline/replay.hpp"
+
+namespace schedwhy {
+namespace {
+
+using Scope = ProfileCollector::Scope;
+
+Result<> check_trace_has(const TraceInfo& info, ProfileKind kind) {
+  if (info.sampling.event.empty())
+    return Error{"This trace has no stacks. Record them with: schedwhy record -g -- COMMAND"};
+  if (kind == ProfileKind::on_cpu || (info.sampling.off_core && info.sees.switches)) return Ok{};
+  return Error{
+      "This trace has no stacks of threads that leave their cores. Record them with: sudo schedwhy "
+      "record -g --off-cpu -- COMMAND"};
+}
+
+}  // namespace
+
+Result<Profile> profile_file(const store::TraceFile& file, const Selection& selection,
+                             const ProfileQuery& query) {
+  const TraceOutline& trace = file.outline();
+  TRY(check_trace_has(trace.info, query.kind));
+  std::vector<Scope> scopes;
+  if (query.job) {
+    for (const LoopReport& report :
+         TRY(find_numbered_job(file, selection, query.jobs, *query.job, query.named))) {
+      const Job& job = report.jobs.front().job;
+      scopes.push_back({report.loop.thread, selection.window.clip(job.release, job.end)});
+    }
+  } else {
+    if (selection.every_thread) scopes.push_back({kIdle, selection.window});
+    for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id) {
+      if (selection.has_thread(id)) scopes.push_back({id, selection.window});
+    }
+  }
+  ProfileCollector collector(trace, scopes, selection.cpus);
+  const bool on_cpu = query.kind == ProfileKind::on_cpu;
+  TRY(replay(file, chunks_from(file, on_cpu ? selection.window.start : 0), collector));
+  return collector.profile(0, query.kind);
+}
+
+Result<> add_code_to_stalls(const store::TraceFile& file, std::vector<Stall>& stalls) {
+  const TraceOutline& trace = file.outline();
+  if (trace.info.sampling.event.empty() || stalls.empty()) return Ok{};
+  std::vector<Scope> scopes;
+  for (const Stall& stall : stalls) scopes.push_back({stall.thread, stall.range, scopes.size()});
+  ProfileCollector collector(trace, scopes);
+  TRY(replay(file, chunks_from(file, 0), collector));
+  for (std::size_t place = 0; place < stalls.size(); ++place)
+    add_code_to(stalls[place], trace, collector, place);
+  return Ok{};
+}
+
+}  // namespace schedwhy

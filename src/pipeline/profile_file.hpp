@@ -1,0 +1,24 @@
+#pragma once
+
+#include "analysis/explain/stall.hpp"
+#include "analysis/jobs/job_finder.hpp"
+#include "analysis/profile/profile.hpp"
+#include "analysis/selection.hpp"
+#include "store/reader.hpp"
+
+namespace schedwhy {
+
+struct ProfileQuery {
+  ProfileKind kind = ProfileKind::on_cpu;
+  std::optional<std::int64_t> job = {};  // of each selected thread that has it
+  JobOptions jobs = {};
+  bool named = false;  // the user picked the threads
+};
+
+Result<Profile> profile_file(const store::TraceFile& file, const Selection& selection,
+                             const ProfileQuery& query);
+
+// Does nothing for a trace without samples.
+Result<> add_code_to_stalls(const store::TraceFile& file, std::vector<Stall>& stalls);
+
+}  // namespace schedwhy

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+
+#include "process/host.hpp"
+#include "process/task.hpp"
+#include "table/value.hpp"
+
+// The columns of ps and top. A field is one fact of a task, and has a form for each way that they print it.
+
+namespace schedwhy::process {
+
+struct Subject {
+  const Task& task;
+  Host& host;
+};
+
+struct Cell {
+  const Value& value;  // never Unseen or NotApplicable
+  const Task& task;
+  int width;
+  int least_unit;  // of memory: 0 for KiB, 1 for MiB, ...
+};
+
+enum class Align {
+  right,    // and never cut
+  left,     // and never cut
+  text,     // cut to its width
+  account,  // cut with a "+"
+};
+
+constexpr int kPidWidth = -1;  // as wide as this machine's pids
+
+struct Form {
+  // With spaces between. Those with a capital are top's, though either command takes all.
+  std::string names;
+  std::string heading;
+  int width = 0;
+  Align align = Align::right;
+  std::string (*text)(const Cell&) = nullptr;  // for other than a plain number or string
+};
+
+struct Field {
+  std::string key;  // in JSON and CSV
+  std::string meaning;
+  Needs needs = 0;
+  std::function<Value(Subject)> value;
+  std::vector<Form> forms;
+  std::string_view none = "-";  // for NotApplicable
+};
+
+using Fields = std::vector<Field>;
+
+Fields identity_fields();
+Fields usage_fields();
+Fields scheduling_fields();
+
+}  // namespace schedwhy::process

@@ -1,0 +1,156 @@
+#include "process/process_table.hpp"
+
+#include <ctime>
+
+#include "sys/descriptor_limit.hpp"
+#include "sys/proc_thread.hpp"
+
+namespace schedwhy::process {
+namespace {
+
+// What stays as it is while a process does not run and its `stat` does not change.
+constexpr Needs kStillAtRest =
+    need::kOwner | need::kMemory | need::kCommandLine | need::kExecutable | need::kTimes | need::kCounts;
+
+std::size_t stat_files_to_keep() {
+  constexpr std::size_t kMost = 16384;  // each holds a page of the kernel's
+  constexpr std::size_t kLeftForOthers = 64;
+  return std::clamp(descriptor_budget(), kLeftForOthers, kMost + kLeftForOthers) - kLeftForOthers;
+}
+
+}  // namespace
+
+Result<ProcessTable> ProcessTable::open(ScanPlan plan) {
+  std::ranges::sort(plan.pids);
+  TaskReader reader = TRY(TaskReader::open(plan.repeated ? stat_files_to_keep() : 0));
+  ProcessTable table(std::move(plan), std::move(reader));
+  table.has_cpu_clocks_ = table.plan_.repeated && proc_is_ours();
+  return table;
+}
+
+Result<Rows> ProcessTable::scan(Needs needs) {
+  const Nanos start = time_since_boot();
+  std::map<std::uint32_t, Task> before = std::exchange(processes_, {});
+  Rows rows;
+  for (const std::uint32_t pid : list_ids("/proc")) {
+    if (!plan_.pids.empty() && !std::ranges::binary_search(plan_.pids, pid)) continue;
+    auto known = before.extract(pid);
+    const auto place = known ? processes_.insert(processes_.end(), std::move(known))
+                             : processes_.try_emplace(processes_.end(), pid);
+    Task& process = place->second;
+    process.pid = process.tid = pid;
+    if (!update_process(process, needs)) {
+      reader_.forget(process);
+      processes_.erase(place);
+    } else if (plan_.threads) {
+      for (const Task& thread : process.threads) rows.push_back(&thread);
+    } else {
+      rows.push_back(&process);
+    }
+  }
+  for (auto& gone : before) reader_.forget(gone.second);
+  last_scan_ = start;
+  if (reader_.failure()) return *reader_.failure();
+  return rows;
+}
+
+// Anyone may read a process's CPU clock, and it costs a tenth of a file.
+bool ProcessTable::has_rested(Task& process) const {
+  clockid_t clock = 0;
+  timespec time{};
+  const std::optional<Nanos> before = std::exchange(process.cpu_clock, std::nullopt);
+  if (has_cpu_clocks_ && clock_getcpuclockid(static_cast<pid_t>(process.pid), &clock) == 0 &&
+      clock_gettime(clock, &time) == 0)
+    process.cpu_clock = time.tv_sec * kSecond + time.tv_nsec;
+  return before && before == process.cpu_clock;
+}
+
+void ProcessTable::start_anew(Task& task) {
+  reader_.forget(task);
+  Task fresh;
+  fresh.pid = task.pid;
+  fresh.tid = task.tid;
+  fresh.owner = task.owner;
+  task = std::move(fresh);
+}
+
+std::optional<Baseline> ProcessTable::begin_update(Task& task, bool rested, bool needs_stat) {
+  std::optional<Baseline> baseline;
+  if (task.read_at > 0) {
+    baseline = Baseline::of(task);
+    const Stat before = task.stat;
+    if (!needs_stat) task.stat = task.process().stat;
+    if ((!needs_stat || reader_.read_stat(task)) && task.stat.start_ticks == before.start_ticks) {
+      task.known &= rested && task.stat == before && task.stat.state != 'R' ? kStillAtRest : 0;
+    } else {
+      start_anew(task);  // the id may have a new owner
+      baseline.reset();
+    }
+  }
+  if (!baseline) {
+    if (!needs_stat) task.stat = task.process().stat;
+    if (needs_stat && !reader_.read_stat(task)) return std::nullopt;
+    const Nanos birth = from_ticks(task.stat.start_ticks);
+    if (!plan_.repeated) {
+      baseline = Baseline::at_birth(birth);
+    } else if (last_scan_ && birth + from_ticks(1) >= *last_scan_) {
+      baseline = Baseline::at_birth(*last_scan_);
+      baseline->runnable = false;
+    } else {
+      baseline.emplace();
+    }
+  }
+  task.read_at = time_since_boot();
+  return baseline;
+}
+
+bool ProcessTable::update_process(Task& process, Needs needs) {
+  const bool rested = has_rested(process);
+  const std::optional<Baseline> baseline = begin_update(process, rested, true);
+  if (!baseline || !reader_.read(process, plan_.needs_to_choose)) return false;
+  if (plan_.wanted && !plan_.wanted(process)) return false;
+  if (!reader_.read(process, needs & (plan_.threads ? need::kOfProcess : ~need::kOfThreads))) return false;
+  close_period(process, *baseline);
+  if (!plan_.threads && (needs & need::kOfThreads) == 0) return true;
+
+  if (!rested || std::ssize(process.threads) != process.stat.threads) update_list_of_threads(process);
+  std::vector<Task>& threads = process.threads;
+  for (Task& thread : threads) {
+    if (update_thread(thread, needs, rested)) continue;
+    reader_.forget(thread);
+    thread.tid = 0;
+  }
+  std::erase_if(threads, [](const Task& thread) { return thread.tid == 0; });
+  return !threads.empty();
+}
+
+void ProcessTable::update_list_of_threads(Task& process) {
+  const std::vector<std::uint32_t> tids = process.stat.threads == 1
+                                              ? std::vector{process.pid}
+                                              : list_ids("/proc/" + std::to_string(process.pid) + "/task");
+  if (std::ranges::equal(tids, process.threads, {}, {}, &Task::tid)) return;
+  std::vector<Task> before = std::exchange(process.threads, std::vector<Task>(tids.size()));
+  std::ranges::sort(before, {}, &Task::tid);
+  for (std::size_t i = 0; i < tids.size(); ++i) {
+    Task& thread = process.threads[i];
+    const auto known = std::ranges::lower_bound(before, tids[i], {}, &Task::tid);
+    if (known != before.end() && known->tid == tids[i]) thread = std::move(*known);
+    thread.pid = process.pid;
+    thread.tid = tids[i];
+    thread.owner = &process;
+  }
+  for (Task& gone : before) reader_.forget(gone);
+}
+
+bool ProcessTable::update_thread(Task& thread, Needs needs, bool process_rested) {
+  // In a process's row, the process's `stat` will do for its only thread.
+  const bool needs_stat = plan_.threads || (thread.process().stat.threads > 1 &&
+                                            (plan_.repeated || (needs & need::kThreadStat) != 0));
+  const std::optional<Baseline> baseline = begin_update(thread, process_rested, needs_stat);
+  if (!baseline || !reader_.read(thread, needs & (plan_.threads ? ~need::kOfProcess : need::kOfThreads)))
+    return false;
+  close_period(thread, *baseline);
+  return true;
+}
+
+}  // namespace schedwhy::process

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "process/period.hpp"
+#include "process/task_reader.hpp"
+
+namespace schedwhy::process {
+
+using Rows = std::vector<const Task*>;
+
+struct ScanPlan {
+  std::vector<std::uint32_t> pids = {};  // all, if empty
+  // Which of those processes are wanted. Nothing more is read of the others.
+  std::function<bool(const Task&)> wanted = {};
+  Needs needs_to_choose = 0;
+  bool threads = false;   // a row for each
+  bool repeated = false;  // rates are from one scan to the next
+};
+
+// The processes in /proc. Those that vanish while they are read are left out.
+class ProcessTable {
+ public:
+  static Result<ProcessTable> open(ScanPlan plan);
+
+  // In the order of /proc, and valid until the next scan.
+  Result<Rows> scan(Needs needs);
+
+ private:
+  ProcessTable(ScanPlan plan, TaskReader reader) : plan_(std::move(plan)), reader_(std::move(reader)) {}
+
+  bool update_process(Task& process, Needs needs);
+  bool update_thread(Task& thread, Needs needs, bool process_rested);
+  void update_list_of_threads(Task& process);
+  // Reads `stat`, and forgets whatever may have changed. Nothing if the task has gone.
+  std::optional<Baseline> begin_update(Task& task, bool rested, bool needs_stat);
+  // Whether none of its threads has run since the scan before.
+  bool has_rested(Task& process) const;
+  void start_anew(Task& task);
+
+  ScanPlan plan_;
+  TaskReader reader_;
+  bool has_cpu_clocks_ = false;
+  std::optional<Nanos> last_scan_;
+  std::map<std::uint32_t, Task> processes_;
+};
+
+}  // namespace schedwhy::process

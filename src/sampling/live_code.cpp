@@ -1,0 +1,117 @@
+#include "sampling/live_code.hpp"
+
+#include <fmt/core.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "symbols/elf_file.hpp"
+#include "sys/files.hpp"
+
+namespace schedwhy::sampling {
+namespace {
+
+using unwind::Code;
+
+std::vector<FileMapping> mappings_of(const std::string& process) {
+  return parse_mappings(read_small_file("/proc/" + process + "/maps").value_or(""));
+}
+
+// By now the process may have gone, or the path may lead to another file.
+std::optional<ElfFile> open_mapped(std::uint32_t pid, const FileMapping& mapping) {
+  const std::string root = fmt::format("/proc/{}/root", pid);
+  for (const std::string& place :
+       {root + mapping.path, mapping.path, fmt::format("/proc/{}/exe", pid),
+        fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, mapping.start, mapping.end)}) {
+    Result<ElfFile> file = ElfFile::open_at(place, mapping.path, root);
+    if (file && file->id().inode == mapping.inode) return std::move(*file);
+  }
+  // Under overlayfs, stat may give another inode than the mapping has. This link is the kernel's own word.
+  for (const FileMapping& now : file_mappings_of(pid)) {
+    if (now.path != mapping.path || now.start > mapping.start || now.end <= mapping.start) continue;
+    const std::string link = fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, now.start, now.end);
+    Result<ElfFile> file = ElfFile::open_at(link, mapping.path, root);
+    if (!file && !now.deleted) file = ElfFile::open(mapping.path, root);
+    if (file) return std::move(*file);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+LiveCode::LiveCode(unwind::StackMaker& maker) : maker_(maker) {
+  kernel_.map(0, {UINT64_MAX, 0, maker.add(unwind::code_of_kernel(), "[kernel.kallsyms]", "", true)});
+}
+
+LiveCode::Process& LiveCode::process(std::uint32_t pid) {
+  const auto [place, is_new] = processes_.try_emplace(pid);
+  if (is_new && pid != 0) {
+    for (const FileMapping& mapping : mappings_of(std::to_string(pid))) {
+      if (mapping.executable) map(pid, place->second, mapping);
+    }
+  }
+  return place->second;
+}
+
+void LiveCode::map(std::uint32_t pid, Process& process, const FileMapping& mapping) {
+  process.space.map(mapping.start, {mapping.end, mapping.offset, code_of(pid, process, mapping)});
+}
+
+void LiveCode::fork(std::uint32_t parent, std::uint32_t child) {
+  unwind::AddressSpace copy = of(parent);
+  processes_[child] = {std::move(copy)};
+}
+
+void LiveCode::forget_the_dead() {
+  for (auto entry = processes_.begin(); entry != processes_.end();) {
+    const bool gone = entry->first != 0 && kill(static_cast<pid_t>(entry->first), 0) != 0 && errno == ESRCH;
+    entry = std::exchange(entry->second.was_gone, gone) && gone ? processes_.erase(entry) : std::next(entry);
+  }
+}
+
+Code* LiveCode::code_of(std::uint32_t pid, Process& process, const FileMapping& mapping) {
+  const std::string& path = mapping.path;
+  if (path == "[vdso]") return vdso(mapping);
+  if (path.starts_with('[') && !path.starts_with("[anon") && path != "[heap]") return nameless(path);
+  if (path.starts_with('/') && path != "//anon") {
+    const std::pair key(mapping.device, mapping.inode);
+    if (const auto known = files_.find(key); known != files_.end()) return known->second;
+    if (std::optional<ElfFile> file = open_mapped(pid, mapping)) {
+      const std::string build_id = file->build_id();
+      // The module is what tells locations apart, so two builds at one path must differ in it.
+      const std::string id = build_id.empty() ? fmt::format("inode-{}", mapping.inode) : build_id;
+      return files_[key] = maker_.add(unwind::code_of_file(std::move(*file)), path, id);
+    }
+    if (!path.starts_with("/memfd:") && !path.starts_with("/dev/zero")) return nameless(path);
+  }
+  if (process.jit == nullptr)
+    process.jit = maker_.add(unwind::code_of_jit(pid), fmt::format("[JIT] pid {}", pid), "");
+  return process.jit;
+}
+
+Code* LiveCode::nameless(const std::string& path) {
+  Code*& code = nameless_[path];
+  return code != nullptr ? code : code = maker_.add(std::make_unique<Code>(), path, "");
+}
+
+// The kernel gives all processes of one word size the same, so ours will do.
+Code* LiveCode::vdso(const FileMapping& mapping) {
+  if ((mapping.start > UINT32_MAX) != (getauxval(AT_SYSINFO_EHDR) > std::uint64_t{UINT32_MAX}))
+    return nameless(mapping.path);
+  if (vdso_ != nullptr) return vdso_;
+  vdso_ = nameless(mapping.path);
+  for (const FileMapping& own : mappings_of("self")) {
+    if (own.path != mapping.path) continue;
+    const Descriptor copy(memfd_create("vdso", MFD_CLOEXEC));
+    const std::string_view bytes(reinterpret_cast<const char*>(own.start), own.end - own.start);
+    if (!write_all(copy.get(), bytes)) break;
+    if (Result<ElfFile> file = ElfFile::open_at(fmt::format("/proc/self/fd/{}", copy.get()), own.path, "")) {
+      const std::string build_id = file->build_id();
+      vdso_ =
+          maker_.add(unwind::code_of_file(std::move(*file)), own.path, build_id.empty() ? "own" : build_id);
+    }
+  }
+  return vdso_;
+}
+
+}  // namespace schedwhy::sampling

@@ -1,0 +1,218 @@
+#include "sampling/sample_events.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <bit>
+#include <set>
+
+#include "capture/counters/core_pmus.hpp"
+#include "capture/probes/probe_events.hpp"
+#include "decode/ftrace_page.hpp"
+#include "sys/machine.hpp"
+#include "sys/proc_thread.hpp"
+#include "unwind/machine.hpp"
+
+namespace schedwhy::sampling {
+namespace {
+
+constexpr std::size_t kLongestChain = 1024;  // in bytes, with the other fields: a usual one
+
+Error refusal(int code) {
+  Error error =
+      explain_probe_refusal(code).value_or(system_error("Cannot open the perf events that -g needs", code));
+  constexpr std::string_view kSubject = "Probes need";
+  if (error.message.starts_with(kSubject)) error.message.replace(0, kSubject.size(), "-g needs");
+  return error;
+}
+
+}  // namespace
+
+perf_event_attr SampleEvents::attr_for(Feed feed) const {
+  perf_event_attr attr{};
+  attr.size = sizeof attr;
+  attr.type = PERF_TYPE_SOFTWARE;
+  attr.sample_type = kSampleType;
+  attr.read_format = kernel_counts_losses_ ? PERF_FORMAT_LOST : 0;
+  attr.sample_id_all = attr.use_clockid = attr.exclude_hv = 1;
+  attr.clockid = CLOCK_MONOTONIC;
+  attr.exclude_kernel = sampling_.kernel ? 0 : 1;
+  if (feed == Feed::mappings) {
+    attr.config = PERF_COUNT_SW_DUMMY;
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+    return attr;
+  }
+  attr.config = feed == Feed::on_core ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_CONTEXT_SWITCHES;
+  attr.freq = attr.exclude_idle = feed == Feed::on_core ? 1 : 0;
+  attr.sample_period = feed == Feed::on_core ? options_.frequency : 1;
+  if (options_.stack_bytes > 0) {
+    attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr.sample_regs_user = unwind::own_register_mask();
+    attr.sample_stack_user = options_.stack_bytes;
+    attr.exclude_callchain_user = 1;
+  }
+  return attr;
+}
+
+bool SampleEvents::accepts(const perf_event_attr& attr, int cpu) const {
+  perf_event_attr trial = attr;
+  trial.disabled = 1;
+  return static_cast<bool>(open_perf_event(trial, 0, cpu));
+}
+
+// Big and little cores each have a PMU of their own.
+std::optional<perf_event_attr> SampleEvents::cycles_on(CpuId cpu) const {
+  static const std::vector<CorePmu> pmus = find_core_pmus().value_or(std::vector<CorePmu>());
+  CountedEvent cycles;
+  cycles.type = PERF_TYPE_HARDWARE;
+  cycles.config = PERF_COUNT_HW_CPU_CYCLES;
+  for (const std::vector<CounterPart>& way : ways_to_count(cycles, pmus, cpu)) {
+    if (way.empty()) continue;
+    perf_event_attr attr = attr_for(Feed::on_core);
+    attr.type = way.front().type;
+    attr.config = way.front().config;
+    attr.exclude_idle = 0;  // most PMUs refuse it, and count little while idle
+    if (accepts(attr, cpu)) return attr;
+  }
+  return std::nullopt;
+}
+
+Result<SampleEvents> SampleEvents::create(const SamplerOptions& options) {
+  SampleEvents events;
+  events.options_ = options;
+  events.clock_offset_ = monotonic_clock_offset();
+  events.kernel_counts_losses_ = events.accepts(events.attr_for(Feed::mappings), -1);
+  if (!events.accepts(events.attr_for(Feed::on_core), -1)) return refusal(errno);
+  Sampling& sampling = events.sampling_;
+  sampling.kernel = true;
+  sampling.kernel = events.accepts(events.attr_for(Feed::on_core), -1);
+  sampling.off_core = sampling.kernel && options.off_core != Wanted::no;
+  sampling.frequency = options.frequency;
+  const std::vector<CpuId> cpus = online_cpus().list();
+  sampling.weighs_time =
+      !std::ranges::all_of(cpus, [&](CpuId cpu) { return events.cycles_on(cpu).has_value(); });
+  sampling.event = sampling.weighs_time ? "cpu-clock" : "cycles";
+
+  // Half a second of samples, since the first look at a large library takes a while.
+  constexpr std::uint64_t kForAllCores = 512 << 20;
+  const std::uint64_t wanted = std::uint64_t{options.frequency} * (options.stack_bytes + kLongestChain) / 2;
+  const std::uint64_t least = std::bit_ceil(2 * (options.stack_bytes + kLongestChain));
+  auto bytes = static_cast<std::size_t>(std::bit_floor(std::clamp<std::uint64_t>(
+      wanted, 1 << 20, std::max<std::uint64_t>(kForAllCores / 2 / cpus.size(), 1 << 20))));
+  for (;; bytes /= 2) {
+    events.rings_.clear();
+    const Result<> added = events.add_rings(cpus, bytes);
+    if (added) return events;
+    if (added.error().code != ENOMEM || bytes / 2 < std::max<std::uint64_t>(least, sysconf(_SC_PAGESIZE)))
+      return added.error();
+  }
+}
+
+Result<> SampleEvents::add_rings(const std::vector<CpuId>& cpus, std::size_t bytes) {
+  const std::size_t for_mappings = std::clamp<std::size_t>(bytes / 8, sysconf(_SC_PAGESIZE), 1 << 20);
+  for (const CpuId cpu : cpus) {
+    rings_.push_back({Feed::mappings, TRY(PerfBuffer::create(cpu, for_mappings)), attr_for(Feed::mappings)});
+    const std::optional<perf_event_attr> cycles = sampling_.weighs_time ? std::nullopt : cycles_on(cpu);
+    rings_.push_back(
+        {Feed::on_core, TRY(PerfBuffer::create(cpu, bytes)), cycles.value_or(attr_for(Feed::on_core))});
+    if (sampling_.off_core)
+      rings_.push_back({Feed::off_core, TRY(PerfBuffer::create(cpu, bytes)), attr_for(Feed::off_core)});
+  }
+  return Ok{};
+}
+
+Nanos SampleEvents::headroom() const {
+  const auto ring = std::ranges::find(rings_, Feed::on_core, &Ring::feed);
+  return static_cast<Nanos>(ring->buffer.data().size() / (options_.stack_bytes + kLongestChain)) * kSecond /
+         options_.frequency;
+}
+
+Result<> SampleEvents::attach(int tid, bool from_exec) {
+  for (Ring& ring : rings_) {
+    perf_event_attr attr = ring.attr;
+    attr.inherit = tid >= 0 ? 1 : 0;
+    attr.disabled = attr.enable_on_exec = from_exec ? 1 : 0;
+    Descriptor event = ring.buffer.attach(attr, tid);
+    if (!event && (errno == ESRCH || errno == ENODEV)) continue;  // it has exited, or the core is unplugged
+    if (!event) return refusal(errno);
+    ring.events.push_back(std::move(event));
+  }
+  return Ok{};
+}
+
+Result<> SampleEvents::sample_everything() { return attach(-1, false); }
+
+Result<> SampleEvents::sample_process(std::uint32_t pid, bool from_exec) {
+  // A thread that is born meanwhile may have inherited the events or not, so it gets its own.
+  constexpr int kPasses = 3;
+  std::set<std::uint32_t> done;
+  for (int pass = 0; pass < kPasses; ++pass) {
+    for (const std::uint32_t tid :
+         from_exec ? std::vector{pid} : list_ids(fmt::format("/proc/{}/task", pid))) {
+      if (done.insert(tid).second) TRY(attach(static_cast<int>(tid), from_exec));
+    }
+  }
+  return Ok{};
+}
+
+void SampleEvents::stop() {
+  for (const Ring& ring : rings_) {
+    for (const Descriptor& event : ring.events) ioctl(event.get(), PERF_EVENT_IOC_DISABLE, 0);
+  }
+}
+
+std::optional<std::uint64_t> SampleEvents::lost(Feed feed) const {
+  if (!kernel_counts_losses_) return std::nullopt;
+  std::uint64_t total = 0;
+  for (const Ring& ring : rings_) {
+    for (const Descriptor& event : ring.events) {
+      std::array<std::uint64_t, 2> count_and_lost{};
+      if (ring.feed == feed && read(event.get(), count_and_lost.data(), sizeof count_and_lost) > 0)
+        total += count_and_lost[1];
+    }
+  }
+  return total;
+}
+
+// Most of a sample is stack that nobody looks at, so records are read where they lie.
+void SampleEvents::drain(Nanos before, const std::function<void(const Record&)>& take) {
+  struct Found {
+    Nanos time;
+    const Ring* ring;
+    std::uint64_t position;
+  };
+  const auto word_at = [](const Ring& ring, std::uint64_t position) {
+    const std::span<const std::byte> data = ring.buffer.data();
+    return load_unaligned<std::uint64_t>(&data[position & (data.size() - 1)]);
+  };
+  std::vector<Found> found;
+  for (Ring& ring : rings_) {
+    const std::uint64_t head = __atomic_load_n(&ring.buffer.control().data_head, __ATOMIC_ACQUIRE);
+    // The positions of a 32-bit kernel wrap at 4 GiB.
+    while (static_cast<std::uint32_t>(head - ring.tail) != 0) {
+      const auto header = std::bit_cast<perf_event_header>(word_at(ring, ring.tail));
+      const std::uint64_t place = ring.tail + (header.type == PERF_RECORD_SAMPLE ? 16 : header.size - 16);
+      const Nanos time = static_cast<Nanos>(word_at(ring, place)) + clock_offset_;
+      if (header.size == 0 || time >= before) break;
+      found.push_back({time, &ring, ring.tail});
+      ring.tail += header.size;
+    }
+  }
+  std::ranges::stable_sort(found, {}, &Found::time);
+  for (const auto& [time, ring, position] : found) {
+    const auto header = std::bit_cast<perf_event_header>(word_at(*ring, position));
+    const std::span<const std::byte> data = ring->buffer.data();
+    std::span<const std::byte> record = data.subspan(position & (data.size() - 1));
+    if (record.size() < header.size) {
+      unwrapped_.assign(record.begin(), record.end());
+      unwrapped_.insert(unwrapped_.end(), data.begin(),
+                        data.begin() + std::ptrdiff_t{header.size} - std::ssize(record));
+      record = unwrapped_;
+    }
+    take({ring->feed, ring->buffer.cpu(), time, header, record.first(header.size).subspan(sizeof header)});
+  }
+  for (Ring& ring : rings_) __atomic_store_n(&ring.buffer.control().data_tail, ring.tail, __ATOMIC_RELEASE);
+}
+
+}  // namespace schedwhy::sampling

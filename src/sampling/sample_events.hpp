@@ -1,0 +1,72 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <functional>
+#include <vector>
+
+#include "event/trace_info.hpp"
+#include "sampling/sampler.hpp"
+#include "sys/perf_event.hpp"
+
+namespace schedwhy::sampling {
+
+// Each has buffers of its own. A storm of switches then costs no sample on a core, and neither costs the news
+// of mappings, which all later samples depend on.
+enum class Feed : std::uint8_t { mappings, on_core, off_core };
+
+// The perf events that sample stacks, and their buffers. A sample has the fields of kSampleType, and then the
+// registers and the stack if those are copied. Any other record ends with the pid, tid, time and event id.
+class SampleEvents {
+ public:
+  static constexpr std::uint64_t kSampleType =
+      PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
+
+  struct Record {
+    Feed feed;
+    CpuId cpu;
+    Nanos time;
+    perf_event_header header;
+    std::span<const std::byte> body;
+  };
+
+  // Finds what this machine allows us. Nothing is sampled yet.
+  static Result<SampleEvents> create(const SamplerOptions& options);
+
+  Result<> sample_everything();
+  // Its threads, and all that they start.
+  Result<> sample_process(std::uint32_t pid, bool from_exec);
+  // All records from before that time, in order.
+  void drain(Nanos before, const std::function<void(const Record&)>& take);
+  void stop();
+  // Since the start. Empty before Linux 6.0, where only records tell, and the last loss may go untold.
+  std::optional<std::uint64_t> lost(Feed feed) const;
+
+  const Sampling& sampling() const { return sampling_; }
+  // How long the smallest buffer lasts at the frequency.
+  Nanos headroom() const;
+
+ private:
+  struct Ring {
+    Feed feed;
+    PerfBuffer buffer;
+    perf_event_attr attr;
+    std::vector<Descriptor> events = {};
+    std::uint64_t tail = 0;
+  };
+
+  perf_event_attr attr_for(Feed feed) const;
+  std::optional<perf_event_attr> cycles_on(CpuId cpu) const;
+  bool accepts(const perf_event_attr& attr, int cpu) const;
+  Result<> add_rings(const std::vector<CpuId>& cpus, std::size_t bytes);
+  Result<> attach(int tid, bool from_exec);
+
+  SamplerOptions options_;
+  Sampling sampling_;
+  bool kernel_counts_losses_ = true;
+  Nanos clock_offset_ = 0;
+  std::vector<Ring> rings_;
+  std::vector<std::byte> unwrapped_;
+};
+
+}  // namespace schedwhy::sampling

@@ -1,0 +1,257 @@
+#include "sampling/sampler.hpp"
+
+#include <fmt/core.h>
+#include <sys/sysmacros.h>
+
+#include <bit>
+
+#include "base/strings.hpp"
+#include "capture/stream.hpp"
+#include "decode/ftrace_page.hpp"
+#include "sampling/live_code.hpp"
+#include "sampling/sample_events.hpp"
+#include "sys/files.hpp"
+
+namespace schedwhy::sampling {
+namespace {
+
+// The fields of a record that the kernel wrote for us, one after the other.
+class Fields {
+ public:
+  explicit Fields(std::span<const std::byte> body) : rest_(body) {}
+
+  std::span<const std::byte> bytes(std::uint64_t size) {
+    const auto taken = rest_.first(static_cast<std::size_t>(std::min<std::uint64_t>(size, rest_.size())));
+    rest_ = rest_.subspan(taken.size());
+    return taken;
+  }
+  std::uint32_t half() { return rest_.size() >= 4 ? load_unaligned<std::uint32_t>(bytes(4).data()) : 0; }
+  std::uint64_t word() { return rest_.size() >= 8 ? load_unaligned<std::uint64_t>(bytes(8).data()) : 0; }
+  std::string_view text() const {
+    const std::string_view all(reinterpret_cast<const char*>(rest_.data()), rest_.size());
+    return all.substr(0, all.find('\0'));
+  }
+
+ private:
+  std::span<const std::byte> rest_;
+};
+
+class Sampler final : public Companion {
+ public:
+  Sampler(const SamplerOptions& options, SampleEvents events, EventStream& stream,
+          const CaptureOptions& capture, std::vector<std::string> warnings)
+      : options_(options),
+        events_(std::move(events)),
+        stream_(stream),
+        pids_(capture.pids),
+        samples_everything_(!capture.cgroups.empty() || !capture.has_targets()),
+        warnings_(std::move(warnings)) {}
+
+  Result<> start(TraceInfo& info) override {
+    info.sampling = events_.sampling();
+    stream_.builder.batch().stacks = maker_.table();
+    if (samples_everything_) return events_.sample_everything();
+    for (const std::uint32_t pid : pids_) {
+      TRY(events_.sample_process(pid, false));
+      code_.of(pid);
+    }
+    return Ok{};
+  }
+
+  Result<> follow(std::uint32_t pid) override { return events_.sample_process(pid, true); }
+
+  void poll(Nanos now) override {
+    read(now, now);
+    if (now < next_sweep_) return;
+    next_sweep_ = now + 2 * kSecond;
+    code_.forget_the_dead();
+  }
+
+  void stop(Nanos now) override {
+    events_.stop();
+    read(kEndOfTime, now);
+    for (const Feed feed : {Feed::on_core, Feed::off_core}) {
+      const std::uint64_t told = lost_[static_cast<int>(feed)];
+      lose(feed, now, std::max(events_.lost(feed).value_or(0), told) - told);
+    }
+    complain();
+  }
+
+  void finish() override { maker_.name_locations(); }
+
+  std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
+
+ private:
+  using Record = SampleEvents::Record;
+
+  void read(Nanos before, Nanos now) {
+    events_.drain(before, [&](const Record& record) {
+      if (record.header.type == PERF_RECORD_SAMPLE) return take_sample(record);
+      take_news(record, now);
+    });
+    stream_.rare.add_samples(std::exchange(samples_, {}));
+  }
+
+  void take_news(const Record& record, Nanos now) {
+    Fields fields(record.body);
+    const std::uint32_t pid = fields.half();
+    const std::uint32_t second = fields.half();
+    switch (record.header.type) {
+      case PERF_RECORD_MMAP2: return code_.map(pid, mapping_in(fields));
+      case PERF_RECORD_COMM:
+        if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) code_.exec(pid);
+        break;
+      case PERF_RECORD_FORK:
+        if (pid != second) code_.fork(second, pid);
+        [[fallthrough]];
+      case PERF_RECORD_EXIT: event_ids_.erase(fields.half()); break;
+      case PERF_RECORD_THROTTLE: throttled_ = true; break;
+      case PERF_RECORD_LOST: return lose(record.feed, now, fields.word());
+      default: break;
+    }
+  }
+
+  static FileMapping mapping_in(Fields& fields) {
+    constexpr std::string_view kDeleted = " (deleted)";
+    FileMapping mapping;
+    mapping.start = fields.word();
+    mapping.end = mapping.start + fields.word();
+    mapping.offset = fields.word();
+    const std::uint32_t driver = fields.half();
+    mapping.device = makedev(driver, fields.half());
+    mapping.inode = fields.word();
+    fields.bytes(16);
+    const std::string_view path = fields.text();
+    mapping.path = path.substr(0, path.size() - (path.ends_with(kDeleted) ? kDeleted.size() : 0));
+    return mapping;
+  }
+
+  void lose(Feed feed, Nanos now, std::uint64_t count) {
+    lost_[static_cast<int>(feed)] += count;
+    if (feed == Feed::mappings) return code_.forget_all();
+    const auto lost = static_cast<std::uint32_t>(std::min<std::uint64_t>(count, UINT32_MAX));
+    if (lost > 0) stream_.rare.add(now, [now, lost](EventBuilder& to) { to.lose_samples(now, lost); });
+  }
+
+  // A thread with events of its own and inherited ones is sampled by both.
+  bool is_double(const Record& record, std::uint32_t tid, std::uint64_t id) {
+    if (pids_.empty() || samples_everything_) return false;
+    return event_ids_[tid].try_emplace({record.feed, record.cpu}, id).first->second != id;
+  }
+
+  void take_sample(const Record& record) {
+    Fields fields(record.body);
+    const bool leaves = record.feed == Feed::off_core;
+    SampleReport report{.time = record.time, .cpu = record.cpu, .pid = fields.half(), .tid = fields.half()};
+    fields.word();
+    // Idle and whatever is outside our pid namespace have 0, and a thread that has been reaped -1.
+    if (report.tid == 0 || report.tid == UINT32_MAX || is_double(record, report.tid, fields.word())) return;
+    if (leaves && report.pid == own_pid_) return;
+    const std::uint64_t period = fields.word();
+    const std::span<const std::byte> chain = fields.bytes(8 * fields.word());
+    chain_.resize(chain.size() / 8);
+    if (!chain.empty()) std::memcpy(chain_.data(), chain.data(), chain.size());
+
+    unwind::StackMaker::Sample sample{chain_};
+    if (const std::uint64_t abi = options_.stack_bytes > 0 ? fields.word() : 0;
+        abi != PERF_SAMPLE_REGS_ABI_NONE) {
+      const std::uint64_t mask = unwind::own_register_mask();
+      sample.machine = unwind::Machine::find(unwind::own_family(), abi == PERF_SAMPLE_REGS_ABI_64);
+      sample.registers = unwind::Registers::of(*sample.machine, mask, fields.bytes(8 * std::popcount(mask)));
+      sample.stack = fields.bytes(fields.word());
+      sample.stack = Fields(sample.stack).bytes(fields.word());
+    }
+    const unwind::StackMaker::Made made = maker_.make(sample, code_.of(report.pid), code_.kernel());
+    ++taken_;
+    too_deep_ += made.copy_too_small && sample.stack.size() + 4096 > options_.stack_bytes ? 1 : 0;
+    report.flags = (leaves ? kLeavingCore : 0) | (made.cut_short ? kStackCutShort : 0);
+    report.stack = made.stack;
+    report.weight = leaves ? 0 : static_cast<std::uint32_t>(std::min<std::uint64_t>(period, UINT32_MAX));
+    samples_.push_back(report);
+  }
+
+  void complain() {
+    const auto lost = [&](Feed feed) { return lost_[static_cast<int>(feed)]; };
+    if (lost(Feed::on_core) > 0) {
+      warnings_.push_back(fmt::format(
+          "{} samples were lost. Lower -F, or copy less with --call-graph dwarf,8192.", lost(Feed::on_core)));
+    }
+    if (lost(Feed::off_core) > 0) {
+      warnings_.push_back(
+          fmt::format("Threads left their cores too often: {} of those stacks were lost, and their "
+                      "waits show as [no stack]. --no-off-cpu takes none, and costs less.",
+                      lost(Feed::off_core)));
+    }
+    if (lost(Feed::mappings) > 0)
+      warnings_.emplace_back(
+          "News of mapped files was lost, so some stacks of short-lived processes have no names.");
+    if (throttled_) warnings_.emplace_back("The kernel held back samples to limit their cost. Lower -F.");
+    if (100 * too_deep_ > taken_) {
+      warnings_.push_back(
+          fmt::format("{}% of the stacks were deeper than the {} bytes that are copied. Their outer "
+                      "frames are missing; --call-graph dwarf,65528 copies the most.",
+                      100 * too_deep_ / taken_, options_.stack_bytes));
+    }
+  }
+
+  SamplerOptions options_;
+  SampleEvents events_;
+  EventStream& stream_;
+  std::vector<std::uint32_t> pids_;
+  bool samples_everything_;
+  std::vector<std::string> warnings_;
+  std::uint32_t own_pid_ = getpid();
+  unwind::StackMaker maker_;
+  LiveCode code_{maker_};
+  std::unordered_map<std::uint32_t, std::map<std::pair<Feed, CpuId>, std::uint64_t>> event_ids_;  // by tid
+  std::vector<std::uint64_t> chain_;
+  std::vector<SampleReport> samples_;
+  std::array<std::uint64_t, 3> lost_{};  // by feed
+  std::int64_t taken_ = 0;
+  std::int64_t too_deep_ = 0;
+  bool throttled_ = false;
+  Nanos next_sweep_ = 0;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Companion>> open_sampler(const SamplerOptions& sampler, EventStream& stream,
+                                                const CaptureOptions& capture) {
+  SamplerOptions options = sampler;
+  std::vector<std::string> warnings;
+  const std::string limit = read_small_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("");
+  if (const auto most = parse_number<std::uint32_t>(trim(limit));
+      most && *most > 0 && options.frequency > *most) {
+    if (options.frequency != UINT32_MAX)
+      warnings.push_back(
+          fmt::format("Sampling at {} Hz, the most that kernel.perf_event_max_sample_rate allows.", *most));
+    options.frequency = *most;
+  }
+  if (options.stack_bytes > 0 && unwind::own_register_mask() == 0) {
+    warnings.emplace_back("On this kind of processor, stacks are followed by frame pointers alone.");
+    options.stack_bytes = 0;
+  }
+  if (options.off_core == Wanted::if_possible && !capture.has_targets()) options.off_core = Wanted::no;
+
+  SampleEvents events = TRY(SampleEvents::create(options));
+  // An ordinary user may lock little memory. Shorter stacks are then better than lost ones.
+  constexpr std::uint32_t kLeastBytes = 8192;
+  while (events.headroom() < 2 * Source::kPollPeriod && options.stack_bytes >= 2 * kLeastBytes &&
+         sampler.stack_bytes == SamplerOptions().stack_bytes) {
+    options.stack_bytes /= 2;
+    events = {};
+    events = TRY(SampleEvents::create(options));
+  }
+  if (!events.sampling().kernel) {
+    if (options.off_core == Wanted::yes)
+      return Error{
+          "--off-cpu needs sudo, or kernel.perf_event_paranoid at 1 or less: a thread leaves its core inside "
+          "the kernel."};
+    warnings.emplace_back(
+        "Without sudo there are no samples inside the kernel, and no stacks where threads wait.");
+  }
+  return std::unique_ptr<Companion>(
+      std::make_unique<Sampler>(options, std::move(events), stream, capture, std::move(warnings)));
+}
+
+}  // namespace schedwhy::sampling

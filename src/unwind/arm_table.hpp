@@ -1,0 +1,26 @@
+// The unwinding tables of 32-bit Arm's exception handling ABI, .ARM.exidx and .ARM.extab.
+#pragma once
+
+#include <string>
+
+#include "unwind/machine.hpp"
+
+namespace schedwhy::unwind {
+
+struct ArmTable {
+  struct Section {
+    std::uint32_t address = 0;
+    std::string_view bytes;
+  };
+
+  // The instructions for the function at this address. Nothing if it is marked as one that cannot be unwound.
+  std::optional<std::string> instructions_at(std::uint64_t address) const;
+
+  Section index;
+  Section entries;
+};
+
+// Turns the registers into the caller's. The instructions hold for a function's body, not for its prologue.
+Step run_arm_instructions(std::string_view instructions, const StackCopy& stack, Registers& registers);
+
+}  // namespace schedwhy::unwind
