@@ -42,8 +42,10 @@ std::optional<Priority> priority_of(const Row& row) {
 std::string snapshot_details(const Row& row) {
   const ThreadInfo& thread = row.note->thread;
   std::string text(name_of(static_cast<State>(row.event.detail)));
-  if (row.event.other == static_cast<std::uint32_t>(Unseeable::off_core)) text = "off core";
-  if (row.event.other == static_cast<std::uint32_t>(Unseeable::hidden)) text = "hidden from now on";
+  if (static_cast<State>(row.event.detail) == State::unknown) {
+    if (row.event.other == static_cast<std::uint32_t>(Unseeable::off_core)) text = "off core";
+    if (row.event.other == static_cast<std::uint32_t>(Unseeable::hidden)) text = "hidden from now on";
+  }
   if (const KernelCounters& so_far = row.note->counters; so_far.running_ns && so_far.queued_ns) {
     text += fmt::format(", has run {} and queued {}", format_duration(*so_far.running_ns),
                         format_duration(*so_far.queued_ns));

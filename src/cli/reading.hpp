@@ -28,8 +28,8 @@ struct ReadOptions {
   std::vector<Option> after(std::vector<Option> own);
   Format format() const;
   Result<Filter> filter() const;
-  // Another tool's file may hold samples and nothing of the scheduler.
-  enum class Needs { scheduling, anything };
+  // Another tool's file may have switches without their cores, or only samples.
+  enum class Needs { scheduling, totals, anything };
   // Says on stderr what is wrong with the trace.
   Result<Reading> open(Needs needs = Needs::scheduling) const;
 

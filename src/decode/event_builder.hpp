@@ -75,7 +75,8 @@ class EventBuilder {
   // For other tools' files, which say who a thread is in passing. `is_current`: it is on the report's core.
   void identify(TaskReport task, bool is_current);
   void core_begins(Nanos time, CpuId cpu) { emit({time, EventKind::core_begins, 0, cpu}); }
-  void out_of_sight(Nanos time, Tid tid);
+  // An event that needs no bookkeeping here, about a living thread.
+  void pass_on(Event event, Tid tid);
 
   void settings(TaskReport task);
   // By the ids that the user sees. What is empty stays as it was.

@@ -61,9 +61,11 @@ void EventBuilder::sample_of(Tid tid, const SampleReport& sample) {
         sample.stack, sample.weight});
 }
 
-void EventBuilder::out_of_sight(Nanos time, Tid tid) {
+void EventBuilder::pass_on(Event event, Tid tid) {
   const Slot& thread = slot(tid);
-  if (thread.id != 0 && !thread.ended) emit({time, EventKind::out_of_sight, 0, thread.cpu, thread.id});
+  event.cpu = thread.cpu;
+  event.thread = thread.id;
+  if (thread.id != 0 && !thread.ended) emit(event);
 }
 
 void EventBuilder::count_loss(EventKind kind, Nanos time, std::uint32_t count) {

@@ -18,24 +18,27 @@ T load_unaligned(const std::byte* at) {
   return value;
 }
 
-// Walks the records of one page of a little-endian kernel's trace buffer.
-class FtracePage {
+// Walks the records of one page of a kernel's trace buffer.
+template <bool kBigEndian>
+class BasicFtracePage {
  public:
-  FtracePage() = default;
+  BasicFtracePage() = default;
   // `word_size` is that of the kernel's long: 4 or 8.
-  FtracePage(FtraceBytes page, std::size_t word_size) {
+  BasicFtracePage(FtraceBytes page, std::size_t word_size) {
     const std::size_t header = sizeof time_ + word_size;
     damaged_ = page.size() < header;
     if (damaged_) return;
     time_ = load_unaligned<std::uint64_t>(page.data());
-    const auto commit = load_unaligned<std::uint32_t>(page.data() + sizeof time_);
+    if constexpr (kBigEndian) time_ = __builtin_bswap64(time_);
+    const std::size_t low_half = kBigEndian ? word_size - 4 : 0;
+    const std::uint32_t commit = word_at(page.data() + sizeof time_ + low_half);
     const std::size_t length = commit & kLow27Bits;
     damaged_ = length > page.size() - header;
     if (damaged_) return;
     rest_ = page.subspan(header, length);
     follows_loss_ = (commit & kLossFlag) != 0;
     if (follows_loss_ && (commit & kLossCountFlag) != 0 && page.size() - header - length >= word_size)
-      lost_ = load_unaligned<std::uint32_t>(rest_.data() + length);
+      lost_ = word_at(rest_.data() + length + low_half);
   }
 
   // Whether events were overwritten before this page's first. The kernel says how many if it has room.
@@ -47,14 +50,14 @@ class FtracePage {
   // Moves to the next event, if there is one.
   [[gnu::always_inline]] bool next() {
     while (rest_.size() >= 4) {
-      const auto header = load_unaligned<std::uint32_t>(rest_.data());
-      const std::uint32_t type = header & 31;
-      const std::uint32_t delta = header >> 5;
+      const std::uint32_t header = word_at(rest_.data());
+      const std::uint32_t type = kBigEndian ? header >> 27 : header & 31;
+      const std::uint32_t delta = kBigEndian ? header & kLow27Bits : header >> 5;
       if (type != kLongRecord && type < kPadding) [[likely]]
         return take(4, 4 * type, delta);
       if (type == kPadding && delta == 0) return finish(false);  // the rest of the page is unused
       if (rest_.size() < 8) break;
-      const auto word = load_unaligned<std::uint32_t>(rest_.data() + 4);
+      const std::uint32_t word = word_at(rest_.data() + 4);
       if (type == kLongRecord || type == kPadding) {
         if (word < 4 || word > kLow27Bits || !take(8, (word - 1) & ~3U, delta)) return finish(true);
         if (type == kLongRecord) return true;
@@ -80,6 +83,11 @@ class FtracePage {
   static constexpr std::uint32_t kPadding = 29;
   static constexpr std::uint32_t kTimeExtend = 30;
 
+  static std::uint32_t word_at(const std::byte* at) {
+    const auto word = load_unaligned<std::uint32_t>(at);
+    return kBigEndian ? __builtin_bswap32(word) : word;
+  }
+
   bool take(std::size_t header, std::size_t length, std::uint32_t delta) {
     time_ += delta;
     if (header + length > rest_.size() || time_ >= std::uint64_t{kEndOfTime}) [[unlikely]]
@@ -102,5 +110,7 @@ class FtracePage {
   bool follows_loss_ = false;
   bool damaged_ = false;
 };
+
+using FtracePage = BasicFtracePage<false>;
 
 }  // namespace schedwhy

@@ -112,6 +112,9 @@ enum class Unseeable : std::uint8_t {
   hidden = 3,    // the kernel shows no more of this thread
 };
 
+// In a snapshot that says `queued`, the Detail is added to this where it is known.
+constexpr std::uint32_t kQueueDetailGiven = 0x100;
+
 enum class WakerKind : std::uint8_t {
   unknown,
   task,       // the id is a ThreadId

@@ -4,8 +4,10 @@
 
 namespace schedwhy {
 
-void Output::end_line() {
-  buffer_ += '\n';
+void Output::end_line() { write("\n"); }
+
+void Output::write(std::string_view bytes) {
+  buffer_ += bytes;
   if (buffer_.size() >= 60'000) flush();
 }
 

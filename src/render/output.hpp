@@ -24,6 +24,8 @@ class Output {
   void end_line();
   void line(std::string_view text = {}) { (*this << text).end_line(); }
 
+  // For a format that has no lines.
+  void write(std::string_view bytes);
   int fd() const { return fd_; }
   bool failed() const { return error_.has_value(); }
   // A reader that has gone away is no error.

@@ -331,7 +331,9 @@ class Tracker : public Ledger<Observer> {
       hand_over(event.cpu, id, event.time);
       start_running(id, event.cpu, Detail::none, 0);
     } else if (seen == State::queued) {
-      open_queued(id, event.cpu, Detail::none, {});
+      const std::uint32_t given = event.other - kQueueDetailGiven;
+      const bool is_given = given <= static_cast<std::uint32_t>(Detail::throttled);
+      open_queued(id, event.cpu, is_given ? static_cast<Detail>(given) : Detail::none, {});
     } else {
       open(id, seen, seen == State::blocked && event.other != 0 ? Detail::iowait : Detail::none);
       thread.cpu = event.cpu;

@@ -164,6 +164,7 @@ struct Fields<Sight> {
     field(9, m.steal);
     field(10, m.lacks_reasons);
     field(11, m.guesses_wakers);
+    field(12, m.lacks_cores);
   }
 };
 
