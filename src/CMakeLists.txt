@@ -35,7 +35,8 @@ layer(process USES sys render)
 layer(sampling USES capture unwind)
 layer(pipeline USES capture analysis store LIBRARIES Threads::Threads)
 
-layer(export USES pipeline)
+layer(import USES pipeline unwind LIBRARIES ${CMAKE_DL_LIBS})
+layer(export USES pipeline LIBRARIES PkgConfig::sqlite)
 layer(tui USES pipeline process)
 target_link_libraries(schedwhy_tui PRIVATE PkgConfig::ncurses)
 
@@ -45,14 +46,14 @@ set_source_files_properties(api/boundary.cpp PROPERTIES COMPILE_DEFINITIONS SCHE
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(schedwhy ${cli_sources})
-target_link_libraries(schedwhy PRIVATE schedwhy_export schedwhy_sampling schedwhy_tui CLI11::CLI11)
+target_link_libraries(schedwhy PRIVATE schedwhy_export schedwhy_import schedwhy_sampling schedwhy_tui CLI11::CLI11)
 set_target_properties(schedwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
 install(TARGETS schedwhy)
 
 # A quarter of the time to compile a file goes to these.
-foreach(target schedwhy schedwhy_analysis schedwhy_api schedwhy_capture schedwhy_decode schedwhy_export schedwhy_pipeline
-               schedwhy_process schedwhy_sampling schedwhy_symbols schedwhy_sys schedwhy_tui schedwhy_unwind)
+foreach(target schedwhy schedwhy_analysis schedwhy_api schedwhy_capture schedwhy_decode schedwhy_export schedwhy_import
+               schedwhy_pipeline schedwhy_process schedwhy_sampling schedwhy_symbols schedwhy_sys schedwhy_tui schedwhy_unwind)
   target_precompile_headers(${target} PRIVATE
     <fmt/core.h> <algorithm> <array> <functional> <map> <memory> <optional> <span> <string> <unordered_map> <variant> <vector>)
 endforeach()

@@ -25,7 +25,7 @@ Summary::Summary(const TraceOutline& trace, Selection selection, std::unique_ptr
     : trace(&trace), selection(std::move(selection)), tally(std::move(tally)) {
   add_threads();
   add_processes();
-  add_cores();
+  if (!trace.info.sees.lacks_cores) add_cores();
 }
 
 void Summary::add_threads() {

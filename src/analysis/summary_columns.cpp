@@ -10,6 +10,8 @@ namespace {
 using Row = SummaryRow;
 using Getter = std::function<Value(const Row&)>;
 
+bool sees_waits(const Sight& sees) { return sees.wakeups && !sees.lacks_reasons; }
+
 Getter if_seen(bool seen, Getter getter) {
   return seen ? std::move(getter) : [](const Row&) -> Value { return Unseen{}; };
 }
@@ -55,29 +57,35 @@ Columns<Row> state_columns(const Summary& summary, bool shares) {
       {{.key = "lifetime_ns", .heading = shares ? "LIFETIME" : "", .spare = 5},
        [](const Row& row) { return Duration{row.totals->lifetime}; }},
       {{"running_ns", "RUNNING"}, if_counted(summary, &KernelCounters::running_ns, time_in(State::running))},
-      {{"queued_ns", "QUEUED"}, if_counted(summary, &KernelCounters::queued_ns, time_in(State::queued))},
+      {{"queued_ns", "QUEUED"},
+       if_seen(sees.wakeups || !sees.lacks_reasons,
+               if_counted(summary, &KernelCounters::queued_ns, time_in(State::queued)))},
       {{.key = "sleeping_ns", .heading = "SLEEPING", .spare = sees.wakeups ? spare_wait - 2 : 9},
-       if_seen(sees.wakeups, time_in(State::sleeping))},
+       if_seen(sees_waits(sees), time_in(State::sleeping))},
       {{.key = "blocked_ns", .heading = "BLOCKED", .spare = sees.wakeups ? spare_wait - 2 : 9},
-       if_seen(sees.wakeups, time_in(State::blocked))},
+       if_seen(sees_waits(sees), time_in(State::blocked))},
       {{.key = "stopped_ns", .heading = "STOPPED", .spare = spare_wait - 2, .only_if_used = true},
-       if_seen(sees.wakeups, time_in(State::stopped))},
+       if_seen(sees_waits(sees), time_in(State::stopped))},
       {{"unknown_ns"}, [unknown](const Row& row) { return Duration{unknown(row)}; }},
       // Text splits the unknown time in two.
-      {{.heading = sees.wakeups ? "" : "OFF CORE", .spare = 1, .only_if_used = true},
+      {{.heading = sees_waits(sees) ? "" : "OFF CORE", .spare = 1, .only_if_used = true},
        if_counted(summary, &KernelCounters::running_ns, time_in(Detail::off_core))},
       {{.heading = "UNKNOWN", .spare = 1, .only_if_used = true},
        [=](const Row& row) { return shown(row, unknown(row) - off_core(row)); }},
       {{"throttled_ns"}, if_seen(sees.throttling, time_in(Detail::throttled))},
       {{"iowait_ns"}, if_seen(sees.iowait, time_in(Detail::iowait))},
-      {{"preempted_ns"}, if_seen(sees.switches, unless_hidden(time_in(Detail::preempted)))},
-      {{.key = "kernel_queued_ns", .heading = sees.switches && !sees.wakeups ? "ALL QUEUED" : "", .spare = 1},
+      {{"preempted_ns"},
+       if_seen(sees.switches && !sees.lacks_reasons, unless_hidden(time_in(Detail::preempted)))},
+      {{.key = "kernel_queued_ns",
+        .heading = sees.switches && !sees.wakeups && !summary.trace->info.imported ? "ALL QUEUED" : "",
+        .spare = 1},
        [](const Row& row) { return or_unseen<Duration>(row.kernel.queued_ns); }},
   };
 }
 
 Columns<Row> activity_columns(const Summary& summary) {
-  const bool intervals = summary.trace->info.sees.switches;
+  const Sight& sees = summary.trace->info.sees;
+  const bool intervals = sees.switches && (sees.wakeups || !sees.lacks_reasons);
   const auto switches = [&summary](Getter getter) {
     return if_counted(summary, &KernelCounters::voluntary, std::move(getter));
   };
@@ -92,12 +100,14 @@ Columns<Row> activity_columns(const Summary& summary) {
        if_seen(intervals, unless_hidden([](const Row& row) { return Duration{row.totals->waits.max()}; }))},
       {{.heading = "SWITCHES", .spare = 7},
        switches([](const Row& row) { return Count{row.totals->voluntary + row.totals->involuntary}; })},
-      {{"voluntary"}, switches([](const Row& row) { return Count{row.totals->voluntary}; })},
-      {{"involuntary"}, switches([](const Row& row) { return Count{row.totals->involuntary}; })},
+      {{"voluntary"},
+       if_seen(!sees.lacks_reasons, switches([](const Row& row) { return Count{row.totals->voluntary}; }))},
+      {{"involuntary"},
+       if_seen(!sees.lacks_reasons, switches([](const Row& row) { return Count{row.totals->involuntary}; }))},
       {{.key = "migrations", .heading = "MIGRATIONS", .spare = 4},
        [&summary](const Row& row) { return migrations_of(summary, row); }},
-      {{.key = "cores", .heading = intervals ? "CORES" : "CORES (SAMPLED)", .left = true, .spare = 2},
-       [](const Row& row) { return row.totals->cores(); }},
+      {{.key = "cores", .heading = sees.switches ? "CORES" : "CORES (SAMPLED)", .left = true, .spare = 2},
+       if_seen(!sees.lacks_cores, [](const Row& row) { return row.totals->cores(); })},
   };
 }
 
@@ -140,8 +150,9 @@ bool has_running_time(const Summary& summary, const Row& row) {
 }
 
 Value migrations_of(const Summary& summary, const Row& row) {
-  return has_counter(summary, row, &KernelCounters::migrations) ? Value(Count{row.totals->migrations})
-                                                                : Unseen{};
+  return has_counter(summary, row, &KernelCounters::migrations) && !summary.trace->info.sees.lacks_cores
+             ? Value(Count{row.totals->migrations})
+             : Unseen{};
 }
 
 Columns<Row> thread_columns(const Summary& summary) {

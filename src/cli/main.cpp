@@ -29,6 +29,7 @@ constexpr std::array kCommands{
     CommandEntry{"stat", "Counters as perf stat has them, and the time spent waiting for a core", make_stat},
     CommandEntry{"report", "Where the time went by function, on and off the cores", make_report},
     CommandEntry{"export", "A trace in another tool's format, or a slice of it", make_export},
+    CommandEntry{"sql", "A query over threads, intervals, wake-ups, jobs, markers and samples", make_sql},
     CommandEntry{"mark", "A marker from a shell script", make_mark},
     CommandEntry{"doctor", "What works on this machine, and how to get more", make_doctor},
 };

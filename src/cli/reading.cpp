@@ -4,10 +4,11 @@
 #include <unistd.h>
 
 #include "cli/arguments.hpp"
+#include "cli/live/progress.hpp"
+#include "import/import.hpp"
 #include "render/csv.hpp"
 #include "render/figures.hpp"
 #include "render/text_table.hpp"
-#include "store/input.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -31,6 +32,15 @@ void warn_about_file(const TraceOutline& trace) {
     say(fmt::format("warning: the trace was cut short, or is still being recorded. It holds the first {}.",
                     format_duration(trace.range.length())));
   }
+}
+
+Result<store::TraceFile> open_with_progress(const std::string& path) {
+  Progress line(false);
+  return imports::open_any_trace(path, [&line, start = monotonic_now()](std::optional<double> done) {
+    if (monotonic_now() - start < kSecond / 2 || !line.is_due()) return;
+    line.draw(done ? fmt::format("Reading: {:.0f}%", 100 * *done)
+                   : "Reading: " + format_duration(monotonic_now() - start));
+  });
 }
 
 }  // namespace
@@ -74,11 +84,17 @@ Result<Filter> ReadOptions::filter() const {
 Result<Reading> ReadOptions::open(Needs needs) const {
   const Filter wanted = TRY(filter());
   const std::string path = file.value_or(std::string(kDefaultTrace));
-  store::TraceFile trace = TRY(store::open_trace(path));
-  if (const TraceInfo& info = trace.outline().info;
-      needs == Needs::scheduling && info.imported && !info.sees.switches) {
+  store::TraceFile trace = TRY(open_with_progress(path));
+  const TraceInfo& info = trace.outline().info;
+  if (needs <= Needs::totals && info.imported && !info.sees.switches) {
     return Error{path + " has samples and no scheduler events. For its stacks: " + suggest("report", path) +
                  ". To record the scheduler: sudo perf sched record, or sudo schedwhy record -g."};
+  }
+  if (info.sees.lacks_cores && (needs == Needs::scheduling || needs == Needs::events || !cpus.empty())) {
+    return Error{
+        path +
+        " does not say on which cores its threads ran. It serves summary, jobs and report; for more, "
+        "record with: perf record --switch-events --sample-cpu"};
   }
   return start_reading(std::move(trace), wanted);
 }
@@ -122,7 +138,8 @@ void write_trace_json(JsonWriter& json, const Reading& reading, const std::funct
   json.field("source", info.source);
   json.field("start_ns", Instant{trace.range.start});
   json.field("end_ns", Instant{trace.range.end});
-  json.field("cpus", Count{static_cast<std::int64_t>(info.online.size())});
+  json.field("cpus",
+             info.sees.lacks_cores ? Value(Unseen{}) : Count{static_cast<std::int64_t>(info.online.size())});
   json.field("switches", count(trace.counts.switches));
   json.field("lost_events", Count{trace.counts.lost_events});
   json.field("complete", Flag{trace.complete});
@@ -138,7 +155,8 @@ void write_trace_json(JsonWriter& json, const Reading& reading, const std::funct
   json.field("clock", info.clock);
   json.field("wall_clock_start_ns",
              info.wall_clock_start != 0 || !info.imported ? Value(Instant{info.wall_clock_start}) : Unseen{});
-  json.field("online_cpus", info.online);
+  json.field("online_cpus", info.sees.lacks_cores ? Value(Unseen{}) : info.online);
+  json.field("wakers_inferred", Flag{info.sees.guesses_wakers});
   json.field("host", text_or_unseen(info.host));
   json.field("kernel", text_or_unseen(info.kernel));
   json.field("architecture", text_or_unseen(info.architecture));

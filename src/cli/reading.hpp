@@ -29,7 +29,12 @@ struct ReadOptions {
   Format format() const;
   Result<Filter> filter() const;
   // Another tool's file may have switches without their cores, or only samples.
-  enum class Needs { scheduling, totals, anything };
+  enum class Needs {
+    scheduling,
+    totals,  // the cores may be missing
+    events,  // the switches may be
+    anything,
+  };
   // Says on stderr what is wrong with the trace.
   Result<Reading> open(Needs needs = Needs::scheduling) const;
 

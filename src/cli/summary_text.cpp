@@ -35,8 +35,9 @@ class SummaryPage {
     } else if (wanted("process") && processes_add_something()) {
       write_rows(process_columns(summary_), summary_.programs(), "program", "programs");
     }
-    if (wanted("core")) write_cores();
+    if (wanted("core") && !trace_.info.sees.lacks_cores) write_cores();
     if (options_.histogram) write_histogram();
+    if (trace_.info.sees.lacks_cores) return;
     write_findings();
     write_next_steps();
   }
@@ -57,7 +58,10 @@ class SummaryPage {
     std::string text =
         fmt::format("{} {} on {}", trace_.info.sees.switches ? "Recorded" : "Sampled",
                     format_duration(trace_.range.length()),
-                    format_quantity(static_cast<std::int64_t>(trace_.info.online.size()), "core"));
+                    trace_.info.sees.lacks_cores
+                        ? "cores that the file does not name"
+                        : format_quantity(static_cast<std::int64_t>(trace_.info.online.size()), "core"));
+    if (trace_.info.imported) text += ", in " + trace_.info.source;
     if (trace_.info.sees.switches) {
       text += ": " + format_quantity(counts.switches, "switch", "switches") + ", ";
       text += counts.lost_events == 0 ? "none lost"
@@ -137,6 +141,8 @@ class SummaryPage {
     }
     if (!summary_.findings.empty()) return;
     out_.line();
+    if (trace_.info.sees.lacks_reasons)
+      return say("The waits after a preemption are unknown, so one could be hidden.");
     const Nanos worst = summary_.overall.waits.max();
     const char* seen = trace_.info.sees.wakeups ? "wait for a core" : "wait after a preemption";
     say(worst > 0 ? fmt::format("Nothing stands out. The longest {} was {}.", seen, format_duration(worst))
@@ -181,6 +187,12 @@ std::string describe_blind_spots(const TraceInfo& info) {
   if (!info.sees.switches) {
     return "The totals are the kernel's, sampled from /proc. Cores are those seen at each sample, and "
            "what a thread does between its last sample and its exit is missed.";
+  }
+  if (info.sees.lacks_reasons)
+    return "The file does not say why a thread left its core, so that time is off core.";
+  if (!info.sees.wakeups && info.imported) {
+    return "The file has no wake-ups: queued counts waits after a preemption, and the time after a voluntary "
+           "switch is off core.";
   }
   if (!info.sees.wakeups) {
     return "The " + info.source +

@@ -113,7 +113,7 @@ void write_refresh(Output& out, Monitor& monitor, Format format, std::size_t wid
         {{.key = "time_unix_ns"}, [&](const Task*) -> Value { return Count{monitor.load().unix_time}; }}};
     return write_table(time + columns, monitor.rows(), CsvRows(out, is_first));
   }
-  JsonWriter json(out);
+  JsonWriter json(out, true);
   json.begin_object();
   write_machine_json(json, monitor);
   write_table(columns, monitor.rows(), JsonArray(json, monitor.settings.threads ? "threads" : "processes"));

@@ -6,19 +6,8 @@
 namespace schedwhy {
 namespace {
 
-using Version = std::array<int, 3>;
+using Version = KernelVersion;
 using enum SwitchReason;
-
-Version version_of(std::string_view release) {
-  Version version{};
-  const char* at = release.data();
-  const char* const end = at + release.size();
-  for (int& number : version) {
-    at = std::from_chars(at, end, number).ptr;
-    if (at == end || *at++ != '.') break;
-  }
-  return version[0] == 0 ? Version{6, 0, 0} : version;
-}
 
 // The states in the order of /proc's letters: R S D T t X Z P I.
 SwitchReason by_ordinal(std::size_t ordinal) {
@@ -46,8 +35,19 @@ unsigned raw_preempt_mark(Version version) {
 
 }  // namespace
 
+KernelVersion version_of_release(std::string_view release) {
+  Version version{};
+  const char* at = release.data();
+  const char* const end = at + release.size();
+  for (int& number : version) {
+    at = std::from_chars(at, end, number).ptr;
+    if (at == end || *at++ != '.') break;
+  }
+  return version[0] == 0 ? Version{6, 0, 0} : version;
+}
+
 PrevStates::PrevStates(std::string_view release) {
-  const Version version = version_of(release);
+  const Version version = version_of_release(release);
   one_bit_too_high_ = (version >= Version{4, 14, 64} && version < Version{4, 14, 102}) ||
                       (version >= Version{4, 15} && version < Version{4, 19, 9});
   for (unsigned state = 0; state < reasons_.size(); ++state) {

@@ -5,8 +5,15 @@ namespace schedwhy::exports {
 std::span<const Format> formats() {
   using enum Format::Holds;
   static constexpr Format kFormats[] = {
+      {"perfetto", scheduling, true, write_perfetto},
+      {"chrome", scheduling, false, write_chrome},
+      {"ftrace", scheduling, false, write_ftrace},
+      {"trace-dat", scheduling, true, write_trace_dat},
       {"folded", stacks, false, write_folded},
       {"pprof", stacks, true, write_pprof},
+      {"csv", anything, false, write_csv},
+      {"sqlite", anything, true, write_sqlite},
+      {"schedwhy", anything, true, write_schedwhy},
   };
   return kFormats;
 }

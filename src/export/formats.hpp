@@ -1,4 +1,3 @@
-// A new format is a function here, and a line in formats.cpp.
 #pragma once
 
 #include <span>
@@ -7,16 +6,19 @@
 #include "pipeline/profile_file.hpp"
 #include "render/output.hpp"
 
+// A new format is a function here, and a line in formats.cpp.
+
 namespace schedwhy::exports {
 
 struct Request {
   const store::TraceFile& file;
   const Selection& selection;
-  ProfileQuery profile;
-  Functions::Options functions;
-  bool with_pid = false;  // after the thread's name, in folded stacks
-  std::string table;      // for CSV
+  bool names_threads = false;  // otherwise the selection is only the default one
   std::string host;
+  ProfileQuery profile = {};
+  Functions::Options functions = {};
+  bool with_pid = false;   // after the thread's name, in folded stacks
+  std::string table = {};  // for CSV
 
   const TraceOutline& trace() const { return file.outline(); }
 };
@@ -32,7 +34,14 @@ struct Format {
 
 std::span<const Format> formats();
 
+Result<> write_perfetto(const Request& request, Output& out);
+Result<> write_chrome(const Request& request, Output& out);
+Result<> write_ftrace(const Request& request, Output& out);
+Result<> write_trace_dat(const Request& request, Output& out);
 Result<> write_folded(const Request& request, Output& out);
 Result<> write_pprof(const Request& request, Output& out);
+Result<> write_csv(const Request& request, Output& out);
+Result<> write_sqlite(const Request& request, Output& out);
+Result<> write_schedwhy(const Request& request, Output& out);
 
 }  // namespace schedwhy::exports

@@ -19,7 +19,7 @@ Result<Summary> summarize(const store::TraceFile& file, const Selection& selecti
   TRY(replay_in_parallel(file, span, workers, *tally));
 
   Summary summary(trace, selection, std::move(tally));
-  if (!options.findings) return summary;
+  if (!options.findings || trace.info.sees.lacks_cores) return summary;
   std::vector<LoopReport> loops;
   if (trace.counts.marks > 0 && !sampled)
     loops = TRY(find_jobs(file, selection, {.marks_only = true}, {.worst = 1}));

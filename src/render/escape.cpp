@@ -70,6 +70,15 @@ std::string printable(std::string_view bytes) {
   return text;
 }
 
+std::string valid_utf8(std::string_view bytes) {
+  std::string text;
+  while (!bytes.empty()) {
+    const Character c = take_character(bytes);
+    text += c.valid ? c.bytes : "\ufffd";
+  }
+  return text;
+}
+
 std::string json_string(std::string_view bytes) {
   std::string text = "\"";
   while (!bytes.empty()) {

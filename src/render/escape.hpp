@@ -14,6 +14,8 @@ std::string printable(std::string_view bytes);
 // With its quotes. Broken UTF-8 becomes U+FFFD.
 std::string json_string(std::string_view bytes);
 
+// Broken UTF-8 becomes U+FFFD, and nothing else changes.
+std::string valid_utf8(std::string_view bytes);
 // Printable, quoted where needed, and never a formula to a spreadsheet.
 std::string csv_field(std::string_view bytes);
 

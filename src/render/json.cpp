@@ -37,7 +37,7 @@ void JsonWriter::start_item(std::string_view key) {
   const bool first = std::exchange(first_item_, false);
   if (!first) out_ << ',';
   // Each row of a top-level array gets a line, which keeps the output readable and the buffer small.
-  if (closers_ == "}]") {
+  if (closers_ == "}]" && !is_stream_) {
     out_.end_line();
     out_ << "  ";
   } else if (!first) {
@@ -54,7 +54,7 @@ void JsonWriter::begin(std::string_view key, char opener, char closer) {
 }
 
 void JsonWriter::end() {
-  if (closers_ == "}]" && !first_item_) out_.end_line();
+  if (closers_ == "}]" && !is_stream_ && !first_item_) out_.end_line();
   out_ << closers_.back();
   closers_.pop_back();
   first_item_ = false;

@@ -10,7 +10,8 @@ std::string to_json(const Value& value);
 // Writes as it goes, so a document of any length takes no memory. Keys are our own, and are not escaped.
 class JsonWriter {
  public:
-  explicit JsonWriter(Output& out) : out_(out) {}
+  // In a stream, each document keeps to one line.
+  explicit JsonWriter(Output& out, bool is_stream = false) : out_(out), is_stream_(is_stream) {}
 
   // The key is empty at the top and inside an array.
   void begin_object(std::string_view key = {}) { begin(key, '{', '}'); }
@@ -31,6 +32,7 @@ class JsonWriter {
   void start_item(std::string_view key);
 
   Output& out_;
+  bool is_stream_;
   std::string closers_;
   bool first_item_ = true;
 };

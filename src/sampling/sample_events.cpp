@@ -37,7 +37,7 @@ perf_event_attr SampleEvents::attr_for(Feed feed) const {
   attr.read_format = kernel_counts_losses_ ? PERF_FORMAT_LOST : 0;
   attr.sample_id_all = attr.use_clockid = attr.exclude_hv = 1;
   attr.clockid = CLOCK_MONOTONIC;
-  attr.exclude_kernel = sampling_.kernel ? 0 : 1;
+  attr.exclude_kernel = attr.exclude_callchain_kernel = sampling_.kernel ? 0 : 1;
   if (feed == Feed::mappings) {
     attr.config = PERF_COUNT_SW_DUMMY;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;

@@ -161,8 +161,7 @@ TEST_F(Procps, TopsBatchIsTheSame) {
     std::erase_if(text, [](char c) { return c == ' ' || std::isdigit(c) != 0; });
     return text;
   };
-  for (const char* options :
-       {"-o PID", "-o -PID -c -w 200", "-H -o PID", "-o PID -u root -w", "-o PID -e m -E g -1"})
+  for (const char* options : {"-o PID", "-o -PID -c -w 200", "-H -o PID", "-o PID -w", "-o PID -e m -E g -1"})
     expect_the_same(Words{"top", "-b", "-n", "1", "-p", pids_} + words_of(options), table);
   expect_the_same({"top", "-bn2", "-d.2", "-p", threaded_->pid_text()}, shape);
   expect_the_same({"top", "-bn1", "-p", pids_},

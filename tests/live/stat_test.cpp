@@ -52,7 +52,8 @@ class Stat : public UnprivilegedTest {
     const int switches = hop.truth[0]["voluntary"].get<int>() + hop.truth[0]["involuntary"].get<int>();
     EXPECT_GE(hop.counters["context-switches"], switches);
     EXPECT_LE(hop.counters["context-switches"], switches + 40);
-    EXPECT_GE(hop.counters["involuntary-switches"], 45);
+    for (const std::string kind : {"voluntary", "involuntary"})
+      EXPECT_GE(hop.counters[kind + "-switches"], hop.truth[0][kind]);
     EXPECT_GE(hop.counters["task-clock"], 0.8 * hop.truth[0]["running_ns"].get<double>());
     EXPECT_GT(hop.counters["page-faults"], 50);
     EXPECT_GE(hop.json["cores"].size(), 2U);
@@ -156,7 +157,7 @@ TEST_F(Stat, CountsTracepointsAndNeedsNoSourceForThem) {
 TEST_F(Stat, TheWholeSystemNeedsPrivilege) {
   const Counted all = stat({"-a", workload_, "hop", "20"});
   EXPECT_GE(all.counters["cpu-migrations"], 20);
-  EXPECT_GE(all.counters["involuntary-switches"], 18);
+  EXPECT_GE(all.counters["voluntary-switches"], all.truth[0]["voluntary"]);
   EXPECT_NEAR(all.json["details"]["cpu-clock"]["metric"].get<double>(), sysconf(_SC_NPROCESSORS_ONLN), 0.3);
   launch_.user = kNobody;
   const Outcome refused = schedwhy({"stat", "-a", "true"});
@@ -181,7 +182,11 @@ TEST_F(Stat, PassesOnTheCommandsOutputAndStatus) {
 
 TEST_F(Stat, ASetuidProgramIsNotTakenForAnIdleOne) {
   become_nobody();
-  const Counted hop = stat({setuid_workload(), "hop", "20"});
+  const Outcome outcome = schedwhy({"stat", "--format", "json", setuid_workload(), "hop", "20"});
+  EXPECT_THAT(outcome.err, HasSubstr("setuid"));
+  const Counted hop{{},
+                    outcome.json()["counters"],
+                    Json::array({Json::parse(outcome.err.substr(0, outcome.err.find('\n')))})};
   EXPECT_TRUE(hop.counters.at("cpu-migrations").is_null());
   EXPECT_GE(hop.counters["context-switches"], 20);
   EXPECT_GE(hop.counters["task-clock"], hop.truth[0]["running_ns"]);

@@ -44,8 +44,8 @@ TEST_F(MarkListings, EventsShowThemInEachFormat) {
       "name": "game", "kind": "counter", "origin": "marker", "text": "bodies", "value": 2.5})"));
   EXPECT_FALSE(lines[0].contains("value"));
   const std::string csv = schedwhy({"events", "--kind", "mark", "--format", "csv"}).out;
-  EXPECT_THAT(csv, HasSubstr(",kind,origin,text,value\n"));
-  EXPECT_THAT(csv, HasSubstr(",counter,marker,bodies,2.5\n"));
+  EXPECT_THAT(csv, HasSubstr(",kind,origin,text,value,"));
+  EXPECT_THAT(csv, HasSubstr(",counter,marker,bodies,2.5,"));
 }
 
 TEST_F(MarkListings, TimelinePutsThemBetweenItsRows) {

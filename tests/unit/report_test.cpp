@@ -16,7 +16,7 @@ constexpr std::string_view kStory = R"(
   1 0 sample 10 4 main;walk;walk;walk
   2 0 sample 10 2 main;walk;draw;+blend
   3 1 sample 20 8 mixer;mix%1b[31m%3b
-  10 0 switch 10 sleep 0
+  10 0 switch 10 slept 0
   10.001 0 leaves 10 main;load;@usleep;!do_nanosleep;!schedule;!__schedule
   40 0 waking 10 0 timer
   42 0 switch 0 preempted 10
@@ -94,7 +94,7 @@ TEST_F(Report, WallTimeAddsUpToTheLifetimes) {
 TEST_F(Report, AWaitWhoseStackWasLostHasNoOlderOne) {
   tell(R"(
     has 10 render running 0
-    1 0 switch 10 sleep 0
+    1 0 switch 10 slept 0
     1.001 0 leaves 10 main;first
     2 0 waking 10 0 timer
     2 0 switch 0 preempted 10

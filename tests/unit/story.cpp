@@ -30,6 +30,17 @@ Enum by_name(std::string_view word) {
   throw std::invalid_argument("no such word: " + std::string(word));
 }
 
+std::string unescape(std::string_view word) {
+  std::string text;
+  for (std::size_t i = 0; i < word.size(); ++i) {
+    const bool escaped = word[i] == '%';
+    text += escaped ? static_cast<char>(parse_number<std::uint8_t>(word.substr(i + 1, 2), 16).value_or('?'))
+                    : word[i];
+    if (escaped) i += 2;
+  }
+  return text;
+}
+
 TaskReport task(Nanos time, CpuId cpu, std::string_view ids, std::string_view name) {
   const auto [tid, pid] = split_once(ids, '/');
   TaskReport report{time, cpu, number(tid), number(pid.empty() ? tid : pid), 0, {}};
@@ -37,13 +48,7 @@ TaskReport task(Nanos time, CpuId cpu, std::string_view ids, std::string_view na
   info.tid = report.tid;
   info.pid = report.pid;
   info.priority = Priority::of(120, 0);
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    const bool escaped = name[i] == '%';
-    info.name += escaped
-                     ? static_cast<char>(parse_number<std::uint8_t>(name.substr(i + 1, 2), 16).value_or('?'))
-                     : name[i];
-    if (escaped) i += 2;
-  }
+  info.name = unescape(name);
   return report;
 }
 

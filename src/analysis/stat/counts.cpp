@@ -238,8 +238,9 @@ Counts count_up(const std::vector<CountedEvent>& events, const Readings& reading
   for (const CountRow& row : later) ran -= row.activity.running;
   for (std::size_t i = 0; i < events.size(); ++i) {
     Figure counters = from_counters(readings.events[i], readings.events[i].places, activity, true);
-    // A command that has exited did run.
-    if (stopped_early(counters, ran) || (readings.exit && counters.enabled == 0))
+    // Even the shortest command runs for longer than an exec takes to remove the counters.
+    constexpr Nanos kShortestProgram = 50 * kMicrosecond;
+    if (stopped_early(counters, ran) || (readings.exit && counters.enabled < kShortestProgram))
       counters = doubted(counters, Status::incomplete, kCountersRemoved);
     if (counters.has_value()) counters = with_later_threads(counters, later, i);
     // Sampling can miss a thread altogether.

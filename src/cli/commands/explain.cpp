@@ -15,6 +15,8 @@ namespace {
 
 std::string preamble(const TraceInfo& info, const Explanation& explanation) {
   if (explanation.rank == Suspect::Rank::stall) return {};
+  if (info.sees.lacks_reasons)
+    return "Nothing that the file shows stands out, but it does not show the waits after a preemption.";
   const std::string calm =
       info.sees.wakeups
           ? fmt::format("Nothing stands out: no job was slow, and no wait for a core or for I/O took {}.",
@@ -103,6 +105,12 @@ class ExplainCommand final : public Command {
       advised.insert(advised.end(), stall.advice.begin(), stall.advice.end());
       write_stall_text(out, terminal, stall);
     }
+    if (!trace.info.sees.guesses_wakers || explanation.stalls.empty()) return;
+    out.line();
+    write_paragraph(out, terminal,
+                    "Wakers are inferred from who was on the core, and may be bystanders of an interrupt. "
+                    "Record sched_waking and the irq events to be sure.",
+                    Ink::dim);
   }
 
   static void write_json(Output& out, const Reading& reading, const Explanation& explanation) {

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "cli/profile_options.hpp"
-#include "export/formats.hpp"
+#include "export/tables.hpp"
 #include "render/figures.hpp"
 #include "sys/output_file.hpp"
 
@@ -16,9 +16,13 @@ class Export final : public Command {
   Interface interface() override {
     Option format{"--to-format", "NAME", "What to write.", &format_};
     for (const exports::Format& known : exports::formats()) format.choices.emplace_back(known.name);
+    Option table{"--table", "NAME", "For csv: which table. The default is intervals.", &table_};
+    for (const exports::TableKind& known : exports::table_kinds()) table.choices.emplace_back(known.name);
     std::vector<Option> options = read_.after(profile_.after({
         format,
         {"-o,--output", "FILE", "Where to; - for stdout, which is the default for text.", &output_},
+        table,
+        {"--host", "NAME", "The machine's name in what is written, instead of the trace's own.", &host_},
         {"--with-pid", "", "For folded: the process's id after the thread's name.", &with_pid_},
     }));
     std::erase_if(options, [](const Option& option) { return option.names == "--format"; });
@@ -26,7 +30,12 @@ class Export final : public Command {
         .usage = "[FILE] --to-format NAME [-o OUT] [OPTIONS]",
         .description = "Writes a trace, ours or another tool's, in another format.",
         .options = std::move(options),
-        .examples = {{"schedwhy export --to-format folded -o - | flamegraph.pl > cpu.svg", "A flame graph."}},
+        .examples = {{"schedwhy export --to-format perfetto -o trace.pftrace", "For Perfetto's UI."},
+                     {"schedwhy export perf.data --to-format schedwhy --from 5s --to 6s -o slice.schedwhy",
+                      "One second of another tool's file."},
+                     {"schedwhy export --to-format csv --table threads --all -o threads.csv",
+                      "A table to load with other machines'."},
+                     {"schedwhy export --to-format folded -o - | flamegraph.pl > cpu.svg", "A flame graph."}},
         .file = &read_.file,
     };
   }
@@ -39,19 +48,24 @@ class Export final : public Command {
       return usage_error(*format_ + " is not text: name a file with -o.");
     if (format.holds != Holds::stacks && (profile_.any() || with_pid_))
       return usage_error("--off-cpu, --wall, --job, --no-inline and --with-pid are for folded and pprof.");
+    if (table_ && format.name != "csv") return usage_error("--table is for csv.");
     const ProfileQuery query = TRY(profile_.query(read_));
 
-    const Reading reading = TRY(read_.open(format.holds == Holds::scheduling ? ReadOptions::Needs::scheduling
-                                                                             : ReadOptions::Needs::anything));
+    using Needs = ReadOptions::Needs;
+    const Reading reading = TRY(read_.open(format.holds == Holds::scheduling ? Needs::scheduling
+                                           : format.holds == Holds::stacks   ? Needs::anything
+                                                                             : Needs::events));
     if (format.holds == Holds::scheduling) TRY(reading.require_switches());
     warn_about_losses(reading.trace());
-    const exports::Request request{*reading.file,
-                                   reading.selection,
-                                   query,
-                                   {.inlined = !profile_.no_inline},
-                                   with_pid_,
-                                   table_.value_or(""),
-                                   host_.value_or(reading.trace().info.host)};
+    const exports::Request request{
+        .file = *reading.file,
+        .selection = reading.selection,
+        .names_threads = !read_.threads.empty() || !read_.pids.empty() || !read_.cgroups.empty(),
+        .host = host_.value_or(reading.trace().info.host),
+        .profile = query,
+        .functions = {.inlined = !profile_.no_inline},
+        .with_pid = with_pid_,
+        .table = table_.value_or("intervals")};
     // The file takes its name only when it is whole, so it may even replace the input.
     std::optional<OutputFile> file;
     if (path != "-") file.emplace(TRY(OutputFile::create(path, sudo_user())));

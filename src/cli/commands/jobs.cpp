@@ -94,7 +94,7 @@ class JobsCommand final : public Command {
     const JobOptions options = TRY(jobs_.options());
     if (!read_.cpus.empty())
       return usage_error("--cpu: a job is not tied to a core. Pick threads with --thread or --pid.");
-    const Reading reading = TRY(read_.open());
+    const Reading reading = TRY(read_.open(ReadOptions::Needs::totals));
     const TraceOutline& trace = reading.trace();
     if (trace.counts.marks == 0 || options.ignore_marks) TRY(reading.require_switches());
     warn_about_losses(trace);

@@ -93,7 +93,11 @@ class Ps final : public Command {
     } else if (request.format == "csv") {
       write_table(data_columns(request.columns, host), rows, CsvTable(out));
     } else {
-      const LineLayout layout(request.columns, host, line_width(out, request), LineLayout::Cut::silently);
+      // Columns that do not fit get whole further lines, as in procps.
+      constexpr int kShortestCommand = 3;
+      const std::size_t width = line_width(out, request);
+      const std::size_t lines = (least_width(request.columns, host, kShortestCommand) + width - 1) / width;
+      const LineLayout layout(request.columns, host, width * lines, LineLayout::Cut::silently);
       if (request.headings && layout.has_headings()) out.line(layout.headings());
       for (std::size_t i = 0; i < rows.size(); ++i)
         out.line(layout.line(*rows[i], request.tree ? branches[i] : std::string_view()));

@@ -33,7 +33,8 @@ class SummaryCommand final : public Command {
         .usage = "[FILE] [OPTIONS]",
         .description =
             "Says where the time of each thread and process went, how long they waited for a core, how busy "
-            "the cores were, and who was in the way. FILE is trace.schedwhy by default.",
+            "the cores were, and who was in the way. FILE is trace.schedwhy by default, and may be another "
+            "tool's.",
         .options = read_.after({
             {"--top", "N", "Rows of each table in text: 10 by default, 0 for all.", &top_},
             {"--by",
@@ -54,7 +55,8 @@ class SummaryCommand final : public Command {
 
   Result<int> run() override {
     const std::size_t rows = TRY(parse_rows(top_.value_or("10")));
-    const Reading reading = TRY(read_.open());
+    const Reading reading =
+        TRY(read_.open(by_ == "core" ? ReadOptions::Needs::scheduling : ReadOptions::Needs::totals));
     if (histogram_) TRY(reading.require_switches());
     Summary summary =
         TRY(summarize(*reading.file, reading.selection, {.findings = read_.format() != Format::csv}));

@@ -10,13 +10,17 @@
 
 namespace schedwhy::cli {
 
-void Progress::update(Nanos start, const TraceWriter& writer) {
+bool Progress::is_due() {
   const Nanos now = monotonic_now();
-  if (now < next_update_) return;
+  if (now < next_update_) return false;
   next_update_ = now + 500 * kMillisecond;
   const pid_t foreground = tcgetpgrp(STDERR_FILENO);
-  if (isatty(STDERR_FILENO) == 0 || (foreground > 0 && foreground != getpgrp())) return;
-  const Nanos elapsed = now - start;
+  return isatty(STDERR_FILENO) != 0 && (foreground <= 0 || foreground == getpgrp());
+}
+
+void Progress::update(Nanos start, const TraceWriter& writer) {
+  if (!is_due()) return;
+  const Nanos elapsed = monotonic_now() - start;
   if (beside_command_ && elapsed < 500 * kMillisecond) return;
 
   const EventCounts& counts = writer.counts();

@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cli/reading.hpp"
+#include "export/database.hpp"
+#include "render/csv.hpp"
+#include "render/escape.hpp"
+#include "render/text_table.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+class Sql final : public Command {
+ public:
+  Interface interface() override {
+    return {
+        .usage = "[FILE] QUERY [OPTIONS]",
+        .description =
+            "Runs one SQLite query over the tables threads, intervals, wakeups, jobs, markers and samples. "
+            "Times are "
+            "nanoseconds on the trace's clock, and what the source could not see is NULL.",
+        .options = read_.after({{"--schema", "", "List the tables and their columns.", &schema_}}),
+        .examples =
+            {{"schedwhy sql \"SELECT name, max(duration_ns) FROM intervals WHERE state = 'queued' GROUP BY "
+              "1\"",
+              "The longest wait for a core, by the thread's name."},
+             {"schedwhy sql perf.data \"SELECT waker_name, name, count(*) FROM wakeups GROUP BY 1, 2\"",
+              "Who woke whom."}},
+        .file = &read_.file,
+        .second_file = &query_,
+    };
+  }
+
+  Result<int> run() override {
+    Output out(STDOUT_FILENO);
+    if (schema_) {
+      for (const exports::TableKind& table : exports::table_kinds())
+        write_paragraph(out, Terminal::of(out.fd()),
+                        fmt::format("CREATE TABLE {} {};", table.name, exports::column_list(table)),
+                        Ink::plain, 4);
+      TRY(out.finish());
+      return 0;
+    }
+    if (!query_ && read_.file && access(read_.file->c_str(), F_OK) != 0) query_.swap(read_.file);
+    if (!query_)
+      return usage_error(
+          "Give a query, like \"SELECT name, queued_ns FROM threads\". See: schedwhy sql --help");
+    const Reading reading = TRY(read_.open(ReadOptions::Needs::events));
+    warn_about_losses(reading.trace());
+    TRY(answer(reading, out));
+    TRY(out.finish());
+    return 0;
+  }
+
+ private:
+  Result<> answer(const Reading& reading, Output& out) const {
+    const exports::Request request{*reading.file, reading.selection, false, reading.trace().info.host};
+    const auto run_into = [&](TableSink&& sink, std::string (*name_for)(std::string_view)) {
+      return exports::run_query(request, *query_, sink, out,
+                                [=](std::string_view name) { return name_for(name.empty() ? "?" : name); });
+    };
+    if (read_.format() == Format::csv) return run_into(CsvTable(out), csv_field);
+    if (read_.format() == Format::text) return run_into(TextTable(out, Terminal::of(out.fd()), 0), printable);
+    JsonWriter json(out);
+    json.begin_object();
+    write_trace_json(json, reading);
+    TRY(run_into(JsonArray(json, "rows"), [](std::string_view name) {
+      const std::string quoted = json_string(name);
+      return quoted.substr(1, quoted.size() - 2);
+    }));
+    json.end();
+    return Ok{};
+  }
+
+  ReadOptions read_;
+  Argument query_;
+  bool schema_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_sql() { return std::make_unique<Sql>(); }
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,131 @@
+// Chrome's trace events: a lane for each core, and for each thread's states, markers and jobs.
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "analysis/mark_listing.hpp"
+#include "analysis/thread_fields.hpp"
+#include "event/names.hpp"
+#include "export/annotations.hpp"
+#include "pipeline/replay.hpp"
+#include "render/escape.hpp"
+#include "render/json.hpp"
+
+namespace schedwhy::exports {
+namespace {
+
+// Above any id that a kernel gives out.
+constexpr std::uint64_t kCoresPid = 1 << 22, kFindingsPid = kCoresPid + 1, kSpareIds = kCoresPid + 2;
+
+std::string microseconds(Nanos time) { return fmt::format("{}.{:03}", time / 1000, time % 1000); }
+
+class ChromeWriter : public Observer {
+ public:
+  ChromeWriter(const Request& request, Output& out)
+      : request_(request),
+        trace_(request.trace()),
+        selection_(request.selection),
+        out_(out),
+        marks_(selection_) {}
+
+  void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
+    if (!is_thread(holder) || !selection_.has_cpu(cpu) ||
+        (request_.names_threads && !selection_.has_thread(holder)))
+      return;
+    const TimeRange range = selection_.window.clip(start, end);
+    if (range.length() > 0)
+      slice(lane({kCoresPid, cpu}, "Cores", fmt::format("core {}", cpu)), label(trace_.threads, holder),
+            range, "");
+  }
+
+  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* /*cause*/) {
+    const TimeRange range = selection_.window.clip(was.since, end);
+    if (!selection_.has_thread(id) || !selection_.has_cpu(was.cpu) || range.length() <= 0) return;
+    std::string figures =
+        fmt::format(R"("detail": "{}")", was.state == State::running ? "" : name_of(was.detail));
+    if (was.state <= State::queued) figures += fmt::format(R"(, "cpu": {})", was.cpu);
+    if (was.state == State::queued && was.waker.kind != WakerKind::unknown)
+      figures += R"(, "woken_by": )" + json_string(label(trace_.threads, was.waker));
+    slice(lane_of(id, 0), name_of(was.state), range, figures);
+  }
+
+  void on_event(const Event& event, const Batch& batch) {
+    const std::optional<ShownMark> mark = marks_.pick(event, batch);
+    if (!mark || event.mark_kind() == MarkKind::span_begin) return;
+    const Lane lane = lane_of(event.thread, 1);
+    const std::string_view name = mark->text.empty() ? name_of(event.mark_kind()) : mark->text;
+    if (mark->span) return slice(lane, name, {event.time - *mark->span, event.time}, "");
+    add(lane, name,
+        fmt::format(R"("ph": "{}", "s": "t", "ts": {})", mark->value ? 'C' : 'i', microseconds(event.time)),
+        mark->value ? R"("value": )" + to_json(Number{*mark->value}) : "");
+  }
+
+  bool satisfied(Nanos /*time*/) const { return out_.failed(); }
+
+  void draw(const Annotation& note) {
+    std::string figures;
+    for (const auto& [name, value] : note.figures)
+      figures += fmt::format(R"({}"{}": {})", figures.empty() ? "" : ", ", name, value);
+    slice(
+        note.thread != 0 ? lane_of(note.thread, 2) : lane({kFindingsPid, ++findings_}, "schedwhy", "finding"),
+        note.name, note.range, figures);
+  }
+
+ private:
+  using Lane = std::pair<std::uint64_t, std::uint64_t>;  // a pid and a tid
+
+  void add(Lane lane, std::string_view name, std::string_view timing, std::string_view figures) {
+    out_ << (std::exchange(is_first_, false) ? ' ' : ',');
+    out_.line(fmt::format(R"({{"name": {}, "pid": {}, "tid": {}, {}, "args": {{{}}}}})", json_string(name),
+                          lane.first, lane.second, timing, figures));
+  }
+
+  void slice(Lane lane, std::string_view name, TimeRange range, std::string_view figures) {
+    add(lane, name,
+        fmt::format(R"("ph": "X", "ts": {}, "dur": {})", microseconds(range.start),
+                    microseconds(range.length())),
+        figures);
+  }
+
+  Lane lane(Lane lane, std::string_view process, std::string_view name) {
+    if (!process.empty() && named_.insert({lane.first, UINT64_MAX}).second)
+      add(lane, "process_name", R"("ph": "M")", R"("name": )" + json_string(process));
+    if (named_.insert(lane).second)
+      add(lane, "thread_name", R"("ph": "M")", R"("name": )" + json_string(name));
+    return lane;
+  }
+
+  // Tids are used again, and each of a thread's lanes needs one, so the lane's name has the real one.
+  Lane lane_of(ThreadId id, std::size_t which) {
+    constexpr std::array kKinds{"", " markers", " jobs"};
+    const ThreadInfo& thread = trace_.threads[id];
+    const Lane place{thread.pid != 0 ? thread.pid : kSpareIds + thread.process,
+                     kSpareIds + kKinds.size() * id + which};
+    if (named_.contains(place)) return place;
+    return lane(place, thread.pid == thread.tid || thread.pid == 0 ? display_name(thread) : "",
+                label(trace_.threads, id) + kKinds[which]);
+  }
+
+  const Request& request_;
+  const TraceOutline& trace_;
+  const Selection& selection_;
+  Output& out_;
+  MarkPicker marks_;
+  std::set<Lane> named_;
+  std::uint64_t findings_ = 0;
+  bool is_first_ = true;
+};
+
+}  // namespace
+
+Result<> write_chrome(const Request& request, Output& out) {
+  out.line(R"({"displayTimeUnit": "ns", "traceEvents": [)");
+  ChromeWriter writer(request, out);
+  TRY(replay(request.file, chunks_from(request.file, request.selection.window.start), writer));
+  TRY(annotate(request, [&](const Annotation& note) { writer.draw(note); }));
+  out.line("]}");
+  return Ok{};
+}
+
+}  // namespace schedwhy::exports

@@ -1,0 +1,312 @@
+#include "export/kernel_events.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <unordered_set>
+
+#include "decode/event_builder.hpp"
+#include "export/slice.hpp"
+#include "store/export_notes.hpp"
+
+namespace schedwhy::exports {
+namespace {
+
+constexpr std::uint8_t kInHardInterrupt = 0x08, kInSoftInterrupt = 0x10;
+
+std::int64_t prev_state_of(SwitchReason reason) {
+  constexpr std::array kStates{0, 1, 2, 2, 4, 0x10};
+  return reason < SwitchReason::voluntary ? kStates[static_cast<std::size_t>(reason)] : 1;
+}
+
+// Whether the kernel's event says all of it, but for the system call that a thread sleeps in.
+bool needs_no_note(const Event& event) {
+  const auto is_seen = [](ThreadId id) { return id == kIdle || is_thread(id); };
+  if (event.kind == EventKind::context_switch) {
+    return is_seen(event.thread) && is_seen(event.other) &&
+           event.detail < static_cast<int>(SwitchReason::voluntary) && event.reason() != SwitchReason::iowait;
+  }
+  if (event.kind == EventKind::waking) return event.other_is_thread() && is_thread(event.other);
+  return event.kind == EventKind::wakeup || event.kind == EventKind::migrate;
+}
+
+class Teller {
+ public:
+  Teller(const Request& request, KernelEventSink& sink)
+      : request_(request),
+        window_(request.selection.window),
+        sink_(sink),
+        threads_(request.trace().threads.size()),
+        holders_(request.trace().info.cpu_slots, kUnswitched) {}
+
+  void take(const Batch& batch) {
+    for (const Event& event : batch.events) {
+      if (event.kind == EventKind::sample || event.kind == EventKind::samples_lost) continue;
+      move_to(std::max<Nanos>(event.time, 1));
+      if (event.has_note()) learn(event, batch.notes[event.arg].thread);
+      keep_note(event, batch);
+      tell(event, batch);
+    }
+  }
+
+  void finish() {
+    if (time_ < window_.end - 1) {
+      move_to(window_.end - 1);
+      told_.push_back({KernelKind::note, 0, 0, task_of(kIdle, 0), {"end"}});
+    }
+    move_to(kEndOfTime);
+  }
+
+ private:
+  using Values = decltype(KernelEvent::values);
+  struct Thread {
+    KernelTask task;
+    std::int64_t priority = 120;
+    bool on_core = false;
+    bool asleep = false;
+    bool waits_for_io = false;
+    std::optional<Waker> early_waker;
+  };
+
+  void move_to(Nanos time) {
+    if (time_ == 0) open(std::min(time, std::max<Nanos>(window_.start, 1)));
+    if (time == time_) return;
+    const auto on_other_core = [this](const store::EventNote& note) {
+      return note.event.cpu != notes_.front().event.cpu;
+    };
+    // Readers order the events of one moment by their cores, so ours then needs them all as notes.
+    if (needs_notes_ || std::ranges::any_of(notes_, on_other_core)) {
+      CpuId cpu = UINT16_MAX;
+      for (const store::EventNote& note : notes_) cpu = std::min(cpu, note.event.cpu);
+      std::vector<KernelEvent> noted;
+      for (store::EventNote& note : notes_)
+        noted.push_back({KernelKind::note, cpu, 0, task_of(kIdle, cpu), {store::note_text(std::move(note))}});
+      told_.insert(told_.begin(), std::move_iterator(noted.begin()), std::move_iterator(noted.end()));
+    }
+    if (!told_.empty()) sink_.take(time_, told_);
+    told_.clear();
+    notes_.clear();
+    needs_notes_ = false;
+    time_ = time;
+  }
+
+  void open(Nanos time) {
+    store::OpeningNote note{info_of_slice(request_), time, window_.end, request_.trace().complete};
+    note.info.sampling = {};
+    const KernelEvent event{KernelKind::note, 0, 0, task_of(kIdle, 0), {store::note_text(std::move(note))}};
+    sink_.take(time_ = time, {&event, 1});
+  }
+
+  // A thread keeps one tid throughout. One that has none, or whose own is in use, gets one from the top.
+  void learn(const Event& event, const ThreadInfo& info) {
+    Thread& thread = threads_[event.thread];
+    KernelTask& task = thread.task;
+    const bool is_new = task.tid == 0;
+    if (is_new) task.tid = info.tid < EventBuilder::kTidLimit ? info.tid : 0;
+    while (is_new && (task.tid == 0 || !tids_in_use_.insert(task.tid).second)) task.tid = --spare_tid_;
+    const std::string name = info.name.substr(0, 15);
+    if (!is_new && !name.empty() && name != task.name && window_.contains(time_))
+      add(KernelKind::rename, event, event.thread, {task.tid, task.name, name, 0});
+    if (!name.empty()) task.name = name;
+    if (info.priority.level != Priority::kUnknown) thread.priority = info.priority.kernel_priority();
+    if (std::exchange(task.pid, info.pid) != info.pid || is_new) {
+      if (event.kind != EventKind::fork) sink_.meet(time_, task);
+    }
+  }
+
+  void keep_note(const Event& event, const Batch& batch) {
+    const auto named = [this](ThreadId id) {
+      return is_thread(id) ? threads_[id].task.tid + kFirstThread : id;
+    };
+    store::EventNote& note = notes_.emplace_back(store::EventNote{event});
+    note.event.thread = named(event.thread);
+    if (event.other_is_thread()) note.event.other = named(event.other);
+    if (event.has_note()) note = {note.event, event.thread, batch.notes[event.arg]};
+    if (event.has_text()) note.text = batch.texts[event.other];
+    for (std::size_t at = 0; at < event.value_count(); ++at)
+      note.values.push_back(std::bit_cast<std::uint64_t>(batch.values[event.arg + at]));
+    needs_notes_ = needs_notes_ || !needs_no_note(event) || !window_.contains(time_);
+  }
+
+  KernelTask task_of(ThreadId id, CpuId cpu) const {
+    return is_thread(id) ? threads_[id].task : KernelTask{0, 0, fmt::format("swapper/{}", cpu)};
+  }
+
+  void add(KernelKind kind, const Event& event, ThreadId current, Values values, std::uint8_t flags = 0) {
+    if (window_.contains(time_))
+      told_.push_back({kind, event.cpu, flags, task_of(current, event.cpu), std::move(values)});
+  }
+
+  // One that no event of ours stands for.
+  void add_made_up(KernelKind kind, const Event& event, ThreadId current, Values values) {
+    add(kind, event, current, std::move(values));
+    needs_notes_ = true;
+  }
+
+  Values about(ThreadId id, CpuId cpu, std::initializer_list<std::int64_t> more = {}) const {
+    const KernelTask task = task_of(id, cpu);
+    Values values{task.name, task.tid, is_thread(id) ? threads_[id].priority : 120};
+    values.insert(values.end(), more.begin(), more.end());
+    return values;
+  }
+
+  Values switch_values(CpuId cpu, ThreadId prev, std::int64_t state, ThreadId next) const {
+    Values values = about(prev, cpu, {state});
+    for (auto& value : about(next, cpu)) values.push_back(std::move(value));
+    return values;
+  }
+
+  void tell_switch(const Event& event) {
+    const ThreadId holder = std::exchange(holders_[event.cpu], event.other);
+    const bool tidy = sink_.needs_tidy_events();
+    if (tidy && holder != event.thread && holder != kUnswitched &&
+        (is_thread(holder) || is_thread(event.thread)))
+      add_made_up(KernelKind::context_switch, event, holder,
+                  switch_values(event.cpu, holder, is_thread(holder) ? 1 : 0, event.thread));
+    if (is_thread(event.other)) settle_early_wake(event, event.other);
+    if (is_thread(event.thread) || is_thread(event.other) || needs_no_note(event))
+      add(KernelKind::context_switch, event, event.thread,
+          switch_values(event.cpu, event.thread, prev_state_of(event.reason()), event.other));
+    if (is_thread(event.other)) {
+      threads_[event.other].on_core = true;
+      threads_[event.other].asleep = false;
+      threads_[event.other].early_waker.reset();
+    }
+    if (!is_thread(event.thread)) return;
+    Thread& prev = threads_[event.thread];
+    prev.on_core = false;
+    prev.asleep = event.reason() != SwitchReason::preempted;
+    prev.waits_for_io = event.reason() == SwitchReason::iowait;
+    if (!prev.asleep) prev.early_waker.reset();
+    if ((event.detail & kWakeUnderWay) != 0) settle_early_wake(event, event.thread);
+    if (event.reason() == SwitchReason::exit) end_life(event);
+  }
+
+  void end_life(const Event& event) {
+    add(KernelKind::free, event, holders_[event.cpu], about(event.thread, event.cpu));
+    tids_in_use_.erase(threads_[event.thread].task.tid);
+  }
+
+  void add_waking(const Event& event, ThreadId id, Waker waker, std::int64_t cpu) {
+    const bool by_task = waker.kind == WakerKind::task;
+    const std::uint8_t flags = by_task || waker.kind == WakerKind::unknown ? 0
+                               : waker.kind == WakerKind::softirq          ? kInSoftInterrupt
+                                                                           : kInHardInterrupt;
+    // Some readers take no notice of the flags, and would blame whoever was interrupted.
+    const ThreadId current = by_task                                   ? waker.id
+                             : flags == 0 || sink_.needs_tidy_events() ? kIdle
+                                                                       : holders_[event.cpu];
+    add(KernelKind::waking, event, current, about(id, event.cpu, {cpu}), flags);
+    Thread& thread = threads_[id];
+    thread.asleep = false;
+    thread.early_waker.reset();
+    if (std::exchange(thread.waits_for_io, false))
+      add(KernelKind::blocked_reason, event, current, {thread.task.tid, 1}, flags);
+  }
+
+  void settle_early_wake(const Event& event, ThreadId id) {
+    const Thread& thread = threads_[id];
+    if (!thread.early_waker || !thread.asleep) return;
+    add_waking(event, id, *thread.early_waker, event.cpu);
+    needs_notes_ = true;
+  }
+
+  void tell_mark(const Event& event, const Batch& batch) {
+    const KernelTask& task = threads_[event.thread].task;
+    const MarkKind kind = event.mark_kind();
+    const char letter = kind == MarkKind::span_begin ? 'B'
+                        : kind == MarkKind::span_end ? 'E'
+                        : kind == MarkKind::counter  ? 'C'
+                                                     : 'I';
+    std::string text = fmt::format("{}|{}", letter, task.pid != 0 ? task.pid : task.tid);
+    const std::string& name = batch.texts[event.other];
+    if (letter != 'E') text.append("|").append(name.empty() ? "frame" : name.substr(0, 1024));
+    if (letter == 'C') text += fmt::format("|{}", batch.values[event.arg]);
+    add(KernelKind::print, event, event.thread, {0, text + "\n"});
+  }
+
+  void tell_interrupt(const Event& event) {
+    const bool begins = event.kind == EventKind::interrupt_begin;
+    const ThreadId holder = holders_[event.cpu];
+    if (event.waker().kind == WakerKind::softirq)
+      return add(begins ? KernelKind::softirq_entry : KernelKind::softirq_exit, event, holder, {event.other},
+                 kInSoftInterrupt);
+    if (!begins) return add(KernelKind::irq_exit, event, holder, {event.other, 1}, kInHardInterrupt);
+    const std::vector<InterruptName>& names = request_.trace().info.interrupts;
+    const auto known = std::ranges::find(names, event.other, &InterruptName::number);
+    const std::string name = event.waker().kind == WakerKind::timer ? "timer"
+                             : known != names.end()                 ? known->name.substr(0, 64)
+                                                                    : "unknown";
+    add(KernelKind::irq_entry, event, holder, {event.other, name}, kInHardInterrupt);
+  }
+
+  void tell(const Event& event, const Batch& batch) {
+    constexpr std::int64_t kThreadFlags = 0x10900, kProcessFlags = 17;
+    Thread& thread = threads_[event.thread];
+    const KernelTask& task = thread.task;
+    const ThreadId holder = holders_[event.cpu];
+    switch (event.kind) {
+      case EventKind::context_switch: return tell_switch(event);
+      case EventKind::waking:
+        if (!thread.on_core || !sink_.needs_tidy_events())
+          return add_waking(event, event.thread, event.waker(), event.arg);
+        thread.early_waker = event.waker();
+        needs_notes_ = true;
+        return;
+      case EventKind::wakeup:
+        settle_early_wake(event, event.thread);
+        thread.early_waker.reset();
+        return add(KernelKind::wakeup, event, holder, about(event.thread, event.cpu, {event.arg}));
+      case EventKind::wake_new:
+        return add(KernelKind::wake_new, event, event.other, about(event.thread, event.cpu, {event.arg}));
+      case EventKind::migrate:
+        return add(KernelKind::migrate, event, holder,
+                   about(event.thread, event.cpu, {event.other, event.arg}));
+      case EventKind::priority: thread.priority = Priority::unpack(event.arg).kernel_priority(); return;
+      case EventKind::fork:
+        return add(
+            KernelKind::new_task, event, event.other,
+            {task.tid, task.name, task.pid == task.tid || task.pid == 0 ? kProcessFlags : kThreadFlags, 0});
+      case EventKind::exec:
+        return add(KernelKind::exec, event, event.thread,
+                   {batch.notes[event.arg].path.substr(0, 1024), task.tid, task.tid});
+      case EventKind::exit: return add(KernelKind::exit, event, event.thread, about(event.thread, event.cpu));
+      case EventKind::gone: return end_life(event);
+      case EventKind::iowait: thread.waits_for_io = true; return;
+      case EventKind::mark: return tell_mark(event, batch);
+      case EventKind::interrupt_begin:
+      case EventKind::interrupt_end: return tell_interrupt(event);
+      case EventKind::loss_end:
+        return sink_.lose(event.cpu,
+                          (event.detail & kUncounted) != 0 ? std::nullopt : std::optional(event.arg));
+      default: return;
+    }
+  }
+
+  const Request& request_;
+  TimeRange window_;
+  KernelEventSink& sink_;
+  std::vector<Thread> threads_;
+  std::vector<ThreadId> holders_;  // by core
+  std::unordered_set<std::uint32_t> tids_in_use_;
+  std::uint32_t spare_tid_ = EventBuilder::kTidLimit;
+  // Of the present moment.
+  Nanos time_ = 0;
+  std::vector<KernelEvent> told_;
+  std::vector<store::EventNote> notes_;
+  bool needs_notes_ = false;
+};
+
+}  // namespace
+
+Result<> tell_as_kernel(const Request& request, KernelEventSink& sink, const Output& out) {
+  Teller teller(request, sink);
+  TRY(read_slice(request, [&](const Batch& batch) {
+    teller.take(batch);
+    return !out.failed();
+  }));
+  teller.finish();
+  return Ok{};
+}
+
+}  // namespace schedwhy::exports

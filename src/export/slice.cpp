@@ -1,0 +1,215 @@
+#include "export/slice.hpp"
+
+#include "pipeline/replay.hpp"
+
+namespace schedwhy::exports {
+namespace {
+
+class Slicer : public Observer {
+ public:
+  Slicer(const Request& request, const std::function<bool(const Batch&)>& take)
+      : trace_(request.trace()),
+        selection_(request.selection),
+        window_(selection_.window),
+        narrowed_(request.names_threads),
+        take_(take),
+        introduced_(trace_.threads.size()) {
+    batch_.stacks = trace_.counts.samples > 0 ? trace_.stacks : nullptr;
+  }
+
+  const Tracker<Slicer>* tracker = nullptr;
+
+  void on_event(const Event& event, const Batch& batch) {
+    // Just outside a whole trace lie the snapshots with the kernel's counters.
+    if (event.time < window_.start && window_.start > trace_.range.start) return;
+    reach(event.time);
+    if (!believed_) pass(event, batch);
+  }
+
+  // What comes after the slice can show that a state at its end was wrong.
+  void on_interval(ThreadId id, const ThreadState& was, Nanos /*end*/, const Event* /*cause*/) {
+    if (!believed_ || !(*believed_)[id]) return;
+    (*believed_)[id] = false;
+    if (was.state == State::unknown && introduced_[id]) add({window_.end, EventKind::gone, 0, 0, id});
+  }
+
+  bool satisfied(Nanos /*time*/) const { return stopped_; }
+
+  void skip(TimeRange hole) {
+    if (hole.end <= window_.start || hole.start >= window_.end) return;
+    hole = window_.clip(hole.start, hole.end);
+    reach(hole.start);
+    for (const CpuId cpu : trace_.cpus.list()) add({hole.start, EventKind::loss_begin, 0, cpu});
+    for (const CpuId cpu : trace_.cpus.list()) add({hole.end, EventKind::loss_end, kUncounted, cpu, 0, 0, 1});
+  }
+
+  void reach(Nanos time) {
+    if (!std::exchange(begun_, true)) set_the_scene(std::min(time, window_.start));
+    if (believed_ || time < window_.end || window_.end == trace_.range.end) return;
+    believed_.emplace();
+    for (const ThreadState& thread : tracker->threads)
+      believed_->push_back(thread.alive() && thread.state != State::unknown);
+  }
+
+  void flush() {
+    stopped_ = stopped_ || !take_(batch_);
+    batch_.clear();
+  }
+
+ private:
+  bool keeps(ThreadId id) const { return !narrowed_ || (is_thread(id) && selection_.has_thread(id)); }
+
+  void add(Event event) {
+    event.time = batch_.watermark = std::max(event.time, batch_.watermark);
+    batch_.events.push_back(event);
+    if (batch_.events.size() >= 4096) flush();
+  }
+
+  void add(Event event, ThreadNote note) {
+    introduced_[event.thread] = true;
+    event.arg = static_cast<std::uint32_t>(batch_.notes.size());
+    batch_.notes.push_back(std::move(note));
+    add(event);
+  }
+
+  ThreadNote note_of(ThreadId id, Nanos time) const {
+    ThreadNote note{trace_.threads[id], {}, {}};
+    Settings settings = trace_.settings_before_chunk_of(id, time);
+    note.thread.affinity = std::move(settings.affinity);
+    note.thread.cpuset = std::move(settings.cpuset);
+    note.thread.cgroup = std::move(settings.cgroup);
+    if (const Priority now = tracker->threads[id].priority; now.level != Priority::kUnknown)
+      note.thread.priority = now;
+    return note;
+  }
+
+  void set_the_scene(Nanos time) {
+    for (ThreadId id = kFirstThread; id < tracker->threads.size(); ++id) {
+      const ThreadState& thread = tracker->threads[id];
+      if (!thread.alive() || !keeps(id)) continue;
+      add({time, EventKind::found, 1, thread.cpu, id}, note_of(id, time));
+      const std::uint32_t more =
+          thread.state == State::queued       ? kQueueDetailGiven + static_cast<int>(thread.detail)
+          : thread.state == State::running    ? 0
+          : thread.detail == Detail::iowait   ? 1
+          : thread.detail == Detail::off_core ? static_cast<std::uint32_t>(Unseeable::off_core)
+          : thread.detail == Detail::hidden   ? static_cast<std::uint32_t>(Unseeable::hidden)
+                                              : 0;
+      if (thread.state > State::queued || selection_.has_cpu(thread.cpu))
+        add({time, EventKind::snapshot, static_cast<std::uint8_t>(thread.state), thread.cpu, id, more},
+            note_of(id, time));
+    }
+    for (CpuId cpu = 0; cpu < tracker->cores.size(); ++cpu) {
+      const CoreState& core = tracker->cores[cpu];
+      if (core.losing) add({time, EventKind::loss_begin, 0, cpu});
+      if (core.losing || !selection_.has_cpu(cpu) || core.holder == kUnswitched) continue;
+      if (core.holder == kOffline) {
+        add({time, EventKind::offline, 0, cpu});
+      } else if (core.holder == kUnseen || !keeps(core.holder)) {
+        add({time, EventKind::context_switch, 0, cpu, kUnseen, kUnseen});
+      } else if (core.holder == kIdle) {
+        add({time, EventKind::idle_core, 0, cpu});
+      }
+    }
+  }
+
+  // On a core that is left out, a thread's time is unknown.
+  bool is_on_a_kept_core(const Event& event) {
+    if (selection_.has_cpu(event.cpu)) return true;
+    switch (event.kind) {
+      case EventKind::context_switch:
+        if (is_thread(event.thread) && introduced_[event.thread] && event.reason() == SwitchReason::exit)
+          add({event.time, EventKind::gone, 0, event.cpu, event.thread});
+        if (is_thread(event.other) && introduced_[event.other])
+          add({event.time, EventKind::out_of_sight, 0, event.cpu, event.other});
+        return false;
+      case EventKind::snapshot: return static_cast<State>(event.detail) != State::running;
+      case EventKind::idle_core:
+      case EventKind::interrupt_begin:
+      case EventKind::interrupt_end:
+      case EventKind::steal:
+      case EventKind::mark:
+      case EventKind::sample: return false;
+      default: return true;
+    }
+  }
+
+  // False if nothing is left of it.
+  bool leave_out_other_threads(Event& event) const {
+    if (event.other_is_thread() && !keeps(event.other)) {
+      event.other = event.kind == EventKind::waking ? 0 : kUnseen;
+      if (event.kind == EventKind::waking) event.detail = static_cast<std::uint8_t>(WakerKind::unknown);
+    }
+    if (event.kind == EventKind::context_switch) {
+      if (!keeps(event.thread)) event = {event.time, event.kind, 0, event.cpu, kUnseen, event.other};
+      return event.thread != event.other;
+    }
+    if (event.is_about_thread() || event.kind == EventKind::sample) return keeps(event.thread);
+    return event.kind != EventKind::idle_core;
+  }
+
+  void pass(Event event, const Batch& batch) {
+    if (event.kind == EventKind::forget || !is_on_a_kept_core(event) ||
+        (narrowed_ && !leave_out_other_threads(event)))
+      return;
+    for (const ThreadId id :
+         {event.has_note() ? kIdle : event.thread, event.other_is_thread() ? event.other : kIdle}) {
+      if (is_thread(id) && !introduced_[id])
+        add({event.time, EventKind::rename, 0, event.cpu, id}, note_of(id, event.time));
+    }
+    if (event.has_note()) return add(event, batch.notes[event.arg]);
+    if (event.has_text()) event.other = batch_.intern(batch.texts[event.other]);
+    if (event.value_count() > 0)
+      event.arg = batch_.add_values({&batch.values[event.arg], event.value_count()});
+    add(event);
+  }
+
+  const TraceOutline& trace_;
+  const Selection& selection_;
+  TimeRange window_;
+  bool narrowed_;
+  const std::function<bool(const Batch&)>& take_;
+  Batch batch_;
+  std::vector<bool> introduced_;
+  std::optional<std::vector<bool>> believed_;  // by thread, once past the end: its state was known there
+  bool begun_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+TraceInfo info_of_slice(const Request& request) {
+  TraceInfo info = request.trace().info;
+  const Selection& selection = request.selection;
+  if (info.wall_clock_start != 0)
+    info.wall_clock_start += selection.window.start - request.trace().range.start;
+  info.start = selection.window.start;
+  info.host = request.host;
+  if (request.names_threads) info.has_targets = info.sees.other_threads = false;
+  if (!selection.cpus.empty())
+    info.warnings.push_back("this slice holds only the cores " + selection.cpus.to_string() +
+                            ". Time on others is unknown.");
+  return info;
+}
+
+Result<> read_slice(const Request& request, const std::function<bool(const Batch&)>& take) {
+  const store::TraceFile& file = request.file;
+  const TimeRange window = request.selection.window;
+  const ChunkSpan span = window.start == request.trace().range.start ? ChunkSpan{0, file.chunks().size()}
+                                                                     : chunks_from(file, window.start);
+  Slicer slicer(request, take);
+  Replay<Slicer> pass(file, slicer);
+  slicer.tracker = &pass.tracker();
+  for (std::size_t index = span.first; index < span.end && !slicer.satisfied(0); ++index) {
+    const store::ChunkPlace& chunk = file.chunks()[index];
+    if (chunk.after_damage && (index > span.first || index == 0))
+      slicer.skip({pass.reached(), chunk.range.start});
+    TRY(pass.run({index, index + 1}));
+  }
+  slicer.skip({pass.reached(), std::max(pass.reached(), window.end)});
+  slicer.reach(window.end);
+  slicer.flush();
+  return Ok{};
+}
+
+}  // namespace schedwhy::exports

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "export/formats.hpp"
+#include "table/table.hpp"
+
+// The tables of `sql`, and of the formats csv and sqlite. Each has the host in its first column.
+
+namespace schedwhy::exports {
+
+// Which rows are wanted. Others may come too.
+struct Wanted {
+  TimeRange times = {0, kEndOfTime};  // that the row overlaps, or touches
+  std::vector<std::uint8_t> threads;  // by id
+};
+
+// Gives its sink the columns as it is made, and then some rows at a time.
+class RowSource {
+ public:
+  virtual ~RowSource() = default;
+  // False after the last.
+  virtual Result<bool> more() = 0;
+};
+
+struct TableKind {
+  std::string_view name;
+  bool is_long;  // it grows with the events
+  std::unique_ptr<RowSource> (*open)(const Request&, Wanted, TableSink&);
+};
+
+std::span<const TableKind> table_kinds();
+std::vector<ColumnSpec> columns_of(const TableKind& table);
+Result<> write_whole_table(const TableKind& table, const Request& request, TableSink& sink,
+                           const Output& out);
+
+}  // namespace schedwhy::exports

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "store/input_file.hpp"
+
+namespace schedwhy::imports {
+
+// Random access to a file through a buffer. A failure reads as the file's end, and is kept for `status`.
+class FileWindow {
+ public:
+  static constexpr std::size_t kLargestView = 256 << 20;
+
+  FileWindow(store::InputFile& input, std::uint64_t size) : input_(input), size_(size) {}
+
+  // Shorter where the file ends, and empty if too large. It lasts until the next call.
+  std::string_view view(std::uint64_t offset, std::uint64_t size) {
+    if (offset < start_ || offset - start_ > buffer_.size() || size > buffer_.size() - (offset - start_))
+        [[unlikely]]
+      load(offset, size);
+    return std::string_view(buffer_).substr(static_cast<std::size_t>(offset - start_),
+                                            static_cast<std::size_t>(size));
+  }
+
+  std::uint64_t size() const { return size_; }
+  const std::string& name() const { return input_.name(); }
+  Result<> status() const { return failure_ ? Result<>(*failure_) : Ok{}; }
+
+ private:
+  void load(std::uint64_t offset, std::uint64_t size);
+
+  store::InputFile& input_;
+  std::uint64_t size_;
+  std::uint64_t start_ = 0;
+  std::string buffer_;
+  std::optional<Error> failure_;
+};
+
+}  // namespace schedwhy::imports

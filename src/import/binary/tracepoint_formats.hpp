@@ -1,0 +1,109 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "import/binary/byte_reader.hpp"
+
+namespace schedwhy::imports {
+
+// Each with the fields of its layout, in order.
+enum class Tracepoint : std::uint8_t {
+  other,
+  context_switch,  // prev_comm prev_pid prev_prio prev_state next_comm next_pid next_prio
+  waking,          // comm pid prio target_cpu
+  wakeup,          // likewise
+  wake_new,        // likewise
+  migrate,         // comm pid orig_cpu dest_cpu
+  fork,            // child_comm child_pid parent_pid
+  new_task,        // comm pid clone_flags
+  exec,            // filename pid old_pid
+  rename,          // newcomm pid
+  exit,            // comm pid
+  irq_entry,       // irq name
+  irq_exit,        // irq
+  softirq_entry,   // vec
+  softirq_exit,    // vec
+  timer_entry,
+  timer_exit,
+  blocked_reason,  // pid io_wait
+  iowait,          // pid
+  print,           // buf
+  note,            // text: of our own exports
+};
+constexpr std::size_t kTracepointKinds = static_cast<std::size_t>(Tracepoint::note) + 1;
+
+// By its name alone, which no two systems share.
+Tracepoint tracepoint_named(std::string_view name);
+std::vector<std::string_view> field_names(Tracepoint kind);
+
+struct TracepointField {
+  enum class Place : std::uint8_t { absent, in_place, data_loc, rel_loc, to_the_end };
+
+  std::uint32_t size = 0;
+  std::uint16_t offset = 0;
+  Place place = Place::absent;
+};
+
+struct TracepointLayout {
+  Tracepoint kind = Tracepoint::other;
+  std::uint16_t least_size = 0;
+  std::array<TracepointField, 7> fields;
+};
+
+// A raw record that is at least as long as its layout demands.
+struct TracepointRecord {
+  // Every record starts with its event's id, its context flags and the tid that was on the core.
+  static constexpr std::size_t kCommonSize = 8;
+
+  std::string_view bytes;
+  ByteOrder order;
+  const TracepointLayout* layout = nullptr;
+
+  std::uint8_t flags() const { return static_cast<std::uint8_t>(bytes[2]); }
+  std::uint32_t current() const { return order.load<std::uint32_t>(bytes.data() + 4); }
+
+  bool has(std::size_t field) const { return layout->fields[field].place != TracepointField::Place::absent; }
+  // 0 for a field that this kernel lacks.
+  std::uint64_t number(std::size_t field) const {
+    const char* at = bytes.data() + layout->fields[field].offset;
+    const std::uint32_t size = layout->fields[field].size;
+    if (size == 4) return order.load<std::uint32_t>(at);
+    if (size == 8) return order.load<std::uint64_t>(at);
+    return size == 2 ? order.load<std::uint16_t>(at) : size == 1 ? order.load<std::uint8_t>(at) : 0;
+  }
+  std::uint32_t word(std::size_t field) const { return static_cast<std::uint32_t>(number(field)); }
+  // Empty if it points outside the record.
+  std::string_view text(std::size_t field) const;
+};
+
+// The layouts of the tracepoints that matter here, from a kernel's format files. libtraceevent is not used,
+// since a damaged format file can crash it.
+class TracepointFormats {
+ public:
+  // Takes the text of events/SYSTEM/NAME/format, of any event.
+  void add(std::string_view system, std::string_view text);
+  void add(std::uint16_t id, const TracepointLayout& layout);
+
+  // Null for an event that does not matter, or whose format is missing.
+  const TracepointLayout* find(std::uint64_t id) const {
+    return id < places_.size() && places_[id] != 0 ? &layouts_[places_[id] - 1] : nullptr;
+  }
+  bool empty() const { return layouts_.empty(); }
+  // The events that matter but whose format was not understood.
+  const std::vector<std::string_view>& refused() const { return refused_; }
+  // The bit of prev_state that sched_switch prints as "+".
+  std::optional<std::uint32_t> preempt_mark() const { return preempt_mark_; }
+
+ private:
+  std::vector<std::uint8_t> places_;  // by id: one more than the place in `layouts_`
+  std::vector<TracepointLayout> layouts_;
+  std::vector<std::string_view> refused_;
+  std::optional<std::uint32_t> preempt_mark_;
+};
+
+// A field of a format file, or of events/header_page.
+TracepointField find_format_field(std::string_view text, std::string_view name);
+
+}  // namespace schedwhy::imports

@@ -1,0 +1,323 @@
+#include "import/converter.hpp"
+
+namespace schedwhy::imports {
+namespace {
+
+using Kind = ForeignEvent::Kind;
+constexpr Tid kUnseenTid = EventBuilder::kUnseenTid;
+
+bool is_tid(Tid tid) { return tid != 0 && tid < EventBuilder::kTidLimit; }
+
+}  // namespace
+
+Converter::Converter(ForeignTrace& trace, const Survey& survey)
+    : trace_(trace), survey_(survey), builder_(trace.info.cpu_slots), cores_(trace.info.cpu_slots) {
+  builder_.batch().stacks = trace.stacks;
+  if (trace.info.sees.other_threads) unbegun_ = trace.info.online.list();
+  std::ranges::sort(unbegun_, std::greater(), [&](CpuId cpu) { return trace.cores[cpu].first; });
+}
+
+void Converter::take(std::span<const ForeignEvent> events) {
+  for (const ForeignEvent& event : events) {
+    if (event.time >= next_begin_) [[unlikely]]
+      begin_cores(event.time);
+    time_ = std::clamp(event.time, trace_.range.start - 1, trace_.range.end);
+    take(event);
+  }
+}
+
+void Converter::begin_cores(Nanos time) {
+  for (; !unbegun_.empty(); unbegun_.pop_back()) {
+    const CpuId cpu = unbegun_.back();
+    next_begin_ = trace_.cores[cpu].first;
+    if (next_begin_ > time || next_begin_ == kEndOfTime) return;
+    time_ = next_begin_;
+    builder_.core_begins(time_, cpu);
+    // One that was sent there long before may well have run.
+    threads_.each([&](Tid tid, const Thread& thread) {
+      if (thread.place == Place::woken && thread.cpu == cpu && time_ - thread.since > kMillisecond)
+        lose_sight_of(tid);
+    });
+  }
+  next_begin_ = kEndOfTime;
+}
+
+inline void Converter::take(const ForeignEvent& event) {
+  const Sight& sees = trace_.info.sees;
+  switch (event.kind) {
+    case Kind::context_switch: return on_switch(event);
+    case Kind::switch_record: return on_switch_record(event);
+    case Kind::waking:
+    case Kind::wakeup:
+    case Kind::wake_new: return on_wake(event);
+    case Kind::migrate:
+      if (sees.migrations && !unborn_.contains(event.tid)) {
+        Thread& thread = meet(event.tid, event.name, event.cpu, false);
+        builder_.migrate(time_, event.cpu, event.tid, event.other, event.arg);
+        if (thread.place == Place::woken || thread.place == Place::preempted)
+          join_queue(thread, event.tid, event.arg);
+      }
+      return;
+    case Kind::birth: return on_birth(event);
+    case Kind::exec: return on_exec(event);
+    case Kind::exit: return on_exit(event);
+    case Kind::rename:
+      if (const auto birth = unborn_.find(event.tid); birth != unborn_.end()) {
+        birth->second.name = event.name;
+      } else if (!threads_[event.tid].exiting) {
+        meet(event.tid, event.name, event.cpu, event.other == event.tid);
+      }
+      return;
+    case Kind::process:
+      threads_[event.tid].pid = event.other;
+      if (threads_[event.tid].met) builder_.identify(report_of(event.tid, 0), false);
+      return;
+    case Kind::iowait: return on_iowait(event);
+    case Kind::enter:
+    case Kind::leave: return on_interrupt(event);
+    case Kind::marker: return on_text(event);
+    case Kind::sample:
+      if (event.tid != 0) meet(event.tid, 0, event.cpu, false);
+      return builder_.sample_of(event.tid, {.time = time_,
+                                            .cpu = event.cpu,
+                                            .flags = static_cast<std::uint8_t>(event.more),
+                                            .stack = event.other,
+                                            .weight = event.arg});
+    case Kind::samples_lost: return builder_.lose_samples(time_, event.arg);
+    case Kind::loss_begin:
+    case Kind::loss_end: return on_loss(event);
+    case Kind::note: return;
+  }
+}
+
+inline Converter::Thread& Converter::meet(Tid tid, NameId name, CpuId cpu, bool is_current) {
+  Thread& thread = threads_[tid];
+  if (!thread.met || (name != 0 && name != thread.name)) [[unlikely]]
+    introduce(tid, name, cpu, is_current);
+  return thread;
+}
+
+TaskReport Converter::report_of(Tid tid, CpuId cpu) {
+  const Thread& thread = threads_[tid];
+  TaskReport task{time_, cpu, tid, thread.pid, 0, {}};
+  task.note.thread.tid = tid;
+  task.note.thread.pid = thread.pid;
+  task.note.thread.name = trace_.name(thread.name);
+  return task;
+}
+
+void Converter::introduce(Tid tid, NameId name, CpuId cpu, bool is_current) {
+  Thread& thread = threads_[tid];
+  const auto birth = unborn_.extract(tid);
+  if (birth) {
+    const ForeignEvent& born = birth.mapped();
+    thread.name = born.name;
+    if (born.arg != 0) thread.pid = born.arg;
+    if (born.more != 0 && is_tid(born.other)) thread.pid = threads_[born.other].pid;
+  }
+  if (name != 0) thread.name = name;
+  if (!thread.met && !thread.lived_before) {
+    const ForeignTrace::Thread& listed = trace_.threads[tid];
+    if (thread.pid == 0) thread.pid = listed.pid;
+    if (thread.name == 0 && !birth) thread.name = listed.listed_name;
+  }
+  thread.met = true;
+  if (!birth) return builder_.identify(report_of(tid, cpu), is_current);
+  const Tid parent = birth.mapped().other;
+  const bool knows_parent = is_tid(parent) && threads_[parent].met;
+  TaskReport child = report_of(tid, birth.mapped().cpu);
+  if (thread.name == 0 && knows_parent) thread.name = threads_[parent].name;
+  // With a parent and no pid, the builder would take it for a thread.
+  builder_.fork(std::move(child), knows_parent && (thread.pid != 0 || birth.mapped().more != 0) ? parent : 0);
+}
+
+// A recording of single threads names their neighbours, and shows nothing else of them.
+bool Converter::is_shown(Tid tid) {
+  return !trace_.per_task || !survey_.by_tracepoints || trace_.threads[tid].was_current;
+}
+
+inline void Converter::on_switch(const ForeignEvent& event) {
+  if (!survey_.by_tracepoints) return;
+  const Tid prev = event.tid == Spot::kUnknownTid ? cores_[event.cpu].current : event.tid;
+  SwitchReason reason = trace_.states.reason(event.arg);
+  if (!trace_.info.sees.wakeups && reason != SwitchReason::preempted && reason != SwitchReason::exit)
+    reason = SwitchReason::voluntary;
+  if (survey_.sees_arrivals) [[likely]]
+    return switch_threads(event, prev, reason, event.other);
+  switch_threads(event, prev, reason, is_shown(event.other) ? event.other : kUnseenTid);
+  if (reason == SwitchReason::preempted && is_tid(prev)) lose_sight_of(prev);
+}
+
+void Converter::on_switch_record(const ForeignEvent& event) {
+  if (!survey_.by_records) return;
+  const Tid prev = event.tid == Spot::kUnknownTid ? cores_[event.cpu].current : event.tid;
+  const bool preempted = event.arg != 0 && !trace_.info.sees.lacks_reasons;
+  const bool ends = !preempted && is_tid(prev) && threads_[prev].exiting;
+  switch_threads(event, prev,
+                 preempted ? SwitchReason::preempted
+                 : ends    ? SwitchReason::exit
+                           : SwitchReason::voluntary,
+                 event.other);
+}
+
+inline void Converter::switch_threads(const ForeignEvent& event, Tid prev, SwitchReason reason, Tid next) {
+  const bool has_names = event.kind == Kind::context_switch;
+  Core& core = cores_[event.cpu];
+  if (is_tid(prev)) {
+    Thread& thread = meet(prev, has_names ? event.name : 0, event.cpu, true);
+    if (std::exchange(thread.will_wait_for_io, false) && reason == SwitchReason::block)
+      reason = SwitchReason::iowait;
+    thread.place = reason == SwitchReason::preempted ? Place::preempted : Place::asleep;
+    if (reason == SwitchReason::exit) thread = {.lived_before = true};
+  } else {
+    if (prev != 0) prev = kUnseenTid;
+    reason = SwitchReason::preempted;
+  }
+  if (is_tid(next)) meet(next, has_names ? event.more >> 8 : 0, event.cpu, false).place = Place::on_core;
+  const auto priority = [has_names](std::uint32_t level) {
+    return has_names ? Priority{static_cast<std::uint8_t>(level)} : Priority();
+  };
+  builder_.context_switch(time_, event.cpu, prev, priority(event.priority), static_cast<std::uint8_t>(reason),
+                          next, priority(event.more));
+  core.current = next;
+  core.interrupts.clear();
+}
+
+inline Waker Converter::waker_of(const ForeignEvent& event) {
+  const Core& core = cores_[event.cpu];
+  if (!core.interrupts.empty() && event.context != Context::task) return core.interrupts.back();
+  if (event.context == Context::interrupt) return {WakerKind::interrupt, kUnknownInterrupt};
+  if (event.context == Context::softirq) return {WakerKind::softirq, kUnknownInterrupt};
+  const Tid current = event.other == Spot::kUnknownTid ? core.current : event.other;
+  if (current >= kUnseenTid) return {};
+  if (current != 0) meet(current, 0, event.cpu, true);
+  return {WakerKind::task, current};
+}
+
+void Converter::lose_sight_of(Tid tid) {
+  builder_.pass_on({time_, EventKind::out_of_sight}, tid);
+  threads_[tid].place = Place::unknown;
+}
+
+inline void Converter::join_queue(Thread& thread, Tid tid, CpuId cpu) {
+  thread.cpu = cpu;
+  thread.since = time_;
+  if (trace_.cores[cpu].first == kEndOfTime) [[unlikely]]
+    lose_sight_of(tid);
+}
+
+inline void Converter::on_wake(const ForeignEvent& event) {
+  if (!trace_.info.sees.wakeups) return;
+  const auto cpu = static_cast<CpuId>(event.arg);
+  const Waker waker = event.kind == Kind::wakeup && survey_.has_waking ? Waker() : waker_of(event);
+  if (event.kind == Kind::wake_new && !unborn_.contains(event.tid)) {
+    ForeignEvent birth = event;
+    birth.other = waker.kind == WakerKind::task ? waker.id : Spot::kUnknownTid;
+    birth.arg = birth.more = 0;
+    on_birth(birth);
+  }
+  Thread& thread = meet(event.tid, event.name, event.cpu, false);
+  if (event.kind == Kind::wake_new) {
+    builder_.wake_new(time_, event.cpu, event.tid, cpu, waker.kind == WakerKind::task ? waker.id : 0);
+  } else if (event.kind == Kind::waking || !survey_.has_waking) {
+    // Only a thread that has run can be woken again.
+    if (thread.place == Place::woken) lose_sight_of(event.tid);
+    builder_.waking(time_, event.cpu, event.tid, cpu, waker);
+    last_wake_ = time_;
+  }
+  if (event.kind == Kind::wakeup) builder_.wakeup(time_, event.cpu, event.tid, cpu);
+  if (thread.place == Place::on_core || thread.place == Place::preempted) return;
+  thread.place = Place::woken;
+  join_queue(thread, event.tid, cpu);
+}
+
+// Up to three events tell of one birth, and each knows a part.
+void Converter::on_birth(const ForeignEvent& event) {
+  const Tid parent = event.other == Spot::kUnknownTid ? cores_[event.cpu].current : event.other;
+  if (is_tid(parent) && parent != event.tid && is_shown(parent)) meet(parent, 0, event.cpu, false);
+  const auto [place, is_new] = unborn_.try_emplace(event.tid, event);
+  ForeignEvent& birth = place->second;
+  birth.other = parent;
+  if (event.name != 0) birth.name = event.name;
+  if (event.arg != 0) birth.arg = event.arg;
+  birth.more |= event.more;
+  Thread& thread = threads_[event.tid];
+  if (is_new) thread = {.lived_before = thread.lived_before || thread.met};
+}
+
+void Converter::on_exec(const ForeignEvent& event) {
+  Thread& thread = threads_[event.tid];
+  if (event.other != event.tid && threads_[event.other].met) {
+    thread.met = true;
+    thread.exiting = false;
+    threads_[event.other] = {.lived_before = true};
+  }
+  thread.pid = event.tid;
+  meet(event.tid, 0, event.cpu, false);
+  TaskReport task = report_of(event.tid, event.cpu);
+  task.note.path = trace_.name(event.arg);
+  builder_.exec(std::move(task), event.other);
+}
+
+void Converter::on_exit(const ForeignEvent& event) {
+  const bool by_record = event.arg != 0;
+  if ((by_record && !threads_[event.tid].met) || !is_shown(event.tid)) return;
+  Thread& thread = meet(event.tid, event.name, event.cpu, false);
+  if (!std::exchange(thread.exiting, true)) builder_.exit(report_of(event.tid, event.cpu));
+  // A thread's own records end here, with no last switch.
+  if (by_record && survey_.by_records && trace_.per_task && thread.place != Place::asleep) {
+    ForeignEvent last = event;
+    last.kind = Kind::switch_record;
+    if (trace_.info.sees.lacks_cores) last.cpu = trace_.threads[event.tid].lane.value_or(0);
+    switch_threads(last, event.tid, SwitchReason::exit, kUnseenTid);
+  }
+}
+
+// Kernels say so as the thread goes to sleep, or just after it has been woken.
+void Converter::on_iowait(const ForeignEvent& event) {
+  Thread& thread = threads_[event.tid];
+  if (!thread.met || !trace_.info.sees.iowait) return;
+  if (thread.place == Place::on_core) thread.will_wait_for_io = true;
+  if (thread.place == Place::asleep) builder_.pass_on({time_, EventKind::iowait}, event.tid);
+  if (thread.place == Place::woken) builder_.was_iowait(event.tid);
+}
+
+void Converter::on_interrupt(const ForeignEvent& event) {
+  constexpr std::size_t kDeepest = 8;
+  std::vector<Waker>& open = cores_[event.cpu].interrupts;
+  const Waker which{static_cast<WakerKind>(event.arg), event.other};
+  const bool begins = event.kind == Kind::enter;
+  // A file may have the starts and not the ends.
+  if (trace_.count(Kind::leave) == 0) return;
+  open.erase(std::ranges::find(open, which), open.end());
+  if (begins && open.size() < kDeepest) open.push_back(which);
+  if (trace_.info.sees.interrupts && which.kind != WakerKind::timer)
+    builder_.interrupt(time_, event.cpu, which, begins);
+}
+
+void Converter::on_text(const ForeignEvent& event) {
+  const Tid tid = event.tid == Spot::kUnknownTid ? cores_[event.cpu].current : event.tid;
+  if (!is_tid(tid)) return builder_.lose_marks(time_, 1);
+  meet(tid, 0, event.cpu, false);
+  MarkReport mark = atrace_.read(tid, trace_.text_of(event));
+  mark.time = time_;
+  builder_.mark_of(tid, mark);
+}
+
+// Two buffers of one core can lose events at once.
+void Converter::on_loss(const ForeignEvent& event) {
+  Core& core = cores_[event.cpu];
+  const std::optional<std::uint32_t> count = event.other != 0 ? std::optional(event.arg) : std::nullopt;
+  if (event.kind == Kind::loss_begin) {
+    if (core.losses++ == 0) builder_.loss_begin(time_, event.cpu);
+  } else if (--core.losses == 0) {
+    builder_.loss_end(time_, event.cpu, count);
+  } else {
+    builder_.count_unplaced_loss(time_, count.value_or(1));
+  }
+  core.current = Spot::kUnknownTid;
+  core.interrupts.clear();
+  atrace_.forget();
+}
+
+}  // namespace schedwhy::imports

@@ -1,0 +1,160 @@
+#if __has_include(<babeltrace2/babeltrace.h>)
+
+#include "import/ctf/ctf_stream.hpp"
+
+namespace schedwhy::imports {
+namespace {
+
+// LTTng has the kernel's events under names of its own.
+Tracepoint kind_named(std::string_view name) {
+  name.remove_prefix(name.rfind(':') + 1);
+  for (const std::string_view prefix : {"irq_softirq", "timer_hrtimer", "x86_irq_vectors_local"}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.rfind('_') + 1);
+  }
+  return tracepoint_named(name);
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> CtfStream::number(const bt_field* structure, const char* name) const {
+  const bt_field* field =
+      structure != nullptr ? bt_.field_structure_borrow_member_field_by_name_const(structure, name) : nullptr;
+  if (field == nullptr) return std::nullopt;
+  const bt_field_class_type type = bt_.field_get_class_type(field);
+  if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER) != 0)
+    return bt_.field_integer_unsigned_get_value(field);
+  if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER) != 0)
+    return bt_.field_integer_signed_get_value(field);
+  return std::nullopt;
+}
+
+std::string_view CtfStream::text(const bt_field* structure, const char* name) const {
+  const bt_field* field =
+      structure != nullptr ? bt_.field_structure_borrow_member_field_by_name_const(structure, name) : nullptr;
+  return field != nullptr && bt_.field_get_class_type(field) == BT_FIELD_CLASS_TYPE_STRING
+             ? bt_.field_string_get_value(field)
+             : "";
+}
+
+void CtfStream::take(const bt_message* message) {
+  switch (bt_.message_get_type(message)) {
+    case BT_MESSAGE_TYPE_STREAM_BEGINNING:
+      return begin(bt_.message_stream_beginning_borrow_stream_const(message));
+    case BT_MESSAGE_TYPE_PACKET_BEGINNING:
+      return begin_packet(bt_.message_packet_beginning_borrow_packet_const(message));
+    case BT_MESSAGE_TYPE_DISCARDED_PACKETS: loss_.emplace(); return;
+    case BT_MESSAGE_TYPE_DISCARDED_EVENTS: {
+      std::uint64_t count = 0;
+      const bool counted =
+          bt_.message_discarded_events_get_count(message, &count) == BT_PROPERTY_AVAILABILITY_AVAILABLE;
+      loss_.emplace(counted ? std::optional(count) : std::nullopt);
+      return;
+    }
+    case BT_MESSAGE_TYPE_EVENT: {
+      if (frequency_ == 0 || !cpu_) return;
+      const std::uint64_t ticks =
+          bt_.clock_snapshot_get_value(bt_.message_event_borrow_default_clock_snapshot_const(message));
+      const std::uint64_t time = ticks / frequency_ * kSecond + ticks % frequency_ * kSecond / frequency_;
+      return take_event(bt_.message_event_borrow_event_const(message), static_cast<Nanos>(time));
+    }
+    default: return;
+  }
+}
+
+void CtfStream::begin(const bt_stream* stream) {
+  const auto setting = [&](const char* name) -> std::string {
+    const bt_value* value =
+        bt_.trace_borrow_environment_entry_value_by_name_const(bt_.stream_borrow_trace_const(stream), name);
+    return value != nullptr && bt_.value_get_type(value) == BT_VALUE_TYPE_STRING ? bt_.value_string_get(value)
+                                                                                 : "";
+  };
+  by_lttng_ = setting("tracer_name") != "perf";
+  of_programs_ = setting("domain") == "ust";
+  const bt_clock_class* clock =
+      bt_.stream_class_borrow_default_clock_class_const(bt_.stream_borrow_class_const(stream));
+  if (clock != nullptr) frequency_ = bt_.clock_class_get_frequency(clock);
+  if (of_programs_ || clock == nullptr) return;
+
+  TraceInfo& info = trace_.info;
+  info.host = setting(by_lttng_ ? "hostname" : "host");
+  info.kernel = setting(by_lttng_ ? "kernel_release" : "release");
+  info.architecture = setting("machine");
+  const char* name = bt_.clock_class_get_name(clock);
+  info.clock = name != nullptr && by_lttng_ ? name : "unknown";
+  trace_.states.by_lttng = by_lttng_;
+  trace_.may_be_per_task = !by_lttng_;
+  std::int64_t seconds = 0;
+  std::uint64_t ticks = 0;
+  bt_.clock_class_get_offset(clock, &seconds, &ticks);
+  if (seconds > 0 && seconds < kEndOfTime / kSecond - 1 && ticks < frequency_)
+    trace_.wall_clock_offset = seconds * kSecond + static_cast<Nanos>(ticks * kSecond / frequency_ % kSecond);
+}
+
+void CtfStream::begin_packet(const bt_packet* packet) {
+  const bool is_first = !cpu_;
+  if (const auto cpu = number(bt_.packet_borrow_context_field_const(packet), "cpu_id"))
+    cpu_ = static_cast<std::uint32_t>(std::min<std::uint64_t>(*cpu, kMaxCpus));
+  if (!cpu_) return;
+  if (is_first) trace_.rewind(*cpu_);
+  const auto loss = std::exchange(loss_, std::nullopt);
+  if (loss && of_programs_) trace_.warn("lttng-ust lost events, so some markers are missing.");
+  if (loss && !of_programs_ && (has_scheduler_ || is_first)) trace_.lose(*cpu_, *loss);
+}
+
+void CtfStream::break_off() {
+  trace_.complete = false;
+  if (cpu_ && !of_programs_) trace_.lose(*cpu_, std::nullopt);
+}
+
+const CtfStream::EventType& CtfStream::type_of(const bt_event* event) {
+  const bt_event_class* event_class = bt_.event_borrow_class_const(event);
+  if (const auto known = types_.find(event_class); known != types_.end()) return known->second;
+  const char* name = bt_.event_class_get_name(event_class);
+  EventType type{name != nullptr ? name : ""};
+  if (!of_programs_) type.kind = kind_named(type.name);
+  for (const std::string_view field : field_names(type.kind)) {
+    std::string& own = type.fields.emplace_back(field);
+    if (by_lttng_ && own.ends_with("pid")) own[own.size() - 3] = 't';
+  }
+  has_scheduler_ |= type.kind != Tracepoint::other && type.kind <= Tracepoint::wakeup;
+  return types_[event_class] = std::move(type);
+}
+
+void CtfStream::take_event(const bt_event* event, Nanos time) {
+  const EventType& type = type_of(event);
+  const bt_field* payload = bt_.event_borrow_payload_field_const(event);
+  const auto id = [&](const char* name) { return static_cast<Tid>(number(payload, name).value_or(0)); };
+  Spot spot{time, cpu_.value_or(0)};
+  if (of_programs_ || type.name == "lttng_logger") return take_marker(type, event, spot);
+  if (type.name == "lttng_statedump_process_state")
+    trace_.list_thread(id("tid"), id("pid"), text(payload, "name"));
+  if (!by_lttng_ && type.kind != Tracepoint::other) {
+    spot.current = id("common_pid");
+    spot.context = context_of_flags(id("common_flags"));
+    trace_.set_process(time, id("perf_tid"), id("perf_pid"));
+  }
+  DecodedFields fields;
+  for (std::size_t place = 0; place < type.fields.size(); ++place) {
+    const std::string& name = type.fields[place];
+    std::optional<std::uint64_t>& value = fields.numbers[place] = number(payload, name.c_str());
+    if (!value) fields.texts[place] = text(payload, name.c_str());
+    if (value && by_lttng_ && name.ends_with("prio")) *value += 100;
+  }
+  if (by_lttng_ && type.kind == Tracepoint::fork)
+    return trace_.birth(spot, {fields.word(1), fields.text(0)}, fields.word(2), id("child_pid"));
+  add_tracepoint(trace_, spot, type.kind, fields);
+}
+
+void CtfStream::take_marker(const EventType& type, const bt_event* event, Spot spot) {
+  if (type.name.starts_with("lttng_ust_statedump:") || type.name.starts_with("lttng_ust_lib:")) return;
+  // Without that context, it is whoever the kernel's events put on the core.
+  spot.current = static_cast<Tid>(
+      number(bt_.event_borrow_common_context_field_const(event), "vtid").value_or(spot.current));
+  const std::string_view message =
+      type.name.starts_with("lttng_") ? text(bt_.event_borrow_payload_field_const(event), "msg") : "";
+  trace_.marker(spot, message.empty() ? type.name : message);
+}
+
+}  // namespace schedwhy::imports
+
+#endif

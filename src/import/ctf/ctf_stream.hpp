@@ -1,0 +1,45 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "import/binary/tracepoints.hpp"
+#include "import/ctf/babeltrace.hpp"
+
+namespace schedwhy::imports {
+
+// Takes the messages of one stream: one core's events in one channel.
+class CtfStream {
+ public:
+  CtfStream(const Babeltrace& bt, ForeignTrace& trace) : bt_(bt), trace_(trace) {}
+
+  void take(const bt_message* message);
+  // The stream's end is missing.
+  void break_off();
+
+ private:
+  struct EventType {
+    std::string name;
+    Tracepoint kind = Tracepoint::other;
+    std::vector<std::string> fields = {};
+  };
+
+  void begin(const bt_stream* stream);
+  void begin_packet(const bt_packet* packet);
+  void take_event(const bt_event* event, Nanos time);
+  void take_marker(const EventType& type, const bt_event* event, Spot spot);
+  const EventType& type_of(const bt_event* event);
+  std::optional<std::uint64_t> number(const bt_field* structure, const char* name) const;
+  std::string_view text(const bt_field* structure, const char* name) const;
+
+  const Babeltrace& bt_;
+  ForeignTrace& trace_;
+  std::unordered_map<const bt_event_class*, EventType> types_;
+  std::uint64_t frequency_ = 0;  // 0 for a stream without times
+  std::optional<std::uint32_t> cpu_;
+  std::optional<std::optional<std::uint64_t>> loss_;  // before the next packet
+  bool by_lttng_ = false;
+  bool of_programs_ = false;
+  bool has_scheduler_ = false;
+};
+
+}  // namespace schedwhy::imports

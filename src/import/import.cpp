@@ -1,0 +1,94 @@
+#include "import/import.hpp"
+
+#include "import/converter.hpp"
+#include "import/own_export.hpp"
+#include "import/readers.hpp"
+#include "pipeline/trace_writer.hpp"
+#include "store/input.hpp"
+#include "store/scratch_file.hpp"
+
+namespace schedwhy::imports {
+namespace {
+
+struct Reader {
+  bool (*recognises)(const store::InputFile&);
+  Result<> (*read)(store::InputFile&, ForeignTrace&);
+};
+
+// The last two have no magic number.
+constexpr Reader kReaders[] = {
+    {is_perf_data, read_perf_data}, {is_trace_dat, read_trace_dat}, {is_ctf, read_ctf},
+    {is_perfetto, read_perfetto},   {is_text, read_text},
+};
+
+constexpr double kShareOfReading = 0.6;
+
+template <class Source>
+Result<> write_events(ForeignTrace& trace, Source& source, int fd, const OnProgress& on_progress) {
+  // No recorder can be killed here, so time need not end a chunk.
+  TraceWriter writer(fd, trace.info, {.span = kEndOfTime});
+  writer.set_end(trace.range.end);
+  TRY(writer.open());
+  Batch& batch = source.batch();
+  for (std::span<const ForeignEvent> events; !(events = trace.events.next()).empty();) {
+    source.take(events);
+    if (source.is_unsettled() && batch.events.size() < (1 << 16)) continue;
+    TRY(writer.add(batch));
+    batch.clear();
+    const auto done = static_cast<double>(trace.range.clamp(batch.watermark) - trace.range.start);
+    on_progress(kShareOfReading + (1 - kShareOfReading) * done / static_cast<double>(trace.range.length()));
+  }
+  TRY(writer.add(batch));
+  return writer.close(trace.complete);
+}
+
+Result<Descriptor> convert(store::InputFile& input, const Reader& reader, const OnProgress& on_progress) {
+  ForeignTrace trace;
+  input.on_progress = [&](std::uint64_t done, std::optional<std::uint64_t> size) {
+    if (!size) return on_progress(std::nullopt);
+    on_progress(kShareOfReading * std::min(1.0, static_cast<double>(done) / static_cast<double>(*size)));
+  };
+  TRY(reader.read(input, trace));
+  if (input.broke_off()) trace.complete = false;
+  trace.close();
+  TRY(trace.check_spools(input.name()));
+
+  Descriptor file = TRY(store::create_scratch_file());
+  Result<> written = Ok{};
+  if (std::optional<OwnExport> own = OwnExport::recognise(trace)) {
+    written = write_events(trace, *own, file.get(), on_progress);
+  } else {
+    Converter converter(trace, TRY(survey(trace, input.name())));
+    written = write_events(trace, converter, file.get(), on_progress);
+  }
+  if (!written) return store::scratch_write_failure(input.name(), written.error());
+  TRY(trace.check_spools(input.name()));
+  return file;
+}
+
+}  // namespace
+
+Result<std::string> clock_named(std::string_view ftrace_name, const std::string& file_name) {
+  for (const std::string_view ticks : {"counter", "uptime", "x86-tsc", "ppc-tb"}) {
+    if (ftrace_name != ticks) continue;
+    return Error{file_name +
+                 " was recorded on a clock that does not count time, so it has no durations. Record with "
+                 "the clock mono: trace-cmd record -C mono."};
+  }
+  return std::string(ftrace_name == "mono" ? "monotonic" : ftrace_name.substr(0, 32));
+}
+
+Result<store::TraceFile> open_any_trace(const std::string& path, const OnProgress& on_progress) {
+  store::InputFile input = TRY(store::InputFile::open(path));
+  if (input.head().substr(0, 16).find("SCHEDWHY") != std::string_view::npos) return store::open_trace(input);
+  for (const Reader& reader : kReaders) {
+    if (reader.recognises(input))
+      return store::TraceFile::open(TRY(convert(input, reader, on_progress)), input.name());
+  }
+  if (input.is_folder() || input.head().size() < 16) return store::open_trace(input);
+  return Error{input.name() +
+               " is not a trace that schedwhy knows. It reads its own, perf.data, trace.dat, Perfetto's, "
+               "CTF, and the text of ftrace and perf script."};
+}
+
+}  // namespace schedwhy::imports

@@ -1,0 +1,101 @@
+#include "import/own_export.hpp"
+
+#include <bit>
+
+#include "store/export_notes.hpp"
+
+namespace schedwhy::imports {
+
+std::optional<OwnExport> OwnExport::recognise(ForeignTrace& trace) {
+  std::optional<store::OpeningNote> note = store::parse_opening_note(trace.first_note);
+  // A tool that has rounded or shifted the times has also changed which events are at once.
+  if (!note || note->time != trace.first_note_time || note->info.cpu_slots == 0 ||
+      note->info.cpu_slots > kMaxCpus || note->info.start < 0 || note->end <= note->info.start ||
+      note->end > kEndOfTime)
+    return std::nullopt;
+  const bool has_its_end = trace.range.end >= note->end;
+  trace.complete = trace.complete && note->complete && has_its_end;
+  trace.range = {note->info.start, std::clamp(trace.range.end, note->info.start + 1, note->end)};
+  trace.states.settle("6.1");
+  const std::vector<std::string> warnings = std::move(trace.info.warnings);
+  trace.info = std::move(note->info);
+  for (const std::string& warning : warnings) trace.warn(warning);
+  return OwnExport(trace);
+}
+
+void OwnExport::take(std::span<const ForeignEvent> events) {
+  for (const ForeignEvent& event : events) {
+    if (event.kind == ForeignEvent::Kind::note) {
+      take_note(event);
+    } else if (event.time != noted_time_ || event.kind == ForeignEvent::Kind::loss_begin) {
+      take_plain(event);
+    }
+  }
+}
+
+ThreadId OwnExport::id_of(Tid tid) {
+  if (tid == 0) return kIdle;
+  return tid < EventBuilder::kTidLimit && lives_[tid].ours != 0 ? lives_[tid].ours : kUnseen;
+}
+
+void OwnExport::add(const Event& event) {
+  const std::uint32_t cpus = trace_->info.cpu_slots;
+  const bool has_its_thread =
+      is_thread(event.thread) || !event.is_about_thread() || event.kind == EventKind::context_switch;
+  if (!has_its_thread || event.cpu >= cpus || (event.arg_is_cpu() && event.arg >= cpus) ||
+      (event.kind == EventKind::migrate && event.other >= cpus))
+    return;
+  batch_.events.push_back(event);
+  batch_.watermark = event.time;
+}
+
+void OwnExport::take_plain(const ForeignEvent& event) {
+  using Kind = ForeignEvent::Kind;
+  Event ours{event.time,       EventKind::context_switch, 0,        event.cpu,
+             id_of(event.tid), id_of(event.other),        event.arg};
+  if (event.kind == Kind::context_switch) {
+    ours.detail = static_cast<std::uint8_t>(trace_->states.reason(event.arg));
+    ours.arg = 0;
+  } else if (event.kind == Kind::waking) {
+    ours.kind = EventKind::waking;
+    if (is_thread(ours.other)) ours.detail = static_cast<std::uint8_t>(WakerKind::task);
+  } else if (event.kind == Kind::wakeup) {
+    ours.kind = EventKind::wakeup;
+    ours.other = 0;
+  } else if (event.kind == Kind::migrate) {
+    ours.kind = EventKind::migrate;
+    ours.other = event.other;
+  } else if (!trace_->complete && event.kind == Kind::loss_begin) {
+    ours = {event.time, EventKind::loss_begin, 0, event.cpu};
+  } else {
+    return;
+  }
+  add(ours);
+}
+
+void OwnExport::take_note(const ForeignEvent& foreign) {
+  std::optional<store::EventNote> note = store::parse_event_note(trace_->text_of(foreign));
+  if (!note) return;
+  noted_time_ = foreign.time;
+  Event& event = note->event;
+  if (event.kind == EventKind::forget || event.kind == EventKind::sample ||
+      static_cast<int>(event.kind) >= kEventKinds || event.detail >= 32 ||
+      event.has_note() != note->thread.has_value() || event.value_count() != note->values.size())
+    return;
+  event.time = foreign.time;
+  const auto ours = [this](ThreadId named) { return is_thread(named) ? id_of(named - kFirstThread) : named; };
+  if (event.has_note() && is_thread(event.thread)) {
+    Life& life = lives_[event.thread - kFirstThread];
+    if (life.ours == 0 || life.theirs != note->identity) life = {note->identity, next_id_++};
+    event.arg = static_cast<std::uint32_t>(batch_.notes.size());
+    batch_.notes.push_back(std::move(*note->thread));
+  }
+  event.thread = ours(event.thread);
+  if (event.other_is_thread()) event.other = ours(event.other);
+  if (event.has_text()) event.other = batch_.intern(note->text);
+  if (event.value_count() > 0) event.arg = static_cast<std::uint32_t>(batch_.values.size());
+  for (const std::uint64_t bits : note->values) batch_.values.push_back(std::bit_cast<double>(bits));
+  add(event);
+}
+
+}  // namespace schedwhy::imports

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "import/foreign_trace.hpp"
+
+namespace schedwhy::imports {
+
+// Reads back a file that we exported. Its notes say all that the kernel's events cannot, so nothing is
+// inferred.
+class OwnExport {
+ public:
+  // Sets the trace's info and range from its first note.
+  static std::optional<OwnExport> recognise(ForeignTrace& trace);
+
+  void take(std::span<const ForeignEvent> events);
+  Batch& batch() { return batch_; }
+  static bool is_unsettled() { return false; }
+
+ private:
+  struct Life {
+    ThreadId theirs = 0;
+    ThreadId ours = 0;
+  };
+
+  explicit OwnExport(ForeignTrace& trace) : trace_(&trace) {}
+  void take_plain(const ForeignEvent& event);
+  void take_note(const ForeignEvent& event);
+  ThreadId id_of(Tid tid);
+  void add(const Event& event);
+
+  ForeignTrace* trace_;
+  TidTable<Life> lives_;
+  Batch batch_;
+  ThreadId next_id_ = kFirstThread;
+  Nanos noted_time_ = 0;
+};
+
+}  // namespace schedwhy::imports

@@ -1,0 +1,262 @@
+#include "import/perf_data/perf_records.hpp"
+
+#include <fmt/core.h>
+#include <linux/perf_event.h>
+
+#include "import/binary/tracepoints.hpp"
+#include "render/figures.hpp"
+
+namespace schedwhy::imports {
+namespace {
+
+// The records that perf itself adds.
+enum OwnRecord : std::uint8_t {
+  kAttr = 64,
+  kBuildId = 67,
+  kFinishedRound = 68,
+  kIdIndex = 69,
+  kThreadMap = 73,
+  kFeature = 80,
+};
+
+std::string name_of_event(const PerfHeader& header, std::uint32_t index) {
+  const PerfAttr& attr = header.attrs.all()[index];
+  if (index < header.event_names.size() && !header.event_names[index].empty())
+    return header.event_names[index];
+  if (attr.is_software(PERF_COUNT_SW_CPU_CLOCK)) return "cpu-clock";
+  if (attr.is_software(PERF_COUNT_SW_TASK_CLOCK)) return "task-clock";
+  return attr.type == PERF_TYPE_HARDWARE && attr.config == 0 ? "cycles" : "events";
+}
+
+// Big and little cores each have their own event for one thing.
+bool count_the_same(const PerfAttr& one, const PerfAttr& other) {
+  return one.type == other.type &&
+         (one.type == PERF_TYPE_HARDWARE ? ((one.config ^ other.config) & UINT32_MAX) == 0
+                                         : one.config == other.config);
+}
+
+std::string clock_of(const PerfAttr& attr) {
+  if (!attr.clock) return "local";
+  return *attr.clock == CLOCK_MONOTONIC       ? "monotonic"
+         : *attr.clock == CLOCK_BOOTTIME      ? "boot"
+         : *attr.clock == CLOCK_MONOTONIC_RAW ? "mono_raw"
+         : *attr.clock == CLOCK_TAI           ? "tai"
+                                              : "realtime";
+}
+
+}  // namespace
+
+void PerfRecords::take(const PerfFileRecord& record) {
+  if (record.type >= kAttr) return take_own(record);
+  if (uses_.size() != header_.attrs.all().size()) [[unlikely]]
+    assign_roles();
+  if (record.type != PERF_RECORD_SAMPLE) return take_kernels(record);
+  const PerfAttrs::Origin* origin = header_.attrs.origin_of(record);
+  if (origin != nullptr) return take_sample(record, *origin);
+  ++damaged_;
+}
+
+void PerfRecords::take_own(const PerfFileRecord& record) {
+  ByteReader bytes(record.body, header_.order);
+  switch (record.type) {
+    case kAttr: {
+      ByteReader start = bytes;
+      start.skip(4);
+      const std::string_view attr = bytes.take(start.u32());
+      if (bytes.ok()) header_.attrs.add(attr, bytes.rest(), header_.order);
+      return;
+    }
+    case kBuildId: return header_.read_build_id(record);
+    case kFeature: {
+      const std::uint64_t feature = bytes.u64();
+      if (header_.is_pipe) header_.read_feature(feature, bytes);
+      uses_.clear();
+      return;
+    }
+    // Whatever comes after a round is later than all of the round before.
+    case kFinishedRound:
+      whole_until_ = std::exchange(newest_of_last_round_, newest_);
+      return stacks_.release(whole_until_);
+    case kIdIndex:
+      for (ByteReader table(bytes.take(bytes.u64(), 32), header_.order); table.left() > 0; table.skip(8)) {
+        const std::uint64_t id = table.u64();
+        table.skip(8);
+        header_.attrs.set_cpu(id, static_cast<std::uint32_t>(table.u64()));
+      }
+      return;
+    case kThreadMap:
+      for (ByteReader table(bytes.take(bytes.u64(), 24), header_.order); table.left() > 0; table.skip(16))
+        is_per_task_ = static_cast<std::int32_t>(table.u64()) != -1;
+      return;
+    default: return;
+  }
+}
+
+void PerfRecords::assign_roles() {
+  const std::vector<PerfAttr>& attrs = header_.attrs.all();
+  uses_.assign(attrs.size(), {});
+  for (std::uint32_t index = 0; index < attrs.size(); ++index) {
+    const PerfAttr& attr = attrs[index];
+    Use& use = uses_[index];
+    has_scheduler_ |= attr.has_switch_records;
+    if (attr.is_tracepoint()) {
+      use.layout = header_.tracing.formats.find(attr.config);
+      const bool is_usable = attr.has(PERF_SAMPLE_RAW) && attr.has(PERF_SAMPLE_TIME);
+      if (use.layout != nullptr && is_usable &&
+          trace_.takes_from(static_cast<std::size_t>(use.layout->kind), index))
+        use.role = Role::tracepoint;
+      if (header_.tracing.formats.empty()) use.role = Role::unread;
+      has_scheduler_ |= use.role == Role::tracepoint;
+      wants_stacks_ |= use.role == Role::tracepoint && attr.has(PERF_SAMPLE_CALLCHAIN);
+    } else if (!attr.is_software(PERF_COUNT_SW_DUMMY)) {
+      if (!profiled_) profiled_ = index;
+      use.left_out = !count_the_same(attr, attrs[*profiled_]);
+      if (!use.left_out) use.role = Role::profile;
+      wants_stacks_ = true;
+    }
+  }
+}
+
+inline Spot PerfRecords::spot_of(const PerfStamp& stamp, const PerfAttrs::Origin& origin) {
+  const Spot spot{static_cast<Nanos>(stamp.time), stamp.cpu != PerfStamp::kNone ? stamp.cpu : origin.cpu,
+                  stamp.tid};
+  trace_.set_process(spot.time, stamp.tid, stamp.pid);
+  newest_ = std::max(newest_, spot.time);
+  return spot;
+}
+
+void PerfRecords::take_sample(const PerfFileRecord& record, const PerfAttrs::Origin& origin) {
+  Use& use = uses_[origin.attr];
+  const PerfAttr& attr = header_.attrs.all()[origin.attr];
+  PerfSample sample;
+  if (!attr.read_sample(record.body, sample)) {
+    ++damaged_;
+    return;
+  }
+  Spot spot = spot_of(sample, origin);
+  if (use.role == Role::tracepoint) [[likely]]
+    return take_tracepoint(record, origin.attr, sample, spot);
+  if (use.role == Role::profile) {
+    const bool lacks_core = spot.cpu == PerfStamp::kNone;
+    if (lacks_core) spot.cpu = 0;
+    if (!attr.has(PERF_SAMPLE_TIME)) spot.time = ++timeless_;
+    return stacks_.hold(record, origin.attr, spot, sample.pid, lacks_core ? kCoreUnseen : 0);
+  }
+  unread_ += use.role == Role::unread ? 1 : 0;
+  if (std::exchange(use.left_out, false)) {
+    trace_.warn(fmt::format("only the samples of {} are read, and not those of {}.",
+                            name_of_event(header_, profiled_.value_or(0)),
+                            name_of_event(header_, origin.attr)));
+  }
+  if (spot.cpu != PerfStamp::kNone && spot.time > 0) trace_.other_event(spot);
+}
+
+inline void PerfRecords::take_tracepoint(const PerfFileRecord& record, std::uint32_t attr,
+                                         const PerfSample& sample, const Spot& spot) {
+  const TracepointRecord raw{sample.raw, header_.order, uses_[attr].layout};
+  if (!add_tracepoint(trace_, spot.time, spot.cpu, raw)) {
+    ++damaged_;
+  } else if (!sample.callchain.empty() && raw.layout->kind == Tracepoint::context_switch && sample.tid != 0 &&
+             sample.tid == raw.current()) {
+    trace_.info.sampling.off_core = true;
+    stacks_.hold(record, attr, {spot.time - 1, spot.cpu, spot.current}, sample.pid, kLeavingCore);
+  }
+}
+
+void PerfRecords::take_kernels(PerfFileRecord record) {
+  const PerfAttrs::Origin* origin = header_.attrs.origin_of(record);
+  PerfStamp stamp;
+  if (origin == nullptr || !header_.attrs.all()[origin->attr].read_stamp(record.body, stamp)) return;
+  const Spot spot = spot_of(stamp, *origin);
+  ByteReader bytes(record.body, header_.order);
+  switch (record.type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+      if (wants_stacks_) stacks_.hold(record, origin->attr, spot, 0);
+      return;
+    case PERF_RECORD_COMM:
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT: return take_task(record, spot);
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE: return take_switch(record, spot);
+    case PERF_RECORD_LOST: {
+      bytes.skip(8);
+      const std::uint64_t count = bytes.u64();
+      lost_ += count;
+      if (!has_scheduler_) return trace_.lose_samples(spot.time, count);
+      trace_.lose(spot.cpu != PerfStamp::kNone ? spot.cpu : 0, count);
+      if (spot.cpu != PerfStamp::kNone && spot.time > 0) trace_.other_event(spot);
+      return;
+    }
+    // At its end perf repeats, for each event, what the other records have told.
+    case PERF_RECORD_LOST_SAMPLES:
+      if (spot.time != 0 || lost_ == 0) trace_.lose_samples(std::max(spot.time, newest_), bytes.u64());
+      return;
+    default: return;
+  }
+}
+
+void PerfRecords::take_task(const PerfFileRecord& record, Spot spot) {
+  ByteReader bytes(record.body, header_.order);
+  const Tid pid = bytes.u32();
+  const bool is_made_up = spot.time == 0;
+  if (spot.cpu == PerfStamp::kNone) spot.cpu = 0;
+  if (record.type == PERF_RECORD_COMM) {
+    const Task task{bytes.u32(), before_zero(bytes.rest())};
+    if (is_made_up) return trace_.list_thread(task.tid, pid, task.name);
+    trace_.set_process(spot.time, task.tid, pid);
+    trace_.rename(spot, task);
+    if (wants_stacks_ && (record.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) stacks_.hold(record, 0, spot, pid);
+    return;
+  }
+  bytes.skip(4);
+  const Tid tid = bytes.u32();
+  const Tid parent = bytes.u32();
+  if (is_made_up || !bytes.ok()) return trace_.list_thread(tid, pid, {});
+  if (record.type == PERF_RECORD_EXIT) return trace_.exit(spot, {tid}, true);
+  trace_.birth(spot, {tid}, parent, pid);
+  if (wants_stacks_) stacks_.hold(record, 0, spot, pid);
+}
+
+void PerfRecords::take_switch(const PerfFileRecord& record, Spot spot) {
+  const bool leaves = (record.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+  const bool preempted = (record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
+  if (record.type == PERF_RECORD_SWITCH) return trace_.own_switch(spot, leaves, preempted);
+  ByteReader bytes(record.body, header_.order);
+  const Tid pid = bytes.u32();
+  const Tid tid = bytes.u32();
+  trace_.set_process(spot.time, tid, pid);
+  if (leaves && bytes.ok()) trace_.switch_record(spot, spot.current, preempted, tid);
+}
+
+void PerfRecords::finish(bool is_whole) {
+  if (!is_whole && has_scheduler_) trace_.cut_short(whole_until_);
+  trace_.complete = is_whole;
+  stacks_.finish();
+  TraceInfo& info = trace_.info;
+  info.host = header_.host;
+  info.kernel = header_.kernel;
+  info.architecture = header_.architecture;
+  info.command = header_.command;
+  if (!header_.attrs.all().empty()) info.clock = clock_of(header_.attrs.all().front());
+  if (profiled_ && trace_.count(ForeignTrace::Kind::sample) > 0) {
+    const PerfAttr& attr = header_.attrs.all()[*profiled_];
+    info.sampling.event = name_of_event(header_, *profiled_);
+    info.sampling.frequency = attr.by_frequency ? static_cast<std::uint32_t>(attr.period) : 0;
+    info.sampling.weighs_time =
+        attr.is_software(PERF_COUNT_SW_CPU_CLOCK) || attr.is_software(PERF_COUNT_SW_TASK_CLOCK);
+  }
+  trace_.set_cpu_count(header_.cpus);
+  trace_.wall_clock_offset = header_.wall_clock_offset;
+  trace_.per_task = trace_.per_task || is_per_task_ == true;
+  trace_.may_be_per_task = !is_per_task_;
+  note_formats(trace_, header_.tracing.formats);
+  if (timeless_ > 0) trace_.warn("the samples have no times, so --from and --to mean nothing.");
+  if (damaged_ > 0) trace_.warn(fmt::format("left out {}.", format_quantity(damaged_, "damaged record")));
+  if (unread_ > 0) {
+    trace_.warn(fmt::format("left out {}, since perf stores their formats only as it ends.",
+                            format_quantity(unread_, "tracepoint event")));
+  }
+}
+
+}  // namespace schedwhy::imports

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "import/perf_data/perf_stacks.hpp"
+
+namespace schedwhy::imports {
+
+// Takes each record of a perf.data, in the file's order.
+class PerfRecords {
+ public:
+  PerfRecords(PerfHeader& header, ForeignTrace& trace)
+      : header_(header), trace_(trace), stacks_(header, trace) {}
+
+  void take(const PerfFileRecord& record);
+  // `is_whole`: nothing is missing at the end.
+  void finish(bool is_whole);
+
+ private:
+  enum class Role : std::uint8_t { none, tracepoint, profile, unread };
+  struct Use {
+    Role role = Role::none;
+    const TracepointLayout* layout = nullptr;
+    bool left_out = false;
+  };
+
+  void take_own(const PerfFileRecord& record);
+  void take_kernels(PerfFileRecord record);
+  void take_sample(const PerfFileRecord& record, const PerfAttrs::Origin& origin);
+  void take_tracepoint(const PerfFileRecord& record, std::uint32_t attr, const PerfSample& sample,
+                       const Spot& spot);
+  void take_task(const PerfFileRecord& record, Spot spot);
+  void take_switch(const PerfFileRecord& record, Spot spot);
+  void assign_roles();
+  Spot spot_of(const PerfStamp& stamp, const PerfAttrs::Origin& origin);
+
+  PerfHeader& header_;
+  ForeignTrace& trace_;
+  PerfStacks stacks_;
+  std::vector<Use> uses_;  // by attribute
+  std::optional<std::uint32_t> profiled_;
+  bool wants_stacks_ = false;
+  bool has_scheduler_ = false;
+  std::optional<bool> is_per_task_;
+  Nanos newest_ = 0;
+  Nanos newest_of_last_round_ = 0;
+  Nanos whole_until_ = 0;
+  Nanos timeless_ = 0;
+  std::int64_t unread_ = 0;
+  std::int64_t damaged_ = 0;
+  std::uint64_t lost_ = 0;
+};
+
+}  // namespace schedwhy::imports

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "import/foreign_trace.hpp"
+#include "store/input_file.hpp"
+
+// A new format is two functions here, and a line in import.cpp.
+
+namespace schedwhy::imports {
+
+bool is_perf_data(const store::InputFile& input);
+Result<> read_perf_data(store::InputFile& input, ForeignTrace& trace);
+
+bool is_trace_dat(const store::InputFile& input);
+Result<> read_trace_dat(store::InputFile& input, ForeignTrace& trace);
+
+bool is_ctf(const store::InputFile& input);
+Result<> read_ctf(store::InputFile& input, ForeignTrace& trace);
+
+bool is_perfetto(const store::InputFile& input);
+Result<> read_perfetto(store::InputFile& input, ForeignTrace& trace);
+
+bool is_text(const store::InputFile& input);
+Result<> read_text(store::InputFile& input, ForeignTrace& trace);
+
+// Our name for one of ftrace's clocks. One that does not count nanoseconds is an error.
+Result<std::string> clock_named(std::string_view ftrace_name, const std::string& file_name);
+
+}  // namespace schedwhy::imports

@@ -1,0 +1,119 @@
+#include "import/survey.hpp"
+
+#include <fmt/core.h>
+
+#include "decode/prev_state.hpp"
+#include "render/figures.hpp"
+
+namespace schedwhy::imports {
+namespace {
+
+using Kind = ForeignEvent::Kind;
+
+// Whatever goes idle comes back, so a whole system's recording has switches from idle too.
+bool never_leaves_idle(const ForeignTrace& trace) {
+  const auto goes_idle = [](const ForeignTrace::Core& core) { return core.into_idle > 1; };
+  const auto comes_back = [](const ForeignTrace::Core& core) { return core.out_of_idle > 0; };
+  return std::ranges::any_of(trace.cores, goes_idle) && std::ranges::none_of(trace.cores, comes_back);
+}
+
+bool wakes_a_thread_that_left(ForeignTrace& trace) {
+  bool found = false;
+  trace.threads.each(
+      [&](Tid, const ForeignTrace::Thread& thread) { found |= thread.last_woken > thread.first_left; });
+  return found;
+}
+
+void judge_states(ForeignTrace& trace) {
+  StateCodes& states = trace.states;
+  states.settle(trace.info.kernel);
+  const char* sign = states.idle_sleeps() ? "the idle task sleeps"
+                     : !states.anyone_sleeps() && wakes_a_thread_that_left(trace)
+                         ? "no thread ever sleeps, yet threads are woken"
+                         : nullptr;
+  if (sign == nullptr) return;
+  states.give_up();
+  trace.info.sees.lacks_reasons = true;
+  trace.warn(
+      fmt::format("the file's thread states cannot be right: {}. The time from leaving a core to the next "
+                  "wake-up or run is unknown. If this is a tool's report, read its binary file instead.",
+                  sign));
+}
+
+// Before its first event, a core whose buffer wrapped may have done anything.
+void lose_overwritten_starts(ForeignTrace& trace) {
+  std::optional<std::uint64_t> count;
+  if (trace.overwritten > 0) count = trace.overwritten;
+  for (std::uint32_t cpu = 0; cpu < trace.cores.size(); ++cpu) {
+    const Nanos first = trace.cores[cpu].first;
+    if (first == kEndOfTime) continue;
+    trace.lose_until(cpu, first - 1, count);
+    count = 0;
+  }
+}
+
+void describe_cores(ForeignTrace& trace) {
+  TraceInfo& info = trace.info;
+  info.cpu_slots = std::max<std::uint32_t>(trace.cores.size(), 1);
+  trace.cores.resize(info.cpu_slots);
+  for (std::uint32_t cpu = 0; cpu < info.cpu_slots; ++cpu) info.online.add(static_cast<CpuId>(cpu));
+}
+
+}  // namespace
+
+Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
+  const bool has_switches = trace.count(Kind::context_switch) > 0;
+  const bool has_records = trace.count(Kind::switch_record) > 0;
+  if (!has_switches && !has_records && trace.count(Kind::sample) == 0) {
+    std::string why = trace.complete ? "" : " It is cut short or damaged.";
+    for (const std::string& warning : trace.info.warnings) why += " Note: " + warning;
+    return Error{
+        fmt::format("{} has no scheduler events.{} To record them: {}", file_name, why, trace.how_to_record)};
+  }
+  trace.per_task = trace.per_task || (trace.may_be_per_task && never_leaves_idle(trace));
+  Survey found;
+  found.by_records = has_records && (!has_switches || trace.per_task);
+  found.by_tracepoints = has_switches && !found.by_records;
+  found.has_waking = trace.count(Kind::waking) > 0;
+  found.sees_arrivals = found.by_records || !trace.per_task;
+
+  TraceInfo& info = trace.info;
+  Sight& sees = info.sees;
+  sees.switches = has_switches || has_records;
+  sees.other_threads = sees.switches && !trace.per_task;
+  const bool whole_system = found.by_tracepoints && !trace.per_task;
+  sees.wakeups = whole_system && (found.has_waking || trace.count(Kind::wakeup) > 0);
+  sees.migrations = whole_system && trace.count(Kind::migrate) > 0;
+  sees.iowait = sees.iowait && sees.wakeups;
+  sees.interrupts = sees.interrupts && whole_system;
+  sees.guesses_wakers =
+      sees.wakeups && (!found.has_waking || (trace.wakes_without_context > 0 && !sees.interrupts));
+  sees.lacks_cores = sees.lacks_cores && sees.switches;
+  if (found.by_tracepoints) judge_states(trace);
+  if (found.by_records && !trace.has_preempted_record &&
+      version_of_release(info.kernel) < KernelVersion{4, 17}) {
+    sees.lacks_reasons = true;
+    trace.warn(
+        "before Linux 4.17, a switch record does not say whether it was a preemption. All time off a core is "
+        "unknown.");
+  }
+  if (found.by_tracepoints && !found.sees_arrivals) {
+    trace.warn(
+        "the file shows when its threads left a core, and not when they came back, so most of their time is "
+        "unknown. Record with -a, or add --switch-events --sample-cpu.");
+  }
+  if (trace.impossible > 0) {
+    trace.warn(fmt::format("left out {} with an impossible time, core or thread id.",
+                           format_quantity(trace.impossible, "event")));
+  }
+
+  if (trace.wrapped && sees.switches) lose_overwritten_starts(trace);
+  describe_cores(trace);
+  info.imported = true;
+  info.start = trace.range.start;
+  if (trace.wall_clock_offset)
+    info.wall_clock_start = std::clamp<Nanos>(info.start + *trace.wall_clock_offset, 0, kEndOfTime);
+  return found;
+}
+
+}  // namespace schedwhy::imports

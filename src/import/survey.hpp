@@ -1,0 +1,18 @@
+#pragma once
+
+#include "import/foreign_trace.hpp"
+
+namespace schedwhy::imports {
+
+// Which of a file's events are used, and how far they can be trusted.
+struct Survey {
+  bool by_tracepoints = false;
+  bool by_records = false;
+  bool has_waking = false;
+  bool sees_arrivals = true;  // false where only the switches off a core were recorded
+};
+
+// Completes the trace's info from what its events turned out to be. A file of no use is an error.
+Result<Survey> survey(ForeignTrace& trace, const std::string& file_name);
+
+}  // namespace schedwhy::imports

@@ -1,0 +1,83 @@
+#include "import/text/lines.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "import/text/scanner.hpp"
+
+namespace schedwhy::imports::text {
+namespace {
+
+constexpr char kEscape = '\x1b';
+
+// Takes what follows an ESC: a control sequence, a window's title, or a choice of character set.
+void take_escape_sequence(std::string_view& text) {
+  if (take(text, "[")) {
+    take_while(text, [](char c) { return c >= ' ' && c < '@'; });
+  } else if (take(text, "]")) {
+    take_while(text, [](char c) { return c != '\a' && c != kEscape; });
+    if (text.starts_with(kEscape)) return;
+  } else {
+    take_while(text, [](char c) { return c >= ' ' && c < '0'; });
+  }
+  if (!text.empty()) text.remove_prefix(1);
+}
+
+}  // namespace
+
+bool LineReader::refill() {
+  const std::size_t kept = unread_.size();
+  if (kept > 0) std::memmove(buffer_.data(), unread_.data(), kept);
+  unread_ = {buffer_.data(), kept};
+  const Result<std::size_t> count = source_(&buffer_[kept], buffer_.size() - kept);
+  if (!count) failure_ = count.error();
+  if (!count || *count == 0) return false;
+  unread_ = {buffer_.data(), kept + *count};
+  if (bytes_read_ == 0) {
+    // adb's terminal doubles the CR of a CRLF, and a progress line has some of its own.
+    const std::string_view start = unread_.substr(0, kLongestLine);
+    if (std::count(start.begin(), start.end(), '\r') > 8 * std::count(start.begin(), start.end(), '\n') &&
+        start.find('\n', start.size() / 2) >= start.size() - 1)
+      separator_ = '\r';
+  }
+  bytes_read_ += *count;
+  has_escapes_ = unread_.find(kEscape) != std::string_view::npos;
+  return true;
+}
+
+std::string_view LineReader::clean(std::string_view text) {
+  if (has_escapes_ && text.find(kEscape) != std::string_view::npos) [[unlikely]] {
+    uncoloured_.clear();
+    while (!text.empty()) {
+      uncoloured_ += take_while(text, [](char c) { return c != kEscape; });
+      if (take(text, {&kEscape, 1})) take_escape_sequence(text);
+    }
+    text = uncoloured_;
+  }
+  // DOS marks the end of a file with ^Z, and a crash can leave zeros there.
+  take_last_while(text, [](char c) { return static_cast<unsigned char>(c) <= ' '; });
+  take(text, "\xef\xbb\xbf");  // on any line, since files get joined
+  return text;
+}
+
+bool LineReader::next(Line& line) {
+  for (;;) {
+    std::size_t size = unread_.find(separator_);
+    const bool ended = size != std::string_view::npos;
+    if (!ended) [[unlikely]] {
+      if (skipping_) unread_ = {};
+      if (unread_.size() <= kLongestLine && refill()) continue;
+      if (unread_.empty() || failure_) return false;
+      size = unread_.size();
+    }
+    const std::string_view text = unread_.substr(0, size);
+    unread_.remove_prefix(size + (ended ? 1 : 0));
+    const bool too_long = size > kLongestLine;
+    if (std::exchange(skipping_, too_long && !ended)) continue;
+    line = {clean(text.substr(0, kLongestLine)), ++number_, !ended && !too_long && !text.ends_with('\r'),
+            too_long};
+    return true;
+  }
+}
+
+}  // namespace schedwhy::imports::text

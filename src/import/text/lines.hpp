@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "import/text/encodings.hpp"
+
+namespace schedwhy::imports::text {
+
+struct Line {
+  std::string_view text;  // without colour escapes and trailing blanks; valid until the next line is read
+  std::int64_t number = 0;
+  bool open_ended = false;  // the file ends in it, so its end may be missing
+  bool too_long = false;    // `text` is only its start
+};
+
+// Splits text at LF, CRLF or, in a file that has them throughout, bare CRs.
+class LineReader {
+ public:
+  static constexpr std::size_t kLongestLine = 64 << 10;
+
+  explicit LineReader(ByteSource source) : source_(std::move(source)), buffer_(4 * kLongestLine, '\0') {}
+
+  // False at the end, and after a failure.
+  bool next(Line& line);
+  const std::optional<Error>& failure() const { return failure_; }
+  std::uint64_t bytes_read() const { return bytes_read_; }
+
+ private:
+  bool refill();
+  std::string_view clean(std::string_view text);
+
+  ByteSource source_;
+  std::string buffer_;
+  std::string_view unread_;
+  std::string uncoloured_;
+  std::optional<Error> failure_;
+  std::uint64_t bytes_read_ = 0;
+  std::int64_t number_ = 0;
+  char separator_ = '\n';
+  bool has_escapes_ = false;  // in `unread_`
+  bool skipping_ = false;     // the rest of a line that is too long
+};
+
+}  // namespace schedwhy::imports::text

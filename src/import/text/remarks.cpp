@@ -1,0 +1,71 @@
+#include "import/text/remarks.hpp"
+
+#include "base/strings.hpp"
+#include "import/text/scanner.hpp"
+
+namespace schedwhy::imports::text {
+namespace {
+
+// "entries-in-buffer/entries-written: 10/25   #P:4", or the latency format's "latency: 0 us, #10/25, ...
+// #P:4)".
+void read_buffer_counts(std::string_view text, Remark& remark) {
+  if (std::optional<std::string_view> cpus = after(text, "#P:")) remark.cpus = take_number(*cpus);
+  text = after(text, " us, #").value_or(text);
+  const std::optional<std::uint64_t> kept = take_number(text);
+  const std::optional<std::uint64_t> written = take(text, "/") ? take_number(text) : std::nullopt;
+  if (kept && written && *written > *kept) remark.overwritten = *written - *kept;
+}
+
+Remark read_comment(std::string_view text) {
+  const auto [left, right] = split_once(text, ':');
+  const std::string_view key = trim(left);
+  std::string_view value = trim(right);
+  Remark remark;
+  if (key == "entries-in-buffer/entries-written" || key == "latency") read_buffer_counts(value, remark);
+  if (key == "tracer") remark.tracer = value;
+  if (key == "hostname") remark.host = value;
+  if (key == "os release") remark.kernel = value;
+  if (key == "arch") remark.architecture = value;
+  if (key == "nrcpus avail") remark.cpus = take_number(value);
+  return remark;
+}
+
+bool is_number_between(std::string_view text, std::string_view start, std::string_view end) {
+  return take(text, start) && take_number(text) && text == end;
+}
+
+}  // namespace
+
+std::optional<LossLine> parse_loss(std::string_view line) {
+  const std::size_t start = line.rfind("CPU:");
+  if (start == std::string_view::npos) return std::nullopt;
+  LossLine loss{.instance = trim(line.substr(0, start)), .count = {}};
+  if (!loss.instance.empty() && !take_last(loss.instance, ':')) return std::nullopt;
+  line.remove_prefix(start + 4);
+  const std::optional<std::uint64_t> cpu = take_number(line);
+  if (!cpu || !take(line, " [")) return std::nullopt;
+  const bool by_kernel = take(line, "LOST ");
+  loss.cpu = *cpu;
+  loss.count = take_number(line);
+  take_blanks(line);
+  return line == (by_kernel ? "EVENTS]" : "EVENTS DROPPED]") ? std::optional(loss) : std::nullopt;
+}
+
+std::optional<Remark> parse_remark(std::string_view line) {
+  take_blanks(line);
+  if (take(line, "#")) return read_comment(line);
+  if (std::string_view count = line; take(count, "cpus=")) {
+    Remark remark;
+    remark.cpus = take_number(count);
+    return remark.cpus && count.empty() ? std::optional(remark) : std::nullopt;
+  }
+  const bool by_trace_cmd = is_number_between(line, "version = ", "") ||
+                            is_number_between(line, "CPU ", " is empty") ||
+                            line.find(" [SUBBUFFER START]") != std::string_view::npos;
+  const bool by_atrace = line == "TRACE:" || line.starts_with("capturing trace...") || line == "done";
+  const bool of_kernel_stack = line.starts_with("=>");
+  if (by_trace_cmd || by_atrace || of_kernel_stack || line == "PERF_RECORD_FINISHED_ROUND") return Remark();
+  return std::nullopt;
+}
+
+}  // namespace schedwhy::imports::text

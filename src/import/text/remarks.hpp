@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+// The lines that the tools print above and between their events.
+
+namespace schedwhy::imports::text {
+
+struct LossLine {
+  std::string_view instance;
+  std::uint64_t cpu = 0;
+  std::optional<std::uint64_t> count;
+};
+
+// The kernel's "CPU:1 [LOST 20 EVENTS]" and trace-cmd's "CPU:1 [20 EVENTS DROPPED]". Both can lack the count.
+std::optional<LossLine> parse_loss(std::string_view line);
+
+struct Remark {
+  std::optional<std::uint64_t> cpus;
+  std::uint64_t overwritten = 0;  // events that had left the buffers when the file was made
+  std::string_view host;
+  std::string_view kernel;
+  std::string_view architecture;
+  std::string_view tracer;
+};
+
+// Empty for a line that is known and says nothing of use.
+std::optional<Remark> parse_remark(std::string_view line);
+
+}  // namespace schedwhy::imports::text

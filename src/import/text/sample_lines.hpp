@@ -1,0 +1,46 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "import/foreign_trace.hpp"
+#include "import/text/line_head.hpp"
+
+namespace schedwhy::imports::text {
+
+// The samples that perf script prints: a line, and then one for each frame.
+class SampleLines {
+ public:
+  explicit SampleLines(ForeignTrace& trace) : trace_(trace) {}
+
+  // "cycles:u" is one, and "sched:sched_switch" is not.
+  static bool is_sampled(std::string_view event);
+
+  // Frames may follow each of these.
+  void begin_sample(const LineHead& head, Spot spot);
+  void begin_tracepoint(const LineHead& head, const Spot& spot);
+  bool is_open() const { return open_ != Open::nothing; }
+  // False for a line that is no frame.
+  bool take_frame(std::string_view line);
+  void end();
+  void finish();
+
+ private:
+  enum class Open : std::uint8_t { nothing, sample, leaving, ignored };
+
+  std::optional<LocationId> location_of(std::string_view line);
+
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  ForeignTrace& trace_;
+  StackInterner stacks_;
+  std::unordered_map<std::string, LocationId, TextHash, std::equal_to<>> known_lines_;
+  Open open_ = Open::nothing;
+  Spot spot_;
+  std::uint64_t weight_ = 0;
+  std::uint8_t flags_ = 0;
+  std::vector<LocationId> frames_;  // innermost first
+};
+
+}  // namespace schedwhy::imports::text

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "decode/reports.hpp"
+
+namespace schedwhy::imports::text {
+
+// A row of the list of threads that systrace takes with ps.
+struct ListedThread {
+  Tid pid = 0;
+  Tid tid = 0;
+  std::string_view name;
+};
+
+std::optional<ListedThread> parse_listed_thread(std::string_view line);
+
+// Finds the trace in the HTML page that Android's systrace writes: a viewer, then a script for each source.
+class SystracePage {
+ public:
+  enum class Part : std::uint8_t { other, trace, threads };
+
+  static bool starts_at(std::string_view line);
+
+  // Takes each line in turn, and strips it of what only the page needs.
+  Part unwrap(std::string_view& line);
+
+ private:
+  enum class Place : std::uint8_t { outside, script_start, trace, quoted_trace, processes, threads };
+
+  Place place_ = Place::outside;
+};
+
+}  // namespace schedwhy::imports::text

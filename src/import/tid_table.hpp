@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "decode/event_builder.hpp"
+
+namespace schedwhy::imports {
+
+// A value for each tid, found without hashing.
+template <class T>
+class TidTable {
+ public:
+  T& operator[](Tid tid) {
+    std::unique_ptr<Page>& page = pages_[tid % EventBuilder::kTidLimit / kPageSize];
+    if (!page) [[unlikely]]
+      page = std::make_unique<Page>();
+    return (*page)[tid % kPageSize];
+  }
+
+  // With the blank values of their neighbours.
+  template <class Visit>
+  void each(Visit visit) {
+    for (std::size_t index = 0; index < pages_.size(); ++index) {
+      for (std::size_t at = 0; pages_[index] && at < kPageSize; ++at)
+        visit(static_cast<Tid>(index * kPageSize + at), (*pages_[index])[at]);
+    }
+  }
+
+ private:
+  static constexpr std::size_t kPageSize = 512;
+  using Page = std::array<T, kPageSize>;
+
+  std::vector<std::unique_ptr<Page>> pages_ =
+      std::vector<std::unique_ptr<Page>>(EventBuilder::kTidLimit / kPageSize);
+};
+
+}  // namespace schedwhy::imports
