@@ -28,7 +28,7 @@ Result<> write_folded(const Request& request, Output& out) {
   std::map<std::string, std::int64_t> weights;
   for (std::size_t index = 0; index < profile.entries.size(); ++index) {
     const Profile::Entry& entry = profile.entries[index];
-    std::string line = frame_text(command_of(trace, entry.thread));
+    std::string line = frame_text(command_of(trace, profile, entry));
     if (request.with_pid) line += fmt::format("-{}", trace.threads[entry.thread].pid);
     for (const Functions::Call call : graph.calls_of(index)) {
       std::string& name = names[call.function];

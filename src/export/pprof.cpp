@@ -43,7 +43,7 @@ class PprofWriter {
                                                       : trace.info.sampling.event;
     add_pair(1, text("samples"), text("count"));
     add_pair(1, text(measure), text(profile.weighs_time ? "nanoseconds" : "count"));
-    for (const Profile::Entry& entry : profile.entries) add_sample(entry);
+    for (const Profile::Entry& entry : profile.entries) add_sample(profile, entry);
     const TimeRange window = request_.selection.window;
     if (trace.info.wall_clock_start != 0)
       root_.add_int64(9, trace.info.wall_clock_start + window.start - trace.range.start);
@@ -124,14 +124,14 @@ class PprofWriter {
     return id;
   }
 
-  void add_sample(const Profile::Entry& entry) {
+  void add_sample(const Profile& profile, const Profile::Entry& entry) {
     std::vector<std::uint64_t> frames;
     if (entry.doing != Doing::on_core || entry.stack == kNoStack) frames.push_back(own_frame(entry.doing));
     for (StackId node = entry.stack; node != kNoStack; node = stacks_.nodes[node].caller)
       frames.push_back(location(stacks_.nodes[node].location));
     const ThreadInfo& thread = request_.trace().threads[entry.thread];
     const std::pair<std::int64_t, std::int64_t> labels[] = {
-        {text("thread"), text(command_of(request_.trace(), entry.thread))},
+        {text("thread"), text(command_of(request_.trace(), profile, entry))},
         {text("pid"), text(std::to_string(thread.pid))},
         {text("tid"), text(std::to_string(thread.tid))}};
     pbf_writer sample(root_, 2);

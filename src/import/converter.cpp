@@ -14,7 +14,7 @@ Converter::Converter(ForeignTrace& trace, const Survey& survey)
     : trace_(trace), survey_(survey), builder_(trace.info.cpu_slots), cores_(trace.info.cpu_slots) {
   builder_.batch().stacks = trace.stacks;
   if (trace.info.sees.other_threads) unbegun_ = trace.info.online.list();
-  std::ranges::sort(unbegun_, std::greater(), [&](CpuId cpu) { return trace.cores[cpu].first; });
+  std::ranges::sort(unbegun_, std::greater(), [&](CpuId cpu) { return trace.cores[cpu].first_switch; });
 }
 
 void Converter::take(std::span<const ForeignEvent> events) {
@@ -29,7 +29,7 @@ void Converter::take(std::span<const ForeignEvent> events) {
 void Converter::begin_cores(Nanos time) {
   for (; !unbegun_.empty(); unbegun_.pop_back()) {
     const CpuId cpu = unbegun_.back();
-    next_begin_ = trace_.cores[cpu].first;
+    next_begin_ = trace_.cores[cpu].first_switch;
     if (next_begin_ > time || next_begin_ == kEndOfTime) return;
     time_ = next_begin_;
     builder_.core_begins(time_, cpu);
@@ -151,13 +151,16 @@ inline void Converter::on_switch(const ForeignEvent& event) {
 void Converter::on_switch_record(const ForeignEvent& event) {
   if (!survey_.by_records) return;
   const Tid prev = event.tid == Spot::kUnknownTid ? cores_[event.cpu].current : event.tid;
-  const bool preempted = event.arg != 0 && !trace_.info.sees.lacks_reasons;
-  const bool ends = !preempted && is_tid(prev) && threads_[prev].exiting;
-  switch_threads(event, prev,
-                 preempted ? SwitchReason::preempted
-                 : ends    ? SwitchReason::exit
-                           : SwitchReason::voluntary,
-                 event.other);
+  const SwitchReason reason = is_tid(prev) && threads_[prev].exiting              ? SwitchReason::exit
+                              : event.arg != 0 && !trace_.info.sees.lacks_reasons ? SwitchReason::preempted
+                                                                                  : SwitchReason::voluntary;
+  // A thread loses its id before its last switch, so what follows the first after its exit is not followed.
+  const auto seen = [this](Tid tid) {
+    return is_tid(tid) && threads_[tid].lived_before && !threads_[tid].met && !unborn_.contains(tid)
+               ? kUnseenTid
+               : tid;
+  };
+  switch_threads(event, seen(prev), reason, seen(event.other));
 }
 
 inline void Converter::switch_threads(const ForeignEvent& event, Tid prev, SwitchReason reason, Tid next) {
@@ -167,13 +170,19 @@ inline void Converter::switch_threads(const ForeignEvent& event, Tid prev, Switc
     Thread& thread = meet(prev, has_names ? event.name : 0, event.cpu, true);
     if (std::exchange(thread.will_wait_for_io, false) && reason == SwitchReason::block)
       reason = SwitchReason::iowait;
+    thread.last_ran_on = event.cpu;
     thread.place = reason == SwitchReason::preempted ? Place::preempted : Place::asleep;
     if (reason == SwitchReason::exit) thread = {.lived_before = true};
   } else {
     if (prev != 0) prev = kUnseenTid;
     reason = SwitchReason::preempted;
   }
-  if (is_tid(next)) meet(next, has_names ? event.more >> 8 : 0, event.cpu, false).place = Place::on_core;
+  if (is_tid(next)) {
+    Thread& thread = meet(next, has_names ? event.more >> 8 : 0, event.cpu, false);
+    thread.place = Place::on_core;
+    const std::optional<CpuId> last = std::exchange(thread.last_ran_on, event.cpu);
+    if (last && !trace_.info.sees.migrations) builder_.migrate(time_, event.cpu, next, *last, event.cpu);
+  }
   const auto priority = [has_names](std::uint32_t level) {
     return has_names ? Priority{static_cast<std::uint8_t>(level)} : Priority();
   };

@@ -23,6 +23,7 @@ class Converter {
     NameId name = 0;
     Tid pid = 0;
     CpuId cpu = 0;
+    std::optional<CpuId> last_ran_on = {};
     Place place = Place::unknown;
     bool met = false;  // in this life
     bool lived_before = false;

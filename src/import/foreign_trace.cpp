@@ -69,6 +69,7 @@ void ForeignTrace::context_switch(const Spot& spot, const Task& prev, std::uint3
                                   const Task& next) {
   const bool knows_prev = prev.tid != Spot::kUnknownTid;
   if (!possible((prev.tid < kTidLimit || !knows_prev) && next.tid < kTidLimit) || !accept(spot)) return;
+  note_scheduling(spot);
   ForeignEvent& event = add(Kind::context_switch, spot, prev);
   event.other = next.tid;
   event.arg = state_code;
@@ -86,6 +87,7 @@ void ForeignTrace::context_switch(const Spot& spot, const Task& prev, std::uint3
 void ForeignTrace::switch_record(const Spot& spot, Tid prev, bool preempted, Tid next) {
   const auto is_sound = [](Tid tid) { return tid <= kUnseenTid || tid == Spot::kUnknownTid; };
   if (!possible(is_sound(prev) && is_sound(next)) || !accept(spot)) return;
+  note_scheduling(spot);
   ForeignEvent& event = add(Kind::switch_record, spot, {prev});
   event.other = next == Spot::kUnknownTid ? kUnseenTid : next;
   event.arg = preempted ? 1 : 0;
@@ -107,6 +109,7 @@ void ForeignTrace::own_switch(Spot spot, bool leaves, bool preempted) {
 void ForeignTrace::wake(Kind kind, const Spot& spot, const Task& task, std::uint32_t cpu) {
   if (!possible(task.tid < kTidLimit && cpu < kMaxCpus) || !accept(spot) || task.tid == 0) return;
   set_cpu_count(cpu + 1);
+  note_scheduling(spot);
   add(kind, spot, task).arg = cpu;
   wakes_without_context += spot.context == Context::unknown ? 1 : 0;
   Nanos& last = threads[task.tid].last_woken;

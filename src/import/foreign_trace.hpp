@@ -43,7 +43,8 @@ class ForeignTrace {
   };
   struct Core {
     Nanos first = kEndOfTime;
-    Nanos last = 0;  // in the buffer being read
+    Nanos first_switch = kEndOfTime;  // or wake-up
+    Nanos last = 0;                   // in the buffer being read
     std::int64_t into_idle = 0;
     std::int64_t out_of_idle = 0;
     bool losing = false;
@@ -135,6 +136,10 @@ class ForeignTrace {
     core.last = std::max(core.last, spot.time);
     range = {std::min(range.start, spot.time), std::max(range.end, spot.time + 1)};
     return true;
+  }
+  // Events are switched on one by one, so others do not show that the scheduler's were.
+  void note_scheduling(const Spot& spot) {
+    cores[spot.cpu].first_switch = std::min(cores[spot.cpu].first_switch, spot.time);
   }
   bool prepare(const Spot& spot);
   bool possible(bool it_is);

@@ -124,7 +124,7 @@ TEST_F(Stat, AThreadThatStartsLaterGetsARowOfItsOwn) {
   EXPECT_EQ(hopper["counters"]["migrations"], 20);
   EXPECT_TRUE(hopper["counters"].at("faults").is_null());
   EXPECT_GT(named(hop.json["threads"], "workload")["counters"]["faults"], 0);
-  EXPECT_TRUE(hop.counters.at("faults").is_null());
+  EXPECT_EQ(hop.json["details"]["faults"]["from"], "rusage");
   EXPECT_NEAR(hop.counters["migrations"].get<int>(), 22, 2);
 }
 

@@ -98,7 +98,7 @@ TEST_F(Report, AWaitWhoseStackWasLostHasNoOlderOne) {
     1.001 0 leaves 10 main;first
     2 0 waking 10 0 timer
     2 0 switch 0 preempted 10
-    3 0 switch 10 block 0
+    3 0 switch 10 blocked 0
     9 end)",
        options_);
   EXPECT_EQ(folded({"--off-cpu"}), "render;[no stack];[blocked] 6000\nrender;main;first;[sleeping] 1000\n");

@@ -71,11 +71,12 @@ std::string CallGraph::label_of(std::uint32_t number) const {
          (function.inlined ? " (inlined)" : "");
 }
 
-std::string CallGraph::text_of(SortBy key, ThreadId thread, std::uint32_t number) const {
+std::string CallGraph::text_of(SortBy key, std::uint32_t entry, std::uint32_t number) const {
+  const ThreadId thread = profile_.entries[entry].thread;
   const Function& function = functions_[number];
   const ThreadInfo& info = trace_.threads[thread];
   switch (key) {
-    case SortBy::command: return command_of(trace_, thread);
+    case SortBy::command: return command_of(trace_, profile_, profile_.entries[entry]);
     case SortBy::pid: {
       const auto leader = std::ranges::find_if(trace_.threads, [&](const ThreadInfo& other) {
         return other.process == info.process && other.tid == info.pid && info.pid != 0;
@@ -97,12 +98,16 @@ std::string CallGraph::text_of(SortBy key, ThreadId thread, std::uint32_t number
 
 std::vector<CallGraph::Row> CallGraph::rows(std::span<const SortBy> keys, bool children,
                                             const std::function<bool(ThreadId)>& wanted) const {
-  const auto describe = [&](bool of_thread, ThreadId thread, std::uint32_t function) {
+  const auto describe = [&](bool of_thread, std::uint32_t entry, std::uint32_t function) {
     std::string text;
     for (const SortBy key : keys) {
-      if (is_of_thread(key) == of_thread) text += text_of(key, thread, function) + '\0';
+      if (is_of_thread(key) == of_thread) text += text_of(key, entry, function) + '\0';
     }
     return text;
+  };
+  std::map<std::pair<ThreadId, std::uint32_t>, std::uint32_t> named_threads;
+  const auto whom = [&](const Profile::Entry& entry) {
+    return named_threads.try_emplace({entry.thread, entry.name}, named_threads.size()).first->second;
   };
   Grouping threads;
   Grouping places;
@@ -112,7 +117,8 @@ std::vector<CallGraph::Row> CallGraph::rows(std::span<const SortBy> keys, bool c
     const Profile::Entry& entry = profile_.entries[index];
     if (wanted && !wanted(entry.thread)) continue;
     const std::uint64_t group = threads.of(
-        entry.thread, [&] { return describe(true, entry.thread, calls_[starts_[index]].function); });
+
+        whom(entry), [&] { return describe(true, index, calls_[starts_[index]].function); });
     // As in perf, the function that holds the instruction owns the sample, and not one inlined into it.
     std::uint32_t owner = starts_[index + 1] - 1;
     while (!by_line_ && calls_[owner].inlined) --owner;
@@ -120,10 +126,9 @@ std::vector<CallGraph::Row> CallGraph::rows(std::span<const SortBy> keys, bool c
     for (std::uint32_t at = children ? starts_[index] : owner;
          at < (children ? starts_[index + 1] : owner + 1); ++at) {
       const std::uint32_t function = calls_[at].function;
-      const std::uint32_t place =
-          places.of(function, [&] { return describe(false, entry.thread, function); });
+      const std::uint32_t place = places.of(function, [&] { return describe(false, index, function); });
       const auto [found, is_new] = row_of.try_emplace(group << 32 | place, rows.size());
-      Row& row = is_new ? rows.emplace_back(Row{entry.thread, function}) : rows[found->second];
+      Row& row = is_new ? rows.emplace_back(Row{entry.thread, index, function}) : rows[found->second];
       if (row.visits.empty() || row.visits.back().entry != index) {
         row.children += entry.weight;
         row.visits.push_back({index, at, at});

@@ -22,7 +22,8 @@ class CallGraph {
     std::uint32_t innermost;
   };
   struct Row {
-    ThreadId thread = 0;  // these two are one of those that the row stands for
+    ThreadId thread = 0;  // these three are one of those that the row stands for
+    std::uint32_t entry = 0;
     std::uint32_t function = 0;
     std::int64_t children = 0;  // with itself, and each stack once
     std::int64_t self = 0;
@@ -53,11 +54,13 @@ class CallGraph {
   std::vector<Branch> branches(std::span<const Visit> visits, Towards towards) const;
 
   // The text of one of a row's keys.
-  std::string text_of(SortBy key, ThreadId thread, std::uint32_t function) const;
+  std::string text_of(SortBy key, const Row& row) const { return text_of(key, row.entry, row.function); }
   // With "(inlined)" where that holds.
   std::string label_of(std::uint32_t function) const;
 
  private:
+  std::string text_of(SortBy key, std::uint32_t entry, std::uint32_t function) const;
+
   const TraceOutline& trace_;
   Profile profile_;
   Functions functions_;

@@ -6,8 +6,8 @@
 namespace schedwhy {
 namespace {
 
-std::uint64_t key_of(StackId stack, Doing doing) {
-  return std::uint64_t{stack} << 8 | static_cast<std::uint8_t>(doing);
+std::uint64_t key_of(StackId stack, std::uint32_t name, Doing doing) {
+  return std::uint64_t{stack} << 32 | name << 8 | static_cast<std::uint8_t>(doing);
 }
 
 // Nothing for time that may have been on a core.
@@ -57,9 +57,19 @@ void ProfileCollector::take_sample(const Event& event) {
   if (!cpus_.empty() && (!cpus_.contains(event.cpu) || (event.detail & kCoreUnseen) != 0)) return;
   for (const std::size_t place : thread.parts) {
     if (!parts_[place].range.contains(event.time)) continue;
-    Sum& sum = parts_[place].sums[key_of(event.other, Doing::on_core)];
+    Sum& sum = parts_[place].sums[key_of(event.other, thread.name, Doing::on_core)];
     sum = {sum.weight + event.arg, sum.samples + 1, sum.cut_short + (cut_short ? 1 : 0)};
   }
+}
+
+// What a shell ran before its exec is the shell's, as in perf.
+void ProfileCollector::take_name(ThreadId id, const std::string& name) {
+  if (name.empty() || threads_[id].parts.empty()) return;
+  threads_[id].name = 0;
+  if (name == trace_.threads[id].name) return;
+  const auto [place, is_new] = name_places_.try_emplace(name, former_names_.size());
+  if (is_new) former_names_.push_back(name);
+  threads_[id].name = place->second;
 }
 
 // The stack comes just before the switch or just after it, so it is certain only when the wait is over.
@@ -82,7 +92,7 @@ void ProfileCollector::end_wait(Followed& thread) {
   for (const std::size_t place : thread.parts) {
     Part& part = parts_[place];
     for (const auto& [doing, time] : part.waits) {
-      Sum& sum = part.sums[key_of(thread.left_with, doing)];
+      Sum& sum = part.sums[key_of(thread.left_with, thread.name, doing)];
       sum = {sum.weight + time, sum.samples + 1, sum.cut_short + (thread.left_cut_short ? 1 : 0)};
     }
     part.waits.clear();
@@ -123,7 +133,7 @@ void ProfileCollector::add_running_time(Profile& profile, std::size_t first_entr
 }
 
 Profile ProfileCollector::profile(std::size_t number, ProfileKind kind) const {
-  Profile profile{kind, kind != ProfileKind::on_cpu || trace_.info.sampling.weighs_time, {}};
+  Profile profile{kind, kind != ProfileKind::on_cpu || trace_.info.sampling.weighs_time, {}, former_names_};
   for (std::size_t place = 0; place < scopes_.size(); ++place) {
     const Scope& scope = scopes_[place];
     if (scope.profile != number || (kind != ProfileKind::on_cpu && scope.thread == kIdle)) continue;
@@ -131,12 +141,13 @@ Profile ProfileCollector::profile(std::size_t number, ProfileKind kind) const {
     for (const auto& [key, sum] : parts_[place].sums) {
       const auto doing = static_cast<Doing>(key & 0xff);
       if (kind != ProfileKind::wall && (doing == Doing::on_core) != (kind == ProfileKind::on_cpu)) continue;
-      profile.entries.push_back(
-          {scope.thread, static_cast<StackId>(key >> 8), doing, sum.weight, sum.samples});
+      profile.entries.push_back({scope.thread, static_cast<StackId>(key >> 32), doing, sum.weight,
+                                 sum.samples, static_cast<std::uint32_t>(key) >> 8});
       profile.cut_short += sum.cut_short;
     }
-    std::ranges::sort(std::span(profile.entries).subspan(first), {},
-                      [](const Profile::Entry& entry) { return key_of(entry.stack, entry.doing); });
+    std::ranges::sort(std::span(profile.entries).subspan(first), {}, [](const Profile::Entry& entry) {
+      return key_of(entry.stack, entry.name, entry.doing);
+    });
     if (kind == ProfileKind::wall) add_running_time(profile, first, parts_[place], scope.thread);
   }
   for (const Profile::Entry& entry : profile.entries) {

@@ -23,8 +23,9 @@ class ProfileCollector : public Observer {
   // Empty `cpus` are all.
   ProfileCollector(const TraceOutline& trace, const std::vector<Scope>& scopes, CpuSet cpus = {});
 
-  void on_event(const Event& event, const Batch& /*batch*/) {
+  void on_event(const Event& event, const Batch& batch) {
     if (event.kind == EventKind::sample) take_sample(event);
+    if (event.has_note()) take_name(event.thread, batch.notes[event.arg].thread.name);
   }
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
 
@@ -40,16 +41,18 @@ class ProfileCollector : public Observer {
   struct Part {
     TimeRange range;
     Nanos running = 0;
-    std::unordered_map<std::uint64_t, Sum> sums = {};  // by stack and Doing
+    std::unordered_map<std::uint64_t, Sum> sums = {};  // by stack, name and Doing
     std::vector<std::pair<Doing, Nanos>> waits = {};   // since it left its core
   };
   struct Followed {
     std::vector<std::size_t> parts;
     StackId left_with = kNoStack;
+    std::uint32_t name = 0;
     bool left_cut_short = false;
   };
 
   void take_sample(const Event& event);
+  void take_name(ThreadId id, const std::string& name);
   void end_wait(Followed& thread);
   void add_running_time(Profile& profile, std::size_t first_entry, const Part& part, ThreadId thread) const;
 
@@ -58,6 +61,8 @@ class ProfileCollector : public Observer {
   std::vector<Scope> scopes_;
   std::vector<Part> parts_;  // by scope
   std::vector<Followed> threads_;
+  std::vector<std::string> former_names_ = {""};
+  std::unordered_map<std::string, std::uint32_t> name_places_;
 };
 
 }  // namespace schedwhy

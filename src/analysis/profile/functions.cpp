@@ -74,6 +74,10 @@ std::string name_without_symbol(const StackTable& stacks, LocationId location) {
   return path.empty() ? "[unknown]" : fmt::format("{}+{:#x}", without_folder(path), offset);
 }
 
+std::string command_of(const TraceOutline& trace, const Profile& profile, const Profile::Entry& entry) {
+  return entry.name != 0 ? profile.former_names[entry.name] : command_of(trace, entry.thread);
+}
+
 std::string command_of(const TraceOutline& trace, ThreadId thread) {
   return thread == kIdle ? "swapper" : display_name(trace.threads[thread]);
 }

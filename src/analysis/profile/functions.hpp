@@ -53,5 +53,6 @@ std::string name_without_symbol(const StackTable& stacks, LocationId location);
 
 // The name that a profile gives a thread.
 std::string command_of(const TraceOutline& trace, ThreadId thread);
+std::string command_of(const TraceOutline& trace, const Profile& profile, const Profile::Entry& entry);
 
 }  // namespace schedwhy

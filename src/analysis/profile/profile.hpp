@@ -32,11 +32,13 @@ struct Profile {
     Doing doing = Doing::on_core;
     std::int64_t weight = 0;
     std::int64_t samples = 0;  // or waits
+    std::uint32_t name = 0;    // in `former_names`
   };
 
   ProfileKind kind = ProfileKind::on_cpu;
   bool weighs_time = false;
   std::vector<Entry> entries;
+  std::vector<std::string> former_names = {};  // of threads, then. The first stands for a thread's last name.
   std::int64_t total = 0;
   std::int64_t samples = 0;
   std::int64_t cut_short = 0;  // of the samples

@@ -98,8 +98,7 @@ void write_report_text(Output& out, const CallGraph& graph, const std::vector<Ro
   std::vector<std::string> cells;
   for (const Row& row : rows) {
     for (std::size_t i = 0; i < keys.size(); ++i) {
-      const std::string& cell =
-          cells.emplace_back(printable(graph.text_of(keys[i], row.thread, row.function)));
+      const std::string& cell = cells.emplace_back(printable(graph.text_of(keys[i], row)));
       widths[i] = std::max(widths[i], std::min<std::size_t>(display_width(cell), 60));
     }
   }
@@ -138,7 +137,8 @@ Columns<Row> report_columns(const CallGraph& graph, const ReportOptions& options
   add("samples", [](const Row& row) { return Count{row.samples}; });
   const TraceOutline& trace = graph.trace();
   for (const SortBy key : options.keys) {
-    if (key == SortBy::command) add("command", [&](const Row& row) { return command_of(trace, row.thread); });
+    if (key == SortBy::command)
+      add("command", [&](const Row& row) { return graph.text_of(SortBy::command, row); });
     if (key == SortBy::pid)
       add("pid", [&](const Row& row) { return id_or_unseen(trace.threads[row.thread].pid); });
     if (key == SortBy::tid)

@@ -84,7 +84,16 @@ void SampleLines::end() {
   trace_.sample(spot_, stack, weight_, flags_);
 }
 
+void SampleLines::end_at_empty_line() {
+  ends_are_marked_ |= frames_.size() > 1;
+  end();
+}
+
 void SampleLines::finish() {
+  if (open_ == Open::sample && ends_are_marked_) {
+    trace_.warn("left out the last sample, since no empty line shows that its stack is whole.");
+    open_ = Open::nothing;
+  }
   end();
   if (trace_.count(ForeignTrace::Kind::sample) > 0) trace_.stacks = stacks_.table();
 }

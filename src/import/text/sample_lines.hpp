@@ -22,6 +22,7 @@ class SampleLines {
   // False for a line that is no frame.
   bool take_frame(std::string_view line);
   void end();
+  void end_at_empty_line();
   void finish();
 
  private:
@@ -37,6 +38,7 @@ class SampleLines {
   StackInterner stacks_;
   std::unordered_map<std::string, LocationId, TextHash, std::equal_to<>> known_lines_;
   Open open_ = Open::nothing;
+  bool ends_are_marked_ = false;
   Spot spot_;
   std::uint64_t weight_ = 0;
   std::uint8_t flags_ = 0;

@@ -33,7 +33,7 @@ class TextTrace {
       if (listed) trace_.list_thread(listed->tid, listed->pid, listed->name);
       if (part != SystracePage::Part::trace) return;
     }
-    if (line.text.empty()) return samples_.end();
+    if (line.text.empty()) return samples_.end_at_empty_line();
     if (line.open_ended) events_.expect_cut();
     if (!line.too_long && take_line(line)) return;
     if (strange_++ > 0) return;

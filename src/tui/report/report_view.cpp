@@ -50,7 +50,7 @@ void ReportView::rebuild() {
     CallGraph::Row& row = rows_[place];
     bool found = search_.empty();
     for (std::size_t i = 0; i < widths_.size(); ++i) {
-      const std::string text = graph_.text_of(options_.keys[i], row.thread, row.function);
+      const std::string text = graph_.text_of(options_.keys[i], row);
       found = found || strcasestr(text.c_str(), search_.c_str()) != nullptr;
       widths_[i] = std::max(widths_[i], std::min<std::size_t>(width_of(text), kWidest));
     }
@@ -170,7 +170,7 @@ std::string ReportView::text_of(const Line& line) const {
   std::string text = fmt::format("{}{:7.2f}%", sign, percent);
   if (options_.children) text += fmt::format("{:8.2f}%", percent_of(graph_, row.self));
   for (std::size_t i = 0; i < widths_.size(); ++i) {
-    const std::string whole = printable(graph_.text_of(options_.keys[i], row.thread, row.function));
+    const std::string whole = printable(graph_.text_of(options_.keys[i], row));
     const std::string cell = i + 1 < widths_.size() ? shorten(whole, widths_[i]) : whole;
     text += "  " + cell + std::string(widths_[i] - std::min(widths_[i], display_width(cell)), ' ');
   }
