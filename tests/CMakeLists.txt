@@ -61,7 +61,8 @@ target_include_directories(live_tests PRIVATE ${PROJECT_SOURCE_DIR}/include)
 if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
   # Needs no privilege: constructed traces, the commands that read them, and the decoders.
   test_program(unit GTest::gmock schedwhy_pipeline schedwhy_unwind)
-  target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+  target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+                                                SAMPLES="${PROJECT_SOURCE_DIR}/../shared/samples")
 endif()
 
 add_subdirectory(library)

@@ -151,6 +151,9 @@ TEST_F(Files, OfFormatVersion1StillOpen) {
   EXPECT_EQ(json_of({"explain", marked, "--thread", "victim"})["stalls"][0]["causes"][0]["cgroup"],
             "/limited");
   EXPECT_THAT(schedwhy({"events", marked, "--kind", "mark"}).out, testing::HasSubstr("2.5"));
+  const std::string sampled = FIXTURES "/version-1-stacks";
+  EXPECT_EQ(schedwhy({"export", sampled + ".schedwhy", "--to-format", "folded", "--wall"}).out,
+            read_file(sampled + ".folded"));
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import capture, library, markers, profiling, reading, screen, watching
+from . import capture, importing, library, markers, profiling, reading, screen, watching
 from .recorders import BenchmarkError, run
 
 BENCHMARKS = {
@@ -20,6 +20,8 @@ BENCHMARKS = {
     "summary": reading.size_and_speed,
     "memory": reading.memory,
     "analysis": reading.analysis,
+    "import": importing.beside_perf,
+    "import-text": importing.text,
     "processes": profiling.processes,
     "stacks": profiling.stacks,
     "watch-latency": watching.latency,
