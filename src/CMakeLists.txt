@@ -36,7 +36,8 @@ layer(sampling USES capture unwind)
 layer(pipeline USES capture analysis store LIBRARIES Threads::Threads)
 
 layer(import USES pipeline unwind LIBRARIES ${CMAKE_DL_LIBS})
-layer(export USES pipeline LIBRARIES PkgConfig::sqlite)
+layer(web USES pipeline)
+layer(export USES web LIBRARIES PkgConfig::sqlite)
 layer(tui USES pipeline process)
 target_link_libraries(schedwhy_tui PRIVATE PkgConfig::ncurses)
 
@@ -53,7 +54,8 @@ install(TARGETS schedwhy)
 
 # A quarter of the time to compile a file goes to these.
 foreach(target schedwhy schedwhy_analysis schedwhy_api schedwhy_capture schedwhy_decode schedwhy_export schedwhy_import
-               schedwhy_pipeline schedwhy_process schedwhy_sampling schedwhy_symbols schedwhy_sys schedwhy_tui schedwhy_unwind)
+               schedwhy_pipeline schedwhy_process schedwhy_sampling schedwhy_symbols schedwhy_sys schedwhy_tui schedwhy_unwind
+               schedwhy_web)
   target_precompile_headers(${target} PRIVATE
     <fmt/core.h> <algorithm> <array> <functional> <map> <memory> <optional> <span> <string> <unordered_map> <variant> <vector>)
 endforeach()
@@ -85,3 +87,17 @@ add_custom_command(
 set_source_files_properties(capture/bpf/programs.cpp PROPERTIES
   OBJECT_DEPENDS ${bpf_object}
   COMPILE_DEFINITIONS SCHEDWHY_BPF_OBJECT="${bpf_object}")
+
+# The viewer's page becomes part of the binary too. Its types are checked by tools/lint.
+find_program(ESBUILD esbuild REQUIRED)
+file(GLOB page_sources CONFIGURE_DEPENDS web/page/*.ts web/page/*.css)
+set(page_folder ${CMAKE_CURRENT_BINARY_DIR}/page)
+add_custom_command(
+  OUTPUT ${page_folder}/main.js ${page_folder}/style.css
+  COMMAND ${ESBUILD} main.ts style.css --bundle --minify --target=es2020 --log-level=warning --outdir=${page_folder}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/web/page
+  DEPENDS ${page_sources}
+  VERBATIM)
+set_source_files_properties(web/page.cpp PROPERTIES
+  OBJECT_DEPENDS "${page_folder}/main.js;${page_folder}/style.css"
+  COMPILE_DEFINITIONS SCHEDWHY_PAGE_FOLDER="${page_folder}")

@@ -80,6 +80,7 @@ std::unique_ptr<Command> make_stat();
 std::unique_ptr<Command> make_report();
 std::unique_ptr<Command> make_export();
 std::unique_ptr<Command> make_sql();
+std::unique_ptr<Command> make_view();
 
 // Fills in the interface's values. Returns false if --help was asked for instead.
 Result<bool> parse_arguments(const Interface& interface, std::vector<std::string> arguments);

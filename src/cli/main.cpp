@@ -28,6 +28,7 @@ constexpr std::array kCommands{
     CommandEntry{"ps", "Processes as ps lists them, with scheduling columns", make_ps},
     CommandEntry{"stat", "Counters as perf stat has them, and the time spent waiting for a core", make_stat},
     CommandEntry{"report", "Where the time went by function, on and off the cores", make_report},
+    CommandEntry{"view", "A timeline in a browser, which opens on what went wrong", make_view},
     CommandEntry{"export", "A trace in another tool's format, or a slice of it", make_export},
     CommandEntry{"sql", "A query over threads, intervals, wake-ups, jobs, markers and samples", make_sql},
     CommandEntry{"mark", "A marker from a shell script", make_mark},

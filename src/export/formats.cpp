@@ -5,6 +5,8 @@ namespace schedwhy::exports {
 std::span<const Format> formats() {
   using enum Format::Holds;
   static constexpr Format kFormats[] = {
+      {"html", scheduling, false, write_html},
+      {"svg", anything, false, write_svg},
       {"perfetto", scheduling, true, write_perfetto},
       {"chrome", scheduling, false, write_chrome},
       {"ftrace", scheduling, false, write_ftrace},

@@ -19,6 +19,8 @@ struct Request {
   Functions::Options functions = {};
   bool with_pid = false;   // after the thread's name, in folded stacks
   std::string table = {};  // for CSV
+  std::string title = {};  // of a page
+  bool flame = false;      // for SVG, instead of a timeline
 
   const TraceOutline& trace() const { return file.outline(); }
 };
@@ -38,6 +40,8 @@ Result<> write_perfetto(const Request& request, Output& out);
 Result<> write_chrome(const Request& request, Output& out);
 Result<> write_ftrace(const Request& request, Output& out);
 Result<> write_trace_dat(const Request& request, Output& out);
+Result<> write_html(const Request& request, Output& out);
+Result<> write_svg(const Request& request, Output& out);
 Result<> write_folded(const Request& request, Output& out);
 Result<> write_pprof(const Request& request, Output& out);
 Result<> write_csv(const Request& request, Output& out);

@@ -1,33 +1,16 @@
 // The numbers are those of pprof's profile.proto.
 #include <fmt/core.h>
 #include <protozero/pbf_writer.hpp>
-#include <zlib.h>
 
 #include <unordered_set>
 
 #include "export/formats.hpp"
+#include "store/compression.hpp"
 
 namespace schedwhy::exports {
 namespace {
 
 using protozero::pbf_writer;
-
-Result<std::string> gzip(std::string plain) {
-  constexpr int kGzipWindow = 15 + 16;
-  z_stream stream{};
-  if (plain.size() > INT32_MAX ||
-      deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kGzipWindow, 8, Z_DEFAULT_STRATEGY) != Z_OK)
-    return Error{"The profile is too large for pprof. Narrow it with --pid, --from and --to."};
-  std::string packed(deflateBound(&stream, plain.size()), '\0');
-  stream.next_in = reinterpret_cast<Bytef*>(plain.data());
-  stream.avail_in = static_cast<uInt>(plain.size());
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = static_cast<uInt>(packed.size());
-  deflate(&stream, Z_FINISH);
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  return packed;
-}
 
 class PprofWriter {
  public:
@@ -159,7 +142,9 @@ class PprofWriter {
 
 Result<> write_pprof(const Request& request, Output& out) {
   const Profile profile = TRY(profile_file(request.file, request.selection, request.profile));
-  out << TRY(gzip(PprofWriter(request).write(profile)));
+  const std::optional<std::string> packed = store::gzip(PprofWriter(request).write(profile), 6);
+  if (!packed) return Error{"The profile is too large for pprof. Narrow it with --pid, --from and --to."};
+  out.write(*packed);
   return Ok{};
 }
 

@@ -32,10 +32,7 @@ Result<Profile> profile_file(const store::TraceFile& file, const Selection& sele
       scopes.push_back({report.loop.thread, selection.window.clip(job.release, job.end)});
     }
   } else {
-    if (selection.every_thread) scopes.push_back({kIdle, selection.window});
-    for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id) {
-      if (selection.has_thread(id)) scopes.push_back({id, selection.window});
-    }
+    scopes = scopes_of(trace, selection);
   }
   ProfileCollector collector(trace, scopes, selection.cpus);
   const bool on_cpu = query.kind == ProfileKind::on_cpu;

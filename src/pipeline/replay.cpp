@@ -3,15 +3,12 @@
 #include "sys/machine.hpp"
 
 namespace schedwhy {
-namespace {
 
 std::uint64_t events_in(const store::TraceFile& file, ChunkSpan span) {
   std::uint64_t events = 0;
   for (std::size_t index = span.first; index < span.end; ++index) events += file.chunks()[index].event_count;
   return events;
 }
-
-}  // namespace
 
 ChunkSpan chunks_for_cores_from(const store::TraceFile& file, Nanos time) {
   const auto& chunks = file.chunks();

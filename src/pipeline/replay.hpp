@@ -20,6 +20,7 @@ ChunkSpan chunks_from(const store::TraceFile& file, Nanos time);
 // From the chunk that holds `time`. Enough for the cores and their queues, but not for sleeping threads.
 ChunkSpan chunks_for_cores_from(const store::TraceFile& file, Nanos time);
 
+std::uint64_t events_in(const store::TraceFile& file, ChunkSpan span);
 // Consecutive parts with about as many events each.
 std::vector<ChunkSpan> divide(const store::TraceFile& file, ChunkSpan span, std::size_t parts);
 // How many threads are worth starting.

@@ -79,6 +79,20 @@ std::string valid_utf8(std::string_view bytes) {
   return text;
 }
 
+std::string xml_text(std::string_view bytes) {
+  const std::string safe = printable(bytes);
+  std::string text;
+  for (std::string_view rest = safe; !rest.empty();) {
+    const Character c = take_character(rest);
+    text += c.code == '<'                          ? "&lt;"
+            : c.code == '>'                        ? "&gt;"
+            : c.code == '&'                        ? "&amp;"
+            : c.code == 0xfffe || c.code == 0xffff ? "\ufffd"
+                                                   : c.bytes;
+  }
+  return text;
+}
+
 std::string json_string(std::string_view bytes) {
   std::string text = "\"";
   while (!bytes.empty()) {

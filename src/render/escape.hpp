@@ -16,6 +16,8 @@ std::string json_string(std::string_view bytes);
 
 // Broken UTF-8 becomes U+FFFD, and nothing else changes.
 std::string valid_utf8(std::string_view bytes);
+// Printable, for the content of an element.
+std::string xml_text(std::string_view bytes);
 // Printable, quoted where needed, and never a formula to a spreadsheet.
 std::string csv_field(std::string_view bytes);
 

@@ -8,7 +8,7 @@ void Output::end_line() { write("\n"); }
 
 void Output::write(std::string_view bytes) {
   buffer_ += bytes;
-  if (buffer_.size() >= 60'000) flush();
+  if (buffer_.size() >= 60'000 && fd_ >= 0) flush();
 }
 
 void Output::flush() {

@@ -12,6 +12,9 @@ namespace schedwhy {
 class Output {
  public:
   explicit Output(int fd) : fd_(fd) {}
+  // One that keeps everything, until `take`.
+  Output() = default;
+  std::string take() { return std::move(buffer_); }
 
   Output& operator<<(std::string_view text) {
     buffer_ += text;
@@ -34,7 +37,7 @@ class Output {
  private:
   void flush();
 
-  int fd_;
+  int fd_ = -1;
   std::string buffer_;
   std::optional<Error> error_;
 };

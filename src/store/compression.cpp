@@ -1,5 +1,8 @@
 #include "store/compression.hpp"
 
+#define ZLIB_CONST
+#include <zlib.h>
+
 #include <new>
 
 namespace schedwhy::store {
@@ -17,6 +20,23 @@ std::string Compressor::compress(std::string_view plain) {
   if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // with room for the bound, nothing else can fail
   frame.resize(size);
   return frame;
+}
+
+std::optional<std::string> gzip(std::string_view plain, int level) {
+  constexpr int kGzipWindow = 15 + 16;
+  z_stream stream{};
+  if (plain.size() > INT32_MAX ||
+      deflateInit2(&stream, level, Z_DEFLATED, kGzipWindow, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    return std::nullopt;
+  std::string packed(deflateBound(&stream, plain.size()), '\0');
+  stream.next_in = reinterpret_cast<const Bytef*>(plain.data());
+  stream.avail_in = static_cast<uInt>(plain.size());
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<uInt>(packed.size());
+  deflate(&stream, Z_FINISH);
+  packed.resize(stream.total_out);
+  deflateEnd(&stream);
+  return packed;
 }
 
 Decompressor::Decompressor() : context_(ZSTD_createDCtx()) {

@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,9 @@ class Compressor {
  private:
   CHandle<ZSTD_CCtx, ZSTD_freeCCtx> context_;
 };
+
+// Nothing for 2 GB or more.
+std::optional<std::string> gzip(std::string_view plain, int level);
 
 class Decompressor {
  public:

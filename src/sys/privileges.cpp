@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <pwd.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -32,6 +33,29 @@ bool has_capability(int capability) {
 
 bool may_trace_with_bpf() {
   return has_capability(CAP_SYS_ADMIN) || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
+}
+
+bool become(const User& user) {
+  if (!user.name.empty()) {
+    setenv("USER", user.name.c_str(), 1);
+    setenv("LOGNAME", user.name.c_str(), 1);
+    setenv("HOME", user.home.c_str(), 1);
+  }
+  return setgroups(user.groups.size(), user.groups.data()) == 0 &&
+         setresgid(user.gid, user.gid, user.gid) == 0 && setresuid(user.uid, user.uid, user.uid) == 0;
+}
+
+Result<> drop_privileges() {
+  constexpr uid_t kNobody = 65534;
+  const User user = sudo_user().value_or(User{kNobody, kNobody, {}, "", ""});
+  // In a user namespace, root may be the only user there is.
+  const bool is_mapped = geteuid() != 0 || become(user) || (errno != EINVAL && errno != EPERM);
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  const std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  if ((is_mapped && geteuid() == 0) || syscall(SYS_capset, &header, none.data()) != 0 ||
+      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
+    return system_error("Cannot give up root's privileges");
+  return Ok{};
 }
 
 std::optional<User> sudo_user() {

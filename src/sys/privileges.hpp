@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/result.hpp"
+
 namespace schedwhy {
 
 // `capability` is one of the CAP_ numbers. It counts only in our own user namespace.
@@ -22,5 +24,9 @@ struct User {
 
 // Who ran sudo, if that is how we came to be root.
 std::optional<User> sudo_user();
+
+[[nodiscard]] bool become(const User& user);
+// For good, and before any thread is started. Root becomes who ran sudo, or else nobody.
+Result<> drop_privileges();
 
 }  // namespace schedwhy

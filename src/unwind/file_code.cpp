@@ -5,7 +5,7 @@
 #include "symbols/elf_file.hpp"
 #include "symbols/function_name.hpp"
 #include "symbols/symbol_table.hpp"
-#include "unwind/arm_table.hpp"
+#include "unwind/arm_epilogue.hpp"
 #include "unwind/code.hpp"
 #include "unwind/source_lines.hpp"
 
@@ -35,7 +35,14 @@ class FileCode final : public Code {
       if (std::optional<std::string> instructions = table.instructions_at(*address))
         return std::move(*instructions);
     }
-    return is_start_of_thread(*address) ? Rule(Outermost{}) : Unknown{};
+    if (is_start_of_thread(*address)) return Outermost{};
+    if (machine.elf_machine != EM_ARM) return Unknown{};
+    // A return address comes less one, and no instruction is at an odd one.
+    const bool after_call = *address % 2 != 0;
+    ArmEpilogue epilogue = ArmEpilogue::find(
+        section(".text"), static_cast<std::uint32_t>(*address + (after_call ? 1 : 0)), after_call);
+    if (epilogue.instructions) return std::move(*epilogue.instructions);
+    return epilogue.never_returns && after_call ? Rule(Outermost{}) : Unknown{};
   }
 
   std::vector<SourceFrame> frames_at(std::uint64_t offset) override {

@@ -47,7 +47,9 @@ class KernelCode final : public Code {
       const auto [type, name] = split_once(rest, ' ');
       const std::uint64_t address = parse_hex(digits).value_or(0);
       const bool is_code = type == "t" || type == "T" || type == "w" || type == "W";
-      if (address != 0) symbols_.push_back({address, is_code ? split_once(name, '\t').first : ""});
+      // Those of the linker share their address with a function.
+      if (address != 0 && !name.ends_with("_text_end") && !name.ends_with("_text_start"))
+        symbols_.push_back({address, is_code ? split_once(name, '\t').first : ""});
     }
     std::ranges::stable_sort(symbols_, {}, &Symbol::address);
   }

@@ -147,7 +147,7 @@ TEST_F(Stat, CountsTracepointsAndNeedsNoSourceForThem) {
   const Counted forks =
       stat({"-e", "sched:sched_process_*", "-e", "cs,sched:sched_switch", workload_, "short-lived", "7"});
   EXPECT_EQ(forks.counters["sched:sched_process_fork"], 7);
-  EXPECT_EQ(forks.counters["sched:sched_process_exit"], 8);
+  EXPECT_EQ(forks.counters["sched:sched_process_exec"], 1);
   EXPECT_EQ(forks.counters["sched:sched_switch"], forks.counters["cs"]);
   EXPECT_TRUE(forks.json.at("source").is_null());
   EXPECT_THAT(schedwhy({"stat", "-e", "sched:sched_swich", "true"}).err,

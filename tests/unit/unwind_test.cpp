@@ -1,6 +1,6 @@
 // What the machine that runs the tests cannot show: 32-bit Arm's tables, and mappings that overlap.
 #include "unwind/address_space.hpp"
-#include "unwind/arm_table.hpp"
+#include "unwind/arm_epilogue.hpp"
 
 namespace schedwhy::unwind {
 namespace {
@@ -39,6 +39,25 @@ TEST(ArmTable, PopsWhatTheInstructionsSay) {
   ASSERT_EQ(run_arm_instructions("\xa8", stack, registers), Step::caller);
   EXPECT_EQ(registers[15], std::nullopt) << "that lies past the copy";
   EXPECT_EQ(run_arm_instructions(std::string_view("\x80\x00", 2), stack, registers), Step::failed);
+}
+
+TEST(ArmEpilogue, FollowsTheCodeToItsReturn) {
+  const auto thumb = [](const std::vector<std::uint16_t>& code, bool after_call) {
+    std::string bytes(reinterpret_cast<const char*>(code.data()), 2 * code.size());
+    return ArmEpilogue::find({0x1000, bytes.append(64, '\xde')}, 0x1000, after_call);
+  };
+  // cbz past a call that never returns and the next function's push; add sp, #8; pop {r4, pc}
+  EXPECT_EQ(thumb({0xb110, 0xf7ff, 0xfffe, 0xb510, 0xb002, 0xbd10}, true).instructions, "\x01\x88\x01\xb0");
+  EXPECT_EQ(thumb({0xb510}, false).instructions, "\xb0") << "before its push";
+  EXPECT_EQ(thumb({0xe8bd, 0x4010, 0xe000, 0xde00, 0xb500}, true).instructions, "\x84\x01\xb0")
+      << "a tail call";
+  EXPECT_TRUE(thumb({0xe7fe}, true).never_returns);
+  EXPECT_FALSE(thumb({0x46bd, 0xbd80}, true).instructions) << "mov sp, r7";
+  EXPECT_FALSE(thumb({0x46bd, 0xbd80}, true).never_returns);
+  // mov r0, r0 four times; add sp, sp, #16; pop {r4, pc}
+  const std::vector<std::uint32_t> arm{0xe1a00000, 0xe1a00000, 0xe1a00000,
+                                       0xe1a00000, 0xe28dd010, 0xe8bd8010};
+  EXPECT_EQ(ArmEpilogue::find({0x1000, bytes_of(arm)}, 0x1008, true).instructions, "\x03\x88\x01\xb0");
 }
 
 TEST(AddressSpace, ALaterMappingReplacesWhatItCovers) {

@@ -27,7 +27,7 @@ def host_packages(arch: Architecture) -> set[str]:
     if arch.is_native:
         return set()  # tools/build installs its own
     compiler = "g++-" + arch.triplet.replace("_", "-")
-    return {"clang", "cmake", "ninja-build", "pkgconf", "systemtap-sdt-dev", compiler}
+    return {"clang", "cmake", "esbuild", "ninja-build", "pkgconf", "systemtap-sdt-dev", compiler}
 
 
 def build(arch: Architecture) -> None:

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/profile/functions.hpp"
+
 namespace schedwhy {
 namespace {
 
@@ -38,6 +40,15 @@ std::string_view name_of(ProfileKind kind) {
   return std::array{"on-cpu", "off-cpu", "wall"}[static_cast<std::size_t>(kind)];
 }
 
+std::vector<ProfileCollector::Scope> scopes_of(const TraceOutline& trace, const Selection& selection) {
+  std::vector<ProfileCollector::Scope> scopes;
+  if (selection.every_thread) scopes.push_back({kIdle, selection.window});
+  for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id) {
+    if (selection.has_thread(id)) scopes.push_back({id, selection.window});
+  }
+  return scopes;
+}
+
 ProfileCollector::ProfileCollector(const TraceOutline& trace, const std::vector<Scope>& scopes, CpuSet cpus)
     : trace_(trace), cpus_(std::move(cpus)), scopes_(scopes), threads_(trace.threads.size()) {
   for (const Scope& scope : scopes) {
@@ -57,6 +68,8 @@ void ProfileCollector::take_sample(const Event& event) {
   if (!cpus_.empty() && (!cpus_.contains(event.cpu) || (event.detail & kCoreUnseen) != 0)) return;
   for (const std::size_t place : thread.parts) {
     if (!parts_[place].range.contains(event.time)) continue;
+    if (on_piece)
+      on_piece({name_now(event.thread), {event.time, event.time}, event.other, Doing::on_core, event.arg});
     Sum& sum = parts_[place].sums[key_of(event.other, thread.name, Doing::on_core)];
     sum = {sum.weight + event.arg, sum.samples + 1, sum.cut_short + (cut_short ? 1 : 0)};
   }
@@ -81,17 +94,24 @@ void ProfileCollector::on_interval(ThreadId id, const ThreadState& was, Nanos en
     Part& part = parts_[place];
     const Nanos time = part.range.clip(was.since, end).length();
     if (time == 0 || (!cpus_.empty() && !cpus_.contains(was.cpu))) continue;
-    if (wait) part.waits.emplace_back(*wait, time);
+    if (wait) part.waits.emplace_back(*wait, part.range.clip(was.since, end));
     if (was.state == State::running) part.running += time;
   }
   const bool comes_on = cause != nullptr && cause->kind == EventKind::context_switch && cause->other == id;
-  if (was.state != State::running && (comes_on || cause == nullptr || !wait)) end_wait(thread);
+  if (was.state != State::running && (comes_on || cause == nullptr || !wait)) end_wait(id);
 }
 
-void ProfileCollector::end_wait(Followed& thread) {
+std::string ProfileCollector::name_now(ThreadId id) const {
+  return threads_[id].name != 0 ? former_names_[threads_[id].name] : command_of(trace_, id);
+}
+
+void ProfileCollector::end_wait(ThreadId id) {
+  Followed& thread = threads_[id];
   for (const std::size_t place : thread.parts) {
     Part& part = parts_[place];
-    for (const auto& [doing, time] : part.waits) {
+    for (const auto& [doing, range] : part.waits) {
+      const Nanos time = range.length();
+      if (on_piece) on_piece({name_now(id), range, thread.left_with, doing, time});
       Sum& sum = part.sums[key_of(thread.left_with, thread.name, doing)];
       sum = {sum.weight + time, sum.samples + 1, sum.cut_short + (thread.left_cut_short ? 1 : 0)};
     }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "analysis/profile/profile.hpp"
+#include "analysis/selection.hpp"
 #include "event/checkpoint.hpp"
 #include "event/event.hpp"
 #include "state/observer.hpp"
@@ -19,6 +21,16 @@ class ProfileCollector : public Observer {
     TimeRange range;
     std::size_t profile = 0;
   };
+
+  // One sample, or one part of a wait.
+  struct Piece {
+    std::string command;
+    TimeRange range;
+    StackId stack;
+    Doing doing;
+    std::int64_t weight;
+  };
+  std::function<void(const Piece&)> on_piece;
 
   // Empty `cpus` are all.
   ProfileCollector(const TraceOutline& trace, const std::vector<Scope>& scopes, CpuSet cpus = {});
@@ -41,8 +53,8 @@ class ProfileCollector : public Observer {
   struct Part {
     TimeRange range;
     Nanos running = 0;
-    std::unordered_map<std::uint64_t, Sum> sums = {};  // by stack, name and Doing
-    std::vector<std::pair<Doing, Nanos>> waits = {};   // since it left its core
+    std::unordered_map<std::uint64_t, Sum> sums = {};     // by stack, name and Doing
+    std::vector<std::pair<Doing, TimeRange>> waits = {};  // since it left its core
   };
   struct Followed {
     std::vector<std::size_t> parts;
@@ -53,7 +65,8 @@ class ProfileCollector : public Observer {
 
   void take_sample(const Event& event);
   void take_name(ThreadId id, const std::string& name);
-  void end_wait(Followed& thread);
+  void end_wait(ThreadId id);
+  std::string name_now(ThreadId id) const;
   void add_running_time(Profile& profile, std::size_t first_entry, const Part& part, ThreadId thread) const;
 
   const TraceOutline& trace_;
@@ -64,5 +77,8 @@ class ProfileCollector : public Observer {
   std::vector<std::string> former_names_ = {""};
   std::unordered_map<std::string, std::uint32_t> name_places_;
 };
+
+// Each selected thread over the window, and idle where all are.
+std::vector<ProfileCollector::Scope> scopes_of(const TraceOutline& trace, const Selection& selection);
 
 }  // namespace schedwhy

@@ -23,6 +23,8 @@ class Export final : public Command {
         {"-o,--output", "FILE", "Where to; - for stdout, which is the default for text.", &output_},
         table,
         {"--host", "NAME", "The machine's name in what is written, instead of the trace's own.", &host_},
+        {"--flame", "", "For svg: a flame graph instead of a timeline. --off-cpu, --wall and --job imply it.",
+         &flame_},
         {"--with-pid", "", "For folded: the process's id after the thread's name.", &with_pid_},
     }));
     std::erase_if(options, [](const Option& option) { return option.names == "--format"; });
@@ -46,8 +48,10 @@ class Export final : public Command {
     const std::string path = output_.value_or("-");
     if (format.binary && (!output_ || (path == "-" && isatty(STDOUT_FILENO) != 0)))
       return usage_error(*format_ + " is not text: name a file with -o.");
-    if (format.holds != Holds::stacks && (profile_.any() || with_pid_))
-      return usage_error("--off-cpu, --wall, --job, --no-inline and --with-pid are for folded and pprof.");
+    if (flame_ && format.name != "svg") return usage_error("--flame is for svg.");
+    if (format.holds != Holds::stacks && format.name != "svg" && (profile_.any() || with_pid_))
+      return usage_error(
+          "--off-cpu, --wall, --job, --no-inline and --with-pid are for folded, pprof and svg.");
     if (table_ && format.name != "csv") return usage_error("--table is for csv.");
     const ProfileQuery query = TRY(profile_.query(read_));
 
@@ -57,6 +61,7 @@ class Export final : public Command {
                                                                              : Needs::events));
     if (format.holds == Holds::scheduling) TRY(reading.require_switches());
     warn_about_losses(reading.trace());
+    const std::string input = read_.file.value_or(std::string(kDefaultTrace));
     const exports::Request request{
         .file = *reading.file,
         .selection = reading.selection,
@@ -65,7 +70,9 @@ class Export final : public Command {
         .profile = query,
         .functions = {.inlined = !profile_.no_inline},
         .with_pid = with_pid_,
-        .table = table_.value_or("intervals")};
+        .table = table_.value_or("intervals"),
+        .title = input.substr(input.rfind('/') + 1),
+        .flame = flame_ || profile_.any()};
     // The file takes its name only when it is whole, so it may even replace the input.
     std::optional<OutputFile> file;
     if (path != "-") file.emplace(TRY(OutputFile::create(path, sudo_user())));
@@ -88,6 +95,7 @@ class Export final : public Command {
   Argument table_;
   Argument host_;
   bool with_pid_ = false;
+  bool flame_ = false;
 };
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "cli/live/child.hpp"
 
-#include <grp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -14,16 +13,6 @@
 
 namespace schedwhy::cli {
 namespace {
-
-bool become(const User& user) {
-  if (!user.name.empty()) {
-    setenv("USER", user.name.c_str(), 1);
-    setenv("LOGNAME", user.name.c_str(), 1);
-    setenv("HOME", user.home.c_str(), 1);
-  }
-  return setgroups(user.groups.size(), user.groups.data()) == 0 &&
-         setresgid(user.gid, user.gid, user.gid) == 0 && setresuid(user.uid, user.uid, user.uid) == 0;
-}
 
 [[noreturn]] void run_when_released(int channel, const std::vector<std::string>& command,
                                     const std::optional<User>& user, const Redirection& streams) {

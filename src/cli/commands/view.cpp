@@ -1,0 +1,118 @@
+#include <unistd.h>
+
+#include <thread>
+
+#include "cli/job_options.hpp"
+#include "cli/reading.hpp"
+#include "cli/view/live_view.hpp"
+#include "sys/privileges.hpp"
+#include "web/shelves.hpp"
+
+namespace schedwhy::cli {
+namespace {
+
+class View final : public Command {
+ public:
+  Interface interface() override {
+    std::vector<Option> options = read_.after(jobs_.after({
+        {"--port", "N", "The port to listen on: 7341 by default, or any if that is in use or N is 0.",
+         &port_},
+        {"--listen", "ADDRESS", "The address to listen on; 127.0.0.1 by default.", &listen_},
+        {"--no-browser,--no-open", "", "Only print the address.", &no_browser_},
+        {"--live", "", "Follow a capture: of -p, --cgroup or a command, or else of the whole system.",
+         &is_live_},
+        {"-p", "PID,...", "With --live: running processes, with all that they start from now on.",
+         &live_.pids},
+        {"-a", "", "With --live: the whole system.", &live_.whole_system},
+        {"-d,--duration", "TIME", "With --live: stop capturing after this long.", &live_.duration},
+        {"--last", "TIME", "With --live: how much of the past is kept; 20s by default.", &last_},
+        live_.probes.function_option(),
+        live_.probes.usdt_option(),
+        live_.probes.syscall_option(),
+        live_.probes.ftrace_option(),
+        {"--irq", "", "With --live: also when each interrupt begins and ends.", &live_.interrupts},
+        live_.source_option(),
+        live_.buffer_option(),
+        {"--keep-root", "", "Under sudo, run the command as root, not as the calling user.",
+         &live_.keep_root},
+    }));
+    std::erase_if(options, [](const Option& option) { return option.names == "--format"; });
+    return {
+        .usage = "[FILE | --live [-p PID,... | --cgroup PATH | -a] [-- COMMAND...]] [OPTIONS]",
+        .description =
+            "Shows a trace in a browser, starting at what went wrong. It prints the address, which holds a "
+            "secret token, and "
+            "serves the page until Ctrl-C.",
+        .options = std::move(options),
+        .examples = {{"schedwhy view", "The last recording."},
+                     {"schedwhy view perf.data --no-browser",
+                      "Another tool's file, on a machine that you reach by ssh."},
+                     {"sudo schedwhy view --live -- ./game", "A program while it runs."}},
+        .file = &read_.file,
+        .command = &live_.command,
+    };
+  }
+
+  Result<int> run() override {
+    if (is_live_) return run_live();
+    if (!live_.pids.empty() || !live_.command.empty() || live_.whole_system || live_.duration || last_ ||
+        live_.source || live_.interrupts)
+      return usage_error("A command, -p, -a, -d, --last, --irq and --source are for a capture: add --live.");
+    JobOptions jobs = TRY(jobs_.options());
+    const ViewAddress address = TRY(ViewAddress::open(listen_, port_));
+    const Reading reading = TRY(read_.open());
+    TRY(reading.require_switches());
+    const std::string path = read_.file.value_or(std::string(kDefaultTrace));
+    if (reading.selection.window.length() == 0 || reading.trace().threads.size() == kFirstThread)
+      return Error{path + " is empty: it holds no thread's time. Record again, for longer."};
+    warn_about_losses(reading.trace());
+    Signals signals = TRY(Signals::take_over());
+    address.announce(!no_browser_);
+    TRY(drop_privileges());
+
+    web::FileShelf shelf(std::make_shared<web::Model>(*reading.file, reading.selection,
+                                                      path.substr(path.rfind('/') + 1), std::move(jobs),
+                                                      web::Model::Limits()));
+    web::Site site(shelf, address.listener.is_loopback(), address.token, address.ticket);
+    std::thread([&] {
+      address.listener.serve([&](const web::HttpRequest& request) { return site.answer(request); });
+    }).detach();
+    for (std::optional<Signals::Received> signal; !signal || !signal->asks_to_stop();)
+      signal = signals.wait(60 * kSecond);
+    _exit(0);  // without waiting for the threads, which hold nothing that lasts
+  }
+
+ private:
+  Result<int> run_live() {
+    // Without a --, the command's first word looks like a file.
+    if (read_.file) return usage_error("--live takes no file. Put -- before a command.");
+    if (read_.from || read_.to)
+      return usage_error("--from and --to are for a file. To keep more or less of a capture, use --last.");
+    LiveView view{live_, TRY(read_.filter()), TRY(jobs_.options()),
+                  TRY(value_of("--last", parse_duration(last_.value_or("20s")))), !no_browser_};
+    if (view.span < kSecond || view.span > 3600 * kSecond)
+      return usage_error("--last: give a time from 1s to 60m.");
+    view.live.cgroups = read_.cgroups;
+    view.live.pids.insert(view.live.pids.end(), read_.pids.begin(), read_.pids.end());
+    view.filter.cgroups.clear();
+    view.filter.pids.clear();
+    if (live_.whole_system && (!view.live.pids.empty() || !view.live.cgroups.empty()))
+      return usage_error("-a captures everything: leave out -p and --cgroup, or -a.");
+    return run_live_view(std::move(view), TRY(ViewAddress::open(listen_, port_)));
+  }
+
+  ReadOptions read_;
+  JobArguments jobs_;
+  LiveOptions live_;
+  Argument port_;
+  Argument listen_;
+  Argument last_;
+  bool no_browser_ = false;
+  bool is_live_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_view() { return std::make_unique<View>(); }
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,140 @@
+import { type Backend, NoLongerKept, ServerGone } from "./backend";
+import { type State, fromAddress, toAddress } from "./state";
+import type { Details, Findings, Outline, Span, Stall, Stretch, Thread } from "./types";
+
+// One trace, as far as it has arrived.
+export class Trace {
+  readonly threads: Map<number, Thread>;
+  findings: Findings | null = null;
+  details: Details | null = null;
+
+  constructor(
+    readonly backend: Backend,
+    readonly outline: Outline,
+  ) {
+    this.threads = new Map(outline.threads.map((thread) => [thread.id, thread]));
+  }
+}
+
+const SHORTEST_VIEW = 200;
+
+// What all parts of the page share. They change it through `set`, and are then told.
+export class App {
+  state: State;
+  explained: Stall | Error | null = null; // of `state.stall`
+  follows = false; // a live capture
+  problem = "";
+  private readonly listeners: (() => void)[] = [];
+  private explaining: AbortController | null = null;
+  private addressTimer = 0;
+
+  constructor(
+    public trace: Trace,
+    readonly isLive: boolean,
+  ) {
+    this.state = fromAddress(isLive ? "" : location.hash, trace.outline);
+    this.follows = isLive;
+    this.explain();
+    addEventListener("hashchange", () => this.set(fromAddress(location.hash, this.trace.outline)));
+  }
+
+  // Calls `render` now, and whenever one of its inputs has changed.
+  watch(inputs: () => unknown[], render: () => void): void {
+    let last: unknown[] | null = null;
+    const check = (): void => {
+      const now = inputs();
+      if (last && now.every((input, place) => input === last?.[place])) return;
+      last = now;
+      render();
+    };
+    this.listeners.push(check);
+    check();
+  }
+
+  tell(): void {
+    for (const listener of this.listeners) listener();
+  }
+
+  set(change: Partial<State>): void {
+    this.state = { ...this.state, ...change };
+    if (change.stall !== undefined) this.explain();
+    if (change.view ?? change.stall ?? change.range) this.follows = false;
+    clearTimeout(this.addressTimer);
+    if (!this.isLive)
+      this.addressTimer = setTimeout(
+        () => history.replaceState(null, "", toAddress(this.state, this.trace.outline)),
+        80,
+      );
+    this.tell();
+  }
+
+  fit(view: Span): Span {
+    const { from, to } = this.trace.outline;
+    const length = Math.min(Math.max(Math.round(view.to - view.from), SHORTEST_VIEW), to - from);
+    const start = Math.min(Math.max(Math.round(view.from), from), to - length);
+    return { from: start, to: start + length };
+  }
+
+  zoom(factor: number, around = (this.state.view.from + this.state.view.to) / 2): void {
+    const { from, to } = this.state.view;
+    const scale = Math.max(factor, SHORTEST_VIEW / (to - from));
+    this.set({
+      view: this.fit({ from: around - (around - from) * scale, to: around + (to - around) * scale }),
+    });
+  }
+
+  pan(share: number): void {
+    const { from, to } = this.state.view;
+    this.set({ view: this.fit({ from: from + share * (to - from), to: to + share * (to - from) }) });
+  }
+
+  openStall(stretch: Stretch): void {
+    const { from, to } = this.trace.outline;
+    const stall = {
+      thread: stretch.thread,
+      start: Math.max(stretch.start, from),
+      end: Math.min(stretch.end, to),
+    };
+    const margin = 0.6 * (stall.end - stall.start);
+    this.set({ stall, scroll: 0, view: this.fit({ from: stall.start - margin, to: stall.end + margin }) });
+  }
+
+  toggle(list: "pins" | "toggled", id: number): void {
+    const now = this.state[list];
+    this.set({ [list]: now.includes(id) ? now.filter((other) => other !== id) : [...now, id] });
+  }
+
+  matches(thread: Thread): boolean {
+    const wanted = this.state.search.trim().toLowerCase();
+    return (
+      thread.name.toLowerCase().includes(wanted) ||
+      [thread.tid, thread.pid].some((id) => String(id) === wanted)
+    );
+  }
+
+  // For an answer that did not come. Returns the words to show in its place.
+  fail(error: unknown): string {
+    if (error instanceof DOMException && error.name === "AbortError") return "";
+    const words = error instanceof Error ? error.message : String(error);
+    if (error instanceof NoLongerKept) this.follows = true;
+    if (error instanceof ServerGone) this.problem = words;
+    this.tell();
+    return words;
+  }
+
+  private explain(): void {
+    this.explaining?.abort();
+    this.explained = null;
+    const { stall } = this.state;
+    if (!stall) return;
+    const { signal } = (this.explaining = new AbortController());
+    const show = (answer: Stall | Error): void => {
+      if (signal.aborted) return;
+      this.explained = answer;
+      this.tell();
+    };
+    this.trace.backend
+      .explain(stall, signal)
+      .then(show, (error: unknown) => show(new Error(this.fail(error))));
+  }
+}

@@ -1,0 +1,132 @@
+// The contents of lanes, unpacked.
+import type { Span, WireLanes } from "./types";
+
+export const STATES = ["running", "queued", "sleeping", "blocked", "stopped", "unknown"] as const;
+export const RUNNING = 0,
+  QUEUED = 1,
+  SLEEPING = 2,
+  BLOCKED = 3,
+  STOPPED = 4,
+  UNKNOWN = 5;
+// On a core's lane the same places say who held it.
+export const CORE_STATES = ["these threads", "other programs", "idle", "", "offline", "unknown"] as const;
+export const MIXED = -1;
+
+export interface Cell extends Span {
+  state: number;
+  who: number;
+  worst: number;
+  detail: number;
+  cpu: number;
+  times: readonly number[]; // of a mixed one, by state
+}
+
+export interface Job extends Span {
+  number: number;
+  start: number;
+  deadline: number;
+  missed: boolean;
+  standsFor: number;
+  times: readonly number[];
+}
+
+export interface Marker extends Span {
+  count: number;
+  text: string;
+  low: number;
+  high: number;
+  last: number;
+}
+
+export interface Arrow {
+  time: number;
+  thread: number;
+  fromLane: number;
+  toLane: number;
+}
+
+export interface Lanes {
+  lanes: Cell[][];
+  jobs: Job[][];
+  markers: Marker[][];
+  arrows: Arrow[];
+  hasArrows: boolean;
+  couldBeSharper: boolean;
+}
+
+const NO_TIMES: readonly number[] = [];
+
+function unpackCells(packed: number[][]): Cell[] {
+  let end = 0;
+  return packed.map((numbers) => {
+    const [gap = 0, length = 0, code = 0, who = 0, fifth = 0, cpu = 0] = numbers;
+    const from = end + gap;
+    end = from + length;
+    return code === 0
+      ? { from, to: end, state: MIXED, who, worst: fifth, detail: 0, cpu: 0, times: numbers.slice(5) }
+      : {
+          from,
+          to: end,
+          state: code - 1,
+          who,
+          worst: code - 1 === QUEUED ? length : 0,
+          detail: fifth,
+          cpu,
+          times: NO_TIMES,
+        };
+  });
+}
+
+export function unpack(wire: WireLanes): Lanes {
+  return {
+    lanes: wire.lanes.map(unpackCells),
+    jobs: wire.jobs.map((jobs) =>
+      jobs.map(
+        ([number = 0, from = 0, start = 0, to = 0, deadline = 0, missed = 0, standsFor = 1, ...times]) => ({
+          number,
+          from,
+          start,
+          to,
+          deadline,
+          missed: missed === 1,
+          standsFor,
+          times,
+        }),
+      ),
+    ),
+    markers: wire.markers.map((row) =>
+      row.map(([from, to, count, text, low, high, last]) => ({ from, to, count, text, low, high, last })),
+    ),
+    arrows: wire.arrows.map(([time = 0, thread = 0, fromLane = 0, toLane = 0]) => ({
+      time,
+      thread,
+      fromLane,
+      toLane,
+    })),
+    hasArrows: wire.has_arrows,
+    couldBeSharper: wire.could_be_sharper,
+  };
+}
+
+export function timeIn(cell: Cell, state: number): number {
+  if (cell.state === MIXED) return cell.times[state] ?? 0;
+  return cell.state === state ? cell.to - cell.from : 0;
+}
+
+// The place of the first item that ends at or after this time.
+export function firstFrom(items: readonly Span[], time: number): number {
+  let low = 0;
+  for (let high = items.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if ((items[middle]?.to ?? 0) < time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+export function within<T extends Span>(items: readonly T[], span: Span): T[] {
+  const first = firstFrom(items, span.from);
+  let end = first;
+  while (end < items.length && (items[end]?.from ?? 0) < span.to) ++end;
+  return items.slice(first, end);
+}

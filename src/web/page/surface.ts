@@ -1,0 +1,152 @@
+import { hideTip, make } from "./dom";
+
+const INKS = [
+  "running",
+  "queued",
+  "sleeping",
+  "blocked",
+  "stopped",
+  "unknown",
+  "others",
+  "text",
+  "dim",
+  "line",
+  "paper",
+  "band",
+  "accent",
+  "alarm",
+  "marker",
+  "on-strong",
+  "on-light",
+  "flame",
+] as const;
+export type Ink = (typeof INKS)[number];
+
+// A canvas that is sharp on any screen, in the colours of the style sheet, and drawn once a frame at most.
+export class Surface {
+  readonly canvas: HTMLCanvasElement;
+  readonly pen: CanvasRenderingContext2D;
+  width = 0;
+  height = 0;
+  private inks = new Map<Ink, string>();
+  private hatch: CanvasPattern | null = null;
+  private font = "";
+  private isDue = false;
+
+  constructor(
+    description: string,
+    private readonly paint: () => void,
+  ) {
+    this.canvas = make("canvas", { role: "img", "aria-label": description });
+    this.pen = this.canvas.getContext("2d") as CanvasRenderingContext2D;
+    this.canvas.addEventListener("pointerleave", hideTip);
+    new ResizeObserver(() => this.redraw()).observe(this.canvas);
+  }
+
+  redraw(): void {
+    if (this.isDue) return;
+    this.isDue = true;
+    requestAnimationFrame(() => {
+      this.isDue = false;
+      if (this.prepare()) this.paint();
+    });
+  }
+
+  ink = (name: Ink): string => this.inks.get(name) ?? "";
+
+  box(ink: Ink, x: number, y: number, width: number, height: number, opacity = 1): void {
+    const snap = (value: number): number => Math.round(value * devicePixelRatio) / devicePixelRatio;
+    const least = 1 / devicePixelRatio;
+    const left = snap(Math.max(x, -10));
+    this.pen.fillStyle = ink === "unknown" && this.hatch ? this.hatch : this.ink(ink);
+    this.pen.globalAlpha = opacity;
+    this.pen.fillRect(
+      left,
+      snap(y),
+      Math.max(snap(Math.min(x + width, this.width + 10)) - left, least),
+      Math.max(snap(y + height) - snap(y), least),
+    );
+    this.pen.globalAlpha = 1;
+  }
+
+  frame(ink: Ink, x: number, y: number, width: number, height: number, thickness = 1.5): void {
+    for (const edge of [y, y + height - thickness]) this.box(ink, x, edge, width, thickness);
+    for (const edge of [x, x + width - thickness]) if (edge > -10) this.box(ink, edge, y, thickness, height);
+  }
+
+  // `y` is its middle. It is cut to `room`, and left out if that is too little. Returns its width.
+  text(ink: Ink, words: string, x: number, y: number, room = Infinity, weight = 400): number {
+    if (room < 22) return 0;
+    this.pen.font = `${weight} ${this.font}`;
+    let width = this.pen.measureText(words).width;
+    if (width > room) {
+      words = `${words.slice(0, Math.max(Math.floor((words.length * (room - 12)) / width), 1))}…`;
+      width = room;
+    }
+    this.pen.fillStyle = this.ink(ink);
+    this.pen.fillText(words, x, y + 0.5, room === Infinity ? undefined : room);
+    return width;
+  }
+
+  arrow(ink: Ink, x: number, from: number, to: number, thickness: number, isDashed = false): void {
+    const { pen } = this;
+    const head = Math.sign(to - from) * (3.5 + 2 * thickness);
+    pen.strokeStyle = pen.fillStyle = this.ink(ink);
+    pen.lineWidth = thickness;
+    pen.setLineDash(isDashed ? [3, 3] : []);
+    pen.beginPath();
+    pen.moveTo(x, from);
+    pen.lineTo(x, to - head);
+    pen.stroke();
+    pen.beginPath();
+    for (const [dx, dy] of [
+      [0, 0],
+      [-head / 1.7, -head],
+      [head / 1.7, -head],
+    ] as const)
+      pen.lineTo(x + dx, to + dy);
+    pen.fill();
+    pen.beginPath();
+    pen.arc(x, from, 0.8 + thickness, 0, 2 * Math.PI);
+    pen.fill();
+  }
+
+  clipped(x: number, y: number, paint: () => void): void {
+    this.pen.save();
+    this.pen.beginPath();
+    this.pen.rect(x, y, this.width, this.height);
+    this.pen.clip();
+    paint();
+    this.pen.restore();
+  }
+
+  private prepare(): boolean {
+    const { canvas, pen } = this;
+    ({ clientWidth: this.width, clientHeight: this.height } = canvas);
+    if (this.width === 0 || this.height === 0) return false;
+    const [width, height] = [
+      Math.round(this.width * devicePixelRatio),
+      Math.round(this.height * devicePixelRatio),
+    ];
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    const style = getComputedStyle(canvas);
+    const hatchInk = this.ink("unknown");
+    this.inks = new Map(INKS.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]));
+    if (this.ink("unknown") !== hatchInk) this.makeHatch();
+    this.font = `11.5px ${style.fontFamily}`;
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.clearRect(0, 0, this.width, this.height);
+    pen.textBaseline = "middle";
+    return true;
+  }
+
+  private makeHatch(): void {
+    const tile = Object.assign(make("canvas"), { width: 12, height: 12 });
+    const pen = tile.getContext("2d") as CanvasRenderingContext2D;
+    pen.strokeStyle = this.ink("unknown");
+    pen.lineWidth = 2;
+    pen.stroke(new Path2D("M-3 3l6-6M0 12L12 0M9 15l6-6"));
+    this.hatch = this.pen.createPattern(tile, "repeat");
+    this.hatch?.setTransform(new DOMMatrix().scale(0.5));
+  }
+}
