@@ -59,6 +59,9 @@ test_program(live GTest::gmock)
 target_include_directories(live_tests PRIVATE ${PROJECT_SOURCE_DIR}/include)
 
 if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
+  add_executable(generate generate/main.cpp)
+  target_link_libraries(generate PRIVATE schedwhy_pipeline)
+
   # Needs no privilege: constructed traces, the commands that read them, and the decoders.
   test_program(unit GTest::gmock schedwhy_pipeline schedwhy_unwind)
   target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"

@@ -20,7 +20,7 @@ namespace {
 
 constexpr double kWidth = 1200, kMargin = 12, kRow = 20, kLetter = 6.7;
 // By state, from running on.
-constexpr std::array kFills{"#0072b2", "#e69f00", "#e3e8ee", "#cc79a7", "#7c8591", "url(#unknown)"};
+constexpr std::array kFills{"#0072b2", "#e69f00", "#d5dbe3", "#cc79a7", "#7c8591", "url(#unknown)"};
 constexpr const char* kOthers = "#9fb0c3";
 
 class Drawing {
@@ -87,10 +87,13 @@ class TimelineDrawing {
   void lane(std::string_view name, const web::Cells& cells, bool is_core) {
     drawing.text(kMargin, y, name, kLeft - kMargin);
     const auto fill = [is_core](std::size_t share) {
-      return is_core && share == 1 ? kOthers : is_core && share == 2 ? "none" : kFills[share];
+      return is_core && share == 1 ? kOthers : share == 2 ? "none" : kFills[share];
     };
+    if (!cells.empty())
+      drawing.box(x_of(cells.front().start), y + kRow / 2 - 2,
+                  x_of(cells.back().end) - x_of(cells.front().start), 4, kFills[2]);
     for (const web::Cell& cell : cells) {
-      const double x = x_of(cell.start), width = std::max(x_of(cell.end) - x, 0.4);
+      const double x = x_of(cell.start), width = std::max(x_of(cell.end) - x, 0.7);
       double top = y + kRow - 2;
       for (std::size_t share = 0; cell.is_mixed() && share < kFills.size(); ++share) {
         const double height = (kRow - 4) * cell.times[share] / static_cast<double>(cell.length());

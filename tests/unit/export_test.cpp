@@ -193,7 +193,7 @@ TEST_F(Export, SqlAgreesWithTheSummary) {
 // A unary plus hides a constraint from the table.
 TEST_F(Export, FiltersThatArePushedDownLoseNoRow) {
   for (const std::string table : {"intervals", "wakeups", "markers"}) {
-    for (const std::string column : table == "intervals" ? Words{"start_ns", "end_ns"} : Words{"time_ns"}) {
+    for (const std::string& column : table == "intervals" ? Words{"start_ns", "end_ns"} : Words{"time_ns"}) {
       for (const char* comparison : {" < ", " <= ", " = ", " >= ", " > "}) {
         for (const double time : {3, 25, 45, 300}) {
           const std::string filter =

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import capture, importing, library, markers, profiling, reading, screen, watching
+from . import capture, importing, library, markers, profiling, reading, screen, viewer, watching
 from .recorders import BenchmarkError, run
 
 BENCHMARKS = {
@@ -24,6 +24,7 @@ BENCHMARKS = {
     "import-text": importing.text,
     "processes": profiling.processes,
     "stacks": profiling.stacks,
+    "viewer": viewer.speed,
     "watch-latency": watching.latency,
     "screen-latency": screen.latency,
     "screen-cost": screen.cost,

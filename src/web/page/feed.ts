@@ -1,5 +1,5 @@
 import type { App, Trace } from "./app";
-import type { Arrow, Cell, Job, Marker } from "./cells";
+import { type Arrow, type Cell, type Job, MIXED, type Marker } from "./cells";
 import type { LaneQuery } from "./types";
 
 // Keeps the contents of the lanes on the screen up to date, with one question open at a time.
@@ -27,6 +27,12 @@ export class Feed {
   // False just after a live capture has moved on, when the lanes have other numbers.
   get isOfThisTrace(): boolean {
     return this.answered === this.app.trace;
+  }
+
+  // Whether most intervals can be told apart, so that an arrow has something to point at.
+  get isSharp(): boolean {
+    const all = [...this.cells.values()].flat();
+    return all.filter((cell) => cell.state === MIXED).length <= 100;
   }
 
   want(query: LaneQuery): void {

@@ -12,6 +12,14 @@ const TITLES: Record<string, string> = {
   gaps: "Missing events",
 };
 
+const INKS: Record<string, string> = {
+  own_work: "running",
+  core_taken: "queued",
+  throttled: "queued",
+  wakeup_delay: "queued",
+  io: "blocked",
+};
+
 export function stretchOf({ thread, start, end }: Finding): Stretch | null {
   return thread === null || start === null || end === null ? null : { thread, start, end };
 }
@@ -54,8 +62,8 @@ function explanation(stall: Stall): Child[] {
   );
   const rest = shown.reduce((left, cause) => left - cause.duration, length);
   const said = new Set<string>();
-  const row = (time: number, ...words: Child[]): HTMLElement => {
-    const share = make("span", { class: "share" });
+  const row = (time: number, kind: string, ...words: Child[]): HTMLElement => {
+    const share = make("span", { class: `share ${INKS[kind] ?? "stopped"}` });
     share.style.width = `${(100 * time) / length}%`;
     return make(
       "li",
@@ -73,11 +81,12 @@ function explanation(stall: Stall): Child[] {
       ...shown.map((cause) =>
         row(
           cause.duration,
+          cause.kind,
           cause.text,
           ...cause.conditions.filter((text) => !said.has(text) && said.add(text)).map((text) => note(text)),
         ),
       ),
-      rest > 0 && row(rest, `${quantity(stall.causes.length - shown.length, "smaller cause")}.`),
+      rest > 0 && row(rest, "", `${quantity(stall.causes.length - shown.length, "smaller cause")}.`),
     ),
     ...stall.notes.map((text) => make("p", {}, text)),
     ...stall.advice.map((text) => make("p", { class: "advice" }, make("strong", {}, "Try: "), text)),

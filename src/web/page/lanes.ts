@@ -69,7 +69,7 @@ export class LanePainter {
           { from: job.start, to: job.to },
           top + height / 2,
         );
-      if (job.deadline > 0 && scale.x(job.from + job.deadline) - scale.x(job.from) > 24) {
+      if (job.deadline > 0 && scale.x(job.from + job.deadline) - scale.x(job.from) > 60) {
         surface.box(
           job.missed ? "text" : "dim",
           scale.x(job.from + job.deadline) - 1,

@@ -9,7 +9,7 @@ export const scopeOf = (app: App): Span => app.state.range ?? app.trace.outline;
 export function scopeLine(app: App): Child[] {
   const { range } = app.state;
   if (!range) return [make("span", { class: "dim" }, "The whole trace. Drag across the lanes for a part.")];
-  const step = (range.to - range.from) / 10;
+  const step = (range.to - range.from) / 100;
   return [
     make(
       "strong",

@@ -116,18 +116,13 @@ export function layOut(app: App): Row[] {
   const threads = inOrder(app).filter((thread) => app.matches(thread));
   for (const selected of [true, false]) {
     const part = threads.filter((thread) => thread.selected === selected);
-    const isLoneProcess = part.length > 1 && part.every((thread) => thread.process === part[0]?.process);
-    if (part.length > 0 && !(selected && isLoneProcess))
-      list.add({
-        kind: "heading",
-        title: selected ? "Threads" : "Other programs",
-        aside: String(part.length),
-      });
     // Those with one thread have no heading, and would seem to belong to the one above.
     const sizes = new Map<number, number>();
     for (const { process } of part) sizes.set(process, (sizes.get(process) ?? 0) + 1);
     const isAlone = (thread: Thread): boolean => sizes.get(thread.process) === 1;
     const comesFirst = part[0] !== undefined && isAlone(part[0]);
+    if (comesFirst || (!selected && part.length > 0))
+      list.add({ kind: "heading", title: selected ? "Threads" : "Other programs", aside: "" });
     if (comesFirst) list.addProcesses(part.filter(isAlone), true);
     list.addProcesses(
       part.filter((thread) => !isAlone(thread)),

@@ -111,7 +111,7 @@ export class Timeline {
       if (stall) overlays.band({ from: stall.start, to: stall.end }, "alarm");
       const painter = new LanePainter(surface, scale, app.trace);
       if (feed.isOfThisTrace) rows.forEach((row) => this.paintLane(painter, row, offset + row.from));
-      this.arrowHint.hidden = !feed.isOfThisTrace || overlays.arrows(feed.arrows);
+      this.arrowHint.hidden = !feed.isOfThisTrace || overlays.arrows(feed.isSharp ? feed.arrows : null);
       if (app.explained && !(app.explained instanceof Error) && scrollTop < 30) overlays.stall(app.explained);
     });
     surface.clipped(scale.left, 0, () => {

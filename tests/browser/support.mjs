@@ -1,0 +1,62 @@
+// Starts the viewer and Chromium, for the tests, the benchmark and the README's picture.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { chromium } from "playwright-core";
+
+export const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+export const SCHEDWHY = inProject("build/release/schedwhy");
+
+export const schedwhy = (...words) =>
+  execFileSync(SCHEDWHY, words, { encoding: "utf8", stdio: ["ignore", "pipe", "pipe"], maxBuffer: 1 << 28 });
+
+export function makeScratch() {
+  const folder = mkdtempSync(join(tmpdir(), "schedwhy-browser-"));
+  process.on("exit", () => rmSync(folder, { recursive: true }));
+  return (name) => join(folder, name);
+}
+
+export function generate(file, ...sizes) {
+  execFileSync(inProject("build/release/tests/generate"), [file, ...sizes.map(String)]);
+  return file;
+}
+
+export async function serve(...words) {
+  const server = spawn(SCHEDWHY, ["view", "--port", "0", "--no-browser", ...words], {
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  let said = "";
+  server.stderr.on("data", (bytes) => (said += bytes));
+  const ended = once(server, "exit");
+  const [line] = await Promise.race([
+    once(server.stdout, "data"),
+    ended.then(() => Promise.reject(new Error(said))),
+  ]);
+  const stop = () => {
+    server.kill("SIGINT");
+    return ended;
+  };
+  return { address: String(line).split("\n")[0], pid: server.pid, stop };
+}
+
+export const launch = () =>
+  chromium.launch({
+    executablePath: "/usr/bin/chromium",
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--disable-background-networking",
+      "--disable-component-update",
+    ],
+  });
+
+// Until the lanes on the screen are those of the present view.
+export async function settled(page) {
+  await page.evaluate(
+    () => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))),
+  );
+  await page.waitForSelector('.timeline[aria-busy="false"]');
+}

@@ -1,0 +1,96 @@
+// Writes a trace of any size, for the viewer's tests and benchmarks:
+//
+//   generate FILE SWITCHES THREADS CORES SECONDS
+//
+// Each core's threads wake each other in turn. Halfway, "victim" waits 10 ms for core 0, which "culprit"
+// holds.
+#include <fcntl.h>
+
+#include <cstdio>
+#include <random>
+
+#include "decode/event_builder.hpp"
+#include "pipeline/trace_writer.hpp"
+
+namespace schedwhy {
+namespace {
+
+constexpr Tid kVictim = 10, kCulprit = 11, kFirstWorker = 100;
+constexpr auto kSleeps = static_cast<std::uint8_t>(SwitchReason::sleep);
+
+void introduce(EventBuilder& builder, Tid tid, Tid pid, const std::string& name, CpuId cpu, State state) {
+  TaskReport task{kSecond - 1, cpu, tid, pid, 0, {}};
+  task.note.thread = {
+      .pid = pid, .tid = tid, .name = name, .cgroup = "/", .affinity = {}, .priority = Priority::of(120, 0)};
+  builder.snapshot(std::move(task), state, false);
+}
+
+Result<> generate(int fd, std::int64_t switches, Tid threads, CpuId cores, Nanos length) {
+  TraceInfo info;
+  info.source = "generated";
+  info.sees = {.switches = true, .wakeups = true, .migrations = true, .other_threads = true};
+  info.start = kSecond;
+  info.cpu_slots = cores;
+  EventBuilder builder(cores);
+  std::vector<Tid> running;
+  for (Tid worker = 0; worker < threads; ++worker) {
+    introduce(builder, kFirstWorker + worker, kFirstWorker + worker / 50 * 50,
+              "worker-" + std::to_string(worker), worker % cores,
+              worker < cores ? State::running : State::sleeping);
+  }
+  for (CpuId cpu = 0; cpu < cores; ++cpu) {
+    info.online.add(cpu);
+    running.push_back(kFirstWorker + cpu);
+  }
+  introduce(builder, kVictim, kVictim, "victim", 0, State::sleeping);
+  introduce(builder, kCulprit, kCulprit, "culprit", 0, State::sleeping);
+  builder.end_snapshot(kSecond - 1, {});
+
+  TraceWriter writer(fd, info);
+  TRY(writer.open());
+  std::minstd_rand random(1);
+  const Nanos step = std::max<Nanos>(length / switches, 10);
+  Nanos time = kSecond;
+  const auto hand_over = [&](CpuId cpu, Tid next, Nanos wait) {
+    builder.waking(time, cpu, next, cpu, {WakerKind::task, running[cpu]});
+    builder.context_switch(time += wait, cpu, running[cpu], {}, kSleeps, next, {});
+    running[cpu] = next;
+  };
+  for (std::int64_t done = 0; done < switches; ++done) {
+    if (done == switches / 2) {
+      hand_over(0, kCulprit, 1);
+      hand_over(0, kVictim, 10 * kMillisecond);
+    }
+    const auto cpu = static_cast<CpuId>(done % cores);
+    const auto next = static_cast<Tid>(kFirstWorker + random() % (threads / cores) * cores + cpu);
+    const Nanos wait = 1 + static_cast<Nanos>(random() % std::min<Nanos>(step / 2, 50 * kMicrosecond));
+    time += step - wait;
+    hand_over(cpu,
+              next != running[cpu] ? next
+                                   : kFirstWorker + (next - kFirstWorker + cores) % (threads / cores * cores),
+              wait);
+    if (builder.batch().events.size() < 1000) continue;
+    TRY(writer.add(builder.batch()));
+    builder.batch().clear();
+  }
+  TRY(writer.add(builder.batch()));
+  writer.set_end(time + step);
+  return writer.close();
+}
+
+}  // namespace
+}  // namespace schedwhy
+
+int main(int argc, char** argv) {
+  using namespace schedwhy;
+  if (argc != 6 || std::stoi(argv[4]) < 1 || std::stoi(argv[3]) < 2 * std::stoi(argv[4])) {
+    std::fputs("Usage: generate FILE SWITCHES THREADS CORES SECONDS, with two threads a core at least\n",
+               stderr);
+    return 2;
+  }
+  const Result<> done =
+      generate(open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0600), std::stoll(argv[2]), std::stoi(argv[3]),
+               static_cast<CpuId>(std::stoi(argv[4])), std::stoll(argv[5]) * kSecond);
+  if (!done) std::fprintf(stderr, "%s\n", done.error().message.c_str());
+  return done ? 0 : 1;
+}
