@@ -72,7 +72,7 @@ class SummaryPage {
     }
     if (counts.marks > 0 || counts.lost_marks > 0) text += "; " + format_quantity(counts.marks, "marker");
     if (counts.lost_marks > 0) text += ", and " + format_count(counts.lost_marks) + " lost";
-    if (!trace_.info.sampling.event.empty()) text += "; " + format_quantity(counts.samples, "stack");
+    if (trace_.info.sampling.has_stacks()) text += "; " + format_quantity(counts.samples, "stack");
     if (counts.lost_samples > 0) text += ", and " + format_count(counts.lost_samples) + " lost";
     text += ".";
     if (!options_.saved.empty()) text += " " + options_.saved;

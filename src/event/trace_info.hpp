@@ -44,6 +44,7 @@ struct Sampling {
   bool off_core = false;        // also as a target leaves its core
   bool kernel = false;          // also in the kernel
 
+  bool has_stacks() const { return !event.empty() || off_core; }
   bool operator==(const Sampling&) const = default;
 };
 

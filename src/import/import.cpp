@@ -87,7 +87,7 @@ Result<store::TraceFile> open_any_trace(const std::string& path, const OnProgres
   }
   if (input.is_folder() || input.head().size() < 16) return store::open_trace(input);
   return Error{input.name() +
-               " is not a trace that schedwhy knows. It reads its own, perf.data, trace.dat, Perfetto's, "
+               " is not a schedwhy trace, nor one of the others that it reads: perf.data, trace.dat, Perfetto's, "
                "CTF, and the text of ftrace and perf script."};
 }
 

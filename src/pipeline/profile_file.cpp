@@ -10,7 +10,9 @@ namespace {
 using Scope = ProfileCollector::Scope;
 
 Result<> check_trace_has(const TraceInfo& info, ProfileKind kind) {
-  if (info.sampling.event.empty())
+  if (info.sampling.event.empty() && info.sampling.off_core && kind == ProfileKind::on_cpu)
+    return Error{"This trace has only the stacks of threads that leave their cores: add --off-cpu."};
+  if (!info.sampling.has_stacks())
     return Error{"This trace has no stacks. Record them with: schedwhy record -g -- COMMAND"};
   if (kind == ProfileKind::on_cpu || (info.sampling.off_core && info.sees.switches)) return Ok{};
   return Error{
@@ -42,7 +44,7 @@ Result<Profile> profile_file(const store::TraceFile& file, const Selection& sele
 
 Result<> add_code_to_stalls(const store::TraceFile& file, std::vector<Stall>& stalls) {
   const TraceOutline& trace = file.outline();
-  if (trace.info.sampling.event.empty() || stalls.empty()) return Ok{};
+  if (!trace.info.sampling.has_stacks() || stalls.empty()) return Ok{};
   std::vector<Scope> scopes;
   for (const Stall& stall : stalls) scopes.push_back({stall.thread, stall.range, scopes.size()});
   ProfileCollector collector(trace, scopes);

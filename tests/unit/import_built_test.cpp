@@ -183,9 +183,9 @@ TEST_F(Perfetto, CompactEventsPackedOrNot) {
        {plain, message(1, message(50, deflated(plain))), message(1, message(133, in_zstd(plain)))}) {
     const Json app = named(summary_of(file)["threads"], "app");
     EXPECT_EQ((Json{app["pid"], app["running_ns"], app["sleeping_ns"], app["queued_ns"]}),
-              (Json{9, ms(3), ms(3), ms(1)}));
+              (Json{9, ms(3), ms(3) + 1, ms(1)}));  // a trace ends just after its last event
     EXPECT_EQ(json_of({"timeline", "foreign", "--thread", "app"})["runs"][1]["waker_name"], "hog");
-    EXPECT_EQ(summary_of(file)["trace"]["switches"], 4);
+    EXPECT_EQ(summary_of(file)["trace"]["switches"], 3);  // the first does not say who left
   }
 }
 
@@ -194,9 +194,9 @@ TEST_F(Perfetto, UnpackingHasALimit) {
   EXPECT_THAT(schedwhy({"summary", "foreign"}).err, HasSubstr("64 MB at once"));
 }
 
-using Atrace = ForeignTest;
+using AtraceFile = ForeignTest;
 
-TEST_F(Atrace, CompressedTextIsUnpacked) {
+TEST_F(AtraceFile, CompressedTextIsUnpacked) {
   const std::string text =
       "app-10 [000] 1.000000: sched_switch: prev_comm=app prev_pid=10 prev_prio=120 prev_state=S ==> "
       "next_comm=b next_pid=2 next_prio=120\n";

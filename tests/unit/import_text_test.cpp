@@ -163,9 +163,9 @@ TEST_F(ImportText, RefusesWhatHasNoAnswer) {
   for (const auto& [text, words] : std::vector<std::pair<std::string, std::string>>{
            {line(1, 0, 10, "kmalloc: bytes=8"),
             "no scheduler events. To record them: sudo trace-cmd record -e sched"},
-           {"Dear diary,\nnothing happened today.\n", "is not a trace"},
+           {"Dear diary,\nnothing happened today.\n", "none of its lines is an event"},
            {replaced(story(), " 1.0", " 10"), "clock that does not count time"},
-           {std::string(100, '\x02'), "is not a trace that schedwhy knows"}}) {
+           {std::string(100, '\x02'), "nor one of the others that it reads"}}) {
     write_file("foreign", text);
     const Outcome outcome = schedwhy({"summary", "foreign"});
     EXPECT_EQ(outcome.status, 1);
@@ -229,7 +229,7 @@ TEST_F(ImportText, MarkersMakeJobs) {
             switched(start + 5, 10, "S", 0);
   }
   write_file("foreign", text);
-  const Json loop = named(json_of({"jobs", "foreign"})["threads"], "app");
+  const Json loop = named(json_of({"jobs", "foreign", "--mark", "frame"})["threads"], "app");
   EXPECT_EQ((Json{loop["boundaries"], loop["job_count"], loop["period_ns"]}), (Json{"marker", 20, ms(10)}));
 }
 

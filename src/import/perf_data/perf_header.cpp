@@ -73,6 +73,7 @@ Result<PerfHeader> PerfHeader::read(FileWindow& file) {
   for (; features != 0; features &= features - 1) {
     ByteReader at(file, table.u64(), header.order);
     const std::string_view content = at.take(table.u64());
+    header.is_cut |= !table.ok() || !at.ok();
     if (table.ok() && at.ok()) header.read_feature(std::countr_zero(features), {content, header.order});
   }
   return header;

@@ -51,7 +51,7 @@ class TextTrace {
     if (in_ticks_ > understood_) return clock_named("counter", file_name).error();
     if (understood_ == 0 && !has_remarks_) {
       return Error{file_name +
-                   " is not a trace: none of its lines is an event of ftrace or of perf script. Make one "
+                   " is not a schedwhy trace, and none of its lines is an event of ftrace or of perf script. Make one "
                    "with: schedwhy record -- COMMAND"};
     }
     if (coreless_ > 0)
