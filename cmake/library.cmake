@@ -57,7 +57,6 @@ add_library(schedwhy::schedwhy ALIAS library_shared)
 add_library(schedwhy::static ALIAS library_static)
 add_custom_target(library DEPENDS library_shared library_static)
 
-add_library(library_marks INTERFACE)
 set_target_properties(library_marks PROPERTIES EXPORT_NAME marks)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/schedwhy)

@@ -1,14 +1,24 @@
 # One target for each folder, from every .cpp file in it. A folder uses only those declared above it.
 function(layer name)
+  cmake_parse_arguments(layer "" "TYPE" "USES;LIBRARIES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  if(sources)
-    add_library(schedwhy_${name} STATIC ${sources})
-    set(scope PUBLIC)
-  else()
-    add_library(schedwhy_${name} INTERFACE)
+  set(scope PUBLIC)
+  if(NOT sources)
+    set(layer_TYPE INTERFACE)
     set(scope INTERFACE)
+  elseif(NOT layer_TYPE)
+    set(layer_TYPE STATIC)
   endif()
-  cmake_parse_arguments(layer "" "" "USES;LIBRARIES" ${ARGN})
+  add_library(schedwhy_${name} ${layer_TYPE} ${sources})
+
+  set(below ${name})
+  foreach(used IN LISTS layer_USES)
+    list(APPEND below ${below_${used}})
+  endforeach()
+  list(REMOVE_DUPLICATES below)
+  set(below_${name} ${below} PARENT_SCOPE)
+  set(layer_rules "${layer_rules}set(below_${name} ${below})\n" PARENT_SCOPE)
+
   list(TRANSFORM layer_USES PREPEND schedwhy_)
   target_include_directories(schedwhy_${name} ${scope} ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(schedwhy_${name} ${scope} ${layer_USES} ${layer_LIBRARIES})
@@ -45,15 +55,30 @@ layer(api USES pipeline)
 target_include_directories(schedwhy_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set_source_files_properties(api/boundary.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(schedwhy ${cli_sources})
-target_link_libraries(schedwhy PRIVATE schedwhy_export schedwhy_import schedwhy_sampling schedwhy_tui CLI11::CLI11)
+layer(cli TYPE OBJECT USES export import sampling tui LIBRARIES CLI11::CLI11)
+set_source_files_properties(cli/command_list.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
+
+add_executable(schedwhy)
+target_link_libraries(schedwhy PRIVATE schedwhy_cli)
 set_target_properties(schedwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
-install(TARGETS schedwhy)
+install(TARGETS schedwhy COMPONENT tool)
+include(${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/static.cmake)
+
+set(rules ${CMAKE_CURRENT_BINARY_DIR}/layers.cmake)
+file(GENERATE OUTPUT ${rules} CONTENT "${layer_rules}")
+file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS *.cpp *.hpp)
+add_custom_command(
+  OUTPUT layers.checked
+  COMMAND ${CMAKE_COMMAND} -DSOURCES=${CMAKE_CURRENT_SOURCE_DIR} -DRULES=${rules} -P ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake
+  COMMAND ${CMAKE_COMMAND} -E touch layers.checked
+  DEPENDS ${all_sources} ${rules}
+  COMMENT "Checking the layers")
+add_custom_target(check_layers DEPENDS layers.checked)
+add_dependencies(schedwhy check_layers)
 
 # A quarter of the time to compile a file goes to these.
-foreach(target schedwhy schedwhy_analysis schedwhy_api schedwhy_capture schedwhy_decode schedwhy_export schedwhy_import
+foreach(target schedwhy_cli schedwhy_analysis schedwhy_api schedwhy_capture schedwhy_decode schedwhy_export schedwhy_import
                schedwhy_pipeline schedwhy_process schedwhy_sampling schedwhy_symbols schedwhy_sys schedwhy_tui schedwhy_unwind
                schedwhy_web)
   target_precompile_headers(${target} PRIVATE

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -35,12 +36,14 @@ struct Option {
   std::string implied = {};
 };
 
+using Examples = std::vector<std::pair<std::string, std::string>>;  // a command line and what it does
+
 // All that --help says of a command, and where its arguments go.
 struct Interface {
   std::string usage;  // after the command's name
   std::string description;
   std::vector<Option> options;
-  std::vector<std::pair<std::string, std::string>> examples;  // a command line and what it does
+  Examples examples;
   Argument* file = nullptr;
   Argument* second_file = nullptr;
   std::vector<std::string>* command = nullptr;   // everything from the first word that is not an option
@@ -81,6 +84,12 @@ std::unique_ptr<Command> make_report();
 std::unique_ptr<Command> make_export();
 std::unique_ptr<Command> make_sql();
 std::unique_ptr<Command> make_view();
+std::unique_ptr<Command> make_man();
+std::unique_ptr<Command> make_completions();
+
+std::span<const CommandEntry> all_commands();
+Result<const CommandEntry*> find_command(std::string_view name);
+std::string_view version();
 
 // Fills in the interface's values. Returns false if --help was asked for instead.
 Result<bool> parse_arguments(const Interface& interface, std::vector<std::string> arguments);

@@ -19,8 +19,7 @@ void write_heading(Output& out, const Terminal& terminal, std::string_view headi
   out.line(terminal.paint(Ink::bold, heading));
 }
 
-void write_examples(Output& out, const Terminal& terminal,
-                    const std::vector<std::pair<std::string, std::string>>& examples) {
+void write_examples(Output& out, const Terminal& terminal, const Examples& examples) {
   write_heading(out, terminal, "Examples:");
   for (const auto& [line, meaning] : examples) {
     out.line("  " + line);
@@ -30,20 +29,31 @@ void write_examples(Output& out, const Terminal& terminal,
 
 }  // namespace
 
-void write_overview(Output& out, std::span<const CommandEntry> commands) {
+Examples first_examples() {
+  return {{"sudo schedwhy record -- ./game", "Record a program, and say where each thread's time went."},
+          {"schedwhy timeline --thread render", "List each run of one thread in that recording."},
+          {"schedwhy record --help", "The options of one command."}};
+}
+
+std::string form_of(const Option& option) {
+  return fmt::format("{} {}", fmt::join(split(option.names, ','), ", "), option.value_name);
+}
+
+std::string meaning_of(const Option& option) {
+  if (option.choices.empty()) return option.help;
+  return fmt::format("{} One of: {}.", option.help, fmt::join(option.choices, ", "));
+}
+
+void write_overview(Output& out) {
   const Terminal terminal = page_of(out);
-  write_paragraph(out, terminal, "schedwhy says when each thread of a program was not running, and why.");
+  write_paragraph(out, terminal, kWhatItDoes);
   out.line();
   out.line("Usage: schedwhy COMMAND [OPTIONS]");
   write_heading(out, terminal, "Commands:");
-  for (const CommandEntry& command : commands) {
-    write_paragraph(out, terminal, fmt::format("  {:10}{}", command.name, command.purpose), Ink::plain, 12);
+  for (const CommandEntry& command : all_commands()) {
+    write_paragraph(out, terminal, fmt::format("  {:13}{}", command.name, command.purpose), Ink::plain, 15);
   }
-  write_examples(
-      out, terminal,
-      {{"sudo schedwhy record -- ./game", "Record a program, and say where each thread's time went."},
-       {"schedwhy timeline --thread render", "List each run of one thread in that recording."},
-       {"schedwhy record --help", "The options of one command."}});
+  write_examples(out, terminal, first_examples());
 }
 
 void write_help(Output& out, std::string_view name, const Interface& interface) {
@@ -51,14 +61,11 @@ void write_help(Output& out, std::string_view name, const Interface& interface) 
   write_paragraph(out, terminal, fmt::format("Usage: schedwhy {} {}", name, interface.usage), Ink::plain, 4);
   out.line();
   write_paragraph(out, terminal, interface.description);
-  write_heading(out, terminal, "Options:");
+  if (!interface.options.empty()) write_heading(out, terminal, "Options:");
   constexpr std::size_t kHelpColumn = 26;
   for (const Option& option : interface.options) {
-    const std::string form =
-        fmt::format("  {} {}", fmt::join(split(option.names, ','), ", "), option.value_name);
-    const std::string choices =
-        option.choices.empty() ? "" : fmt::format(" One of: {}.", fmt::join(option.choices, ", "));
-    write_paragraph(out, terminal, fmt::format("{:{}} {}{}", form, kHelpColumn - 1, option.help, choices),
+    write_paragraph(out, terminal,
+                    fmt::format("  {:{}} {}", form_of(option), kHelpColumn - 3, meaning_of(option)),
                     Ink::plain, kHelpColumn);
   }
   write_examples(out, terminal, interface.examples);

@@ -39,7 +39,7 @@ std::optional<ElfFile> open_mapped(std::uint32_t pid, const FileMapping& mapping
 
 }  // namespace
 
-LiveCode::LiveCode(unwind::StackMaker& maker) : maker_(maker) {
+LiveCode::LiveCode(unwind::StackMaker& maker, CodeReader& reader) : maker_(maker), reader_(reader) {
   kernel_.map(0, {UINT64_MAX, 0, maker.add(unwind::code_of_kernel(), "[kernel.kallsyms]", "", true)});
 }
 
@@ -80,7 +80,7 @@ Code* LiveCode::code_of(std::uint32_t pid, Process& process, const FileMapping& 
       const std::string build_id = file->build_id();
       // The module is what tells locations apart, so two builds at one path must differ in it.
       const std::string id = build_id.empty() ? fmt::format("inode-{}", mapping.inode) : build_id;
-      return files_[key] = maker_.add(unwind::code_of_file(std::move(*file)), path, id);
+      return files_[key] = maker_.add(reader_.code_of(*file), path, id);
     }
     if (!path.starts_with("/memfd:") && !path.starts_with("/dev/zero")) return nameless(path);
   }
@@ -102,13 +102,12 @@ Code* LiveCode::vdso(const FileMapping& mapping) {
   vdso_ = nameless(mapping.path);
   for (const FileMapping& own : mappings_of("self")) {
     if (own.path != mapping.path) continue;
-    const Descriptor copy(memfd_create("vdso", MFD_CLOEXEC));
+    Descriptor copy(memfd_create("vdso", MFD_CLOEXEC));
     const std::string_view bytes(reinterpret_cast<const char*>(own.start), own.end - own.start);
     if (!write_all(copy.get(), bytes)) break;
-    if (Result<ElfFile> file = ElfFile::open_at(fmt::format("/proc/self/fd/{}", copy.get()), own.path, "")) {
+    if (Result<ElfFile> file = ElfFile::adopt(std::move(copy), own.path, "")) {
       const std::string build_id = file->build_id();
-      vdso_ =
-          maker_.add(unwind::code_of_file(std::move(*file)), own.path, build_id.empty() ? "own" : build_id);
+      vdso_ = maker_.add(reader_.code_of(*file), own.path, build_id.empty() ? "own" : build_id);
     }
   }
   return vdso_;

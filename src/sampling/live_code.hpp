@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "sampling/code_reader.hpp"
 #include "sys/memory_maps.hpp"
 #include "unwind/stack_maker.hpp"
 
@@ -11,7 +12,7 @@ namespace schedwhy::sampling {
 // What the processes of this machine have mapped, with each file opened as soon as it is heard of.
 class LiveCode {
  public:
-  explicit LiveCode(unwind::StackMaker& maker);
+  LiveCode(unwind::StackMaker& maker, CodeReader& reader);
 
   const unwind::AddressSpace& kernel() const { return kernel_; }
   // One that has not been met is read from /proc.
@@ -39,6 +40,7 @@ class LiveCode {
   unwind::Code* vdso(const FileMapping& mapping);
 
   unwind::StackMaker& maker_;
+  CodeReader& reader_;
   unwind::AddressSpace kernel_;
   std::unordered_map<std::uint32_t, Process> processes_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, unwind::Code*> files_;  // by device and inode

@@ -79,7 +79,10 @@ class Sampler final : public Companion {
 
   void finish() override { maker_.name_locations(); }
 
-  std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
+  std::vector<std::string> take_warnings() override {
+    if (std::optional<std::string> warning = options_.reader->take_warning()) warnings_.push_back(*warning);
+    return std::exchange(warnings_, {});
+  }
 
  private:
   using Record = SampleEvents::Record;
@@ -202,7 +205,7 @@ class Sampler final : public Companion {
   std::vector<std::string> warnings_;
   std::uint32_t own_pid_ = getpid();
   unwind::StackMaker maker_;
-  LiveCode code_{maker_};
+  LiveCode code_{maker_, *options_.reader};
   std::unordered_map<std::uint32_t, std::map<std::pair<Feed, CpuId>, std::uint64_t>> event_ids_;  // by tid
   std::vector<std::uint64_t> chain_;
   std::vector<SampleReport> samples_;

@@ -28,6 +28,8 @@ void for_each_section(Elf* elf, std::uint32_t type, const Visit& visit) {
   }
 }
 
+Error not_elf(const std::string& path) { return {path + " is not an ELF program or library.", ENOEXEC}; }
+
 std::string_view bytes_of(const Elf_Data& data) {
   return {static_cast<const char*>(data.d_buf), data.d_size};
 }
@@ -42,20 +44,30 @@ Result<ElfFile> ElfFile::open(const std::string& path, const std::string& root) 
 }
 
 Result<ElfFile> ElfFile::open_at(const std::string& place, const std::string& path, const std::string& root) {
-  const Error not_elf{path + " is not an ELF program or library.", ENOEXEC};
-  // Merely opening a device can have an effect, and opening a pipe can wait for ever.
+  // Merely opening a device can have an effect, so the file is held before it is looked at, and only then
+  // opened.
+  const Descriptor held(::open(place.c_str(), O_PATH | O_CLOEXEC));
   struct stat status {};
-  if (stat(place.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) return not_elf;
+  if (!held || fstat(held.get(), &status) != 0) return system_error("Cannot read " + path);
+  if (!S_ISREG(status.st_mode)) return not_elf(path);
+  constexpr int kFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+  Descriptor fd(::open(fmt::format("/proc/self/fd/{}", held.get()).c_str(), kFlags));
+  if (!fd && errno == ENOENT) fd = Descriptor(::open(place.c_str(), kFlags));  // /proc is not mounted
+  if (!fd) return system_error("Cannot read " + path);
+  return adopt(std::move(fd), path, root);
+}
+
+Result<ElfFile> ElfFile::adopt(Descriptor fd, const std::string& path, const std::string& root) {
   ElfFile file;
   file.path_ = path;
   file.root_ = root;
-  file.fd_ = Descriptor(::open(place.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  if (!file.fd_ || fstat(file.fd(), &status) != 0) return system_error("Cannot read " + path);
-  if (!S_ISREG(status.st_mode)) return not_elf;
+  file.fd_ = std::move(fd);
+  struct stat status {};
+  if (fstat(file.fd(), &status) != 0 || !S_ISREG(status.st_mode)) return not_elf(path);
   file.id_ = {status.st_dev, status.st_ino};
   elf_version(EV_CURRENT);
   file.elf_.reset(elf_begin(file.fd(), ELF_C_READ, nullptr));
-  if (!file.elf_ || elf_kind(file.handle()) != ELF_K_ELF) return not_elf;
+  if (!file.elf_ || elf_kind(file.handle()) != ELF_K_ELF) return not_elf(path);
   TRY(file.read_headers(status.st_size));
   return file;
 }

@@ -47,6 +47,7 @@ class ElfFile {
   static Result<ElfFile> open(const std::string& path, const std::string& root = "");
   // Opens `place`, such as /proc/PID/exe, as the file that is known as `path`.
   static Result<ElfFile> open_at(const std::string& place, const std::string& path, const std::string& root);
+  static Result<ElfFile> adopt(Descriptor fd, const std::string& path, const std::string& root);
 
   const std::string& path() const { return path_; }
   const std::string& root() const { return root_; }

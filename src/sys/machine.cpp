@@ -1,12 +1,12 @@
 #include "sys/machine.hpp"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <array>
 #include <set>
 
 #include "base/strings.hpp"
+#include "sys/cpu_limits.hpp"
 #include "sys/files.hpp"
 #include "sys/proc_thread.hpp"
 
@@ -78,11 +78,7 @@ std::vector<std::uint32_t> cpu_capacities(const CpuSet& cpus) {
   return kinds.size() > 1 ? capacities : std::vector<std::uint32_t>();
 }
 
-CpuSet usable_cpus() {
-  alignas(cpu_set_t) std::array<char, kMaxCpus / 8> mask{};
-  sched_getaffinity(0, mask.size(), reinterpret_cast<cpu_set_t*>(mask.data()));
-  return CpuSet::from_bitmap({mask.data(), mask.size()});
-}
+CpuSet usable_cpus() { return affinity_of(0); }
 
 std::size_t usable_cpu_count() { return std::max<std::size_t>(usable_cpus().size(), 1); }
 

@@ -45,9 +45,9 @@ bool become(const User& user) {
          setresgid(user.gid, user.gid, user.gid) == 0 && setresuid(user.uid, user.uid, user.uid) == 0;
 }
 
-Result<> drop_privileges() {
+Result<> drop_privileges(const std::optional<User>& wanted) {
   constexpr uid_t kNobody = 65534;
-  const User user = sudo_user().value_or(User{kNobody, kNobody, {}, "", ""});
+  const User user = wanted.value_or(User{kNobody, kNobody, {}, "", ""});
   // In a user namespace, root may be the only user there is.
   const bool is_mapped = geteuid() != 0 || become(user) || (errno != EINVAL && errno != EPERM);
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};

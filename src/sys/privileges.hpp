@@ -26,7 +26,7 @@ struct User {
 std::optional<User> sudo_user();
 
 [[nodiscard]] bool become(const User& user);
-// For good, and before any thread is started. Root becomes who ran sudo, or else nobody.
-Result<> drop_privileges();
+// For good, and while there is no other thread. Root becomes `wanted`, or else nobody.
+Result<> drop_privileges(const std::optional<User>& wanted = sudo_user());
 
 }  // namespace schedwhy

@@ -27,7 +27,7 @@ HeldOutput* holder = nullptr;
 
 // /var/tmp is on a disk where /tmp may be memory.
 Descriptor unnamed_file() {
-  for (const char* folder : {static_cast<const char*>(std::getenv("TMPDIR")), "/var/tmp", "/tmp"}) {
+  for (const char* folder : {static_cast<const char*>(secure_getenv("TMPDIR")), "/var/tmp", "/tmp"}) {
     if (folder == nullptr) continue;
     if (Descriptor file(open(folder, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600)); file) return file;
   }

@@ -36,6 +36,8 @@ class Code {
 };
 
 // Keeps the file and its debug file open, so that they can be deleted meanwhile.
+std::unique_ptr<Code> code_of_file(ElfFile file, std::optional<ElfFile> debug_file);
+// The same, with the debug file that find_debug_file gives.
 std::unique_ptr<Code> code_of_file(ElfFile file);
 // The running kernel, named by /proc/kallsyms.
 std::unique_ptr<Code> code_of_kernel();

@@ -20,8 +20,8 @@ std::pair<time_t, long> last_change(const ElfFile& file) {
 
 class FileCode final : public Code {
  public:
-  explicit FileCode(ElfFile file)
-      : file_(std::move(file)), debug_file_(find_debug_file(file_)), changed_(last_change(file_)) {}
+  FileCode(ElfFile file, std::optional<ElfFile> debug_file)
+      : file_(std::move(file)), debug_file_(std::move(debug_file)), changed_(last_change(file_)) {}
 
   Rule rule_at(std::uint64_t offset, const Machine& machine) override {
     const std::optional<std::uint64_t> address = file_.address_of(offset);
@@ -121,6 +121,13 @@ class FileCode final : public Code {
 
 std::vector<SourceFrame> Code::frames_at(std::uint64_t /*offset*/) { return {}; }
 
-std::unique_ptr<Code> code_of_file(ElfFile file) { return std::make_unique<FileCode>(std::move(file)); }
+std::unique_ptr<Code> code_of_file(ElfFile file, std::optional<ElfFile> debug_file) {
+  return std::make_unique<FileCode>(std::move(file), std::move(debug_file));
+}
+
+std::unique_ptr<Code> code_of_file(ElfFile file) {
+  std::optional<ElfFile> debug_file = find_debug_file(file);
+  return code_of_file(std::move(file), std::move(debug_file));
+}
 
 }  // namespace schedwhy::unwind

@@ -86,38 +86,38 @@ std::optional<FrameRule> FrameRule::at(Dwarf_CFI* table, std::uint64_t address, 
   FrameRule rule;
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
-  rule.return_register_ = dwarf_frame_info(found, nullptr, nullptr, &rule.is_signal_frame_);
-  if (rule.return_register_ < 0 || rule.return_register_ >= kMostRegisters ||
+  rule.return_register = dwarf_frame_info(found, nullptr, nullptr, &rule.is_signal_frame);
+  if (rule.return_register < 0 || rule.return_register >= kMostRegisters ||
       dwarf_frame_cfa(found, &operations, &count) != 0 || count == 0)
     return std::nullopt;
-  rule.frame_address_ = copy_of(operations, count);
+  rule.frame_address = copy_of(operations, count);
 
-  for (int number = 0; number <= std::max(machine.program_counter, rule.return_register_); ++number) {
+  for (int number = 0; number <= std::max(machine.program_counter, rule.return_register); ++number) {
     std::array<Dwarf_Op, 3> room{};
     if (dwarf_frame_register(found, number, room.data(), &operations, &count) != 0) return std::nullopt;
     // Any other register without a rule keeps its value, whatever libdw assumes of the ABI.
-    if (count > 0) rule.saved_.push_back({number, copy_of(operations, count)});
-    if (count == 0 && operations != nullptr && number == rule.return_register_) rule.is_outermost_ = true;
+    if (count > 0) rule.saved.push_back({number, copy_of(operations, count)});
+    if (count == 0 && operations != nullptr && number == rule.return_register) rule.is_outermost = true;
   }
   return rule;
 }
 
 Step FrameRule::apply(const Machine& machine, const StackCopy& stack, Registers& registers) const {
-  if (is_outermost_) return Step::outermost;
+  if (is_outermost) return Step::outermost;
   const Registers before = registers;
   Evaluator evaluator{before, stack};
-  evaluator.frame_address = evaluator.run(frame_address_);
+  evaluator.frame_address = evaluator.run(frame_address);
   if (!evaluator.frame_address) return Step::failed;
   registers.set(machine.stack_pointer, evaluator.frame_address);
-  for (const auto& [number, place] : saved_) {
+  for (const auto& [number, place] : saved) {
     const Word result = evaluator.run(place);
     const bool is_value = place.back().code == DW_OP_stack_value || place.back().code == DW_OP_regx;
     // In an epilogue, the table may still point at a slot that has been popped, and so was not copied.
     if (!is_value && result && *result < stack.start) continue;
     registers.set(number, is_value || !result ? result : stack.word_at(*result));
   }
-  registers.set(machine.program_counter, registers[return_register_]);
-  return is_signal_frame_ ? Step::interrupted : Step::caller;
+  registers.set(machine.program_counter, registers[return_register]);
+  return is_signal_frame ? Step::interrupted : Step::caller;
 }
 
 }  // namespace schedwhy::unwind

@@ -9,8 +9,7 @@ struct Dwarf_CFI_s;
 namespace schedwhy::unwind {
 
 // DWARF's call frame information for one instruction, copied out so that it is looked up only once.
-class FrameRule {
- public:
+struct FrameRule {
   // Nothing if the table does not cover the address.
   static std::optional<FrameRule> at(Dwarf_CFI_s* table, std::uint64_t address, const Machine& machine);
 
@@ -23,17 +22,16 @@ class FrameRule {
     std::uint64_t second;
   };
 
- private:
   struct Saved {
     int number;
     std::vector<Operation> place;
   };
 
-  std::vector<Operation> frame_address_;
-  std::vector<Saved> saved_;
-  int return_register_ = 0;
-  bool is_outermost_ = false;
-  bool is_signal_frame_ = false;
+  std::vector<Operation> frame_address;
+  std::vector<Saved> saved;
+  int return_register = 0;
+  bool is_outermost = false;
+  bool is_signal_frame = false;
 };
 
 }  // namespace schedwhy::unwind

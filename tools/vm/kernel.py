@@ -1,4 +1,4 @@
-"""A guest's kernel image, and the modules that it needs to talk to the host."""
+"""A guest's kernel image, and the modules that it needs to talk to the host and for a disk."""
 
 import lzma
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 from . import apt, cache, host
 from .guests import Guest
 
-_MODULES = ("virtio_pci", "virtio_console")
+_MODULES = ("virtio_pci", "virtio_console", "loop")
 
 
 @dataclass(frozen=True)

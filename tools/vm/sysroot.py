@@ -7,7 +7,9 @@ from . import apt, cache, host
 from .guests import Architecture
 
 _PACKAGES = (
+    "libbabeltrace2-dev",
     "libbpf-dev",
+    "libbz2-dev",
     "libc6-dev",
     "libcli11-dev",
     "libdw-dev",

@@ -170,6 +170,7 @@ class CheckCommand final : public Command {
     const Result<> recorded = published ? session->run() : published;
     command_status_ = session->wait_for_command();
     TRY(recorded);
+    TRY(drop_privileges());
     return start_reading(TRY(store::TraceFile::open(std::move(file), name)), filter);
   }
 

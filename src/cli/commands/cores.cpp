@@ -62,6 +62,7 @@ class CoresCommand final : public Command {
     const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
     TRY(session->start(scratch.get(), "a temporary file"));
     TRY(session->run());
+    TRY(drop_privileges());
     return start_reading(TRY(store::TraceFile::open(std::move(scratch), "The temporary trace")), filter);
   }
 

@@ -91,6 +91,7 @@ class Record final : public Command {
  private:
   // Through the descriptor, since the name may lead elsewhere by now.
   static Result<> show_summary(const OutputFile& file, const std::string& path) {
+    TRY(drop_privileges());
     struct stat status {};
     fstat(file.fd(), &status);
     const Reading reading = TRY(start_reading(

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -68,18 +67,15 @@ std::future<Truth> start_thread(const char* name, bool hog, Work work) {
 }  // namespace
 
 Result<KnownWorkload> KnownWorkload::fork() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return system_error("Cannot start the workload");
+  auto [near_end, far_end] = TRY(Channel::make("Cannot start the workload"));
   KnownWorkload workload;
-  workload.channel_ = Descriptor(ends[0]);
-  const Descriptor far_end(ends[1]);
+  workload.channel_ = std::move(near_end);
   const pid_t pid = ::fork();
   if (pid < 0) return system_error("Cannot start the workload");
   workload.pid_ = pid;
   if (pid > 0) return workload;
-  workload.channel_.reset();
-  work_when_released(far_end.get());
+  workload.channel_.close();
+  work_when_released(far_end.fd());
 }
 
 KnownWorkload::~KnownWorkload() {
@@ -88,13 +84,13 @@ KnownWorkload::~KnownWorkload() {
   waitpid(pid_, nullptr, 0);
 }
 
-void KnownWorkload::release() const { (void)write_all(channel_.get(), "g"); }
+void KnownWorkload::release() const { (void)write_all(channel_.fd(), "g"); }
 
 Result<std::vector<Truth>> KnownWorkload::wait(Nanos timeout) const {
-  pollfd done{channel_.get(), POLLIN, 0};
+  pollfd done{channel_.fd(), POLLIN, 0};
   if (poll(&done, 1, static_cast<int>(timeout / kMillisecond)) <= 0) return std::vector<Truth>();
   std::vector<Truth> truths(kThreads);
-  if (read(channel_.get(), truths.data(), kThreads * sizeof(Truth)) != kThreads * sizeof(Truth)) {
+  if (read(channel_.fd(), truths.data(), kThreads * sizeof(Truth)) != kThreads * sizeof(Truth)) {
     return Error{"The workload ended early: check that this user may start three more threads."};
   }
   return truths;

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "base/descriptor.hpp"
 #include "event/thread_info.hpp"
+#include "sys/channel.hpp"
 
 namespace schedwhy::cli {
 
@@ -34,7 +34,7 @@ class KnownWorkload {
   KnownWorkload() = default;
 
   pid_t pid_ = 0;
-  Descriptor channel_;
+  Channel channel_;
 };
 
 }  // namespace schedwhy::cli

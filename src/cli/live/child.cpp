@@ -43,28 +43,25 @@ bool prepare_for_exec(const std::optional<User>& user, const Redirection& stream
 
 Result<Child> Child::fork(const std::vector<std::string>& command, const std::optional<User>& user,
                           const Redirection& streams) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return system_error("Cannot start the command");
+  auto [near_end, far_end] = TRY(Channel::make("Cannot start the command"));
   Child child;
-  child.channel_ = Descriptor(ends[0]);
-  const Descriptor far_end(ends[1]);
+  child.channel_ = std::move(near_end);
   child.program_ = command.front();
   if (user) child.user_name_ = user->name.empty() ? "uid " + std::to_string(user->uid) : user->name;
   child.pid_ = ::fork();
   if (child.pid_ < 0) return system_error("Cannot start the command");
   if (child.pid_ > 0) return child;
-  child.channel_.reset();
-  run_when_released(far_end.get(), command, user, streams);
+  child.channel_.close();
+  run_when_released(far_end.fd(), command, user, streams);
 }
 
 Result<> Child::release(const std::function<void()>& meanwhile) {
   int code = 0;
-  const bool released = write(channel_.get(), "g", 1) == 1;
-  for (pollfd answer{channel_.get(), POLLIN, 0}; released && meanwhile && poll(&answer, 1, 10) == 0;)
+  const bool released = write(channel_.fd(), "g", 1) == 1;
+  for (pollfd answer{channel_.fd(), POLLIN, 0}; released && meanwhile && poll(&answer, 1, 10) == 0;)
     meanwhile();
-  const bool failed = released && read(channel_.get(), &code, sizeof code) > 0;
-  channel_.reset();
+  const bool failed = released && read(channel_.fd(), &code, sizeof code) > 0;
+  channel_.close();
   if (!failed) return Ok{};
   reap();
   if (code == ENOENT) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/descriptor.hpp"
+#include "sys/channel.hpp"
 #include "sys/privileges.hpp"
 
 namespace schedwhy::cli {
@@ -41,7 +41,7 @@ class Child {
   pid_t pid_ = 0;
   std::string program_;
   std::string user_name_;
-  Descriptor channel_;  // carries the go-ahead one way, and a failed exec's errno the other
+  Channel channel_;  // carries the go-ahead one way, and a failed exec's errno the other
 };
 
 }  // namespace schedwhy::cli

@@ -159,6 +159,7 @@ void Session::stop_capture() {
   load_stops_.reset();
   opened_.source.reset();
   capture_.probes.reset();
+  capture_.open_sampler = nullptr;
   own_consumer_.reset();
   consumer_ = nullptr;
   priority_.reset();

@@ -2,6 +2,7 @@
 
 #include "base/strings.hpp"
 #include "cli/arguments.hpp"
+#include "sampling/code_reader.hpp"
 #include "sampling/sampler.hpp"
 
 namespace schedwhy::cli {
@@ -42,6 +43,7 @@ Result<> StackOptions::apply_to(CaptureOptions& capture, const Argument& source)
       options.stack_bytes = TRY(parse_count("--call-graph dwarf", size, 64, kLargestCopy)) / 8 * 8;
   }
   options.off_core = no_off_core ? Wanted::no : off_core ? Wanted::yes : Wanted::if_possible;
+  options.reader = TRY(sampling::CodeReader::start());
   capture.open_sampler = [options](EventStream& stream, const CaptureOptions& chosen) {
     return sampling::open_sampler(options, stream, chosen);
   };

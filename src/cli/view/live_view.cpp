@@ -7,34 +7,20 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstring>
 #include <thread>
 
 #include "pipeline/recent_trace.hpp"
+#include "sys/channel.hpp"
 #include "sys/privileges.hpp"
 #include "web/shelves.hpp"
 
 namespace schedwhy::cli {
 namespace {
 
-// One byte, which says whether it is the last, with a descriptor.
-struct Parcel {
-  Parcel() {
-    header.msg_iov = &part;
-    header.msg_iovlen = 1;
-    header.msg_control = control.data();
-    header.msg_controllen = control.size();
-  }
-  Parcel(const Parcel&) = delete;
-
-  char is_last = 0;
-  iovec part{&is_last, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr header{};
-};
+constexpr std::string_view kLast = "last";
 
 // It ends when the channel does.
-[[noreturn]] void serve(const LiveView& view, const ViewAddress& address, int channel) {
+[[noreturn]] void serve(const LiveView& view, const ViewAddress& address, const Channel& channel) {
   std::signal(SIGINT, SIG_IGN);
   if (const Result<> dropped = drop_privileges(); !dropped) {
     say(dropped.error().message);
@@ -47,21 +33,15 @@ struct Parcel {
   std::thread([&] {
     address.listener.serve([&](const web::HttpRequest& request) { return site.answer(request); });
   }).detach();
-  for (;;) {
-    Parcel parcel;
-    const ssize_t got = recvmsg(channel, &parcel.header, MSG_CMSG_CLOEXEC);
-    if (got == 0 || (got < 0 && errno != EINTR)) _exit(0);
-    const cmsghdr* rights = got > 0 ? CMSG_FIRSTHDR(&parcel.header) : nullptr;
-    if (rights == nullptr) continue;
-    int fd = -1;
-    std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-    shelf.offer(Descriptor(fd), parcel.is_last != 0);
+  while (std::optional<Channel::Message> message = channel.receive()) {
+    if (!message->files.empty()) shelf.offer(std::move(message->files.front()), message->bytes == kLast);
   }
+  _exit(0);
 }
 
 class Sender final : public Consumer {
  public:
-  Sender(int channel, Nanos span) : channel_(channel), span_(span) {}
+  Sender(const Channel& channel, Nanos span) : channel_(channel), span_(span) {}
 
   Result<> start(const TraceInfo& info) override {
     if (!info.sees.switches)
@@ -88,25 +68,19 @@ class Sender final : public Consumer {
   Result<> send(bool is_last) {
     const Descriptor file(memfd_create("schedwhy", MFD_CLOEXEC));
     if (!file || !recent_->write_to(file.get())) return system_error("Cannot keep the capture in memory");
-    Parcel parcel;
-    parcel.is_last = is_last ? 1 : 0;
-    cmsghdr* rights = CMSG_FIRSTHDR(&parcel.header);
-    *rights = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
-    const int fd = file.get();
-    std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
     // A server that is busy gets the next one.
-    if (sendmsg(channel_, &parcel.header, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 && errno != EAGAIN)
+    if (!channel_.send(is_last ? kLast : "more", std::array{file.get()}, MSG_DONTWAIT) && errno != EAGAIN)
       return Error{"The viewer's server has ended."};
     return Ok{};
   }
 
-  int channel_;
+  const Channel& channel_;
   Nanos span_;
   std::optional<RecentTrace> recent_;
   Nanos next_ = 0;
 };
 
-Result<int> capture(const LiveView& view, const ViewAddress& address, int channel) {
+Result<int> capture(const LiveView& view, const ViewAddress& address, const Channel& channel) {
   const std::unique_ptr<Session> session = TRY(Session::prepare(view.live));
   Sender sender(channel, view.span);
   address.announce(view.may_open_browser);
@@ -123,23 +97,20 @@ Result<int> capture(const LiveView& view, const ViewAddress& address, int channe
 
 Result<int> run_live_view(LiveView view, ViewAddress address) {
   view.live.reuse_ids_after = RecentTrace::id_reuse_delay(view.span);
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return system_error("Cannot start the viewer's server");
-  Descriptor ours(ends[0]), theirs(ends[1]);
-  // Each parcel that waits holds its memory.
+  auto [ours, theirs] = TRY(Channel::make("Cannot start the viewer's server"));
+  // Each message that waits holds its memory.
   const int least = 1;
-  setsockopt(ours.get(), SOL_SOCKET, SO_SNDBUF, &least, sizeof least);
+  setsockopt(ours.fd(), SOL_SOCKET, SO_SNDBUF, &least, sizeof least);
   // Before any source is open, so that the child holds nothing of the kernel's.
   const pid_t server = fork();
   if (server < 0) return system_error("Cannot start the viewer's server");
   if (server == 0) {
-    ours.reset();
-    serve(view, address, theirs.get());
+    ours.close();
+    serve(view, address, theirs);
   }
-  theirs.reset();
+  theirs.close();
   address.listener.close();
-  Result<int> status = capture(view, address, ours.get());
+  Result<int> status = capture(view, address, ours);
   kill(server, SIGKILL);
   waitpid(server, nullptr, 0);
   return status;

@@ -1,0 +1,70 @@
+#include "sys/channel.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+
+namespace schedwhy {
+namespace {
+
+struct Parcel {
+  Parcel(char* bytes, std::size_t size) : part{bytes, size} {
+    header.msg_iov = &part;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = control.size();
+  }
+  Parcel(const Parcel&) = delete;
+
+  iovec part;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(Channel::kMostFiles * sizeof(int))> control{};
+  msghdr header{};
+};
+
+}  // namespace
+
+Result<std::pair<Channel, Channel>> Channel::make(std::string_view failure) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return system_error(failure);
+  std::pair<Channel, Channel> pair;
+  pair.first.socket_ = Descriptor(ends[0]);
+  pair.second.socket_ = Descriptor(ends[1]);
+  return pair;
+}
+
+bool Channel::send(std::string_view bytes, std::span<const int> files, int flags) const {
+  if (bytes.size() > kLongestMessage || files.size() > kMostFiles) {
+    errno = EMSGSIZE;
+    return false;
+  }
+  Parcel parcel(const_cast<char*>(bytes.data()), bytes.size());
+  if (!files.empty()) {
+    cmsghdr* rights = CMSG_FIRSTHDR(&parcel.header);
+    *rights = {CMSG_LEN(files.size_bytes()), SOL_SOCKET, SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(rights), files.data(), files.size_bytes());
+  }
+  parcel.header.msg_controllen = files.empty() ? 0 : CMSG_SPACE(files.size_bytes());
+  return TEMP_FAILURE_RETRY(sendmsg(fd(), &parcel.header, flags | MSG_NOSIGNAL)) >= 0;
+}
+
+std::optional<Channel::Message> Channel::receive(int timeout_ms) const {
+  pollfd waiting{fd(), POLLIN, 0};
+  if (TEMP_FAILURE_RETRY(poll(&waiting, 1, timeout_ms)) <= 0) return std::nullopt;
+  const ssize_t size = recv(fd(), nullptr, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
+  if (size <= 0 || static_cast<std::size_t>(size) > kLongestMessage) return std::nullopt;
+  Message message{std::string(size, '\0'), {}};
+  Parcel parcel(message.bytes.data(), message.bytes.size());
+  if (recvmsg(fd(), &parcel.header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) != size) return std::nullopt;
+  const cmsghdr* rights = CMSG_FIRSTHDR(&parcel.header);
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return message;
+  for (std::size_t at = 0; CMSG_LEN(at + sizeof(int)) <= rights->cmsg_len; at += sizeof(int)) {
+    int file = -1;
+    std::memcpy(&file, CMSG_DATA(rights) + at, sizeof file);
+    message.files.emplace_back(file);
+  }
+  return message;
+}
+
+}  // namespace schedwhy

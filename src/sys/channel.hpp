@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/descriptor.hpp"
+
+namespace schedwhy {
+
+// One end of a connection to a process that we fork. It carries whole messages, with descriptors.
+class Channel {
+ public:
+  static constexpr std::size_t kLongestMessage = 128 << 10;
+  static constexpr std::size_t kMostFiles = 2;
+
+  struct Message {
+    std::string bytes;
+    std::vector<Descriptor> files;
+  };
+
+  // `failure` begins the error's message.
+  static Result<std::pair<Channel, Channel>> make(std::string_view failure);
+
+  // `bytes` is not empty. `flags` are those of send(2). On failure, errno says why.
+  bool send(std::string_view bytes, std::span<const int> files = {}, int flags = 0) const;
+  // Nothing if the other end has gone, or the time is up.
+  std::optional<Message> receive(int timeout_ms = -1) const;
+
+  int fd() const { return socket_.get(); }
+  void close() { socket_.reset(); }
+
+ private:
+  Descriptor socket_;
+};
+
+}  // namespace schedwhy
