@@ -14,6 +14,7 @@ enable_language(CXX)
 
 option(SCHEDWHY_TESTS "Build the tests" OFF)
 option(SCHEDWHY_LIVE_TESTS_ONLY "Of the tests, build only those that a guest runs" OFF)
+option(SCHEDWHY_FUZZ "Build the fuzzer, as the preset fuzz does" OFF)
 set(SCHEDWHY_TEST_FILES "." CACHE STRING "Compile only the test files whose names match this expression")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -53,4 +54,6 @@ install(FILES packaging/schedwhy-metrics.service DESTINATION share/doc/schedwhy/
 if(SCHEDWHY_TESTS)
   enable_testing()
   add_subdirectory(tests)
+elseif(SCHEDWHY_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -10,8 +10,8 @@ list(APPEND archives bpf dw elf ncursesw tinfo sqlite3 traceevent xxhash zstd lz
 list(JOIN archives "," archives)
 
 add_executable(schedwhy_static EXCLUDE_FROM_ALL
-  $<TARGET_OBJECTS:schedwhy_cli> api/fmt_inside.cpp ${PROJECT_SOURCE_DIR}/packaging/static_start.cpp)
-target_include_directories(schedwhy_static PRIVATE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+  $<TARGET_OBJECTS:schedwhy_cli> cli/main.cpp api/fmt_inside.cpp ${PROJECT_SOURCE_DIR}/packaging/static_start.cpp)
+target_include_directories(schedwhy_static PRIVATE . $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(schedwhy_static PRIVATE "$<LINK_GROUP:RESCAN,${archives}>" Threads::Threads)
 target_link_options(schedwhy_static PRIVATE -static LINKER:--gc-sections -s)
 add_dependencies(schedwhy_static schedwhy)

@@ -2,6 +2,7 @@
 function(layer name)
   cmake_parse_arguments(layer "" "TYPE" "USES;LIBRARIES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX /main\\.cpp$)
   set(scope PUBLIC)
   if(NOT sources)
     set(layer_TYPE INTERFACE)
@@ -58,7 +59,7 @@ set_source_files_properties(api/boundary.cpp PROPERTIES COMPILE_DEFINITIONS SCHE
 layer(cli TYPE OBJECT USES export import sampling tui LIBRARIES CLI11::CLI11)
 set_source_files_properties(cli/command_list.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
 
-add_executable(schedwhy)
+add_executable(schedwhy cli/main.cpp)
 target_link_libraries(schedwhy PRIVATE schedwhy_cli)
 set_target_properties(schedwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS schedwhy COMPONENT tool)

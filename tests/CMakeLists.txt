@@ -66,6 +66,8 @@ if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
   test_program(unit GTest::gmock schedwhy_pipeline schedwhy_unwind)
   target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
                                                 SAMPLES="${PROJECT_SOURCE_DIR}/../shared/samples")
+  add_subdirectory(product)
+  add_subdirectory(fuzz)
 endif()
 
 add_subdirectory(library)

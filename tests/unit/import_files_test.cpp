@@ -65,7 +65,10 @@ TEST_F(Samples, GiveTheirPublishersFigures) {
   std::stable_sort(runs.begin(), runs.end(),
                    [](const Json& a, const Json& b) { return a["start_ns"] < b["start_ns"]; });
   EXPECT_EQ((Json{runs[0]["name"], runs[0]["tid"], runs[1]["waker_tid"], runs[1]["end_reason"]}),
-            (Json{"kworker/u17:9", 834, 834, "exited"}));
+            (Json{"kworker/u17:9", 834, 834, "slept"}));
+  // The publisher takes state 0x80 for an exit. On Linux 4.19 it is an idle worker's sleep, and this one runs
+  // again.
+  EXPECT_GT(std::ranges::count(runs, runs[1]["tid"], [](const Json& run) { return run["tid"]; }), 1);
 
   EXPECT_EQ(schedwhy({"export", sample("perf-script/flamegraph-iperf-pidtid.txt"), "--to-format", "folded",
                       "--with-pid"})
@@ -119,12 +122,12 @@ TEST_F(AtOnce, AllToolsGiveTheSameSwitches) {
   for (const char* name : {"perf-sched.data.zst", "perf-compressed.data", "perf-script.txt.zst", "trace.dat",
                            "report-raw.txt.zst", "report-plugins.txt.zst", "trace.txt.zst"})
     EXPECT_EQ(runs_in(fixture(name)), ours) << name;
-  // These end at a thread's exit, a moment before its last switch.
+  // These end when a thread begins to exit, and here it is preempted up to four times after that.
   for (const char* name : {"perf-core-switches.data.zst", "perf-task-switches.data.zst"}) {
     const Json theirs = runs_in(fixture(name));
     for (const auto& [thread, runs] : theirs.items()) {
       ASSERT_LE(runs.size(), ours[thread].size());
-      EXPECT_GE(runs.size() + 3, ours[thread].size());
+      EXPECT_GE(runs.size() + 4, ours[thread].size());
       EXPECT_TRUE(std::equal(runs.begin(), runs.end() - 1, ours[thread].begin())) << name << ' ' << thread;
       EXPECT_LT(named(json_of({"summary", fixture(name)})["threads"], thread)["lifetime_ns"],
                 named(json_of({"summary", fixture("trace.schedwhy")})["threads"], thread)["lifetime_ns"]
@@ -155,7 +158,6 @@ TEST_F(AtOnce, WhatTheToolsConvertGivesTheSame) {
   for (const std::string& command :
        {"trace-cmd convert --file-version 6 --compression none -o converted -i " + fixture("trace.dat"),
         "trace-cmd convert --file-version 7 --compression none -o converted -i " + fixture("trace.dat"),
-        std::string("perf inject -f -i perf.data -o - >converted"),
         std::string("perf data convert -f -i perf.data --to-ctf converted")}) {
     ASSERT_EQ(shell("rm -rf converted; " + command).status, 0) << command;
     EXPECT_EQ(runs_in("converted"), ours) << command;

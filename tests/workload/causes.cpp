@@ -34,6 +34,21 @@ void be_real_time(int priority) {
   if (sched_setscheduler(0, SCHED_FIFO, &parameters) != 0) std::abort();
 }
 
+// SECONDS: a real-time thread on every core that never sleeps.
+void real_time_hogs(std::array<double, 2> numbers) {
+  be_real_time(60);
+  std::vector<std::thread> hogs;
+  for (const int cpu : allowed_cpus()) {
+    hogs.emplace_back([&, cpu] {
+      set_name("real-time-hog");
+      pin(cpu);
+      be_real_time(50);
+      spin(numbers[0]);
+    });
+  }
+  for (std::thread& hog : hogs) hog.join();
+}
+
 // `hog` has the core that the victim is tied to, and the other cores are idle.
 void taken_core(Numbers /*numbers*/) {
   const std::jthread hog = on_last_core("hog", [] {
@@ -165,10 +180,15 @@ void network_wait(Numbers /*numbers*/) {
 }  // namespace
 
 Workloads cause_workloads() {
-  return {{"taken-core", taken_core}, {"chain", chain},
-          {"inversion", inversion},   {"crowd", crowd},
-          {"greedy", greedy},         {"timer-storm", timer_storm},
-          {"timer-wait", timer_wait}, {"network-wait", network_wait}};
+  return {{"taken-core", taken_core},
+          {"chain", chain},
+          {"inversion", inversion},
+          {"crowd", crowd},
+          {"greedy", greedy},
+          {"timer-storm", timer_storm},
+          {"timer-wait", timer_wait},
+          {"network-wait", network_wait},
+          {"real-time-hogs", real_time_hogs}};
 }
 
 }  // namespace workload

@@ -31,16 +31,22 @@ def host_packages(arch: Architecture) -> set[str]:
 
 
 def build(arch: Architecture) -> None:
-    host.say(f"{arch.name}: building")
     if arch.is_native:
         host.run(host.REPOSITORY / "tools/build", "--tests")
-        return
-    host.capture(
-        "cmake", "-S", host.REPOSITORY, "-B", folder(arch), "-G", "Ninja",
-        "-DCMAKE_BUILD_TYPE=Release",
-        "-DSCHEDWHY_TESTS=ON",
-        "-DSCHEDWHY_LIVE_TESTS_ONLY=ON",
-        f"-DCMAKE_TOOLCHAIN_FILE=cmake/toolchains/{arch.name}.cmake",
-        f"-DSCHEDWHY_SYSROOT={sysroot.fetch(arch)}",
-    )
-    host.run("cmake", "--build", folder(arch), "--target", *(program.name for program in PROGRAMS))
+    else:
+        build_targets(arch, *(program.name for program in PROGRAMS))
+
+
+def build_targets(arch: Architecture, *targets: str) -> None:
+    """A native build folder must have been set up by tools/build."""
+    host.say(f"{arch.name}: building")
+    if not arch.is_native:
+        host.capture(
+            "cmake", "-S", host.REPOSITORY, "-B", folder(arch), "-G", "Ninja",
+            "-DCMAKE_BUILD_TYPE=Release",
+            "-DSCHEDWHY_TESTS=ON",
+            "-DSCHEDWHY_LIVE_TESTS_ONLY=ON",
+            f"-DCMAKE_TOOLCHAIN_FILE=cmake/toolchains/{arch.name}.cmake",
+            f"-DSCHEDWHY_SYSROOT={sysroot.fetch(arch)}",
+        )
+    host.run("cmake", "--build", folder(arch), "--target", *targets)

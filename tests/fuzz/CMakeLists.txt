@@ -1,0 +1,21 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(fuzz_targets OBJECT ${sources} main/libfuzzer.cpp)
+target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_compile_definitions(fuzz_targets PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+target_link_libraries(fuzz_targets PUBLIC schedwhy_cli)
+
+if(SCHEDWHY_FUZZ)
+  add_executable(fuzz)
+  target_link_libraries(fuzz PRIVATE fuzz_targets schedwhy_cli)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  return()
+endif()
+
+target_compile_options(fuzz_targets PRIVATE ${quick_to_compile})
+add_executable(fuzz_replay main/replay.cpp $<FILTER:$<TARGET_OBJECTS:fuzz_targets>,EXCLUDE,libfuzzer>)
+target_include_directories(fuzz_replay PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(fuzz_replay PRIVATE schedwhy_cli)
+
+file(GLOB findings CONFIGURE_DEPENDS findings/*/*)
+add_test(NAME Fuzz.FindingsStayFixed COMMAND fuzz_replay ${findings})
+set_tests_properties(Fuzz.FindingsStayFixed PROPERTIES LABELS unit TIMEOUT 120)

@@ -1,0 +1,15 @@
+# The product as a whole: its promises, its manual, and what it generates.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+function(product_test name label)
+  add_test(NAME Product.${name} COMMAND ${ARGN} ${PROJECT_BINARY_DIR})
+  set_tests_properties(Product.${name} PROPERTIES LABELS ${label} TIMEOUT 180 SKIP_RETURN_CODE 77)
+endfunction()
+
+product_test(keeps_its_promises unit ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/promises.py)
+product_test(survives_damaged_traces unit ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/damage.py)
+product_test(does_what_the_manual_shows live ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/docs.py)
+foreach(check every_command_has_a_sound_page bash_completes fish_completes zsh_completes
+              fetch_content_gives_the_markers_alone an_include_against_the_layers_is_refused)
+  product_test(${check} unit ${CMAKE_CURRENT_SOURCE_DIR}/tree.sh ${check})
+endforeach()

@@ -1,0 +1,91 @@
+#!/bin/bash
+# Checks of what is generated, and of the tree as others use it. Usage: tree.sh CHECK BUILD_FOLDER
+set -euo pipefail
+root=$(readlink -f "$(dirname "$0")/../..")
+build=$2
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+PATH=$build:$PATH
+
+expect() {
+  grep -qE -- "$1" out || { echo "expected /$1/ in: $(cat out)" >&2; exit 1; }
+}
+
+every_command_has_a_sound_page() {
+  for command in $(schedwhy --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]\+\) .*/\1/p'); do
+    groff -man -ww -Tascii -P-cbou "$build/manual/man/man1/schedwhy-$command.1" >out 2>warnings
+    diff /dev/null warnings
+    for option in $(schedwhy "$command" --help | grep -oP '^  (-., )?\K--[a-z-]+'); do expect "$option"; done
+  done
+  schedwhy man >out
+  expect 'schedwhy\\-record\(1\)'
+}
+
+bash_completes() {
+  eval "$(schedwhy completions bash)"
+  offers() {
+    COMP_WORDS=(schedwhy "$@") COMP_CWORD=$#
+    set +eu
+    _schedwhy
+    set -eu
+    echo "${COMPREPLY[*]}" >out
+  }
+  offers re && expect '^record report$'
+  offers record --sou && expect '^--source$'
+  offers export --to-format p && expect '^perfetto pprof$'
+  offers record -- ls --sou && expect '^$'
+}
+
+fish_completes() {
+  schedwhy completions fish >script
+  fish --no-config -c 'source script; complete -C "schedwhy re"; complete -C "schedwhy record --source f"' >out
+  expect '^report\sWhere the time went'
+  expect '^ftrace'
+}
+
+zsh_completes() {
+  # Completion needs a terminal, which zpty gives.
+  zsh -f -s "$build/manual/zsh/vendor-completions" >out <<'SCRIPT'
+zmodload zsh/zpty
+zpty shell zsh -f -i
+zpty -w shell "fpath=($1 \$fpath); autoload compinit; compinit -u -D; schedwhy() { echo got:\$@; exit }"
+zpty -w shell $'schedwhy reco\t--sou\tft\t'
+zpty -r shell
+SCRIPT
+  expect 'got:record --source ftrace'
+}
+
+fetch_content_gives_the_markers_alone() {
+  mkdir upstream user
+  cp -r "$root"/{CMakeLists.txt,include} upstream
+  (cd upstream && git init -qb main && git add . && git -c user.name=test -c user.email=test commit -qm all)
+  printf '#include <schedwhy/mark.h>\nint main(void) { SCHEDWHY_FRAME("frame"); return 0; }\n' >user/main.c
+  cat >user/CMakeLists.txt <<SCRIPT
+cmake_minimum_required(VERSION 3.25)
+project(user C)
+include(FetchContent)
+FetchContent_Declare(schedwhy GIT_REPOSITORY file://$scratch/upstream GIT_TAG main)
+FetchContent_MakeAvailable(schedwhy)
+add_executable(user main.c)
+target_link_libraries(user schedwhy::marks)
+SCRIPT
+  cmake -S user -B user/build -G Ninja >/dev/null
+  cmake --build user/build >out
+  expect '^\[2/2\]'
+  user/build/user
+}
+
+an_include_against_the_layers_is_refused() {
+  mkdir -p src/state
+  check() { cmake -DSOURCES="$scratch/src" -DRULES="$build/src/layers.cmake" -P "$root/cmake/check_layers.cmake"; }
+  echo '#include "event/event.hpp"' >src/state/new.cpp
+  check
+  for header in '"store/reader.hpp"' '<cli/command.hpp>' '"../cli/command.hpp"'; do
+    echo "#include $header" >src/state/new.cpp
+    if check 2>out; then exit 1; fi
+    expect 'src/state/new.cpp'
+  done
+}
+
+"$1"
