@@ -1,9 +1,9 @@
 // Writes a trace of any size, for the viewer's tests and benchmarks:
 //
-//   generate FILE SWITCHES THREADS CORES SECONDS
+//   generate FILE SWITCHES THREADS CORES SECONDS [BIRTHS]
 //
 // Each core's threads wake each other in turn. Halfway, "victim" waits 10 ms for core 0, which "culprit"
-// holds.
+// holds. BIRTHS further threads are started along the way, each to run once.
 #include <fcntl.h>
 
 #include <cstdio>
@@ -18,14 +18,19 @@ namespace {
 constexpr Tid kVictim = 10, kCulprit = 11, kFirstWorker = 100;
 constexpr auto kSleeps = static_cast<std::uint8_t>(SwitchReason::sleep);
 
-void introduce(EventBuilder& builder, Tid tid, Tid pid, const std::string& name, CpuId cpu, State state) {
-  TaskReport task{kSecond - 1, cpu, tid, pid, 0, {}};
+TaskReport report_of(Nanos time, CpuId cpu, Tid tid, Tid pid, const std::string& name) {
+  TaskReport task{time, cpu, tid, pid, 0, {}};
   task.note.thread = {
       .pid = pid, .tid = tid, .name = name, .cgroup = "/", .affinity = {}, .priority = Priority::of(120, 0)};
-  builder.snapshot(std::move(task), state, false);
+  return task;
 }
 
-Result<> generate(int fd, std::int64_t switches, Tid threads, CpuId cores, Nanos length) {
+void introduce(EventBuilder& builder, Tid tid, Tid pid, const std::string& name, CpuId cpu, State state) {
+  builder.snapshot(report_of(kSecond - 1, cpu, tid, pid, name), state, false);
+}
+
+Result<> generate(int fd, std::int64_t switches, Tid threads, CpuId cores, Nanos length,
+                  std::int64_t births) {
   TraceInfo info;
   info.source = "generated";
   info.sees = {.switches = true, .wakeups = true, .migrations = true, .other_threads = true};
@@ -56,12 +61,22 @@ Result<> generate(int fd, std::int64_t switches, Tid threads, CpuId cores, Nanos
     builder.context_switch(time += wait, cpu, running[cpu], {}, kSleeps, next, {});
     running[cpu] = next;
   };
+  const auto live_briefly = [&](CpuId cpu, Tid child) {
+    const Tid parent = running[cpu];
+    builder.fork(report_of(++time, cpu, child, child, "brief"), parent);
+    builder.wake_new(++time, cpu, child, cpu, parent);
+    builder.context_switch(++time, cpu, parent, {}, 0, child, {});
+    builder.exit(report_of(time += kMicrosecond, cpu, child, child, "brief"));
+    builder.context_switch(++time, cpu, child, {}, static_cast<std::uint8_t>(SwitchReason::exit), parent, {});
+  };
   for (std::int64_t done = 0; done < switches; ++done) {
     if (done == switches / 2) {
       hand_over(0, kCulprit, 1);
       hand_over(0, kVictim, 10 * kMillisecond);
     }
     const auto cpu = static_cast<CpuId>(done % cores);
+    if (const std::int64_t born = done * births / switches; born != (done + 1) * births / switches)
+      live_briefly(cpu, static_cast<Tid>(kFirstWorker + threads + born % 30'000));
     const auto next = static_cast<Tid>(kFirstWorker + random() % (threads / cores) * cores + cpu);
     const Nanos wait = 1 + static_cast<Nanos>(random() % std::min<Nanos>(step / 2, 50 * kMicrosecond));
     time += step - wait;
@@ -83,14 +98,15 @@ Result<> generate(int fd, std::int64_t switches, Tid threads, CpuId cores, Nanos
 
 int main(int argc, char** argv) {
   using namespace schedwhy;
-  if (argc != 6 || std::stoi(argv[4]) < 1 || std::stoi(argv[3]) < 2 * std::stoi(argv[4])) {
-    std::fputs("Usage: generate FILE SWITCHES THREADS CORES SECONDS, with two threads a core at least\n",
-               stderr);
+  if (argc < 6 || std::stoi(argv[4]) < 1 || std::stoi(argv[3]) < 2 * std::stoi(argv[4])) {
+    std::fputs(
+        "Usage: generate FILE SWITCHES THREADS CORES SECONDS [BIRTHS], with two threads a core at least\n",
+        stderr);
     return 2;
   }
-  const Result<> done =
-      generate(open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0600), std::stoll(argv[2]), std::stoi(argv[3]),
-               static_cast<CpuId>(std::stoi(argv[4])), std::stoll(argv[5]) * kSecond);
+  const Result<> done = generate(open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0600), std::stoll(argv[2]),
+                                 std::stoi(argv[3]), static_cast<CpuId>(std::stoi(argv[4])),
+                                 std::stoll(argv[5]) * kSecond, argc > 6 ? std::stoll(argv[6]) : 0);
   if (!done) std::fprintf(stderr, "%s\n", done.error().message.c_str());
   return done ? 0 : 1;
 }

@@ -9,17 +9,21 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import capture, importing, library, markers, profiling, reading, screen, viewer, watching
+from . import capture, importing, library, markers, profiling, reading, scale, screen, viewer, watching
 from .recorders import BenchmarkError, run
 
 BENCHMARKS = {
     "ping-pong": capture.ping_pong,
     "messaging": capture.messaging,
+    "start": capture.start,
+    "guest": capture.in_guest,
     "sampling": capture.sampling,
     "markers": markers.cost,
     "summary": reading.size_and_speed,
     "memory": reading.memory,
     "analysis": reading.analysis,
+    "commands": scale.commands,
+    "growth": scale.growth,
     "import": importing.beside_perf,
     "import-text": importing.text,
     "processes": profiling.processes,

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable
 
-from .recorders import SCHEDWHY, WORKLOAD, Perf, Recorder, Schedwhy, run
+from .recorders import BUILD, SCHEDWHY, WORKLOAD, Perf, Recorder, Runqlat, Schedwhy, run
 from .tables import print_table, quantile
 
 MESSAGING = ["perf", "bench", "sched", "messaging"]
@@ -23,8 +23,9 @@ class Samples:
     lost: int = 0
 
 
-def take_turns(command: list[str], rounds: int, parse: Callable[[str], list[float]]) -> dict[str, Samples]:
-    recorders = [Recorder(), Perf(), *(Schedwhy(source) for source in ("bpf", "ftrace", "perf"))]
+def take_turns(command: list[str], rounds: int, parse: Callable[[str], list[float]],
+               *others: Recorder) -> dict[str, Samples]:
+    recorders = [Recorder(), Perf(), *(Schedwhy(source) for source in ("bpf", "ftrace", "perf")), *others]
     results = {recorder.name: Samples() for recorder in recorders}
     for _ in range(rounds):
         for recorder in recorders:
@@ -46,14 +47,19 @@ def parse_laps(output: str) -> list[float]:
 
 
 def ping_pong(rounds: int) -> None:
-    results = take_turns([WORKLOAD, "timed-ping-pong", str(ROUNDS_OF_PING_PONG)], rounds, parse_laps)
+    results = take_turns([WORKLOAD, "timed-ping-pong", str(ROUNDS_OF_PING_PONG)], rounds, parse_laps,
+                         Runqlat())
+    _print_costs("Ping-pong on one core", results)
+
+
+def _print_costs(title: str, results: dict[str, Samples]) -> None:
     cost = {name: quantile(samples.times, 0.1) for name, samples in results.items()}
     base = cost.pop(Recorder.name)
     rows = [["Recorder", "Added to a switch", "Of perf's", "Lost"]]
     for name, time in cost.items():
         share = (time - base) / (cost[Perf.name] - base)
         rows.append([name, f"{time - base:,.0f} ns", f"{share:.2f}", str(results[name].lost)])
-    print_table(f"Ping-pong on one core: {base:,.0f} ns a switch untraced.", rows)
+    print_table(f"{title}: {base:,.0f} ns a switch untraced.", rows)
 
 
 def messaging(rounds: int) -> None:
@@ -72,6 +78,37 @@ def messaging(rounds: int) -> None:
         rows.append([name, f"{1 - base / quantile(samples.times, 0.25):.1%}", f"{added(samples):,.0f} ns",
                      f"{added(samples) / added(results[Perf.name]):.2f}", str(samples.lost)])
     print_table(f"perf bench sched messaging on all cores, recorder included: {base:.3f} s untraced.", rows)
+
+
+def in_guest(rounds: int) -> None:
+    """trace-cmd uses the machine's main trace buffer, so it gets a machine of its own."""
+    events = "-e sched_switch -e sched_waking -e sched_wakeup_new -e sched_migrate_task"
+    wrappers = {Recorder.name: "", Perf.name: "perf sched record -q -m 64M --",
+                "trace-cmd record": f"trace-cmd record -b 64000 {events}",
+                "schedwhy, bpf": "schedwhy record -q --source bpf --",
+                "schedwhy, ftrace": "schedwhy record -q --source ftrace --"}
+    script = "mount -t tracefs tracefs /sys/kernel/tracing\n" + max(rounds // 3, 1) * "".join(
+        f"{wrapper} /opt/schedwhy/tests/workload timed-ping-pong 10000 | grep '^[0-9.]* [0-9.]* [0-9]'\n"
+        for wrapper in wrappers.values())
+    lines = run([str(BUILD.parents[1] / "tools/vm-test"), "--guest", "amd64", "--no-build", "--run", script,
+                 "--add", "/usr/bin/perf", "--add", "/usr/bin/trace-cmd"]).out.splitlines()
+    laps = {name: quantile([float(lap) for line in lines[index::len(wrappers)] for lap in line.split()], 0.1)
+            for index, name in enumerate(wrappers)}
+    base = laps.pop(Recorder.name)
+    print_table(f"Ping-pong in an emulated guest: {base / 1e3:,.0f} µs a round untraced.",
+                [["Recorder", "Added to a round", "Of perf's"],
+                 *([name, f"{(lap - base) / 1e3:,.1f} µs", f"{(lap - base) / (laps[Perf.name] - base):.2f}"]
+                   for name, lap in laps.items())])
+
+
+def start(rounds: int) -> None:
+    commands = {Perf.name: ["perf", "sched", "record", "--", "true"]}
+    for source in ("auto", "ftrace", "perf"):
+        commands[f"schedwhy, {source}"] = [SCHEDWHY, "record", "--source", source, "--", "true"]
+    times = [[run(command).seconds for command in commands.values()] for _ in range(rounds)]
+    print_table("record -- true from start to exit, with our summary.",
+                [["Recorder", "Median"], *([name, f"{quantile(list(column), 0.5) * 1e3:,.0f} ms"]
+                                           for name, column in zip(commands, zip(*times)))])
 
 
 def sampling(_rounds: int) -> None:

@@ -49,11 +49,12 @@ def text(rounds: int) -> None:
             # Without our own notes, which would spare the reader its inferences.
             with subprocess.Popen(printer, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as printing, \
                     file.open("wb") as saved:
-                subprocess.run(["grep", "-av", "schedwhy_note"], stdin=printing.stdout, stdout=saved, check=True)
+                subprocess.run(["grep", "-av", "schedwhy_note"], stdin=printing.stdout, stdout=saved,
+                               check=True)
             command = [SCHEDWHY, "summary", str(file)]
             megabytes = file.stat().st_size / 1e6
-            rows.append([name, f"{megabytes:,.0f} MB", f"{megabytes / _median_seconds([command], rounds)[0]:.0f}",
-                         f"{peak_megabytes(command):.0f} MB"])
+            speed = megabytes / _median_seconds([command], rounds)[0]
+            rows.append([name, f"{megabytes:,.0f} MB", f"{speed:.0f}", f"{peak_megabytes(command):.0f} MB"])
             file.unlink()
         perf.discard()
     print_table("summary on the text of a ping-pong, from start to exit.", rows)

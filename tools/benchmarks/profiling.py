@@ -45,7 +45,8 @@ def processes(rounds: int) -> None:
 
 
 def stacks(rounds: int) -> None:
-    Path("unit.cpp").write_text("#include <regex>\nbool f(char* s) { return regex_match(s, std::regex(s)); }\n")
+    Path("unit.cpp").write_text(
+        "#include <regex>\nbool f(char* s) { return regex_match(s, std::regex(s)); }\n")
     workloads = {
         "two functions": [str(BUILD / "tests/profiled"), "split", "5"],
         "a compiler": ["g++", "-O2", "-c", "unit.cpp"],
@@ -61,6 +62,7 @@ def stacks(rounds: int) -> None:
             figures.append((file.stat().st_size, quantile([report.seconds for report in reports], 0.5)))
             (perf_size, perf_seconds), (size, seconds) = figures[0], figures[-1]
             rows.append([name, Path(tool).name, samples[1] if samples else "?", f"{size / 1e3:,.0f} kB",
-                         f"{perf_size / size:.0f}", f"{seconds * 1e3:,.0f} ms", f"{perf_seconds / seconds:.1f}"])
+                         f"{perf_size / size:.0f}", f"{seconds * 1e3:,.0f} ms",
+                         f"{perf_seconds / seconds:.1f}"])
             file.unlink()
     print_table("record -g beside perf record --call-graph dwarf, both at 999 Hz.", rows)

@@ -82,6 +82,18 @@ class Perf(Recorder):
         return ["perf", "sched", "-i", str(self.file), "latency"]
 
 
+class Runqlat(Recorder):
+    """bpftrace's histogram of queue latency, which keeps no events."""
+
+    name = "bpftrace runqlat"
+
+    def wrap(self, command: list[str]) -> list[str]:
+        # The script's only header is the kernel's, for a constant that is 0.
+        lines = Path("/usr/sbin/runqlat.bt").read_text().replace("TASK_RUNNING", "0").splitlines()
+        Path("runqlat.bt").write_text("\n".join(line for line in lines if not line.startswith("#")))
+        return ["sh", "-c", 'bpftrace -o histogram -c "$*" runqlat.bt', "sh", *command]
+
+
 class Schedwhy(Recorder):
     file = Path("trace.schedwhy")
 

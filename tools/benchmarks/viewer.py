@@ -4,18 +4,20 @@ import json
 from pathlib import Path
 
 from .recorders import BUILD, run
+from .scale import generate
 from .tables import print_table, quantile
 
 
 def speed(_rounds: int) -> None:
-    rows = [["Switches", "Threads", "Cores", "First picture", "Findings", "Zoom, p50", "p95", "A frame of scrolling, p95",
-             "Server's memory"]]
+    rows = [["Switches", "Threads", "Cores", "First picture", "Findings", "Zoom, p50", "p95",
+             "A frame of scrolling, p95", "Server's memory"]]
     for switches, threads, cores, seconds in [(10**7, 8, 4, 60), (10**7, 400, 8, 60), (10**7, 5000, 16, 60),
                                               (10**8, 400, 8, 3600)]:
-        run([str(BUILD / "tests/generate"), "generated", *map(str, (switches, threads, cores, seconds))])
-        taken = json.loads(run(["node", str(BUILD.parents[1] / "tests/browser/measure.mjs"), "generated"]).out)
-        times = [taken["firstPicture"], taken["findings"], quantile(taken["zooms"], 0.5), quantile(taken["zooms"], 0.95),
-                 quantile(taken["frames"], 0.95)]
+        generate(switches, threads, cores, seconds)
+        script = BUILD.parents[1] / "tests/browser/measure.mjs"
+        taken = json.loads(run(["node", str(script), "generated"]).out)
+        times = [taken["firstPicture"], taken["findings"], quantile(taken["zooms"], 0.5),
+                 quantile(taken["zooms"], 0.95), quantile(taken["frames"], 0.95)]
         rows.append([f"{switches:,}", f"{threads:,}", str(cores), *(f"{time:,.0f} ms" for time in times),
                      f"{taken['peak'] / 1e6:.0f} MB"])
         Path("generated").unlink()
