@@ -153,13 +153,16 @@ Result<> LaneIndex::read_exactly(const LaneQuery& query, Nanos grain, LaneAnswer
                                             : TimeRange{exact.front().start, exact.back().end};
     fill({query.range.start, covered.start});
     cells.insert(cells.end(), exact.begin(), exact.end());
-    fill({covered.end, query.range.end});
-    // That one was too short to have a cell of its own, so the events will have told its state.
-    if (cells.empty() || !cells.back().is_mixed() || cells.back().start < covered.end ||
-        cells.back().length() <= grain)
+    const TimeRange rest{covered.end, query.range.end};
+    const std::span<const Cell> known =
+        rest.length() > 0 ? cells_in(cells_of(lane, 0), rest) : std::span<const Cell>();
+    if (known.empty() || !known.front().is_mixed()) {
+      fill(rest);
       continue;
-    const Nanos end = cells.back().end;
-    cells.pop_back();
+    }
+
+    // The last interval was too short to have a cell of its own, so the events will have told its state.
+    const Nanos end = known.back().end;
     painter.lanes[lane].clear();
     if (lane >= trace.threads.size()) {
       const auto cpu = static_cast<CpuId>(lane - trace.threads.size());

@@ -162,6 +162,7 @@ for (const [way, show] of Object.entries(WAYS)) {
     const [{ jobs }] = JSON.parse(schedwhy("jobs", STACKS, "--format", "json")).threads;
     await page.keyboard.press("2");
     const chart = page.locator(".chart canvas").first();
+    await chart.waitFor();
     const { width } = await chart.boundingBox();
     await chart.click({ position: { x: 62 + (9.5 * (width - 74)) / jobs.length, y: 100 } });
     await page
@@ -257,7 +258,10 @@ test("a live capture is followed, and held", { skip: process.getuid() !== 0 && "
     const page = await open(t, server.address);
     const facts = () => page.locator(".facts").textContent();
     const changes = async () =>
-      page.waitForFunction((old) => document.querySelector(".facts").textContent !== old, await facts());
+      page
+        .locator(".facts")
+        .filter({ hasNotText: await facts() })
+        .waitFor();
     await changes();
     await page.locator("tbody").getByText("hog-b").waitFor();
     await page.locator(".finding[role]").first().dispatchEvent("click");
