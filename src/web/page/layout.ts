@@ -118,7 +118,7 @@ export function buildPage(app: App, notice: string, liveButton: HTMLElement): vo
     "aria-label": "Search threads and functions",
   });
   const help = makeHelp();
-  const arrowHint = make("span", { class: "dim" }, "(zoom in for arrows)");
+  const arrowHint = make("span", { class: "dim" }, "(zoom in)");
   const timeline = new Timeline(app, arrowHint);
   const problem = make("p", { class: "problem", role: "alert" });
   app.watch(
