@@ -5,10 +5,17 @@
 namespace schedwhy {
 namespace {
 
+// By small keys, since a row is large and its totals lie elsewhere.
 void sort_by_demand(std::vector<SummaryRow>& rows) {
-  std::ranges::stable_sort(rows, std::greater(), [](const SummaryRow& row) {
-    return row.totals->in(State::running) + row.totals->in(State::queued);
-  });
+  std::vector<std::pair<Nanos, std::size_t>> order;
+  order.reserve(rows.size());
+  for (const SummaryRow& row : rows)
+    order.emplace_back(-row.totals->in(State::running)-row.totals->in(State::queued), order.size());
+  std::ranges::sort(order);
+  std::vector<SummaryRow> sorted;
+  sorted.reserve(rows.size());
+  for (const auto& [demand, place] : order) sorted.push_back(std::move(rows[place]));
+  rows = std::move(sorted);
 }
 
 // Snapshots lie just outside the trace, and a thread runs a little after its exit is reported.

@@ -88,7 +88,8 @@ Result<Reading> ReadOptions::open(Needs needs) const {
   const TraceInfo& info = trace.outline().info;
   if (needs <= Needs::totals && info.imported && !info.sees.switches) {
     return Error{path + " has samples and no scheduler events. For its stacks: " + suggest("report", path) +
-                 ". To record the scheduler: sudo perf sched record, or sudo schedwhy record -g."};
+                 ", or export --to-format svg --flame. To record the scheduler: sudo perf sched record, or "
+                 "sudo schedwhy record -g."};
   }
   if (info.sees.lacks_cores && (needs == Needs::scheduling || needs == Needs::events || !cpus.empty())) {
     return Error{

@@ -21,7 +21,7 @@ class Slicer : public Observer {
 
   void on_event(const Event& event, const Batch& batch) {
     // Just outside a whole trace lie the snapshots with the kernel's counters.
-    if (event.time < window_.start && window_.start > trace_.range.start) return;
+    if (event.time < window_.start && window_.start > trace_.range.start) return remember_stack(event);
     reach(event.time);
     if (!believed_) pass(event, batch);
   }
@@ -83,6 +83,13 @@ class Slicer : public Observer {
     return note;
   }
 
+  // A wait that is under way when the slice begins has its stack from before.
+  void remember_stack(const Event& event) {
+    if (event.kind == EventKind::sample && (event.detail & kLeavingCore) != 0)
+      left_with_[event.thread] = event;
+    if (event.kind == EventKind::context_switch && !left_with_.empty()) left_with_.erase(event.other);
+  }
+
   void set_the_scene(Nanos time) {
     for (ThreadId id = kFirstThread; id < tracker->threads.size(); ++id) {
       const ThreadState& thread = tracker->threads[id];
@@ -98,6 +105,10 @@ class Slicer : public Observer {
       if (thread.state > State::queued || selection_.has_cpu(thread.cpu))
         add({time, EventKind::snapshot, static_cast<std::uint8_t>(thread.state), thread.cpu, id, more},
             note_of(id, time));
+      if (auto stack = left_with_.extract(id); stack && thread.state != State::unknown) {
+        stack.mapped().time = time;
+        add(stack.mapped());
+      }
     }
     for (CpuId cpu = 0; cpu < tracker->cores.size(); ++cpu) {
       const CoreState& core = tracker->cores[cpu];
@@ -171,6 +182,7 @@ class Slicer : public Observer {
   const std::function<bool(const Batch&)>& take_;
   Batch batch_;
   std::vector<bool> introduced_;
+  std::unordered_map<ThreadId, Event> left_with_;
   std::optional<std::vector<bool>> believed_;  // by thread, once past the end: its state was known there
   bool begun_ = false;
   bool stopped_ = false;
@@ -195,8 +207,9 @@ TraceInfo info_of_slice(const Request& request) {
 Result<> read_slice(const Request& request, const std::function<bool(const Batch&)>& take) {
   const store::TraceFile& file = request.file;
   const TimeRange window = request.selection.window;
-  const ChunkSpan span = window.start == request.trace().range.start ? ChunkSpan{0, file.chunks().size()}
-                                                                     : chunks_from(file, window.start);
+  const ChunkSpan span = window.start == request.trace().range.start || request.trace().info.sampling.off_core
+                             ? ChunkSpan{0, file.chunks().size()}
+                             : chunks_from(file, window.start);
   Slicer slicer(request, take);
   Replay<Slicer> pass(file, slicer);
   slicer.tracker = &pass.tracker();

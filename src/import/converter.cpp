@@ -8,6 +8,18 @@ constexpr Tid kUnseenTid = EventBuilder::kUnseenTid;
 
 bool is_tid(Tid tid) { return tid != 0 && tid < EventBuilder::kTidLimit; }
 
+// No format says which threads are the kernel's. These are the usual ones. Their sleeps are idleness, and
+// must not pass for stalls.
+bool is_kernel_threads_name(std::string_view name) {
+  constexpr std::string_view kStarts[] = {"kworker/",  "ksoftirqd/", "migration/",  "rcu_",
+                                          "rcuc/",     "rcub/",      "rcuo",        "cpuhp/",
+                                          "watchdog/", "irq/",       "ktimers/",    "idle_inject/",
+                                          "kswapd",    "kcompactd",  "khugepaged",  "jbd2/",
+                                          "kthreadd",  "sugov:",     "usb-storage", "dmcrypt_write",
+                                          "mmcqd/",    "scsi_eh_"};
+  return std::ranges::any_of(kStarts, [name](std::string_view start) { return name.starts_with(start); });
+}
+
 }  // namespace
 
 Converter::Converter(ForeignTrace& trace, const Survey& survey)
@@ -24,6 +36,20 @@ void Converter::take(std::span<const ForeignEvent> events) {
     time_ = std::clamp(event.time, trace_.range.start - 1, trace_.range.end);
     take(event);
   }
+}
+
+void Converter::finish() {
+  if (!survey_.misses_cores) return;
+  threads_.each([&](Tid tid, const Thread& thread) {
+    if (thread.met && thread.place != Place::on_core && thread.place != Place::unknown) lose_sight_of(tid);
+  });
+}
+
+// Its wait cannot have been a single one if it is next heard of on another core than it was left on.
+inline void Converter::check_whereabouts(const Thread& thread, Tid tid, std::uint32_t cpu) {
+  if (survey_.misses_cores && thread.place != Place::on_core && thread.place != Place::unknown &&
+      thread.cpu != cpu)
+    lose_sight_of(tid);
 }
 
 void Converter::begin_cores(Nanos time) {
@@ -53,6 +79,7 @@ inline void Converter::take(const ForeignEvent& event) {
     case Kind::migrate:
       if (sees.migrations && !unborn_.contains(event.tid)) {
         Thread& thread = meet(event.tid, event.name, event.cpu, false);
+        check_whereabouts(thread, event.tid, event.other);
         builder_.migrate(time_, event.cpu, event.tid, event.other, event.arg);
         if (thread.place == Place::woken || thread.place == Place::preempted)
           join_queue(thread, event.tid, event.arg);
@@ -103,6 +130,7 @@ TaskReport Converter::report_of(Tid tid, CpuId cpu) {
   task.note.thread.tid = tid;
   task.note.thread.pid = thread.pid;
   task.note.thread.name = trace_.name(thread.name);
+  task.note.thread.kernel = is_kernel_threads_name(task.note.thread.name);
   return task;
 }
 
@@ -170,7 +198,7 @@ inline void Converter::switch_threads(const ForeignEvent& event, Tid prev, Switc
     Thread& thread = meet(prev, has_names ? event.name : 0, event.cpu, true);
     if (std::exchange(thread.will_wait_for_io, false) && reason == SwitchReason::block)
       reason = SwitchReason::iowait;
-    thread.last_ran_on = event.cpu;
+    thread.last_ran_on = thread.cpu = event.cpu;
     thread.place = reason == SwitchReason::preempted ? Place::preempted : Place::asleep;
     if (reason == SwitchReason::exit) thread = {.lived_before = true};
   } else {
@@ -230,7 +258,9 @@ inline void Converter::on_wake(const ForeignEvent& event) {
     builder_.wake_new(time_, event.cpu, event.tid, cpu, waker.kind == WakerKind::task ? waker.id : 0);
   } else if (event.kind == Kind::waking || !survey_.has_waking) {
     // Only a thread that has run can be woken again.
-    if (thread.place == Place::woken) lose_sight_of(event.tid);
+    if (thread.place == Place::woken || (survey_.misses_cores && thread.place == Place::preempted))
+      lose_sight_of(event.tid);
+    if (event.kind == Kind::waking) check_whereabouts(thread, event.tid, cpu);
     builder_.waking(time_, event.cpu, event.tid, cpu, waker);
     last_wake_ = time_;
   }

@@ -12,6 +12,7 @@ class Converter {
   Converter(ForeignTrace& trace, const Survey& survey);
 
   void take(std::span<const ForeignEvent> events);
+  void finish();
   Batch& batch() { return builder_.batch(); }
   // Whether an event that is still to come may have to go before the batch's last.
   bool is_unsettled() const { return trace_.info.sees.iowait && time_ - last_wake_ < 20 * kMicrosecond; }
@@ -50,6 +51,7 @@ class Converter {
   void on_text(const ForeignEvent& event);
   void on_loss(const ForeignEvent& event);
   void join_queue(Thread& thread, Tid tid, CpuId cpu);
+  void check_whereabouts(const Thread& thread, Tid tid, std::uint32_t cpu);
   void lose_sight_of(Tid tid);
   Waker waker_of(const ForeignEvent& event);
   Thread& meet(Tid tid, NameId name, CpuId cpu, bool is_current);

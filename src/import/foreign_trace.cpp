@@ -70,6 +70,7 @@ void ForeignTrace::context_switch(const Spot& spot, const Task& prev, std::uint3
   const bool knows_prev = prev.tid != Spot::kUnknownTid;
   if (!possible((prev.tid < kTidLimit || !knows_prev) && next.tid < kTidLimit) || !accept(spot)) return;
   note_scheduling(spot);
+  backward_switches += spot.time < cores[spot.cpu].last ? 1 : 0;
   ForeignEvent& event = add(Kind::context_switch, spot, prev);
   event.other = next.tid;
   event.arg = state_code;
@@ -111,6 +112,7 @@ void ForeignTrace::wake(Kind kind, const Spot& spot, const Task& task, std::uint
   set_cpu_count(cpu + 1);
   note_scheduling(spot);
   add(kind, spot, task).arg = cpu;
+  cores[cpu].first_sent_to = std::min(cores[cpu].first_sent_to, spot.time);
   wakes_without_context += spot.context == Context::unknown ? 1 : 0;
   Nanos& last = threads[task.tid].last_woken;
   if (kind != Kind::wake_new) last = std::max(last, spot.time);
@@ -121,6 +123,7 @@ void ForeignTrace::migrate(const Spot& spot, const Task& task, std::uint32_t fro
     return;
   set_cpu_count(std::max(from, to) + 1);
   ForeignEvent& event = add(Kind::migrate, spot, task);
+  cores[to].first_sent_to = std::min(cores[to].first_sent_to, spot.time);
   event.other = from;
   event.arg = to;
 }

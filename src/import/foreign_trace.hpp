@@ -43,8 +43,9 @@ class ForeignTrace {
   };
   struct Core {
     Nanos first = kEndOfTime;
-    Nanos first_switch = kEndOfTime;  // or wake-up
-    Nanos last = 0;                   // in the buffer being read
+    Nanos first_switch = kEndOfTime;   // or wake-up
+    Nanos last = 0;                    // in the buffer being read
+    Nanos first_sent_to = kEndOfTime;  // by a wake-up or a migration
     std::int64_t into_idle = 0;
     std::int64_t out_of_idle = 0;
     bool losing = false;
@@ -122,6 +123,7 @@ class ForeignTrace {
   TimeRange range = {kEndOfTime, 0};
   std::int64_t impossible = 0;
   std::int64_t wakes_without_context = 0;
+  std::int64_t backward_switches = 0;  // earlier than an event before them on their core
   std::string first_note;
   Nanos first_note_time = 0;
 

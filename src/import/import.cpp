@@ -38,6 +38,7 @@ Result<> write_events(ForeignTrace& trace, Source& source, int fd, const OnProgr
     const auto done = static_cast<double>(trace.range.clamp(batch.watermark) - trace.range.start);
     on_progress(kShareOfReading + (1 - kShareOfReading) * done / static_cast<double>(trace.range.length()));
   }
+  if constexpr (requires { source.finish(); }) source.finish();
   TRY(writer.add(batch));
   return writer.close(trace.complete);
 }
@@ -86,9 +87,10 @@ Result<store::TraceFile> open_any_trace(const std::string& path, const OnProgres
       return store::TraceFile::open(TRY(convert(input, reader, on_progress)), input.name());
   }
   if (input.is_folder() || input.head().size() < 16) return store::open_trace(input);
-  return Error{input.name() +
-               " is not a schedwhy trace, nor one of the others that it reads: perf.data, trace.dat, Perfetto's, "
-               "CTF, and the text of ftrace and perf script."};
+  return Error{
+      input.name() +
+      " is not a schedwhy trace, nor one of the others that it reads: perf.data, trace.dat, Perfetto's, "
+      "CTF, and the text of ftrace and perf script."};
 }
 
 }  // namespace schedwhy::imports

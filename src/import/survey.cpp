@@ -52,6 +52,21 @@ void lose_overwritten_starts(ForeignTrace& trace) {
   }
 }
 
+// A core with no events may simply have been idle, but not once a thread was sent to it.
+bool find_missing_cores(ForeignTrace& trace) {
+  CpuSet missing;
+  for (std::size_t cpu = 0; cpu < trace.cores.size(); ++cpu) {
+    const ForeignTrace::Core& core = trace.cores[cpu];
+    if (core.first == kEndOfTime && core.first_sent_to < trace.range.end - 10 * kMillisecond)
+      missing.add(static_cast<CpuId>(cpu));
+  }
+  if (missing.empty()) return false;
+  trace.warn("the file has no events of the cores " + missing.to_string() +
+             ", though threads went there. A wait that is not seen to end is unknown, and others may hide a "
+             "run there. Record all cores.");
+  return true;
+}
+
 void describe_cores(ForeignTrace& trace) {
   TraceInfo& info = trace.info;
   info.cpu_slots = std::max<std::uint32_t>(trace.cores.size(), 1);
@@ -89,6 +104,7 @@ Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
   sees.guesses_wakers =
       sees.wakeups && (!found.has_waking || (trace.wakes_without_context > 0 && !sees.interrupts));
   sees.lacks_cores = sees.lacks_cores && sees.switches;
+  found.misses_cores = whole_system && find_missing_cores(trace);
   if (found.by_tracepoints) judge_states(trace);
   if (found.by_records && !trace.has_preempted_record &&
       version_of_release(info.kernel) < KernelVersion{4, 17}) {

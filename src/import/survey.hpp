@@ -10,6 +10,7 @@ struct Survey {
   bool by_records = false;
   bool has_waking = false;
   bool sees_arrivals = true;  // false where only the switches off a core were recorded
+  bool misses_cores = false;  // threads went to cores of which the file has nothing
 };
 
 // Completes the trace's info from what its events turned out to be. A file of no use is an error.

@@ -24,7 +24,7 @@ class Excerpt : public History {
 
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
     History::on_interval(id, was, end, cause);
-    if (end <= hull_.start) return;
+    if (end <= hull_.start || std::ranges::count(open_, id, &Suspect::thread) == 0) return;
     std::erase_if(open_, [&](const Suspect& stretch) {
       needs_samples_ |= stretch.thread == id && was.state != State::queued && is_long(was.since, end);
       return stretch.thread == id && end >= stretch.range.end;
@@ -82,12 +82,14 @@ Nanos overlap(TimeRange a, TimeRange b) { return a.clip(b.start, b.end).length()
 
 // A slow job stands for the waits inside it. Where its boundaries are only inferred, a wait that explains it
 // stands for the job instead.
-void add_slow_jobs(const LoopReport& report, std::vector<Pick>& picks) {
+// `by_chance`: no one asked about this thread, which may well sleep whenever it has nothing to do.
+void add_slow_jobs(const LoopReport& report, bool by_chance, std::vector<Pick>& picks) {
   const Nanos usual = report.typical ? report.typical->response() : 0;
   for (const NumberedJob& slow : report.worst) {
     const Nanos excess = slow.job.response() - usual;
     const bool inferred = report.loop.boundaries == Boundaries::inferred;
     const bool missed = slow.job.missed() == true && (!inferred || excess >= kNotableStall);
+    if (inferred && by_chance && 2 * slow.job.times.in(State::queued) < excess) continue;
     if (!missed && (excess < kNotableStall || excess < usual / 2)) continue;
     const auto inside = [&](const Pick& pick) {
       return pick.suspect.thread == report.loop.thread && !pick.job &&
@@ -172,7 +174,8 @@ Result<Explanation> explain_worst(const store::TraceFile& file, const Selection&
   for (const Suspect& suspect : finder.finish()) picks.push_back({suspect});
   const std::vector<LoopReport> reports = TRY(loops.get());
   for (const LoopReport& report : reports) {
-    if (selection.cpus.empty()) add_slow_jobs(report, picks);  // a job is not tied to a core
+    const bool by_chance = !query.named && !file.outline().threads[report.loop.thread].target;
+    if (selection.cpus.empty()) add_slow_jobs(report, by_chance, picks);  // a job is not tied to a core
   }
   return explain_best(file, std::move(picks), query.most);
 }

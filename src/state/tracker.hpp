@@ -205,7 +205,7 @@ class Tracker : public Ledger<Observer> {
         if (cores[event.cpu].holder == kUnswitched) hand_over(event.cpu, kUnswitched, event.time);
         return;
       case EventKind::out_of_sight:
-        if (thread.state != State::queued) return;
+        if (thread.state != State::queued && !thread.asleep()) return;
         doubt(event.thread, event.time, Detail::gap);
         return observer.on_gap(event);
       case EventKind::offline:

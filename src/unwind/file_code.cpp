@@ -96,9 +96,10 @@ class FileCode final : public Code {
     const auto oddness = [](const FunctionSymbol& symbol) {
       return std::tuple(symbol.old_version, symbol.name.find_first_not_of('_'), symbol.name.size());
     };
-    const auto aliases =
-        std::ranges::equal_range(symbols_->functions(), best->address, {}, &FunctionSymbol::address);
-    return FunctionName::of(std::ranges::min_element(aliases, {}, oddness)->name).qualified;
+    const auto& all = symbols_->functions();
+    const auto first = std::ranges::lower_bound(all, best->address, {}, &FunctionSymbol::address);
+    const auto end = std::ranges::upper_bound(all, best->address, {}, &FunctionSymbol::address);
+    return FunctionName::of(std::ranges::min_element(first, end, {}, oddness)->name).qualified;
   }
 
   bool is_in_plt(std::uint64_t address) const {

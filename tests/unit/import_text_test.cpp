@@ -191,6 +191,40 @@ TEST_F(ImportText, AThreadSentToACoreThatIsNotRecordedIsNotQueuedForEver) {
     EXPECT_LT(app_in(text)["queued_ns"], ms(1)) << text;
 }
 
+TEST_F(ImportText, AnyWaitMayHaveEndedOnACoreThatIsNotRecorded) {
+  for (const char* state : {"R+", "S", "D"}) {
+    const std::string text =
+        switched(0, 0, "R", 10) + switched(1, 10, state, 20) + woken(2, 30, 20, "waking", 1);
+    const std::string end = switched(100, 20, "S", 0);
+    for (const std::string& rest : {end, woken(99, 10, 20, "waking", 1) + end}) {
+      const Json summary = summary_of(text + rest);
+      EXPECT_THAT(summary["trace"]["warnings"].dump(), HasSubstr("no events of the cores 1"));
+      EXPECT_GE(only(summary["threads"], "tid", 10)["unknown_ns"], ms(98)) << state;
+    }
+  }
+}
+
+TEST_F(ImportText, RefusesTimesThatRunBackwards) {
+  write_file("foreign", story() + story());
+  EXPECT_THAT(schedwhy({"summary", "foreign"}).err, HasSubstr("run backwards"));
+}
+
+TEST_F(ImportText, ABystandersIdleSleepIsNoStall) {
+  for (const char* sleeper : {"app", "migration/0"}) {
+    std::string text;
+    for (int round = 0; round < 60; ++round) {
+      const double start = round * 10 + (round > 40 ? 2000 : 0);
+      text += woken(start, 10, 0) + switched(start + 0.1, 0, "R", 10) + switched(start + 0.2, 10, "S", 0);
+    }
+    text += woken(2700, 20, 0) + switched(2700.1, 0, "R", 30) + switched(2720, 30, "S", 20) +
+            woken(2721, 10, 20) + switched(2721.1, 20, "S", 10);
+    write_file("foreign", replaced(text, "=app", std::string("=") + sleeper));
+    const std::string answer = schedwhy({"explain", "foreign"}).out;
+    EXPECT_THAT(answer, testing::StartsWith("hog "));
+    EXPECT_THAT(answer, testing::Not(HasSubstr("missed")));
+  }
+}
+
 TEST_F(ImportText, LostEventsAreCountedAndLeaveAHole) {
   const std::string text =
       replaced(story(), woken(13, 10, 20), "CPU:0 [LOST 7 EVENTS]\n" + woken(13, 10, 20));

@@ -91,6 +91,24 @@ TEST_F(Report, WallTimeAddsUpToTheLifetimes) {
   EXPECT_EQ(row("[not sampled]", {"--wall", "--from", "20ms", "--thread", "audio"})["self"], ms(30));
 }
 
+TEST_F(Report, WallTimeKeepsWhatIsUnknown) {
+  tell(R"(
+    has 10 render running 0
+    1 0 switch 10 slept 0
+    5 0 switch 0 preempted 10
+    9 end)",
+       options_);
+  EXPECT_EQ(json_of({"report", "--wall"})["profile"]["total"], ms(9));
+  EXPECT_EQ(row("[unknown]", {"--wall"})["self"], ms(4));
+}
+
+TEST_F(Report, ASliceKeepsTheStackOfAWaitThatIsUnderWay) {
+  const std::string window = folded({"--off-cpu", "--from", "20ms"});
+  ASSERT_EQ(schedwhy({"export", "--to-format", "schedwhy", "--from", "20ms", "-o", "trace.schedwhy"}).status,
+            0);
+  EXPECT_EQ(folded({"--off-cpu"}), window);
+}
+
 TEST_F(Report, AWaitWhoseStackWasLostHasNoOlderOne) {
   tell(R"(
     has 10 render running 0

@@ -160,6 +160,9 @@ bool holds(const Cause& cause, ConditionKind kind) {
 std::string advise_on_taken_core(const TraceOutline& trace, const Cause& cause, const ThreadInfo& held) {
   const std::string name = display_name(held);
   if (!cause.by) return "Record with sudo, to see who took the core.";
+  if (trace.threads[*cause.by].recorder)
+    return "The recording itself caused this one. Give the recorder another core (taskset), or with -g lower "
+           "-F.";
   const std::string rival = display_name(trace.threads[*cause.by]);
   if (holds(cause, ConditionKind::inversion))
     return fmt::format(

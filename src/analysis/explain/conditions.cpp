@@ -16,8 +16,16 @@ namespace {
 
 class Waits {
  public:
-  explicit Waits(std::span<const History::Queue> waits) : waits_(waits), before_{0} {
-    for (const History::Queue& wait : waits) before_.push_back(before_.back() + wait.range.length());
+  explicit Waits(std::span<const History::Queue> waits) : before_{0} {
+    // One wait comes in as many pieces as the core had holders.
+    for (const History::Queue& wait : waits) {
+      if (!waits_.empty() && waits_.back().range.end == wait.range.start) {
+        waits_.back().range.end = wait.range.end;
+      } else {
+        waits_.push_back(wait);
+      }
+    }
+    for (const History::Queue& wait : waits_) before_.push_back(before_.back() + wait.range.length());
   }
 
   TimeRange hull() const { return {waits_.front().range.start, waits_.back().range.end}; }
@@ -32,7 +40,7 @@ class Waits {
            (open == waits_.end() ? 0 : open->range.clamp(time) - open->range.start);
   }
 
-  std::span<const History::Queue> waits_;
+  std::vector<History::Queue> waits_;
   std::vector<Nanos> before_;
 };
 
@@ -135,7 +143,8 @@ std::vector<Condition> conditions_of_waits(const History& history, ThreadId wait
 
 std::optional<Condition> find_inversion(const TraceOutline& trace, ThreadId stalled,
                                         Priority stalled_priority, const Cause& cause) {
-  if (cause.kind != CauseKind::core_taken || !cause.by || cause.via.empty() || cause.via_cut)
+  if (cause.kind != CauseKind::core_taken || !cause.by || cause.via.empty() || cause.via_cut ||
+      trace.threads[stalled].kernel)
     return std::nullopt;
   for (const Priority priority : {stalled_priority, cause.priority, cause.by_priority}) {
     if (priority.level == Priority::kUnknown) return std::nullopt;

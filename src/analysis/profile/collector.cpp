@@ -32,7 +32,8 @@ std::optional<Doing> wait_of(const ThreadState& thread) {
 
 std::string_view frame_name_of(Doing doing) {
   constexpr std::array kNames{"",           "[not sampled]", "[queued: preempted]", "[queued: woken]",
-                              "[sleeping]", "[blocked]",     "[stopped]",           "[off core]"};
+                              "[sleeping]", "[blocked]",     "[stopped]",           "[off core]",
+                              "[unknown]"};
   return kNames[static_cast<std::size_t>(doing)];
 }
 
@@ -96,6 +97,7 @@ void ProfileCollector::on_interval(ThreadId id, const ThreadState& was, Nanos en
     if (time == 0 || (!cpus_.empty() && !cpus_.contains(was.cpu))) continue;
     if (wait) part.waits.emplace_back(*wait, part.range.clip(was.since, end));
     if (was.state == State::running) part.running += time;
+    if (was.state == State::unknown && !wait) part.unknown += time;
   }
   const bool comes_on = cause != nullptr && cause->kind == EventKind::context_switch && cause->other == id;
   if (was.state != State::running && (comes_on || cause == nullptr || !wait)) end_wait(id);
@@ -168,7 +170,10 @@ Profile ProfileCollector::profile(std::size_t number, ProfileKind kind) const {
     std::ranges::sort(std::span(profile.entries).subspan(first), {}, [](const Profile::Entry& entry) {
       return key_of(entry.stack, entry.name, entry.doing);
     });
-    if (kind == ProfileKind::wall) add_running_time(profile, first, parts_[place], scope.thread);
+    if (kind != ProfileKind::wall) continue;
+    add_running_time(profile, first, parts_[place], scope.thread);
+    if (const Nanos unknown = parts_[place].unknown; unknown > 0)
+      profile.entries.push_back({scope.thread, kNoStack, Doing::unknown, unknown, 0});
   }
   for (const Profile::Entry& entry : profile.entries) {
     profile.total += entry.weight;

@@ -53,6 +53,7 @@ class ProfileCollector : public Observer {
   struct Part {
     TimeRange range;
     Nanos running = 0;
+    Nanos unknown = 0;
     std::unordered_map<std::uint64_t, Sum> sums = {};     // by stack, name and Doing
     std::vector<std::pair<Doing, TimeRange>> waits = {};  // since it left its core
   };

@@ -60,7 +60,7 @@ void Functions::append_calls(StackId stack, Doing doing, std::vector<Call>& call
     calls.insert(calls.end(), here.begin(), here.end());
   }
   std::reverse(calls.begin() + first, calls.end());
-  if (stack == kNoStack && doing != Doing::unsampled) own_frame("[no stack]");
+  if (stack == kNoStack && doing != Doing::unsampled && doing != Doing::unknown) own_frame("[no stack]");
   if (doing == Doing::on_core) return;
   calls.erase(std::find_if(calls.begin() + first, calls.end(),
                            [&](Call call) { return is_the_switch_itself(functions_[call.function]); }),

@@ -16,7 +16,8 @@ enum class Doing : std::uint8_t {
   sleeping,
   blocked,
   stopped,
-  off_core
+  off_core,
+  unknown
 };
 // "[sleeping]". Empty for `on_core`.
 std::string_view frame_name_of(Doing doing);

@@ -50,9 +50,19 @@ class TextTrace {
     trace_.how_to_record = by_perf_ ? "sudo perf sched record" : "sudo trace-cmd record -e sched -e task";
     if (in_ticks_ > understood_) return clock_named("counter", file_name).error();
     if (understood_ == 0 && !has_remarks_) {
+      return Error{
+          file_name +
+          " is not a schedwhy trace, and none of its lines is an event of ftrace or of perf script. Make one "
+          "with: schedwhy record -- COMMAND"};
+    }
+    if (coreless_ > 0 && trace_.range.end == 0)
       return Error{file_name +
-                   " is not a schedwhy trace, and none of its lines is an event of ftrace or of perf script. Make one "
-                   "with: schedwhy record -- COMMAND"};
+                   " does not say on which core each event was. Print it with: perf script -F +cpu"};
+    if (10 * trace_.backward_switches > trace_.count(ForeignEvent::Kind::context_switch)) {
+      return Error{
+          file_name +
+          " has times that run backwards, as after perf script --deltatime or when two traces are joined. "
+          "Print one trace, with its own times."};
     }
     if (coreless_ > 0)
       trace_.warn("left out the events that have no core. Print it with: perf script -F +cpu");
