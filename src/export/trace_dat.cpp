@@ -91,7 +91,8 @@ std::string record_of(const KernelEvent& event) {
       put(record, std::get<std::int64_t>(event.values[at]));
     } else if (size == 16) {
       // Readers print a name as it is.
-      for (const char letter : *text) record += std::iscntrl(static_cast<unsigned char>(letter)) != 0 ? '?' : letter;
+      for (const char letter : *text)
+        record += std::iscntrl(static_cast<unsigned char>(letter)) != 0 ? '?' : letter;
     } else {
       put(record, static_cast<std::uint32_t>((text->size() + 1) << 16 | (fixed + texts.size())));
       put_text(texts, *text);

@@ -10,8 +10,9 @@ void LiveShelf::offer(Descriptor trace, bool is_last) {
 
 Result<std::shared_ptr<const Model>> LiveShelf::open(Descriptor trace) const {
   struct Owned {
+    explicit Owned(store::TraceFile opened) : file(std::move(opened)) {}
     store::TraceFile file;
-    std::optional<Model> model = {};
+    std::optional<Model> model;
   };
   const auto owned = std::make_shared<Owned>(TRY(store::TraceFile::open(std::move(trace), "The capture")));
   if (owned->file.outline().range.length() == 0) return Error{""};

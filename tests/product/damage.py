@@ -51,8 +51,8 @@ def main():
         for seed in range(ROUNDS):
             Path(place).write_bytes(damaged(whole, random.Random(f"{name} {seed}")))
             command = COMMANDS[seed % len(COMMANDS)]
-            done = subprocess.run(["timeout", "-s", "KILL", "10", SCHEDWHY, *command.split(), Path(place).parts[0]],
-                                  stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+            words = ["timeout", "-s", "KILL", "10", SCHEDWHY, *command.split(), Path(place).parts[0]]
+            done = subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
             if done.returncode not in (0, 1) or (done.returncode == 1 and not done.stderr):
                 failures.append(f"{name}, seed {seed}, {command}: {done.returncode} {done.stderr[-300:]}")
         Path(place).write_bytes(whole)

@@ -66,7 +66,8 @@ def main():
     shutil.copy(AT_ONCE / "trace.dat", "trace.dat")
     environment = {"PATH": f"{Path.cwd()}/bin:{BUILD}:{os.environ['PATH']}"}
     assert failure_of("schedwhy record -g -o first -- ./game", environment) is None
-    with subprocess.Popen([BUILD / "tests/workload", "tickers", "2", "600"], stdout=subprocess.PIPE) as target:
+    tickers = [BUILD / "tests/workload", "tickers", "2", "600"]
+    with subprocess.Popen(tickers, stdout=subprocess.PIPE) as target:
         try:
             lines = list(commands(target.pid))
             assert len(lines) > 30

@@ -14,7 +14,7 @@ def _cpu_seconds(command: list[str]) -> float:
     _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         raise BenchmarkError(f"{' '.join(command)} failed")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def _refresh_seconds(top: list[str]) -> float:

@@ -61,8 +61,8 @@ def _version() -> str:
 
 def _make_packages(arch: Architecture) -> None:
     with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        tool, library, headers = (scratch / package for package in ("schedwhy", "libschedwhy1", "libschedwhy-dev"))
+        tool, library, headers = (
+            Path(name, package) for package in ("schedwhy", "libschedwhy1", "libschedwhy-dev"))
         for root, component in ((tool, "tool"), (headers, "Unspecified")):
             host.capture("cmake", "--install", build.folder(arch), "--strip", "--component", component,
                          "--prefix", root / "usr")
