@@ -142,7 +142,7 @@ class EventBuilder {
       page = std::make_unique<Page>();
     return (*page)[tid % kPageSize];
   }
-  void emit(Event event) {
+  [[gnu::always_inline]] void emit(Event event) {
     if (event.time < batch_.watermark) [[unlikely]] {
       event.time = batch_.watermark;
       ++batch_.late_events;

@@ -43,7 +43,7 @@ NameId ForeignTrace::intern(std::string_view name) {
   return name_ids_[names_.back()] = static_cast<NameId>(names_.size() - 1);
 }
 
-inline NameId ForeignTrace::name_of(const Task& task) {
+[[gnu::always_inline]] inline NameId ForeignTrace::name_of(const Task& task) {
   if (task.name.empty() || task.tid == 0) return 0;
   NameId& last = threads[task.tid].name;
   if (names_[last] != task.name) [[unlikely]]
@@ -51,7 +51,7 @@ inline NameId ForeignTrace::name_of(const Task& task) {
   return last;
 }
 
-inline ForeignEvent& ForeignTrace::add(Kind kind, const Spot& spot, const Task& task) {
+[[gnu::always_inline]] inline ForeignEvent& ForeignTrace::add(Kind kind, const Spot& spot, const Task& task) {
   ++counts_[static_cast<std::size_t>(kind)];
   ForeignEvent& event = events.add();
   event.time = spot.time;
@@ -267,6 +267,7 @@ void ForeignTrace::cut_short(Nanos whole_until) {
 
 void ForeignTrace::close() {
   for (std::uint32_t cpu = 0; cpu < cores.size(); ++cpu) rewind(cpu);
+  events.settle();
 }
 
 // A tid that is used again may be in another process.

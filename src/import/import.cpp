@@ -1,5 +1,7 @@
 #include "import/import.hpp"
 
+#include <future>
+
 #include "import/converter.hpp"
 #include "import/own_export.hpp"
 #include "import/readers.hpp"
@@ -30,14 +32,22 @@ Result<> write_events(ForeignTrace& trace, Source& source, int fd, const OnProgr
   writer.set_end(trace.range.end);
   TRY(writer.open());
   Batch& batch = source.batch();
+  // One batch is written on another core while the next is made.
+  Batch earlier;
+  std::future<Result<>> writing;
   for (std::span<const ForeignEvent> events; !(events = trace.events.next()).empty();) {
     source.take(events);
-    if (source.is_unsettled() && batch.events.size() < (1 << 16)) continue;
-    TRY(writer.add(batch));
+    if (batch.events.size() < (source.is_unsettled() ? 1U << 17 : 1U << 15)) continue;
+    if (writing.valid()) TRY(writing.get());
+    std::swap(batch, earlier);
     batch.clear();
+    batch.watermark = earlier.watermark;
+    batch.stacks = earlier.stacks;
+    writing = std::async(std::launch::async | std::launch::deferred, [&] { return writer.add(earlier); });
     const auto done = static_cast<double>(trace.range.clamp(batch.watermark) - trace.range.start);
     on_progress(kShareOfReading + (1 - kShareOfReading) * done / static_cast<double>(trace.range.length()));
   }
+  if (writing.valid()) TRY(writing.get());
   if constexpr (requires { source.finish(); }) source.finish();
   TRY(writer.add(batch));
   return writer.close(trace.complete);

@@ -53,16 +53,16 @@ void Spool::read(std::uint64_t place, std::span<char> room) {
 }
 
 // Files hold long stretches that are in order already, one core's after another's.
-void EventSorter::sort_pending() {
+void EventSorter::sort(std::vector<ForeignEvent>& events) {
   const auto earlier = [](const ForeignEvent& a, const ForeignEvent& b) { return a.time < b.time; };
   std::vector<std::size_t> ends;
-  for (auto at = pending_.begin(); at != pending_.end();) {
-    at = std::is_sorted_until(at, pending_.end(), earlier);
-    ends.push_back(at - pending_.begin());
+  for (auto at = events.begin(); at != events.end();) {
+    at = std::is_sorted_until(at, events.end(), earlier);
+    ends.push_back(at - events.begin());
   }
   while (ends.size() > 1) {
-    spare_.resize(pending_.size());
-    const ForeignEvent* from = pending_.data();
+    spare_.resize(events.size());
+    const ForeignEvent* from = events.data();
     std::size_t merged = 0;
     for (std::size_t index = 0, start = 0; index < ends.size(); index += 2) {
       const std::size_t middle = ends[index];
@@ -71,17 +71,21 @@ void EventSorter::sort_pending() {
       ends[merged++] = start = end;
     }
     ends.resize(merged);
-    pending_.swap(spare_);
+    events.swap(spare_);
   }
 }
 
 void EventSorter::end_run() {
+  settle();
   if (pending_.empty()) return;
-  sort_pending();
-  const std::uint64_t place =
-      spool_.add({reinterpret_cast<const char*>(pending_.data()), pending_.size() * sizeof(ForeignEvent)});
-  runs_.push_back({pending_.front().time, place, pending_.size()});
+  full_.swap(pending_);
   pending_.clear();
+  storing_ = std::async(std::launch::async | std::launch::deferred, [this] {
+    sort(full_);
+    const std::uint64_t place =
+        spool_.add({reinterpret_cast<const char*>(full_.data()), full_.size() * sizeof(ForeignEvent)});
+    runs_.push_back({full_.front().time, place, full_.size()});
+  });
 }
 
 // A run takes memory only from its first event to its last.
@@ -102,11 +106,13 @@ std::span<const ForeignEvent> EventSorter::next() {
     return std::pair(runs_[a].time, a) > std::pair(runs_[b].time, b);
   };
   if (!std::exchange(giving_, true)) {
+    settle();
     if (runs_.empty()) {
-      sort_pending();
+      sort(pending_);
       return pending_;
     }
     end_run();
+    settle();
     heap_.resize(runs_.size());
     std::iota(heap_.begin(), heap_.end(), 0);
     std::ranges::make_heap(heap_, later);

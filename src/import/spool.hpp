@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <optional>
 #include <span>
 #include <string>
@@ -37,6 +38,10 @@ class EventSorter {
     return pending_.emplace_back();
   }
 
+  // Waits for what is being put aside on another core. `failure` needs that first.
+  void settle() {
+    if (storing_.valid()) storing_.get();
+  }
   // The next few, which last until the next call. Empty at the end. Nothing can be added any more.
   std::span<const ForeignEvent> next();
   const std::optional<Error>& failure() const { return spool_.failure(); }
@@ -52,16 +57,18 @@ class EventSorter {
     std::size_t used = 0;
   };
 
-  void sort_pending();
+  void sort(std::vector<ForeignEvent>& events);
   void end_run();
   void load(Run& run);
 
   Spool spool_;
   std::vector<ForeignEvent> pending_;
+  std::vector<ForeignEvent> full_;
   std::vector<ForeignEvent> spare_;
   std::vector<Run> runs_;
   std::vector<std::uint32_t> heap_;  // of runs
   bool giving_ = false;
+  std::future<void> storing_;  // last, so that it is waited for before the rest is destroyed
 };
 
 }  // namespace schedwhy::imports

@@ -23,13 +23,13 @@ TraceWriter::TraceWriter(store::BlockSink sink, const TraceInfo& info, ChunkLimi
   tracker_.reserve_threads(kFirstThread);
 }
 
-inline void TraceWriter::mention(ThreadId id) {
+[[gnu::always_inline]] inline void TraceWriter::mention(ThreadId id) {
   if (!is_thread(id)) return;
   if (id >= marks_.size()) marks_.resize(id + 1);
   if (std::exchange(marks_[id], Mark::mentioned) == Mark::none) followed_.push_back(id);
 }
 
-inline void TraceWriter::append(const Event& event, const Batch& batch) {
+[[gnu::always_inline]] inline void TraceWriter::append(const Event& event, const Batch& batch) {
   Event& stored = chunk_.batch.events.emplace_back(event);
   mention(event.thread);
   if (event.other_is_thread()) mention(event.other);

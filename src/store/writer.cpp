@@ -38,7 +38,7 @@ Result<> Writer::append(std::string_view bytes, const Chunk* chunk) {
   return Ok{};
 }
 
-inline void Writer::give_place(ThreadId& id) {
+[[gnu::always_inline]] inline void Writer::give_place(ThreadId& id) {
   if (!is_thread(id)) return;
   if (id >= place_of_.size()) place_of_.resize(id + 1);
   if (place_of_[id] == 0) {

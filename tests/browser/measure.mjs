@@ -20,7 +20,7 @@ await settled(page);
 
 // From a new view to the frame that has its lanes, at every zoom from the whole trace to a ten-millionth of it.
 const zooms = [];
-for (let turn = 0; turn < 140; ++turn) {
+for (let turn = 1; turn <= 140; ++turn) {
   const length = Math.max(Math.round(end / 10 ** ((turn % 28) / 4) - turn), 1000);
   const from = Math.round((end - length) * ((turn * 0.618) % 1));
   zooms.push(

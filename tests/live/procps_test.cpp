@@ -28,7 +28,7 @@ class Procps : public UnprivilegedTest {
     launch_.environment = {"LC_ALL=C.UTF-8"};
     UnprivilegedTest::SetUp();
     if (IsSkipped()) return;
-    threaded_.emplace(Words{workload_, "crowd", "0", "4"});
+    threaded_.emplace(Words{workload_, "sleepers", "0", "4"});
     threaded_->first_line();
     pids_ = threaded_->pid_text();
     add_child([] { setpriority(PRIO_PROCESS, 0, 7); }, 'S');

@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(sys.argv[1]).resolve()
 AT_ONCE = ROOT / "tests/fixtures/at-once"
 # These go on until Ctrl-C.
-ENDLESS = re.compile(r"schedwhy (view|(watch|record) (?!.*(-d |sleep)).*-p )")
+ENDLESS = re.compile(r"schedwhy (view|top$|(watch|record) (?!.*(-d |sleep)).*-p )")
 # What stands in for the reader's own programs.
 PROGRAMS = {
     "game": f"exec {BUILD}/stall_demo",

@@ -155,7 +155,7 @@ void disk(Numbers numbers) {
 
 // PROCESSES THREADS: so many children with so many threads each, all asleep until we end. With no children,
 // the threads are our own. Prints a line once all are there.
-void crowd(Numbers numbers) {
+void sleepers(Numbers numbers) {
   const Pipe ready;
   const auto settle = [&] {
     for (int i = 1; i < static_cast<int>(numbers[1]); ++i) std::thread(pause).detach();
@@ -200,7 +200,7 @@ int main(int argc, char** argv) {
       {"exec-from-thread", exec_from_thread},
       {"after-exec", after_exec},
       {"disk", disk},
-      {"crowd", crowd},
+      {"sleepers", sleepers},
       {"one-stall", [](Numbers numbers) { one_stall(numbers[0], numbers[1]); }},
       {"starve", [](Numbers numbers) { starve(numbers[0], numbers[1] != 0); }},
       {"churn", [](Numbers numbers) { churn(numbers[0], numbers[1]); }},

@@ -27,7 +27,7 @@ def processes(rounds: int) -> None:
                 "ps -eo user,pid,thcount,priority,size,vsz,pcpu,pmem,cputime,etime,cmd",
                 "ps -eL", "top -b", "top -b -H"]
     rows = [["Command", "procps", "schedwhy", "Share"]]
-    with subprocess.Popen([WORKLOAD, "crowd", "2000", "5"], stdout=subprocess.PIPE) as crowd:
+    with subprocess.Popen([WORKLOAD, "sleepers", "2000", "5"], stdout=subprocess.PIPE) as crowd:
         try:
             assert crowd.stdout is not None
             crowd.stdout.readline()
@@ -57,7 +57,9 @@ def stacks(rounds: int) -> None:
         run([SCHEDWHY, "record", "-q", "--keep-root", "-g", "-F", "999", "--", *command])
         figures: list[tuple[int, float]] = []
         for tool, file in (("perf", Path("perf.data")), (SCHEDWHY, Path("trace.schedwhy"))):
-            reports = [run([tool, "report", "--stdio"]) for _ in range(max(rounds // 3, 1))]
+            # Looking up inlined functions takes perf minutes on the compiler. We do it when recording.
+            options = ["--no-inline"] if tool == "perf" else []
+            reports = [run([tool, "report", "--stdio", *options]) for _ in range(max(rounds // 3, 1))]
             samples = re.search(r"^# Samples: (\S+)", reports[0].out, re.MULTILINE)
             figures.append((file.stat().st_size, quantile([report.seconds for report in reports], 0.5)))
             (perf_size, perf_seconds), (size, seconds) = figures[0], figures[-1]

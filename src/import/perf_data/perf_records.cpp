@@ -128,7 +128,7 @@ inline Spot PerfRecords::spot_of(const PerfStamp& stamp, const PerfAttrs::Origin
 void PerfRecords::take_sample(const PerfFileRecord& record, const PerfAttrs::Origin& origin) {
   Use& use = uses_[origin.attr];
   const PerfAttr& attr = header_.attrs.all()[origin.attr];
-  PerfSample sample;
+  PerfSample& sample = use.sample;
   if (!attr.read_sample(record.body, sample)) {
     ++damaged_;
     return;

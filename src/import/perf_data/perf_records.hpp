@@ -19,6 +19,7 @@ class PerfRecords {
   struct Use {
     Role role = Role::none;
     const TracepointLayout* layout = nullptr;
+    PerfSample sample = {};  // kept, since each of an event's samples sets the same fields
     bool left_out = false;
   };
 
