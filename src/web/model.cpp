@@ -1,5 +1,7 @@
 #include "web/model.hpp"
 
+#include <sys/resource.h>
+
 #include <bit>
 
 #include "pipeline/explain_file.hpp"
@@ -49,6 +51,9 @@ class Outliers : public Observer {
   std::array<std::vector<Wait>, 64> by_doubling_;
 };
 
+// The page can be used by now, so its answers and its drawing come first. On Linux this is for one thread.
+void give_way() { setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10); }
+
 }  // namespace
 
 Model::Model(const store::TraceFile& trace_file, Selection selected, std::string name, JobOptions jobs,
@@ -58,10 +63,12 @@ Model::Model(const store::TraceFile& trace_file, Selection selected, std::string
   index_ = std::async(kPolicy, [this] { return LaneIndex::build(file, selection, progress_); });
   summary_ = std::async(kPolicy, [this, before = index_] {
     before.wait();
+    give_way();
     return summarize(file, selection);
   });
   details_ = std::async(kPolicy, [this, before = summary_, jobs = std::move(jobs), limits] {
     before.wait();
+    give_way();
     return find_details(jobs, limits);
   });
 }

@@ -1,5 +1,7 @@
 #include "analysis/jobs/job_finder.hpp"
 
+#include <bit>
+
 #include "analysis/jobs/cadence.hpp"
 
 namespace schedwhy {
@@ -9,11 +11,19 @@ namespace {
 constexpr std::size_t kBlock = 2048;
 constexpr std::size_t kContext = 128;
 
+// A whole block takes 200 kB, so among thousands of threads it is smaller. That depends on the trace alone,
+// so that every question gets the same jobs.
+std::size_t block_among(std::size_t threads) {
+  return std::clamp(std::bit_floor(kBlock * 1000 / std::max<std::size_t>(threads, 1)), 2 * kContext, kBlock);
+}
+
 }  // namespace
 
 class JobFinder::Follower {
  public:
-  Follower(const JobFinder& finder, ThreadId id) : finder_(finder) { loop_.thread = id; }
+  Follower(const JobFinder& finder, ThreadId id, std::size_t block) : finder_(finder), block_(block) {
+    loop_.thread = id;
+  }
 
   void add_mark(Nanos time, bool is_start, MarkOrigin origin, const std::string& name) {
     if (loop_.boundaries == Boundaries::inferred) {
@@ -92,7 +102,7 @@ class JobFinder::Follower {
   }
 
   [[gnu::always_inline]] void add_sleep(const ThreadState& was, Nanos end, const Event* cause) {
-    if (sleeps_.size() >= kBlock) [[unlikely]]
+    if (sleeps_.size() >= block_) [[unlikely]]
       make_room();
     const bool woken = cause != nullptr && cause->kind == EventKind::waking;
     Sleep& sleep = sleeps_.emplace_back();
@@ -115,7 +125,8 @@ class JobFinder::Follower {
   [[gnu::noinline]] void make_room() {
     if (loop_.boundaries != Boundaries::inferred) {
       // Between two marks, only the first and the last sleeps matter.
-      sleeps_.erase(sleeps_.begin() + kContext, sleeps_.end() - kContext);
+      const auto kept = static_cast<std::ptrdiff_t>(std::min(kContext, block_ / 4));
+      sleeps_.erase(sleeps_.begin() + kept, sleeps_.end() - kept);
       return;
     }
     infer(std::nullopt);
@@ -150,7 +161,7 @@ class JobFinder::Follower {
       // Enough iterations to know the loop again, however often each sleeps.
       const std::size_t recent = picks[picks.size() - std::min<std::size_t>(picks.size(), 40)];
       keep_from =
-          std::min(keep_from, std::max(recent, sleeps_.size() - std::min(sleeps_.size(), kBlock / 2)));
+          std::min(keep_from, std::max(recent, sleeps_.size() - std::min(sleeps_.size(), block_ / 2)));
     }
     dropped_sleeps_ |= keep_from > 0;
     sleeps_.erase(sleeps_.begin(), sleeps_.begin() + static_cast<std::ptrdiff_t>(keep_from));
@@ -186,6 +197,7 @@ class JobFinder::Follower {
   }
 
   const JobFinder& finder_;
+  std::size_t block_;
   Moment now_;
   std::vector<Sleep> sleeps_;
   std::vector<PendingMark> marks_;
@@ -204,7 +216,12 @@ class JobFinder::Follower {
 };
 
 JobFinder::JobFinder(const TraceOutline& trace, JobOptions options, Wanted wanted, Sink sink)
-    : trace_(trace), options_(std::move(options)), wanted_(std::move(wanted)), sink_(std::move(sink)) {}
+    : trace_(trace),
+      options_(std::move(options)),
+      wanted_(std::move(wanted)),
+      sink_(std::move(sink)),
+      threads_(trace.threads.size()),
+      targets_(std::ranges::count(trace.threads, true, &ThreadInfo::target)) {}
 
 JobFinder::~JobFinder() = default;
 
@@ -218,7 +235,9 @@ JobFinder::Follower* JobFinder::meet(ThreadId id) {
     followers_.resize(id + 1);
   }
   interest_[id] = wanted_(id) ? Interest::followed : Interest::none;
-  if (interest_[id] == Interest::followed) followers_[id] = std::make_unique<Follower>(*this, id);
+  if (interest_[id] == Interest::none) return nullptr;
+  const bool is_target = id < trace_.threads.size() && trace_.threads[id].target;
+  followers_[id] = std::make_unique<Follower>(*this, id, block_among(is_target ? targets_ : threads_));
   return followers_[id].get();
 }
 

@@ -58,6 +58,8 @@ class JobFinder : public Observer {
   JobOptions options_;
   Wanted wanted_;
   Sink sink_;
+  std::size_t threads_;  // these two at the start
+  std::size_t targets_;
   std::function<void(ThreadId, const Ending&)> endings_;
   std::vector<Interest> interest_;  // these two by id
   std::vector<std::unique_ptr<Follower>> followers_;

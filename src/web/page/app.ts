@@ -35,7 +35,13 @@ export class App {
     this.state = fromAddress(isLive ? "" : location.hash, trace.outline);
     this.follows = isLive;
     this.explain();
-    addEventListener("hashchange", () => this.set(fromAddress(location.hash, this.trace.outline)));
+    addEventListener("hashchange", ({ newURL }) => {
+      // Only what differs, since each part of the page is rebuilt when its input is another object.
+      const changes = Object.entries(fromAddress(new URL(newURL).hash, this.trace.outline)).filter(
+        ([key, value]) => JSON.stringify(value) !== JSON.stringify(this.state[key as keyof State]),
+      );
+      this.set(Object.fromEntries(changes));
+    });
   }
 
   // Calls `render` now, and whenever one of its inputs has changed.

@@ -46,9 +46,15 @@ export class LanePainter {
     const inks = isCore ? CORE_INKS : THREAD_INKS;
     const [first, last] = [cells[0], cells[cells.length - 1]];
     if (first && last) this.bar("sleeping", { from: first.from, to: last.to }, top + height / 2 - 2, 4);
+    this.mixed(
+      cells.filter((cell) => cell.state === MIXED),
+      inks,
+      top,
+      height,
+    );
     for (const cell of cells) {
-      if (cell.state === MIXED) this.mixed(cell, inks, top, height);
-      else if (cell.state !== SLEEPING) this.plain(cell, inks[cell.state] ?? "unknown", top, height, isCore);
+      if (cell.state !== MIXED && cell.state !== SLEEPING)
+        this.plain(cell, inks[cell.state] ?? "unknown", top, height, isCore);
     }
     if (!isCore) this.stalls(cells, top, height);
   }
@@ -139,13 +145,17 @@ export class LanePainter {
       );
   }
 
-  private mixed(cell: Cell, inks: readonly Ink[], top: number, height: number): void {
-    let bottom = top + height;
-    cell.times.forEach((time, state) => {
-      if (time === 0 || state === SLEEPING) return;
-      const share = (height * time) / (cell.to - cell.from);
-      const part = Math.min(state === RUNNING ? Math.max(share, 2) : share, bottom - top);
-      if (part >= 0.3) this.bar(inks[state] ?? "unknown", cell, (bottom -= part), part);
+  // One colour at a time, which is much faster.
+  private mixed(cells: Cell[], inks: readonly Ink[], top: number, height: number): void {
+    const filled = cells.map(() => 0);
+    inks.forEach((ink, state) => {
+      if (state === SLEEPING) return;
+      cells.forEach((cell, place) => {
+        const share = (height * (cell.times[state] ?? 0)) / (cell.to - cell.from);
+        const below = filled[place] ?? 0;
+        const part = Math.min(state === RUNNING && share > 0 ? Math.max(share, 2) : share, height - below);
+        if (part >= 0.3) this.bar(ink, cell, top + height - (filled[place] = below + part), part);
+      });
     });
   }
 

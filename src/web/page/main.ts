@@ -6,7 +6,7 @@ import { buildPage, makeBrand } from "./layout";
 import { keepInTouch, pause, showNewest } from "./live";
 import type { News, Outline } from "./types";
 
-const progress = make("progress", { max: "1" });
+const progress = make("progress", { max: "1", value: "0" });
 const words = make("p", { role: "status" }, "Reading the trace…");
 
 async function awaitFirstTrace(): Promise<News> {

@@ -31,6 +31,8 @@ export class Surface {
   private inks = new Map<Ink, string>();
   private hatch: CanvasPattern | null = null;
   private font = "";
+  private style: string | CanvasPattern = "";
+  private ratio = 1;
   private isDue = false;
 
   constructor(
@@ -55,18 +57,23 @@ export class Surface {
   ink = (name: Ink): string => this.inks.get(name) ?? "";
 
   box(ink: Ink, x: number, y: number, width: number, height: number, opacity = 1): void {
-    const snap = (value: number): number => Math.round(value * devicePixelRatio) / devicePixelRatio;
-    const least = 1 / devicePixelRatio;
-    const left = snap(Math.max(x, -10));
-    this.pen.fillStyle = ink === "unknown" && this.hatch ? this.hatch : this.ink(ink);
-    this.pen.globalAlpha = opacity;
+    const ratio = this.ratio;
+    const left = Math.round(Math.max(x, -10) * ratio);
+    const top = Math.round(y * ratio);
+    this.fillWith(ink === "unknown" && this.hatch ? this.hatch : this.ink(ink));
+    if (opacity !== 1) this.pen.globalAlpha = opacity;
     this.pen.fillRect(
-      left,
-      snap(y),
-      Math.max(snap(Math.min(x + width, this.width + 10)) - left, least),
-      Math.max(snap(y + height) - snap(y), least),
+      left / ratio,
+      top / ratio,
+      Math.max(Math.round(Math.min(x + width, this.width + 10) * ratio) - left, 1) / ratio,
+      Math.max(Math.round((y + height) * ratio) - top, 1) / ratio,
     );
-    this.pen.globalAlpha = 1;
+    if (opacity !== 1) this.pen.globalAlpha = 1;
+  }
+
+  // Setting it costs more than a small box does.
+  fillWith(style: string | CanvasPattern): void {
+    if (style !== this.style) this.pen.fillStyle = this.style = style;
   }
 
   frame(ink: Ink, x: number, y: number, width: number, height: number, thickness = 1.5): void {
@@ -83,7 +90,7 @@ export class Surface {
       words = `${words.slice(0, Math.max(Math.floor((words.length * (room - 12)) / width), 1))}…`;
       width = room;
     }
-    this.pen.fillStyle = this.ink(ink);
+    this.fillWith(this.ink(ink));
     this.pen.fillText(words, x, y + 0.5, room === Infinity ? undefined : room);
     return width;
   }
@@ -91,7 +98,7 @@ export class Surface {
   arrow(ink: Ink, x: number, from: number, to: number, thickness: number, isDashed = false): void {
     const { pen } = this;
     const head = Math.sign(to - from) * (3.5 + 2 * thickness);
-    pen.strokeStyle = pen.fillStyle = this.ink(ink);
+    this.fillWith((pen.strokeStyle = this.ink(ink)));
     pen.lineWidth = thickness;
     pen.setLineDash(isDashed ? [3, 3] : []);
     pen.beginPath();
@@ -118,6 +125,7 @@ export class Surface {
     this.pen.clip();
     paint();
     this.pen.restore();
+    this.style = "";
   }
 
   private prepare(): boolean {
@@ -134,6 +142,7 @@ export class Surface {
     this.inks = new Map(INKS.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]));
     if (this.ink("unknown") !== hatchInk) this.makeHatch();
     this.font = `11.5px ${style.fontFamily}`;
+    [this.style, this.ratio] = ["", devicePixelRatio];
     pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     pen.clearRect(0, 0, this.width, this.height);
     pen.textBaseline = "middle";
