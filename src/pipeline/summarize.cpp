@@ -6,6 +6,19 @@
 #include "pipeline/replay.hpp"
 
 namespace schedwhy {
+namespace {
+
+// Only checkpoints that contradict the events can break this, and checksums cannot show a forged one.
+bool adds_up(const SummaryRow& row) {
+  Nanos left = row.totals->lifetime;
+  for (const Nanos time : row.totals->by_state) {
+    if (time < 0 || time > left) return false;
+    left -= time;
+  }
+  return left == 0;
+}
+
+}  // namespace
 
 Result<Summary> summarize(const store::TraceFile& file, const Selection& selection, SummaryOptions options) {
   const TraceOutline& trace = file.outline();
@@ -19,6 +32,9 @@ Result<Summary> summarize(const store::TraceFile& file, const Selection& selecti
   TRY(replay_in_parallel(file, span, workers, *tally));
 
   Summary summary(trace, selection, std::move(tally));
+  if (!sampled && !std::ranges::all_of(summary.threads, adds_up))
+    return Error{
+        "The trace contradicts itself, so schedwhy did not write it as it is. Use the original file."};
   if (!options.findings || trace.info.sees.lacks_cores) return summary;
   std::vector<LoopReport> loops;
   if (trace.counts.marks > 0 && !sampled)

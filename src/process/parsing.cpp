@@ -14,10 +14,13 @@ std::array<std::uint32_t, 4> four_ids(std::string_view text) {
 }
 
 void parse_memory_line(std::string_view key, std::string_view value, Status& status) {
-  const std::int64_t bytes = 1024 * take_number(value);
+  const std::int64_t bytes = take_amount(value, 1024);
+  const auto add = [bytes](std::int64_t& sum) {
+    sum = std::clamp(sum + bytes, std::int64_t{0}, INT64_MAX / 2);
+  };
   if (key == "VmRSS") status.memory.resident_bytes = bytes;
-  if (key == "RssFile" || key == "RssShmem") status.memory.shared_bytes += bytes;
-  if (key == "VmData" || key == "VmStk") status.memory.data_bytes += bytes;
+  if (key == "RssFile" || key == "RssShmem") add(status.memory.shared_bytes);
+  if (key == "VmData" || key == "VmStk") add(status.memory.data_bytes);
   if (key == "VmLck") status.locked_bytes = bytes;
   if (key == "VmSwap") status.swapped_bytes = bytes;
 }
@@ -43,6 +46,11 @@ std::int64_t take_number(std::string_view& text) {
   for (; at != end && *at >= '0' && *at <= '9'; ++at) value = 10 * value + (*at - '0');
   text = {at, static_cast<std::size_t>(end - at)};
   return static_cast<std::int64_t>(negative ? -value : value);
+}
+
+std::int64_t take_amount(std::string_view& text, std::int64_t unit) {
+  const std::int64_t most = INT64_MAX / 2 / unit;
+  return std::clamp(take_number(text), -most, most) * unit;
 }
 
 std::int64_t page_bytes() {
@@ -85,7 +93,7 @@ bool parse_stat(std::string_view text, Stat& stat) {
 
 Memory parse_statm(std::string_view text) {
   std::array<std::int64_t, 6> bytes{};
-  for (std::int64_t& field : bytes) field = take_number(text) * page_bytes();
+  for (std::int64_t& field : bytes) field = take_amount(text, page_bytes());
   return {.resident_bytes = bytes[1], .shared_bytes = bytes[2], .data_bytes = bytes[5]};
 }
 

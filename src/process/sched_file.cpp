@@ -74,10 +74,9 @@ constexpr SchedLine kSchedLines[] = {
 // A time with a point is in milliseconds with six decimals, and one without is in nanoseconds.
 std::int64_t sched_value(std::string_view text) {
   const bool negative = text.starts_with('-');
-  const std::int64_t whole = take_number(text);
-  if (!text.starts_with('.')) return whole;
-  text.remove_prefix(1);
-  return whole * kMillisecond + (negative ? -1 : 1) * take_number(text);
+  auto [whole, decimals] = split_once(text, '.');
+  if (whole.size() == text.size()) return take_number(whole);
+  return take_amount(whole, kMillisecond) + (negative ? -1 : 1) * take_amount(decimals, 1);
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ void markers(std::string_view input);
 void requests(std::string_view input);
 
 // Has the program's commands read the trace, and checks what they say. `choice` picks among them.
-void examine(const std::string& path, std::size_t choice);
+void examine(const std::string& path, std::size_t choice, bool may_be_forged = false);
 
 void require(bool holds, const char* what);
 Descriptor file_with(std::string_view bytes);

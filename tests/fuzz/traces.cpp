@@ -39,19 +39,35 @@ constexpr std::string_view kQuestions[] = {
     "export --all -o - --to-format schedwhy --from 1ms",
 };
 
+class Captured {
+ public:
+  explicit Captured(int fd) : fd_(fd), before_(dup(fd)) { dup2(file_.get(), fd); }
+
+  std::string finish() {
+    dup2(before_.get(), fd_);
+    std::string text;
+    require(lseek(file_.get(), 0, SEEK_SET) == 0 && read_to_end(file_.get(), text), "the output can be read");
+    return text;
+  }
+
+ private:
+  int fd_;
+  Descriptor before_;
+  Descriptor file_ = file_with("");
+};
+
 // Nothing if the command refuses the file.
-std::optional<std::string> output_of(std::string_view question, const std::string& path) {
+std::optional<std::string> output_of(std::string_view question, const std::string& path, bool may_be_forged) {
   const std::vector<std::string_view> words = split(question, ' ');
   std::vector<std::string> arguments(words.begin(), words.end());
   arguments.insert(arguments.begin() + 1, path);
-  const Descriptor out = file_with(""), before(dup(STDOUT_FILENO));
-  dup2(out.get(), STDOUT_FILENO);
+  Captured out(STDOUT_FILENO), err(STDERR_FILENO);
   const int status = cli::run_command_line(arguments);
-  dup2(before.get(), STDOUT_FILENO);
+  const std::string text = out.finish(), errors = err.finish();
   require(status == 0 || status == 1, "the status is 0 or 1");
-  std::string text;
-  lseek(out.get(), 0, SEEK_SET);
-  if (status != 0 || !read_to_end(out.get(), text)) return std::nullopt;
+  require(may_be_forged || errors.find("Use the original file") == std::string::npos,
+          "what we write, we can read");
+  if (status != 0) return std::nullopt;
   require(!question.ends_with("json") || nlohmann::json::accept(text), "the output is JSON");
   return text;
 }
@@ -72,14 +88,14 @@ void check_states(const nlohmann::json& summary) {
 
 }  // namespace
 
-void examine(const std::string& path, std::size_t choice) {
-  if (const auto summary = output_of("summary --all --format json", path))
+void examine(const std::string& path, std::size_t choice, bool may_be_forged) {
+  if (const auto summary = output_of("summary --all --format json", path, may_be_forged))
     check_states(nlohmann::json::parse(*summary));
-  output_of(kQuestions[choice % std::size(kQuestions)], path);
+  output_of(kQuestions[choice % std::size(kQuestions)], path, may_be_forged);
 }
 
 void any_trace(std::string_view input) {
-  examine(path_of(file_with(input)), std::hash<std::string_view>()(input));
+  examine(path_of(file_with(input)), std::hash<std::string_view>()(input), input.find("SCHEDWHY") < 16);
 }
 
 // The metadata, a zero byte, and one stream.

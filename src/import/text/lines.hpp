@@ -24,7 +24,6 @@ class LineReader {
   // False at the end, and after a failure.
   bool next(Line& line);
   const std::optional<Error>& failure() const { return failure_; }
-  std::uint64_t bytes_read() const { return bytes_read_; }
 
  private:
   bool refill();
