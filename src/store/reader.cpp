@@ -62,6 +62,10 @@ class TraceFile::Scan {
       return Error{"was cut short before its first event. Record again."};
     }
     finish();
+    // So that a hundred times any duration still fits.
+    constexpr Nanos kLongestTrace = Nanos{730} * 24 * 3600 * kSecond;
+    if (outline_.range.length() > kLongestTrace)
+      return Error{"spans over two years, so some of its times must be damaged. Use a sound copy."};
     return Ok{};
   }
 
