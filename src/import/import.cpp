@@ -1,5 +1,10 @@
 #include "import/import.hpp"
 
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
 #include <future>
 
 #include "import/converter.hpp"
@@ -8,6 +13,7 @@
 #include "pipeline/trace_writer.hpp"
 #include "store/input.hpp"
 #include "store/scratch_file.hpp"
+#include "sys/channel.hpp"
 
 namespace schedwhy::imports {
 namespace {
@@ -15,11 +21,12 @@ namespace {
 struct Reader {
   bool (*recognises)(const store::InputFile&);
   Result<> (*read)(store::InputFile&, ForeignTrace&);
+  bool may_crash = false;  // in a library, on damaged input
 };
 
 // The last two have no magic number.
 constexpr Reader kReaders[] = {
-    {is_perf_data, read_perf_data}, {is_trace_dat, read_trace_dat}, {is_ctf, read_ctf},
+    {is_perf_data, read_perf_data}, {is_trace_dat, read_trace_dat}, {is_ctf, read_ctf, true},
     {is_perfetto, read_perfetto},   {is_text, read_text},
 };
 
@@ -53,7 +60,7 @@ Result<> write_events(ForeignTrace& trace, Source& source, int fd, const OnProgr
   return writer.close(trace.complete);
 }
 
-Result<Descriptor> convert(store::InputFile& input, const Reader& reader, const OnProgress& on_progress) {
+Result<> convert(store::InputFile& input, const Reader& reader, int file, const OnProgress& on_progress) {
   ForeignTrace trace;
   input.on_progress = [&](std::uint64_t done, std::optional<std::uint64_t> size) {
     if (!size) return on_progress(std::nullopt);
@@ -64,17 +71,37 @@ Result<Descriptor> convert(store::InputFile& input, const Reader& reader, const 
   trace.close();
   TRY(trace.check_spools(input.name()));
 
-  Descriptor file = TRY(store::create_scratch_file());
   Result<> written = Ok{};
   if (std::optional<OwnExport> own = OwnExport::recognise(trace)) {
-    written = write_events(trace, *own, file.get(), on_progress);
+    written = write_events(trace, *own, file, on_progress);
   } else {
     Converter converter(trace, TRY(survey(trace, input.name())));
-    written = write_events(trace, converter, file.get(), on_progress);
+    written = write_events(trace, converter, file, on_progress);
   }
   if (!written) return store::scratch_write_failure(input.name(), written.error());
-  TRY(trace.check_spools(input.name()));
-  return file;
+  return trace.check_spools(input.name());
+}
+
+Result<> in_a_child(const std::function<Result<>()>& work, const std::string& name) {
+  const std::string failure = "Cannot start the process that reads " + name;
+  auto [ours, theirs] = TRY(Channel::make(failure));
+  const pid_t child = fork();
+  if (child < 0) return system_error(failure);
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_DUMPABLE, 0);
+    for (const int number : {SIGABRT, SIGSEGV, SIGBUS, SIGFPE}) std::signal(number, SIG_DFL);
+    [&work](const Channel& channel) noexcept {
+      const Result<> done = work();
+      channel.send(done ? "+" : "-" + done.error().message.substr(0, 4096));
+    }(theirs);
+    _exit(0);
+  }
+  theirs.close();
+  const std::optional<Channel::Message> answer = ours.receive();
+  waitpid(child, nullptr, 0);
+  if (!answer) return Error{name + " is damaged: the library that reads it crashed. Use a sound copy."};
+  return answer->bytes == "+" ? Result<>(Ok{}) : Error{answer->bytes.substr(1)};
 }
 
 }  // namespace
@@ -93,8 +120,11 @@ Result<store::TraceFile> open_any_trace(const std::string& path, const OnProgres
   store::InputFile input = TRY(store::InputFile::open(path));
   if (input.head().substr(0, 16).find("SCHEDWHY") != std::string_view::npos) return store::open_trace(input);
   for (const Reader& reader : kReaders) {
-    if (reader.recognises(input))
-      return store::TraceFile::open(TRY(convert(input, reader, on_progress)), input.name());
+    if (!reader.recognises(input)) continue;
+    Descriptor file = TRY(store::create_scratch_file());
+    const auto work = [&] { return convert(input, reader, file.get(), on_progress); };
+    TRY(reader.may_crash ? in_a_child(work, input.name()) : work());
+    return store::TraceFile::open(std::move(file), input.name());
   }
   if (input.is_folder() || input.head().size() < 16) return store::open_trace(input);
   return Error{

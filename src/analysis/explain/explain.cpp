@@ -220,7 +220,8 @@ Stall explain_stretch(const TraceOutline& trace, const History& history, ThreadI
     stall.advice.push_back(std::move(advice));
   for (std::size_t i = 0; i < sums.size() && 4 * sums[i].time >= range.length(); ++i) {
     if (sums[i].kind == sums[chief].kind || sums[i].kind == CauseKind::own_work) continue;
-    if (std::string advice = advise_on(history, thread, stall.causes[i], sums[i]); !advice.empty())
+    if (std::string advice = advise_on(history, thread, stall.causes[i], sums[i]);
+        !advice.empty() && std::ranges::count(stall.advice, advice) == 0)
       stall.advice.push_back(std::move(advice));
   }
   return stall;
