@@ -67,7 +67,7 @@ class Replayed final : public RowSource {
       pass_.finish();
       return false;
     }
-    if (!in_chunk_) TRY(pass_.enter(span_.first++));
+    if (!in_chunk_) (void)TRY(pass_.enter(span_.first++));
     in_chunk_ = TRY(pass_.step());
     return in_chunk_ || !is_past_the_end();
   }

@@ -37,7 +37,7 @@ class Replay {
 
   Result<> run(ChunkSpan span) {
     for (std::size_t index = span.first; index < span.end; ++index) {
-      TRY(enter(index));
+      (void)TRY(enter(index));
       for (bool more = true; more;) {
         more = TRY(step());
         stopped_early_ = tracker_.observer.satisfied(reached_);

@@ -13,7 +13,7 @@ Result<TraceFile> open_trace(InputFile& input) {
   if (input.is_folder()) return Error{input.name() + " is a folder. Name a trace file.", EISDIR};
   if (const Result<> ours = check_file_header(input.head()); !ours)
     return Error{input.name() + " " + ours.error().message};
-  TRY(input.make_seekable());
+  (void)TRY(input.make_seekable());
   return TraceFile::open(input.release(), input.name());
 }
 

@@ -96,11 +96,11 @@ Figure from_counters(const EventReadings& readings, std::span<const PlaceReading
   return activity.counters_removed && cut_short ? doubted(figure, Status::incomplete, activity.hole) : figure;
 }
 
-Figure better(Figure first, const std::optional<Figure>& second) {
+Figure better(const Figure& first, const std::optional<Figure>& second) {
   const bool wins = second && second->status < first.status && second->status != Status::not_counted;
   const bool saw_more = second && first.status == Status::incomplete &&
                         second->status == Status::incomplete && second->amount > first.amount;
-  return wins || saw_more ? *second : std::move(first);
+  return wins || saw_more ? *second : first;
 }
 
 // Without the readings of whole processes.

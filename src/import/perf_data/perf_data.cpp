@@ -97,7 +97,7 @@ Result<> guess_formats(FileWindow& file, PerfHeader& header, ForeignTrace& trace
     if (PerfSample sample; attr != nullptr && attr->is_tracepoint() && attr->read_sample(record.body, sample))
       guess.see(sample.raw, header.order);
   };
-  TRY(RecordWalk(file, header, see).run());
+  (void)TRY(RecordWalk(file, header, see).run());
   guess.add_to(header.tracing.formats);
   if (!header.tracing.formats.empty())
     trace.warn(
