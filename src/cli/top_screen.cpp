@@ -15,7 +15,7 @@ namespace {
 Result<> watch_process(std::uint32_t pid) {
   WatchOptions watch;
   watch.live.pids = {std::to_string(pid)};
-  TRY(watch_on_screen(watch, {}));
+  (void)TRY(watch_on_screen(watch, {}));
   return Ok{};
 }
 

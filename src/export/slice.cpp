@@ -110,7 +110,8 @@ class Slicer : public Observer {
         add(stack.mapped());
       }
     }
-    for (CpuId cpu = 0; cpu < tracker->cores.size(); ++cpu) {
+    for (std::size_t slot = 0; slot < tracker->cores.size(); ++slot) {
+      const auto cpu = static_cast<CpuId>(slot);
       const CoreState& core = tracker->cores[cpu];
       if (core.losing) add({time, EventKind::loss_begin, 0, cpu});
       if (core.losing || !selection_.has_cpu(cpu) || core.holder == kUnswitched) continue;

@@ -96,8 +96,7 @@ Code* LiveCode::nameless(const std::string& path) {
 
 // The kernel gives all processes of one word size the same, so ours will do.
 Code* LiveCode::vdso(const FileMapping& mapping) {
-  if ((mapping.start > UINT32_MAX) != (getauxval(AT_SYSINFO_EHDR) > std::uint64_t{UINT32_MAX}))
-    return nameless(mapping.path);
+  if ((mapping.start > UINT32_MAX) != (sizeof(void*) == 8)) return nameless(mapping.path);
   if (vdso_ != nullptr) return vdso_;
   vdso_ = nameless(mapping.path);
   for (const FileMapping& own : mappings_of("self")) {

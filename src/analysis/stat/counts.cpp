@@ -15,7 +15,8 @@ Figure figure_of(std::int64_t amount, std::string from) {
   return figure;
 }
 
-Figure doubted(Figure figure, Status status, const std::string& note) {
+// Inlined, it gives GCC 12 a false alarm on 32-bit Arm.
+[[gnu::noinline]] Figure doubted(Figure figure, Status status, const std::string& note) {
   if (note.empty() || status <= figure.status) return figure;
   figure.status = status;
   figure.note = note;
