@@ -1,6 +1,8 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "base/c_handle.hpp"
 #include "symbols/elf_file.hpp"
 #include "symbols/function_name.hpp"

@@ -81,7 +81,7 @@ TEST_P(Faults, AFullDisk) {
 }
 
 TEST_P(Faults, ADiskThatStandsStill) {
-  shell("mkdir disk; truncate -s 32M image; mke2fs image; mount -o loop -t ext4 image disk");
+  shell("mkdir disk; truncate -s 32M image; mke2fs -F image; mount -o loop -t ext4 image disk");
   trace_ = "disk/trace";
   start({"--buffer-size", "64K"});
   shell("fsfreeze --freeze disk; sleep 2; $0 ping-pong 5000; fsfreeze --unfreeze disk; sleep 2");
