@@ -40,7 +40,7 @@ def take_turns(command: list[str], rounds: int, parse: Callable[[str], list[floa
 
 def parse_laps(output: str) -> list[float]:
     """The nanoseconds for each switch, lap by lap."""
-    *counters, laps = output.splitlines()
+    *counters, laps = output.strip().splitlines()
     switches = sum(thread["voluntary"] + thread["involuntary"] for thread in map(json.loads, counters))
     per_round = switches / ROUNDS_OF_PING_PONG
     return [float(lap) / per_round for lap in laps.split()]
