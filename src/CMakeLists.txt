@@ -90,7 +90,7 @@ set_source_files_properties(api/fmt_inside.cpp PROPERTIES SKIP_PRECOMPILE_HEADER
 target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 # The loops that see every event of a trace.
-set_source_files_properties(store/columns.cpp pipeline/summarize.cpp import/binary/tracepoints.cpp import/converter.cpp
+set_source_files_properties(store/column_decoder.cpp store/column_encoder.cpp store/planes.cpp pipeline/summarize.cpp import/binary/tracepoints.cpp import/converter.cpp
   import/perf_data/perf_attr.cpp import/perf_data/perf_data.cpp import/perf_data/perf_records.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 include(${PROJECT_SOURCE_DIR}/cmake/syscall_names.cmake)

@@ -4,62 +4,74 @@
 #include <span>
 #include <vector>
 
-#include "store/compression.hpp"
-#include "store/schema.hpp"
+#include "store/planes.hpp"
+#include "store/predictions.hpp"
 
-// Events as columns. What the events before predict is XORed away, and each column is split into byte
-// planes, so most planes are all zero and are left out.
+// Events as columns, which hold only what the events before do not predict. See docs/trace-format.md.
 
 namespace schedwhy::store {
 
-constexpr std::size_t kMaxChunkEvents = std::size_t{1} << 18;
+// All but the first two have values only for the events whose tags ask for them.
+enum Column : std::uint32_t {
+  kTag,
+  kDelta,
+  kDeltaMiddle,
+  kDeltaHigh,
+  kCpu,
+  kKind,
+  kNext,
+  kSubject,
+  kActor,
+  kArg,
+  kColumnCount,
+};
 
-enum Column : std::uint32_t { kTag, kDeltaLow, kDeltaHigh, kCpu, kSubject, kActor, kArg, kColumnCount };
-using Columns = std::array<std::vector<std::uint32_t>, kColumnCount>;
-
-// What coder and decoder both remember of the events so far. Threads are places in the chunk.
-struct Predictions {
-  std::vector<ThreadId> holder;  // by core
-  std::vector<CpuId> last_cpu;   // by thread
-
-  void reset(std::size_t cpu_slots, std::size_t places) {
-    holder.assign(cpu_slots, 0);
-    last_cpu.assign(places, 0);
-  }
+// A tag holds a detail in its low three bits.
+enum TagBit : std::uint32_t {
+  kIsWaking = 8,
+  kIsRare = 16,  // no plain switch or waking: see kKind
+  kIsLate = 32,  // see kDeltaMiddle and kDeltaHigh
+  kIsElsewhere = 64,
+  kIsSurprising = 128,  // see kActor and kArg
 };
 
 class ColumnEncoder {
  public:
-  // The events name threads by their places in the chunk, which are below `places`.
-  std::vector<Plane> encode(std::span<const Event> events, Nanos start, std::size_t cpu_slots,
-                            std::size_t places, Compressor& compressor);
+  // Both name threads by their places in the chunk, which are below `places`.
+  std::vector<Plane> encode(const Checkpoint& entry, std::span<const Event> events, std::size_t places,
+                            Compressor& compressor);
 
  private:
-  Columns columns_;
+  std::array<std::vector<std::uint32_t>, kColumnCount> columns_;
   Predictions predictions_;
 };
 
 // Decodes a few events at a time, so that they are still in the cache when they are used.
 class ColumnDecoder {
  public:
-  // Both return false if anything is out of range.
-  [[nodiscard]] bool start(const StoredChunk& chunk, std::size_t cpu_slots, std::size_t places,
+  // Both return false if anything is out of range. `entry` is sound, and names threads by their places.
+  [[nodiscard]] bool start(const StoredChunk& chunk, const Checkpoint& entry, std::size_t places,
                            Decompressor& decompressor);
   // `ids` turns places into ids. Leaves out the kinds that it does not know.
   [[nodiscard]] bool decode_next(std::span<const ThreadId> ids, Batch& batch);
-  bool done() const { return position_ == count_; }
+  bool done() const { return left_ == 0; }
 
  private:
-  static constexpr std::size_t kSlice = 512;
+  // Each returns the end of the events that it has put at `out`, or null.
+  Event* decode_slice(std::size_t count, std::span<const ThreadId> ids, const Batch& batch, Event* out);
+  Event* decode_version_1(std::size_t count, std::span<const ThreadId> ids, const Batch& batch, Event* out);
+  Event* decode_switch(Event event, bool surprising, std::span<const ThreadId> ids, Event* out);
+  Event* decode_other(Event event, bool surprising, std::span<const ThreadId> ids, const Batch& batch,
+                      Event* out);
 
-  void gather_slice();
-  bool decode_rest(Event& event, std::span<const ThreadId> ids, const Batch& batch);
-
-  std::array<std::array<std::string, 4>, kColumnCount> planes_;  // empty where all zero
-  std::array<std::array<std::uint32_t, kSlice>, kColumnCount> slice_{};
+  std::array<PlaneReader, kColumnCount> columns_;
   Predictions predictions_;
-  std::size_t count_ = 0;
-  std::size_t position_ = 0;
+  bool is_version_1_ = false;
+  std::vector<ThreadId> holders_;  // these two are all that version 1 predicts
+  std::vector<CpuId> last_cpus_;
+  std::size_t cpu_slots_ = 0;
+  std::size_t left_ = 0;
+  std::uint32_t cpu_ = 0;
   Nanos time_ = 0;
   Nanos end_ = 0;
 };

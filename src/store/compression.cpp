@@ -43,12 +43,22 @@ Decompressor::Decompressor() : context_(ZSTD_createDCtx()) {
   if (!context_) throw std::bad_alloc();
 }
 
-bool Decompressor::decompress(std::string_view frame, std::size_t limit, std::string& plain) {
+std::optional<std::size_t> Decompressor::decompress_into(std::string_view frame, std::size_t limit,
+                                                         std::size_t slack, std::string& buffer) {
   // "Unknown" and "error" are the two largest values, so the limit rejects them too.
-  const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > limit) return false;
-  plain.resize(size);
-  return ZSTD_decompressDCtx(context_.get(), plain.data(), plain.size(), frame.data(), frame.size()) == size;
+  const unsigned long long claimed = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  if (claimed > limit) return std::nullopt;
+  const auto size = static_cast<std::size_t>(claimed);
+  if (buffer.size() < size + slack) buffer.resize(size + slack);
+  if (ZSTD_decompressDCtx(context_.get(), buffer.data(), size, frame.data(), frame.size()) != size)
+    return std::nullopt;
+  return size;
+}
+
+bool Decompressor::decompress(std::string_view frame, std::size_t limit, std::string& plain) {
+  const std::optional<std::size_t> size = decompress_into(frame, limit, 0, plain);
+  if (size) plain.resize(*size);
+  return size.has_value();
 }
 
 }  // namespace schedwhy::store

@@ -27,6 +27,9 @@ class Decompressor {
   Decompressor();
   // False if the frame is malformed, or would give more than `limit` bytes.
   [[nodiscard]] bool decompress(std::string_view frame, std::size_t limit, std::string& plain);
+  // Returns the size. The buffer never shrinks, and has `slack` bytes more than that.
+  std::optional<std::size_t> decompress_into(std::string_view frame, std::size_t limit, std::size_t slack,
+                                             std::string& buffer);
 
  private:
   CHandle<ZSTD_DCtx, ZSTD_freeDCtx> context_;

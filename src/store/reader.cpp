@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 
 #include <bit>
+#include <deque>
 
 #include "store/blocks.hpp"
 #include "store/columns.hpp"
+#include "store/rows.hpp"
 #include "store/stack_blocks.hpp"
 
 namespace schedwhy::store {
@@ -32,6 +34,23 @@ class SectionReader {
   template <class Message>
   bool read(std::string_view frame, Message& message) {
     return decompressor.decompress(frame, kMaxBlockSize, plain_) && decode(plain_, message);
+  }
+  template <class Row>
+  bool read(const StoredChunk& chunk, std::string_view frame, std::vector<Row>& rows) {
+    if (chunk.version != 1)
+      return decompressor.decompress(frame, kMaxBlockSize, plain_) && decode_rows(plain_, rows);
+    List<Row> list;
+    const bool sound = read(frame, list);
+    rows = std::move(list.items);
+    return sound;
+  }
+  bool read_checkpoint(const StoredChunk& chunk, Checkpoint& entry) {
+    entry.time = chunk.start;
+    entry.full = chunk.full;
+    entry.cores.clear();
+    entry.threads.clear();
+    if (chunk.version == 1) return read(chunk.checkpoint, entry);
+    return read(chunk, chunk.cores, entry.cores) && read(chunk, chunk.checkpoint, entry.threads);
   }
 
   Decompressor decompressor;
@@ -105,28 +124,26 @@ class TraceFile::Scan {
     return true;
   }
 
-  // Every chunk repeats its threads' identities. Only the last of each is worth decoding.
+  // Every chunk repeats its threads' identities, and the last one counts.
   bool take_identities(const StoredChunk& chunk) {
-    List<ThreadId> ids;
-    List<std::string_view> identities;
-    if (!sections_.read(chunk.ids, ids) || !sections_.read(chunk.identities, identities) ||
-        ids.items.size() != identities.items.size()) {
+    if (chunk.version > kFormatVersion || !sections_.read(chunk, chunk.ids, ids_) ||
+        !sections_.read(chunk, chunk.identities, identities_) || ids_.size() != identities_.size()) {
       return false;
     }
-    for (std::size_t i = 0; i < ids.items.size(); ++i) {
-      std::string& known = identities_[ids.items[i]];
-      if (identities.items[i] == blank_identity_ || identities.items[i] == known) continue;
-      if (!known.empty()) note_change(ids.items[i], known, identities.items[i], chunk.end);
-      known = identities.items[i];
+    static const ThreadInfo kBlank;
+    for (std::size_t i = 0; i < ids_.size(); ++i) {
+      const auto [entry, is_new] = file_.id_of_stored_.try_emplace(ids_[i], threads_.size());
+      if (is_new) {
+        threads_.emplace_back(ids_[i], std::move(identities_[i]));
+        continue;
+      }
+      ThreadInfo& known = threads_[entry->second].second;
+      if (identities_[i] == known || identities_[i] == kBlank) continue;
+      if (known != kBlank && Settings::of(known) != Settings::of(identities_[i]))
+        former_settings_[ids_[i]].push_back({chunk.end, Settings::of(known)});
+      known = std::move(identities_[i]);
     }
     return true;
-  }
-
-  void note_change(ThreadId stored, std::string_view from, std::string_view to, Nanos until) {
-    ThreadInfo before;
-    ThreadInfo after;
-    if (decode(from, before) && decode(to, after) && Settings::of(before) != Settings::of(after))
-      former_settings_[stored].push_back({until, Settings::of(before)});
   }
 
   void finish() {
@@ -142,17 +159,16 @@ class TraceFile::Scan {
     for (const TimeRange& hole : holes_)
       outline_.damaged.push_back(outline_.range.clip(hole.start, hole.end));
 
-    std::vector<ThreadId> stored_ids;
-    for (const auto& [id, identity] : identities_) stored_ids.push_back(id);
-    std::ranges::sort(stored_ids);
-    outline_.threads.resize(kFirstThread + stored_ids.size());
-    ThreadId id = kFirstThread;
-    for (const ThreadId stored : stored_ids) {
-      ThreadInfo& thread = outline_.threads[id];
-      if (!decode(identities_.extract(stored).mapped(), thread)) thread = {};
+    std::vector<std::pair<ThreadId, ThreadId>> order;  // stored ids, with their places in `threads_`
+    for (const auto& [stored, thread] : threads_) order.emplace_back(stored, order.size());
+    std::ranges::sort(order);
+    outline_.threads.reserve(kFirstThread + order.size());
+    outline_.threads.resize(kFirstThread);
+    for (const auto& [stored, place] : order) {
+      const auto id = file_.id_of_stored_[stored] = static_cast<ThreadId>(outline_.threads.size());
+      outline_.threads.push_back(std::move(threads_[place].second));
       if (auto former = former_settings_.extract(stored))
         outline_.former_settings[id] = std::move(former.mapped());
-      file_.id_of_stored_[stored] = id++;
     }
   }
 
@@ -160,8 +176,9 @@ class TraceFile::Scan {
   TraceOutline& outline_;
   SectionReader sections_;
   StackBlockReader stacks_;
-  std::unordered_map<ThreadId, std::string> identities_;
-  const std::string blank_identity_ = encode(ThreadInfo());
+  std::vector<ThreadId> ids_;  // these two are of one chunk
+  std::vector<ThreadInfo> identities_;
+  std::deque<std::pair<ThreadId, ThreadInfo>> threads_;  // with their stored ids, as they were met
   decltype(TraceOutline::former_settings) former_settings_;  // by stored id
   std::vector<TimeRange> holes_;
   Nanos covered_ = 0;
@@ -189,7 +206,7 @@ struct ChunkReader::Buffers {
   std::string payload;
   SectionReader sections;
   ColumnDecoder columns;
-  List<ThreadId> ids;  // by place
+  std::vector<ThreadId> ids;  // by place
 };
 
 ChunkReader::ChunkReader(const TraceFile& file) : file_(file), buffers_(std::make_unique<Buffers>()) {
@@ -208,7 +225,7 @@ Result<const Checkpoint*> ChunkReader::open(std::size_t index) {
 
 Result<const Batch*> ChunkReader::next() {
   if (buffers_->columns.done()) return nullptr;
-  if (!buffers_->columns.decode_next(buffers_->ids.items, batch_)) return impossible_values();
+  if (!buffers_->columns.decode_next(buffers_->ids, batch_)) return impossible_values();
   return &batch_;
 }
 
@@ -220,45 +237,35 @@ Error ChunkReader::impossible_values() const {
 }
 
 bool ChunkReader::decode_chunk() {
-  const ChunkPlace& place = *place_;
-  const std::size_t cpu_slots = file_.outline_.info.cpu_slots;
   SectionReader& sections = buffers_->sections;
+  std::vector<ThreadId>& ids = buffers_->ids;
   StoredChunk stored;
-  List<ThreadId>& ids = buffers_->ids = {{kIdle, kUnseen, kUnswitched, kOffline}};
-  List<ThreadNote> notes;
-  Checkpoint& entry = entry_;
-  entry.time = place.range.start;
-  entry.full = place.full;
-  entry.cores.clear();
-  entry.threads.clear();
-  if (!decode(buffers_->payload, stored) || TimeRange{stored.start, stored.end} != place.range ||
-      !sections.read(stored.ids, ids) || !sections.read(stored.checkpoint, entry) ||
-      !sections.read(stored.notes, notes) || entry.cores.size() != cpu_slots) {
+  Extras extras;
+  if (!decode(buffers_->payload, stored) || TimeRange{stored.start, stored.end} != place_->range ||
+      !sections.read(stored, stored.ids, ids) || !sections.read_checkpoint(stored, entry_) ||
+      !sections.read(stored, stored.notes, batch_.notes) ||
+      (!stored.extras.empty() && !sections.read(stored.extras, extras))) {
     return false;
   }
-
-  for (std::size_t i = kFirstThread; i < ids.items.size(); ++i) {
-    const auto found = file_.id_of_stored_.find(ids.items[i]);
-    if (found == file_.id_of_stored_.end()) return false;
-    ids.items[i] = found->second;
-  }
-  bool sound = true;
-  each_thread_id(entry, [&](ThreadId& id) {
-    sound = sound && id < ids.items.size();
-    if (sound) id = ids.items[id];
-  });
-  for (const Checkpoint::Entry& thread : entry.threads) {
-    sound = sound && is_thread(thread.id) && valid(thread.state, entry);
-  }
-  for (const CoreState& core : entry.cores) sound = sound && core.since >= 0 && core.since <= entry.time;
-
-  batch_.notes = std::move(notes.items);
-  Extras extras;
-  if (!stored.extras.empty() && !sections.read(stored.extras, extras)) return false;
   batch_.texts = std::move(extras.texts);
   batch_.values.clear();
   for (const std::uint64_t bits : extras.values) batch_.values.push_back(std::bit_cast<double>(bits));
-  return sound && buffers_->columns.start(stored, cpu_slots, ids.items.size(), sections.decompressor);
+
+  for (ThreadId& id : ids) {
+    const auto found = file_.id_of_stored_.find(id);
+    if (found == file_.id_of_stored_.end()) return false;
+    id = found->second;
+  }
+  ids.insert(ids.begin(), {kIdle, kUnseen, kUnswitched, kOffline});
+
+  bool sound = entry_.cores.size() == file_.outline_.info.cpu_slots;
+  each_thread_id(entry_, [&](ThreadId place) { sound = sound && place < ids.size(); });
+  for (const Checkpoint::Entry& thread : entry_.threads)
+    sound = sound && is_thread(thread.id) && valid(thread.state, entry_);
+  for (const CoreState& core : entry_.cores) sound = sound && core.since >= 0 && core.since <= entry_.time;
+  if (!sound || !buffers_->columns.start(stored, entry_, ids.size(), sections.decompressor)) return false;
+  each_thread_id(entry_, [&](ThreadId& place) { place = ids[place]; });
+  return true;
 }
 
 }  // namespace schedwhy::store

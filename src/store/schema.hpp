@@ -22,14 +22,16 @@ struct StoredChunk {
   EventCounts counts;
   bool full = false;  // as in Checkpoint
   std::uint32_t event_count = 0;
-  // These four are compressed.
-  std::string_view ids;         // List<ThreadId>
-  std::string_view identities;  // List<ThreadInfo>, in the order of `ids`
-  std::string_view checkpoint;
-  std::string_view notes;  // List<ThreadNote>
+  // These are compressed rows. In version 1 they are Lists, and `checkpoint` is a whole Checkpoint.
+  std::string_view ids;         // ThreadId
+  std::string_view identities;  // ThreadInfo, in the order of `ids`
+  std::string_view checkpoint;  // Checkpoint::Entry
+  std::string_view notes;       // ThreadNote
   std::vector<Plane> planes;
   CpuSet cpus;              // those that switch
   std::string_view extras;  // Extras, compressed; empty if there are none
+  std::uint32_t version = 1;  // here too, since no checksum covers the file's header
+  std::string_view cores;     // compressed rows of CoreState
 };
 
 struct Extras {
@@ -259,6 +261,8 @@ struct Fields<StoredChunk> {
     field(10, m.planes);
     field(11, m.cpus);
     field(12, m.extras);
+    field(13, m.version);
+    field(14, m.cores);
   }
 };
 

@@ -5,6 +5,7 @@
 #include "base/descriptor.hpp"
 #include "store/blocks.hpp"
 #include "store/columns.hpp"
+#include "store/rows.hpp"
 #include "store/stack_blocks.hpp"
 
 namespace schedwhy::store {
@@ -38,14 +39,25 @@ Result<> Writer::append(std::string_view bytes, const Chunk* chunk) {
   return Ok{};
 }
 
-[[gnu::always_inline]] inline void Writer::give_place(ThreadId& id) {
-  if (!is_thread(id)) return;
-  if (id >= place_of_.size()) place_of_.resize(id + 1);
-  if (place_of_[id] == 0) {
-    place_of_[id] = kFirstThread + static_cast<ThreadId>(ids_.size());
-    ids_.push_back(id);
-  }
-  id = place_of_[id];
+// In the order of the ids, which keeps the threads of a process together.
+void Writer::give_places(Chunk& chunk) {
+  const auto each_mention = [&chunk](auto visit) {
+    each_thread_id(chunk.entry, visit);
+    for (Event& event : chunk.batch.events) {
+      visit(event.thread);
+      if (event.other_is_thread()) visit(event.other);
+    }
+  };
+  for (const ThreadId id : ids_) place_of_[id] = 0;
+  ids_.clear();
+  each_mention([this](ThreadId id) {
+    if (id >= place_of_.size()) place_of_.resize(id + 1);
+    if (is_thread(id) && std::exchange(place_of_[id], id) == 0) ids_.push_back(id);
+  });
+  std::ranges::sort(ids_);
+  for (ThreadId place = 0; place < ids_.size(); ++place) place_of_[ids_[place]] = kFirstThread + place;
+  each_mention([this](ThreadId& id) { id = is_thread(id) ? place_of_[id] : id; });
+  std::ranges::sort(chunk.entry.threads, {}, &Checkpoint::Entry::id);
 }
 
 Result<> Writer::write_stacks(const StackTable& stacks) {
@@ -56,28 +68,24 @@ Result<> Writer::write_stacks(const StackTable& stacks) {
 
 Result<> Writer::write(Chunk& chunk, const Identities& identities) {
   if (chunk.batch.stacks) TRY(write_stacks(*chunk.batch.stacks));
-  for (const ThreadId id : ids_) place_of_[id] = 0;
-  ids_.clear();
-  each_thread_id(chunk.entry, [this](ThreadId& id) { give_place(id); });
+  give_places(chunk);
   CpuSet cpus;
-  for (Event& event : chunk.batch.events) {
+  for (const Event& event : chunk.batch.events) {
     if (event.kind == EventKind::context_switch) cpus.add(event.cpu);
-    give_place(event.thread);
-    if (event.other_is_thread()) give_place(event.other);
   }
-
-  List<ThreadInfo> who;
-  who.items.reserve(ids_.size());
+  std::vector<ThreadInfo> who;
+  who.reserve(ids_.size());
   for (const ThreadId id : ids_) {
     const auto found = identities.find(id);
-    who.items.push_back(found == identities.end() ? ThreadInfo() : found->second);
+    who.push_back(found == identities.end() ? ThreadInfo() : found->second);
   }
 
   Compressor& compressor = coders_->compressor;
-  const std::string ids = compressor.compress(encode(List<ThreadId>{ids_}));
-  const std::string names = compressor.compress(encode(who));
-  const std::string checkpoint = compressor.compress(encode(chunk.entry));
-  const std::string notes = compressor.compress(encode(List<ThreadNote>{std::move(chunk.batch.notes)}));
+  const std::string ids = compressor.compress(encode_rows(ids_));
+  const std::string names = compressor.compress(encode_rows(who));
+  const std::string checkpoint = compressor.compress(encode_rows(chunk.entry.threads));
+  const std::string cores = compressor.compress(encode_rows(chunk.entry.cores));
+  const std::string notes = compressor.compress(encode_rows(chunk.batch.notes));
   Extras extras{std::move(chunk.batch.texts), {}};
   for (const double value : chunk.batch.values) extras.values.push_back(std::bit_cast<std::uint64_t>(value));
   const std::string packed_extras = extras.texts.empty() ? "" : compressor.compress(encode(extras));
@@ -91,10 +99,11 @@ Result<> Writer::write(Chunk& chunk, const Identities& identities) {
       .identities = names,
       .checkpoint = checkpoint,
       .notes = notes,
-      .planes = coders_->columns.encode(chunk.batch.events, chunk.entry.time, info_.cpu_slots,
-                                        kFirstThread + ids_.size(), compressor),
+      .planes = coders_->columns.encode(chunk.entry, chunk.batch.events, kFirstThread + ids_.size(), compressor),
       .cpus = cpus,
-      .extras = packed_extras};
+      .extras = packed_extras,
+.version = kFormatVersion,
+.cores = cores};
   return append(make_block(BlockKind::chunk, encode(stored)), &chunk);
 }
 

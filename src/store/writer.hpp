@@ -39,7 +39,7 @@ class Writer {
  private:
   struct Coders;
 
-  void give_place(ThreadId& id);
+  void give_places(Chunk& chunk);
 
   BlockSink sink_;
   std::uint64_t bytes_written_ = 0;

@@ -1,0 +1,190 @@
+#include "event/stacks.hpp"
+#include "store/columns.hpp"
+
+namespace schedwhy::store {
+namespace {
+
+bool can_switch(ThreadId holder, std::span<const ThreadId> ids) {
+  return holder < ids.size() && holder != kUnswitched && holder != kOffline;
+}
+
+// Of an event that is no switch, and whose own thread has a place.
+[[gnu::always_inline]] inline bool in_range(const Event& event, std::size_t places, std::size_t cpu_slots,
+                                            const Batch& batch) {
+  if (event.other_is_thread() && event.other >= places) return false;
+  if (event.kind == EventKind::migrate && event.other >= cpu_slots) return false;
+  if (event.arg_is_cpu() && event.arg >= cpu_slots) return false;
+  if (event.has_note() && event.arg >= batch.notes.size()) return false;
+  const bool is_interrupt =
+      event.kind == EventKind::interrupt_begin || event.kind == EventKind::interrupt_end;
+  if (is_interrupt && event.waker().kind == WakerKind::task) return false;
+  if (event.has_text() && event.other >= batch.texts.size()) return false;
+  if (const std::uint64_t count = event.value_count(); count > 0 && event.arg + count > batch.values.size())
+    return false;
+  return static_cast<int>(event.kind) >= kEventKinds || is_thread(event.thread) == event.is_about_thread();
+}
+
+// Turns places into ids. Returns the place for the next event.
+[[gnu::always_inline]] inline Event* deliver(Event event, std::span<const ThreadId> ids, const Batch& batch,
+                                             Event* out) {
+  if (static_cast<int>(event.kind) >= kEventKinds) return out;
+  event.thread = ids[event.thread];
+  if (event.other_is_thread()) event.other = ids[event.other];
+  // The block that held this stack is damaged.
+  if (event.kind == EventKind::sample && (!batch.stacks || event.other >= batch.stacks->nodes.size()))
+    event.other = kNoStack;
+  *out = event;
+  return out + 1;
+}
+
+EventKind kind_of(std::uint32_t number) { return static_cast<EventKind>(std::min(number, 0xffU)); }
+
+}  // namespace
+
+bool ColumnDecoder::start(const StoredChunk& chunk, const Checkpoint& entry, std::size_t places,
+                          Decompressor& decompressor) {
+  is_version_1_ = chunk.version == 1;
+  cpu_slots_ = entry.cores.size();
+  left_ = chunk.event_count;
+  cpu_ = 0;
+  time_ = chunk.start;
+  end_ = chunk.end;
+  if (left_ > kMaxChunkEvents) return false;
+  if (is_version_1_) {
+    holders_.assign(cpu_slots_, 0);
+    last_cpus_.assign(places, 0);
+  } else {
+    predictions_.reset(entry, places);
+  }
+  for (PlaneReader& column : columns_) column.clear();
+  return std::ranges::all_of(chunk.planes, [&](const Plane& plane) {
+    return plane.column >= kColumnCount || columns_[plane.column].add(plane, left_, decompressor);
+  });
+}
+
+bool ColumnDecoder::decode_next(std::span<const ThreadId> ids, Batch& batch) {
+  const std::size_t count = std::min(PlaneReader::kSlack, left_);
+  left_ -= count;
+  batch.events.resize(count);
+  Event* const first = batch.events.data();
+  const Event* end =
+      is_version_1_ ? decode_version_1(count, ids, batch, first) : decode_slice(count, ids, batch, first);
+  if (end == nullptr || std::ranges::any_of(columns_, &PlaneReader::overran)) return false;
+  batch.events.resize(static_cast<std::size_t>(end - first));
+  batch.watermark = done() ? end_ : time_;
+  return true;
+}
+
+[[gnu::always_inline]] inline Event* ColumnDecoder::decode_switch(Event event, bool surprising,
+                                                                  std::span<const ThreadId> ids, Event* out) {
+  Predictions::Core& core = predictions_.core(event.cpu);
+  event.thread = core.holder;
+  event.other = Predictions::decode_next(core, columns_[kNext].take());
+  if (surprising) [[unlikely]] {
+    event.thread ^= columns_[kActor].take();
+    event.arg = columns_[kArg].take();
+  }
+  if (!can_switch(event.thread, ids) || !can_switch(event.other, ids)) return nullptr;
+  event.arg ^= predictions_.call(event);
+  predictions_.learn_switch(core, event);
+  event.thread = ids[event.thread];
+  event.other = ids[event.other];
+  *out = event;
+  return out + 1;
+}
+
+[[gnu::always_inline]] inline Event* ColumnDecoder::decode_other(Event event, bool surprising,
+                                                                 std::span<const ThreadId> ids,
+                                                                 const Batch& batch, Event* out) {
+  Predictions::Core& core = predictions_.core(event.cpu);
+  const std::uint32_t code = columns_[kSubject].take();
+  const std::uint32_t expected = predictions_.subject(core, event.kind);
+  event.thread = code + (code < Predictions::kNear ? expected : -Predictions::kNear);
+  if (event.thread >= ids.size()) return nullptr;
+  event.other = predictions_.other(core, event);
+  event.arg = predictions_.arg(event);
+  if (surprising) [[unlikely]] {
+    event.other ^= columns_[kActor].take();
+    event.arg ^= columns_[kArg].take();
+  }
+  if (!in_range(event, ids.size(), cpu_slots_, batch)) return nullptr;
+  predictions_.learn_other(core, event);
+  return deliver(event, ids, batch, out);
+}
+
+Event* ColumnDecoder::decode_slice(std::size_t count, std::span<const ThreadId> ids, const Batch& batch,
+                                   Event* out) {
+  // In locals, since the compiler must assume that a store to a byte of an event changes any member.
+  const std::uint8_t* const tags = columns_[kTag].plane(0);
+  const std::uint8_t* const low = columns_[kDelta].plane(0);
+  const std::uint8_t* const high = columns_[kDelta].plane(1);
+  const std::uint8_t* const low_cpus = columns_[kCpu].plane(0);
+  const std::uint8_t* const high_cpus = columns_[kCpu].plane(1);
+  std::size_t moves = 0;
+  std::uint32_t cpu = cpu_;
+  Nanos time = time_;
+  for (std::size_t i = 0; i < count && out != nullptr; ++i) {
+    const std::uint32_t tag = tags[i];
+    std::uint64_t delta = low[i] | std::uint32_t{high[i]} << 8;
+    if ((tag & kIsLate) != 0)
+      delta |= std::uint64_t{columns_[kDeltaMiddle].take()} << 16 | std::uint64_t{columns_[kDeltaHigh].take()} << 48;
+    // With no branch, which would be mispredicted half of the time.
+    const std::uint32_t elsewhere = (tag & kIsElsewhere) / kIsElsewhere;
+    cpu ^= (low_cpus[moves] | std::uint32_t{high_cpus[moves]} << 8) * elsewhere;
+    moves += elsewhere;
+    if (delta > static_cast<std::uint64_t>(end_ - time) || cpu >= cpu_slots_) return nullptr;
+    time += static_cast<Nanos>(delta);
+
+    const bool surprising = (tag & kIsSurprising) != 0;
+    const auto event = [&](EventKind kind, std::uint32_t detail) {
+      return Event{time, kind, static_cast<std::uint8_t>(detail), static_cast<CpuId>(cpu)};
+    };
+    if ((tag & (kIsWaking | kIsRare)) == 0) {
+      out = decode_switch(event(EventKind::context_switch, tag & 7), surprising, ids, out);
+    } else if ((tag & kIsRare) == 0) {
+      out = decode_other(event(EventKind::waking, tag & 7), surprising, ids, batch, out);
+    } else {
+      const std::uint32_t kind = columns_[kKind].take();
+      const Event rare = event(kind_of(kind & 0xff), kind >> 8 & 31);
+      out = rare.kind == EventKind::context_switch ? decode_switch(rare, surprising, ids, out)
+                                                   : decode_other(rare, surprising, ids, batch, out);
+    }
+  }
+  columns_[kTag].skip(count);
+  columns_[kDelta].skip(count);
+  columns_[kCpu].skip(moves);
+  cpu_ = cpu;
+  time_ = time;
+  return out;
+}
+
+// It has seven columns, each with a value for every event.
+Event* ColumnDecoder::decode_version_1(std::size_t count, std::span<const ThreadId> ids, const Batch& batch,
+                                       Event* out) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::uint32_t tag = columns_[0].take();
+    const std::uint64_t delta = columns_[1].take() | std::uint64_t{columns_[2].take()} << 32;
+    const std::uint32_t cpu = columns_[3].take();
+    const ThreadId subject = columns_[4].take();
+    if (delta > static_cast<std::uint64_t>(end_ - time_) || cpu >= cpu_slots_ || subject >= ids.size())
+      return nullptr;
+    time_ += static_cast<Nanos>(delta);
+    Event event{time_,   kind_of((tag & 7) | (tag >> 8) << 3), static_cast<std::uint8_t>(tag >> 3 & 31), static_cast<CpuId>(cpu),
+                subject, columns_[5].take(),                   columns_[6].take()};
+    CpuId& last_cpu = last_cpus_[subject];
+    if (event.kind == EventKind::context_switch) {
+      event.thread = std::exchange(event.other, subject) ^ std::exchange(holders_[cpu], subject);
+      if (!can_switch(event.thread, ids) || !can_switch(subject, ids)) return nullptr;
+      last_cpu = event.cpu;
+    } else {
+      if (event.other_is_thread()) event.other ^= holders_[cpu];
+      if (event.kind == EventKind::migrate) event.other ^= last_cpu;
+      if (event.arg_is_cpu()) last_cpu = static_cast<CpuId>(event.arg ^= last_cpu);
+      if (!in_range(event, ids.size(), cpu_slots_, batch)) return nullptr;
+    }
+    out = deliver(event, ids, batch, out);
+  }
+  return out;
+}
+
+}  // namespace schedwhy::store
