@@ -36,7 +36,7 @@ class Occupancy : public Observer {
     Lane& lane = lanes_[cpu];
 
     if (!lane.counted) return;
-    const Nanos length = window_.clip(start, end).length();
+    const Nanos length = inside(start, end).length();
     Holder& who = holders_[holder];
     who.held += length;
     (is_thread(holder)    ? lane.core.busy
@@ -57,6 +57,16 @@ class Occupancy : public Observer {
   // Summed over the waiting threads, so it can exceed the time that the core was held.
   Nanos in_way(ThreadId id) const { return static_cast<Nanos>(holders_[id].in_way); }
 
+ protected:
+  // Nearly everything lies inside the window, and a branch that is never taken costs less than clipping.
+  [[gnu::always_inline]] TimeRange inside(Nanos start, Nanos end) const {
+    if (start >= window_.start && end <= window_.end) [[likely]]
+      return {start, end};
+    return clip(start, end);
+  }
+
+  TimeRange window_;
+
  private:
   struct Lane {
     Core core;
@@ -73,7 +83,10 @@ class Occupancy : public Observer {
     bool selected = false;
   };
 
-  std::uint64_t clock(Nanos time) const { return static_cast<std::uint64_t>(window_.clamp(time)); }
+  [[gnu::cold, gnu::noinline, gnu::pure]] TimeRange clip(Nanos start, Nanos end) const {
+    return window_.clip(start, end);
+  }
+  std::uint64_t clock(Nanos time) const { return static_cast<std::uint64_t>(inside(time, time).end); }
 
   // Only when a run ends is its holder certain.
   void blame(Lane& lane, Holder& holder, Nanos end) const {
@@ -83,7 +96,6 @@ class Occupancy : public Observer {
     holder.in_way += waited;
   }
 
-  TimeRange window_;
   std::vector<Lane> lanes_;
   std::vector<Holder> holders_;
 };

@@ -30,7 +30,6 @@ TimeRange window_for_samples(TimeRange window, TimeRange trace) {
 
 Tally::Tally(const TraceOutline& trace, const Selection& selection)
     : Occupancy(trace, selection),
-      window_(selection.window),
       sample_window_(window_for_samples(selection.window, trace.range)),
       sampled_(!trace.info.sees.switches),
       slots_(trace.threads.size(), kNoSlot) {

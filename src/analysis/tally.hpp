@@ -31,7 +31,7 @@ class Tally : public Occupancy {
                                           const Event* cause) {
     Totals* totals = totals_of(id);
     if (totals == nullptr) return;
-    const Nanos length = window_.clip(was.since, end).length();
+    const Nanos length = inside(was.since, end).length();
     totals->in(was.state) += length;
     if (was.state == State::running) {
       if (length > 0) totals->running_by_core.add(was.cpu, length);
@@ -39,7 +39,7 @@ class Tally : public Occupancy {
     }
     totals->in(was.detail) += length;
     if (was.state != State::queued || (cause != nullptr && cause->splits_wait())) return;
-    const TimeRange wait = window_.clip(was.wait_start(), end);
+    const TimeRange wait = inside(was.wait_start(), end);
     if (wait.length() <= 0) return;
     if (wait.length() > totals->waits.max()) [[unlikely]]
       totals->worst_wait = {wait, id, was.cpu, was.detail, was.priority, cause != nullptr && end == wait.end};
@@ -62,7 +62,6 @@ class Tally : public Occupancy {
 
   CounterLog::Seen seen_of(ThreadId id) const;
 
-  TimeRange window_;
   TimeRange sample_window_;
   bool sampled_;
   std::vector<std::uint32_t> slots_;  // by id

@@ -75,11 +75,12 @@ bool ColumnDecoder::decode_next(std::span<const ThreadId> ids, Batch& batch) {
   return true;
 }
 
-[[gnu::always_inline]] inline Event* ColumnDecoder::decode_switch(Event event, bool surprising,
+[[gnu::always_inline]] inline Event* ColumnDecoder::decode_switch(Event event, std::uint32_t code,
+                                                                  bool surprising,
                                                                   std::span<const ThreadId> ids, Event* out) {
   Predictions::Core& core = predictions_.core(event.cpu);
   event.thread = core.holder;
-  event.other = Predictions::decode_next(core, columns_[kNext].take());
+  event.other = Predictions::decode_next(core, code);
   if (surprising) [[unlikely]] {
     event.thread ^= columns_[kActor].take();
     event.arg = columns_[kArg].take();
@@ -93,11 +94,11 @@ bool ColumnDecoder::decode_next(std::span<const ThreadId> ids, Batch& batch) {
   return out + 1;
 }
 
-[[gnu::always_inline]] inline Event* ColumnDecoder::decode_other(Event event, bool surprising,
+[[gnu::always_inline]] inline Event* ColumnDecoder::decode_other(Event event, std::uint32_t code,
+                                                                 bool surprising,
                                                                  std::span<const ThreadId> ids,
                                                                  const Batch& batch, Event* out) {
   Predictions::Core& core = predictions_.core(event.cpu);
-  const std::uint32_t code = columns_[kSubject].take();
   const std::uint32_t expected = predictions_.subject(core, event.kind);
   event.thread = code + (code < Predictions::kNear ? expected : -Predictions::kNear);
   if (event.thread >= ids.size()) return nullptr;
@@ -114,45 +115,54 @@ bool ColumnDecoder::decode_next(std::span<const ThreadId> ids, Batch& batch) {
 
 Event* ColumnDecoder::decode_slice(std::size_t count, std::span<const ThreadId> ids, const Batch& batch,
                                    Event* out) {
+  constexpr auto kWaking = static_cast<std::uint32_t>(EventKind::waking);
+  constexpr auto kByTask = static_cast<std::uint32_t>(WakerKind::task);
   // In locals, since the compiler must assume that a store to a byte of an event changes any member.
-  const std::uint8_t* const tags = columns_[kTag].plane(0);
-  const std::uint8_t* const low = columns_[kDelta].plane(0);
-  const std::uint8_t* const high = columns_[kDelta].plane(1);
-  const std::uint8_t* const low_cpus = columns_[kCpu].plane(0);
-  const std::uint8_t* const high_cpus = columns_[kCpu].plane(1);
-  std::size_t moves = 0;
+  const std::uint32_t* const tags = columns_[kTag].look_ahead();
+  const std::uint32_t* const deltas = columns_[kDelta].look_ahead();
+  const std::uint32_t* const first_cpu = columns_[kCpu].look_ahead();
+  const std::uint32_t* const first_next = columns_[kNext].look_ahead();
+  const std::uint32_t* const first_subject = columns_[kSubject].look_ahead();
+  const std::uint32_t* cpus = first_cpu;
+  const std::uint32_t* nexts = first_next;
+  const std::uint32_t* subjects = first_subject;
   std::uint32_t cpu = cpu_;
   Nanos time = time_;
   for (std::size_t i = 0; i < count && out != nullptr; ++i) {
     const std::uint32_t tag = tags[i];
-    std::uint64_t delta = low[i] | std::uint32_t{high[i]} << 8;
+    std::uint64_t delta = deltas[i];
     if ((tag & kIsLate) != 0)
-      delta |= std::uint64_t{columns_[kDeltaMiddle].take()} << 16 | std::uint64_t{columns_[kDeltaHigh].take()} << 48;
+      delta |= std::uint64_t{columns_[kDeltaMiddle].take()} << 16 | std::uint64_t{columns_[kDeltaHigh].take()}
+                                                                        << 48;
     // With no branch, which would be mispredicted half of the time.
     const std::uint32_t elsewhere = (tag & kIsElsewhere) / kIsElsewhere;
-    cpu ^= (low_cpus[moves] | std::uint32_t{high_cpus[moves]} << 8) * elsewhere;
-    moves += elsewhere;
+    cpu ^= *cpus * elsewhere;
+    cpus += elsewhere;
     if (delta > static_cast<std::uint64_t>(end_ - time) || cpu >= cpu_slots_) return nullptr;
     time += static_cast<Nanos>(delta);
 
+    // The two commonest kinds get code of their own, in which most checks fold away.
     const bool surprising = (tag & kIsSurprising) != 0;
     const auto event = [&](EventKind kind, std::uint32_t detail) {
       return Event{time, kind, static_cast<std::uint8_t>(detail), static_cast<CpuId>(cpu)};
     };
     if ((tag & (kIsWaking | kIsRare)) == 0) {
-      out = decode_switch(event(EventKind::context_switch, tag & 7), surprising, ids, out);
-    } else if ((tag & kIsRare) == 0) {
-      out = decode_other(event(EventKind::waking, tag & 7), surprising, ids, batch, out);
+      out = decode_switch(event(EventKind::context_switch, tag & 7), *nexts++, surprising, ids, out);
+    } else if ((tag & (kIsRare | 7)) == kByTask) {
+      out = decode_other(event(EventKind::waking, kByTask), *subjects++, surprising, ids, batch, out);
     } else {
-      const std::uint32_t kind = columns_[kKind].take();
-      const Event rare = event(kind_of(kind & 0xff), kind >> 8 & 31);
-      out = rare.kind == EventKind::context_switch ? decode_switch(rare, surprising, ids, out)
-                                                   : decode_other(rare, surprising, ids, batch, out);
+      const std::uint32_t kind = (tag & kIsRare) != 0 ? columns_[kKind].take() : kWaking | (tag & 7) << 8;
+      const Event rare = event(static_cast<EventKind>(kind), kind >> 8 & 31);
+      out = rare.kind == EventKind::context_switch
+                ? decode_switch(rare, *nexts++, surprising, ids, out)
+                : decode_other(rare, *subjects++, surprising, ids, batch, out);
     }
   }
   columns_[kTag].skip(count);
   columns_[kDelta].skip(count);
-  columns_[kCpu].skip(moves);
+  columns_[kCpu].skip(static_cast<std::size_t>(cpus - first_cpu));
+  columns_[kNext].skip(static_cast<std::size_t>(nexts - first_next));
+  columns_[kSubject].skip(static_cast<std::size_t>(subjects - first_subject));
   cpu_ = cpu;
   time_ = time;
   return out;
@@ -161,16 +171,26 @@ Event* ColumnDecoder::decode_slice(std::size_t count, std::span<const ThreadId> 
 // It has seven columns, each with a value for every event.
 Event* ColumnDecoder::decode_version_1(std::size_t count, std::span<const ThreadId> ids, const Batch& batch,
                                        Event* out) {
+  std::array<const std::uint32_t*, 7> values{};
+  for (std::size_t column = 0; column < values.size(); ++column) {
+    values[column] = columns_[column].look_ahead();
+    columns_[column].skip(count);
+  }
   for (std::size_t i = 0; i < count; ++i) {
-    const std::uint32_t tag = columns_[0].take();
-    const std::uint64_t delta = columns_[1].take() | std::uint64_t{columns_[2].take()} << 32;
-    const std::uint32_t cpu = columns_[3].take();
-    const ThreadId subject = columns_[4].take();
+    const std::uint32_t tag = values[0][i];
+    const std::uint64_t delta = values[1][i] | std::uint64_t{values[2][i]} << 32;
+    const std::uint32_t cpu = values[3][i];
+    const ThreadId subject = values[4][i];
     if (delta > static_cast<std::uint64_t>(end_ - time_) || cpu >= cpu_slots_ || subject >= ids.size())
       return nullptr;
     time_ += static_cast<Nanos>(delta);
-    Event event{time_,   kind_of((tag & 7) | (tag >> 8) << 3), static_cast<std::uint8_t>(tag >> 3 & 31), static_cast<CpuId>(cpu),
-                subject, columns_[5].take(),                   columns_[6].take()};
+    Event event{time_,
+                kind_of((tag & 7) | (tag >> 8) << 3),
+                static_cast<std::uint8_t>(tag >> 3 & 31),
+                static_cast<CpuId>(cpu),
+                subject,
+                values[5][i],
+                values[6][i]};
     CpuId& last_cpu = last_cpus_[subject];
     if (event.kind == EventKind::context_switch) {
       event.thread = std::exchange(event.other, subject) ^ std::exchange(holders_[cpu], subject);

@@ -48,10 +48,10 @@ std::vector<Plane> ColumnEncoder::encode(const Checkpoint& entry, std::span<cons
     }
     columns_[kTag].push_back(tag);
   }
-  std::vector<Plane> planes;
+  planes_.clear();
   for (std::uint32_t column = 0; column < kColumnCount; ++column)
-    split_into_planes(column, columns_[column], compressor, planes);
-  return planes;
+    planes_.add(column, columns_[column], compressor);
+  return planes_.planes();
 }
 
 }  // namespace schedwhy::store

@@ -37,13 +37,15 @@ enum TagBit : std::uint32_t {
 
 class ColumnEncoder {
  public:
-  // Both name threads by their places in the chunk, which are below `places`.
+  // Both name threads by their places in the chunk, which are below `places`. The planes last until the next
+  // call.
   std::vector<Plane> encode(const Checkpoint& entry, std::span<const Event> events, std::size_t places,
                             Compressor& compressor);
 
  private:
   std::array<std::vector<std::uint32_t>, kColumnCount> columns_;
   Predictions predictions_;
+  PlaneWriter planes_;
 };
 
 // Decodes a few events at a time, so that they are still in the cache when they are used.
@@ -60,9 +62,10 @@ class ColumnDecoder {
   // Each returns the end of the events that it has put at `out`, or null.
   Event* decode_slice(std::size_t count, std::span<const ThreadId> ids, const Batch& batch, Event* out);
   Event* decode_version_1(std::size_t count, std::span<const ThreadId> ids, const Batch& batch, Event* out);
-  Event* decode_switch(Event event, bool surprising, std::span<const ThreadId> ids, Event* out);
-  Event* decode_other(Event event, bool surprising, std::span<const ThreadId> ids, const Batch& batch,
-                      Event* out);
+  Event* decode_switch(Event event, std::uint32_t code, bool surprising, std::span<const ThreadId> ids,
+                       Event* out);
+  Event* decode_other(Event event, std::uint32_t code, bool surprising, std::span<const ThreadId> ids,
+                      const Batch& batch, Event* out);
 
   std::array<PlaneReader, kColumnCount> columns_;
   Predictions predictions_;

@@ -8,10 +8,27 @@ namespace {
 // Not const, so that it takes no room in the program's file.
 std::array<std::uint8_t, kMaxChunkEvents + PlaneReader::kSlack> zeros;
 
+// The compiler turns this into vector shuffles.
+void interleave(const std::uint8_t* __restrict a, const std::uint8_t* __restrict b,
+                const std::uint8_t* __restrict c, const std::uint8_t* __restrict d,
+                std::uint8_t* __restrict out) {
+  for (std::size_t i = 0; i < PlaneReader::kSlack; ++i) {
+    out[4 * i] = a[i];
+    out[4 * i + 1] = b[i];
+    out[4 * i + 2] = c[i];
+    out[4 * i + 3] = d[i];
+  }
+}
+
 }  // namespace
 
-void split_into_planes(std::uint32_t column, const std::vector<std::uint32_t>& values, Compressor& compressor,
-                       std::vector<Plane>& planes) {
+void PlaneWriter::clear() {
+  planes_.clear();
+  frames_.clear();
+}
+
+void PlaneWriter::add(std::uint32_t column, const std::vector<std::uint32_t>& values,
+                      Compressor& compressor) {
   std::uint32_t used_bits = 0;
   for (const std::uint32_t value : values) used_bits |= value;
   std::string plane;
@@ -21,7 +38,7 @@ void split_into_planes(std::uint32_t column, const std::vector<std::uint32_t>& v
     plane.resize(values.size());
     std::transform(values.begin(), values.end(), plane.begin(),
                    [shift](std::uint32_t value) { return static_cast<char>(value >> shift); });
-    planes.push_back({column, byte, compressor.compress(plane)});
+    planes_.push_back({column, byte, frames_.emplace_back(compressor.compress(plane))});
   }
 }
 
@@ -29,6 +46,12 @@ void PlaneReader::clear() {
   bytes_.fill(zeros.data());
   at_ = 0;
   size_ = kMaxChunkEvents;
+}
+
+const std::uint32_t* PlaneReader::look_ahead() {
+  interleave(bytes_[0] + at_, bytes_[1] + at_, bytes_[2] + at_, bytes_[3] + at_,
+             reinterpret_cast<std::uint8_t*>(ahead_.data()));
+  return ahead_.data();
 }
 
 bool PlaneReader::add(const Plane& plane, std::size_t most, Decompressor& decompressor) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <vector>
 
 #include "store/compression.hpp"
@@ -12,8 +13,17 @@ namespace schedwhy::store {
 
 constexpr std::size_t kMaxChunkEvents = std::size_t{1} << 18;
 
-void split_into_planes(std::uint32_t column, const std::vector<std::uint32_t>& values, Compressor& compressor,
-                       std::vector<Plane>& planes);
+class PlaneWriter {
+ public:
+  void clear();
+  void add(std::uint32_t column, const std::vector<std::uint32_t>& values, Compressor& compressor);
+  // They last until `clear`.
+  const std::vector<Plane>& planes() const { return planes_; }
+
+ private:
+  std::vector<Plane> planes_;
+  std::deque<std::string> frames_;
+};
 
 class PlaneReader {
  public:
@@ -29,8 +39,8 @@ class PlaneReader {
     const std::size_t at = at_++;
     return bytes_[0][at] | bytes_[1][at] << 8 | bytes_[2][at] << 16 | std::uint32_t{bytes_[3][at]} << 24;
   }
-  // One byte of each of the values to come.
-  const std::uint8_t* plane(std::size_t byte) const { return bytes_[byte] + at_; }
+  // The next kSlack values, for a fraction of the cost of taking each. They last until the next call.
+  const std::uint32_t* look_ahead();
   bool overran() const { return at_ > size_; }
 
  private:
@@ -38,6 +48,7 @@ class PlaneReader {
   std::size_t at_ = 0;
   std::size_t size_ = 0;
   std::array<std::string, 4> buffers_;
+  std::array<std::uint32_t, kSlack> ahead_;
 };
 
 }  // namespace schedwhy::store

@@ -91,7 +91,8 @@ class Predictions {
     const CpuId from = std::exchange(threads_[event.thread].cpu, static_cast<CpuId>(event.arg));
     if (event.kind == EventKind::waking) {
       threads_[core.holder].woke = event.thread;
-    } else if (std::vector<ThreadId>& left = cores_[from].queue; !left.empty() && left.back() == event.thread) {
+    } else if (std::vector<ThreadId>& left = cores_[from].queue;
+               !left.empty() && left.back() == event.thread) {
       left.pop_back();
     }
     cores_[event.arg].queue.push_back(event.thread);

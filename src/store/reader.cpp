@@ -178,7 +178,7 @@ class TraceFile::Scan {
   StackBlockReader stacks_;
   std::vector<ThreadId> ids_;  // these two are of one chunk
   std::vector<ThreadInfo> identities_;
-  std::deque<std::pair<ThreadId, ThreadInfo>> threads_;  // with their stored ids, as they were met
+  std::deque<std::pair<ThreadId, ThreadInfo>> threads_;      // with their stored ids, as they were met
   decltype(TraceOutline::former_settings) former_settings_;  // by stored id
   std::vector<TimeRange> holes_;
   Nanos covered_ = 0;

@@ -40,7 +40,8 @@ class Packer {
   void put(const T& value) {
     if constexpr (wire::kIsNumber<T>) {
       const auto number = static_cast<std::uint64_t>(value);
-      put_varint(protozero::encode_zigzag64(static_cast<std::int64_t>(number - std::exchange(last_, number))));
+      put_varint(
+          protozero::encode_zigzag64(static_cast<std::int64_t>(number - std::exchange(last_, number))));
     } else if constexpr (kIsOptional<T>) {
       put_varint(value ? 1 : 0);
       if (value) put(*value);
@@ -71,7 +72,8 @@ class Unpacker {
     } else if constexpr (kIsOptional<T>) {
       if (varint() != 0) get(value.emplace());
     } else if constexpr (std::is_same_v<T, CpuSet>) {
-      if (const std::string_view bitmap = text(); bitmap != value.bitmap()) value = CpuSet::from_bitmap(bitmap);
+      if (const std::string_view bitmap = text(); bitmap != value.bitmap())
+        value = CpuSet::from_bitmap(bitmap);
     } else {
       if (const std::string_view bytes = text(); bytes != value) value = bytes;
     }

@@ -12,7 +12,7 @@ namespace schedwhy::store {
 struct Plane {
   std::uint32_t column = 0;
   std::uint32_t byte = 0;
-  std::string data;
+  std::string_view data;
 };
 
 // Inside a chunk, a thread is named by its place in `ids`, counted from kFirstThread.
@@ -28,8 +28,8 @@ struct StoredChunk {
   std::string_view checkpoint;  // Checkpoint::Entry
   std::string_view notes;       // ThreadNote
   std::vector<Plane> planes;
-  CpuSet cpus;              // those that switch
-  std::string_view extras;  // Extras, compressed; empty if there are none
+  CpuSet cpus;                // those that switch
+  std::string_view extras;    // Extras, compressed; empty if there are none
   std::uint32_t version = 1;  // here too, since no checksum covers the file's header
   std::string_view cores;     // compressed rows of CoreState
 };

@@ -89,21 +89,21 @@ Result<> Writer::write(Chunk& chunk, const Identities& identities) {
   Extras extras{std::move(chunk.batch.texts), {}};
   for (const double value : chunk.batch.values) extras.values.push_back(std::bit_cast<std::uint64_t>(value));
   const std::string packed_extras = extras.texts.empty() ? "" : compressor.compress(encode(extras));
-  const StoredChunk stored{
-      .start = chunk.entry.time,
-      .end = chunk.batch.watermark,
-      .counts = chunk.counts,
-      .full = chunk.entry.full,
-      .event_count = static_cast<std::uint32_t>(chunk.batch.events.size()),
-      .ids = ids,
-      .identities = names,
-      .checkpoint = checkpoint,
-      .notes = notes,
-      .planes = coders_->columns.encode(chunk.entry, chunk.batch.events, kFirstThread + ids_.size(), compressor),
-      .cpus = cpus,
-      .extras = packed_extras,
-.version = kFormatVersion,
-.cores = cores};
+  const StoredChunk stored{.start = chunk.entry.time,
+                           .end = chunk.batch.watermark,
+                           .counts = chunk.counts,
+                           .full = chunk.entry.full,
+                           .event_count = static_cast<std::uint32_t>(chunk.batch.events.size()),
+                           .ids = ids,
+                           .identities = names,
+                           .checkpoint = checkpoint,
+                           .notes = notes,
+                           .planes = coders_->columns.encode(chunk.entry, chunk.batch.events,
+                                                             kFirstThread + ids_.size(), compressor),
+                           .cpus = cpus,
+                           .extras = packed_extras,
+                           .version = kFormatVersion,
+                           .cores = cores};
   return append(make_block(BlockKind::chunk, encode(stored)), &chunk);
 }
 

@@ -33,11 +33,11 @@ std::string mutated_chunk(const std::string& payload, std::minstd_rand& random) 
   if (random() % 8 == 0 || !store::decode(payload, chunk)) return mutated(payload, true);
   std::string section;
   if (!chunk.planes.empty() && random() % 2 == 0) {
-    std::string& plane = chunk.planes[random() % chunk.planes.size()].data;
-    plane = mutated_frame(plane, true);
+    std::string_view& plane = chunk.planes[random() % chunk.planes.size()].data;
+    plane = section = mutated_frame(plane, random() % 8 != 0);
   } else {
-    std::string_view* chosen = std::array{&chunk.ids, &chunk.identities, &chunk.checkpoint, &chunk.notes,
-                                          &chunk.extras}[random() % 5];
+    std::string_view* chosen = std::array{&chunk.ids,   &chunk.identities, &chunk.checkpoint,
+                                          &chunk.notes, &chunk.extras,     &chunk.cores}[random() % 6];
     *chosen = section = mutated_frame(*chosen, random() % 2 == 0);
   }
   return store::encode(chunk);
@@ -45,7 +45,7 @@ std::string mutated_chunk(const std::string& payload, std::minstd_rand& random) 
 
 // Checksums and compression would stop nearly every change to a trace of ours, so it is made beneath them.
 std::optional<std::string> mutated_trace(std::string_view trace, std::minstd_rand& random) {
-  if (!trace.starts_with(store::file_header()) || random() % 16 == 0) return std::nullopt;
+  if (!trace.starts_with(store::kSignature) || random() % 16 == 0) return std::nullopt;
   const Descriptor file = file_with(trace);
   store::BlockScanner scanner(file.get(), trace.size());
   std::vector<std::pair<store::BlockKind, std::string>> blocks;
