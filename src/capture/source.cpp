@@ -1,13 +1,20 @@
 #include "capture/source.hpp"
 
-#include <sys/utsname.h>
+#include <unistd.h>
 
 #include <bit>
 #include <chrono>
 
 #include "sys/machine.hpp"
+#include "sys/running_kernel.hpp"
 
 namespace schedwhy {
+
+std::vector<std::uint32_t> CaptureOptions::recorder_pids() const {
+  std::vector<std::uint32_t> all = fellows;
+  all.push_back(getpid());
+  return all;
+}
 
 Result<TraceInfo> describe_trace(std::string source, Sight sees, const CaptureOptions& options) {
   TraceInfo info;
@@ -17,11 +24,10 @@ Result<TraceInfo> describe_trace(std::string source, Sight sees, const CaptureOp
   info.online = online_cpus();
   info.capacities = cpu_capacities(info.online);
   info.has_targets = options.has_targets();
-  if (utsname names{}; uname(&names) == 0) {
-    info.host = names.nodename;
-    info.kernel = names.release;
-    info.architecture = names.machine;
-  }
+  const RunningKernel kernel = running_kernel();
+  info.host = kernel.host;
+  info.kernel = kernel.release;
+  info.architecture = kernel.architecture;
   info.wall_clock_start =
       std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
   info.start = monotonic_now();

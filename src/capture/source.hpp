@@ -21,13 +21,14 @@ enum class Wanted : std::uint8_t { no, if_possible, yes };
 constexpr const char* kLibraryThreadName = "libschedwhy";
 
 struct CaptureOptions {
-  std::vector<std::uint32_t> pids;   // running processes that are targets
-  std::vector<std::string> cgroups;  // every thread in or below these is a target
-  bool follows_command = false;      // Source::follow will be called
-  std::size_t buffer_bytes = 0;      // for each core; 0 lets the source choose
-  bool in_library = false;           // the process is someone else's, and only our threads are the recorder
-  bool companions = true;            // without them, only the scheduler's events
-  bool marks = true;                 // those that programs make themselves
+  std::vector<std::uint32_t> pids;          // running processes that are targets
+  std::vector<std::string> cgroups;         // every thread in or below these is a target
+  bool follows_command = false;             // Source::follow will be called
+  std::size_t buffer_bytes = 0;             // for each core; 0 lets the source choose
+  std::vector<std::uint32_t> fellows = {};  // the recorder's other processes
+  bool in_library = false;  // the process is someone else's, and only our threads are the recorder
+  bool companions = true;   // without them, only the scheduler's events
+  bool marks = true;        // those that programs make themselves
 
   bool interrupts = false;    // also when each interrupt begins and ends
   Nanos reuse_ids_after = 0;  // see EventBuilder; 0 for never
@@ -37,6 +38,7 @@ struct CaptureOptions {
   // Gives the companion that samples stacks. The caller brings it, so that the library needs no unwinder.
   std::function<Result<std::unique_ptr<Companion>>(EventStream&, const CaptureOptions&)> open_sampler = {};
 
+  std::vector<std::uint32_t> recorder_pids() const;
   bool has_targets() const { return !pids.empty() || !cgroups.empty() || follows_command; }
 };
 

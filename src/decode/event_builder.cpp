@@ -247,8 +247,8 @@ void EventBuilder::describe(TaskReport& task) {
   } else {
     info.process = known.process != 0 ? known.process : next_process_++;
   }
-  info.recorder =
-      info.pid != 0 && info.pid == recorder_pid_ && (recorder_name_.empty() || info.name == recorder_name_);
+  info.recorder = std::ranges::count(recorder_pids_, info.pid) != 0 &&
+                  (recorder_name_.empty() || info.name == recorder_name_);
   info.target = info.target || known.target;
   for (const std::string& cgroup : wanted_cgroups_)
     info.target = info.target || is_within(info.cgroup, cgroup);

@@ -24,8 +24,8 @@ class EventBuilder {
   void add_target(std::uint32_t pid) { wanted_pids_.insert(pid); }
   void add_target_cgroup(std::string path) { wanted_cgroups_.push_back(std::move(path)); }
   // With a name, only that process's threads of this name.
-  void set_recorder(std::uint32_t pid, std::string thread_name = {}) {
-    recorder_pid_ = pid;
+  void set_recorder(std::vector<std::uint32_t> pids, std::string thread_name = {}) {
+    recorder_pids_ = std::move(pids);
     recorder_name_ = std::move(thread_name);
   }
   // Whether a source's tids are those that the user sees, which matters for threads known by tid alone.
@@ -184,7 +184,7 @@ class EventBuilder {
   std::deque<std::pair<Nanos, ThreadId>> dead_;  // oldest first, where ids are reused
   Nanos reuse_delay_ = 0;
   Nanos next_sweep_ = 0;
-  std::uint32_t recorder_pid_ = 0;
+  std::vector<std::uint32_t> recorder_pids_;
   std::string recorder_name_;
   ThreadId next_thread_ = kFirstThread;
   std::uint32_t next_process_ = 1;

@@ -1,7 +1,6 @@
 #include "decode/prev_state.hpp"
 
 #include <bit>
-#include <charconv>
 
 namespace schedwhy {
 namespace {
@@ -34,17 +33,6 @@ unsigned raw_preempt_mark(Version version) {
 }
 
 }  // namespace
-
-KernelVersion version_of_release(std::string_view release) {
-  Version version{};
-  const char* at = release.data();
-  const char* const end = at + release.size();
-  for (int& number : version) {
-    at = std::from_chars(at, end, number).ptr;
-    if (at == end || *at++ != '.') break;
-  }
-  return version[0] == 0 ? Version{6, 0, 0} : version;
-}
 
 PrevStates::PrevStates(std::string_view release) {
   const Version version = version_of_release(release);

@@ -3,13 +3,10 @@
 #include <array>
 #include <string_view>
 
+#include "base/kernel_version.hpp"
 #include "event/event.hpp"
 
 namespace schedwhy {
-
-using KernelVersion = std::array<int, 3>;
-// Of a release like "6.1.0-18-amd64". Anything else stands for a current kernel.
-KernelVersion version_of_release(std::string_view release);
 
 // What sched_switch's prev_state means. That changed several times, and the format file does not say.
 class PrevStates {

@@ -41,15 +41,13 @@ void Converter::take(std::span<const ForeignEvent> events) {
 void Converter::finish() {
   if (!survey_.misses_cores) return;
   threads_.each([&](Tid tid, const Thread& thread) {
-    if (thread.met && thread.place != Place::on_core && thread.place != Place::unknown) lose_sight_of(tid);
+    if (thread.met && thread.is_off_core()) lose_sight_of(tid);
   });
 }
 
 // Its wait cannot have been a single one if it is next heard of on another core than it was left on.
 inline void Converter::check_whereabouts(const Thread& thread, Tid tid, std::uint32_t cpu) {
-  if (survey_.misses_cores && thread.place != Place::on_core && thread.place != Place::unknown &&
-      thread.cpu != cpu)
-    lose_sight_of(tid);
+  if (survey_.misses_cores && thread.is_off_core() && thread.cpu != cpu) lose_sight_of(tid);
 }
 
 void Converter::begin_cores(Nanos time) {

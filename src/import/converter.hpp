@@ -30,6 +30,8 @@ class Converter {
     bool lived_before = false;
     bool exiting = false;
     bool will_wait_for_io = false;
+
+    bool is_off_core() const { return place != Place::on_core && place != Place::unknown; }
   };
   struct Core {
     Tid current = Spot::kUnknownTid;

@@ -1,10 +1,5 @@
 #include "import/import.hpp"
 
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <future>
 
 #include "import/converter.hpp"
@@ -13,7 +8,7 @@
 #include "pipeline/trace_writer.hpp"
 #include "store/input.hpp"
 #include "store/scratch_file.hpp"
-#include "sys/channel.hpp"
+#include "sys/worker.hpp"
 
 namespace schedwhy::imports {
 namespace {
@@ -55,7 +50,7 @@ Result<> write_events(ForeignTrace& trace, Source& source, int fd, const OnProgr
     on_progress(kShareOfReading + (1 - kShareOfReading) * done / static_cast<double>(trace.range.length()));
   }
   if (writing.valid()) TRY(writing.get());
-  if constexpr (requires { source.finish(); }) source.finish();
+  source.finish();
   TRY(writer.add(batch));
   return writer.close(trace.complete);
 }
@@ -83,25 +78,13 @@ Result<> convert(store::InputFile& input, const Reader& reader, int file, const 
 }
 
 Result<> in_a_child(const std::function<Result<>()>& work, const std::string& name) {
-  const std::string failure = "Cannot start the process that reads " + name;
-  auto [ours, theirs] = TRY(Channel::make(failure));
-  const pid_t child = fork();
-  if (child < 0) return system_error(failure);
-  if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_DUMPABLE, 0);
-    for (const int number : {SIGABRT, SIGSEGV, SIGBUS, SIGFPE}) std::signal(number, SIG_DFL);
-    [&work](const Channel& channel) noexcept {
-      const Result<> done = work();
-      channel.send(done ? "+" : "-" + done.error().message.substr(0, 4096));
-    }(theirs);
-    _exit(0);
-  }
-  theirs.close();
-  const std::optional<Channel::Message> answer = ours.receive();
-  waitpid(child, nullptr, 0);
-  if (!answer) return Error{name + " is damaged: the library that reads it crashed. Use a sound copy."};
-  return answer->bytes == "+" ? Result<>(Ok{}) : Error{answer->bytes.substr(1)};
+  const Result<std::string> done = in_a_worker("reads " + name, [&]() -> Result<std::string> {
+    TRY(work());
+    return std::string();
+  });
+  if (done) return Ok{};
+  if (done.error().code != Worker::kEnded) return done.error();
+  return Error{name + " is damaged: the library that reads it crashed. Use a sound copy."};
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ class OwnExport {
   static std::optional<OwnExport> recognise(ForeignTrace& trace);
 
   void take(std::span<const ForeignEvent> events);
+  static void finish() {}
   Batch& batch() { return batch_; }
   static bool is_unsettled() { return false; }
 

@@ -56,6 +56,7 @@ class Snapshot : public Observer {
     const TimeRange range{was.state == State::queued ? was.wait_start() : was.since, end};
     if (!selection_.has_thread(id) || !range.contains(time_) || !selection_.has_cpu(was.cpu)) return;
     const bool held_up = was.state == State::queued || was.state == State::blocked;
+    // Only the order counts here: a thread that is held up, then one that runs, then one that sleeps.
     const Rank rank = held_up ? Rank::stall : was.state == State::running ? Rank::sleep : Rank::short_wait;
     found.push_back({id, selection_.window.clip(range.start, range.end), rank});
   }

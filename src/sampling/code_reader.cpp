@@ -84,13 +84,8 @@ class CodeReader::RemoteCode final : public Code {
 };
 
 Result<std::shared_ptr<CodeReader>> CodeReader::start() {
-  constexpr std::string_view kFailure = "Cannot start the process that reads symbols";
-  auto [ours, theirs] = TRY(Channel::make(kFailure));
-  const pid_t pid = fork();
-  if (pid < 0) return system_error(kFailure);
-  if (pid > 0) return std::make_shared<CodeReader>(pid, std::move(ours));
-  ours.close();
-  answer_questions(theirs);
+  auto [pid, channel] = TRY(Channel::fork("Cannot start the process that reads symbols", answer_questions));
+  return std::make_shared<CodeReader>(pid, std::move(channel));
 }
 
 std::unique_ptr<Code> CodeReader::code_of(const ElfFile& file) {

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstring>
@@ -25,13 +26,21 @@ struct Parcel {
 
 }  // namespace
 
-Result<std::pair<Channel, Channel>> Channel::make(std::string_view failure) {
+Result<Channel::Forked> Channel::fork(std::string_view failure,
+                                      const std::function<void(const Channel&)>& main) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return system_error(failure);
-  std::pair<Channel, Channel> pair;
-  pair.first.socket_ = Descriptor(ends[0]);
-  pair.second.socket_ = Descriptor(ends[1]);
-  return pair;
+  Channel ours;
+  Channel theirs;
+  ours.socket_ = Descriptor(ends[0]);
+  theirs.socket_ = Descriptor(ends[1]);
+  const pid_t pid = ::fork();
+  if (pid < 0) return system_error(failure);
+  if (pid > 0) return Forked{pid, std::move(ours)};
+  ours.close();
+  // No exception may reach the parent's handlers.
+  [&]() noexcept { main(theirs); }();
+  _exit(0);
 }
 
 bool Channel::send(std::string_view bytes, std::span<const int> files, int flags) const {
@@ -51,8 +60,8 @@ bool Channel::send(std::string_view bytes, std::span<const int> files, int flags
 
 std::optional<Channel::Message> Channel::receive(int timeout_ms) const {
   pollfd waiting{fd(), POLLIN, 0};
-  if (TEMP_FAILURE_RETRY(poll(&waiting, 1, timeout_ms)) <= 0) return std::nullopt;
-  const ssize_t size = recv(fd(), nullptr, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
+  if (timeout_ms >= 0 && TEMP_FAILURE_RETRY(poll(&waiting, 1, timeout_ms)) <= 0) return std::nullopt;
+  const ssize_t size = TEMP_FAILURE_RETRY(recv(fd(), nullptr, 0, MSG_PEEK | MSG_TRUNC));
   if (size <= 0 || static_cast<std::size_t>(size) > kLongestMessage) return std::nullopt;
   Message message{std::string(size, '\0'), {}};
   Parcel parcel(message.bytes.data(), message.bytes.size());

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -21,8 +24,9 @@ class Channel {
     std::vector<Descriptor> files;
   };
 
-  // `failure` begins the error's message.
-  static Result<std::pair<Channel, Channel>> make(std::string_view failure);
+  struct Forked;
+  // The child runs `main` with the other end, and exits. `failure` begins the error's message.
+  static Result<Forked> fork(std::string_view failure, const std::function<void(const Channel&)>& main);
 
   // `bytes` is not empty. `flags` are those of send(2). On failure, errno says why.
   bool send(std::string_view bytes, std::span<const int> files = {}, int flags = 0) const;
@@ -34,6 +38,11 @@ class Channel {
 
  private:
   Descriptor socket_;
+};
+
+struct Channel::Forked {
+  pid_t pid = 0;
+  Channel channel;
 };
 
 }  // namespace schedwhy

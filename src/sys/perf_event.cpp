@@ -11,7 +11,7 @@
 
 #include "base/strings.hpp"
 #include "sys/files.hpp"
-#include "sys/kernel_version.hpp"
+#include "sys/running_kernel.hpp"
 
 namespace schedwhy {
 namespace {
@@ -105,7 +105,7 @@ Result<PerfThreadBuffer> PerfThreadBuffer::create(std::uint32_t tid, std::size_t
 
 // Before Linux 4.17 a preemption looks like a voluntary switch, and nothing but the version says so.
 Result<> check_preemptions_are_flagged() {
-  if (const auto [major, minor] = kernel_version(); major != 4 || minor >= 17) return Ok{};
+  if (running_kernel().version() >= KernelVersion{4, 17}) return Ok{};
   return Error{
       "Before Linux 4.17, perf does not say which switches are preemptions: use sudo, or --source proc.",
       ENOTSUP};

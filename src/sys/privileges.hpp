@@ -26,7 +26,8 @@ struct User {
 std::optional<User> sudo_user();
 
 [[nodiscard]] bool become(const User& user);
-// For good, and while there is no other thread. Root becomes `wanted`, or else nobody.
+// For good. Root becomes `wanted`, or else nobody. For any other user, only this thread loses its
+// capabilities.
 Result<> drop_privileges(const std::optional<User>& wanted = sudo_user());
 
 }  // namespace schedwhy

@@ -1,16 +1,7 @@
 #!/bin/bash
 # Checks of what is built and installed. Usage: package.sh CHECK BUILD_FOLDER
-set -euo pipefail
-root=$(readlink -f "$(dirname "$0")/../..")
-build=$2
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
-
-fail() {
-  echo "$*" >&2
-  exit 1
-}
+# shellcheck source=tests/support/checks.sh
+. "$(dirname "$0")/../support/checks.sh"
 
 headers_compile_alone() {
   strict=(-Wall -Wextra -pedantic -Werror -fsyntax-only -I"$root/include")
@@ -76,10 +67,6 @@ unprivileged() {
   else
     "./$1" "${@:2}"
   fi
-}
-
-expect() {
-  grep -qE "$1" out || fail "expected /$1/ in: $(cat out)"
 }
 
 frames_allocate_nothing() {

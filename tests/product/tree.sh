@@ -1,16 +1,8 @@
 #!/bin/bash
 # Checks of what is generated, and of the tree as others use it. Usage: tree.sh CHECK BUILD_FOLDER
-set -euo pipefail
-root=$(readlink -f "$(dirname "$0")/../..")
-build=$2
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
+# shellcheck source=tests/support/checks.sh
+. "$(dirname "$0")/../support/checks.sh"
 PATH=$build:$PATH
-
-expect() {
-  grep -qE -- "$1" out || { echo "expected /$1/ in: $(cat out)" >&2; exit 1; }
-}
 
 every_command_has_a_sound_page() {
   for command in $(schedwhy --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]\+\) .*/\1/p'); do

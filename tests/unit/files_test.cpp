@@ -136,24 +136,27 @@ TEST_F(Files, AForgedChunkNeverCrashesAReader) {
 }
 
 // Recorded in a guest by tests/fixtures/record-trace. Every later version must read it the same.
-TEST_F(Files, OfFormatVersion1StillOpen) {
-  for (const std::string stem : {FIXTURES "/version-1", FIXTURES "/version-1-marks"}) {
-    const Json figures = json_of({"summary", stem + ".schedwhy"}).flatten();
-    const Json promised = Json::parse(read_file(stem + ".json")).flatten();
-    for (const auto& [key, value] : promised.items()) {
-      if (!key.starts_with("/findings")) EXPECT_EQ(figures.at(key), value) << key;
+TEST_F(Files, OfEachFormatVersionStillOpen) {
+  for (std::uint32_t version = 1; version <= store::kFormatVersion; ++version) {
+    SCOPED_TRACE(version);
+    const std::string plain = FIXTURES "/version-" + std::to_string(version);
+    for (const std::string& stem : {plain, plain + "-marks"}) {
+      const Json figures = json_of({"summary", stem + ".schedwhy"}).flatten();
+      const Json promised = Json::parse(read_file(stem + ".json")).flatten();
+      for (const auto& [key, value] : promised.items()) {
+        if (!key.starts_with("/findings")) EXPECT_EQ(figures.at(key), value) << key;
+      }
     }
+    EXPECT_EQ(named(json_of({"summary", plain + ".schedwhy"})["threads"], "hopper")["migrations"], 10);
+    const std::string marked = plain + "-marks.schedwhy";
+    EXPECT_EQ(named(json_of({"jobs", marked})["threads"], "looper")["job_count"], 100);
+    EXPECT_EQ(json_of({"explain", marked, "--thread", "victim"})["stalls"][0]["causes"][0]["cgroup"],
+              "/limited");
+    EXPECT_THAT(schedwhy({"events", marked, "--kind", "mark"}).out, testing::HasSubstr("2.5"));
+    const std::string sampled = plain + "-stacks";
+    EXPECT_EQ(schedwhy({"export", sampled + ".schedwhy", "--to-format", "folded", "--wall"}).out,
+              read_file(sampled + ".folded"));
   }
-  EXPECT_EQ(named(json_of({"summary", FIXTURES "/version-1.schedwhy"})["threads"], "hopper")["migrations"],
-            10);
-  const std::string marked = FIXTURES "/version-1-marks.schedwhy";
-  EXPECT_EQ(named(json_of({"jobs", marked})["threads"], "looper")["job_count"], 100);
-  EXPECT_EQ(json_of({"explain", marked, "--thread", "victim"})["stalls"][0]["causes"][0]["cgroup"],
-            "/limited");
-  EXPECT_THAT(schedwhy({"events", marked, "--kind", "mark"}).out, testing::HasSubstr("2.5"));
-  const std::string sampled = FIXTURES "/version-1-stacks";
-  EXPECT_EQ(schedwhy({"export", sampled + ".schedwhy", "--to-format", "folded", "--wall"}).out,
-            read_file(sampled + ".folded"));
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from .recorders import SCHEDWHY, WORKLOAD, BenchmarkError
 from .tables import print_table, quantile
-from .watching import own_megabytes
+from .watching import own_megabytes, own_processes
 
 # Each wakes 100 times a second. That is one switch or two, as it follows another thread or an idle core.
 TICKERS = 80
@@ -41,7 +41,7 @@ class View:
         return received
 
     def cpu_seconds(self) -> float:
-        threads = Path(f"/proc/{self.pid}/task").iterdir()
+        threads = [thread for folder in own_processes(self.pid) for thread in folder.glob("task/*")]
         return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
 

@@ -13,12 +13,24 @@ SOURCES = ("bpf", "ftrace", "perf")
 WATCH = [SCHEDWHY, "watch", "--keep-root", "--format", "json"]
 
 
+def own_processes(pid: int) -> list[Path]:
+    """The folders in /proc of schedwhy and its deputies."""
+    folders = [Path(f"/proc/{pid}")]
+    for child in run(["ps", "-o", "pid=,comm=", "--ppid", str(pid)]).out.splitlines():
+        if child.endswith(" schedwhy"):
+            folders.append(Path("/proc", child.split()[0]))
+    return folders
+
+
 def own_megabytes(pid: int) -> float:
     """Without the kernel's buffers, whose size is fixed."""
-    found = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    if found is None:
-        raise BenchmarkError("schedwhy ended early")
-    return int(found[1]) * 1024 / 1e6
+    kilobytes = 0
+    for folder in own_processes(pid):
+        found = re.search(r"Pss_Anon:\s+(\d+)", (folder / "smaps_rollup").read_text())
+        if found is None:
+            raise BenchmarkError("schedwhy ended early")
+        kilobytes += int(found[1])
+    return kilobytes * 1024 / 1e6
 
 
 def latency(rounds: int) -> None:
@@ -44,8 +56,8 @@ def play_for_reader(reads: bool, rounds: int) -> list[str]:
                           stderr=subprocess.PIPE, text=True) as watcher:
         peak = 0.0
         while not laps.exists():
+            time.sleep(0.2)
             peak = max(peak, own_megabytes(watcher.pid))
-            time.sleep(0.05)
         _, warnings = watcher.communicate()
     missed = re.search(r"missed ([\d,]+) line", warnings)
     lost = re.search(r"([\d,]+) events? lost", warnings)

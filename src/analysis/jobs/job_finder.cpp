@@ -38,8 +38,8 @@ class JobFinder::Follower {
     marks_.push_back({time, is_start});
   }
 
-  // Time passes here alone. `ended` is false for an interval that is still open.
-  [[gnu::always_inline]] void pass(const ThreadState& was, Nanos end, const Event* cause, bool ended) {
+  // Time passes here alone.
+  [[gnu::always_inline]] void pass(const ThreadState& was, Nanos end, const Event* cause) {
     if (now_.time == 0) [[unlikely]]
       origin_.time = now_.time = std::max(was.since, finder_.trace_.range.start);
     if (end <= now_.time) return;
@@ -55,7 +55,7 @@ class JobFinder::Follower {
     if (is_sleep && !split) {
       add_sleep(was, end, cause);
     } else if (was.state != State::running && was.detail != Detail::woken &&
-               end - now_.time > 100 * kMicrosecond && ended) {
+               end - now_.time > 100 * kMicrosecond) {
       add_landmarks(was.state, end);
     }
     now_.so_far.in(was.state) += end - now_.time;
@@ -63,7 +63,7 @@ class JobFinder::Follower {
   }
 
   void catch_up(const ThreadState& state, Nanos now, bool infer_too) {
-    if (!marks_.empty() && state.state == State::running) pass(state, now, nullptr, false);
+    if (!marks_.empty() && state.state == State::running) pass(state, now, nullptr);
     if (loop_.boundaries == Boundaries::inferred && infer_too && fresh_sleeps_ > 0) infer(std::nullopt);
     // Until a few gaps are known, the period would make a poor deadline.
     if (finder_.options_.deadline || loop_.jobs + std::ssize(jobs_) >= 8) deliver();
@@ -260,7 +260,7 @@ void JobFinder::on_rare_event(const Event& event, const Batch& batch) {
 void JobFinder::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
   Follower* thread = follower(id);
   if (thread == nullptr) return;
-  thread->pass(was, std::min(end, trace_.range.end), cause, true);
+  thread->pass(was, std::min(end, trace_.range.end), cause);
   const bool exits = cause != nullptr && ((cause->kind == EventKind::context_switch && cause->thread == id &&
                                            cause->reason() == SwitchReason::exit) ||
                                           cause->kind == EventKind::gone);

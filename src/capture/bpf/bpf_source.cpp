@@ -11,8 +11,8 @@
 #include "capture/stream.hpp"
 #include "decode/bpf_decoder.hpp"
 #include "sys/cgroups.hpp"
-#include "sys/kernel_version.hpp"
 #include "sys/machine.hpp"
+#include "sys/running_kernel.hpp"
 
 namespace schedwhy {
 namespace {
@@ -172,7 +172,7 @@ class BpfSource final : public Source {
 Result<> check_limit_stays() {
   rlimit limit{};
   getrlimit(RLIMIT_MEMLOCK, &limit);
-  if (limit.rlim_cur == RLIM_INFINITY || kernel_version() >= std::pair(5, 11)) return Ok{};
+  if (limit.rlim_cur == RLIM_INFINITY || running_kernel().version() >= KernelVersion{5, 11}) return Ok{};
   return Error{
       "Before Linux 5.11, loading BPF would lift this program's limit on locked memory: lift it yourself, "
       "with ulimit -l unlimited.",

@@ -1,7 +1,5 @@
 #include "capture/ftrace/ftrace_source.hpp"
 
-#include <sys/utsname.h>
-
 #include "capture/ftrace/census.hpp"
 #include "capture/ftrace/drain.hpp"
 #include "capture/ftrace/instance.hpp"
@@ -9,6 +7,7 @@
 #include "sys/files.hpp"
 #include "sys/machine.hpp"
 #include "sys/proc_thread.hpp"
+#include "sys/running_kernel.hpp"
 
 namespace schedwhy {
 namespace {
@@ -170,12 +169,11 @@ Result<> check_our_view() {
 
 // Where the states are one bit too high upstream, a vendor may have the fix, and nothing tells.
 Result<PrevStates> running_kernels_states() {
-  utsname names{};
-  uname(&names);
-  const PrevStates states(names.release);
+  const std::string release = running_kernel().release;
+  const PrevStates states(release);
   if (!states.one_bit_too_high()) return states;
   return Error{
-      "Linux " + std::string(names.release) +
+      "Linux " + release +
           " may report wrong thread states to ftrace: use 4.19.9 or later, or choose another --source.",
       ENOTSUP};
 }

@@ -11,7 +11,7 @@ ProbeMarks::ProbeMarks(EventStream& stream, const CaptureOptions& options, std::
       origins_(std::move(origins)),
       marked_(requests_.size()),
       has_targets_(options.has_targets()),
-      own_pid_(getpid()),
+      own_pids_(options.recorder_pids()),
       attribution_(stream, has_targets_) {
   for (const std::uint32_t pid : options.pids) lineage_.add(pid);
 }
@@ -32,7 +32,9 @@ void ProbeMarks::see(const ProbeRecord& record) {
 void ProbeMarks::add_hit(const ProbeRecord& hit) {
   const bool sees_everyone = origins_[hit.value].sees_everyone;
   // A process outside our pid namespace has no pid.
-  if (sees_everyone && (hit.pid == 0 || hit.pid == own_pid_ || lineage_.is_unstarted(hit.pid))) return;
+  if (sees_everyone &&
+      (hit.pid == 0 || std::ranges::count(own_pids_, hit.pid) != 0 || lineage_.is_unstarted(hit.pid)))
+    return;
   if (!sees_everyone || !has_targets_ || lineage_.includes(hit.pid))
     return processes_[hit.pid].marks.push_back(count_mark(hit));
   // It may still be a target by its cgroup, which only the builder knows, and only when the time has come.

@@ -42,7 +42,7 @@ class ProbeMarks {
   std::vector<HitOrigin> origins_;
   std::vector<bool> marked_;  // by request
   bool has_targets_;
-  std::uint32_t own_pid_;
+  std::vector<std::uint32_t> own_pids_;
   Lineage lineage_;
   MarkAttribution attribution_;
   std::map<std::uint32_t, Process> processes_;

@@ -53,7 +53,7 @@ Result<std::shared_ptr<Probes>> Probes::prepare(std::vector<ProbeRequest> reques
   probes->notices_ = std::move(notices);
   probes->requests_ = std::move(requests);
   for (const ProbeEvent& event : syscalls) TRY(probes->add_syscall(event));
-  TRY(probes->add_sites(sites));
+  TRY(probes->add_sites(sites, options.recorder_pids()));
   if (options.has_targets() && std::ranges::any_of(probes->origins_, &HitOrigin::sees_everyone)) {
     if (const auto opened = probes->events_.open_for_all(ProbeEvent::watcher()); !opened)
       return system_error("Cannot follow the targets' children", opened.error().code);
@@ -77,12 +77,12 @@ Result<> Probes::add_syscall(ProbeEvent event) {
   return Ok{};
 }
 
-Result<> Probes::add_sites(const std::vector<ProbeSite>& sites) {
+Result<> Probes::add_sites(const std::vector<ProbeSite>& sites, const std::vector<std::uint32_t>& own_pids) {
   std::optional<Error> no_uprobe;
   std::string last_name;
   for (const ProbeSite& site : sites) {
     const auto number = static_cast<std::uint32_t>(origins_.size());
-    const Result<> uprobe = open_uprobe(site, number, events_);
+    const Result<> uprobe = open_uprobe(site, number, own_pids, events_);
     origins_.push_back({site.request, static_cast<bool>(uprobe)});
     if (uprobe) continue;
     no_uprobe = uprobe.error();

@@ -29,7 +29,7 @@ class Probes {
   Probes(ProbeEvents events, const CaptureOptions& options);
 
   Result<> add_syscall(ProbeEvent event);
-  Result<> add_sites(const std::vector<ProbeSite>& sites);
+  Result<> add_sites(const std::vector<ProbeSite>& sites, const std::vector<std::uint32_t>& own_pids);
   Result<> open_syscalls_for(std::uint32_t pid, bool from_exec);
 
   ProbeEvents events_;

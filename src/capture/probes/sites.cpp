@@ -4,11 +4,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "base/nearest_names.hpp"
+#include "base/strings.hpp"
 #include "symbols/function_search.hpp"
 #include "symbols/usdt.hpp"
+#include "sys/privileges.hpp"
+#include "sys/worker.hpp"
 
 namespace schedwhy {
 namespace {
@@ -16,6 +20,26 @@ namespace {
 // Each is an event on every core, which the kernel takes tens of milliseconds to remove.
 constexpr std::size_t kMostSites = 64;
 constexpr std::size_t kMostListed = 6;
+
+// The files to look in. All are opened beforehand, since the search runs as nobody.
+struct Haystack {
+  explicit Haystack(std::vector<std::vector<Binary>> files_of_targets)
+      : targets(std::move(files_of_targets)) {
+    for (const std::vector<Binary>& files : targets) {
+      for (const Binary& file : files) {
+        if (!debug_files.contains(file.get())) debug_files.emplace(file.get(), find_debug_file(*file));
+      }
+    }
+  }
+
+  SymbolTable symbols_of(const ElfFile& file) const {
+    const std::optional<ElfFile>& debug = debug_files.at(&file);
+    return {file, debug ? &*debug : nullptr};
+  }
+
+  std::vector<std::vector<Binary>> targets;
+  std::map<const ElfFile*, std::optional<ElfFile>> debug_files;
+};
 
 bool can_run_here(ElfAbi abi) {
 #if defined(__x86_64__) || defined(__i386__)
@@ -32,8 +56,9 @@ std::string list_some(const std::vector<std::string>& names) {
   return fmt::format("{}{}", fmt::join(some, "; "), some.size() < names.size() ? "; ..." : "");
 }
 
-Result<> add_function(const std::string& name, const Binary& file, FoundSites& found) {
-  const FunctionEntries function = find_function(SymbolTable(*file), name);
+Result<> add_function(const std::string& name, const Binary& file, const Haystack& haystack,
+                      FoundSites& found) {
+  const FunctionEntries function = find_function(haystack.symbols_of(*file), name);
   for (const FunctionSymbol& entry : function.entries) {
     if (entry.indirect) {
       return Error{
@@ -60,7 +85,7 @@ Result<> add_function(const std::string& name, const Binary& file, FoundSites& f
   return Ok{};
 }
 
-Result<> add_usdt(const std::string& name, const Binary& file, FoundSites& found) {
+Result<> add_usdt(const std::string& name, const Binary& file, const Haystack& haystack, FoundSites& found) {
   std::optional<SymbolTable> table;
   for (const UsdtPlace& place : usdt_places(*file)) {
     const std::optional<std::uint64_t> offset = file->offset_of(place.address, PF_X);
@@ -76,7 +101,7 @@ Result<> add_usdt(const std::string& name, const Binary& file, FoundSites& found
       }
     }
     if (file->abi().machine == EM_ARM) {
-      if (!table) table.emplace(*file);
+      if (!table) table = haystack.symbols_of(*file);
       const FunctionSymbol* function = table->containing(place.address);
       site.thumb = function == nullptr || function->thumb;
     }
@@ -85,26 +110,26 @@ Result<> add_usdt(const std::string& name, const Binary& file, FoundSites& found
   return Ok{};
 }
 
-void add_names(MarkOrigin origin, const ElfFile& file, std::vector<std::string>& names) {
+void add_names(MarkOrigin origin, const ElfFile& file, const Haystack& haystack,
+               std::vector<std::string>& names) {
   if (origin == MarkOrigin::function) {
-    std::ranges::move(function_names(SymbolTable(file)), std::back_inserter(names));
+    std::ranges::move(function_names(haystack.symbols_of(file)), std::back_inserter(names));
   } else {
     for (UsdtPlace& place : usdt_places(file)) names.push_back(std::move(place.name));
   }
 }
 
 // Also collects the `names` that it has looked at.
-std::vector<std::string> find_near(const ProbeRequest& request,
-                                   const std::vector<std::vector<Binary>>& targets,
+std::vector<std::string> find_near(const ProbeRequest& request, const Haystack& haystack,
                                    std::vector<std::string>& names) {
   const std::string bare = request.name.substr(0, request.name.rfind('('));
   // Those of the programs before those of their libraries, which are many more.
   for (const bool libraries : {false, true}) {
-    for (const std::vector<Binary>& files : targets) {
+    for (const std::vector<Binary>& files : haystack.targets) {
       for (const Binary& file : libraries ? std::span(files).subspan(1) : std::span(files).first(1)) {
-        add_names(request.origin, *file, names);
+        add_names(request.origin, *file, haystack, names);
         if (bare == request.name || bare.empty()) continue;
-        std::vector<std::string> overloads = find_function(SymbolTable(*file), bare).signatures;
+        std::vector<std::string> overloads = find_function(haystack.symbols_of(*file), bare).signatures;
         overloads.resize(std::min(overloads.size(), kMostListed));
         if (!overloads.empty()) return overloads;
       }
@@ -114,15 +139,15 @@ std::vector<std::string> find_near(const ProbeRequest& request,
   return {};
 }
 
-Error unknown_name(const ProbeRequest& request, const std::vector<std::vector<Binary>>& targets) {
+Error unknown_name(const ProbeRequest& request, const Haystack& haystack) {
   const bool function = request.origin == MarkOrigin::function;
-  const ElfFile& first = *targets.front().front();
+  const ElfFile& first = *haystack.targets.front().front();
   std::vector<std::string> names;
-  const std::vector<std::string> near = find_near(request, targets, names);
+  const std::vector<std::string> near = find_near(request, haystack, names);
   std::string message =
       fmt::format("There is no {} '{}' in {}{}.{}", function ? "function" : "USDT probe", request.name,
                   first.path(), request.binary.empty() ? " or its libraries" : "", did_you_mean(near));
-  const bool stripped = function && SymbolTable(first).stripped();
+  const bool stripped = function && haystack.symbols_of(first).stripped();
   if (stripped) {
     message += fmt::format(
         " {} is stripped, so only what it exports is known: install its debug symbols, or use a build that "
@@ -142,6 +167,62 @@ Error unknown_name(const ProbeRequest& request, const std::vector<std::vector<Bi
   return {message, ENOENT};
 }
 
+Result<FoundSites> search(const ProbeRequest& request, const Haystack& haystack) {
+  FoundSites found;
+  const auto has_sites = [&](const Binary& file) {
+    return std::ranges::any_of(found.sites,
+                               [&](const ProbeSite& site) { return site.file->id() == file->id(); });
+  };
+  const auto add = request.origin == MarkOrigin::function ? add_function : add_usdt;
+  for (const std::vector<Binary>& files : haystack.targets) {
+    for (const Binary& file : files) {
+      if (!can_run_here(file->abi()))
+        return Error{file->path() + " is built for another kind of processor, and cannot be probed.",
+                     ENOEXEC};
+      if (!has_sites(file)) TRY(add(request.name, file, haystack, found));
+      if (has_sites(file)) break;
+    }
+  }
+  if (found.sites.empty()) return unknown_name(request, haystack);
+  if (found.sites.size() > kMostSites) {
+    return Error{fmt::format("{} is in {} places, and at most {} can be probed: pick a narrower name.",
+                             request.name, found.sites.size(), kMostSites),
+                 E2BIG};
+  }
+  return found;
+}
+
+// Each ends with a zero byte: a site as "DESCRIPTOR OFFSET SEMAPHORE THUMB", a notice after a "#".
+std::string pack(const FoundSites& found) {
+  std::string bytes;
+  for (const ProbeSite& site : found.sites)
+    bytes +=
+        fmt::format("{} {} {} {:d}", site.file->fd(), site.offset, site.semaphore_offset, site.thumb) + '\0';
+  for (const std::string& notice : found.notices) bytes += "#" + notice + '\0';
+  return bytes;
+}
+
+bool lies_in(const ElfFile& file, std::uint64_t offset, std::uint32_t flags) {
+  const std::optional<std::uint64_t> address = file.address_of(offset);
+  return address && file.offset_of(*address, flags) == offset;
+}
+
+// The kernel writes at these offsets, so they must be ones that a sound search could have found.
+std::optional<ProbeSite> unpack_site(std::string_view text, const Haystack& haystack) {
+  std::vector<std::uint64_t> numbers;
+  for (const std::string_view word : split(text, ' '))
+    numbers.push_back(parse_number<std::uint64_t>(word).value_or(0));
+  if (numbers.size() != 4) return std::nullopt;
+  for (const std::vector<Binary>& files : haystack.targets) {
+    for (const Binary& file : files) {
+      if (std::cmp_equal(file->fd(), numbers[0]) && lies_in(*file, numbers[1], PF_X) &&
+          (numbers[2] == 0 || lies_in(*file, numbers[2], PF_W)))
+        return ProbeSite{0, file, numbers[1], numbers[2], numbers[3] != 0};
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Result<FoundSites> find_sites(const ProbeRequest& request, const Programs& programs) {
@@ -151,27 +232,22 @@ Result<FoundSites> find_sites(const ProbeRequest& request, const Programs& progr
   } else {
     for (const Binary& file : TRY(programs.named(request.binary))) targets.push_back({file});
   }
+  const Haystack haystack(std::move(targets));
+  const std::string answer = TRY(in_a_worker("looks for " + request.name, [&]() -> Result<std::string> {
+    TRY(drop_privileges(std::nullopt));
+    return pack(TRY(search(request, haystack)));
+  }));
 
   FoundSites found;
-  const auto has_sites = [&](const Binary& file) {
-    return std::ranges::any_of(found.sites,
-                               [&](const ProbeSite& site) { return site.file->id() == file->id(); });
-  };
-  const auto add = request.origin == MarkOrigin::function ? add_function : add_usdt;
-  for (const std::vector<Binary>& files : targets) {
-    for (const Binary& file : files) {
-      if (!can_run_here(file->abi()))
-        return Error{file->path() + " is built for another kind of processor, and cannot be probed.",
-                     ENOEXEC};
-      if (!has_sites(file)) TRY(add(request.name, file, found));
-      if (has_sites(file)) break;
+  for (const std::string_view part : split(answer, '\0')) {
+    if (part.starts_with('#')) {
+      found.notices.emplace_back(part.substr(1));
+      continue;
     }
-  }
-  if (found.sites.empty()) return unknown_name(request, targets);
-  if (found.sites.size() > kMostSites) {
-    return Error{fmt::format("{} is in {} places, and at most {} can be probed: pick a narrower name.",
-                             request.name, found.sites.size(), kMostSites),
-                 E2BIG};
+    const std::optional<ProbeSite> site = unpack_site(part, haystack);
+    if (!site || found.sites.size() == kMostSites)
+      return Error{"The file that holds " + request.name + " is damaged: use a sound copy.", ENOEXEC};
+    found.sites.push_back(*site);
   }
   return found;
 }

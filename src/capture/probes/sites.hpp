@@ -20,7 +20,8 @@ struct FoundSites {
 };
 
 // For a function or a USDT probe. Without a binary, the first file of each target that has the name decides,
-// as it does for the loader. An unknown name is an error that suggests near ones.
+// as it does for the loader. An unknown name is an error that suggests near ones. Anyone may have
+// written the files, so their symbols and notes are read by a process without privileges.
 Result<FoundSites> find_sites(const ProbeRequest& request, const Programs& programs);
 
 }  // namespace schedwhy

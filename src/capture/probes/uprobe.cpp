@@ -1,14 +1,14 @@
 #include "capture/probes/uprobe.hpp"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/strings.hpp"
 #include "sys/files.hpp"
 #include "sys/proc_thread.hpp"
+#include "sys/running_kernel.hpp"
 
 namespace schedwhy {
 namespace {
@@ -18,9 +18,7 @@ constexpr const char* kDevice = "/sys/bus/event_source/devices/uprobe";
 // A 32-bit kernel would write an instruction of the wrong encoding into Thumb code, and a 64-bit one probes
 // no 32-bit program at all. Under linux32, that one calls itself armv8l.
 bool suits_arm_kernel(const ProbeSite& site) {
-  utsname names{};
-  uname(&names);
-  const std::string_view machine = names.machine;
+  const std::string machine = running_kernel().architecture;
   return !site.thumb && machine.starts_with("armv") && !machine.starts_with("armv8");
 }
 
@@ -35,7 +33,8 @@ Mapping map_site(const ProbeSite& site) {
 
 }  // namespace
 
-Result<> open_uprobe(const ProbeSite& site, std::uint32_t number, ProbeEvents& events) {
+Result<> open_uprobe(const ProbeSite& site, std::uint32_t number, const std::vector<std::uint32_t>& own_pids,
+                     ProbeEvents& events) {
   const auto type =
       parse_number<std::uint32_t>(trim(read_small_file(fmt::format("{}/type", kDevice)).value_or("")));
   if (!type) return Error{"this kernel has no uprobes", ENOSYS};
@@ -51,7 +50,8 @@ Result<> open_uprobe(const ProbeSite& site, std::uint32_t number, ProbeEvents& e
   event.attr.uprobe_path = reinterpret_cast<std::uintptr_t>(path.c_str());
   event.attr.probe_offset = site.offset;
   // We may call the same library ourselves.
-  if (in_initial_pid_namespace()) event.filter = fmt::format("common_pid != {}", getpid());
+  if (in_initial_pid_namespace())
+    event.filter = fmt::format("common_pid != {}", fmt::join(own_pids, " && common_pid != "));
   const Mapping mapping = map_site(site);
   const Result<ProbeEvents::Handle> opened = events.open_for_all(event);
   if (opened) return Ok{};

@@ -3,7 +3,6 @@
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -14,6 +13,7 @@
 #include "sys/machine.hpp"
 #include "sys/privileges.hpp"
 #include "sys/proc_thread.hpp"
+#include "sys/running_kernel.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -82,10 +82,9 @@ std::vector<Unlock> unlocks_for(const Checkup& machine, std::string_view source,
 
 Checkup Checkup::take() {
   Checkup machine;
-  if (utsname names{}; uname(&names) == 0) {
-    machine.kernel = names.release;
-    machine.architecture = names.machine;
-  }
+  const RunningKernel kernel = running_kernel();
+  machine.kernel = kernel.release;
+  machine.architecture = kernel.architecture;
   machine.page_size = sysconf(_SC_PAGESIZE);
   machine.online = online_cpus();
   machine.btf = access("/sys/kernel/btf/vmlinux", R_OK) == 0;

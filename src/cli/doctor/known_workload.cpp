@@ -67,15 +67,12 @@ std::future<Truth> start_thread(const char* name, bool hog, Work work) {
 }  // namespace
 
 Result<KnownWorkload> KnownWorkload::fork() {
-  auto [near_end, far_end] = TRY(Channel::make("Cannot start the workload"));
+  auto [pid, channel] = TRY(Channel::fork("Cannot start the workload",
+                                          [](const Channel& theirs) { work_when_released(theirs.fd()); }));
   KnownWorkload workload;
-  workload.channel_ = std::move(near_end);
-  const pid_t pid = ::fork();
-  if (pid < 0) return system_error("Cannot start the workload");
   workload.pid_ = pid;
-  if (pid > 0) return workload;
-  workload.channel_.close();
-  work_when_released(far_end.fd());
+  workload.channel_ = std::move(channel);
+  return workload;
 }
 
 KnownWorkload::~KnownWorkload() {

@@ -149,13 +149,13 @@ Result<int> record_flight(const FlightOptions& flight, LiveOptions live, const s
   hold_signal(SIGUSR1);
   FlightRecorder::Options options = TRY(parse(flight));
   const std::size_t most = TRY(parse_count("--max-traces", flight.max_traces.value_or("20"), 1, 9999));
-  const TraceShelf shelf = TRY(TraceShelf::open(path, most, options.bytes));
+  TraceShelf shelf = TRY(TraceShelf::open(path, most, options.bytes));
   options.bytes -= kRoomForHeaders;
   live.reuse_ids_after = options.id_reuse_delay();
 
-  Saver saver(shelf, !live.quiet);
+  Saver saver(std::move(shelf), !live.quiet);
   FlightConsumer consumer(options, saver, flight.save_at_end);
-  const std::unique_ptr<Session> session = TRY(Session::prepare(live));
+  const std::unique_ptr<Session> session = TRY(Session::prepare(live, Session::Root::given_up));
   TRY(session->start(consumer));
   if (!live.quiet)
     say_unless_stuck(fmt::format("Keeping the last {}. To save it: kill -USR1 {}",

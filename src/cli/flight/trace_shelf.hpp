@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cli/live/deputy.hpp"
 #include "pipeline/recent_trace.hpp"
-#include "sys/output_file.hpp"
 
 namespace schedwhy::cli {
 
@@ -22,16 +22,13 @@ class TraceShelf {
   Result<Saved> save(const RecentWindow& window) const;
   static constexpr int kFull = EEXIST;
 
-  std::string path_of(std::size_t number) const;
-
  private:
-  Result<std::string> free_path() const;
+  TraceShelf(Errand keeper, std::uint64_t most_bytes) : keeper_(std::move(keeper)), most_bytes_(most_bytes) {}
 
-  std::string stem_;
-  std::string extension_;
-  std::size_t most_ = 0;
-  std::uint64_t most_bytes_ = 0;
-  std::optional<User> owner_ = sudo_user();
+  Result<Saved> write_next(const RecentWindow& window) const;
+
+  Errand keeper_;
+  std::uint64_t most_bytes_;
 };
 
 }  // namespace schedwhy::cli

@@ -43,23 +43,21 @@ bool prepare_for_exec(const std::optional<User>& user, const Redirection& stream
 
 Result<Child> Child::fork(const std::vector<std::string>& command, const std::optional<User>& user,
                           const Redirection& streams) {
-  auto [near_end, far_end] = TRY(Channel::make("Cannot start the command"));
+  auto [pid, channel] = TRY(Channel::fork("Cannot start the command", [&](const Channel& theirs) {
+    run_when_released(theirs.fd(), command, user, streams);
+  }));
   Child child;
-  child.channel_ = std::move(near_end);
+  child.pid_ = pid;
+  child.channel_ = std::move(channel);
   child.program_ = command.front();
   if (user) child.user_name_ = user->name.empty() ? "uid " + std::to_string(user->uid) : user->name;
-  child.pid_ = ::fork();
-  if (child.pid_ < 0) return system_error("Cannot start the command");
-  if (child.pid_ > 0) return child;
-  child.channel_.close();
-  run_when_released(far_end.fd(), command, user, streams);
+  return child;
 }
 
 Result<> Child::release(const std::function<void()>& meanwhile) {
   int code = 0;
   const bool released = write(channel_.fd(), "g", 1) == 1;
-  for (pollfd answer{channel_.fd(), POLLIN, 0}; released && meanwhile && poll(&answer, 1, 10) == 0;)
-    meanwhile();
+  for (pollfd answer{channel_.fd(), POLLIN, 0}; released && poll(&answer, 1, 10) == 0;) meanwhile();
   const bool failed = released && read(channel_.fd(), &code, sizeof code) > 0;
   channel_.close();
   if (!failed) return Ok{};
@@ -89,7 +87,5 @@ int Child::reap() const {
   if (waitpid(pid_, &status, 0) < 0) return 1;
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
-
-void Child::signal(int number) const { kill(pid_, number); }
 
 }  // namespace schedwhy::cli

@@ -28,14 +28,13 @@ class Child {
                             const Redirection& streams = {});
 
   // Returns once the command runs, or with the reason why it cannot. A tracer must serve it `meanwhile`.
-  Result<> release(const std::function<void()>& meanwhile = {});
+  Result<> release(const std::function<void()>& meanwhile);
 
   pid_t pid() const { return pid_; }
   // Leaves it a zombie, so that its last counters can still be read.
   bool has_exited() const;
   // As a shell gives it: 128 plus the number of a fatal signal.
   int reap() const;
-  void signal(int number) const;
 
  private:
   pid_t pid_ = 0;

@@ -32,17 +32,18 @@ bool holds(const FileMapping& mapping, std::uint64_t address) {
 
 }  // namespace
 
-LoadStops::LoadStops(pid_t command, Breakpoints& breakpoints)
-    : command_(command), breakpoints_(breakpoints), deadline_(monotonic_now() + kPatience) {
+LoadStops::LoadStops(pid_t command, bool is_our_child, Breakpoints& breakpoints)
+    : child_(is_our_child ? command : 0), breakpoints_(breakpoints), deadline_(monotonic_now() + kPatience) {
   held_.try_emplace(command);
 }
 
-std::unique_ptr<LoadStops> LoadStops::attach(pid_t command, const CaptureOptions& capture) {
+std::unique_ptr<LoadStops> LoadStops::attach(pid_t command, bool is_our_child,
+                                             const CaptureOptions& capture) {
   if (!capture.probes || capture.probes->breakpoints().size() == 0) return nullptr;
   constexpr long kStops =
       PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACESYSGOOD;
   if (request(PTRACE_SEIZE, command, kStops))
-    return std::unique_ptr<LoadStops>(new LoadStops(command, capture.probes->breakpoints()));
+    return std::unique_ptr<LoadStops>(new LoadStops(command, is_our_child, capture.probes->breakpoints()));
   say(system_error("Cannot hold the command with ptrace until its breakpoints are set").message +
       " Its first calls may leave no mark. Use sudo, or see kernel.yama.ptrace_scope.");
   return nullptr;
@@ -81,8 +82,8 @@ bool LoadStops::serve(pid_t pid, Loader& loader) {
   if (waitid(P_PID, pid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) return false;
   if (info.si_pid == 0) return true;
   if (info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED) return resume(pid, info.si_status, loader);
-  // Its parent hears of the exit only after us. The command's status is not ours to take.
-  if (pid != command_) waitid(P_PID, pid, &info, WEXITED | WNOHANG | __WALL);
+  // Its parent hears of the exit only after us. Our own child's status is for the session.
+  if (pid != child_) waitid(P_PID, pid, &info, WEXITED | WNOHANG | __WALL);
   return false;
 }
 

@@ -20,9 +20,9 @@ class LoadStops {
  public:
   static constexpr Nanos kPatience = 3 * kSecond;
 
-  // `command` is our child, and has not called exec yet. Null where the probes need no breakpoint, and,
+  // `command` has not called exec yet. Null where the probes need no breakpoint, and,
   // with a warning, where ptrace is forbidden.
-  static std::unique_ptr<LoadStops> attach(pid_t command, const CaptureOptions& capture);
+  static std::unique_ptr<LoadStops> attach(pid_t command, bool is_our_child, const CaptureOptions& capture);
   LoadStops(const LoadStops&) = delete;
   ~LoadStops();
 
@@ -33,7 +33,7 @@ class LoadStops {
   // The code of the loader, for as long as that runs.
   using Loader = std::optional<FileMapping>;
 
-  LoadStops(pid_t command, Breakpoints& breakpoints);
+  LoadStops(pid_t command, bool is_our_child, Breakpoints& breakpoints);
 
   // Both return whether the process is still ours.
   bool serve(pid_t pid, Loader& loader);
@@ -42,7 +42,7 @@ class LoadStops {
   void see_syscall(pid_t pid, Loader& loader);
   void let_go();
 
-  pid_t command_;
+  pid_t child_;  // 0 for none
   Breakpoints& breakpoints_;
   std::map<pid_t, Loader> held_;
   Nanos deadline_;

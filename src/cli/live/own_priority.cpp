@@ -14,6 +14,11 @@ OwnPriority::~OwnPriority() {
   setpriority(PRIO_PROCESS, 0, nice_);
 }
 
+void OwnPriority::outlast_root() {
+  const rlimit lowest{1, 1};
+  setrlimit(RLIMIT_RTPRIO, &lowest);
+}
+
 void OwnPriority::adapt(double backlog) {
   const sched_param normal{};
   calm_polls_ = backlog < 0.05 ? calm_polls_ + 1 : 0;

@@ -14,6 +14,8 @@ class OwnPriority {
 
   // A real-time policy disturbs the targets more, so it is used only while the buffers tend to fill up.
   void adapt(double backlog);
+  // Lets `adapt` work after root is given up. After the command's fork, which would inherit the right.
+  static void outlast_root();
 
  private:
   static constexpr int kCalmPolls = 200;

@@ -3,28 +3,14 @@
 #include <csignal>
 
 #include "cli/arguments.hpp"
+#include "cli/live/deputy.hpp"
 #include "cli/live/trace_consumer.hpp"
 
 namespace schedwhy::cli {
 
-Option LiveOptions::source_option() {
-  Option option{"--source",
-                "NAME",
-                "Where the events come from. The default takes the best that works.",
-                &source,
-                {"auto"}};
-  for (const SourceKind& kind : source_kinds()) option.choices.emplace_back(kind.name);
-  return option;
-}
-
-Option LiveOptions::buffer_option() {
-  return {"--buffer-size", "SIZE",
-          "The kernel's buffer for each core, like 16M. Raise it if events are lost.", &buffer_size};
-}
-
-Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options) {
+Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options, Root root) {
   std::unique_ptr<Session> session(new Session(options, TRY(Signals::take_over())));
-  CaptureOptions& capture = session->capture_;
+  CaptureOptions capture;
   if (options.duration) {
     session->duration_ = TRY(value_of("-d", parse_duration(*options.duration)));
     if (session->duration_ == 0) return usage_error("-d: the duration must be more than 0, like 1s.");
@@ -37,12 +23,12 @@ Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options) {
   capture.follows_command = !options.command.empty() && !options.whole_system && !capture.has_targets();
   capture.interrupts = options.interrupts;
   capture.reuse_ids_after = options.reuse_ids_after;
-  TRY(options.stacks.apply_to(capture, options.source));
-  TRY(options.probes.apply_to(capture, options.source, options.command));
+  session->follows_command_ = capture.follows_command;
+  session->gives_up_root_ = root == Root::given_up && needs_deputies();
 
   session->priority_.emplace();
-  session->opened_ = TRY(options.open_source ? options.open_source(capture)
-                                             : open_source(options.source.value_or("auto"), capture));
+  session->capture_ = TRY(session->gives_up_root_ ? open_capture_in_deputy(options, std::move(capture))
+                                                  : open_capture(options, std::move(capture)));
   return session;
 }
 
@@ -54,16 +40,17 @@ Result<> Session::start(int fd, const std::string& name) {
 Result<> Session::start(Consumer& consumer) {
   consumer_ = &consumer;
   TRY(signals_.also_take(consumer.signals()));
-  TraceInfo info = TRY(opened_.source->start());
-  if (capture_.follows_command) info.command = options_.command;
+  TraceInfo info = TRY(capture_->start());
+  if (follows_command_) info.command = options_.command;
   start_ = info.start;
   TRY(consumer.start(info));
-  if (!opened_.notice.empty()) consumer.warn(opened_.notice);
+  say_warnings();
   if (options_.interrupts && !info.sees.interrupts)
     consumer.warn("The " + info.source + " source cannot see interrupts, so --irq does nothing: use sudo.");
-  say_warnings();
   if (!options_.command.empty()) TRY(start_command());
-  return Ok{};
+  if (!gives_up_root_) return Ok{};
+  OwnPriority::outlast_root();
+  return drop_privileges();
 }
 
 Result<> Session::start_command() {
@@ -71,20 +58,19 @@ Result<> Session::start_command() {
   child_ = TRY(Child::fork(options_.command, options_.keep_root ? std::nullopt : sudo_user(),
                            consumer_->command_streams()));
   priority_.emplace();
-  if (capture_.follows_command) TRY(opened_.source->follow(child_->pid()));
+  TRY(capture_->take_command(child_->pid()));
   consumer_->on_command(child_->pid());
-  if (capture_.follows_command) load_stops_ = LoadStops::attach(child_->pid(), capture_);
-  return load_stops_ ? child_->release([this] { load_stops_->serve(); }) : child_->release();
+  return child_->release([this] { capture_->serve_command(); });
 }
 
 void Session::say_warnings() {
   next_warnings_ = monotonic_now() + 10 * kSecond;  // a source sums up what happens in between
-  for (const std::string& warning : opened_.source->take_warnings()) consumer_->warn(warning);
+  for (const std::string& warning : capture_->take_warnings()) consumer_->warn(warning);
 }
 
 bool Session::targets_have_exited() const {
   if (child_ && child_->has_exited()) return true;
-  return !processes_.empty() && capture_.cgroups.empty() &&
+  return !processes_.empty() && options_.cgroups.empty() &&
          std::ranges::all_of(processes_, &WatchedProcess::has_exited);
 }
 
@@ -109,31 +95,31 @@ Result<> Session::wait_for_input(Nanos until) {
 }
 
 Result<Nanos> Session::capture_until_done() {
-  Source& source = *opened_.source;
   const Nanos deadline = duration_ ? start_ + *duration_ : kEndOfTime;
   const auto period = [&] {
-    const bool samples = source.poll_period() > Source::kPollPeriod;
-    return samples ? source.poll_period() : std::min(source.poll_period(), consumer_->poll_period());
+    const Nanos own = capture_->pace().poll_period;
+    const bool samples = own > Source::kPollPeriod;
+    return samples ? own : std::min(own, consumer_->poll_period());
   };
   for (Nanos next_poll = monotonic_now() + std::min(period(), Source::kPollPeriod);;) {
     TRY(wait_for_input(std::min(next_poll, deadline)));
-    if (load_stops_) load_stops_->serve();
+    capture_->serve_command();
     const bool done = stop_request_ || consumer_->done() || targets_have_exited();
     const Nanos now = monotonic_now();
     if (done || now >= deadline) return std::min(now, deadline);
     if (now < next_poll) continue;
-    TRY(source.poll([this](const Batch& batch) { return deliver(batch); }));
+    TRY(capture_->poll([this](const Batch& batch) { return deliver(batch); }));
     if (now >= next_warnings_) say_warnings();
     TRY(consumer_->after_poll());
     next_poll = now + period();
-    priority_->adapt(source.backlog());
+    priority_->adapt(capture_->pace().backlog);
   }
 }
 
 // The trace ends at `end`, or as soon after it as has not been delivered yet.
 Result<> Session::finish(Nanos end) {
   consumer_->set_end(std::max({end, watermark_ + 1, start_}));
-  TRY(opened_.source->stop([this](const Batch& batch) { return deliver(batch); }));
+  TRY(capture_->stop([this](const Batch& batch) { return deliver(batch); }));
   return consumer_->finish();
 }
 
@@ -145,21 +131,18 @@ Result<> Session::run() {
   stop_capture();
   if (!command_is_running()) return outcome;
   if (stop_request_) {
-    if (!stop_request_->from_terminal) child_->signal(stop_request_->number);
+    if (!stop_request_->from_terminal) capture_->signal_command(stop_request_->number);
   } else if (end) {
-    if (time_is_up && capture_.follows_command && !options_.quiet)
+    if (time_is_up && follows_command_ && !options_.quiet)
       say("The time is up: ending the command with SIGTERM.");
-    child_->signal(SIGTERM);
+    capture_->signal_command(SIGTERM);
     ended_command_ = true;
   }
   return outcome;
 }
 
 void Session::stop_capture() {
-  load_stops_.reset();
-  opened_.source.reset();
-  capture_.probes.reset();
-  capture_.open_sampler = nullptr;
+  capture_->close();
   own_consumer_.reset();
   consumer_ = nullptr;
   priority_.reset();
@@ -188,7 +171,7 @@ int Session::wait_for_command() {
   const Nanos patience = monotonic_now() + 2 * kSecond;
   for (bool explained = !asked_to_end; !child_->has_exited();) {
     if (const auto request = signals_.wait(kSecond); request && request->asks_to_stop()) {
-      if (!request->from_terminal) child_->signal(request->number);
+      if (!request->from_terminal) capture_->signal_command(request->number);
       if (asked_to_end) return 128 + request->number;
     }
     if (monotonic_now() >= patience && !std::exchange(explained, true)) {

@@ -1,46 +1,23 @@
 #pragma once
 
-#include "capture/sources.hpp"
-#include "cli/command.hpp"
+#include "cli/live/capture.hpp"
 #include "cli/live/child.hpp"
 #include "cli/live/consumer.hpp"
-#include "cli/live/load_stops.hpp"
 #include "cli/live/own_priority.hpp"
-#include "cli/live/probe_options.hpp"
 #include "cli/live/signals.hpp"
-#include "cli/live/stack_options.hpp"
 #include "sys/process.hpp"
 
 namespace schedwhy::cli {
 
-// The options of every command that captures.
-struct LiveOptions {
-  Option source_option();
-  Option buffer_option();
-
-  Argument source;
-  Argument duration;
-  Argument buffer_size;
-  std::vector<std::string> pids;
-  std::vector<std::string> cgroups;
-  std::vector<std::string> command;
-  ProbeOptions probes;
-  StackOptions stacks;
-  bool whole_system = false;
-  bool interrupts = false;
-  bool keep_root = false;
-  bool quiet = false;
-  // For a capture that may go on for days: see CaptureOptions.
-  Nanos reuse_ids_after = 0;
-  // For a command that chooses its source itself, once the targets are known.
-  std::function<Result<OpenedSource>(CaptureOptions&)> open_source;
-};
-
 // One capture, from the checks before it to the exit of its command.
 class Session {
  public:
+  // A consumer that does more than save the events runs without root: a deputy captures, and `start` ends by
+  // giving root up.
+  enum class Root : std::uint8_t { kept, given_up };
+
   // Checks the options and opens the source. Nothing is recorded or started yet.
-  static Result<std::unique_ptr<Session>> prepare(const LiveOptions& options);
+  static Result<std::unique_ptr<Session>> prepare(const LiveOptions& options, Root root = Root::kept);
 
   // Starts the source, the consumer and then the command. The consumer must live until `run` has returned.
   Result<> start(Consumer& consumer);
@@ -73,18 +50,18 @@ class Session {
 
   LiveOptions options_;
   Signals signals_;
-  CaptureOptions capture_;
+  bool follows_command_ = false;
+  bool gives_up_root_ = false;
   std::optional<Nanos> duration_;
   std::vector<WatchedProcess> processes_;
   std::optional<OwnPriority> priority_;
-  OpenedSource opened_;
+  std::unique_ptr<Capture> capture_;
   std::unique_ptr<Consumer> own_consumer_;
   Consumer* consumer_ = nullptr;
   Nanos start_ = 0;
   Nanos watermark_ = 0;
   Nanos next_warnings_ = 0;
   std::optional<Child> child_;
-  std::unique_ptr<LoadStops> load_stops_;
   std::optional<Signals::Received> stop_request_;
   bool ended_command_ = false;
 };

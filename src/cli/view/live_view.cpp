@@ -97,18 +97,12 @@ Result<int> capture(const LiveView& view, const ViewAddress& address, const Chan
 
 Result<int> run_live_view(LiveView view, ViewAddress address) {
   view.live.reuse_ids_after = RecentTrace::id_reuse_delay(view.span);
-  auto [ours, theirs] = TRY(Channel::make("Cannot start the viewer's server"));
+  // Before any source is open, so that the child holds nothing of the kernel's.
+  const auto [server, ours] = TRY(Channel::fork(
+      "Cannot start the viewer's server", [&](const Channel& theirs) { serve(view, address, theirs); }));
   // Each message that waits holds its memory.
   const int least = 1;
   setsockopt(ours.fd(), SOL_SOCKET, SO_SNDBUF, &least, sizeof least);
-  // Before any source is open, so that the child holds nothing of the kernel's.
-  const pid_t server = fork();
-  if (server < 0) return system_error("Cannot start the viewer's server");
-  if (server == 0) {
-    ours.close();
-    serve(view, address, theirs);
-  }
-  theirs.close();
   address.listener.close();
   Result<int> status = capture(view, address, ours);
   kill(server, SIGKILL);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/notice.hpp"
+#include "cli/live/deputy.hpp"
 #include "sys/privileges.hpp"
 
 namespace schedwhy::cli {
@@ -9,10 +10,10 @@ namespace schedwhy::cli {
 // thread's name cannot become part of a command line.
 class ExecHook {
  public:
-  static constexpr std::size_t kMostAtOnce = 4;
+  static constexpr std::int64_t kMostAtOnce = 4;
 
   // Before the session raises our priority, which the command must not have.
-  ExecHook(std::string command, Nanos pause, std::optional<User> user);
+  static Result<ExecHook> prepare(std::string command, Nanos pause, std::optional<User> user);
 
   // Skips and counts the notice if the last run began less than the pause ago, or too many are running.
   void offer(const Notice& notice);
@@ -22,16 +23,16 @@ class ExecHook {
   std::vector<std::string> warnings() const;
 
  private:
-  [[noreturn]] void become_command(const Notice& notice) const;
+  ExecHook(Errand launcher, Nanos pause) : launcher_(std::move(launcher)), pause_(pause) {}
 
-  std::string command_;
+  void ask_launcher(std::string_view facts);
+
+  Errand launcher_;
   Nanos pause_;
-  std::optional<User> user_;
-  int nice_;
-  std::vector<pid_t> running_;
   Nanos next_allowed_ = 0;
+  std::int64_t running_ = 0;
   std::int64_t runs_ = 0;
-  std::int64_t failures_ = 0;
+  std::int64_t successes_ = 0;
   std::int64_t skipped_ = 0;
   std::int64_t skipped_since_run_ = 0;
 };

@@ -42,7 +42,8 @@ Result<std::optional<ExecHook>> make_hook(const WatchOptions& watch, const LineO
   if (!lines.exec) return std::optional<ExecHook>();
   const Nanos pause = TRY(value_of("--exec-every", parse_duration(lines.exec_every.value_or("1s"))));
   if (pause < 10 * kMillisecond) return usage_error("--exec-every must be 10ms or more.");
-  return std::optional(ExecHook(*lines.exec, pause, watch.live.keep_root ? std::nullopt : sudo_user()));
+  return std::optional(
+      TRY(ExecHook::prepare(*lines.exec, pause, watch.live.keep_root ? std::nullopt : sudo_user())));
 }
 
 }  // namespace
@@ -76,7 +77,7 @@ Result<int> watch_lines(const WatchOptions& watch, const LineOptions& lines) {
   }
 
   LineConsumer consumer(watch.read.format(), TRY(watch.read.filter()), queued, TRY(make_hook(watch, lines)));
-  const std::unique_ptr<Session> session = TRY(Session::prepare(watch.live));
+  const std::unique_ptr<Session> session = TRY(Session::prepare(watch.live, Session::Root::given_up));
   TRY(session->start(consumer));
   Result<> outcome = session->run();
   if (const Result<> written = consumer.wind_up(*session); outcome) outcome = written;

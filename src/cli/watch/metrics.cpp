@@ -8,6 +8,7 @@
 #include "analysis/live_watch.hpp"
 #include "analysis/metrics_text.hpp"
 #include "cli/arguments.hpp"
+#include "cli/live/deputy.hpp"
 #include "sys/output_file.hpp"
 
 namespace schedwhy::cli {
@@ -21,16 +22,37 @@ bool holds_something_else(const std::string& path) {
   return !read_at(file.get(), 0, 64, start) || !start.starts_with("# HELP schedwhy_");
 }
 
+// Replaces the file with the text of each request.
+Worker::Work publisher_of(const std::string& path) {
+  return [path, owner = sudo_user(),
+          is_first = true](std::string_view text) mutable -> Result<Worker::Answer> {
+    const bool keeps_old = std::exchange(is_first, false) && holds_something_else(path);
+    // The collector runs as a user of its own.
+    OutputFile file =
+        TRY(OutputFile::create(path, owner, {.mode = 0644, .keeps_old = keeps_old, .option = "--metrics"}));
+    if (const Result<> written = write_all(file.fd(), text); !written) {
+      return Error{
+          "Cannot write " + path + ": " + written.error().message + ". Make room, or name another file.",
+          written.error().code};
+    }
+    TRY(file.publish());
+    return Worker::Answer();
+  };
+}
+
 class MetricsConsumer final : public Consumer {
  public:
-  MetricsConsumer(std::string path, Nanos period, Filter filter, GroupMetrics::Options options)
-      : path_(std::move(path)), period_(period), filter_(std::move(filter)), options_(std::move(options)) {}
+  MetricsConsumer(Errand publisher, Nanos period, Filter filter, GroupMetrics::Options options)
+      : publisher_(std::move(publisher)),
+        period_(period),
+        filter_(std::move(filter)),
+        options_(std::move(options)) {}
 
   Result<> start(const TraceInfo& info) override {
     TRY(require_live_switches(info));
     TRY(check_live_filter(info, filter_));
     watch_.emplace(info, filter_, options_);
-    return write(holds_something_else(path_));
+    return write();
   }
   void on_command(pid_t pid) override { watch_->scene().set_command(pid); }
   Result<> add(const Batch& batch) override {
@@ -53,25 +75,17 @@ class MetricsConsumer final : public Consumer {
   }
 
  private:
-  Result<> write(bool keeps_old = false) {
+  Result<> write() {
     next_write_ = monotonic_now() + period_;
     const std::chrono::nanoseconds wall_clock = std::chrono::system_clock::now().time_since_epoch();
-    // The collector runs as a user of its own.
-    OutputFile file =
-        TRY(OutputFile::create(path_, owner_, {.mode = 0644, .keeps_old = keeps_old, .option = "--metrics"}));
-    const Result<> written =
-        write_all(file.fd(), metrics_text(watch_->scene().outline(), watch_->watch(), wall_clock.count()));
-    if (written) return file.publish();
-    return Error{
-        "Cannot write " + path_ + ": " + written.error().message + ". Make room, or name another file.",
-        written.error().code};
+    TRY(publisher_.run(metrics_text(watch_->scene().outline(), watch_->watch(), wall_clock.count())));
+    return Ok{};
   }
 
-  std::string path_;
+  Errand publisher_;
   Nanos period_;
   Filter filter_;
   GroupMetrics::Options options_;
-  std::optional<User> owner_ = sudo_user();
   std::optional<LiveWatch<GroupMetrics>> watch_;
   Nanos next_write_ = 0;
   bool failing_ = false;
@@ -110,8 +124,9 @@ Result<int> watch_metrics(const WatchOptions& watch, const MetricsOptions& metri
   if (metrics.deadline) options.jobs.deadline = TRY(parse_deadline(*metrics.deadline));
   options.most_groups = (series - kOwnSeries) / kSeriesOfGroup;
 
-  MetricsConsumer consumer(*metrics.path, period, TRY(watch.read.filter()), options);
-  const std::unique_ptr<Session> session = TRY(Session::prepare(watch.live));
+  MetricsConsumer consumer(TRY(Errand::prepare("writes the metrics", publisher_of(*metrics.path))), period,
+                           TRY(watch.read.filter()), options);
+  const std::unique_ptr<Session> session = TRY(Session::prepare(watch.live, Session::Root::given_up));
   TRY(session->start(consumer));
   return session->conclude(session->run());
 }

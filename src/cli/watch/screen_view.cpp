@@ -64,7 +64,7 @@ Result<int> watch_live(LiveOptions live, tui::WatchView::Options view_options, t
   live.reuse_ids_after = RecentTrace::id_reuse_delay(tui::LiveFootage::kSpan);
   view_options.subject = subject_of(live);
   ScreenConsumer consumer(std::move(view_options), limit);
-  const std::unique_ptr<Session> session = TRY(Session::prepare(live));
+  const std::unique_ptr<Session> session = TRY(Session::prepare(live, Session::Root::given_up));
   TRY(session->start(consumer));
   Result<> outcome = session->run();
   if (outcome && !session->interrupted() && (hold || consumer.view().in_use())) {

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <linux/perf_event.h>
-#include <sys/utsname.h>
 
 #include "render/figures.hpp"
 #include "symbols/elf_file.hpp"
 #include "sys/files.hpp"
+#include "sys/running_kernel.hpp"
 #include "unwind/source_lines.hpp"
 
 namespace schedwhy::imports {
@@ -155,8 +155,8 @@ void PerfStacks::take_mapping(const Held& held) {
 }
 
 bool PerfStacks::is_this_machine() const {
-  utsname own{};
-  return uname(&own) == 0 && header_.host == own.nodename && header_.kernel == own.release;
+  const RunningKernel own = running_kernel();
+  return header_.host == own.host && header_.kernel == own.release;
 }
 
 // A file of another build would give wrong names, so it has to be shown to be the same.

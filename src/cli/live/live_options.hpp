@@ -1,0 +1,33 @@
+#pragma once
+
+#include "capture/sources.hpp"
+#include "cli/command.hpp"
+#include "cli/live/probe_options.hpp"
+#include "cli/live/stack_options.hpp"
+
+namespace schedwhy::cli {
+
+// The options of every command that captures.
+struct LiveOptions {
+  Option source_option();
+  Option buffer_option();
+
+  Argument source;
+  Argument duration;
+  Argument buffer_size;
+  std::vector<std::string> pids;
+  std::vector<std::string> cgroups;
+  std::vector<std::string> command;
+  ProbeOptions probes;
+  StackOptions stacks;
+  bool whole_system = false;
+  bool interrupts = false;
+  bool keep_root = false;
+  bool quiet = false;
+  // For a capture that may go on for days: see CaptureOptions.
+  Nanos reuse_ids_after = 0;
+  // For a command that chooses its source itself, once the targets are known.
+  std::function<Result<OpenedSource>(CaptureOptions&)> open_source;
+};
+
+}  // namespace schedwhy::cli
