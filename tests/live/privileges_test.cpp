@@ -93,7 +93,7 @@ TEST_F(Privileges, DeputiesCountAsTheRecorder) {
   for (const Json& thread : summary["threads"])
     running += thread["name"] == "schedwhy" ? thread["running_ns"].get<std::int64_t>() : 0;
   EXPECT_GT(running, 0);
-  EXPECT_EQ(summary["recorder_running_ns"], running);
+  EXPECT_EQ(summary["trace"]["recorder_running_ns"], running);
 }
 
 TEST_F(Privileges, ADeputyThatIsKilledEndsTheCaptureWithAnError) {
