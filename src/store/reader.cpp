@@ -75,6 +75,11 @@ class TraceFile::Scan {
       if (!*block) break;
       damage_pending_ |= (*block)->after_damage;
       if (!take(**block, payload)) damage_pending_ = true;
+      // A real thread leaves time stamps, which do not compress. Forged ones could cost gigabytes for
+      // nothing.
+      if (identity_count_ > (1U << 18) + 4 * file_size)
+        return Error{
+            "lists more threads than a file of its size can hold, so it is forged. Use the original."};
     }
     if (!has_info_) return Error{"is damaged at both ends, so nothing says what it holds. Record again."};
     if (file_.chunks_.empty() && !outline_.complete) {
@@ -134,13 +139,16 @@ class TraceFile::Scan {
     for (std::size_t i = 0; i < ids_.size(); ++i) {
       const auto [entry, is_new] = file_.id_of_stored_.try_emplace(ids_[i], threads_.size());
       if (is_new) {
+        ++identity_count_;
         threads_.emplace_back(ids_[i], std::move(identities_[i]));
         continue;
       }
       ThreadInfo& known = threads_[entry->second].second;
       if (identities_[i] == known || identities_[i] == kBlank) continue;
-      if (known != kBlank && Settings::of(known) != Settings::of(identities_[i]))
+      if (known != kBlank && Settings::of(known) != Settings::of(identities_[i])) {
+        ++identity_count_;
         former_settings_[ids_[i]].push_back({chunk.end, Settings::of(known)});
+      }
       known = std::move(identities_[i]);
     }
     return true;
@@ -180,6 +188,7 @@ class TraceFile::Scan {
   std::vector<ThreadInfo> identities_;
   std::deque<std::pair<ThreadId, ThreadInfo>> threads_;      // with their stored ids, as they were met
   decltype(TraceOutline::former_settings) former_settings_;  // by stored id
+  std::uint64_t identity_count_ = 0;                         // in those two
   std::vector<TimeRange> holes_;
   Nanos covered_ = 0;
   Nanos end_ = 0;

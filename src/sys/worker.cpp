@@ -76,7 +76,11 @@ Result<Worker::Answer> Worker::ask(std::string_view request, const OnPart& on_pa
     }
     if (on_part) on_part(received->content.bytes);
   }
-  return Error{"The process that " + job_ + " has crashed, or was killed.", kEnded};
+  return ended(job_);
+}
+
+Error Worker::ended(const std::string& job) {
+  return {"The process that " + job + " has crashed, or was killed.", kEnded};
 }
 
 Result<std::string> in_a_worker(std::string job, const std::function<Result<std::string>()>& work) {

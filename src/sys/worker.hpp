@@ -46,6 +46,7 @@ class Worker {
   ~Worker();
 
   pid_t pid() const { return pid_; }
+  static Error ended(const std::string& job);
   Result<Answer> ask(std::string_view request, const OnPart& on_part = {}) const;
 
  private:

@@ -96,15 +96,20 @@ TEST_F(Privileges, DeputiesCountAsTheRecorder) {
   EXPECT_EQ(summary["trace"]["recorder_running_ns"], running);
 }
 
-TEST_F(Privileges, ADeputyThatIsKilledEndsTheCaptureWithAnError) {
-  Process watcher({binary_, "watch", "--queued", "--longer-than", "100s"}, launch_);
-  ASSERT_TRUE(becomes(watcher, "65534"));
-  const Words deputies = deputies_of(watcher);
-  ASSERT_EQ(deputies.size(), 1);
-  kill(parse_number<pid_t>(deputies.front()).value(), SIGKILL);
-  const Outcome outcome = watcher.wait();
-  EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, HasSubstr("The process that captures has crashed, or was killed."));
+TEST_F(Privileges, AnyDeputyThatIsKilledEndsTheCaptureWithAnError) {
+  for (const Words& command : {Words{"watch", "--longer-than", "100s", "--exec", "true"},
+                               Words{"watch", "--metrics", "m.prom"}, Words{"record", "--last", "1s"}}) {
+    for (const bool capturing : {false, true}) {
+      Process watcher(Words{binary_} + command, launch_);
+      ASSERT_TRUE(becomes(watcher, "65534"));
+      for (const std::string& pid : deputies_of(watcher)) {
+        if (captures(pid) == capturing) kill(parse_number<pid_t>(pid).value(), SIGKILL);
+      }
+      const Outcome outcome = watcher.wait();
+      EXPECT_EQ(outcome.status, 1);
+      EXPECT_THAT(outcome.err, HasSubstr("has crashed, or was killed."));
+    }
+  }
 }
 
 TEST_F(Privileges, DeputiesEndWhenTheirAskerIsKilled) {

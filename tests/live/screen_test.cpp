@@ -1,4 +1,6 @@
 // The terminal view of a running capture, in tmux.
+#include <sys/stat.h>
+
 #include <csignal>
 
 #include "base/time.hpp"
@@ -48,8 +50,8 @@ TEST_P(LiveScreen, ShowsHogsPausesExplainsAndSaves) {
   press({"Enter"}, "^hog-[ab] queued");
 
   press({"Escape", "s", "C-u", "missing/kept", "Enter"}, "^Not saved");
-  press({"Escape", "s", "C-u", "kept", "Enter"}, "^Saved .* as kept");
-  const Json summary = json_of({"summary", "kept"});
+  press({"Escape", "s", "C-u", "kept.schedwhy", "Enter"}, "^Saved .* as kept");
+  const Json summary = json_of({"summary", "kept.schedwhy"});
   EXPECT_TRUE(summary["trace"]["complete"]);
   EXPECT_NEAR((summary["trace"]["end_ns"].get<double>() - summary["trace"]["start_ns"].get<double>()) / 1e9,
               clock_of(paused), 0.002);
@@ -58,6 +60,26 @@ TEST_P(LiveScreen, ShowsHogsPausesExplainsAndSaves) {
   EXPECT_GT(clock_of(press({"End"}, "LIVE")), clock_of(paused) + 0.15);
   EXPECT_THAT(press({"q"}, "status=0"), ContainsRegex("schedwhy: [a-z-]+ queued"));
   EXPECT_TRUE(terminal_->is_restored());
+}
+
+TEST_P(LiveScreen, SavesInRootsFolderButNoFileThatCouldGiveRoot) {
+  chmod(folder_.c_str(), 0755);
+  mkdir(path("etc").c_str(), 0755);
+  for (const uid_t caller : {0, 4321}) {
+    terminal_.emplace(folder_, 80, 24);
+    terminal_->start("LANG=C SUDO_UID=" + std::to_string(caller) + " schedwhy watch -- sleep 30");
+    terminal_->wait_for("LIVE");
+    for (const std::string name : {".bashrc", "etc/rule.schedwhy"}) {
+      press({"s", "C-u", name, "Enter"}, "given up root");
+      press({"Escape"}, "^Targets");
+      EXPECT_FALSE(std::filesystem::exists(path(name)));
+    }
+    press({"s", "C-u", "kept.schedwhy", "Enter"}, "^Saved");
+    struct stat status {};
+    ASSERT_EQ(stat(path("kept.schedwhy").c_str(), &status), 0);
+    EXPECT_EQ(status.st_uid, caller);
+    press({"q"}, "status=0");
+  }
 }
 
 TEST_P(LiveScreen, ScrollingLeavesTheScreenAsARedrawWould) {

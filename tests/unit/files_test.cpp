@@ -1,6 +1,11 @@
 // Trace files as they really arrive: cut, damaged, packed, piped, or not traces at all.
+#include <numeric>
+
 #include "store/blocks.hpp"
+#include "store/compression.hpp"
 #include "store/input.hpp"
+#include "store/rows.hpp"
+#include "store/schema.hpp"
 #include "unit/game_story.hpp"
 
 namespace schedwhy::test {
@@ -64,6 +69,21 @@ TEST_F(Files, AGzipBombIsRefused) {
       launch_);
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("over 200 times"));
+}
+
+TEST_F(Files, ThreadsThatCostNoBytesAreRefused) {
+  store::Compressor compressor;
+  std::vector<ThreadId> ids(100'000);
+  const std::string identities = compressor.compress(store::encode_rows(std::vector<ThreadInfo>(ids.size())));
+  std::string forged = bytes_.substr(0, chunks_[0].offset - store::kBlockHeaderSize);
+  for (Nanos time = 0; time < 100; ++time) {
+    std::iota(ids.begin(), ids.end(), ids.back() + 1);
+    const std::string packed = compressor.compress(store::encode_rows(ids));
+    const store::StoredChunk chunk{
+        .start = time, .end = time + 1, .ids = packed, .identities = identities, .version = 2};
+    forged += store::make_block(store::BlockKind::chunk, store::encode(chunk));
+  }
+  EXPECT_THAT(summarize(forged).err, HasSubstr("more threads than a file of its size can hold"));
 }
 
 TEST_F(Files, ACutOneGivesWhatWasWritten) {

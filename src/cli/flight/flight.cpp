@@ -149,7 +149,7 @@ Result<int> record_flight(const FlightOptions& flight, LiveOptions live, const s
   hold_signal(SIGUSR1);
   FlightRecorder::Options options = TRY(parse(flight));
   const std::size_t most = TRY(parse_count("--max-traces", flight.max_traces.value_or("20"), 1, 9999));
-  TraceShelf shelf = TRY(TraceShelf::open(path, most, options.bytes));
+  TraceKeeper shelf = TRY(open_shelf(path, most, options.bytes));
   options.bytes -= kRoomForHeaders;
   live.reuse_ids_after = options.id_reuse_delay();
 

@@ -74,7 +74,7 @@ Result<Stall> explain_trigger(const store::TraceFile& file, const Trigger& trigg
 }
 
 // Of the trigger's own stall. A request has none, so the worst in the trace stands for it.
-Result<std::vector<std::string>> explain(const Trigger& trigger, TraceShelf::Saved saved) {
+Result<std::vector<std::string>> explain(const Trigger& trigger, TraceKeeper::Saved saved) {
   const store::TraceFile file = TRY(store::TraceFile::open(std::move(saved.fd), saved.path));
   if (trigger.is_stall()) return stall_lines(TRY(explain_trigger(file, trigger)));
   if (!file.outline().info.sees.switches)
@@ -93,7 +93,7 @@ std::string describe_trigger(const Incident& incident) {
       incident.count > 1 ? " (and " + format_quantity(incident.count - 1, "more trigger") + ")" : "");
 }
 
-void tell_incident(const Incident& incident, TraceShelf::Saved saved, bool explains) {
+void tell_incident(const Incident& incident, TraceKeeper::Saved saved, bool explains) {
   Output err(STDERR_FILENO);
   const Terminal terminal = Terminal::of(err.fd());
   const Trigger& trigger = main_trigger(incident);

@@ -9,6 +9,6 @@ namespace schedwhy::cli {
 std::string describe_trigger(const Incident& incident);
 
 // On stderr: what was saved and why, and if it `explains`, what the trace says of the cause.
-void tell_incident(const Incident& incident, TraceShelf::Saved saved, bool explains);
+void tell_incident(const Incident& incident, TraceKeeper::Saved saved, bool explains);
 
 }  // namespace schedwhy::cli

@@ -47,8 +47,8 @@ void Saver::work() {
 }
 
 void Saver::save(const Incident& incident) {
-  Result<TraceShelf::Saved> saved = shelf_.save(incident.window);
-  const bool full = !saved && saved.error().code == TraceShelf::kFull;
+  Result<TraceKeeper::Saved> saved = shelf_.save(incident.window);
+  const bool full = !saved && saved.error().code == kShelfIsFull;
   {
     const std::lock_guard lock(mutex_);
     ++(saved ? tally_.saved : full ? tally_.left_out : tally_.failed);

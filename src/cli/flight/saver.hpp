@@ -19,7 +19,7 @@ class Saver {
     std::int64_t failed = 0;
   };
 
-  Saver(TraceShelf shelf, bool explains) : shelf_(std::move(shelf)), explains_(explains) {}
+  Saver(TraceKeeper shelf, bool explains) : shelf_(std::move(shelf)), explains_(explains) {}
   Saver(const Saver&) = delete;
   ~Saver() { finish(); }
 
@@ -32,7 +32,7 @@ class Saver {
   void work();
   void save(const Incident& incident);
 
-  TraceShelf shelf_;
+  TraceKeeper shelf_;
   bool explains_;
   bool told_full_ = false;
   std::mutex mutex_;  // for the next three

@@ -108,6 +108,7 @@ Result<Nanos> Session::capture_until_done() {
     const Nanos now = monotonic_now();
     if (done || now >= deadline) return std::min(now, deadline);
     if (now < next_poll) continue;
+    TRY(check_deputies());
     TRY(capture_->poll([this](const Batch& batch) { return deliver(batch); }));
     if (now >= next_warnings_) say_warnings();
     TRY(consumer_->after_poll());

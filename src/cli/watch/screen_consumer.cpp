@@ -14,7 +14,7 @@ Result<> ScreenConsumer::start(const TraceInfo& info) {
   screen_ = TRY(tui::Screen::open());
   output_ = TRY(tui::HeldOutput::begin());
   options_.output = output_.get();
-  view_.emplace(footage_.emplace(info, limit_), options_);
+  view_.emplace(footage_.emplace(info, limit_, saving_), options_);
   return view_->show_on(*screen_);
 }
 

@@ -10,8 +10,8 @@ namespace schedwhy::cli {
 // Shows a capture in the terminal, from `start` until `close`.
 class ScreenConsumer final : public Consumer {
  public:
-  ScreenConsumer(tui::WatchView::Options options, tui::StallLimit limit)
-      : options_(std::move(options)), limit_(limit) {}
+  ScreenConsumer(tui::WatchView::Options options, tui::StallLimit limit, tui::LiveFootage::Saving saving)
+      : options_(std::move(options)), limit_(limit), saving_(std::move(saving)) {}
 
   Result<> start(const TraceInfo& info) override;
   Result<> add(const Batch& batch) override;
@@ -30,6 +30,7 @@ class ScreenConsumer final : public Consumer {
  private:
   tui::WatchView::Options options_;
   tui::StallLimit limit_;
+  tui::LiveFootage::Saving saving_;
   std::optional<tui::LiveFootage> footage_;
   std::unique_ptr<tui::HeldOutput>
       output_;  // before the screen, so that it is written out after that is gone

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "cli/watch/screen_consumer.hpp"
+#include "cli/watch/screen_saving.hpp"
 #include "tui/watch/file_footage.hpp"
 
 namespace schedwhy::cli {
@@ -63,7 +64,7 @@ Result<int> watch_live(LiveOptions live, tui::WatchView::Options view_options, t
                        bool hold) {
   live.reuse_ids_after = RecentTrace::id_reuse_delay(tui::LiveFootage::kSpan);
   view_options.subject = subject_of(live);
-  ScreenConsumer consumer(std::move(view_options), limit);
+  ScreenConsumer consumer(std::move(view_options), limit, TRY(prepare_saving()));
   const std::unique_ptr<Session> session = TRY(Session::prepare(live, Session::Root::given_up));
   TRY(session->start(consumer));
   Result<> outcome = session->run();

@@ -4,7 +4,6 @@
 
 #include "analysis/explain/explain.hpp"
 #include "render/figures.hpp"
-#include "sys/output_file.hpp"
 #include "tui/watch/explanation.hpp"
 
 namespace schedwhy::tui {
@@ -40,8 +39,9 @@ struct LiveFootage::Held {
   RecentWindow window;
 };
 
-LiveFootage::LiveFootage(const TraceInfo& info, StallLimit limit)
+LiveFootage::LiveFootage(const TraceInfo& info, StallLimit limit, Saving saving)
     : limit_(limit),
+      saving_(std::move(saving)),
       model_(info, {kSpan, kMostItems}),
       recent_(info, {kSpan, kMostTraceBytes}),
       spotter_(model_.outline(), limit),
@@ -164,10 +164,7 @@ Result<StallText> LiveFootage::explain(const FeedItem& stall) {
 
 Result<std::string> LiveFootage::save(const std::string& path) {
   const RecentWindow window = held_ ? held_->window : recent_.window();
-  OutputFile file = TRY(OutputFile::create(path, sudo_user()));
-  if (const Result<> written = window.write_to(file.fd()); !written)
-    return Error{"Cannot write " + path + ": " + written.error().message + "."};
-  TRY(file.publish());
+  TRY(saving_(window, path));
   return fmt::format("Saved {} as {}", format_duration(window.range().length()), path);
 }
 

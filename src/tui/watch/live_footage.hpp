@@ -13,7 +13,9 @@ class LiveFootage final : public Footage {
  public:
   static constexpr Nanos kSpan = 30 * kSecond;
 
-  LiveFootage(const TraceInfo& info, StallLimit limit);
+  using Saving = std::function<Result<>(const RecentWindow&, const std::string& path)>;
+
+  LiveFootage(const TraceInfo& info, StallLimit limit, Saving saving);
   ~LiveFootage() override;
 
   void add(const Batch& batch);
@@ -46,6 +48,7 @@ class LiveFootage final : public Footage {
   void find_ongoing_stalls();
 
   StallLimit limit_;
+  Saving saving_;
   LiveModel model_;
   RecentTrace recent_;
   Extras extras_;
