@@ -1,3 +1,5 @@
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -193,6 +195,22 @@ TEST_F(Probes, AWrongNameIsRefusedBeforeAnythingStarts) {
 TEST_F(Probes, WithoutTargetsEveryProcessCounts) {
   expect_marks({"--mark-function", "./probed:tick", "-a", "sh", "-c", "./probed tick=60; ./probed tick=40"},
                {{kTick, 100}});
+}
+
+// A deputy then holds the command, which is not its child.
+TEST_F(ProbedTest, TheFlightRecorderSetsBreakpointsWhereRootHasNoUprobes) {
+  launch_.before_exec = [] {
+    if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0)
+      _exit(126);
+    mount("tmpfs", "/sys/bus/event_source/devices/uprobe", "tmpfs", 0, nullptr);
+  };
+  const Words flight{"--last", "100s", "--save-at-end", "--mark-function"};
+  const Outcome outcome = run(record(flight + Words{"tick", "./probed", "tick=100"}), launch_);
+  if (refused_breakpoints(outcome)) return;
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(json_of({"summary", "trace-001.schedwhy"})["trace"]["marks"], 100);
+  // It exits while it is still held.
+  EXPECT_EQ(run(record(flight + Words{"./probed:tick", "sh", "-c", "exit 7"}), launch_).status, 7);
 }
 
 std::vector<SourceUnderTest> root_and_nobody() {
