@@ -49,8 +49,16 @@ Columns<Row> state_columns(const Summary& summary, bool shares) {
   const auto off_core = [&summary](const Row& row) {
     return has_running_time(summary, row) ? row.totals->in(Detail::off_core) : 0;
   };
-  const auto unknown = [](const Row& row) {
-    return row.totals->mostly_hidden() ? row.totals->lifetime : row.totals->in(State::unknown);
+  const bool sees_queue = sees.wakeups || !sees.lacks_reasons;
+  // A trace may hold states that its source claims not to see. Their columns are null, so they count here.
+  const auto unknown = [&sees, sees_queue](const Row& row) {
+    const auto& totals = *row.totals;
+    if (totals.mostly_hidden()) return totals.lifetime;
+    Nanos time = totals.in(State::unknown);
+    if (sees.switches && !sees_queue) time += totals.in(State::queued);
+    if (sees.switches && !sees_waits(sees))
+      time += totals.in(State::sleeping) + totals.in(State::blocked) + totals.in(State::stopped);
+    return time;
   };
   const int spare_wait = shares ? 3 : 8;
   return {
@@ -58,8 +66,7 @@ Columns<Row> state_columns(const Summary& summary, bool shares) {
        [](const Row& row) { return Duration{row.totals->lifetime}; }},
       {{"running_ns", "RUNNING"}, if_counted(summary, &KernelCounters::running_ns, time_in(State::running))},
       {{"queued_ns", "QUEUED"},
-       if_seen(sees.wakeups || !sees.lacks_reasons,
-               if_counted(summary, &KernelCounters::queued_ns, time_in(State::queued)))},
+       if_seen(sees_queue, if_counted(summary, &KernelCounters::queued_ns, time_in(State::queued)))},
       {{.key = "sleeping_ns", .heading = "SLEEPING", .spare = sees.wakeups ? spare_wait - 2 : 9},
        if_seen(sees_waits(sees), time_in(State::sleeping))},
       {{.key = "blocked_ns", .heading = "BLOCKED", .spare = sees.wakeups ? spare_wait - 2 : 9},
