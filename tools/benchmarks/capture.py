@@ -81,24 +81,30 @@ def messaging(rounds: int) -> None:
 
 
 def in_guest(rounds: int) -> None:
-    """trace-cmd uses the machine's main trace buffer, so it gets a machine of its own."""
+    """trace-cmd uses the machine's main trace buffer, so it gets a machine of its own.
+
+    Emulated time varies twofold with the host, so the guest's clock counts instructions.
+    """
     events = "-e sched_switch -e sched_waking -e sched_wakeup_new -e sched_migrate_task"
-    wrappers = {Recorder.name: "", Perf.name: "perf sched record -q -m 64M --",
+    wrappers = {Recorder.name: "", Perf.name: "perf sched record -q -m 64M -o perf.data --",
                 "trace-cmd record": f"trace-cmd record -b 64000 {events}",
                 "schedwhy, bpf": "schedwhy record -q --source bpf --",
                 "schedwhy, ftrace": "schedwhy record -q --source ftrace --"}
-    script = "mount -t tracefs tracefs /sys/kernel/tracing\n" + max(rounds // 3, 1) * "".join(
-        f"{wrapper} /opt/schedwhy/tests/workload timed-ping-pong 10000 | grep '^[0-9.]* [0-9.]* [0-9]'\n"
-        for wrapper in wrappers.values())
-    lines = run([str(BUILD.parents[1] / "tools/vm-test"), "--guest", "amd64", "--no-build", "--run", script,
-                 "--add", "/usr/bin/perf", "--add", "/usr/bin/trace-cmd"]).out.splitlines()
-    laps = {name: quantile([float(lap) for line in lines[index::len(wrappers)] for lap in line.split()], 0.1)
-            for index, name in enumerate(wrappers)}
-    base = laps.pop(Recorder.name)
-    print_table(f"Ping-pong in an emulated guest: {base / 1e3:,.0f} µs a round untraced.",
-                [["Recorder", "Added to a round", "Of perf's"],
-                 *([name, f"{(lap - base) / 1e3:,.1f} µs", f"{(lap - base) / (laps[Perf.name] - base):.2f}"]
-                   for name, lap in laps.items())])
+    script = "set -e\nmount -t tracefs tracefs /sys/kernel/tracing\n" + max(rounds // 9, 1) * "".join(
+        f"{wrapper} /opt/schedwhy/tests/workload timed-ping-pong 20000 >laps\n"
+        f"echo \"{name}: $(grep '^[0-9.]* [0-9.]* [0-9]' laps)\"\n" for name, wrapper in wrappers.items())
+    output = run([str(BUILD.parents[1] / "tools/vm-test"), "--guest", "amd64", "--no-build", "--run", script,
+                  "--count-instructions", "--add", "/usr/bin/perf", "--add", "/usr/bin/trace-cmd"]).out
+    laps: dict[str, list[float]] = {name: [] for name in wrappers}
+    for line in output.splitlines():
+        name, numbers = line.split(":")
+        laps[name] += map(float, numbers.split())
+    cost = {name: quantile(numbers, 0.1) for name, numbers in laps.items()}
+    base = cost.pop(Recorder.name)
+    print_table(f"Ping-pong in an emulated guest: {base:,.0f} instructions a round untraced.",
+                [["Recorder", "Instructions added to a round", "Of perf's"],
+                 *([name, f"{count - base:,.0f}", f"{(count - base) / (cost[Perf.name] - base):.2f}"]
+                   for name, count in cost.items())])
 
 
 def start(rounds: int) -> None:

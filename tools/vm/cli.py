@@ -4,6 +4,7 @@ import argparse
 import os
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from . import build, host, jobs
@@ -49,6 +50,9 @@ def main() -> int:
 def _run(arguments: argparse.Namespace) -> int:
     names = arguments.guest or DEFAULT_GUESTS
     guests = [guest for guest in GUESTS if arguments.all or guest.name in names]
+    if arguments.count_instructions:
+        # With two cores, QEMU 7.2 does not finish such a boot.
+        guests = [replace(guest, counts_instructions=True, cpu_count=1) for guest in guests]
     _prepare(guests, rebuild=not arguments.no_build)
 
     verdicts: dict[str, jobs.Verdict] = {}
@@ -107,6 +111,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--add", action="append", default=[], type=_existing_file, metavar="FILE",
         help="copy a file, and a program's libraries, into the guest's /usr/local/bin; may be repeated",
+    )
+    parser.add_argument(
+        "--count-instructions", action="store_true",
+        help="use one core, whose clock advances 1 ns for each instruction, whatever the host's speed",
     )
     parser.add_argument("--no-build", action="store_true", help="use the programs as they were last built")
     parser.add_argument(

@@ -66,6 +66,7 @@ class Guest:
     cpu_model: str
     cpu_count: int
     cgroup_version: int = 2
+    counts_instructions: bool = False
 
 
 GUESTS = (

@@ -88,6 +88,8 @@ def _command(guest: Guest, kernel: Path, initramfs: Path) -> list[str]:
         "-kernel", str(kernel), "-initrd", str(initramfs), "-append", kernel_arguments,
         "-serial", "file:console", "-device", "virtio-serial-pci",
     ]
+    if guest.counts_instructions:
+        command += ["-icount", "shift=0,sleep=off"]
     for port in _PORTS:
         command += ["-chardev", f"file,id={port},path={port}"]
         command += ["-device", f"virtserialport,chardev={port},name={port}"]
