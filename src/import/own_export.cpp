@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "store/event_rules.hpp"
 #include "store/export_notes.hpp"
 
 namespace schedwhy::imports {
@@ -40,11 +41,10 @@ ThreadId OwnExport::id_of(Tid tid) {
 
 void OwnExport::add(const Event& event) {
   const std::uint32_t cpus = trace_->info.cpu_slots;
-  const bool has_its_thread =
-      is_thread(event.thread) || !event.is_about_thread() || event.kind == EventKind::context_switch;
-  if (!has_its_thread || event.cpu >= cpus || (event.arg_is_cpu() && event.arg >= cpus) ||
-      (event.kind == EventKind::migrate && event.other >= cpus))
-    return;
+  const bool is_sound = event.kind == EventKind::context_switch
+                            ? store::can_hold_a_core(event.thread) && store::can_hold_a_core(event.other)
+                            : store::fits_its_kind(event, cpus);
+  if (!is_sound || event.cpu >= cpus) return;
   batch_.events.push_back(event);
   batch_.watermark = event.time;
 }

@@ -1,27 +1,23 @@
 #include "event/stacks.hpp"
 #include "store/columns.hpp"
+#include "store/event_rules.hpp"
 
 namespace schedwhy::store {
 namespace {
 
 bool can_switch(ThreadId holder, std::span<const ThreadId> ids) {
-  return holder < ids.size() && holder != kUnswitched && holder != kOffline;
+  return holder < ids.size() && can_hold_a_core(holder);
 }
 
 // Of an event that is no switch, and whose own thread has a place.
 [[gnu::always_inline]] inline bool in_range(const Event& event, std::size_t places, std::size_t cpu_slots,
                                             const Batch& batch) {
   if (event.other_is_thread() && event.other >= places) return false;
-  if (event.kind == EventKind::migrate && event.other >= cpu_slots) return false;
-  if (event.arg_is_cpu() && event.arg >= cpu_slots) return false;
   if (event.has_note() && event.arg >= batch.notes.size()) return false;
-  const bool is_interrupt =
-      event.kind == EventKind::interrupt_begin || event.kind == EventKind::interrupt_end;
-  if (is_interrupt && event.waker().kind == WakerKind::task) return false;
   if (event.has_text() && event.other >= batch.texts.size()) return false;
   if (const std::uint64_t count = event.value_count(); count > 0 && event.arg + count > batch.values.size())
     return false;
-  return static_cast<int>(event.kind) >= kEventKinds || is_thread(event.thread) == event.is_about_thread();
+  return fits_its_kind(event, cpu_slots);
 }
 
 // Turns places into ids. Returns the place for the next event.

@@ -1,4 +1,5 @@
 // export and sql. Each format goes to a program that is not ours, and back into ours where we read it.
+#include "store/export_notes.hpp"
 #include "unit/foreign.hpp"
 
 namespace schedwhy::test {
@@ -210,6 +211,22 @@ TEST_F(Export, FiltersThatArePushedDownLoseNoRow) {
     const Json rows = query("SELECT * FROM intervals WHERE " + filter);
     EXPECT_FALSE(rows.empty()) << filter;
     EXPECT_EQ(rows, query("SELECT * FROM intervals WHERE +" + filter)) << filter;
+  }
+}
+
+TEST_F(Export, ANoteThatDoesNotFitItsKindLeavesTheRestReadable) {
+  const std::string text = exported("ftrace", {"--all"});
+  const std::size_t note = text.rfind("event=");
+  ASSERT_NE(note, std::string::npos);
+  const std::string before = text.substr(0, note), after = text.substr(text.find('\n', note));
+  for (int kind = 0; kind < kEventKinds; ++kind) {
+    for (const ThreadId thread : {kIdle, kOffline, kFirstThread + 10}) {
+      const Event event{0, static_cast<EventKind>(kind), static_cast<std::uint8_t>(WakerKind::task), 0,
+                        thread};
+      write_file("changed", before + store::note_text(store::EventNote{event}) + after);
+      const Outcome outcome = schedwhy({"summary", "--all", "changed"});
+      EXPECT_EQ(outcome.status, 0) << "kind " << kind << ", thread " << thread << ": " << outcome.err;
+    }
   }
 }
 

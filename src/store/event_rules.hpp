@@ -1,0 +1,21 @@
+#pragma once
+
+#include "event/event.hpp"
+
+// What any event in a trace file must keep to. Threads may be ids or places.
+
+namespace schedwhy::store {
+
+inline bool can_hold_a_core(ThreadId holder) { return holder != kUnswitched && holder != kOffline; }
+
+// Of an event that is no switch.
+[[gnu::always_inline]] inline bool fits_its_kind(const Event& event, std::size_t cpu_slots) {
+  if (event.kind == EventKind::migrate && event.other >= cpu_slots) return false;
+  if (event.arg_is_cpu() && event.arg >= cpu_slots) return false;
+  const bool is_interrupt =
+      event.kind == EventKind::interrupt_begin || event.kind == EventKind::interrupt_end;
+  if (is_interrupt && event.waker().kind == WakerKind::task) return false;
+  return static_cast<int>(event.kind) >= kEventKinds || is_thread(event.thread) == event.is_about_thread();
+}
+
+}  // namespace schedwhy::store
