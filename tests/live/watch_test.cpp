@@ -213,8 +213,9 @@ TEST_F(Watch, MetricsAreReadableByAllAndNeverWrittenThroughALink) {
   EXPECT_EQ(read_file("precious.old"), "kept");
 
   launch_.before_exec = [] { umask(077); };
-  const Outcome outcome =
-      schedwhy({"watch", "--metrics", "m.prom", "--every", "100ms", "--", workload_, "hogs", "0.3"});
+  // The hogs' counters leave out their exits and the main thread, which take long in emulation.
+  const Outcome outcome = schedwhy({"watch", "--metrics", "m.prom", "--every", "100ms", "--", workload_,
+                                    "hogs", in_guest() ? "3" : "0.3"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_EQ(fs::status(path("m.prom")).permissions(), static_cast<fs::perms>(0644));
   EXPECT_FALSE(fs::exists(path("m.prom.old")));
