@@ -25,6 +25,7 @@ struct Sight {
   bool lacks_reasons = false;   // whether a thread that left its core was still runnable
   bool guesses_wakers = false;  // a waker may be a bystander that an interrupt found on the core
   bool lacks_cores = false;     // the cores of its events are made up, and must not be shown
+  bool lacks_losses = false;    // the file would not show that events were lost
 
   bool operator==(const Sight&) const = default;
 };

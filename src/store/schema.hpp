@@ -167,6 +167,7 @@ struct Fields<Sight> {
     field(10, m.lacks_reasons);
     field(11, m.guesses_wakers);
     field(12, m.lacks_cores);
+    field(13, m.lacks_losses);
   }
 };
 
