@@ -47,8 +47,21 @@ Result<std::size_t> parse_count(std::string_view option, std::string_view text, 
   return usage_error(fmt::format("{}: '{}' is not a number from {} to {}.", option, text, least, most));
 }
 
+Result<Nanos> parse_time_limit(std::string_view option, std::string_view text) {
+  const Nanos limit = TRY(value_of(option, parse_duration(text)));
+  const std::string_view number = trim(text);
+  if (limit == 0 || number.find_first_not_of("0123456789.") != std::string_view::npos) return limit;
+  // Limits on scheduling mostly lie between 0.1 ms and 1 s, so suggest the unit that puts this one there.
+  const char* likely = limit < kSecond / 10           ? "s"
+                       : limit <= 1000 * kSecond      ? "ms"
+                       : limit <= 1'000'000 * kSecond ? "us"
+                                                      : "ns";
+  return usage_error(fmt::format("{0}: '{1}' needs a unit: ns, us, ms, s, m or h. Did you mean {0} {1}{2}?",
+                                 option, number, likely));
+}
+
 Result<Nanos> parse_deadline(std::string_view text) {
-  const Nanos deadline = TRY(value_of("--deadline", parse_duration(text)));
+  const Nanos deadline = TRY(parse_time_limit("--deadline", text));
   if (deadline == 0) return usage_error("--deadline must be more than 0, like 16.7ms.");
   return deadline;
 }

@@ -15,6 +15,9 @@ Result<std::vector<std::uint32_t>> parse_pids(std::string_view option,
 Result<std::size_t> parse_rows(std::string_view text);
 Result<std::size_t> parse_count(std::string_view option, std::string_view text, std::size_t least,
                                 std::size_t most);
+// A limit or threshold on a time. Unless it is 0 it needs its unit: taken as seconds, it would never be
+// reached.
+Result<Nanos> parse_time_limit(std::string_view option, std::string_view text);
 // The value of --deadline.
 Result<Nanos> parse_deadline(std::string_view text);
 // "64K", "16M": from `least`, which is whole kibibytes, to 1G.

@@ -158,6 +158,8 @@ TEST_F(Screen, CopesWithATerminalAndLocaleThatItDoesNotKnow) {
   terminal_->wait_for("released");
   terminal_->start("schedwhy watch trace.schedwhy --stall 0");
   terminal_->wait_for("--stall must be more than 0");
+  terminal_->start("schedwhy watch trace.schedwhy --stall 2");
+  terminal_->wait_for("needs a unit");
   EXPECT_THAT(schedwhy({"watch", "trace.schedwhy", "--hold"}).err, HasSubstr("needs a terminal"));
 }
 

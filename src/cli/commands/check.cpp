@@ -147,8 +147,8 @@ class CheckCommand final : public Command {
     Limits limits;
     limits.jobs = TRY(jobs_.options());
     limits.named = !read_.threads.empty();
-    if (queue_) limits.queue = TRY(value_of("--max-queue", parse_duration(*queue_)));
-    if (queue_p99_) limits.queue_p99 = TRY(value_of("--max-p99-queue", parse_duration(*queue_p99_)));
+    if (queue_) limits.queue = TRY(parse_time_limit("--max-queue", *queue_));
+    if (queue_p99_) limits.queue_p99 = TRY(parse_time_limit("--max-p99-queue", *queue_p99_));
     if (misses_ || jobs_.deadline)
       limits.misses = TRY(parse_count("--max-misses", misses_.value_or("0"), 0, kMostCount));
     if (migrations_) limits.migrations = TRY(parse_count("--max-migrations", *migrations_, 0, kMostCount));

@@ -80,7 +80,7 @@ Result<FlightRecorder::Options> parse(const FlightOptions& flight) {
   if (options.after > kDay) return usage_error("--after must be a day at most, like 500ms.");
   if (flight.max_size) options.bytes = TRY(parse_size("--max-size", *flight.max_size, kLeastSize));
   if (flight.longer_than) {
-    options.triggers.longer_than = TRY(value_of("--longer-than", parse_duration(*flight.longer_than)));
+    options.triggers.longer_than = TRY(parse_time_limit("--longer-than", *flight.longer_than));
     if (options.triggers.longer_than >= options.before)
       return usage_error(
           "--longer-than must be less than --last, or no trace would hold the start of a wait.");

@@ -64,7 +64,7 @@ Result<std::optional<QueueWatch::Options>> LineOptions::queue_options() const {
   if (!wants_queue()) return std::optional<QueueWatch::Options>();
   QueueWatch::Options options;
   options.reasons = TRY(parse_reasons(reasons));
-  if (longer_than) options.longer_than = TRY(value_of("--longer-than", parse_duration(*longer_than)));
+  if (longer_than) options.longer_than = TRY(parse_time_limit("--longer-than", *longer_than));
   return std::optional(options);
 }
 

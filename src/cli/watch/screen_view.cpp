@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "cli/arguments.hpp"
 #include "cli/watch/screen_consumer.hpp"
 #include "cli/watch/screen_saving.hpp"
 #include "tui/watch/file_footage.hpp"
@@ -14,7 +15,7 @@ namespace {
 
 Result<tui::StallLimit> parse_limit(const Argument& text) {
   if (!text) return tui::StallLimit();
-  const Nanos limit = TRY(value_of("--stall", parse_duration(*text)));
+  const Nanos limit = TRY(parse_time_limit("--stall", *text));
   if (limit == 0) return usage_error("--stall must be more than 0, like 2ms.");
   return tui::StallLimit{limit};
 }
