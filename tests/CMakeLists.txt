@@ -64,6 +64,7 @@ if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
 
   # Needs no privilege: constructed traces, the commands that read them, and the decoders.
   test_program(unit GTest::gmock schedwhy_pipeline schedwhy_unwind)
+  add_dependencies(unit_tests generate)
   target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
                                                 SAMPLES="${PROJECT_SOURCE_DIR}/../shared/samples")
   add_subdirectory(product)

@@ -1,6 +1,7 @@
 #include "analysis/history.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace schedwhy {
 namespace {
@@ -11,6 +12,13 @@ std::span<const Item> overlapping(const std::vector<Item>& items, TimeRange rang
       std::ranges::partition_point(items, [&](const Item& item) { return item.range.end <= range.start; });
   return {first, std::partition_point(first, items.end(),
                                       [&](const Item& item) { return item.range.start < range.end; })};
+}
+
+template <class Item>
+const Item* first_overlapping(const std::vector<Item>& items, TimeRange range) {
+  const auto first =
+      std::ranges::partition_point(items, [&](const Item& item) { return item.range.end <= range.start; });
+  return first != items.end() && first->range.start < range.end ? &*first : nullptr;
 }
 
 template <class Item>
@@ -52,7 +60,14 @@ Spell spell_of(const ThreadState& was, Nanos end, const Event* cause) {
 }  // namespace
 
 History::History(const TraceOutline& trace, TimeRange wanted)
-    : trace_(&trace), wanted_(wanted), lanes_(trace.info.cpu_slots) {}
+    : trace_(&trace),
+      wanted_(wanted),
+      lanes_(trace.info.cpu_slots),
+      samples_{std::vector<std::vector<Steal>>(trace.info.cpu_slots)} {}
+
+Nanos History::Entry::end() const {
+  return std::visit([](const auto& one) { return end_of(one); }, item);
+}
 
 History::Track& History::track(ThreadId id) {
   if (id >= tracks_.size()) tracks_.resize(id + 1);
@@ -88,40 +103,60 @@ void History::on_interrupt(const Event& event) {
 
 void History::on_rare_event(const Event& event, const Batch& batch) {
   switch (event.kind) {
-    case EventKind::migrate:
-      if (event.time > wanted_.start)
-        keep(track(event.thread).moves, {event.time, static_cast<CpuId>(event.other)});
+    case EventKind::migrate: {
+      if (event.time <= wanted_.start) return;
+      // The first move after the wanted time tells on which core a wait was until then.
+      Track& moved = track(event.thread);
+      if (std::exchange(moved.last_move, event.time) < wanted_.end)
+        keep(moved.moves, {event.time, static_cast<CpuId>(event.other)});
       return;
+    }
     case EventKind::mark:
       if (!wanted_.contains(event.time) || event.mark_kind() == MarkKind::counter) return;
       return keep(track(event.thread).marks,
                   {event.time, event.mark_kind(), event.mark_origin(), batch.texts[event.other]});
     case EventKind::throttle:
+      if (event.time > wanted_.end) return;
       return keep(track(event.thread).throttles,
                   {event.time, static_cast<ThrottleKind>(event.detail), batch.texts[event.other]});
     case EventKind::quota:
-      return keep(quotas_, {event.time, batch.texts[event.other], batch.quota_of(event)});
-    case EventKind::steal: {
-      std::vector<Steal>& steals = lanes_[event.cpu].steals;
-      const Nanos start =
-          std::max(event.time - event.other * kMicrosecond, steals.empty() ? 0 : steals.back().range.end);
-      if (wants(start, event.time)) keep(steals, {{start, event.time}, event.arg * kMicrosecond});
-      return;
-    }
+    case EventKind::steal: return on_sample(event, batch);
     case EventKind::interrupt_begin:
     case EventKind::interrupt_end: return on_interrupt(event);
     case EventKind::forget: {
       const Track old = std::exchange(track(event.thread), {});
       size_ -=
           old.spells.size() + old.moves.size() + old.marks.size() + old.throttles.size() + old.changes.size();
+      if (const auto cgroups = samples_.cgroups.extract(event.thread)) size_ -= cgroups.mapped().size();
       return;
     }
     default:
-      if (!event.has_note()) return;
-      std::vector<Change>& changes = track(event.thread).changes;
-      Settings seen = Settings::of(batch.notes[event.arg].thread);
-      if (changes.empty() || changes.back().settings != seen) keep(changes, {event.time, std::move(seen)});
+      if (event.has_note()) on_note(event, batch.notes[event.arg].thread);
   }
+}
+
+void History::on_sample(const Event& event, const Batch& batch) {
+  if (whole_ != nullptr) return;
+  if (event.kind == EventKind::quota) {
+    const QuotaReport report = batch.quota_of(event);
+    samples_.longest_quota_cover = std::max(samples_.longest_quota_cover, report.covered);
+    return keep(samples_.quotas, {event.time, batch.texts[event.other], report});
+  }
+  std::vector<Steal>& steals = samples_.steals[event.cpu];
+  const Nanos start =
+      std::max(event.time - event.other * kMicrosecond, steals.empty() ? 0 : steals.back().range.end);
+  if (wants(start, event.time)) keep(steals, {{start, event.time}, event.arg * kMicrosecond});
+}
+
+void History::on_note(const Event& event, const ThreadInfo& thread) {
+  if (whole_ == nullptr) {
+    std::vector<Membership>& cgroups = samples_.cgroups[event.thread];
+    if (cgroups.empty() || cgroups.back().cgroup != thread.cgroup) keep(cgroups, {event.time, thread.cgroup});
+  }
+  if (event.time > wanted_.end) return;
+  std::vector<Change>& changes = track(event.thread).changes;
+  Settings seen = Settings::of(thread);
+  if (changes.empty() || changes.back().settings != seen) keep(changes, {event.time, std::move(seen)});
 }
 
 void History::follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores) {
@@ -137,36 +172,113 @@ History History::copy_for(const TraceOutline& trace) const {
 
 void History::forget_before(Nanos time) {
   for (Track& track : tracks_) {
-    size_ -= drop_before(track.spells, time) + drop_before(track.moves, time) +
+    // The spell before a wait tells whether that wait began as a throttled one.
+    size_ -= drop_before(track.spells, time, 1) + drop_before(track.moves, time) +
              drop_before(track.marks, time) + drop_before(track.throttles, time, 1) +
              drop_before(track.changes, time, 1);
   }
-  for (Lane& lane : lanes_)
-    size_ -=
-        drop_before(lane.turns, time) + drop_before(lane.interrupts, time) + drop_before(lane.steals, time);
-  size_ -= drop_before(quotas_, time);
+  for (Lane& lane : lanes_) size_ -= drop_before(lane.turns, time) + drop_before(lane.interrupts, time);
+  for (std::vector<Steal>& steals : samples_.steals) size_ -= drop_before(steals, time);
+  for (auto& [id, cgroups] : samples_.cgroups) size_ -= drop_before(cgroups, time, 1);
+  size_ -= drop_before(samples_.quotas, time);
+}
+
+void History::drain(const std::function<void(const Entry&)>& take) {
+  const auto clear = [this](auto& items) {
+    size_ -= items.size();
+    // Only a list that is still busy keeps its room.
+    const bool busy = 4 * items.size() >= items.capacity();
+    items.clear();
+    if (!busy) items.shrink_to_fit();
+  };
+  const auto hand_over = [&](std::uint32_t owner, auto& items) {
+    for (const auto& item : items) take({owner, item});
+    clear(items);
+  };
+  for (ThreadId id = 0; id < tracks_.size(); ++id) {
+    hand_over(id, tracks_[id].spells);
+    hand_over(id, tracks_[id].moves);
+    clear(tracks_[id].marks);
+    clear(tracks_[id].throttles);
+    clear(tracks_[id].changes);
+  }
+  for (std::uint32_t cpu = 0; cpu < lanes_.size(); ++cpu) {
+    hand_over(cpu, lanes_[cpu].turns);
+    hand_over(cpu, lanes_[cpu].interrupts);
+  }
+  // A source that sees throttling repeats the group's limit each time.
+  std::map<std::string, std::pair<Nanos, Nanos>> limits;
+  size_ -= std::erase_if(samples_.quotas, [&](const Quota& quota) {
+    const std::pair limit(quota.report.runtime, quota.report.period);
+    return std::exchange(limits[quota.cgroup], limit) == limit && quota.report.throttled == 0;
+  });
+}
+
+void History::release_lists() {
+  tracks_ = std::vector<Track>();
+  lanes_ = std::vector<Lane>(lanes_.size());
+}
+
+template <class Item>
+std::vector<Item>& History::list_of(std::uint32_t owner) {
+  if constexpr (std::is_same_v<Item, Spell>) {
+    return track(owner).spells;
+  } else if constexpr (std::is_same_v<Item, Move>) {
+    return track(owner).moves;
+  } else if constexpr (std::is_same_v<Item, Turn>) {
+    return lanes_[owner].turns;
+  } else {
+    return lanes_[owner].interrupts;
+  }
+}
+
+void History::append(const Entry& entry) {
+  std::visit([&]<class Item>(const Item& item) { keep(list_of<Item>(entry.owner), item); }, entry.item);
+}
+
+void History::take_back(const Entry& entry) {
+  std::visit([&]<class Item>(const Item& /*item*/) { list_of<Item>(entry.owner).pop_back(); }, entry.item);
+  --size_;
+}
+
+std::optional<Spell> History::open_spell(ThreadId id, TimeRange range) const {
+  if (open_threads_ == nullptr || id >= open_threads_->size()) return std::nullopt;
+  const ThreadState& open = (*open_threads_)[id];
+  const Nanos now = trace_->range.end;
+  if (!open.alive() || open.since >= std::min(range.end, now) || now <= range.start) return std::nullopt;
+  return spell_of(open, now, nullptr);
+}
+
+std::optional<Turn> History::open_turn(CpuId cpu, TimeRange range) const {
+  if (open_cores_ == nullptr) return std::nullopt;
+  const CoreState& open = (*open_cores_)[cpu];
+  const Nanos now = trace_->range.end;
+  if (open.since >= std::min(range.end, now) || now <= range.start) return std::nullopt;
+  return Turn{{open.since, now}, open.holder == kUnswitched ? kUnseen : open.holder};
 }
 
 std::vector<Spell> History::spells(ThreadId id, TimeRange range) const {
   const std::span closed = overlapping(track_or_empty(id).spells, range);
   std::vector<Spell> spells(closed.begin(), closed.end());
-  if (open_threads_ == nullptr || id >= open_threads_->size()) return spells;
-  const ThreadState& open = (*open_threads_)[id];
-  const Nanos now = trace_->range.end;
-  if (open.alive() && open.since < std::min(range.end, now) && now > range.start)
-    spells.push_back(spell_of(open, now, nullptr));
+  if (const std::optional<Spell> open = open_spell(id, range)) spells.push_back(*open);
   return spells;
 }
 
 std::vector<Turn> History::turns(CpuId cpu, TimeRange range) const {
   const std::span closed = overlapping(lanes_[cpu].turns, range);
   std::vector<Turn> turns(closed.begin(), closed.end());
-  if (open_cores_ == nullptr) return turns;
-  const CoreState& open = (*open_cores_)[cpu];
-  const Nanos now = trace_->range.end;
-  if (open.since < std::min(range.end, now) && now > range.start)
-    turns.push_back({{open.since, now}, open.holder == kUnswitched ? kUnseen : open.holder});
+  if (const std::optional<Turn> open = open_turn(cpu, range)) turns.push_back(*open);
   return turns;
+}
+
+std::optional<Spell> History::first_spell(ThreadId id, TimeRange range) const {
+  const Spell* closed = first_overlapping(track_or_empty(id).spells, range);
+  return closed != nullptr ? *closed : open_spell(id, range);
+}
+
+std::optional<Turn> History::first_turn(CpuId cpu, TimeRange range) const {
+  const Turn* closed = first_overlapping(lanes_[cpu].turns, range);
+  return closed != nullptr ? *closed : open_turn(cpu, range);
 }
 
 std::span<const Mark> History::marks(ThreadId id, TimeRange range) const {
@@ -184,17 +296,30 @@ std::span<const History::Interrupt> History::interrupts(CpuId cpu, TimeRange ran
 }
 
 std::span<const History::Steal> History::steals(CpuId cpu, TimeRange range) const {
-  return overlapping(lanes_[cpu].steals, range);
+  return overlapping(samples().steals[cpu], range);
+}
+
+std::vector<const History::Quota*> History::quotas(TimeRange range) const {
+  std::vector<const Quota*> found;
+  for (auto quota = first_after(quotas(), range.start);
+       quota != quotas().end() && quota->time - samples().longest_quota_cover < range.end; ++quota) {
+    if (quota->time - quota->report.covered < range.end) found.push_back(&*quota);
+  }
+  return found;
 }
 
 std::vector<History::Queue> History::queues(ThreadId id, const Spell& spell) const {
-  const std::vector<Move>& moves = track_or_empty(id).moves;
   std::vector<Queue> queues;
-  Nanos since = spell.range.start;
-  for (auto move = first_after(moves, since); move != moves.end() && move->time <= spell.range.end; ++move)
-    queues.push_back({{std::exchange(since, move->time), move->time}, move->from});
-  if (since < spell.range.end) queues.push_back({{since, spell.range.end}, spell.cpu});
+  for (Nanos since = spell.range.start; since < spell.range.end; since = queues.back().range.end)
+    queues.push_back(queue_from(id, spell, since));
   return queues;
+}
+
+History::Queue History::queue_from(ThreadId id, const Spell& spell, Nanos time) const {
+  const std::vector<Move>& moves = track_or_empty(id).moves;
+  const auto move = first_after(moves, time);
+  if (move == moves.end() || move->time > spell.range.end) return {{time, spell.range.end}, spell.cpu};
+  return {{time, move->time}, move->from};
 }
 
 const History::Throttle* History::throttle(ThreadId id, Nanos time) const {
@@ -207,6 +332,14 @@ Settings History::settings(ThreadId id, Nanos time) const {
   const std::vector<Change>& changes = track_or_empty(id).changes;
   const auto later = first_after(changes, time);
   return later != changes.begin() ? later[-1].settings : trace_->settings_before_chunk_of(id, time);
+}
+
+std::string History::cgroup(ThreadId id, Nanos time) const {
+  if (const auto found = samples().cgroups.find(id); found != samples().cgroups.end()) {
+    const auto later = first_after(found->second, time);
+    if (later != found->second.begin()) return later[-1].cgroup;
+  }
+  return trace_->settings_before_chunk_of(id, time).cgroup;
 }
 
 }  // namespace schedwhy

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
+#include <variant>
 #include <vector>
 
 #include "event/trace_outline.hpp"
@@ -65,6 +69,15 @@ class History : public Observer {
     std::string cgroup;
   };
 
+  // One item of the lists that grow with the switches. The owner is a thread for the first two kinds, and a
+  // core for the others.
+  struct Entry {
+    std::uint32_t owner = 0;
+    std::variant<Spell, Move, Turn, Interrupt> item;
+
+    Nanos end() const;
+  };
+
   // Keeps what overlaps `wanted`. `trace` must outlive it.
   explicit History(const TraceOutline& trace, TimeRange wanted = {0, kEndOfTime});
 
@@ -79,6 +92,18 @@ class History : public Observer {
   // `trace` is a copy of its own.
   History copy_for(const TraceOutline& trace) const;
   void forget_before(Nanos time);
+
+  // These serve to read a long stretch of a file in slices. See Excerpt.
+  // Hands over each list's entries in time order, and then holds only the samples.
+  void drain(const std::function<void(const Entry&)>& take);
+  // After `drain`, gives back the room of the lists.
+  void release_lists();
+  // Answers from the samples of `whole`, which has seen the same events to their end, and must outlive it.
+  void use_samples_of(const History& whole) { whole_ = &whole; }
+  void append(const Entry& entry);
+  // Removes the last item of the entry's list.
+  void take_back(const Entry& entry);
+
   // How many items it holds, of a few dozen bytes each.
   std::size_t size() const { return size_; }
   const TraceOutline& trace() const { return *trace_; }
@@ -90,19 +115,38 @@ class History : public Observer {
   std::span<const Move> moves(ThreadId id, TimeRange range) const;
   std::span<const Interrupt> interrupts(CpuId cpu, TimeRange range) const;
   std::span<const Steal> steals(CpuId cpu, TimeRange range) const;
-  const std::vector<Quota>& quotas() const { return quotas_; }
+  // Those that were sampled after the start of `range`, and that cover some time before its end.
+  std::vector<const Quota*> quotas(TimeRange range) const;
+  const std::vector<Quota>& quotas() const { return samples().quotas; }
+  // The first that overlaps `range`.
+  std::optional<Spell> first_spell(ThreadId id, TimeRange range) const;
+  std::optional<Turn> first_turn(CpuId cpu, TimeRange range) const;
 
   // The cores that a queued spell waited for, in turn.
   std::vector<Queue> queues(ThreadId id, const Spell& spell) const;
+  // The one of those that holds `time`, from then on.
+  Queue queue_from(ThreadId id, const Spell& spell, Nanos time) const;
   // What began the thread's last throttled spell up to `time`, or null.
   const Throttle* throttle(ThreadId id, Nanos time) const;
   // As last seen at `time`.
   Settings settings(ThreadId id, Nanos time) const;
+  std::string cgroup(ThreadId id, Nanos time) const;
 
  private:
   struct Change {
     Nanos time = 0;
     Settings settings;
+  };
+  struct Membership {
+    Nanos time = 0;
+    std::string cgroup;
+  };
+  // What is asked for before the events reach it. It grows with the time, but not with the switches.
+  struct Samples {
+    std::vector<std::vector<Steal>> steals;  // by core
+    std::vector<Quota> quotas = {};
+    Nanos longest_quota_cover = 0;
+    std::unordered_map<ThreadId, std::vector<Membership>> cgroups = {};
   };
   struct Track {
     std::vector<Spell> spells;
@@ -110,17 +154,24 @@ class History : public Observer {
     std::vector<Mark> marks;
     std::vector<Throttle> throttles;
     std::vector<Change> changes;
+    Nanos last_move = 0;
   };
   struct Lane {
     std::vector<Turn> turns;
     std::vector<Interrupt> interrupts;
-    std::vector<Steal> steals;
     std::vector<Waker> serving;  // innermost last
     Nanos serving_since = 0;
   };
 
   void on_rare_event(const Event& event, const Batch& batch);
   void on_interrupt(const Event& event);
+  void on_sample(const Event& event, const Batch& batch);
+  void on_note(const Event& event, const ThreadInfo& thread);
+  const Samples& samples() const { return whole_ != nullptr ? whole_->samples_ : samples_; }
+  std::optional<Spell> open_spell(ThreadId id, TimeRange range) const;
+  std::optional<Turn> open_turn(CpuId cpu, TimeRange range) const;
+  template <class Item>
+  std::vector<Item>& list_of(std::uint32_t owner);
   bool wants(Nanos start, Nanos end) const {
     return end > start && end > wanted_.start && start < wanted_.end;
   }
@@ -136,7 +187,8 @@ class History : public Observer {
   TimeRange wanted_;
   std::vector<Track> tracks_;  // by id
   std::vector<Lane> lanes_;
-  std::vector<Quota> quotas_;
+  Samples samples_;
+  const History* whole_ = nullptr;
   std::size_t size_ = 0;
   const std::vector<ThreadState>* open_threads_ = nullptr;
   const std::vector<CoreState>* open_cores_ = nullptr;

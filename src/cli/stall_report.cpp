@@ -129,7 +129,7 @@ void write_stall_json(JsonWriter& json, const TraceOutline& trace, const Stall& 
   json.end();
 }
 
-void write_stalls_csv(Output& out, const TraceOutline& trace, const std::vector<Stall>& stalls) {
+Result<> write_stalls_csv(Output& out, const TraceOutline& trace, const EachStall& each_stall) {
   const Stall* stall = nullptr;
   const auto joined = [](const auto& items, auto word) {
     std::vector<std::string> words;
@@ -163,10 +163,10 @@ void write_stalls_csv(Output& out, const TraceOutline& trace, const std::vector<
                                                  }) +
                          lists,
                      csv);
-  for (const Stall& one : stalls) {
+  return each_stall([&](const Stall& one) {
     stall = &one;
     for (const Cause& cause : one.causes) table.add(cause);
-  }
+  });
 }
 
 }  // namespace schedwhy::cli

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 #include "pipeline/find_jobs.hpp"
 #include "pipeline/replay.hpp"
 
@@ -11,40 +9,6 @@ namespace schedwhy {
 namespace {
 
 using Rank = Suspect::Rank;
-
-// Reads on until each thread's interval at the end of its stretch has ended, and any samples have come that
-// could change the answer.
-class Excerpt : public History {
- public:
-  Excerpt(const TraceOutline& trace, std::vector<Suspect> stretches, TimeRange hull)
-      : History(trace, hull),
-        open_(std::move(stretches)),
-        hull_(hull),
-        needs_samples_(!trace.info.sees.throttling) {}
-
-  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
-    History::on_interval(id, was, end, cause);
-    if (end <= hull_.start || std::ranges::count(open_, id, &Suspect::thread) == 0) return;
-    std::erase_if(open_, [&](const Suspect& stretch) {
-      needs_samples_ |= stretch.thread == id && was.state != State::queued && is_long(was.since, end);
-      return stretch.thread == id && end >= stretch.range.end;
-    });
-  }
-  void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
-    History::on_core(cpu, holder, start, end);
-    needs_samples_ |= holder == kIdle && is_long(start, end);
-  }
-  bool satisfied(Nanos time) const {
-    return open_.empty() && time > hull_.end + (needs_samples_ && is_long(0, kEndOfTime) ? kSampleDelay : 0);
-  }
-
- private:
-  bool is_long(Nanos start, Nanos end) const { return hull_.clip(start, end).length() >= kMillisecond; }
-
-  std::vector<Suspect> open_;
-  TimeRange hull_;
-  bool needs_samples_;
-};
 
 // The interval that each selected thread is in at one moment.
 class Snapshot : public Observer {
@@ -116,52 +80,23 @@ void add_slow_jobs(const LoopReport& report, bool by_chance, std::vector<Pick>& 
     picks.push_back({{report.loop.thread, report.longest_pause, Rank::sleep}});
 }
 
-Result<Explanation> explain_best(const store::TraceFile& file, std::vector<Pick> picks, std::size_t most) {
-  Explanation explanation;
+ChosenStalls choose_best(std::vector<Pick> picks, std::size_t most) {
+  ChosenStalls chosen;
   std::ranges::stable_sort(picks, std::greater(), [](const Pick& pick) {
     return std::pair(pick.suspect.rank, pick.suspect.range.length());
   });
-  explanation.rank = picks.empty() ? Rank::short_wait : picks.front().suspect.rank;
-  std::erase_if(picks, [&](const Pick& pick) { return pick.suspect.rank != explanation.rank; });
-  picks.resize(std::min(picks.size(), most));
-  explanation.stalls.resize(picks.size());
-
-  // Stalls that overlap are read together.
-  std::vector<std::size_t> by_time(picks.size());
-  std::iota(by_time.begin(), by_time.end(), 0);
-  std::ranges::sort(by_time, {}, [&](std::size_t place) { return picks[place].suspect.range.start; });
-  for (std::size_t first = 0; first < by_time.size();) {
-    TimeRange hull = picks[by_time[first]].suspect.range;
-    std::vector<Suspect> together;
-    for (std::size_t next = first;
-         next < by_time.size() && picks[by_time[next]].suspect.range.start <= hull.end; ++next)
-      hull.end = std::max(hull.end, together.emplace_back(picks[by_time[next]].suspect).range.end);
-    Excerpt excerpt(file.outline(), together, hull);
-    TRY(replay(file, chunks_for_cores_from(file, hull.start), excerpt));
-    for (const Suspect& suspect : together) {
-      const std::size_t place = by_time[first++];
-      explanation.stalls[place] =
-          explain_stretch(file.outline(), excerpt, suspect.thread, suspect.range, picks[place].job);
-    }
+  chosen.rank = picks.empty() ? Rank::short_wait : picks.front().suspect.rank;
+  for (const Pick& pick : picks) {
+    if (pick.suspect.rank != chosen.rank || chosen.stalls.size() == most) break;
+    chosen.stalls.push_back({pick.suspect.thread, pick.suspect.range, pick.job});
   }
-  for (Stall& stall : explanation.stalls) {
-    if (explanation.rank == Rank::short_wait) stall.advice.clear();
-  }
-  return explanation;
+  chosen.needs_advice = chosen.rank != Rank::short_wait;
+  return chosen;
 }
 
 }  // namespace
 
-Result<Stall> explain_in_file(const store::TraceFile& file, ThreadId thread, TimeRange range,
-                              std::optional<JobContext> job) {
-  Excerpt excerpt(file.outline(), {{thread, range}}, range);
-  // A thread that sleeps through a chunk is in its checkpoint only now and then, but is in that of its
-  // wake-up.
-  TRY(replay(file, chunks_for_cores_from(file, range.start), excerpt));
-  return explain_stretch(file.outline(), excerpt, thread, range, job);
-}
-
-Result<Explanation> explain_worst(const store::TraceFile& file, const Selection& selection,
+Result<ChosenStalls> choose_worst(const store::TraceFile& file, const Selection& selection,
                                   const StallQuery& query) {
   // With few threads, one pass for their loops takes about as long as ours beside it.
   const bool many = std::ranges::count(selection.threads, 1) > 16;
@@ -178,10 +113,10 @@ Result<Explanation> explain_worst(const store::TraceFile& file, const Selection&
     const bool by_chance = !query.named && !file.outline().threads[report.loop.thread].target;
     if (selection.cpus.empty()) add_slow_jobs(report, by_chance, picks);  // a job is not tied to a core
   }
-  return explain_best(file, std::move(picks), query.most);
+  return choose_best(std::move(picks), query.most);
 }
 
-Result<Explanation> explain_moment(const store::TraceFile& file, const Selection& selection,
+Result<ChosenStalls> choose_moment(const store::TraceFile& file, const Selection& selection,
                                    const StallQuery& query, Nanos time) {
   if (!selection.window.contains(time))
     return Error{"--at lies outside --from and --to. All three count from the start of the trace."};
@@ -200,18 +135,18 @@ Result<Explanation> explain_moment(const store::TraceFile& file, const Selection
       *pick = pick_of(report, report.jobs.back());
     }
   }
-  Explanation explanation = TRY(explain_best(file, std::move(picks), query.most));
-  if (explanation.stalls.empty()) return Error{"No thread that was asked for lived at that moment."};
-  explanation.rank = Rank::stall;
-  return explanation;
+  ChosenStalls chosen = choose_best(std::move(picks), query.most);
+  if (chosen.stalls.empty()) return Error{"No thread that was asked for lived at that moment."};
+  chosen.rank = Rank::stall;
+  return chosen;
 }
 
-Result<Explanation> explain_job(const store::TraceFile& file, const Selection& selection,
+Result<ChosenStalls> choose_job(const store::TraceFile& file, const Selection& selection,
                                 const StallQuery& query, std::int64_t number) {
   std::vector<Pick> picks;
   for (const LoopReport& report : TRY(find_numbered_job(file, selection, query.jobs, number, query.named)))
     picks.push_back(pick_of(report, report.jobs.front()));
-  return explain_best(file, std::move(picks), query.most);
+  return choose_best(std::move(picks), query.most);
 }
 
 }  // namespace schedwhy

@@ -42,16 +42,19 @@ Result<Profile> profile_file(const store::TraceFile& file, const Selection& sele
   return collector.profile(0, query.kind);
 }
 
-Result<> add_code_to_stalls(const store::TraceFile& file, std::vector<Stall>& stalls) {
+Result<> explain_stalls_with_code(const store::TraceFile& file, std::span<const StallRequest> requests,
+                                  const TakeStall& take) {
   const TraceOutline& trace = file.outline();
-  if (!trace.info.sampling.has_stacks() || stalls.empty()) return Ok{};
+  if (!trace.info.sampling.has_stacks() || requests.empty()) return explain_stalls(file, requests, take);
   std::vector<Scope> scopes;
-  for (const Stall& stall : stalls) scopes.push_back({stall.thread, stall.range, scopes.size()});
+  for (const StallRequest& request : requests)
+    scopes.push_back({request.thread, request.range, scopes.size()});
   ProfileCollector collector(trace, scopes);
   TRY(replay(file, chunks_from(file, 0), collector));
-  for (std::size_t place = 0; place < stalls.size(); ++place)
-    add_code_to(stalls[place], trace, collector, place);
-  return Ok{};
+  return explain_stalls(file, requests, [&](Stall& stall, std::size_t place) {
+    add_code_to(stall, trace, collector, place);
+    take(stall, place);
+  });
 }
 
 }  // namespace schedwhy

@@ -1,10 +1,9 @@
 #pragma once
 
-#include "analysis/explain/stall.hpp"
 #include "analysis/jobs/job_finder.hpp"
 #include "analysis/profile/profile.hpp"
 #include "analysis/selection.hpp"
-#include "store/reader.hpp"
+#include "pipeline/explain_stalls.hpp"
 
 namespace schedwhy {
 
@@ -18,7 +17,9 @@ struct ProfileQuery {
 Result<Profile> profile_file(const store::TraceFile& file, const Selection& selection,
                              const ProfileQuery& query);
 
-// Does nothing for a trace without samples.
-Result<> add_code_to_stalls(const store::TraceFile& file, std::vector<Stall>& stalls);
+// As explain_stalls. Where the trace has stacks, each stall also tells where its thread waited and what it
+// ran.
+Result<> explain_stalls_with_code(const store::TraceFile& file, std::span<const StallRequest> requests,
+                                  const TakeStall& take);
 
 }  // namespace schedwhy

@@ -4,7 +4,6 @@
 
 #include <bit>
 
-#include "pipeline/explain_file.hpp"
 #include "pipeline/find_jobs.hpp"
 #include "pipeline/profile_file.hpp"
 #include "pipeline/replay.hpp"
@@ -116,9 +115,11 @@ Result<Stall> Model::explain(ThreadId thread, TimeRange range) const {
         TimeRange{job->job.release, job->job.end} == range)
       context = {*job, report.typical};
   }
-  std::vector<Stall> stalls{TRY(explain_in_file(file, thread, range, context))};
-  TRY(add_code_to_stalls(file, stalls));
-  return std::move(stalls.front());
+  const StallRequest request{thread, range, context};
+  Stall explained;
+  TRY(explain_stalls_with_code(file, {&request, 1},
+                               [&](Stall& stall, std::size_t /*place*/) { explained = std::move(stall); }));
+  return explained;
 }
 
 }  // namespace schedwhy::web

@@ -1,9 +1,11 @@
 // What must hold for any trace. Each case is named by its seed.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "analysis/summary_columns.hpp"
+#include "pipeline/explain_stalls.hpp"
 #include "pipeline/replay.hpp"
 #include "pipeline/summarize.hpp"
 #include "pipeline/trace_writer.hpp"
@@ -75,6 +77,39 @@ std::string describe(const Summary& summary) {
   for (ThreadId id = 0; id < summary.trace->threads.size(); ++id)
     text += std::to_string(summary.tally->in_way(id)) + " ";
   for (const Finding& finding : summary.findings) text += finding.text + "\n";
+  return text;
+}
+
+// Each thread over two parts of the trace, and over the whole too if the stalls are to overlap.
+std::vector<StallRequest> requests_for(const TraceOutline& trace, bool overlapping) {
+  std::vector<StallRequest> requests;
+  const Nanos start = trace.range.start;
+  const Nanos seventh = trace.range.length() / 7;
+  for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id) {
+    requests.push_back({id, {start + 4 * seventh, start + 6 * seventh}});
+    requests.push_back({id, {start + seventh, start + 3 * seventh}});
+    if (overlapping) requests.push_back({id, trace.range});
+  }
+  return requests;
+}
+
+// Every figure and sentence of the explanations.
+std::string explain_all(const store::TraceFile& file, std::span<const StallRequest> requests,
+                        const ExplainLimits& limits) {
+  std::string text;
+  const auto add = [&](const Stall& stall, std::size_t place) {
+    text +=
+        fmt::format("{} {} {} {}\n", place, stall.headline, stall.verdict_text, fmt::join(stall.advice, " "));
+    Nanos sum = 0;
+    for (const Cause& cause : stall.causes) {
+      sum += cause.duration;
+      text += fmt::format("{} {} {} {} {} {} {}\n", cause.duration, cause.text, fmt::join(cause.via, ","),
+                          cause.via_cut, cause.inferred, cause.cpu.value_or(99), cause.by_priority.level);
+      for (const Condition& condition : cause.conditions) text += condition.text + "\n";
+    }
+    EXPECT_EQ(sum, requests[place].range.length());
+  };
+  must(explain_stalls(file, requests, add, limits));
   return text;
 }
 
@@ -197,6 +232,32 @@ TEST(Properties, ChunkedAndParallelReadingGiveTheAnswerOfOnePass) {
         ASSERT_EQ(describe(summary_of(chunked, workers, filter)), expected) << workers;
     }
   }
+}
+
+TEST(Properties, CausesAreTheSameHoweverAStallIsDivided) {
+  std::string all;
+  for (std::uint32_t seed = 0; seed < kSeeds / 3; ++seed) {
+    SCOPED_TRACE(seed);
+    Simulation simulation = simulate(seed, seed % 4 == 1, seed % 5 == 1);
+    simulation.disturb();
+    const Descriptor bytes = record(simulation, small_chunks(seed % 20));
+    if (seed % 7 == 1) {
+      const std::vector<store::ChunkPlace> chunks = open_copy(bytes).chunks();
+      ASSERT_EQ(pwrite(bytes.get(), "damage", 6, static_cast<off_t>(chunks[chunks.size() / 3].offset)), 6);
+    }
+    const store::TraceFile file = open_copy(bytes);
+    const std::vector<StallRequest> requests = requests_for(file.outline(), seed % 2 == 0);
+    const std::size_t chains = seed % 3 == 0 ? 3 : ExplainLimits().chains;
+    const std::string whole = explain_all(file, requests, {.chains = chains});
+    ASSERT_EQ(explain_all(file, requests, {.slice_items = 1, .chains = chains}), whole);
+    ASSERT_EQ(explain_all(file, requests, {.slice_items = 100, .analyses = 100'000, .chains = chains}),
+              whole);
+    all += whole;
+  }
+  for (const char* words :
+       {"to interrupts", "to the hypervisor", "from samples of cpu.stat", "quota of", "ruled out",
+        "were runnable", "Priority inversion", "through others", "is damaged"})
+    EXPECT_NE(all.find(words), std::string::npos) << "no seed tries this: " << words;
 }
 
 TEST(Properties, DamageCostsOnlyItsChunkAndMakesNothingWrong) {

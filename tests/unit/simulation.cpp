@@ -124,6 +124,32 @@ void Simulation::lose_stretches() {
   reports = std::move(kept);
 }
 
+void Simulation::disturb() {
+  std::vector<Report> all;
+  for (const Report& report : reports) {
+    all.push_back(report);
+    if (report.time < kStart || below(3) != 0) continue;
+    const CpuId cpu = any_cpu();
+    const std::string cgroup = below(2) == 0 ? "/a" : "/a/b";
+    const Waker interrupt{WakerKind::interrupt, static_cast<std::uint32_t>(below(3))};
+    const auto span = static_cast<Nanos>(1 + below(40)) * kMillisecond;
+    TaskReport task = describe(report.time, cpu, static_cast<Tid>(1 + below(6)), "");
+    task.note.thread.cgroup = cgroup;
+    task.note.thread.affinity = *CpuSet::parse(std::array{"0", "1-2", "0-2"}[below(3)]);
+    task.note.thread.priority = Priority::of(110 + static_cast<int>(below(20)), 0);
+    all.push_back({report.time, cpu, [=, roll = below(10)](EventBuilder& to, Nanos time) {
+                     if (roll < 4) return to.interrupt(time, cpu, interrupt, roll < 2);
+                     if (roll == 4) return to.steal(time, cpu, span, span / 2);
+                     if (roll == 5) return to.quota(time, cgroup, {span, 100 * kMillisecond, span / 8, span});
+                     if (roll == 6) return to.unthrottle_group(time, cpu, cpu);
+                     if (roll > 7) return to.settings(task);
+                     to.quota(time, cgroup, {(1 + cpu % 2) * kMillisecond, 100 * kMillisecond});
+                     to.throttle_group(time, cpu, cgroup, cpu);
+                   }});
+  }
+  reports = std::move(all);
+}
+
 void Simulation::scramble() {
   for (std::size_t changes = 1 + below(reports.size()); changes > 0; --changes) {
     Report& one = reports[below(reports.size())];

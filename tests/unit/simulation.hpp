@@ -29,6 +29,8 @@ class Simulation {
   void lose_stretches();
   // Drops, repeats and reorders reports without a word.
   void scramble();
+  // Adds interrupts, throttling, new settings, and samples of quotas and stolen time. `truth` ignores them.
+  void disturb();
 
   std::vector<Report> reports;
   std::map<std::string, History> truth;  // by name

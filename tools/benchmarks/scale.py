@@ -35,6 +35,20 @@ def commands(_rounds: int) -> None:
                 [["Command", "10 M switches", "100 M switches"], *rows])
 
 
+def stalls(_rounds: int) -> None:
+    rows = [["Stall", "Command", "Time and peak memory"]]
+    of_one_wait = ["summary", "explain --thread waiter"]
+    for stall, shape, names in [
+            ("one wait across 1 M switches", (10**6, 1, 0), of_one_wait),
+            ("one wait across 10 M switches", (10**7, 1, 0), of_one_wait),
+            ("the same, among 400 threads", (10**7, 400, 0), of_one_wait),
+            ("a chain of 4,000 threads", (0, 1, 4000), ["explain --top 1000"])]:
+        run([str(BUILD / "tests/generate"), "generated", "stall", *map(str, shape)])
+        rows += [[stall, f"`{name}`", _cost(name)] for name in names]
+    Path("generated").unlink()
+    print_table("Stalls that are as long as their generated traces.", rows)
+
+
 def growth(_rounds: int) -> None:
     names = ["summary", "explain", "jobs", "cores", "map"]
     rows = [["Cores", "Short-lived threads", "File", *names]]

@@ -1,6 +1,7 @@
 #include "analysis/explain/attribution.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/strings.hpp"
 
@@ -11,8 +12,6 @@ namespace {
 constexpr Nanos kStealStep = 10 * kMillisecond;
 // Moving a thread, or waking a core, does not take this long.
 constexpr Nanos kLongIdle = kMillisecond;
-// Beyond this many intervals, chains are no longer followed.
-constexpr std::size_t kMostSteps = 20'000'000;
 
 bool has_any(std::string_view name, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(
@@ -41,15 +40,13 @@ std::pair<Nanos, std::string> sampled_throttling(const History& history, ThreadI
   if (spell.range.length() < kLongIdle || spell.priority.is_real_time() || history.quotas().empty())
     return {};
   // Where the throttling itself was seen, the rest of that wait is something else.
-  const std::vector<Spell> before = history.spells(thread, {spell.range.start - 1, spell.range.start});
-  if (!before.empty() && before.front().detail == Detail::throttled) return {};
-  const std::string cgroup = history.settings(thread, spell.range.end).cgroup;
+  const std::optional<Spell> before = history.first_spell(thread, {spell.range.start - 1, spell.range.start});
+  if (before && before->detail == Detail::throttled) return {};
+  const std::string cgroup = history.cgroup(thread, spell.range.end);
   std::map<std::string_view, Nanos> by_group;
-  for (const History::Quota& sample : history.quotas()) {
-    const bool overlaps =
-        sample.time > spell.range.start && sample.time - sample.report.covered < spell.range.end;
-    if (overlaps && !sample.cgroup.empty() && is_within(cgroup, sample.cgroup))
-      by_group[sample.cgroup] += sample.report.throttled;
+  for (const History::Quota* sample : history.quotas(spell.range)) {
+    if (!sample->cgroup.empty() && is_within(cgroup, sample->cgroup))
+      by_group[sample->cgroup] += sample->report.throttled;
   }
   const auto most = std::ranges::max_element(by_group, {}, [](const auto& group) { return group.second; });
   if (most == by_group.end()) return {};
@@ -63,221 +60,256 @@ std::string_view interrupt_name(const TraceInfo& info, std::uint32_t irq) {
   return found == info.interrupts.end() ? std::string_view() : found->name;
 }
 
-Attribution::Attribution(const History& history, ThreadId thread, TimeRange range)
-    : history_(history), tasks_{{thread, range}}, links_{{thread}} {
-  // Not by recursion: a chain can have any number of links.
-  while (!tasks_.empty()) {
-    const Task task = tasks_.back();
-    tasks_.pop_back();
-    follow(task);
+Attribution::Attribution(ThreadId thread, TimeRange range, std::size_t most_chains)
+    : thread_(thread),
+      range_(range),
+      most_chains_(most_chains),
+      causes_(thread, range.length(), most_chains),
+      tasks_{{thread, range, range.start}} {}
+
+void Attribution::restart() {
+  std::set<Nanos> false_waits = std::move(false_waits_);
+  *this = Attribution(thread_, range_, most_chains_);
+  false_waits_ = std::move(false_waits);
+}
+
+std::vector<Attribution::Wait> Attribution::advance(const History& history, Nanos known_until) {
+  while (!done() && step(history, known_until)) continue;
+  for (auto wait = waits_.rbegin(); wait != waits_.rend(); ++wait) {
+    LastWait& last = last_waits_[wait->link];
+    if (wait->range.end > last.end)
+      last = {wait->range.end, history.settings(causes_.links()[wait->link].thread, wait->range.end)};
   }
-}
-
-void Attribution::add(CauseKind kind, ThreadId by, std::size_t link, Nanos time, const Evidence& evidence) {
-  if (time <= 0) return;
-  Sum& sum = sums_.try_emplace({kind, by, link}, Sum{kind, by, link}).first->second;
-  sum.time += time;
-  const bool sampled = sum.evidence.sampled || evidence.sampled;
-  if (time > sum.longest) {
-    sum.longest = time;
-    sum.evidence = evidence;
+  if (piece_ && is_behind_another(history.trace().info) && !false_waits_.contains(piece_->turn.range.start))
+    report_wait(known_until);
+  if (done()) {
+    causes_.finish();
+    tasks_.shrink_to_fit();
   }
-  sum.evidence.sampled = sampled;
+  return std::exchange(waits_, {});
 }
 
-void Attribution::add_interrupt(InterruptShare more, std::size_t link, const Evidence& evidence) {
-  if (more.time <= 0) return;
-  add(CauseKind::interrupt, 0, link, more.time, evidence);
-  std::vector<InterruptShare>& shares = sums_.at({CauseKind::interrupt, 0, link}).interrupts;
-  const auto same = std::ranges::find_if(shares, [&](const InterruptShare& share) {
-    return share.which == more.which && share.awaited == more.awaited;
-  });
-  if (same == shares.end()) return shares.push_back(more);
-  same->time += more.time;
-}
-
-void Attribution::follow(const Task& task) {
-  const std::vector<Spell> spells = history_.spells(task.thread, task.range);
-  steps_ += spells.size() + 1;
-  Evidence missing{task.thread, {}, task.range.start};
-  missing.spell.detail = Detail::no_evidence;
-  Nanos reached = task.range.start;
-  for (const Spell& spell : spells) {
-    const TimeRange range = task.range.clip(spell.range.start, spell.range.end);
-    const Evidence evidence{task.thread, spell, range.start, spell.cpu,
-                            task.link == 0 ? spell.priority : task.stalled_priority};
-    if (range.start > reached) {
-      // Before a thread was born, it is its parent that the others waited for.
-      const bool born =
-          spell.detail == Detail::created && spell.waker.kind == WakerKind::task && task.link != 0;
-      if (born) pass_to(spell.waker.id, {reached, range.start}, range.start, task, evidence);
-      if (!born) add(CauseKind::unknown, 0, task.link, range.start - reached, missing);
-    }
-    reached = range.end;
-    if (spell.state == State::running) {
-      on_running(task, range, evidence);
-    } else if (spell.state == State::queued) {
-      on_queued(task, range, evidence);
-    } else if (spell.state == State::unknown) {
-      add(CauseKind::unknown, 0, task.link, range.length(), evidence);
+// Returns false if the next step needs a later history.
+bool Attribution::step(const History& history, Nanos known_until) {
+  Task& task = tasks_.back();
+  if (piece_) {
+    take_interrupts(history, task, known_until);
+    if (piece_->turn.range.end >= known_until) return false;
+    if (evidence_.spell.state == State::running) {
+      end_run(history, task);
     } else {
-      on_asleep(task, range, evidence);
+      end_turn(history, task);
     }
+    piece_.reset();
+  } else if (task.reached >= task.range.end) {
+    tasks_.pop_back();
+  } else if (task.reached >= known_until) {
+    return false;
+  } else if (task.reached < queued_until_) {
+    begin_turn(history, task);
+  } else {
+    begin_spell(history, task);
   }
-  add(CauseKind::unknown, 0, task.link, task.range.end - reached, missing);
+  return true;
 }
 
-void Attribution::pass_to(ThreadId waker, TimeRange range, Nanos woke_at, const Task& task,
-                          const Evidence& evidence) {
-  // A waker was itself woken earlier, so a true chain never comes back to a thread. A trace with holes can.
-  if (woke_at >= task.woke_at || !is_thread(waker) || waker == task.thread || waker == links_[0].thread ||
-      steps_ > kMostSteps) {
-    Evidence contradiction = evidence;
-    contradiction.spell.state = State::unknown;
-    contradiction.spell.detail = steps_ > kMostSteps ? Detail::none : Detail::gap;
-    add(CauseKind::unknown, 0, task.link, range.length(), contradiction);
+void Attribution::begin_spell(const History& history, Task& task) {
+  const TimeRange rest{task.reached, task.range.end};
+  const std::optional<Spell> found = history.first_spell(task.thread, rest);
+  const Spell spell = found.value_or(Spell{{rest.end, rest.end}, {}, 0, {}});
+  const TimeRange range = rest.clip(spell.range.start, spell.range.end);
+  const CauseTable::Hop hop{task.range.end, tasks_.size()};
+  evidence_ = {
+      task.thread, spell, range.start, spell.cpu, task.link == 0 ? spell.priority : task.stalled_priority,
+      hop};
+  if (range.start > rest.start) {
+    task.reached = range.start;
+    // Before a thread was born, it is its parent that the others waited for.
+    if (spell.detail == Detail::created && spell.waker.kind == WakerKind::task && task.link != 0)
+      return pass_to(spell.waker.id, {rest.start, range.start}, range.start, task);
+    Evidence missing{task.thread, {}, task.range.start, 0, {}, hop};
+    missing.spell.detail = Detail::no_evidence;
+    return causes_.add(CauseKind::unknown, 0, task.link, range.start - rest.start, missing);
+  }
+  if (spell.state == State::running) {
+    evidence_.by_priority = spell.priority;
+    return begin_piece(task, {range, task.thread});
+  }
+  if (spell.state == State::queued && spell.detail != Detail::throttled) {
+    std::tie(sampled_throttle_, evidence_.cgroup) = sampled_throttling(history, task.thread, spell);
+    queued_until_ = range.end;
     return;
   }
-  std::size_t link = task.link;
-  if (!links_[link].cut) {
-    const std::size_t depth = links_[link].depth + 1;
-    const bool cut = depth > kLongestVia;
-    const auto [entry, is_new] = link_of_.try_emplace({link, cut ? 0 : waker}, links_.size());
-    if (is_new) links_.push_back({waker, link, depth, cut});
-    link = entry->second;
+  task.reached = range.end;
+  if (spell.state == State::queued) {
+    if (const History::Throttle* throttle = history.throttle(task.thread, range.start)) {
+      evidence_.throttle = throttle->kind;
+      evidence_.cgroup = throttle->cgroup;
+    }
+    causes_.add(CauseKind::throttled, 0, task.link, range.length(), evidence_);
+  } else if (spell.state == State::unknown) {
+    causes_.add(CauseKind::unknown, 0, task.link, range.length(), evidence_);
+  } else {
+    on_asleep(history.trace().info, task, range);
   }
-  tasks_.push_back({waker, range, link, woke_at, evidence.stalled_priority});
 }
 
-Nanos Attribution::take_interrupts(const Task& task, TimeRange range, const Evidence& evidence) {
-  Nanos taken = 0;
-  for (const History::Interrupt& interrupt : history_.interrupts(evidence.cpu, range)) {
+void Attribution::begin_turn(const History& history, Task& task) {
+  const History::Queue queue = history.queue_from(task.thread, evidence_.spell, task.reached);
+  const TimeRange part{task.reached, std::min(queue.range.end, queued_until_)};
+  Turn turn{part, kUnseen};
+  if (const std::optional<Turn> next = history.first_turn(queue.cpu, part)) {
+    turn = next->range.start > part.start ? Turn{{part.start, next->range.start}, kUnseen}
+                                          : Turn{part.clip(part.start, next->range.end), next->holder};
+  }
+  evidence_.cpu = queue.cpu;
+  evidence_.time = part.start;
+  if (is_thread(turn.holder)) {
+    const std::optional<Spell> run = history.first_spell(turn.holder, {part.start, part.start + 1});
+    evidence_.by_priority = run ? run->priority : history.trace().threads[turn.holder].priority;
+  }
+  begin_piece(task, turn);
+}
+
+void Attribution::begin_piece(Task& task, Turn turn) {
+  piece_ = {turn, turn.range.start, turn.range.start};
+  task.reached = turn.range.end;
+}
+
+void Attribution::take_interrupts(const History& history, const Task& task, Nanos known_until) {
+  const TimeRange range = piece_->turn.range;
+  for (const History::Interrupt& interrupt :
+       history.interrupts(evidence_.cpu, {piece_->searched_until, std::min(range.end, known_until)})) {
     const Nanos time = range.clip(interrupt.range.start, interrupt.range.end).length();
-    add_interrupt({interrupt.which, false, time}, task.link, evidence);
-    taken += time;
+    causes_.add_interrupt({interrupt.which, false, time}, task.link, evidence_);
+    piece_->interrupted += time;
+    piece_->searched_until = interrupt.range.end;
   }
-  return taken;
 }
 
-void Attribution::on_running(const Task& task, TimeRange range, const Evidence& evidence) {
-  Nanos left = range.length() - take_interrupts(task, range, evidence);
-  for (const History::Steal& steal : history_.steals(evidence.cpu, range)) {
+void Attribution::end_run(const History& history, const Task& task) {
+  const TimeRange range = piece_->turn.range;
+  Nanos left = range.length() - piece_->interrupted;
+  for (const History::Steal& steal : history.steals(evidence_.cpu, range)) {
     // One step may be crumbs that added up over a long time.
     const double share = static_cast<double>(range.clip(steal.range.start, steal.range.end).length()) /
                          static_cast<double>(steal.range.length());
     const Nanos stolen = std::clamp<Nanos>(
         static_cast<Nanos>(share * static_cast<double>(steal.stolen - kStealStep)), 0, left);
-    Evidence sampled = evidence;
+    Evidence sampled = evidence_;
     sampled.sampled = true;
-    add(CauseKind::steal, 0, task.link, stolen, sampled);
+    causes_.add(CauseKind::steal, 0, task.link, stolen, sampled);
     left -= stolen;
   }
   if (task.link == 0) {
-    add(CauseKind::own_work, 0, 0, left, evidence);
+    causes_.add(CauseKind::own_work, 0, 0, left, evidence_);
   } else {
-    const Link& link = links_[task.link];
-    add(CauseKind::other_work, task.thread, link.cut ? task.link : link.parent, left, evidence);
+    const CauseTable::Link& link = causes_.links()[task.link];
+    causes_.add(CauseKind::other_work, task.thread, link.cut ? task.link : link.parent, left, evidence_);
   }
 }
 
-void Attribution::on_queued(const Task& task, TimeRange range, Evidence evidence) {
-  const Spell& spell = evidence.spell;
-  if (spell.detail == Detail::throttled) {
-    add(CauseKind::throttled, 0, task.link, range.length(), evidence);
-    return;
-  }
-  Nanos sampled_throttle = 0;
-  std::tie(sampled_throttle, evidence.cgroup) = sampled_throttling(history_, task.thread, spell);
-  for (const History::Queue& queue : history_.queues(task.thread, spell)) {
-    const TimeRange part = range.clip(queue.range.start, queue.range.end);
-    if (part.length() <= 0) continue;
-    evidence.cpu = queue.cpu;
-    Nanos reached = part.start;
-    for (const Turn& turn : history_.turns(queue.cpu, part)) {
-      const TimeRange held = part.clip(turn.range.start, turn.range.end);
-      on_turn(task, {{reached, held.start}, kUnseen}, evidence, sampled_throttle);
-      on_turn(task, {held, turn.holder}, evidence, sampled_throttle);
-      reached = held.end;
-      ++steps_;
-    }
-    on_turn(task, {{reached, part.end}, kUnseen}, evidence, sampled_throttle);
+bool Attribution::is_behind_another(const TraceInfo& info) const {
+  const ThreadId holder = piece_->turn.holder;
+  return holder != kIdle && holder != evidence_.subject && (is_thread(holder) || !info.sees.other_threads);
+}
+
+void Attribution::report_wait(Nanos until) {
+  const std::size_t link = tasks_.back().link;
+  if (causes_.links()[link].cut) return;
+  const Nanos since = std::exchange(piece_->reported_until, until);
+  // One wait comes in as many pieces as the core had holders.
+  if (!waits_.empty() && waits_.back().link == link && waits_.back().range.end == since) {
+    waits_.back().range.end = until;
+  } else {
+    waits_.push_back({link, {since, until}});
   }
 }
 
-void Attribution::on_turn(const Task& task, const Turn& turn, Evidence evidence, Nanos& sampled_throttle) {
-  if (turn.range.length() <= 0) return;
-  const TraceInfo& info = history_.trace().info;
-  const Spell& spell = evidence.spell;
-  evidence.time = turn.range.start;
-  Nanos left = turn.range.length() - take_interrupts(task, turn.range, evidence);
+void Attribution::end_turn(const History& history, const Task& task) {
+  const TraceInfo& info = history.trace().info;
+  const Turn& turn = piece_->turn;
+  const Spell& spell = evidence_.spell;
+  Nanos left = turn.range.length() - piece_->interrupted;
   const auto take_sampled = [&](CauseKind kind, Nanos most) {
-    Evidence sampled = evidence;
+    Evidence sampled = evidence_;
     sampled.sampled = true;
     const Nanos time = std::min(left, most);
-    add(kind, 0, task.link, time, sampled);
+    causes_.add(kind, 0, task.link, time, sampled);
     left -= time;
     return time;
   };
 
-  if (sampled_throttle > 0) {
+  if (sampled_throttle_ > 0) {
     // A wait that is much shorter than its group's throttling was some other wait. So is one behind a thread
     // of the same group.
-    const bool in_group = is_thread(turn.holder) &&
-                          is_within(history_.settings(turn.holder, turn.range.end).cgroup, evidence.cgroup);
+    const bool in_group =
+        is_thread(turn.holder) && is_within(history.cgroup(turn.holder, turn.range.end), evidence_.cgroup);
     const bool long_enough =
-        2 * spell.range.length() * static_cast<Nanos>(info.online.size()) >= sampled_throttle;
+        2 * spell.range.length() * static_cast<Nanos>(info.online.size()) >= sampled_throttle_;
     if (turn.holder == kIdle || (!info.sees.throttling && !in_group && long_enough))
-      sampled_throttle -= take_sampled(CauseKind::throttled, sampled_throttle);
+      sampled_throttle_ -= take_sampled(CauseKind::throttled, sampled_throttle_);
   }
 
-  if (turn.holder == kIdle || turn.holder == task.thread) {
+  if (is_behind_another(info)) {
+    causes_.add(CauseKind::core_taken, is_thread(turn.holder) ? turn.holder : 0, task.link, left, evidence_);
+    if (left > 0) {
+      report_wait(turn.range.end);
+    } else if (piece_->reported_until > turn.range.start) {
+      false_waits_.insert(turn.range.start);
+    }
+  } else if (turn.holder == kIdle || turn.holder == task.thread) {
     const bool long_idle = turn.range.length() >= kLongIdle;
-    for (const History::Steal& steal : history_.steals(evidence.cpu, turn.range)) {
+    for (const History::Steal& steal : history.steals(evidence_.cpu, turn.range)) {
       if (long_idle) take_sampled(CauseKind::steal, steal.stolen);
     }
     const bool puzzling = long_idle && spell.detail == Detail::preempted;
-    add(puzzling ? CauseKind::unknown : CauseKind::wakeup_delay, 0, task.link, left, evidence);
-  } else if (is_thread(turn.holder) || !info.sees.other_threads) {
-    add(CauseKind::core_taken, is_thread(turn.holder) ? turn.holder : 0, task.link, left, evidence);
-    if (left > 0 && !links_[task.link].cut) links_[task.link].waits.push_back({turn.range, evidence.cpu});
+    causes_.add(puzzling ? CauseKind::unknown : CauseKind::wakeup_delay, 0, task.link, left, evidence_);
   } else {
-    evidence.spell.state = State::unknown;
-    evidence.spell.detail = Detail::hidden;
-    add(CauseKind::unknown, 0, task.link, left, evidence);
+    Evidence hidden = evidence_;
+    hidden.spell.state = State::unknown;
+    hidden.spell.detail = Detail::hidden;
+    causes_.add(CauseKind::unknown, 0, task.link, left, hidden);
   }
 }
 
-void Attribution::on_asleep(const Task& task, TimeRange range, const Evidence& evidence) {
-  const Spell& spell = evidence.spell;
+void Attribution::on_asleep(const TraceInfo& info, const Task& task, TimeRange range) {
+  const Spell& spell = evidence_.spell;
   if (spell.detail == Detail::iowait) {
-    add(CauseKind::io, 0, task.link, range.length(), evidence);
+    causes_.add(CauseKind::io, 0, task.link, range.length(), evidence_);
   } else if (spell.waker.kind == WakerKind::task && spell.state != State::stopped) {
-    pass_to(spell.waker.id, range, spell.range.end, task, evidence);
+    pass_to(spell.waker.id, range, spell.range.end, task);
   } else {
-    Evidence guessed = evidence;
+    Evidence guessed = evidence_;
     CauseKind kind = CauseKind::unknown;
-    if (spell.state != State::stopped)
-      std::tie(kind, guessed.sampled) = awaited(history_.trace().info, spell.waker);
+    if (spell.state != State::stopped) std::tie(kind, guessed.sampled) = awaited(info, spell.waker);
     if (kind == CauseKind::interrupt)
-      return add_interrupt({spell.waker, true, range.length()}, task.link, evidence);
-    add(kind, 0, task.link, range.length(), guessed);
+      return causes_.add_interrupt({spell.waker, true, range.length()}, task.link, evidence_);
+    causes_.add(kind, 0, task.link, range.length(), guessed);
   }
 }
 
-std::vector<Attribution::Sum> Attribution::sums() const {
-  std::vector<Sum> sums;
-  for (const auto& [key, sum] : sums_) sums.push_back(sum);
-  std::ranges::stable_sort(sums, std::greater(), &Sum::time);
-  return sums;
+// `task` is a copy, since the stack grows here.
+void Attribution::pass_to(ThreadId waker, TimeRange range, Nanos woke_at, Task task) {
+  // A waker was itself woken earlier, so a true chain never comes back to a thread. A trace with holes can.
+  if (woke_at >= task.woke_at || !is_thread(waker) || waker == task.thread || waker == thread_) {
+    Evidence contradiction = evidence_;
+    contradiction.spell.state = State::unknown;
+    contradiction.spell.detail = Detail::gap;
+    return causes_.add(CauseKind::unknown, 0, task.link, range.length(), contradiction);
+  }
+  const std::size_t link = causes_.follow(task.link, waker, range.length(), evidence_.hop);
+  tasks_.push_back({waker, range, range.start, link, woke_at, evidence_.stalled_priority});
 }
 
-std::vector<ThreadId> Attribution::via(std::size_t link) const {
-  std::vector<ThreadId> threads;
-  for (; link != 0; link = links_[link].parent) {
-    if (!links_[link].cut) threads.push_back(links_[link].thread);
-  }
-  std::ranges::reverse(threads);
-  return threads;
+const Settings* Attribution::settings_after_waits(std::size_t link) const {
+  const auto found = last_waits_.find(link);
+  return found == last_waits_.end() ? nullptr : &found->second.settings;
+}
+
+std::size_t Attribution::memory() const {
+  // The sets of cores and the cgroup's name take about as much again.
+  return causes_.memory() + tasks_.capacity() * sizeof(Task) + last_waits_.size() * 2 * sizeof(LastWait);
 }
 
 }  // namespace schedwhy

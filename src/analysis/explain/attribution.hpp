@@ -1,85 +1,91 @@
 #pragma once
 
-#include <map>
+#include <limits>
+#include <set>
 
-#include "analysis/explain/stall.hpp"
-#include "analysis/history.hpp"
+#include "analysis/explain/cause_table.hpp"
 
 namespace schedwhy {
 
-// Follows a stall back through its wakers, and sums its time by cause.
+// As `known_until`: the history holds all that there is.
+constexpr Nanos kAllKnown = std::numeric_limits<Nanos>::max();
+
+// Goes through a stall from its start to its end, follows each sleep to its waker, and sums the time by
+// cause. It can stop at any moment and go on with a later history, and the sums do not depend on where.
 class Attribution {
  public:
-  static constexpr std::size_t kLongestVia = 32;
-
-  // A thread on a chain of wakers. Link 0 is the stalled thread.
-  struct Link {
-    ThreadId thread = 0;
-    std::size_t parent = 0;
-    std::size_t depth = 0;
-    bool cut = false;                        // stands for all the threads deeper than kLongestVia
-    std::vector<History::Queue> waits = {};  // in which another thread had the core
+  // Time in which the thread of a link was queued while another had the core.
+  struct Wait {
+    std::size_t link = 0;
+    TimeRange range;
   };
 
-  // What the longest piece of a cause was like.
-  struct Evidence {
-    ThreadId subject = 0;  // the thread that was held up, or that worked
-    Spell spell;
-    Nanos time = 0;
-    CpuId cpu = 0;
-    Priority stalled_priority = {};
-    bool sampled = false;
-    std::string cgroup = {};
-  };
+  Attribution(ThreadId thread, TimeRange range, std::size_t most_chains);
 
-  struct InterruptShare {
-    Waker which;
-    bool awaited = false;  // it ended a sleep, as against taking the core
-    Nanos time = 0;
-  };
+  // Goes on up to `known_until`, and returns the waits on the way, in time order. `history` must hold all
+  // that overlaps the time since the last call, and the next item after it of each thread and core.
+  std::vector<Wait> advance(const History& history, Nanos known_until);
+  bool done() const { return tasks_.empty(); }
+  // For a second pass over the same histories. It finds the same links.
+  void restart();
 
-  struct Sum {
-    CauseKind kind = CauseKind::unknown;
-    ThreadId by = 0;
-    std::size_t link = 0;  // of the last thread in `via`
-    Nanos time = 0;
-    Nanos longest = 0;
-    Evidence evidence = {};
-    std::vector<InterruptShare> interrupts = {};
-  };
-
-  Attribution(const History& history, ThreadId thread, TimeRange range);
-
-  const std::vector<Link>& links() const { return links_; }
-  // Longest first.
-  std::vector<Sum> sums() const;
-  std::vector<ThreadId> via(std::size_t link) const;
+  // In order, once it is done.
+  const CauseTable& causes() const { return causes_; }
+  // Those of the link's thread at the end of its last wait. Null if it had none.
+  const Settings* settings_after_waits(std::size_t link) const;
+  // Roughly, in bytes.
+  std::size_t memory() const;
 
  private:
+  using Evidence = CauseTable::Evidence;
+
+  // One thread of the chain that is being followed.
   struct Task {
     ThreadId thread = 0;
     TimeRange range;
+    Nanos reached = 0;
     std::size_t link = 0;
     Nanos woke_at = kEndOfTime;  // when it woke the thread before it on the chain
     Priority stalled_priority = {};
   };
+  // A run of the last task's thread, or a turn on the core that it waited for.
+  struct Piece {
+    Turn turn;
+    Nanos searched_until = 0;  // for interrupts
+    Nanos reported_until = 0;  // as a wait
+    Nanos interrupted = 0;
+  };
+  struct LastWait {
+    Nanos end = 0;
+    Settings settings;
+  };
 
-  void follow(const Task& task);
-  void pass_to(ThreadId waker, TimeRange range, Nanos woke_at, const Task& task, const Evidence& evidence);
-  void on_running(const Task& task, TimeRange range, const Evidence& evidence);
-  void on_queued(const Task& task, TimeRange range, Evidence evidence);
-  void on_turn(const Task& task, const Turn& turn, Evidence evidence, Nanos& sampled_throttle);
-  void on_asleep(const Task& task, TimeRange range, const Evidence& evidence);
-  Nanos take_interrupts(const Task& task, TimeRange range, const Evidence& evidence);
-  void add_interrupt(InterruptShare more, std::size_t link, const Evidence& evidence);
-  void add(CauseKind kind, ThreadId by, std::size_t link, Nanos time, const Evidence& evidence);
+  bool step(const History& history, Nanos known_until);
+  void begin_spell(const History& history, Task& task);
+  void begin_turn(const History& history, Task& task);
+  void begin_piece(Task& task, Turn turn);
+  void take_interrupts(const History& history, const Task& task, Nanos known_until);
+  void end_run(const History& history, const Task& task);
+  void end_turn(const History& history, const Task& task);
+  void on_asleep(const TraceInfo& info, const Task& task, TimeRange range);
+  void pass_to(ThreadId waker, TimeRange range, Nanos woke_at, Task task);
+  bool is_behind_another(const TraceInfo& info) const;
+  void report_wait(Nanos until);
 
-  const History& history_;
-  std::vector<Task> tasks_;
-  std::vector<Link> links_;
-  std::map<std::pair<std::size_t, ThreadId>, std::size_t> link_of_;
-  std::map<std::tuple<CauseKind, ThreadId, std::size_t>, Sum> sums_;
-  std::size_t steps_ = 0;
+  ThreadId thread_;
+  TimeRange range_;
+  std::size_t most_chains_;
+  CauseTable causes_;
+  std::vector<Task> tasks_;  // a stack, since a chain can have any number of links
+  Evidence evidence_;        // of the spell at hand
+  Nanos queued_until_ = 0;   // the end of that spell, if it is a wait for a core
+  Nanos sampled_throttle_ = 0;
+  std::optional<Piece> piece_;
+  std::vector<Wait> waits_;
+  std::unordered_map<std::size_t, LastWait> last_waits_;  // by link
+  // A turn that outlasts `known_until` is reported as a wait before its end shows that interrupts or
+  // throttling took all of it. These are the starts of such turns, which the second pass leaves out.
+  std::set<Nanos> false_waits_;
 };
 
 // The device that an IRQ belongs to, like "eth0". Empty if the trace does not say.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/culprits.hpp"
+#include "analysis/explain/attribution.hpp"
 #include "analysis/thread_fields.hpp"
 #include "event/names.hpp"
 #include "render/figures.hpp"
@@ -10,7 +11,7 @@
 namespace schedwhy {
 namespace {
 
-using Sum = Attribution::Sum;
+using Sum = CauseTable::Sum;
 
 // "render", or "render waited for audio (tid 12), which".
 std::string subject(const TraceOutline& trace, ThreadId stalled, const Cause& cause, const Sum& sum) {
@@ -24,7 +25,9 @@ std::string subject(const TraceOutline& trace, ThreadId stalled, const Cause& ca
                                 cause.via_cut ? "over " : "", chain.size() - kMostNamed,
                                 mention(trace.threads[chain.back()]));
     }
-    text += " waited for " + mention(trace.threads[chain[i]]) + ", which";
+    const bool after_cut = cause.via_cut && i + 1 == chain.size();
+    text += (after_cut ? " waited, directly or through others, for " : " waited for ") +
+            mention(trace.threads[chain[i]]) + ", which";
   }
   return text;
 }
@@ -51,10 +54,9 @@ std::string ended_by(const TraceOutline& trace, Waker waker) {
 
 std::string describe_interrupts(const TraceOutline& trace, const Sum& sum) {
   constexpr std::size_t kMostNamed = 3;
-  std::vector<Attribution::InterruptShare> shares = sum.interrupts;
-  std::ranges::stable_sort(shares, std::greater(), &Attribution::InterruptShare::time);
+  const std::span shares(sum.interrupts);
   std::array<std::vector<std::string>, 2> parts;
-  for (const auto& share : std::span(shares).first(std::min(shares.size(), kMostNamed)))
+  for (const auto& share : shares.first(std::min(shares.size(), kMostNamed)))
     parts[share.awaited ? 1 : 0].push_back(interrupt_label(trace, share.which) + " for " +
                                            format_duration(share.time));
   std::vector<std::string> clauses;
@@ -65,18 +67,17 @@ std::string describe_interrupts(const TraceOutline& trace, const Sum& sum) {
   return fmt::format("{}", fmt::join(clauses, "; it "));
 }
 
-ThrottleKind throttle_kind(const History& history, const Sum& sum) {
-  const History::Throttle* throttle = history.throttle(sum.evidence.subject, sum.evidence.time);
+ThrottleKind throttle_kind(const Sum& sum) {
   if (sum.evidence.spell.detail != Detail::throttled) return ThrottleKind::quota;
-  if (throttle != nullptr) return throttle->kind;
+  if (sum.evidence.throttle) return *sum.evidence.throttle;
   return sum.evidence.spell.priority.is_real_time() ? ThrottleKind::real_time : ThrottleKind::quota;
 }
 
-std::string describe_throttle(const History& history, const Cause& cause, const Sum& sum) {
+std::string describe_throttle(const Cause& cause, const Sum& sum) {
   const std::string limit = cause.limit == 0 ? ""
                                              : fmt::format(" of {} in each {}", format_duration(cause.limit),
                                                            format_duration(cause.limit_period));
-  switch (throttle_kind(history, sum)) {
+  switch (throttle_kind(sum)) {
     case ThrottleKind::real_time:
       return fmt::format(
           "was throttled on core {}: real-time threads had used up their share{} "
@@ -91,7 +92,7 @@ std::string describe_throttle(const History& history, const Cause& cause, const 
   }
 }
 
-std::string describe_unknown(const TraceOutline& trace, const Attribution::Evidence& evidence) {
+std::string describe_unknown(const TraceOutline& trace, const CauseTable::Evidence& evidence) {
   const Spell& spell = evidence.spell;
   if (spell.state == State::stopped) return "was stopped by a signal or a debugger";
   if (spell.state == State::queued)
@@ -116,7 +117,6 @@ std::string describe_unknown(const TraceOutline& trace, const Attribution::Evide
       return trace.info.sees.other_threads
                  ? fmt::format("was queued for core {}, but the kernel left out who ran there", evidence.cpu)
                  : "ran a program that the recorder may not watch";
-    case Detail::none: return "waited at the head of more chains than can be followed";
     default: return "is not in the trace for this time";
   }
 }
@@ -125,8 +125,7 @@ std::string at_priority(Priority priority) {
   return priority.level == Priority::kUnknown ? "" : " at " + describe_with_policy(priority);
 }
 
-std::string predicate(const History& history, const Cause& cause, const Sum& sum) {
-  const TraceOutline& trace = history.trace();
+std::string predicate(const TraceOutline& trace, const Cause& cause, const Sum& sum) {
   const Spell& spell = sum.evidence.spell;
   const CpuId cpu = sum.evidence.cpu;
   switch (cause.kind) {
@@ -136,7 +135,7 @@ std::string predicate(const History& history, const Cause& cause, const Sum& sum
       return fmt::format("was queued for core {}{}, while {} ran there", cpu, at_priority(cause.priority),
                          cause.by ? mention(trace.threads[*cause.by], describe_with_policy(cause.by_priority))
                                   : "something that the " + trace.info.source + " source cannot see");
-    case CauseKind::throttled: return describe_throttle(history, cause, sum);
+    case CauseKind::throttled: return describe_throttle(cause, sum);
     case CauseKind::interrupt: return describe_interrupts(trace, sum);
     case CauseKind::io:
       return "waited for I/O" + in_call(spell.call) + ended_by(trace, spell.waker) +
@@ -188,12 +187,11 @@ std::string advise_on_taken_core(const TraceOutline& trace, const Cause& cause, 
 
 }  // namespace
 
-std::string describe_cause(const History& history, ThreadId stalled, const Cause& cause, const Sum& sum) {
-  return subject(history.trace(), stalled, cause, sum) + " " + predicate(history, cause, sum) + ".";
+std::string describe_cause(const TraceOutline& trace, ThreadId stalled, const Cause& cause, const Sum& sum) {
+  return subject(trace, stalled, cause, sum) + " " + predicate(trace, cause, sum) + ".";
 }
 
-std::string advise_on(const History& history, ThreadId stalled, const Cause& cause, const Sum& sum) {
-  const TraceOutline& trace = history.trace();
+std::string advise_on(const TraceOutline& trace, ThreadId stalled, const Cause& cause, const Sum& sum) {
   const ThreadInfo& held = trace.threads[sum.evidence.subject];
   const std::string name = display_name(held);
   switch (cause.kind) {
@@ -204,10 +202,10 @@ std::string advise_on(const History& history, ThreadId stalled, const Cause& cau
                          display_name(trace.threads[stalled]));
     case CauseKind::core_taken: return advise_on_taken_core(trace, cause, held);
     case CauseKind::throttled:
-      if (throttle_kind(history, sum) == ThrottleKind::quota)
+      if (throttle_kind(sum) == ThrottleKind::quota)
         return "Raise the cgroup's CPU quota (cpu.max, or the container's CPU limit), or run fewer threads "
                "in it.";
-      return throttle_kind(history, sum) == ThrottleKind::deadline
+      return throttle_kind(sum) == ThrottleKind::deadline
                  ? fmt::format("Give {} a longer runtime (chrt --sched-runtime).", name)
                  : "Let the real-time threads on that core sleep now and then, or spread them over more "
                    "cores.";

@@ -4,75 +4,56 @@
 
 #include "analysis/culprits.hpp"
 #include "analysis/explain/cause_text.hpp"
-#include "analysis/explain/conditions.hpp"
+#include "analysis/explain/stall_analysis.hpp"
 #include "analysis/thread_fields.hpp"
 #include "render/figures.hpp"
 
 namespace schedwhy {
 namespace {
 
-using Sum = Attribution::Sum;
+using Sum = CauseTable::Sum;
 
-void find_limit(const History& history, const Sum& sum, Cause& cause) {
-  const Attribution::Evidence& evidence = sum.evidence;
-  const History::Throttle* throttle = evidence.spell.detail == Detail::throttled
-                                          ? history.throttle(evidence.subject, evidence.time)
-                                          : nullptr;
-  if (evidence.spell.priority.is_real_time()) {
-    if (evidence.spell.priority.kernel_priority() < 0) return;
-    cause.limit = history.trace().info.real_time_runtime;
-    cause.limit_period = history.trace().info.real_time_period;
-    return;
-  }
-  cause.cgroup = throttle != nullptr ? throttle->cgroup : evidence.cgroup;
-  for (const History::Quota& quota : history.quotas()) {
-    if (quota.cgroup != cause.cgroup || (cause.limit != 0 && quota.time > evidence.time)) continue;
-    cause.limit = quota.report.runtime;
-    cause.limit_period = quota.report.period;
+void add_limit(const TraceInfo& info, const Sum& sum, StallAnalysis::Limit of_cgroup, Cause& cause) {
+  const Priority priority = sum.evidence.spell.priority;
+  if (!priority.is_real_time()) {
+    cause.cgroup = sum.evidence.cgroup;
+    cause.limit = of_cgroup.runtime;
+    cause.limit_period = of_cgroup.period;
+  } else if (priority.kernel_priority() >= 0) {
+    cause.limit = info.real_time_runtime;
+    cause.limit_period = info.real_time_period;
   }
 }
 
-Cause cause_of(const History& history, const Attribution& attribution, const Sum& sum) {
-  const Attribution::Evidence& evidence = sum.evidence;
+Cause cause_of(const TraceOutline& trace, const StallAnalysis& analysis, std::size_t place) {
+  const Sum& sum = analysis.causes().sums()[place];
+  const CauseTable::Evidence& evidence = sum.evidence;
   Cause cause;
   cause.kind = sum.kind;
   cause.duration = sum.time;
-  cause.via = attribution.via(sum.link);
-  cause.via_cut = attribution.links()[sum.link].cut;
+  cause.via = analysis.causes().via(sum.link);
+  cause.via_cut = analysis.causes().links()[sum.link].cut;
   cause.inferred = evidence.sampled;
   if (evidence.spell.state <= State::queued) cause.cpu = evidence.cpu;
   if (sum.kind != CauseKind::other_work) cause.priority = evidence.spell.priority;
-  if (sum.kind == CauseKind::throttled) find_limit(history, sum, cause);
+  if (sum.kind == CauseKind::throttled) add_limit(trace.info, sum, analysis.limit(place), cause);
   if (!is_thread(sum.by)) return cause;
   cause.by = sum.by;
-  const std::vector<Spell> then = history.spells(sum.by, {evidence.time, evidence.time + 1});
-  cause.by_priority = then.empty() ? history.trace().threads[sum.by].priority : then.front().priority;
+  cause.by_priority = evidence.by_priority;
   return cause;
 }
 
-void add_conditions(const History& history, const Attribution& attribution, const std::vector<Sum>& sums,
-                    Stall& stall) {
-  // Each waiter takes a look at every thread, so only the first and those with a tenth of the stall get one.
-  std::map<std::size_t, Nanos> waited;
-  for (const Sum& sum : sums) waited[sum.link] += sum.kind == CauseKind::core_taken ? sum.time : 0;
+void add_conditions(const TraceOutline& trace, const StallAnalysis& analysis, Stall& stall) {
   std::map<std::size_t, std::vector<Condition>> by_link;
+  for (const auto& [link, waits] : analysis.conditions()) by_link[link] = waits.conditions(trace);
+  const std::vector<Sum>& sums = analysis.causes().sums();
   for (std::size_t i = 0; i < sums.size(); ++i) {
     Cause& cause = stall.causes[i];
     if (cause.kind != CauseKind::core_taken) continue;
-    if (auto inversion =
-            find_inversion(history.trace(), stall.thread, sums[i].evidence.stalled_priority, cause))
+    if (auto inversion = find_inversion(trace, stall.thread, sums[i].evidence.stalled_priority, cause))
       cause.conditions.push_back(std::move(*inversion));
-    if (!by_link.empty() && !by_link.contains(sums[i].link) &&
-        10 * waited[sums[i].link] < stall.range.length())
-      continue;
-    const auto [entry, is_new] = by_link.try_emplace(sums[i].link);
-    if (is_new) {
-      const Attribution::Link& link = attribution.links()[sums[i].link];
-      std::vector<History::Queue> waits = link.waits;
-      std::ranges::sort(waits, {}, [](const History::Queue& wait) { return wait.range.start; });
-      entry->second = conditions_of_waits(history, link.thread, waits);
-    }
-    cause.conditions.insert(cause.conditions.end(), entry->second.begin(), entry->second.end());
+    if (const auto found = by_link.find(sums[i].link); found != by_link.end())
+      cause.conditions.insert(cause.conditions.end(), found->second.begin(), found->second.end());
   }
 }
 
@@ -112,6 +93,7 @@ std::string chiefly(const TraceOutline& trace, const Cause& cause) {
     return cause.kind == CauseKind::core_taken ? fmt::format("for {}, which {} held up", first, by)
                                                : "for " + first;
   }
+  if (cause.via_cut && cause.kind != CauseKind::other_work) return "for other threads";
   switch (cause.kind) {
     case CauseKind::other_work: return "for " + by;
     case CauseKind::core_taken: return "by " + by;
@@ -193,34 +175,42 @@ std::string_view name_of(Verdict verdict) {
 
 Stall explain_stretch(const TraceOutline& trace, const History& history, ThreadId thread, TimeRange range,
                       std::optional<JobContext> job) {
+  StallAnalysis analysis(thread, range);
+  analysis.read(history, kAllKnown);
+  return describe_stall(trace, analysis, job);
+}
+
+Stall describe_stall(const TraceOutline& trace, const StallAnalysis& analysis,
+                     std::optional<JobContext> job) {
+  const ThreadId thread = analysis.thread();
+  const TimeRange range = analysis.range();
   Stall stall;
   stall.thread = thread;
   stall.range = range;
   stall.job = job;
-  const std::vector<Spell> last = history.spells(thread, {range.end - 1, range.end});
-  stall.ended = last.empty() || !last.back().open || last.back().range.end > range.end;
+  stall.ended = analysis.ended();
   stall.headline = headline(trace, stall);
   if (job && job->typical) stall.comparison = compare(job->slow.job, *job->typical);
 
-  const Attribution attribution(history, thread, range);
-  const std::vector<Sum> sums = attribution.sums();
+  const std::vector<Sum>& sums = analysis.causes().sums();
   if (sums.empty()) {
     stall.verdict_text = "It took no time.";
     return stall;
   }
-  for (const Sum& sum : sums) stall.causes.push_back(cause_of(history, attribution, sum));
-  add_conditions(history, attribution, sums, stall);
+  stall.causes.reserve(sums.size());
+  for (std::size_t i = 0; i < sums.size(); ++i) stall.causes.push_back(cause_of(trace, analysis, i));
+  add_conditions(trace, analysis, stall);
   for (std::size_t i = 0; i < sums.size(); ++i)
-    stall.causes[i].text = describe_cause(history, thread, stall.causes[i], sums[i]);
+    stall.causes[i].text = describe_cause(trace, thread, stall.causes[i], sums[i]);
 
   Nanos amount = 0;
   const std::size_t chief = judge(sums, stall, amount);
   stall.verdict_text = verdict_sentence(trace, stall, stall.causes[chief], amount);
-  if (std::string advice = advise_on(history, thread, stall.causes[chief], sums[chief]); !advice.empty())
+  if (std::string advice = advise_on(trace, thread, stall.causes[chief], sums[chief]); !advice.empty())
     stall.advice.push_back(std::move(advice));
   for (std::size_t i = 0; i < sums.size() && 4 * sums[i].time >= range.length(); ++i) {
     if (sums[i].kind == sums[chief].kind || sums[i].kind == CauseKind::own_work) continue;
-    if (std::string advice = advise_on(history, thread, stall.causes[i], sums[i]);
+    if (std::string advice = advise_on(trace, thread, stall.causes[i], sums[i]);
         !advice.empty() && std::ranges::count(stall.advice, advice) == 0)
       stall.advice.push_back(std::move(advice));
   }

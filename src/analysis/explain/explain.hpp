@@ -5,11 +5,15 @@
 
 namespace schedwhy {
 
+class StallAnalysis;
+
 // Gives each nanosecond of the thread's `range` a cause, and puts it into words. With `job`, the verdict is
 // on what took longer than in a typical one. Samples of quotas and steal arrive up to kSampleDelay after the
 // fact.
 Stall explain_stretch(const TraceOutline& trace, const History& history, ThreadId thread, TimeRange range,
                       std::optional<JobContext> job = {});
+// The words alone, for an analysis that is done.
+Stall describe_stall(const TraceOutline& trace, const StallAnalysis& analysis, std::optional<JobContext> job);
 
 constexpr Nanos kSampleDelay = 200 * kMillisecond;
 

@@ -13,8 +13,8 @@
 namespace schedwhy::cli {
 namespace {
 
-std::string preamble(const TraceInfo& info, const Explanation& explanation) {
-  if (explanation.rank == Suspect::Rank::stall) return {};
+std::string preamble(const TraceInfo& info, const ChosenStalls& chosen) {
+  if (chosen.rank == Suspect::Rank::stall) return {};
   if (info.sees.lacks_reasons)
     return "Nothing that the file shows stands out, but it does not show the waits after a preemption.";
   const std::string calm =
@@ -23,8 +23,8 @@ std::string preamble(const TraceInfo& info, const Explanation& explanation) {
                         format_duration(kNotableStall))
           : fmt::format("No job was slow, and no wait after a preemption took {}.",
                         format_duration(kNotableStall));
-  if (explanation.stalls.empty()) return calm;
-  return calm + (explanation.rank == Suspect::Rank::sleep
+  if (chosen.stalls.empty()) return calm;
+  return calm + (chosen.rank == Suspect::Rank::sleep
                      ? " These are the longest other waits, which may be quite ordinary."
                      : " This was the longest.");
 }
@@ -70,62 +70,69 @@ class ExplainCommand final : public Command {
                       format_duration(trace.range.length()))};
     }
     warn_about_losses(trace);
-    Explanation explanation =
-        TRY(job_  ? explain_job(*reading.file, reading.selection, query, number)
-            : at_ ? explain_moment(*reading.file, reading.selection, query, trace.range.start + at)
-                  : explain_worst(*reading.file, reading.selection, query));
+    ChosenStalls chosen =
+        TRY(job_  ? choose_job(*reading.file, reading.selection, query, number)
+            : at_ ? choose_moment(*reading.file, reading.selection, query, trace.range.start + at)
+                  : choose_worst(*reading.file, reading.selection, query));
+    if (text && chosen.rank == Suspect::Rank::short_wait && !top_ && !chosen.stalls.empty())
+      chosen.stalls.resize(1);
 
-    TRY(add_code_to_stalls(*reading.file, explanation.stalls));
+    // A thousand stalls can have millions of causes, so each is written as soon as it is explained.
+    const EachStall each_stall = [&](const auto& write) {
+      return explain_stalls_with_code(*reading.file, chosen.stalls, [&](Stall& stall, std::size_t /*place*/) {
+        if (!chosen.needs_advice) stall.advice.clear();
+        write(stall);
+      });
+    };
     Output out(STDOUT_FILENO);
-    if (text) {
-      if (explanation.rank == Suspect::Rank::short_wait && !top_ && !explanation.stalls.empty())
-        explanation.stalls.resize(1);
-      write_text(out, trace, explanation);
-    } else if (read_.format() == Format::json) {
-      write_json(out, reading, explanation);
-    } else {
-      write_stalls_csv(out, trace, explanation.stalls);
-    }
+    TRY(text                             ? write_text(out, trace, chosen, each_stall)
+        : read_.format() == Format::json ? write_json(out, reading, chosen, each_stall)
+                                         : write_stalls_csv(out, trace, each_stall));
     TRY(out.finish());
     return 0;
   }
 
  private:
-  static void write_text(Output& out, const TraceOutline& trace, Explanation& explanation) {
+  static Result<> write_text(Output& out, const TraceOutline& trace, const ChosenStalls& chosen,
+                             const EachStall& each_stall) {
     const Terminal terminal = Terminal::of(out.fd());
-    const std::string first = preamble(trace.info, explanation);
+    const std::string first = preamble(trace.info, chosen);
     if (!first.empty())
       write_paragraph(out, terminal, first, trace.counts.lost_events == 0 ? Ink::green : Ink::plain);
     std::vector<std::string> advised;
-    for (Stall& stall : explanation.stalls) {
-      if (!first.empty() || &stall != &explanation.stalls.front()) out.line();
+    bool follows_text = !first.empty();
+    TRY(each_stall([&](Stall& stall) {
+      if (std::exchange(follows_text, true)) out.line();
       std::erase_if(stall.advice, [&](const std::string& advice) {
         return std::ranges::find(advised, advice) != advised.end();
       });
       advised.insert(advised.end(), stall.advice.begin(), stall.advice.end());
       write_stall_text(out, terminal, stall);
-    }
-    if (!trace.info.sees.guesses_wakers || explanation.stalls.empty()) return;
+    }));
+    if (!trace.info.sees.guesses_wakers || chosen.stalls.empty()) return Ok{};
     out.line();
     write_paragraph(out, terminal,
                     "Wakers are inferred from who was on the core, and may be bystanders of an interrupt. "
                     "Record sched_waking and the irq events to be sure.",
                     Ink::dim);
+    return Ok{};
   }
 
-  static void write_json(Output& out, const Reading& reading, const Explanation& explanation) {
+  static Result<> write_json(Output& out, const Reading& reading, const ChosenStalls& chosen,
+                             const EachStall& each_stall) {
     JsonWriter json(out);
     json.begin_object();
     write_trace_json(json, reading);
-    json.field("notable", Flag{explanation.rank == Suspect::Rank::stall});
+    json.field("notable", Flag{chosen.rank == Suspect::Rank::stall});
     json.begin_array("stalls");
-    for (const Stall& stall : explanation.stalls) {
+    TRY(each_stall([&](const Stall& stall) {
       json.begin_object();
       write_stall_json(json, reading.trace(), stall);
       json.end();
-    }
+    }));
     json.end();
     json.end();
+    return Ok{};
   }
 
   ReadOptions read_;

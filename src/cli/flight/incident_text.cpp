@@ -79,9 +79,11 @@ Result<std::vector<std::string>> explain(const Trigger& trigger, TraceKeeper::Sa
   if (trigger.is_stall()) return stall_lines(TRY(explain_trigger(file, trigger)));
   if (!file.outline().info.sees.switches)
     return Error{"Its source samples totals, and sees no single stall."};
-  const Explanation worst = TRY(explain_worst(file, TRY(select(file.outline(), {})), {.most = 1}));
-  if (worst.rank == Suspect::Rank::stall && !worst.stalls.empty()) return stall_lines(worst.stalls.front());
-  return std::vector<std::string>{"It holds no stall that stands out."};
+  const ChosenStalls worst = TRY(choose_worst(file, TRY(select(file.outline(), {})), {.most = 1}));
+  if (worst.rank != Suspect::Rank::stall || worst.stalls.empty())
+    return std::vector<std::string>{"It holds no stall that stands out."};
+  const StallRequest& stall = worst.stalls.front();
+  return stall_lines(TRY(explain_in_file(file, stall.thread, stall.range, stall.job)));
 }
 
 }  // namespace

@@ -1,0 +1,87 @@
+// Stalls across very many switches and threads: what they are put down to, and the memory that it takes.
+#include <gmock/gmock.h>
+
+#include "support/scratch.hpp"
+
+namespace schedwhy::test {
+namespace {
+
+class LongStalls : public ScratchTest {
+ protected:
+  // See tests/generate for the threads.
+  void generate(const std::string& name, int switches, int peers, int links) const {
+    const std::filesystem::path built = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+    const Outcome outcome = run({built / "generate", path(name), "stall", std::to_string(switches),
+                                 std::to_string(peers), std::to_string(links)});
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+  }
+};
+
+class StallMemory : public LongStalls {
+ protected:
+  void SetUp() override {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "The sanitizer holds on to freed memory.";
+#endif
+  }
+
+  // Through time(1), since a child of ours would start with our own peak. The output must hold `words`.
+  long peak_megabytes(const Words& arguments, const std::string& words) const {
+    const Outcome outcome =
+        run(Words{"/usr/bin/time", "-q", "-o", "peak", "-f", "%M", binary_} + arguments, launch_);
+    EXPECT_NE(outcome.out.find(words), std::string::npos) << outcome.out << outcome.err;
+    return std::stol(read_file("peak")) / 1024;
+  }
+
+  // A command that kept its stall would take over 50 MB more for the larger input of each test.
+  static constexpr long kSlackMegabytes = 16;
+};
+
+TEST_F(StallMemory, DoesNotGrowWithTheSwitches) {
+  generate("small", 150'000, 1, 3);
+  generate("large", 600'000, 1, 3);
+  for (const auto& [command, words] : std::vector<std::pair<Words, std::string>>{
+           {{"summary"}, "starved (tid 11) waited"},
+           {{"explain", "--thread", "waiter"}, "waiter waited for holder"},
+           {{"explain", "--at", "200ms", "--thread", "link"}, "which was queued for core 0"},
+           {{"check", "--max-queue", "1ms"}, "starved was queued for core 0"}}) {
+    EXPECT_LT(peak_megabytes(command + Words{"large"}, words),
+              peak_megabytes(command + Words{"small"}, words) + kSlackMegabytes)
+        << command.front();
+  }
+}
+
+TEST_F(StallMemory, DoesNotGrowWithTheChainsOfWakers) {
+  generate("small", 150'000, 20, 0);
+  generate("large", 600'000, 20, 0);
+  const Words command{"explain", "--thread", "waiter"};
+  EXPECT_LT(peak_megabytes(command + Words{"large"}, "waiter waited for holder"),
+            peak_megabytes(command + Words{"small"}, "waiter waited for holder") + kSlackMegabytes);
+}
+
+TEST_F(StallMemory, DoesNotGrowWithTheNumberOfStalls) {
+  generate("chain", 0, 1, 1000);
+  EXPECT_LT(peak_megabytes({"explain", "chain", "--top", "400"}, "smaller causes"),
+            peak_megabytes({"explain", "chain", "--top", "130"}, "smaller causes") + kSlackMegabytes);
+}
+
+TEST_F(LongStalls, EverySwitchIsCounted) {
+  generate("trace.schedwhy", 400'000, 1, 0);
+  const Json causes = json_of({"explain", "--thread", "starved"})["stalls"][0]["causes"];
+  // Each of the 200,000 turns of the peer takes 3 us.
+  EXPECT_EQ(causes.at(1)["by"]["name"], "peer");
+  EXPECT_EQ(causes.at(1)["duration_ns"], 600'000'000);
+  EXPECT_EQ(causes.at(1)["conditions"].at(0)["text"], "Core 1 was idle for 1.30 s.");
+}
+
+TEST_F(LongStalls, ChainsPastTheLimitAreCutButNameTheirFirstAndLastThread) {
+  generate("trace.schedwhy", 60'000, 20, 0);
+  const Outcome csv = schedwhy({"explain", "--thread", "waiter", "--top", "1", "--format", "csv"});
+  EXPECT_THAT(csv.out,
+              testing::HasSubstr(
+                  "waiter waited for holder (tid 100), which waited, directly or through others, for peer"));
+  EXPECT_LT(std::ranges::count(csv.out, '\n'), 20'000);
+}
+
+}  // namespace
+}  // namespace schedwhy::test
