@@ -427,7 +427,8 @@ typedef struct schedwhy_recording_options {
   size_t pid_count;
 } schedwhy_recording_options;
 
-/* The file is private. An earlier one of that name is kept as PATH.old. */
+/* The file is private. An earlier recording of that name is kept as PATH.old. The call fails if the name
+ * belongs to any other file that is not empty, or to a recording that is still running. */
 schedwhy_status schedwhy_recording_start(const char* path, const schedwhy_recording_options* options,
                                          schedwhy_recording** recording);
 /* Completes the file, or reports what ended the recording early. */

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "api/background_capture.hpp"
+#include "pipeline/trace_output.hpp"
 #include "pipeline/trace_writer.hpp"
 #include "sys/output_file.hpp"
 
@@ -14,7 +15,11 @@ struct schedwhy_recording final : Handle, Listener {
   }
   Result<> add(const Batch& batch) override { return checked(writer->add(batch)); }
   void set_end(Nanos end) override { writer->set_end(end); }
-  Result<> finish() override { return checked(writer->close()); }
+  Result<> finish() override {
+    Result<> closed = checked(writer->close());
+    file->unlock();  // the next recording may take the name while this handle is still open
+    return closed;
+  }
 
   Result<> checked(Result<> written) const {
     if (written) return written;
@@ -46,7 +51,7 @@ schedwhy_status schedwhy_recording_start(const char* path, const schedwhy_record
     CapturePlan plan = TRY(plan_for(TRY(read_options(options))));
     auto started = std::make_unique<schedwhy_recording>();
     started->path = path;
-    started->file.emplace(TRY(OutputFile::create(path, std::nullopt)));
+    started->file.emplace(TRY(OutputFile::create(path, std::nullopt, recording_rules())));
     TRY(started->capture.start(std::move(plan), *started));
     return started;
   });

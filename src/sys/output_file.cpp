@@ -1,6 +1,8 @@
 #include "sys/output_file.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,10 +11,13 @@
 #include <deque>
 
 #include "base/strings.hpp"
-#include "base/time.hpp"
+#include "sys/existing_file.hpp"
 
 namespace schedwhy {
 namespace {
+
+using Earlier = OutputRules::Earlier;
+using Kind = ExistingFile::Kind;
 
 // Goes down one name at a time, so that each link can be checked and none can be swapped in meanwhile.
 // Fails with errno set, which is EMLINK for a link that another user owns.
@@ -50,6 +55,24 @@ Descriptor open_folder(std::string_view path, uid_t trusted_user) {
   return folder;
 }
 
+// Fails with errno set, which is EEXIST if the new name is taken.
+bool rename_to_free_name(int folder, const std::string& from, const std::string& to) {
+  if (renameat2(folder, from.c_str(), folder, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+  if (errno != EINVAL && errno != ENOSYS) return false;
+  // NFS and many FUSE file systems lack that flag. There an empty file of ours reserves the name.
+  const Descriptor reserved(openat(folder, to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!reserved) return false;
+  if (!lock_file(reserved.get())) {
+    errno = EEXIST;  // another writer has found it empty, and is replacing it
+    return false;
+  }
+  if (renameat(folder, from.c_str(), folder, to.c_str()) == 0) return true;
+  const int cause = errno;
+  unlinkat(folder, to.c_str(), 0);
+  errno = cause;
+  return false;
+}
+
 }  // namespace
 
 Error OutputFile::failure(int code) const {
@@ -61,44 +84,42 @@ Error OutputFile::failure(int code) const {
   return error;
 }
 
+Error OutputFile::refusal(const std::string& reason) const {
+  return {fmt::format("Will not replace {}, which {}. Name another file with {}, or move that one away.",
+                      path_, reason, rules_.option),
+          EEXIST};
+}
+
 Result<OutputFile> OutputFile::create(const std::string& path, const std::optional<User>& owner,
                                       OutputRules rules) {
   OutputFile output;
-  output.rules_ = rules;
+  output.rules_ = std::move(rules);
   output.path_ = path;
-  const std::size_t name_at = path.rfind('/') + 1;
-  output.name_ = path.substr(name_at);
-  if (output.name_.empty()) return output.failure(path.empty() ? ENOENT : EISDIR);
-  output.folder_ = open_folder(std::string_view(path).substr(0, name_at), owner ? owner->uid : 0);
+  if (output.name().empty()) return output.failure(path.empty() ? ENOENT : EISDIR);
+  output.folder_ = open_folder(std::string_view(path).substr(0, path.rfind('/') + 1), owner ? owner->uid : 0);
   if (!output.folder_) return output.failure();
-  TRY(output.check_replaceable(""));
   TRY(output.create_hidden());
+  TRY(output.check_name());
   // Some file systems, such as a Pi's boot partition, have no owners to change.
   if (owner && fchown(output.fd(), owner->uid, owner->gid) != 0 && errno != EPERM) return output.failure();
-  fchmod(output.fd(), rules.mode);  // whatever the umask
+  fchmod(output.fd(), output.rules_.mode);  // whatever the umask
+  lock_file(output.fd());
   return output;
 }
 
-Result<> OutputFile::check_replaceable(const std::string& suffix) const {
-  struct stat status {};
-  if (fstatat(folder_.get(), (name_ + suffix).c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-    if (errno == ENOENT) return Ok{};
-    return failure();
+Result<> OutputFile::check_name() {
+  if (const std::string* input = input_around(folder_.get(), rules_)) {
+    return Error{fmt::format("Will not write {}, which would become a part of the input {}. Choose another "
+                             "place with {}.",
+                             path_, *input, rules_.option),
+                 EEXIST};
   }
-  const std::string way_out = ". Name another file with " + std::string(rules_.option) + ".";
-  struct stat folder {};
-  const uid_t self = geteuid();
-  if (fstat(folder_.get(), &folder) == 0 && (folder.st_mode & S_ISVTX) != 0 && self != 0 &&
-      self != folder.st_uid && self != status.st_uid) {
-    return Error{"Cannot replace " + path_ + suffix + ", which is another user's" + way_out, EPERM};
-  }
-  // A link in the place of NAME.old is replaced, never followed.
-  if (!suffix.empty() && !S_ISDIR(status.st_mode)) return Ok{};
-  if (S_ISREG(status.st_mode)) return rules_.keeps_old ? check_replaceable(".old") : Ok{};
-  const char* kind = S_ISLNK(status.st_mode)   ? "a symbolic link"
-                     : S_ISDIR(status.st_mode) ? "a folder"
-                                               : "not a regular file";
-  return Error{"Will not replace " + path_ + suffix + ", which is " + kind + way_out, EEXIST};
+  if (rules_.earlier == Earlier::left) return Ok{};
+  const ExistingFile existing = ExistingFile::inspect(folder_.get(), name(), rules_);
+  if (existing.kind == Kind::foreign || (existing.kind == Kind::busy && !rules_.free_path))
+    return refusal(existing.reason);
+  if (!rules_.at_start) rules_.at_start = existing.version;
+  return Ok{};
 }
 
 Result<> OutputFile::create_hidden() {
@@ -118,14 +139,66 @@ OutputFile::~OutputFile() {
   if (folder_ && !temporary_name_.empty()) unlinkat(folder_.get(), temporary_name_.c_str(), 0);
 }
 
-Result<> OutputFile::publish() {
+// NAME.old goes to the earlier file unless that would destroy one that must stay. Then it is NAME.old.1, and
+// so on.
+Result<> OutputFile::move_to_old(bool is_ours) {
   const int folder = folder_.get();
-  if (rules_.keeps_old && renameat(folder, name_.c_str(), folder, (name_ + ".old").c_str()) != 0 &&
-      errno != ENOENT)
-    return failure();
-  if (renameat(folder, temporary_name_.c_str(), folder, name_.c_str()) != 0) return failure();
+  std::string reason = is_ours ? "" : "this file system cannot tell who wrote it";
+  for (int number = 0;; ++number) {
+    const std::string suffix = number == 0 ? ".old" : fmt::format(".old.{}", number);
+    const std::string old = name() + suffix;
+    if (!rename_to_free_name(folder, name(), old)) {
+      if (errno != EEXIST) return failure();
+      const ExistingFile older = ExistingFile::inspect(folder, old, rules_);
+      if (older.kind != Kind::ours) {
+        if (reason.empty()) reason = path_ + suffix + " is not this command's to replace";
+        continue;
+      }
+      if (renameat(folder, name().c_str(), folder, old.c_str()) != 0) return failure();
+    }
+    if (!reason.empty())
+      notices_.push_back(fmt::format("The earlier {0} is kept as {0}{1}, since {2}.", path_, suffix, reason));
+    return Ok{};
+  }
+}
+
+Result<bool> OutputFile::take_free_name() {
+  if (rename_to_free_name(folder_.get(), temporary_name_, name())) return true;
+  if (errno != EEXIST) return failure();
+  return false;
+}
+
+Result<bool> OutputFile::take_name() {
+  if (rules_.earlier == Earlier::left) return take_free_name();
+  const int folder = folder_.get();
+  const ExistingFile existing = ExistingFile::inspect(folder, name(), rules_);
+  if (existing.kind == Kind::none) return take_free_name();
+  if (existing.kind == Kind::foreign || existing.kind == Kind::busy || existing.version != rules_.at_start)
+    return false;
+  if (existing.kind == Kind::empty || (existing.kind == Kind::ours && rules_.earlier == Earlier::replaced)) {
+    if (renameat(folder, temporary_name_.c_str(), folder, name().c_str()) != 0) return failure();
+    return true;
+  }
+  TRY(move_to_old(existing.kind == Kind::ours));
+  return take_free_name();
+}
+
+Result<> OutputFile::publish() {
+  write_stamp(fd(), rules_.writer);
+  if (temporary_name_.empty()) return Ok{};
+  const std::string wanted = path_;
+  for (bool named = TRY(take_name()); !named; named = TRY(take_free_name())) {
+    std::string next = rules_.free_path ? TRY(rules_.free_path()) : path_;
+    if (next == path_)
+      return refusal(rules_.earlier == Earlier::left ? "exists already" : "another process has just written");
+    path_ = std::move(next);
+  }
   temporary_name_.clear();
+  if (path_ != wanted)
+    notices_.push_back(fmt::format("Another process has taken {}, so this run writes {}.", wanted, path_));
   return Ok{};
 }
+
+void OutputFile::unlock() const { flock(fd(), LOCK_UN); }
 
 }  // namespace schedwhy

@@ -1,47 +1,56 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "base/descriptor.hpp"
+#include "sys/output_rules.hpp"
 #include "sys/privileges.hpp"
 
 namespace schedwhy {
 
-struct OutputRules {
-  mode_t mode = 0600;
-  bool keeps_old = true;
-  std::string_view option = "-o";  // that names the file, for messages
-};
-
-// A new private file that takes its name only on `publish`, so a failed start destroys nothing. Safe for
-// root in a folder that others can write to: it opens no existing file, and follows no stranger's link.
+// Every file that we write is one of these, so one rule holds for all: never destroy an input, a file that
+// the same command did not write, or one that another run is writing.
+//
+// The file is new, and takes its name only on `publish`, so a failed run destroys nothing. It is safe for
+// root in a folder that others can write to: it writes to no existing file, and follows no stranger's link.
 class OutputFile {
  public:
+  // Fails if the name belongs to a file that must stay.
   static Result<OutputFile> create(const std::string& path, const std::optional<User>& owner,
-                                   OutputRules rules = {});
+                                   OutputRules rules);
 
   OutputFile(OutputFile&&) noexcept = default;
   ~OutputFile();
 
-  // An earlier file of that name becomes NAME.old, or if the rules say so is replaced in one step.
+  // Gives the file its name. For one that is written further, call it again after each write, unless the
+  // rules have a signature.
   Result<> publish();
+  // Lets other writers replace the file before it is closed.
+  void unlock() const;
 
   int fd() const { return file_.get(); }
+  // Where it is. After `publish`, that may be the rules' free path.
+  const std::string& path() const { return path_; }
+  // Sentences for the user, where `publish` put a file in another place than the usual one.
+  std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }
 
  private:
   OutputFile() = default;
 
-  Result<> check_replaceable(const std::string& suffix) const;
+  std::string name() const { return path_.substr(path_.rfind('/') + 1); }
   Result<> create_hidden();
+  Result<> check_name();
+  // These two return false if another file holds on to the name.
+  Result<bool> take_name();
+  Result<bool> take_free_name();
+  Result<> move_to_old(bool is_ours);
   Error failure(int code = errno) const;
+  Error refusal(const std::string& reason) const;
 
   OutputRules rules_;
   Descriptor folder_;
   Descriptor file_;
   std::string path_;
-  std::string name_;
   std::string temporary_name_;  // empty once published
+  std::vector<std::string> notices_;
 };
 
 }  // namespace schedwhy

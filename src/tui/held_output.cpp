@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -20,8 +21,10 @@ namespace {
 
 using Block = std::array<char, 8192>;
 
-// More than a terminal scrolls back, and little enough for any disk.
-constexpr std::uint64_t kMostHeld = 4 << 20;
+// The end of the output, which is always kept: more than a terminal scrolls back, and little for any disk.
+constexpr std::uint64_t kTail = 4 << 20;
+// A command that prints for days must not fill the disk, so the output takes at most this part of its room.
+constexpr std::uint64_t kPartsOfFreeSpace = 4;
 
 HeldOutput* holder = nullptr;
 
@@ -34,7 +37,18 @@ Descriptor unnamed_file() {
   return Descriptor(memfd_create("output", MFD_CLOEXEC));
 }
 
-// Safe in a signal handler.
+std::uint64_t room_for(int file) {
+  struct statvfs disk {};
+  if (fstatvfs(file, &disk) != 0) return kTail;
+  return std::max(kTail, std::uint64_t{disk.f_bavail} * disk.f_frsize / kPartsOfFreeSpace);
+}
+
+// A session keeps the signal blocked. This and `send` are safe in a signal handler.
+bool is_interrupted() {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, SIGINT) == 1;
+}
+
 void send(int fd, const char* bytes, ssize_t size) {
   for (ssize_t sent = 0; size > 0 && (sent = write(fd, bytes, size)) > 0; size -= sent) bytes += sent;
 }
@@ -73,6 +87,8 @@ Result<std::unique_ptr<HeldOutput>> HeldOutput::begin() {
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   if (!held->far_end_ || !held->file_ || !held->stop_ || !nothing)
     return system_error("Cannot keep the command's output");
+
+  held->room_ = room_for(held->file_.get());
 
   const int far_end = held->far_end_.get();
   if (termios modes{}; tcgetattr(far_end, &modes) == 0) {
@@ -127,20 +143,29 @@ bool HeldOutput::move_some() {
     const ssize_t kept = std::max<ssize_t>(write(file_.get(), block.data(), size), 0);
     size_ += kept;
     dropped_ += size - kept;
-    if (size_ - begin_ > kMostHeld + kMostHeld / 4) {
-      begin_ = size_ - kMostHeld;
+    if (size_ - begin_ > room_ + kTail / 4) {
+      begin_ = size_ - room_;
       fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(begin_));
     }
   }
   return true;
 }
 
-void HeldOutput::write_out() const {
+std::uint64_t HeldOutput::write_out() const {
+  const bool was_interrupted = is_interrupted();
+  std::uint64_t skipped = 0;
   Block block;
-  ssize_t size = 0;
-  for (auto at = static_cast<off_t>(begin_); (size = pread(file_.get(), block.data(), block.size(), at)) > 0;
-       at += size)
+  for (std::uint64_t at = begin_;;) {
+    // A terminal takes minutes for a gigabyte, so Ctrl-C skips to the end.
+    if (at + kTail < size_ && !was_interrupted && is_interrupted()) {
+      skipped = size_ - kTail - at;
+      at += skipped;
+    }
+    const ssize_t size = pread(file_.get(), block.data(), block.size(), static_cast<off_t>(at));
+    if (size <= 0) return skipped;
     send(originals_[STDOUT_FILENO].get(), block.data(), size);
+    at += size;
+  }
 }
 
 void HeldOutput::write_out_after_crash() {
@@ -160,16 +185,15 @@ void HeldOutput::release() {
   for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
     if (originals_[fd]) dup2(originals_[fd].get(), fd);
   }
-  write_out();
+  const std::uint64_t skipped = write_out();
   file_.reset();
-  if (begin_ > 0) {
-    (void)write_all(STDERR_FILENO, "schedwhy: warning: the first " + format_bytes(begin_) +
-                                       " of the command's output are left out. To keep all, redirect it.\n");
-  }
-  if (dropped_ > 0) {
-    (void)write_all(STDERR_FILENO, "schedwhy: warning: " + format_bytes(dropped_) +
-                                       " of the command's output are lost, for lack of room. Set TMPDIR.\n");
-  }
+  const auto warn = [](std::uint64_t bytes, const char* why) {
+    if (bytes == 0) return;
+    (void)write_all(STDERR_FILENO,
+                    "schedwhy: warning: " + format_bytes(bytes) + " of the command's output " + why + "\n");
+  };
+  warn(skipped, "were skipped on Ctrl-C.");
+  warn(begin_ + dropped_, "are lost, for lack of room. Set TMPDIR, or redirect it.");
 }
 
 std::vector<std::string> HeldOutput::last_lines(std::size_t most_bytes) const {

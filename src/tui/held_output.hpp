@@ -32,7 +32,8 @@ class HeldOutput {
   void pump();
   // Returns whether there was anything.
   bool move_some();
-  void write_out() const;
+  // Returns how many bytes the user skipped.
+  std::uint64_t write_out() const;
   static void write_out_after_crash();
 
   std::array<Descriptor, 3> originals_;
@@ -44,6 +45,7 @@ class HeldOutput {
   bool released_ = false;
   std::atomic<std::uint64_t> size_ = 0;
   std::atomic<std::uint64_t> begin_ = 0;  // what lies before has been given up
+  std::uint64_t room_ = 0;                // how much of the file may be kept
   std::uint64_t dropped_ = 0;
   std::thread pump_;
 };

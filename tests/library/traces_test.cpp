@@ -77,6 +77,18 @@ TEST_F(TraceFiles, BadOnesGetAnErrorOrAWarning) {
   EXPECT_NE(Trace(path("cut")).info().warnings.find("cut short"), std::string::npos);
 }
 
+TEST_F(TraceFiles, ARecordingReplacesOnlyOneThatHasEnded) {
+  std::ofstream(path("notes")) << "mine";
+  EXPECT_NE(status_of([&] { Recording(path("notes")); }), SCHEDWHY_OK);
+  EXPECT_EQ(std::filesystem::file_size(path("notes")), 4U);
+
+  Recording first(path("own"));
+  EXPECT_NE(status_of([&] { Recording(path("own")); }), SCHEDWHY_OK);
+  first.stop();
+  EXPECT_EQ(status_of([&] { Recording(path("own")); }), SCHEDWHY_OK);
+  EXPECT_TRUE(std::filesystem::exists(path("own.old")));
+}
+
 // The signal that comes with this failure would kill a program that had not blocked it.
 TEST_F(TraceFiles, AFailedWriteIsReportedByStop) {
   EXPECT_TRUE(Child([&] {

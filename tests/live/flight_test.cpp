@@ -86,6 +86,21 @@ TEST_F(Flight, ASignalSavesNumberedTracesUpToTheCapAndReplacesNothing) {
   EXPECT_THAT(again.err, HasSubstr("no room for another trace"));
 }
 
+TEST_F(Flight, RecordersThatSaveAtOnceShareTheNumbers) {
+  const Words command{
+      binary_, "record", "-q", "--last", "1s", "--save-at-end", "sh", "-c", "echo ready; exec sleep 600"};
+  std::array<Process, 3> recorders{{{command, launch_}, {command, launch_}, {command, launch_}}};
+  for (const Process& recorder : recorders) ASSERT_EQ(recorder.first_line(), "ready");
+  for (const Process& recorder : recorders) recorder.signal(SIGTERM);
+  std::set<std::string> named;
+  for (Process& recorder : recorders) {
+    const std::string said = recorder.wait().err;
+    named.insert(said.substr(said.find("trace-00"), std::strlen("trace-001.schedwhy")));
+  }
+  EXPECT_THAT(named, testing::ElementsAre("trace-001.schedwhy", "trace-002.schedwhy", "trace-003.schedwhy"));
+  for (const std::string& name : named) EXPECT_EQ(json_of({"summary", name})["trace"]["complete"], true);
+}
+
 TEST_F(Flight, ABlockedStderrCostsNoTrace) {
   launch_.before_exec = [] {
     std::array<int, 2> ends{};

@@ -130,8 +130,9 @@ TEST_F(Record, UnderSudoTheCommandAndTheTraceAreTheUsers) {
 }
 
 TEST_F(Record, KeepsTheEarlierTraceAndAFailedStartDestroysNothing) {
-  write_file("trace.schedwhy", "first");
-  write_file("trace.schedwhy.old", "older");
+  for (int run = 0; run < 2; ++run) ASSERT_EQ(schedwhy({"record", "true"}).status, 0);
+  const std::string first = read_file("trace.schedwhy");
+  const std::string older = read_file("trace.schedwhy.old");
   write_file("not-a-program", "");
   const std::vector<std::pair<Words, std::string>> failures{
       {{"--", "no-such-command"}, "command not found"},
@@ -151,9 +152,9 @@ TEST_F(Record, KeepsTheEarlierTraceAndAFailedStartDestroysNothing) {
     EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
     EXPECT_EQ(files(), before);
   }
-  EXPECT_EQ(read_file("trace.schedwhy") + read_file("trace.schedwhy.old"), "firstolder");
+  EXPECT_EQ(read_file("trace.schedwhy") + read_file("trace.schedwhy.old"), first + older);
   ASSERT_EQ(schedwhy({"record", "true"}).status, 0);
-  EXPECT_EQ(read_file("trace.schedwhy.old"), "first");
+  EXPECT_EQ(read_file("trace.schedwhy.old"), first);
 }
 
 TEST_F(Record, RefusesAStrangersFileBeforeTheCommandRuns) {
@@ -169,9 +170,11 @@ TEST_F(Record, FollowsNoPlantedLink) {
   fs::create_symlink("precious", path("linked"));
   EXPECT_THAT(schedwhy({"record", "-o", "linked", "true"}).err, HasSubstr("a symbolic link"));
 
-  fs::create_hard_link(path("precious"), path("trace.schedwhy"));
+  fs::create_hard_link(path("precious"), path("hard"));
+  EXPECT_EQ(schedwhy({"record", "-o", "hard", "true"}).status, 1);
   fs::create_symlink("precious", path("trace.schedwhy.old"));
-  EXPECT_EQ(schedwhy({"record", "true"}).status, 0);
+  for (int run = 0; run < 2; ++run) EXPECT_EQ(schedwhy({"record", "true"}).status, 0);
+  EXPECT_TRUE(fs::is_symlink(path("trace.schedwhy.old")));
   EXPECT_EQ(read_file("precious"), "safe");
 
   fs::create_directory_symlink("bin", path("door"));

@@ -78,6 +78,9 @@ TEST_P(LiveScreen, SavesInRootsFolderButNoFileThatCouldGiveRoot) {
     struct stat status {};
     ASSERT_EQ(stat(path("kept.schedwhy").c_str(), &status), 0);
     EXPECT_EQ(status.st_uid, caller);
+    press({"s", "C-u", "kept.schedwhy", "Enter"}, "exists already");
+    press({"Escape"}, "^Targets");
+    std::filesystem::remove(path("kept.schedwhy"));
     press({"q"}, "status=0");
   }
 }
@@ -107,10 +110,11 @@ TEST_P(LiveScreen, KeepsTheCommandsOutputForAfterwards) {
   EXPECT_TRUE(terminal_->is_restored());
 }
 
-TEST_P(LiveScreen, KeepsOnlyTheEndOfAFlood) {
+TEST_P(LiveScreen, KeepsAllOfAFlood) {
   terminal_.emplace(folder_, 80, 24);
-  terminal_->start("schedwhy watch -- sh -c 'head -c 9000000 /dev/zero; echo last'");
-  EXPECT_THAT(terminal_->wait_for("status=0"), ContainsRegex("last\n.*are left"));
+  terminal_->start("schedwhy watch -- sh -c 'echo first; head -c 9000000 /dev/zero; echo last'");
+  terminal_->wait_for("status=0");
+  EXPECT_THAT(terminal_->scrollback(), HasSubstr("\nfirst\nlast\n"));
 }
 
 TEST_P(LiveScreen, ADroppedConnectionEndsTheCommand) {

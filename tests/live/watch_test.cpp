@@ -208,9 +208,10 @@ TEST_F(Watch, MetricsAreReadableByAllAndNeverWrittenThroughALink) {
   EXPECT_THAT(refused.err, HasSubstr("a symbolic link. Name another file with --metrics"));
   EXPECT_EQ(read_file("precious"), "kept");
 
-  ASSERT_EQ(schedwhy({"watch", "--metrics", "precious", "--", "true"}).status, 0);
-  ASSERT_EQ(schedwhy({"watch", "--metrics", "precious", "--", "true"}).status, 0);
-  EXPECT_EQ(read_file("precious.old"), "kept");
+  EXPECT_THAT(schedwhy({"watch", "--metrics", "precious", "--", "true"}).err,
+              HasSubstr("Will not replace precious"));
+  EXPECT_EQ(read_file("precious"), "kept");
+  ASSERT_EQ(schedwhy({"watch", "--metrics", "m.prom", "--", "true"}).status, 0);
 
   launch_.before_exec = [] { umask(077); };
   // The hogs' counters leave out their exits and the main thread, which take long in emulation.

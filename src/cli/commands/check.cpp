@@ -6,12 +6,13 @@
 #include "cli/arguments.hpp"
 #include "cli/job_options.hpp"
 #include "cli/live/session.hpp"
+#include "cli/output_files.hpp"
 #include "cli/reading.hpp"
 #include "cli/stall_report.hpp"
 #include "pipeline/check_limits.hpp"
+#include "pipeline/trace_output.hpp"
 #include "render/csv.hpp"
 #include "store/input.hpp"
-#include "sys/output_file.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -159,14 +160,15 @@ class CheckCommand final : public Command {
 
   Result<Reading> record() {
     const Filter filter = TRY(read_.filter());
+    const OutputRules rules = rules_for(output_.value_or(""), recording_rules(), live_.command);
     const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
     std::optional<OutputFile> kept;
-    if (output_) kept.emplace(TRY(OutputFile::create(*output_, sudo_user())));
+    if (output_) kept.emplace(TRY(OutputFile::create(*output_, sudo_user(), rules)));
     Descriptor file =
         kept ? Descriptor(fcntl(kept->fd(), F_DUPFD_CLOEXEC, 0)) : TRY(store::create_scratch_file());
     const std::string name = output_.value_or("a temporary file");
     TRY(session->start(file.get(), name));
-    const Result<> published = kept ? kept->publish() : Ok{};
+    const Result<> published = kept ? publish_and_tell(*kept) : Ok{};
     const Result<> recorded = published ? session->run() : published;
     command_status_ = session->wait_for_command();
     TRY(recorded);

@@ -1,10 +1,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/output_files.hpp"
 #include "cli/profile_options.hpp"
 #include "export/tables.hpp"
 #include "render/figures.hpp"
-#include "sys/output_file.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -73,17 +73,18 @@ class Export final : public Command {
         .table = table_.value_or("intervals"),
         .title = input.substr(input.rfind('/') + 1),
         .flame = flame_ || profile_.any()};
-    // The file takes its name only when it is whole, so it may even replace the input.
     std::optional<OutputFile> file;
-    if (path != "-") file.emplace(TRY(OutputFile::create(path, sudo_user())));
+    if (path != "-")
+      file.emplace(
+          TRY(OutputFile::create(path, sudo_user(), rules_for(path, {.writer = "export"}, {input}))));
     Output out(file ? file->fd() : STDOUT_FILENO);
     TRY(format.write(request, out));
     TRY(out.finish());
     if (!file) return 0;
-    TRY(file->publish());
+    TRY(publish_and_tell(*file));
     struct stat status {};
     fstat(file->fd(), &status);
-    if (isatty(STDERR_FILENO) != 0) say("Saved " + path + " (" + format_bytes(status.st_size) + ").");
+    if (isatty(STDERR_FILENO) != 0) say("Saved " + file->path() + " (" + format_bytes(status.st_size) + ").");
     return 0;
   }
 

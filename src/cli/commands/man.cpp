@@ -61,7 +61,12 @@ std::string page_of(const CommandEntry& entry) {
 }
 
 Result<> save(const std::string& path, std::string_view page) {
-  OutputFile file = TRY(OutputFile::create(path, std::nullopt, {0644, false, "--into"}));
+  OutputFile file = TRY(OutputFile::create(path, std::nullopt,
+                                           {.writer = "man",
+                                            .signature = ".TH schedwhy",
+                                            .earlier = OutputRules::Earlier::replaced,
+                                            .mode = 0644,
+                                            .option = "--into"}));
   if (const Result<> written = write_all(file.fd(), page); !written)
     return Error{"Cannot write " + path + ": " + written.error().message + "."};
   return file.publish();

@@ -4,11 +4,12 @@
 
 #include "cli/flight/flight.hpp"
 #include "cli/live/session.hpp"
+#include "cli/output_files.hpp"
 #include "cli/reading.hpp"
 #include "cli/summary_text.hpp"
 #include "pipeline/summarize.hpp"
+#include "pipeline/trace_output.hpp"
 #include "render/figures.hpp"
-#include "sys/output_file.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -25,7 +26,9 @@ class Record final : public Command {
         .options =
             {
                 {"-o,--output", "FILE",
-                 "The trace; trace.schedwhy by default. An earlier one is kept as FILE.old.", &output_},
+                 "The trace; trace.schedwhy by default. An earlier trace is kept as FILE.old, and any other "
+                 "file is refused.",
+                 &output_},
                 {"-d,--duration", "TIME",
                  "Stop after this long, like 10s or 500ms. A command is then ended with SIGTERM.",
                  &live_.duration},
@@ -71,10 +74,11 @@ class Record final : public Command {
       return usage_error("The flight recorder keeps no stacks: leave out -g, or --last.");
     if (flight_.wanted()) return record_flight(flight_, live_, path);
 
+    const OutputRules rules = rules_for(path, recording_rules(), live_.command);
     const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
-    OutputFile file = TRY(OutputFile::create(path, sudo_user()));
+    OutputFile file = TRY(OutputFile::create(path, sudo_user(), rules));
     TRY(session->start(file.fd(), path));
-    const Result<> published = file.publish();
+    const Result<> published = publish_and_tell(file);
     const Result<> recorded = published ? session->run() : published;
     if (!recorded) {
       say(recorded.error().message +
@@ -83,14 +87,14 @@ class Record final : public Command {
     }
     const int status = session->wait_for_command();
     if (!recorded) return status != 0 ? status : 1;
-    if (const Result<> shown = live_.quiet ? Ok{} : show_summary(file, path); !shown)
-      say(shown.error().message);
+    if (const Result<> shown = live_.quiet ? Ok{} : show_summary(file); !shown) say(shown.error().message);
     return status;
   }
 
  private:
   // Through the descriptor, since the name may lead elsewhere by now.
-  static Result<> show_summary(const OutputFile& file, const std::string& path) {
+  static Result<> show_summary(const OutputFile& file) {
+    const std::string& path = file.path();
     TRY(drop_privileges());
     struct stat status {};
     fstat(file.fd(), &status);

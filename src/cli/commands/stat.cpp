@@ -4,8 +4,8 @@
 #include "base/strings.hpp"
 #include "capture/counters/event_names.hpp"
 #include "cli/arguments.hpp"
+#include "cli/output_files.hpp"
 #include "cli/stat/counting_run.hpp"
-#include "sys/output_file.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -86,7 +86,7 @@ class Stat final : public Command {
     }
     if (!counts_.empty()) writer_->write(mean_of(counts_));
     writer_->finish();
-    if (const Result<> written = out_->finish(); !written && status == 0) return written.error();
+    if (const Result<> written = flush(); !written && status == 0) return written.error();
     return status;
   }
 
@@ -149,7 +149,9 @@ class Stat final : public Command {
     } else if (output_ == "/dev/stderr") {
       fd = STDERR_FILENO;
     } else if (output_) {
-      file_.emplace(TRY(OutputFile::create(*output_, sudo_user(), {.keeps_old = false})));
+      const OutputRules rules{.writer = "stat", .earlier = OutputRules::Earlier::replaced};
+      file_.emplace(
+          TRY(OutputFile::create(*output_, sudo_user(), rules_for(*output_, rules, live_.command))));
       fd = file_->fd();
     }
     // A script must find nothing there but what it asked for.
@@ -163,6 +165,12 @@ class Stat final : public Command {
     return Ok{};
   }
 
+  // An earlier file is replaced only once there are counts to put in its place.
+  Result<> flush() {
+    TRY(out_->finish());
+    return file_ && has_counts_ ? publish_and_tell(*file_) : Ok{};
+  }
+
   Counts count(const Readings& readings) const {
     return count_up(plan_.layout.events, readings, plan_.layout.per_thread);
   }
@@ -170,7 +178,8 @@ class Stat final : public Command {
   Result<int> run_once() {
     CountingRun counting(plan_, [this](const Readings& readings) -> Result<bool> {
       writer_->write(count(readings));
-      TRY(out_->finish());
+      has_counts_ = true;
+      TRY(flush());
       return !out_->failed();
     });
     live_.open_source = [&](CaptureOptions& capture) {
@@ -178,8 +187,7 @@ class Stat final : public Command {
     };
     const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
     TRY(session->start(counting));
-    Result<> outcome = file_ && counts_.empty() ? file_->publish() : Ok{};
-    if (outcome) outcome = session->run();
+    const Result<> outcome = session->run();
 
     const ExitUsage before = usage_of_children();
     const int status = session->conclude(outcome);
@@ -188,6 +196,7 @@ class Stat final : public Command {
     if (!outcome || plan_.interval != 0 || (stopped_ && !counts_.empty())) return status;
     if (counting.saw_command_end()) counting.readings().exit = usage_of_children(before);
     counts_.push_back(count(counting.readings()));
+    has_counts_ = true;
     return status;
   }
 
@@ -205,6 +214,7 @@ class Stat final : public Command {
   std::optional<Output> out_;
   std::unique_ptr<CountWriter> writer_;
   std::vector<Counts> counts_;  // by run
+  bool has_counts_ = false;     // of a run or of an interval
   bool stopped_ = false;
 };
 

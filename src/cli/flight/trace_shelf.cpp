@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "cli/output_files.hpp"
+
 namespace schedwhy::cli {
 namespace {
 
-Result<std::string> free_path(const std::string& stem, const std::string& extension, std::size_t most) {
-  const auto path_of = [&](std::size_t number) { return fmt::format("{}-{:03}{}", stem, number, extension); };
+Result<std::string> free_path(const std::string& path, std::size_t most) {
+  const auto path_of = [&](std::size_t number) { return add_to_stem(path, fmt::format("-{:03}", number)); };
   for (std::size_t number = 1; number <= most; ++number) {
     if (struct stat status{}; lstat(path_of(number).c_str(), &status) != 0) return path_of(number);
   }
@@ -20,14 +22,10 @@ Result<std::string> free_path(const std::string& stem, const std::string& extens
 }  // namespace
 
 Result<TraceKeeper> open_shelf(const std::string& path, std::size_t most, std::uint64_t most_bytes) {
-  const std::size_t name_at = path.rfind('/') + 1;
-  if (name_at == path.size())
+  if (path.empty() || path.ends_with('/'))
     return Error{"-o needs a file's name, like " + path + "trace.schedwhy.", EISDIR};
-  const std::size_t dot = path.rfind('.');
-  const std::string stem = dot != std::string::npos && dot > name_at ? path.substr(0, dot) : path;
   TraceKeeper keeper = TRY(TraceKeeper::prepare(
-      [=](const std::string& /*wish*/) { return free_path(stem, path.substr(stem.size()), most); },
-      most_bytes));
+      [=](const std::string& /*wish*/) { return free_path(path, most); }, "-o", most_bytes));
   TRY(keeper.try_out());
   return keeper;
 }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "pipeline/recording.hpp"
+#include "pipeline/trace_output.hpp"
 #include "render/figures.hpp"
 #include "sys/output_file.hpp"
 
@@ -16,15 +17,31 @@ constexpr std::string_view kDiscard = "discard";
 
 }  // namespace
 
-Result<TraceKeeper> TraceKeeper::prepare(Placer placer, std::uint64_t most_bytes) {
-  auto work = [placer = std::move(placer), owner = sudo_user(), file = std::shared_ptr<OutputFile>()](
+OutputRules TraceKeeper::rules(std::string_view option) {
+  OutputRules rules = recording_rules();
+  rules.earlier = OutputRules::Earlier::left;
+  rules.option = option;
+  return rules;
+}
+
+Result<TraceKeeper> TraceKeeper::prepare(Placer placer, std::string_view option, std::uint64_t most_bytes) {
+  auto work = [placer = std::move(placer), option, owner = sudo_user(), file = std::shared_ptr<OutputFile>()](
                   std::string_view request) mutable -> Result<Worker::Answer> {
     const std::shared_ptr<OutputFile> last = std::exchange(file, nullptr);
-    if (request == kPublish && last) TRY(last->publish());
+    if (request == kPublish && last) {
+      TRY(last->publish());
+      last->unlock();
+      return Worker::Answer{last->path()};
+    }
     if (!request.starts_with(kCreate) || request.find('\0') != std::string_view::npos)
       return Worker::Answer();
-    const std::string path = TRY(placer(std::string(request.substr(kCreate.size()))));
-    file = std::make_shared<OutputFile>(TRY(OutputFile::create(path, owner)));
+    OutputRules file_rules = rules(option);
+    // Another recorder may take the place while this file is written, so it may be asked for again.
+    file_rules.free_path = [placer, wish = std::string(request.substr(kCreate.size()))] {
+      return placer(wish);
+    };
+    const std::string path = TRY(file_rules.free_path());
+    file = std::make_shared<OutputFile>(TRY(OutputFile::create(path, owner, std::move(file_rules))));
     return Worker::Answer{path, Descriptor(fcntl(file->fd(), F_DUPFD_CLOEXEC, 0))};
   };
   return TraceKeeper(TRY(Errand::prepare("saves traces", std::move(work))), most_bytes);
@@ -53,7 +70,8 @@ Result<TraceKeeper::Saved> TraceKeeper::write(const RecentWindow& window, const 
 
 Result<TraceKeeper::Saved> TraceKeeper::save(const RecentWindow& window, const std::string& wish) const {
   Result<Saved> saved = write(window, wish);
-  TRY(errand_.run(saved ? kPublish : kDiscard));
+  Worker::Answer answer = TRY(errand_.run(saved ? kPublish : kDiscard));
+  if (saved) saved->path = std::move(answer.bytes);
   return saved;
 }
 

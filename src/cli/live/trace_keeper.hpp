@@ -2,6 +2,7 @@
 
 #include "cli/live/deputy.hpp"
 #include "pipeline/recent_trace.hpp"
+#include "sys/output_rules.hpp"
 
 namespace schedwhy::cli {
 
@@ -16,7 +17,10 @@ class TraceKeeper {
   // Where a trace may go, given what was wished for. It is the deputy's one guard.
   using Placer = std::function<Result<std::string>(const std::string& wish)>;
 
-  static Result<TraceKeeper> prepare(Placer placer, std::uint64_t most_bytes = UINT64_MAX);
+  // A saved window replaces no file. `option` is what names the file, for messages.
+  static OutputRules rules(std::string_view option);
+  static Result<TraceKeeper> prepare(Placer placer, std::string_view option,
+                                     std::uint64_t most_bytes = UINT64_MAX);
 
   // Whether a file can be created.
   Result<> try_out() const;

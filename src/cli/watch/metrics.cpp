@@ -1,8 +1,5 @@
 #include "cli/watch/metrics.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <chrono>
 
 #include "analysis/live_watch.hpp"
@@ -14,22 +11,15 @@
 namespace schedwhy::cli {
 namespace {
 
-bool holds_something_else(const std::string& path) {
-  struct stat status {};
-  if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return false;
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  std::string start;
-  return !read_at(file.get(), 0, 64, start) || !start.starts_with("# HELP schedwhy_");
-}
-
 // Replaces the file with the text of each request.
 Worker::Work publisher_of(const std::string& path) {
-  return [path, owner = sudo_user(),
-          is_first = true](std::string_view text) mutable -> Result<Worker::Answer> {
-    const bool keeps_old = std::exchange(is_first, false) && holds_something_else(path);
-    // The collector runs as a user of its own.
-    OutputFile file =
-        TRY(OutputFile::create(path, owner, {.mode = 0644, .keeps_old = keeps_old, .option = "--metrics"}));
+  const OutputRules rules{.writer = "watch",
+                          .signature = "# HELP schedwhy_",
+                          .earlier = OutputRules::Earlier::replaced,
+                          .mode = 0644,  // the collector runs as a user of its own
+                          .option = "--metrics"};
+  return [path, rules, owner = sudo_user()](std::string_view text) -> Result<Worker::Answer> {
+    OutputFile file = TRY(OutputFile::create(path, owner, rules));
     if (const Result<> written = write_all(file.fd(), text); !written) {
       return Error{
           "Cannot write " + path + ": " + written.error().message + ". Make room, or name another file.",

@@ -21,7 +21,7 @@ Result<std::string> harmless_path(const std::string& wish) {
 }
 
 Result<> save_ourselves(const RecentWindow& window, const std::string& path) {
-  OutputFile file = TRY(OutputFile::create(path, std::nullopt, {.option = "s"}));
+  OutputFile file = TRY(OutputFile::create(path, std::nullopt, TraceKeeper::rules("s")));
   if (const Result<> written = window.write_to(file.fd()); !written)
     return Error{"Cannot write " + path + ": " + written.error().message + "."};
   return file.publish();
@@ -31,7 +31,7 @@ Result<> save_ourselves(const RecentWindow& window, const std::string& path) {
 
 Result<tui::LiveFootage::Saving> prepare_saving() {
   if (!needs_deputies()) return tui::LiveFootage::Saving(save_ourselves);
-  const auto keeper = std::make_shared<TraceKeeper>(TRY(TraceKeeper::prepare(harmless_path)));
+  const auto keeper = std::make_shared<TraceKeeper>(TRY(TraceKeeper::prepare(harmless_path, "s")));
   // A trace that belonged to nobody would be open to every service that runs as that user.
   const bool become_its_owner = sudo_user().has_value();
   return tui::LiveFootage::Saving([=](const RecentWindow& window, const std::string& path) -> Result<> {

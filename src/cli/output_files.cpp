@@ -1,0 +1,31 @@
+#include "cli/output_files.hpp"
+
+#include "cli/command.hpp"
+
+namespace schedwhy::cli {
+
+OutputRules rules_for(const std::string& path, OutputRules rules, std::vector<std::string> inputs) {
+  rules.inputs = std::move(inputs);
+  rules.at_start = FileVersion::at(path);
+  rules.free_path = [path]() -> Result<std::string> {
+    for (int number = 2;; ++number) {
+      std::string other = add_to_stem(path, "-" + std::to_string(number));
+      if (FileVersion::at(other) == FileVersion()) return other;
+    }
+  };
+  return rules;
+}
+
+Result<> publish_and_tell(OutputFile& file) {
+  Result<> published = file.publish();
+  for (const std::string& notice : file.take_notices()) say(notice);
+  return published;
+}
+
+std::string add_to_stem(const std::string& path, std::string_view suffix) {
+  const std::size_t dot = path.rfind('.');
+  const bool has_extension = dot != std::string::npos && dot > path.rfind('/') + 1;
+  return std::string(path).insert(has_extension ? dot : path.size(), suffix);
+}
+
+}  // namespace schedwhy::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "sys/file_stamp.hpp"
+
+namespace schedwhy {
+
+// How one command writes its files.
+struct OutputRules {
+  // What becomes of a file that the same command wrote under that name before.
+  enum class Earlier : std::uint8_t {
+    kept_as_old,  // it becomes NAME.old
+    replaced,     // in one step
+    left,         // it keeps the name
+  };
+
+  std::string_view writer;  // the command, like "export"
+  // What only this command's files start with, if there is such a thing. It identifies one that has no stamp.
+  std::string_view signature = {};
+  Earlier earlier = Earlier::kept_as_old;
+  mode_t mode = 0600;
+  std::string_view option = "-o";        // that names the file, for messages
+  std::vector<std::string> inputs = {};  // paths that the command reads; they need not exist
+  // What had the name when the command started, if that was well before `create`. A file that has appeared
+  // since belongs to a run beside this one.
+  std::optional<FileVersion> at_start = {};
+  // A free path in the same folder, for when another file holds on to the name. Without it, that is an error.
+  std::function<Result<std::string>()> free_path = {};
+};
+
+}  // namespace schedwhy
