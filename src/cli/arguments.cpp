@@ -34,6 +34,11 @@ Result<std::vector<std::uint32_t>> parse_pids(std::string_view option,
   return pids;
 }
 
+Restriction top_is_for_text(const Argument& top, const Argument& format) {
+  return {"--top", [&] { return format.value_or("text") != "text" && top != "0"; },
+          "is for text: JSON and CSV hold every row."};
+}
+
 Result<std::size_t> parse_rows(std::string_view text) {
   if (const auto rows = parse_number<std::size_t>(text)) return *rows;
   return usage_error(

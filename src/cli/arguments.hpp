@@ -11,6 +11,8 @@ namespace schedwhy::cli {
 std::vector<std::string> split_lists(const std::vector<std::string>& values);
 Result<std::vector<std::uint32_t>> parse_pids(std::string_view option,
                                               const std::vector<std::string>& values);
+// For a --top that only cuts text short. JSON and CSV take 0, which asks for what they hold anyway.
+Restriction top_is_for_text(const Argument& top, const Argument& format);
 // The value of --top.
 Result<std::size_t> parse_rows(std::string_view text);
 Result<std::size_t> parse_count(std::string_view option, std::string_view text, std::size_t least,

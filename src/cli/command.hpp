@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -36,6 +37,14 @@ struct Option {
   std::string implied = {};
 };
 
+// Options that would have no effect in some mode of a command. The parser refuses them there.
+struct Restriction {
+  std::string options;            // "--hold", or several: "-d,--source"
+  std::function<bool()> applies;  // asked once all arguments have been read
+  std::string reason;             // follows the option's name: "is for a file: ..."
+};
+using Restrictions = std::vector<Restriction>;
+
 using Examples = std::vector<std::pair<std::string, std::string>>;  // a command line and what it does
 
 // All that --help says of a command, and where its arguments go.
@@ -48,6 +57,8 @@ struct Interface {
   Argument* second_file = nullptr;
   std::vector<std::string>* command = nullptr;   // everything from the first word that is not an option
   std::vector<std::string>* unparsed = nullptr;  // every word, for a command with another tool's syntax
+  Restrictions restrictions = {};
+  std::string_view alone = {};  // an option that does a job of its own, and goes with no other argument
 };
 
 class Command {

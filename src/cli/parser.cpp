@@ -1,5 +1,6 @@
 // The only file that includes CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
+#include <fmt/core.h>
 
 #include "base/nearest_names.hpp"
 #include "base/strings.hpp"
@@ -45,16 +46,32 @@ void take_command(const Interface& interface, std::vector<std::string>& argument
   arguments.erase(word, arguments.end());
 }
 
-void declare(CLI::App& app, const Option& option) {
-  if (bool* const* flag = std::get_if<bool*>(&option.value)) {
-    app.add_flag(option.names, **flag);
-  } else if (Argument* const* single = std::get_if<Argument*>(&option.value)) {
-    app.add_option_function<std::string>(option.names,
-                                         [value = *single](const std::string& text) { *value = text; })
-        ->take_last();
-  } else {
-    app.add_option(option.names, *std::get<std::vector<std::string>*>(option.value))->allow_extra_args(false);
+const CLI::Option* declare(CLI::App& app, const Option& option) {
+  if (bool* const* flag = std::get_if<bool*>(&option.value)) return app.add_flag(option.names, **flag);
+  if (Argument* const* single = std::get_if<Argument*>(&option.value)) {
+    const auto set = [value = *single](const std::string& text) { *value = text; };
+    return app.add_option_function<std::string>(option.names, set)->take_last();
   }
+  return app.add_option(option.names, *std::get<std::vector<std::string>*>(option.value))
+      ->allow_extra_args(false);
+}
+
+// `values` is what the command line gave for the option, each time that it named it.
+Result<> check_takes_effect(const Interface& interface, const Option& option,
+                            const std::vector<std::string>& values) {
+  const std::vector<std::string_view> names = split(option.names, ',');
+  if (const auto clash = std::ranges::adjacent_find(values, std::not_equal_to());
+      clash != values.end() && std::holds_alternative<Argument*>(option.value)) {
+    return usage_error(
+        fmt::format("{} takes one value, and was given '{}' and '{}'.", names.front(), clash[0], clash[1]));
+  }
+  for (const Restriction& restriction : interface.restrictions) {
+    const std::vector<std::string_view> restricted = split(restriction.options, ',');
+    const auto name = std::ranges::find_first_of(restricted, names);
+    if (name != restricted.end() && restriction.applies())
+      return usage_error(fmt::format("{} {}", *name, restriction.reason));
+  }
+  return Ok{};
 }
 
 Result<> check_choice(const Option& option) {
@@ -86,13 +103,16 @@ Result<bool> parse_arguments(const Interface& interface, std::vector<std::string
     return arguments != std::vector<std::string>{"-h"} &&
            std::find(arguments.begin(), arguments.end(), "--help") == arguments.end();
   }
+  const bool has_several_words = arguments.size() > 1;
   if (interface.command != nullptr) take_command(interface, arguments);
   add_implied_values(interface, arguments);
   CLI::App app;
   app.allow_extras();
-  for (const Option& option : interface.options) declare(app, option);
+  std::vector<const CLI::Option*> declared;
+  for (const Option& option : interface.options) declared.push_back(declare(app, option));
+  Argument file;
   if (interface.file != nullptr) {
-    app.add_option_function<std::string>("FILE", [&](const std::string& path) { *interface.file = path; });
+    app.add_option_function<std::string>("FILE", [&](const std::string& path) { file = path; });
   }
   if (interface.second_file != nullptr) {
     app.add_option_function<std::string>("SECOND",
@@ -114,7 +134,20 @@ Result<bool> parse_arguments(const Interface& interface, std::vector<std::string
     return usage_error("'" + extra + "' is one argument too many." +
                        (interface.command != nullptr ? " A command goes after --." : ""));
   }
+  if (file) {
+    // An option, such as report's -i, may have named the file already.
+    if (interface.file->value_or(*file) != *file)
+      return usage_error("Give one file, not both '" + **interface.file + "' and '" + *file + "'.");
+    *interface.file = file;
+  }
   for (const Option& option : interface.options) TRY(check_choice(option));
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    const Option& option = interface.options[i];
+    if (declared[i]->empty()) continue;
+    if (option.names == interface.alone && has_several_words)
+      return usage_error(std::string(split_once(option.names, ',').first) + " goes with no other argument.");
+    TRY(check_takes_effect(interface, option, declared[i]->results()));
+  }
   return true;
 }
 

@@ -105,7 +105,8 @@ class SummaryPage {
 
   void write_cores() {
     std::vector<CoreRow> cores = summary_.cores;
-    const std::size_t count = cores.size() <= 16 ? cores.size() : shown(cores.size());
+    const std::size_t count =
+        cores.size() <= 16 && !options_.rows_were_chosen ? cores.size() : shown(cores.size());
     if (count < cores.size()) {
       std::ranges::stable_sort(cores, std::greater(), [](const CoreRow& row) {
         return std::pair(row.time.selected, row.time.busy);

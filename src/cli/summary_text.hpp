@@ -6,9 +6,10 @@
 namespace schedwhy::cli {
 
 struct SummaryText {
-  std::string path;        // for the commands that are suggested next
-  std::string saved = {};  // a sentence about the file, right after a recording
-  std::size_t rows = 10;   // of each table; 0 for all
+  std::string path;               // for the commands that are suggested next
+  std::string saved = {};         // a sentence about the file, right after a recording
+  std::size_t rows = 10;          // of each table; 0 for all
+  bool rows_were_chosen = false;  // otherwise a small machine shows all of its cores
   bool histogram = false;
   std::string only_table = {};  // "thread", "process" or "core"
 };

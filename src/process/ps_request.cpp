@@ -76,6 +76,7 @@ class Parser {
         TRY(take_letters(std::string_view(word).substr(dash), dash == 1 && dashes_count_));
       }
     }
+    TRY(check_every_option_takes_effect());
     TRY(settle_columns());
     settle_selection();
     return std::move(request_);
@@ -100,6 +101,7 @@ class Parser {
     }
     if (kLettersWithValue.find(option->letter) != std::string_view::npos)
       return apply(option->letter, TRY(value_for(name, attached)));
+    if (name != word) return Error{fmt::format("{} takes no value.", name)};
     set(option->letter);
     return Ok{};
   }
@@ -154,7 +156,7 @@ class Parser {
       case 'w': ++request_.widenings; break;
       case '5': request_.tree = TreeStyle::lines; break;
       case '6': request_.headings = false; break;
-      case '7': request_.headings = true; break;
+      case '7': wants_headings_ = true; break;
       case '8': adds_scheduling_ = true; break;
       default: return false;
     }
@@ -170,7 +172,10 @@ class Parser {
       case 'u':
       case 'l':
       case 'j':
-      case 'v': layout_.bsd_form = letter; break;
+      case 'v':
+        has_two_bsd_forms_ |= layout_.bsd_form != 0 && layout_.bsd_form != letter;
+        layout_.bsd_form = letter;
+        break;
       case 'c': names_for_commands_ = true; break;
       case 'f': request_.tree = TreeStyle::lines; break;
       case 'H': request_.threads = true; break;
@@ -200,9 +205,13 @@ class Parser {
       case '2': return add_order(value);
       case '3':
         if (value != "text" && value != "json" && value != "csv") return add_columns(value);
+        if (std::exchange(has_format_, true) && request_.format != value)
+          return Error{"--format takes one of text, json and csv, and was given two."};
         request_.format = value;
         return Ok{};
       case '4':
+        if (request_.width && request_.width != parse_number<std::uint16_t>(value))
+          return Error{"--cols takes one width, and was given two."};
         request_.width = parse_number<std::uint16_t>(value);
         return request_.width > 0 ? Result<>(Ok{})
                                   : Error{"'" + value + "' is not a width. Give one like 120."};
@@ -225,6 +234,27 @@ class Parser {
     for (const std::string& item : items_of(list)) {
       const bool has_sign = item.front() == '+' || item.front() == '-';
       request_.order.push_back({TRY(find_column(item.substr(has_sign ? 1 : 0))).field, item.front() == '-'});
+    }
+    return Ok{};
+  }
+
+  Result<> check_every_option_takes_effect() const {
+    const bool is_text = request_.format == "text";
+    const std::pair<bool, const char*> conflicts[] = {
+        {request_.lists_columns && words_ != std::vector<std::string>{"L"},
+         "L lists the columns, and goes with no other argument. For threads, use -L."},
+        {has_two_bsd_forms_ || (layout_.bsd_form != 0 && (layout_.full || layout_.long_form)),
+         "-f, -F or -l, and the letters u, l, j and v, each pick a set of columns: give one."},
+        {layout_.resident && !layout_.long_form, "-y changes the columns of -l: add -l, or leave out -y."},
+        {(layout_.classes || layout_.processor) && !request_.columns.empty(),
+         "-o names the columns itself: leave out -c and -P, and name class, pri or psr."},
+        {wants_headings_ && !request_.headings, "--headers contradicts --no-headers: give one of them."},
+        {!is_text && !request_.headings, "--no-headers is for text: JSON and CSV always name their columns."},
+        {!is_text && request_.width, "--cols is for text: JSON and CSV cut no line."},
+        {request_.widenings > 1 && request_.width, "-ww lifts the limit that --cols sets: give one of them."},
+    };
+    for (const auto& [applies, reason] : conflicts) {
+      if (applies) return Error{reason};
     }
     return Ok{};
   }
@@ -261,6 +291,9 @@ class Parser {
   bool any_terminal_ = false;
   bool names_for_commands_ = false;
   bool adds_scheduling_ = false;
+  bool has_two_bsd_forms_ = false;
+  bool has_format_ = false;
+  bool wants_headings_ = false;
 };
 
 }  // namespace

@@ -111,6 +111,11 @@ class CheckCommand final : public Command {
                       "A run in CI."}},
         .file = &read_.file,
         .command = &live_.command,
+        .restrictions = live_.restrictions(
+            {{"-o,-d,--source,--buffer-size,--mark-function,--mark-usdt,--mark-syscall",
+              [this] { return live_.command.empty(); }, "is for a command: add -- COMMAND."},
+             {"--mark,--marks-are,--infer", [this] { return !jobs_.deadline && !misses_; },
+              "says how to find jobs, and no limit is about them: add --deadline or --max-misses."}}),
     };
   }
 
@@ -118,9 +123,6 @@ class CheckCommand final : public Command {
     const Limits limits = TRY(parse_limits());
     const bool live = !live_.command.empty();
     if (live && read_.file) return usage_error("Give a trace or a command, not both.");
-    if (!live && (output_ || live_.duration || live_.source || live_.buffer_size || live_.probes.any()))
-      return usage_error(
-          "-o, -d, --source, --buffer-size and the --mark- options are for a command: add -- COMMAND.");
     if (!read_.cpus.empty())
       return usage_error("--cpu would hide what a limit is about. To limit the cores, use --cores.");
     const Reading reading = TRY(live ? record() : read_.open());

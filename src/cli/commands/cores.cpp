@@ -29,14 +29,17 @@ class CoresCommand final : public Command {
                      {"schedwhy cores trace.schedwhy --format json",
                       "The targets of a recording, for a script."}},
         .file = &read_.file,
+        .restrictions =
+            live_.restrictions({top_is_for_text(top_, read_.format_name),
+                                {"-d,--source,--buffer-size", [this] { return read_.file.has_value(); },
+                                 "is for watching live: leave it out, or the file."}}),
     };
   }
 
   Result<int> run() override {
     const std::size_t rows = TRY(parse_rows(top_.value_or("20")));
-    const bool live = live_.duration || live_.source || (!live_.pids.empty() && !read_.file);
-    if (live && read_.file)
-      return usage_error("-d and --source are for watching live: leave them out, or the file.");
+    const bool live =
+        !read_.file && (live_.duration || live_.source || live_.buffer_size || !live_.pids.empty());
     // Either spelling of the pids serves either purpose.
     std::vector<std::string>& pids = live ? live_.pids : read_.pids;
     for (std::string& pid : std::exchange(live ? read_.pids : live_.pids, {})) pids.push_back(std::move(pid));

@@ -67,6 +67,7 @@ class DiffCommand final : public Command {
                       "Without their start-up, for a script."}},
         .file = &read_.file,
         .second_file = &second_,
+        .restrictions = {top_is_for_text(top_, read_.format_name)},
     };
   }
 

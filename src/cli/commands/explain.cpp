@@ -48,15 +48,16 @@ class ExplainCommand final : public Command {
                      {"schedwhy explain --thread render --job 412", "One slow frame, beside a typical one."},
                      {"schedwhy explain --at 7.42s", "A moment that you found in a log."}},
         .file = &read_.file,
+        .restrictions = {{"--cpu", [this] { return job_.has_value(); },
+                          "does not go with --job: a job is not tied to a core."}},
     };
   }
 
   Result<int> run() override {
     constexpr std::size_t kMostStalls = 1000;
     const bool text = read_.format() == Format::text;
-    const std::size_t top = TRY(parse_rows(top_.value_or(text ? "3" : "10")));
-    const StallQuery query{TRY(jobs_.options()), !read_.threads.empty(),
-                           top == 0 ? kMostStalls : std::min(top, kMostStalls)};
+    const std::size_t top = TRY(parse_count("--top", top_.value_or(text ? "3" : "10"), 0, kMostStalls));
+    const StallQuery query{TRY(jobs_.options()), !read_.threads.empty(), top == 0 ? kMostStalls : top};
     if (job_ && at_) return usage_error("--job and --at each pick what to explain: give one of them.");
     const std::int64_t number = job_ ? TRY(parse_job_number(*job_)) : 0;
     const Nanos at = at_ ? TRY(value_of("--at", parse_duration(*at_))) : 0;

@@ -86,6 +86,7 @@ class JobsCommand final : public Command {
                       "The frames that were too slow for 60 Hz."},
                      {"schedwhy jobs --format csv > jobs.csv", "Every iteration, for a spreadsheet."}},
         .file = &read_.file,
+        .restrictions = {top_is_for_text(top_, read_.format_name)},
     };
   }
 

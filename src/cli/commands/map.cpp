@@ -144,6 +144,8 @@ class MapCommand final : public Command {
                      {"schedwhy map --step 1ms | less",
                       "A millisecond to a cell, over as many lines as it takes."}},
         .file = &read_.file,
+        .restrictions = {{"--step", [this] { return read_.format() != Format::text; },
+                          "is for text: JSON and CSV give every slice exactly."}},
     };
   }
 

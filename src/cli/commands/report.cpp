@@ -51,6 +51,14 @@ class Report final : public Command {
                      {"schedwhy report --off-cpu --thread render", "Where one thread waited."},
                      {"schedwhy report --wall --job 412", "All that one slow frame did."}},
         .file = &read_.file,
+        .restrictions =
+            {{"--children", [this] { return no_children_; }, "contradicts --no-children: give one of them."},
+             {"-g", [this] { return read_.format() != Format::text && graph_ != "none"; },
+              "is for text: JSON and CSV hold no graph. For stacks, see export."},
+             {"--mark,--marks-are,--infer", [this] { return !profile_.job; },
+              "says how jobs are numbered: add --job."},
+             {"--deadline", [] { return true; },
+              "changes no stack. Find the late jobs with the jobs command, and name one with --job."}},
     };
   }
 

@@ -66,6 +66,8 @@ class Stat final : public Command {
                       "The scheduler's tracepoints, each second."},
                      {"schedwhy stat -r 10 --format json ./bench", "The means of ten runs, for a script."}},
         .command = &live_.command,
+        .restrictions = live_.restrictions(),
+        .alone = "--list",
     };
   }
 
@@ -138,6 +140,13 @@ class Stat final : public Command {
                                   : find_events(split_lists(events_));
     if (!events) return events.error().code == EINVAL ? value_of("-e", events).error() : events.error();
     layout.events = std::move(*events);
+    const auto is_counter_only = [](const CountedEvent& event) {
+      return event.measure == Measure::counter_only;
+    };
+    if ((live_.source.value_or("auto") != "auto" || live_.buffer_size) && !layout.per_thread &&
+        std::ranges::all_of(layout.events, is_counter_only)) {
+      return usage_error("These events come from counters alone: leave out --source and --buffer-size.");
+    }
     return Ok{};
   }
 

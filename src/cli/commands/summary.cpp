@@ -50,6 +50,11 @@ class SummaryCommand final : public Command {
                      {"schedwhy summary night.schedwhy --all --from 7s --to 8s --format json",
                       "Every thread during one second, for a script."}},
         .file = &read_.file,
+        .restrictions = {top_is_for_text(top_, read_.format_name),
+                         {"--by", [this] { return read_.format() == Format::json; },
+                          "is for text and CSV: JSON holds every table."},
+                         {"--by", [this] { return read_.format() == Format::csv && histogram_; },
+                          "and --histogram each pick the one table of CSV: give one of them."}},
     };
   }
 
@@ -70,6 +75,7 @@ class SummaryCommand final : public Command {
       write_summary_text(out, summary,
                          {.path = read_.file.value_or(std::string(kDefaultTrace)),
                           .rows = rows,
+                          .rows_were_chosen = top_.has_value(),
                           .histogram = histogram_,
                           .only_table = by_.value_or("")});
     }

@@ -64,6 +64,15 @@ class Top final : public Command {
         .examples = {{"schedwhy top", "Everything, with %QUEUED beside %CPU."},
                      {"schedwhy top -b -n 2 -d 1 -H -p 4121 --sched",
                       "The threads of a process, for a script."}},
+        .restrictions = {{"-u", [this] { return any_user_.has_value(); },
+                          "and -U each pick a user: give one of them."},
+                         {"-w", [this] { return is_on_screen() || format_.value_or("text") != "text"; },
+                          "is for the text of batch mode, which -b gives."},
+                         {"-E,-e", [this] { return format_.value_or("text") != "text"; },
+                          "is for text: JSON and CSV give bytes."},
+                         {"-1", [this] { return format_ == "csv"; },
+                          "is for text and JSON: CSV has no row for a core."}},
+        .alone = "-O,--list-fields",
     };
   }
 
@@ -74,7 +83,7 @@ class Top final : public Command {
       TRY(out.finish());
       return 0;
     }
-    const bool on_screen = !batch_ && !format_ && screen_available();
+    const bool on_screen = is_on_screen();
     const Format format = format_ == "json" ? Format::json : format_ == "csv" ? Format::csv : Format::text;
     TRY(settle(scheduling_ || (!columns_ && (on_screen || format != Format::text))));
     constexpr std::size_t kEndless = std::numeric_limits<std::size_t>::max();
@@ -85,6 +94,16 @@ class Top final : public Command {
   }
 
  private:
+  bool is_on_screen() const { return !batch_ && !format_ && screen_available(); }
+
+  // Whether one of these columns is shown, or sorted by.
+  bool uses_column(std::string_view names) const {
+    return std::ranges::any_of(columns_named(names), [this](const TaskColumn& column) {
+      return settings_.order.field == column.field ||
+             std::ranges::count(settings_.columns, column.field, &TaskColumn::field) > 0;
+    });
+  }
+
   static std::size_t width_or(std::size_t usual) {
     const Terminal terminal = Terminal::of(STDOUT_FILENO);
     return terminal.limited() ? terminal.width : usual;
@@ -105,6 +124,10 @@ class Top final : public Command {
       settings_.order = {TRY(value_of("-o", find_column(order_->substr(has_sign ? 1 : 0)))).field,
                          !order_->starts_with('-')};
     }
+    if (command_lines_ && !uses_column("COMMAND,CMDLINE"))
+      return usage_error("-c changes the column COMMAND: add it to --columns, or leave out -c.");
+    if (cumulative_ && !uses_column("TIME+,CUMTIME+"))
+      return usage_error("-S changes the column TIME+: add it to --columns, or leave out -S.");
     if (command_lines_) settings_.toggle_command_line();
     if (cumulative_) settings_.toggle_cumulative_time();
     settings_.summary_unit = TRY(parse_unit("-E", summary_unit_, settings_.summary_unit));

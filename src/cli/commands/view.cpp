@@ -50,14 +50,18 @@ class View final : public Command {
                      {"sudo schedwhy view --live -- ./game", "A program while it runs."}},
         .file = &read_.file,
         .command = &live_.command,
+        .restrictions =
+            live_.restrictions({{"-p,-a,-d,--last,--irq,--source,--buffer-size,--mark-function,--mark-usdt,--"
+                                 "mark-syscall,--mark-ftrace",
+                                 [this] { return !is_live_; }, "is for a capture: add --live."},
+                                {"--from,--to", [this] { return is_live_; },
+                                 "is for a file. To keep more or less of a capture, use --last."}}),
     };
   }
 
   Result<int> run() override {
     if (is_live_) return run_live();
-    if (!live_.pids.empty() || !live_.command.empty() || live_.whole_system || live_.duration || last_ ||
-        live_.source || live_.interrupts)
-      return usage_error("A command, -p, -a, -d, --last, --irq and --source are for a capture: add --live.");
+    if (!live_.command.empty()) return usage_error("A command is for a capture: add --live.");
     JobOptions jobs = TRY(jobs_.options());
     const ViewAddress address = TRY(ViewAddress::open(listen_, port_));
     const Reading reading = TRY(read_.open());
@@ -86,8 +90,6 @@ class View final : public Command {
   Result<int> run_live() {
     // Without a --, the command's first word looks like a file.
     if (read_.file) return usage_error("--live takes no file. Put -- before a command.");
-    if (read_.from || read_.to)
-      return usage_error("--from and --to are for a file. To keep more or less of a capture, use --last.");
     LiveView view{live_, TRY(read_.filter()), TRY(jobs_.options()),
                   TRY(value_of("--last", parse_duration(last_.value_or("20s")))), !no_browser_};
     if (view.span < kSecond || view.span > 3600 * kSecond)

@@ -29,27 +29,40 @@ class Watch final : public Command {
                       "A command on each long wait."}},
         .file = &watch_.read.file,
         .command = &watch_.live.command,
+        .restrictions = restrictions(),
     };
   }
 
   Result<int> run() override {
     TRY(watch_.settle());
-    const bool wants_other =
-        lines_.wants_queue() || lines_.exec_every || watch_.read.format_name || metrics_.wanted();
-    if (!wants_other && screen_available()) return watch_on_screen(watch_, screen_);
-    if (screen_.any())
-      return usage_error(
-          "--stall and --hold are for the terminal view, which needs a terminal, and no option that asks for "
-          "lines or metrics.");
-    if (metrics_.wanted()) {
-      if (lines_.wants_queue() || lines_.exec_every)
-        return usage_error("--metrics prints no lines: run a second watch for those.");
-      return watch_metrics(watch_, metrics_);
-    }
-    return watch_lines(watch_, lines_);
+    if (shows_view()) return watch_on_screen(watch_, screen_);
+    return metrics_.path ? watch_metrics(watch_, metrics_) : watch_lines(watch_, lines_);
   }
 
  private:
+  bool shows_view() const {
+    return !lines_.wants_queue() && !watch_.read.format_name && !metrics_.path && screen_available();
+  }
+
+  Restrictions restrictions() const {
+    const std::string marks = "--mark-function,--mark-usdt,--mark-syscall,--mark-ftrace";
+    return watch_.live.restrictions(
+        {{"--stall,--hold", [this] { return !shows_view(); },
+          "is for the terminal view, which needs a terminal, and no option that asks for lines or metrics."},
+         {"--by,--every,--max-series,--deadline", [this] { return !metrics_.path; }, "needs --metrics FILE."},
+         {"--queued,--reason,--longer-than,--exec,--exec-every,--format",
+          [this] { return metrics_.path.has_value(); },
+          "is for lines, and --metrics prints no lines: run a second watch for those."},
+         {"--exec-every", [this] { return !lines_.exec; }, "needs --exec."},
+         {"--from,--to", [this] { return watch_.is_live(); }, "is for a file. To end a watch, use -d."},
+         {"-d,--source,--buffer-size,--keep-root,--hold,--exec,--metrics," + marks,
+          [this] { return !watch_.is_live(); },
+          "is for watching live: leave it out, or the file. A command goes after --."},
+         {marks, [this] { return !shows_view() && !metrics_.path; },
+          "is for the terminal view and --metrics: lines show no marks."}},
+        &lines_.exec);
+  }
+
   WatchOptions watch_;
   ScreenOptions screen_;
   LineOptions lines_;

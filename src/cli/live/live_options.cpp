@@ -17,4 +17,15 @@ Option LiveOptions::buffer_option() {
           "The kernel's buffer for each core, like 16M. Raise it if events are lost.", &buffer_size};
 }
 
+Restrictions LiveOptions::restrictions(Restrictions own, const Argument* hook) const {
+  own.insert(
+      own.end(),
+      {{"--keep-root", [this, hook] { return command.empty() && (hook == nullptr || !*hook); },
+        "is about a command that schedwhy starts, and there is none."},
+       {"--buffer-size", [this] { return source == "proc" && !probes.any(); },
+        "does not go with --source proc, which has no buffer."},
+       {"--off-cpu", [this] { return stacks.no_off_core; }, "contradicts --no-off-cpu: give one of them."}});
+  return own;
+}
+
 }  // namespace schedwhy::cli

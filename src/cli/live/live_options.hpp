@@ -11,6 +11,9 @@ namespace schedwhy::cli {
 struct LiveOptions {
   Option source_option();
   Option buffer_option();
+  // The command's own restrictions, then those that hold for every capture. `hook` is a further command that
+  // it may run.
+  Restrictions restrictions(Restrictions own = {}, const Argument* hook = nullptr) const;
 
   Argument source;
   Argument duration;

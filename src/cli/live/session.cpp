@@ -41,12 +41,14 @@ Result<> Session::start(Consumer& consumer) {
   consumer_ = &consumer;
   TRY(signals_.also_take(consumer.signals()));
   TraceInfo info = TRY(capture_->start());
+  if (options_.interrupts && !info.sees.interrupts) {
+    return usage_error("--irq needs the bpf or ftrace source, and so root: the " + info.source +
+                       " source cannot see interrupts.");
+  }
   if (follows_command_) info.command = options_.command;
   start_ = info.start;
   TRY(consumer.start(info));
   say_warnings();
-  if (options_.interrupts && !info.sees.interrupts)
-    consumer.warn("The " + info.source + " source cannot see interrupts, so --irq does nothing: use sudo.");
   if (!options_.command.empty()) TRY(start_command());
   if (!gives_up_root_) return Ok{};
   OwnPriority::outlast_root();

@@ -38,6 +38,8 @@ Result<> StackOptions::apply_to(CaptureOptions& capture, const Argument& source)
     if (method != "dwarf" && method != "fp")
       return usage_error("--call-graph cannot be '" + *call_graph +
                          "'. Choose from dwarf, dwarf,BYTES and fp.");
+    if (method == "fp" && !size.empty())
+      return usage_error("--call-graph fp takes no size: it copies no stack.");
     if (method == "fp") options.stack_bytes = 0;
     if (method == "dwarf" && !size.empty())
       options.stack_bytes = TRY(parse_count("--call-graph dwarf", size, 64, kLargestCopy)) / 8 * 8;

@@ -70,11 +70,7 @@ Result<std::optional<QueueWatch::Options>> LineOptions::queue_options() const {
 
 Result<int> watch_lines(const WatchOptions& watch, const LineOptions& lines) {
   const std::optional<QueueWatch::Options> queued = TRY(lines.queue_options());
-  if (lines.exec_every && !lines.exec) return usage_error("--exec-every needs --exec.");
-  if (!watch.is_live()) {
-    if (lines.exec) return usage_error("--exec is for watching live: leave it out, or the file.");
-    return print_file(watch.read, queued);
-  }
+  if (!watch.is_live()) return print_file(watch.read, queued);
 
   LineConsumer consumer(watch.read.format(), TRY(watch.read.filter()), queued, TRY(make_hook(watch, lines)));
   const std::unique_ptr<Session> session = TRY(Session::prepare(watch.live, Session::Root::given_up));

@@ -101,9 +101,6 @@ std::vector<Option> MetricsOptions::options() {
 }
 
 Result<int> watch_metrics(const WatchOptions& watch, const MetricsOptions& metrics) {
-  if (!metrics.path) return usage_error("--by, --every, --max-series and --deadline need --metrics FILE.");
-  if (!watch.is_live()) return usage_error("--metrics is for watching live: leave it out, or the trace.");
-  if (watch.read.format_name) return usage_error("--metrics prints no lines: leave out --format.");
   if (metrics.path == "-") return usage_error("--metrics: the metrics cannot go to stdout. Name a file.");
   const Nanos period = TRY(value_of("--every", parse_duration(metrics.every.value_or("5s"))));
   if (period < 100 * kMillisecond) return usage_error("--every must be 100ms or more.");

@@ -7,8 +7,6 @@ namespace schedwhy::cli {
 // The options of `watch --metrics`.
 struct MetricsOptions {
   std::vector<Option> options();
-  // Whether any of them was given.
-  bool wanted() const { return path || by || every || max_series || deadline; }
 
   Argument path;
   Argument by;

@@ -7,7 +7,6 @@ namespace schedwhy::cli {
 // The options of the form of `watch` that takes the whole terminal.
 struct ScreenOptions {
   std::vector<Option> options();
-  bool any() const { return stall || hold; }
 
   Argument stall;
   bool hold = false;

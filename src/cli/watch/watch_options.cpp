@@ -31,7 +31,6 @@ std::vector<Option> WatchOptions::options() {
 
 Result<> WatchOptions::settle() {
   if (is_live()) {
-    if (read.from || read.to) return usage_error("--from and --to are for a file. To end a watch, use -d.");
     if (live.whole_system && (!live.pids.empty() || !live.cgroups.empty()))
       return usage_error("-a watches everything: leave out -p and --cgroup, or -a.");
     live.reuse_ids_after = 5 * kSecond;
@@ -39,15 +38,6 @@ Result<> WatchOptions::settle() {
   }
   if (!live.command.empty())
     return usage_error("Give a file or a command, not both. A command goes after --, with all its words.");
-  if (live.duration || live.source || live.buffer_size || live.keep_root) {
-    return usage_error(
-        "-d, --source, --buffer-size and --keep-root are for watching live: leave them out, or the file. A "
-        "command goes after --.");
-  }
-  const ProbeOptions& probes = live.probes;
-  if (!probes.functions.empty() || !probes.usdts.empty() || !probes.syscalls.empty() || probes.ftrace)
-    return usage_error(
-        "The --mark options are for watching live: a file has only the marks that were recorded.");
   read.pids = std::exchange(live.pids, {});
   read.cgroups = std::exchange(live.cgroups, {});
   read.all = live.whole_system;

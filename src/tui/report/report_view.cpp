@@ -169,6 +169,7 @@ std::string ReportView::text_of(const Line& line) const {
   const CallGraph::Row& row = rows_[line.row];
   std::string text = fmt::format("{}{:7.2f}%", sign, percent);
   if (options_.children) text += fmt::format("{:8.2f}%", percent_of(graph_, row.self));
+  if (options_.counts) text += fmt::format("{:10}", row.samples);
   for (std::size_t i = 0; i < widths_.size(); ++i) {
     const std::string whole = printable(graph_.text_of(options_.keys[i], row));
     const std::string cell = i + 1 < widths_.size() ? shorten(whole, widths_[i]) : whole;
@@ -191,6 +192,7 @@ void ReportView::draw(Canvas& canvas) {
   draw_rule(canvas, row++, title, scroller_.position(), true);
 
   std::string heading = options_.children ? " Children     Self" : " Overhead";
+  if (options_.counts) heading += "   Samples";
   for (std::size_t i = 0; i < widths_.size(); ++i)
     heading += fmt::format("  {:{}}", heading_of(options_.keys[i]), widths_[i]);
   canvas.write(row++, 0, heading, kBold);
