@@ -16,6 +16,13 @@ OutputRules rules_for(const std::string& path, OutputRules rules, std::vector<st
   return rules;
 }
 
+std::vector<std::string> paths_in(std::vector<std::string> command) {
+  // A plain word is more often a mode that the output is named after, as in "-o cold -- ./bench cold".
+  std::erase_if(command,
+                [](const std::string& word) { return word.find_first_of("./") == std::string::npos; });
+  return command;
+}
+
 Result<> publish_and_tell(OutputFile& file) {
   Result<> published = file.publish();
   for (const std::string& notice : file.take_notices()) say(notice);

@@ -189,8 +189,10 @@ TEST_F(OutputFiles, AnInputStaysUnderAnyName) {
   expect_refused({"export", "trace.schedwhy.old", "--to-format", "schedwhy", "-o", "trace.schedwhy"},
                  "Will not replace trace.schedwhy");
   expect_refused({"record", "--source", "proc", "cat", "trace.schedwhy"}, "is an input");
-  write_file("script", "");
-  expect_refused({"stat", "-o", "script", "sh", "script"}, "is an input");
+  write_file("script.sh", "");
+  expect_refused({"stat", "-o", "script.sh", "sh", "script.sh"}, "is an input");
+  remove_outputs();
+  for (int run = 0; run < 2; ++run) expect_written(kRecord + Words{"out"});
 }
 
 TEST_F(OutputFiles, NothingIsWrittenIntoACtfTraceThatIsRead) {

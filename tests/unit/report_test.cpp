@@ -104,9 +104,8 @@ TEST_F(Report, WallTimeKeepsWhatIsUnknown) {
 
 TEST_F(Report, ASliceKeepsTheStackOfAWaitThatIsUnderWay) {
   const std::string window = folded({"--off-cpu", "--from", "20ms"});
-  ASSERT_EQ(schedwhy({"export", "--to-format", "schedwhy", "--from", "20ms", "-o", "trace.schedwhy"}).status,
-            0);
-  EXPECT_EQ(folded({"--off-cpu"}), window);
+  ASSERT_EQ(schedwhy({"export", "--to-format", "schedwhy", "--from", "20ms", "-o", "slice"}).status, 0);
+  EXPECT_EQ(folded({"slice", "--off-cpu"}), window);
 }
 
 TEST_F(Report, AWaitWhoseStackWasLostHasNoOlderOne) {

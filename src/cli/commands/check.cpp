@@ -162,7 +162,7 @@ class CheckCommand final : public Command {
 
   Result<Reading> record() {
     const Filter filter = TRY(read_.filter());
-    const OutputRules rules = rules_for(output_.value_or(""), recording_rules(), live_.command);
+    const OutputRules rules = rules_for(output_.value_or(""), recording_rules(), paths_in(live_.command));
     const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
     std::optional<OutputFile> kept;
     if (output_) kept.emplace(TRY(OutputFile::create(*output_, sudo_user(), rules)));

@@ -75,7 +75,7 @@ class Record final : public Command {
       return usage_error("The flight recorder keeps no stacks: leave out -g, or --last.");
     if (flight_.wanted()) return record_flight(flight_, live_, path);
 
-    const OutputRules rules = rules_for(path, recording_rules(), live_.command);
+    const OutputRules rules = rules_for(path, recording_rules(), paths_in(live_.command));
     const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
     OutputFile file = TRY(OutputFile::create(path, sudo_user(), rules));
     TRY(session->start(file.fd(), path));

@@ -159,8 +159,8 @@ class Stat final : public Command {
       fd = STDERR_FILENO;
     } else if (output_) {
       const OutputRules rules{.writer = "stat", .earlier = OutputRules::Earlier::replaced};
-      file_.emplace(
-          TRY(OutputFile::create(*output_, sudo_user(), rules_for(*output_, rules, live_.command))));
+      file_.emplace(TRY(
+          OutputFile::create(*output_, sudo_user(), rules_for(*output_, rules, paths_in(live_.command)))));
       fd = file_->fd();
     }
     // A script must find nothing there but what it asked for.
