@@ -55,6 +55,8 @@ Descriptor open_folder(std::string_view path, uid_t trusted_user) {
   return folder;
 }
 
+std::string path_of_descriptor(int fd) { return fmt::format("/proc/self/fd/{}", fd); }
+
 // Fails with errno set, which is EEXIST if the new name is taken.
 bool rename_to_free_name(int folder, const std::string& from, const std::string& to) {
   if (renameat2(folder, from.c_str(), folder, to.c_str(), RENAME_NOREPLACE) == 0) return true;
@@ -85,9 +87,9 @@ Error OutputFile::failure(int code) const {
 }
 
 Error OutputFile::refusal(const std::string& reason) const {
-  return {fmt::format("Will not replace {}, which {}. Name another file with {}, or move that one away.",
-                      path_, reason, rules_.option),
-          EEXIST};
+  return {
+      fmt::format("Will not replace {}, which {}. Name another file with {}.", path_, reason, rules_.option),
+      EEXIST};
 }
 
 Result<OutputFile> OutputFile::create(const std::string& path, const std::optional<User>& owner,
@@ -98,8 +100,8 @@ Result<OutputFile> OutputFile::create(const std::string& path, const std::option
   if (output.name().empty()) return output.failure(path.empty() ? ENOENT : EISDIR);
   output.folder_ = open_folder(std::string_view(path).substr(0, path.rfind('/') + 1), owner ? owner->uid : 0);
   if (!output.folder_) return output.failure();
-  TRY(output.create_hidden());
   TRY(output.check_name());
+  TRY(output.create_hidden());
   // Some file systems, such as a Pi's boot partition, have no owners to change.
   if (owner && fchown(output.fd(), owner->uid, owner->gid) != 0 && errno != EPERM) return output.failure();
   fchmod(output.fd(), output.rules_.mode);  // whatever the umask
@@ -108,6 +110,9 @@ Result<OutputFile> OutputFile::create(const std::string& path, const std::option
 }
 
 Result<> OutputFile::check_name() {
+  struct stat status {};
+  if (fstatat(folder_.get(), name().c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 && errno != ENOENT)
+    return failure();
   if (const std::string* input = input_around(folder_.get(), rules_)) {
     return Error{fmt::format("Will not write {}, which would become a part of the input {}. Choose another "
                              "place with {}.",
@@ -123,10 +128,24 @@ Result<> OutputFile::check_name() {
 }
 
 Result<> OutputFile::create_hidden() {
+  // A file with no name leaves nothing behind if we are killed. Not every file system has those.
+  file_ = Descriptor(openat(folder_.get(), ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  if (file_ && access(path_of_descriptor(fd()).c_str(), F_OK) == 0) return Ok{};
+  file_.reset();
+  return take_temporary_name();
+}
+
+// Creates the file under that name, or links it there if it exists without one.
+Result<> OutputFile::take_temporary_name() {
+  const int folder = folder_.get();
+  const bool exists = static_cast<bool>(file_);
   for (int attempt = 0; attempt < 100; ++attempt) {
-    const std::string name = ".schedwhy-" + std::to_string(getpid()) + "-" + std::to_string(monotonic_now());
-    file_ = Descriptor(openat(folder_.get(), name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    if (file_) {
+    const std::string name = fmt::format(".schedwhy-{}-{}", getpid(), monotonic_now());
+    if (!exists)
+      file_ = Descriptor(openat(folder, name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (exists
+            ? linkat(AT_FDCWD, path_of_descriptor(fd()).c_str(), folder, name.c_str(), AT_SYMLINK_FOLLOW) == 0
+            : static_cast<bool>(file_)) {
       temporary_name_ = name;
       return Ok{};
     }
@@ -185,7 +204,8 @@ Result<bool> OutputFile::take_name() {
 
 Result<> OutputFile::publish() {
   write_stamp(fd(), rules_.writer);
-  if (temporary_name_.empty()) return Ok{};
+  if (is_published_) return Ok{};
+  if (temporary_name_.empty()) TRY(take_temporary_name());
   const std::string wanted = path_;
   for (bool named = TRY(take_name()); !named; named = TRY(take_free_name())) {
     std::string next = rules_.free_path ? TRY(rules_.free_path()) : path_;
@@ -194,6 +214,7 @@ Result<> OutputFile::publish() {
     path_ = std::move(next);
   }
   temporary_name_.clear();
+  is_published_ = true;
   if (path_ != wanted)
     notices_.push_back(fmt::format("Another process has taken {}, so this run writes {}.", wanted, path_));
   return Ok{};

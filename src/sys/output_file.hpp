@@ -36,8 +36,9 @@ class OutputFile {
   OutputFile() = default;
 
   std::string name() const { return path_.substr(path_.rfind('/') + 1); }
-  Result<> create_hidden();
   Result<> check_name();
+  Result<> create_hidden();
+  Result<> take_temporary_name();
   // These two return false if another file holds on to the name.
   Result<bool> take_name();
   Result<bool> take_free_name();
@@ -49,7 +50,8 @@ class OutputFile {
   Descriptor folder_;
   Descriptor file_;
   std::string path_;
-  std::string temporary_name_;  // empty once published
+  std::string temporary_name_;  // empty while it has no name, and once published
+  bool is_published_ = false;
   std::vector<std::string> notices_;
 };
 

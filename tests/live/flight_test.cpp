@@ -34,9 +34,9 @@ TEST_F(Flight, OnePlantedStallLeavesOneTraceThatNamesTheCulprit) {
   const double slow = in_guest() ? 8 : 1;
   const auto seconds = [slow](double time) { return std::to_string(time * slow); };
   const Outcome outcome =
-      schedwhy({"record", "--last", seconds(0.3), "--after", seconds(0.1), "--longer-than", seconds(0.04),
-                "--deadline", seconds(0.045), "--thread", "victim", "--", workload_, "one-stall",
-                in_guest() ? "9" : "2", seconds(0.05)});
+      schedwhy({"record", "--last", seconds(0.3), "--after", seconds(0.1), "--longer-than",
+                seconds(0.04) + "s", "--deadline", seconds(0.045) + "s", "--thread", "victim", "--",
+                workload_, "one-stall", in_guest() ? "9" : "2", seconds(0.05)});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   ASSERT_THAT(traces(), ElementsAre("trace-001.schedwhy")) << outcome.err;
   EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("Saved trace-001.schedwhy"), HasSubstr("culprit")));

@@ -1,4 +1,5 @@
 // No writer destroys an input, a file that it did not write, or one that another run is writing.
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -28,12 +29,17 @@ Words export_as(const std::string& format, const std::string& input = "trace.sch
   return {"export", input, "--to-format", format, "-o", "out"};
 }
 
-// Makes the kernel answer as it does for a file system without extended attributes and RENAME_NOREPLACE.
+// Makes the kernel answer as it does for a file system without extended attributes, O_TMPFILE and
+// RENAME_NOREPLACE.
 void act_as_a_plain_file_system() {
   sock_filter rules[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fgetxattr, 1, 0),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fsetxattr, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOTSUP),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
+      BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_TMPFILE & ~O_DIRECTORY, 0, 5),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOTSUP),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_renameat2, 0, 3),
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[4])),
@@ -214,9 +220,9 @@ TEST_F(OutputFiles, APipeIsRefusedWithoutBeingOpened) {
 TEST_F(OutputFiles, AFailedRunLeavesTheEarlierFile) {
   expect_written(kStat);
   expect_refused({"stat", "-o", "out", "no-such-command"}, "command not found");
-  const std::string counts = read_file("out");
+  const auto before = files();
   EXPECT_EQ(schedwhy({"stat", "-o", "out", "sh", "-c", "sleep 0.1; kill -9 $PPID"}).status, 128 + SIGKILL);
-  EXPECT_EQ(read_file("out"), counts);
+  EXPECT_TRUE(files() == before);
   remove_outputs();
   expect_written(export_as("csv"));
   expect_refused(export_as("folded"), "stacks");

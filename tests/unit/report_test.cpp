@@ -105,7 +105,8 @@ TEST_F(Report, WallTimeKeepsWhatIsUnknown) {
 TEST_F(Report, ASliceKeepsTheStackOfAWaitThatIsUnderWay) {
   const std::string window = folded({"--off-cpu", "--from", "20ms"});
   ASSERT_EQ(schedwhy({"export", "--to-format", "schedwhy", "--from", "20ms", "-o", "slice"}).status, 0);
-  EXPECT_EQ(folded({"slice", "--off-cpu"}), window);
+  std::filesystem::rename(path("slice"), path("trace.schedwhy"));
+  EXPECT_EQ(folded({"--off-cpu"}), window);
 }
 
 TEST_F(Report, AWaitWhoseStackWasLostHasNoOlderOne) {
