@@ -63,7 +63,7 @@ if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
   target_link_libraries(generate PRIVATE schedwhy_pipeline)
 
   # Needs no privilege: constructed traces, the commands that read them, and the decoders.
-  test_program(unit GTest::gmock schedwhy_pipeline schedwhy_unwind)
+  test_program(unit GTest::gmock schedwhy_pipeline schedwhy_unwind $<LINK_ONLY:schedwhy_import>)
   add_dependencies(unit_tests generate)
   target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
                                                 SAMPLES="${PROJECT_SOURCE_DIR}/../shared/samples")

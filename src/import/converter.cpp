@@ -25,11 +25,13 @@ bool is_kernel_threads_name(std::string_view name) {
 Converter::Converter(ForeignTrace& trace, const Survey& survey)
     : trace_(trace), survey_(survey), builder_(trace.info.cpu_slots), cores_(trace.info.cpu_slots) {
   builder_.batch().stacks = trace.stacks;
+  if (survey.has_local_ids) translator_.emplace(trace, survey.by_tracepoints);
   if (trace.info.sees.other_threads) unbegun_ = trace.info.online.list();
   std::ranges::sort(unbegun_, std::greater(), [&](CpuId cpu) { return trace.cores[cpu].first_switch; });
 }
 
 void Converter::take(std::span<const ForeignEvent> events) {
+  if (translator_) events = translator_->translate(events);
   for (const ForeignEvent& event : events) {
     if (event.time >= next_begin_) [[unlikely]]
       begin_cores(event.time);
@@ -102,6 +104,7 @@ inline void Converter::take(const ForeignEvent& event) {
     case Kind::leave: return on_interrupt(event);
     case Kind::marker: return on_text(event);
     case Kind::sample:
+      if (event.tid == 0 && (event.more & kLeavingCore) != 0) return;
       if (event.tid != 0) meet(event.tid, 0, event.cpu, false);
       return builder_.sample_of(event.tid, {.time = time_,
                                             .cpu = event.cpu,
@@ -333,7 +336,11 @@ void Converter::on_interrupt(const ForeignEvent& event) {
 }
 
 void Converter::on_text(const ForeignEvent& event) {
-  const Tid tid = event.tid == Spot::kUnknownTid ? cores_[event.cpu].current : event.tid;
+  const Tid on_core = cores_[event.cpu].current;
+  // A writer that is on no core has given the id that it has in its own pid namespace.
+  const bool is_misnamed =
+      event.ids != Ids::global && is_tid(on_core) && threads_[event.tid].place != Place::on_core;
+  const Tid tid = event.tid == Spot::kUnknownTid || is_misnamed ? on_core : event.tid;
   if (!is_tid(tid)) return builder_.lose_marks(time_, 1);
   meet(tid, 0, event.cpu, false);
   MarkReport mark = atrace_.read(tid, trace_.text_of(event));

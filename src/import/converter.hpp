@@ -2,6 +2,7 @@
 
 #include "decode/atrace.hpp"
 #include "decode/event_builder.hpp"
+#include "import/id_translator.hpp"
 #include "import/survey.hpp"
 
 namespace schedwhy::imports {
@@ -65,6 +66,7 @@ class Converter {
   Survey survey_;
   EventBuilder builder_;
   AtraceReader atrace_;
+  std::optional<IdTranslator> translator_;
   TidTable<Thread> threads_;
   std::vector<Core> cores_;
   std::unordered_map<Tid, ForeignEvent> unborn_;  // a life starts when the thread is first woken

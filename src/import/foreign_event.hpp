@@ -20,6 +20,9 @@ constexpr Context context_of_flags(std::uint64_t flags) {
                                    : Context::task;
 }
 
+// Which of an event's thread ids belong to the recorder's pid namespace, and not to the initial one.
+enum class Ids : std::uint8_t { global, local_current, local };
+
 // When, where and under whom an event happened.
 struct Spot {
   static constexpr Tid kUnknownTid = UINT32_MAX;
@@ -28,6 +31,7 @@ struct Spot {
   std::uint32_t cpu = 0;
   Tid current = kUnknownTid;
   Context context = Context::unknown;
+  Ids ids = Ids::global;
 };
 
 // What another tool's file says, before it is in order. Small and plain, since it may go through a file.
@@ -59,7 +63,8 @@ struct ForeignEvent {
 
   Nanos time = 0;
   Kind kind = Kind::context_switch;
-  Context context = Context::unknown;
+  Context context : 4 = Context::unknown;
+  Ids ids : 4 = Ids::global;
   CpuId cpu = 0;
   Tid tid = 0;
   std::uint32_t other = 0;

@@ -57,6 +57,7 @@ NameId ForeignTrace::intern(std::string_view name) {
   event.time = spot.time;
   event.kind = kind;
   event.context = spot.context;
+  event.ids = spot.ids;
   event.cpu = static_cast<CpuId>(spot.cpu);
   event.tid = task.tid;
   event.other = spot.current < kTidLimit ? spot.current : Spot::kUnknownTid;
@@ -76,6 +77,7 @@ void ForeignTrace::context_switch(const Spot& spot, const Task& prev, std::uint3
   event.arg = state_code;
   event.more = name_of(next) << 8 | next.priority.level;
   states.count(state_code, prev.tid == 0);
+  if (spot.ids == Ids::local_current) pid_namespace.pair(spot.time, spot.current, prev.tid);
   Core& core = cores[spot.cpu];
   core.into_idle += next.tid == 0 && knows_prev ? 1 : 0;
   core.out_of_idle += prev.tid == 0 || !knows_prev ? 1 : 0;
@@ -93,6 +95,8 @@ void ForeignTrace::switch_record(const Spot& spot, Tid prev, bool preempted, Tid
   event.other = next == Spot::kUnknownTid ? kUnseenTid : next;
   event.arg = preempted ? 1 : 0;
   has_preempted_record |= preempted;
+  // Only kernels that mark preemptions are sure never to report a reaped thread as 0.
+  idle_task_acts |= has_preempted_record && prev == 0 && (next == 0 || !preempted);
 }
 
 void ForeignTrace::own_switch(Spot spot, bool leaves, bool preempted) {
@@ -198,7 +202,7 @@ void ForeignTrace::name_thread(const Spot& spot, std::string_view name) {
   if (spot.current == 0 || spot.current >= kTidLimit || name.empty() ||
       names_[threads[spot.current].name] == name)
     return;
-  rename(spot, {spot.current, name});
+  rename({spot.time, spot.cpu, spot.current, spot.context, Ids::local}, {spot.current, name});
 }
 
 void ForeignTrace::note(const Spot& spot, std::string_view text) {
@@ -278,7 +282,7 @@ void ForeignTrace::change_process(Nanos time, Tid tid, Tid pid) {
   if (thread.pid == 0) {
     thread.pid = pid;
   } else if (time > 0 && time < kEndOfTime) {
-    add(Kind::process, {time}, {tid}).other = pid;
+    add(Kind::process, {.time = time, .ids = Ids::local}, {tid}).other = pid;
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "event/stacks.hpp"
 #include "event/trace_info.hpp"
+#include "import/pid_namespace.hpp"
 #include "import/spool.hpp"
 #include "import/state_codes.hpp"
 #include "import/tid_table.hpp"
@@ -114,6 +115,12 @@ class ForeignTrace {
   bool wrapped = false;  // events were overwritten, on cores that the file does not name
   std::uint64_t overwritten = 0;
   bool has_preempted_record = false;
+  bool lacks_preemptions = false;  // its switch records never say whether one was
+  // Thread 0 did what the idle task cannot: it slept, followed itself, or ran in user space.
+  bool idle_task_acts = false;
+  PidNamespace pid_namespace;
+  // Warnings about parts that are not read. In our own exports, those parts only repeat the rest.
+  std::vector<std::string> unread_parts;
   std::string how_to_record;
   std::optional<Nanos> wall_clock_offset;
 

@@ -3,12 +3,12 @@
 #include <future>
 
 #include "import/converter.hpp"
+#include "import/ctf/library_guard.hpp"
 #include "import/own_export.hpp"
 #include "import/readers.hpp"
 #include "pipeline/trace_writer.hpp"
 #include "store/input.hpp"
 #include "store/scratch_file.hpp"
-#include "sys/worker.hpp"
 
 namespace schedwhy::imports {
 namespace {
@@ -21,7 +21,8 @@ struct Reader {
 
 // The last two have no magic number.
 constexpr Reader kReaders[] = {
-    {is_perf_data, read_perf_data}, {is_trace_dat, read_trace_dat}, {is_ctf, read_ctf, true},
+    {is_perf_data, read_perf_data}, {is_simpleperf_report, read_simpleperf_report},
+    {is_trace_dat, read_trace_dat}, {is_ctf, read_ctf, true},
     {is_perfetto, read_perfetto},   {is_text, read_text},
 };
 
@@ -77,16 +78,6 @@ Result<> convert(store::InputFile& input, const Reader& reader, int file, const 
   return trace.check_spools(input.name());
 }
 
-Result<> in_a_child(const std::function<Result<>()>& work, const std::string& name) {
-  const Result<std::string> done = in_a_worker("reads " + name, [&]() -> Result<std::string> {
-    TRY(work());
-    return std::string();
-  });
-  if (done) return Ok{};
-  if (done.error().code != Worker::kEnded) return done.error();
-  return Error{name + " is damaged: the library that reads it crashed. Use a sound copy."};
-}
-
 }  // namespace
 
 Result<std::string> clock_named(std::string_view ftrace_name, const std::string& file_name) {
@@ -106,7 +97,7 @@ Result<store::TraceFile> open_any_trace(const std::string& path, const OnProgres
     if (!reader.recognises(input)) continue;
     Descriptor file = TRY(store::create_scratch_file());
     const auto work = [&] { return convert(input, reader, file.get(), on_progress); };
-    TRY(reader.may_crash ? in_a_child(work, input.name()) : work());
+    TRY(reader.may_crash ? run_guarded(work, input.name()) : work());
     return store::TraceFile::open(std::move(file), input.name());
   }
   if (input.is_folder() || input.head().size() < 16) return store::open_trace(input);

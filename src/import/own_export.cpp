@@ -39,12 +39,17 @@ ThreadId OwnExport::id_of(Tid tid) {
   return tid < EventBuilder::kTidLimit && lives_[tid].ours != 0 ? lives_[tid].ours : kUnseen;
 }
 
+void OwnExport::count_as_lost(Nanos time) {
+  batch_.events.push_back({time, EventKind::loss_end, kUnplaced, 0, 0, 0, 1});
+  batch_.watermark = time;
+}
+
 void OwnExport::add(const Event& event) {
   const std::uint32_t cpus = trace_->info.cpu_slots;
   const bool is_sound = event.kind == EventKind::context_switch
                             ? store::can_hold_a_core(event.thread) && store::can_hold_a_core(event.other)
                             : store::fits_its_kind(event, cpus);
-  if (!is_sound || event.cpu >= cpus) return;
+  if (!is_sound || event.cpu >= cpus) return count_as_lost(event.time);
   batch_.events.push_back(event);
   batch_.watermark = event.time;
 }
@@ -74,14 +79,19 @@ void OwnExport::take_plain(const ForeignEvent& event) {
 }
 
 void OwnExport::take_note(const ForeignEvent& foreign) {
-  std::optional<store::EventNote> note = store::parse_event_note(trace_->text_of(foreign));
-  if (!note) return;
+  const std::string_view text = trace_->text_of(foreign);
+  std::optional<store::EventNote> note = store::parse_event_note(text);
+  if (!note) {
+    // The notes that open and end the file are no events.
+    if (text != trace_->first_note && text != "end") count_as_lost(foreign.time);
+    return;
+  }
   noted_time_ = foreign.time;
   Event& event = note->event;
   if (event.kind == EventKind::forget || event.kind == EventKind::sample ||
       static_cast<int>(event.kind) >= kEventKinds || event.detail >= 32 ||
       event.has_note() != note->thread.has_value() || event.value_count() != note->values.size())
-    return;
+    return count_as_lost(foreign.time);
   event.time = foreign.time;
   const auto ours = [this](ThreadId named) { return is_thread(named) ? id_of(named - kFirstThread) : named; };
   if (event.has_note() && is_thread(event.thread)) {

@@ -27,6 +27,7 @@ class OwnExport {
   void take_note(const ForeignEvent& event);
   ThreadId id_of(Tid tid);
   void add(const Event& event);
+  void count_as_lost(Nanos time);
 
   ForeignTrace* trace_;
   TidTable<Life> lives_;

@@ -10,6 +10,9 @@ namespace schedwhy::imports {
 bool is_perf_data(const store::InputFile& input);
 Result<> read_perf_data(store::InputFile& input, ForeignTrace& trace);
 
+bool is_simpleperf_report(const store::InputFile& input);
+Result<> read_simpleperf_report(store::InputFile& input, ForeignTrace& trace);
+
 bool is_trace_dat(const store::InputFile& input);
 Result<> read_trace_dat(store::InputFile& input, ForeignTrace& trace);
 

@@ -67,6 +67,18 @@ bool find_missing_cores(ForeignTrace& trace) {
   return true;
 }
 
+bool find_pid_namespace(ForeignTrace& trace, bool by_tracepoints) {
+  if (!trace.pid_namespace.is_nested() && (by_tracepoints || !trace.idle_task_acts)) return false;
+  if (by_tracepoints) {
+    trace.warn("perf ran in a pid namespace. The ids shown are the host's, as in the tracepoints.");
+  } else if (!trace.per_task) {
+    trace.warn(
+        "perf ran in a pid namespace, where threads outside it look like an idle core. Such time is unknown, "
+        "and its samples count as lost. To see those threads, add -e sched:sched_switch.");
+  }
+  return true;
+}
+
 void describe_cores(ForeignTrace& trace) {
   TraceInfo& info = trace.info;
   info.cpu_slots = std::max<std::uint32_t>(trace.cores.size(), 1);
@@ -77,6 +89,7 @@ void describe_cores(ForeignTrace& trace) {
 }  // namespace
 
 Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
+  for (const std::string& sentence : trace.unread_parts) trace.warn(sentence);
   const bool has_switches = trace.count(Kind::context_switch) > 0;
   const bool has_records = trace.count(Kind::switch_record) > 0;
   if (!has_switches && !has_records && trace.count(Kind::sample) == 0) {
@@ -106,8 +119,14 @@ Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
   sees.lacks_cores = sees.lacks_cores && sees.switches;
   found.misses_cores = whole_system && find_missing_cores(trace);
   if (found.by_tracepoints) judge_states(trace);
-  if (found.by_records && !trace.has_preempted_record &&
-      version_of_release(info.kernel) < KernelVersion{4, 17}) {
+  found.has_local_ids = find_pid_namespace(trace, found.by_tracepoints);
+  if (trace.lacks_preemptions) {
+    sees.lacks_reasons = true;
+    trace.warn(
+        "the file does not say whether a switch was a preemption, so all time off a core is unknown. The "
+        "perf.data that it was made from does.");
+  } else if (found.by_records && !trace.has_preempted_record &&
+             version_of_release(info.kernel) < KernelVersion{4, 17}) {
     sees.lacks_reasons = true;
     trace.warn(
         "before Linux 4.17, a switch record does not say whether it was a preemption. All time off a core is "
@@ -117,6 +136,11 @@ Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
     trace.warn(
         "the file shows when its threads left a core, and not when they came back, so most of their time is "
         "unknown. Record with -a, or add --switch-events --sample-cpu.");
+  }
+  if (trace.count(Kind::note) > 0) {
+    trace.warn(
+        fmt::format("left out {} of an export, since its first note is missing or its times were changed.",
+                    format_quantity(trace.count(Kind::note), "note")));
   }
   if (trace.impossible > 0) {
     trace.warn(fmt::format("left out {} with an impossible time, core or thread id.",

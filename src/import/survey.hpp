@@ -9,8 +9,9 @@ struct Survey {
   bool by_tracepoints = false;
   bool by_records = false;
   bool has_waking = false;
-  bool sees_arrivals = true;  // false where only the switches off a core were recorded
-  bool misses_cores = false;  // threads went to cores of which the file has nothing
+  bool sees_arrivals = true;   // false where only the switches off a core were recorded
+  bool misses_cores = false;   // threads went to cores of which the file has nothing
+  bool has_local_ids = false;  // of a nested pid namespace
 };
 
 // Completes the trace's info from what its events turned out to be. A file of no use is an error.

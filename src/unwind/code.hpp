@@ -41,6 +41,8 @@ std::unique_ptr<Code> code_of_file(ElfFile file, std::optional<ElfFile> debug_fi
 std::unique_ptr<Code> code_of_file(ElfFile file);
 // The running kernel, named by /proc/kallsyms.
 std::unique_ptr<Code> code_of_kernel();
+// Another kernel, named by a copy of its /proc/kallsyms.
+std::unique_ptr<Code> code_of_kernel(std::string kallsyms);
 // The memory of a process that maps no file, named by its /tmp/perf-PID.map.
 std::unique_ptr<Code> code_of_jit(std::uint32_t pid);
 

@@ -22,12 +22,14 @@ std::optional<std::uint64_t> parse_hex(std::string_view text) {
 
 class KernelCode final : public Code {
  public:
-  KernelCode() { counts_in_addresses = true; }
+  explicit KernelCode(std::optional<std::string> text) : text_(std::move(text)) {
+    counts_in_addresses = true;
+  }
 
   std::vector<SourceFrame> frames_at(std::uint64_t address) override {
     // The list has no sizes, and leaves out code such as the trampolines of BPF.
     constexpr std::uint64_t kLongestFunction = 1 << 16;
-    if (!text_) read();
+    if (!std::exchange(is_read_, true)) read();
     const auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
     if (after == symbols_.begin() || address - after[-1].address > kLongestFunction || after[-1].name.empty())
       return {};
@@ -42,7 +44,7 @@ class KernelCode final : public Code {
 
   // Where we may not know the addresses, they are all 0.
   void read() {
-    text_ = read_small_file("/proc/kallsyms").value_or("");
+    if (!text_) text_ = read_small_file("/proc/kallsyms").value_or("");
     for (const std::string_view line : split(*text_, '\n')) {
       const auto [digits, rest] = split_once(line, ' ');
       const auto [type, name] = split_once(rest, ' ');
@@ -57,6 +59,7 @@ class KernelCode final : public Code {
 
   std::optional<std::string> text_;
   std::vector<Symbol> symbols_;
+  bool is_read_ = false;
 };
 
 class JitCode final : public Code {
@@ -123,7 +126,10 @@ class JitCode final : public Code {
 
 }  // namespace
 
-std::unique_ptr<Code> code_of_kernel() { return std::make_unique<KernelCode>(); }
+std::unique_ptr<Code> code_of_kernel() { return std::make_unique<KernelCode>(std::nullopt); }
+std::unique_ptr<Code> code_of_kernel(std::string kallsyms) {
+  return std::make_unique<KernelCode>(std::move(kallsyms));
+}
 std::unique_ptr<Code> code_of_jit(std::uint32_t pid) { return std::make_unique<JitCode>(pid); }
 
 }  // namespace schedwhy::unwind

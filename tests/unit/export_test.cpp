@@ -230,6 +230,17 @@ TEST_F(Export, ANoteThatDoesNotFitItsKindLeavesTheRestReadable) {
   }
 }
 
+TEST_F(Export, ANoteThatCannotBeUsedIsCountedAsLost) {
+  const std::string text = exported("ftrace", {"--all"});
+  const int lost = summary_of(text)["trace"]["lost_events"];
+  const std::size_t note = text.rfind("event=");
+  const std::string on_no_core = store::note_text(store::EventNote{{0, EventKind::offline, 0, 4000}});
+  for (const std::string& changed : {std::string("event=nonsense"), on_no_core}) {
+    const Json summary = summary_of(text.substr(0, note) + changed + text.substr(text.find('\n', note)));
+    EXPECT_EQ(summary["trace"]["lost_events"], lost + 1) << changed;
+  }
+}
+
 TEST_F(Export, MistakesAreNamed) {
   for (const auto& [arguments, words] : std::vector<std::pair<Words, std::string>>{
            {{"sql", "SELECT nme FROM threads"}, "Did you mean 'name'"},

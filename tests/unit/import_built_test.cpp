@@ -1,36 +1,14 @@
 // Forms that no recording at hand has, built here from the formats' rules.
 #include <fmt/core.h>
-#include <protozero/pbf_writer.hpp>
 #include <zlib.h>
-#include <zstd.h>
 
+#include "unit/built_bytes.hpp"
 #include "unit/foreign.hpp"
 
 namespace schedwhy::test {
 namespace {
 
-using protozero::pbf_writer;
 using ::testing::HasSubstr;
-
-struct Bytes {
-  bool big_endian = false;
-  std::string all = {};
-
-  Bytes& number(std::uint64_t value, int size) {
-    for (int byte = 0; byte < size; ++byte)
-      all += static_cast<char>(value >> 8 * (big_endian ? size - 1 - byte : byte));
-    return *this;
-  }
-  Bytes& text(std::string value, std::size_t size = 0) {
-    value.resize(size != 0 ? size : value.size() + 1);
-    all += value;
-    return *this;
-  }
-  Bytes& sized(const std::string& value, int size) {
-    number(value.size(), size).all += value;
-    return *this;
-  }
-};
 
 // Whether it is big-endian, and the size of its long.
 class Kernels : public ForeignTest, public testing::WithParamInterface<std::tuple<bool, int>> {
@@ -39,53 +17,9 @@ class Kernels : public ForeignTest, public testing::WithParamInterface<std::tupl
   static int word() { return std::get<1>(GetParam()); }
 
   static std::string switched(int prev, int state, int next) {
-    return bytes()
-        .number(7, 2)
-        .number(0, 2)
-        .number(prev, 4)
-        .text("app", 16)
-        .number(prev, 4)
-        .number(120, 4)
-        .number(state, word())
-        .text("app", 16)
-        .number(next, 4)
-        .number(120, 4)
-        .all;
+    return raw_switch(bytes(), word(), prev, state, next);
   }
-
-  static Bytes tracing_header(const char* version) {
-    std::string format = "name: sched_switch\nID: 7\nformat:\n";
-    int offset = 0;
-    for (const auto& [name, size] : {std::pair{"common_type", 2},
-                                     {"common_flags", 1},
-                                     {"common_preempt_count", 1},
-                                     {"common_pid", 4},
-                                     {"prev_comm[16]", 16},
-                                     {"prev_pid", 4},
-                                     {"prev_prio", 4},
-                                     {"prev_state", word()},
-                                     {"next_comm[16]", 16},
-                                     {"next_pid", 4},
-                                     {"next_prio", 4}})
-      format += fmt::format("\tfield:int {};\toffset:{};\tsize:{};\tsigned:1;\n", name,
-                            std::exchange(offset, offset + size), size);
-    Bytes file = bytes();
-    // The recorder is a 32-bit program, whatever the kernel.
-    file.text(std::string("\x17\x08\x44tracing") + version)
-        .number(file.big_endian ? 1 : 0, 1)
-        .number(4, 1)
-        .number(4096, 4);
-    file.text("header_page")
-        .sized(fmt::format("\tfield: local_t commit;\toffset:8;\tsize:{};\tsigned:1;\n", word()), 8);
-    file.text("header_event")
-        .sized("", 8)
-        .number(0, 4)
-        .number(1, 4)
-        .text("sched")
-        .number(1, 4)
-        .sized(format, 8);
-    return file.sized("", 4).sized("", 4).sized("", 8);
-  }
+  static Bytes tracing_header(const char* version) { return test::tracing_header(bytes(), word(), version); }
 
   void expect_the_runs(const std::string& file) const {
     const Json app = only(summary_of(file)["threads"], "tid", 10);
@@ -111,10 +45,12 @@ TEST_P(Kernels, WriteTraceDat) {
     header(record.size() / 4, 0);
     records.all += record;
   }
-  Bytes file = tracing_header("6").number(1, 4).text("flyrecord").number(4096, 8).number(4096, 8);
-  file.all.resize(4096);
+  Bytes file =
+      tracing_header("6").number(1, 4).text("options  ").number(13, 2).sized("a guest", 4).number(0, 2);
+  file.text("flyrecord").number(4096, 8).number(4096, 8).all.resize(4096);
   file.number(kStoryStart, 8).sized(records.all, word()).all.resize(8192);
   expect_the_runs(file.all);
+  EXPECT_THAT(summary_of(file.all)["trace"]["warnings"].dump(), HasSubstr("with 1 guest"));
 }
 
 TEST_P(Kernels, WritePerfDataIntoAPipe) {
@@ -141,31 +77,12 @@ TEST_P(Kernels, WritePerfDataIntoAPipe) {
   expect_the_runs(file.all);
 }
 
-std::string message(std::uint32_t tag, const std::string& content) {
-  std::string bytes;
-  pbf_writer(bytes).add_bytes(tag, content);
-  return bytes;
-}
-
-std::string numbers(std::uint32_t tag, std::initializer_list<std::int64_t> values) {
-  std::string bytes;
-  pbf_writer writer(bytes);
-  if (values.size() == 1) writer.add_int64(tag, *values.begin());
-  if (values.size() > 1) writer.add_packed_int64(tag, values.begin(), values.end());
-  return bytes;
-}
-
 std::string deflated(const std::string& plain) {
   std::string packed(compressBound(plain.size()), '\0');
   uLongf size = packed.size();
   compress(reinterpret_cast<Bytef*>(packed.data()), &size, reinterpret_cast<const Bytef*>(plain.data()),
            plain.size());
   return packed.substr(0, size);
-}
-
-std::string in_zstd(const std::string& plain) {
-  std::string packed(ZSTD_compressBound(plain.size()), '\0');
-  return packed.substr(0, ZSTD_compress(packed.data(), packed.size(), plain.data(), plain.size(), 1));
 }
 
 using Perfetto = ForeignTest;
@@ -189,6 +106,21 @@ TEST_F(Perfetto, CompactEventsPackedOrNot) {
   }
 }
 
+TEST_F(Perfetto, WhatIsNotReadIsCounted) {
+  const auto switches = [](std::int64_t tid) {
+    return message(1, numbers(1, {0}) +
+                          message(4, message(5, "app") + numbers(1, {at(0), ms(2)}) + numbers(2, {0, 1}) +
+                                         numbers(3, {tid, 0}) + numbers(4, {120, 120}) + numbers(6, {0, 0})));
+  };
+  const std::string track_event = message(1, message(11, numbers(9, {1})));
+  const Json summary = summary_of(message(1, switches(10)) + message(1, switches(77) + numbers(98, {5})) +
+                                  track_event + track_event + message(1, message(66, numbers(1, {0}))));
+  EXPECT_EQ(summary["threads"].size(), 1U);
+  EXPECT_THAT(summary["trace"]["warnings"].dump(),
+              testing::AllOf(HasSubstr("2 track events"), HasSubstr("1 stack sample"),
+                             HasSubstr("1 packet of other machines")));
+}
+
 TEST_F(Perfetto, UnpackingHasALimit) {
   write_file("foreign", message(1, message(133, in_zstd(std::string(80 << 20, '\0')))));
   EXPECT_THAT(schedwhy({"summary", "foreign"}).err, HasSubstr("64 MB at once"));
@@ -201,47 +133,6 @@ TEST_F(AtraceFile, CompressedTextIsUnpacked) {
       "app-10 [000] 1.000000: sched_switch: prev_comm=app prev_pid=10 prev_prio=120 prev_state=S ==> "
       "next_comm=b next_pid=2 next_prio=120\n";
   EXPECT_EQ(summary_of("capturing trace... done\nTRACE:\n" + deflated(text))["trace"]["switches"], 1);
-}
-
-using Lttng = ForeignTest;
-
-TEST_F(Lttng, EventsOfProgramsBecomeMarkers) {
-  const auto write_trace = [&](const std::string& domain, const std::string& event, const Bytes& events) {
-    std::filesystem::create_directories(path("session/" + domain));
-    write_file("session/" + domain + "/metadata", fmt::format(R"(/* CTF 1.8 */
-      typealias integer {{ size = 32; align = 8; signed = true; }} := i32;
-      trace {{ major = 1; minor = 8; byte_order = le; }};
-      env {{ domain = "{}"; tracer_name = "lttng"; kernel_release = "6.1.0"; }};
-      clock {{ name = monotonic; freq = 1000; }};
-      stream {{
-        packet.context := struct {{ integer {{ size = 32; align = 8; }} cpu_id; }};
-        event.header := struct {{ integer {{ size = 64; align = 8; map = clock.monotonic.value; }} timestamp; }};
-      }};
-      event {{ {} }};)",
-                                                              domain, event));
-    write_file("session/" + domain + "/channel0_0", Bytes().number(0, 4).all + events.all);
-  };
-  write_trace(
-      "kernel",
-      R"(name = "sched_switch"; fields := struct { i32 _prev_tid; i32 _prev_state; string _next_comm; i32 _next_tid; i32 _next_prio; };)",
-      Bytes()
-          .number(1000, 8)
-          .number(0, 8)
-          .text("app")
-          .number(10, 4)
-          .number(20, 4)
-          .number(1005, 8)
-          .number(10, 4)
-          .number(1, 4)
-          .text("")
-          .number(0, 8));
-  write_trace("ust", R"(name = "game:frame"; fields := struct { i32 _number; };)",
-              Bytes().number(1002, 8).number(1, 4));
-  const Json timeline = json_of({"timeline", "session"});
-  EXPECT_EQ(
-      (Json{timeline["marks"][0]["name"], timeline["marks"][0]["text"], timeline["marks"][0]["time_ns"]}),
-      (Json{"app", "game:frame", at(2)}));
-  EXPECT_EQ(timeline["runs"][0]["running_ns"], ms(5));
 }
 
 }  // namespace

@@ -25,7 +25,7 @@
   EACH(stream_class_borrow_default_clock_class_const) \
   EACH(trace_borrow_environment_entry_value_by_name_const) EACH(value_array_append_string_element) \
   EACH(value_get_type) EACH(value_map_create) EACH(value_map_insert_empty_array_entry) EACH(value_put_ref) \
-  EACH(value_string_get)
+  EACH(value_string_get) EACH(version_get_major) EACH(version_get_minor)
 // clang-format on
 
 namespace schedwhy::imports {
@@ -34,6 +34,7 @@ namespace schedwhy::imports {
 struct Babeltrace {
   static Result<Babeltrace> load();
 
+  bool reads_version_2() const { return version_get_major() > 2 || version_get_minor() >= 1; }
   // The first cause of this thread's last failure, which it clears.
   std::string take_error() const;
 

@@ -1,14 +1,16 @@
 // The Common Trace Format: folders that each hold a file `metadata` and streams of packets.
 
-#include <filesystem>
+#include <fmt/core.h>
 
+#include "import/ctf/ctf_folders.hpp"
 #include "import/readers.hpp"
+#include "render/figures.hpp"
 
 #if __has_include(<babeltrace2/babeltrace.h>)
 #include <fcntl.h>
-#include <fmt/core.h>
 
 #include "import/ctf/ctf_stream.hpp"
+#include "import/ctf/library_guard.hpp"
 #include "store/scratch_file.hpp"
 #endif
 
@@ -17,32 +19,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A session's folder has one for the kernel and some for programs, and all of them again for each rotation.
-std::vector<fs::path> trace_folders(const store::InputFile& input) {
-  constexpr int kDeepest = 8;
-  constexpr int kMostEntries = 100'000;
-  if (!input.is_folder()) {
-    const std::string_view head = input.head();
-    const bool is_part = head.starts_with("/* CTF") || head.starts_with("\x57\x1d\xd1\x75") ||
-                         head.starts_with("\x75\xd1\x1d\x57");
-    std::error_code ignored;
-    if (is_part && input.path() != "-") return {fs::absolute(input.path(), ignored).parent_path()};
-    return {};
-  }
-  std::vector<fs::path> folders;
-  std::error_code error;
-  fs::recursive_directory_iterator entry(input.path(), fs::directory_options::skip_permission_denied, error);
-  for (int count = 0; !error && entry != fs::end(entry) && count < kMostEntries;
-       entry.increment(error), ++count) {
-    if (entry.depth() == kDeepest) entry.disable_recursion_pending();
-    if (entry->path().filename() == "metadata" && entry->is_regular_file(error))
-      folders.push_back(entry->path().parent_path());
-  }
-  std::ranges::sort(folders);
-  return folders;
-}
-
 #if __has_include(<babeltrace2/babeltrace.h>)
+
+// Before its first event, the library parses the metadata and indexes the streams by their packets. The
+// metadata of all the kernel's events takes well under a second, and these figures leave room for a small
+// board.
+std::uint32_t seconds_to_open(const CtfOutline& outline) {
+  constexpr std::uint64_t kSecondsForMetadata = 5;
+  constexpr std::uint64_t kBytesPerSecond = 50 << 20;
+  return static_cast<std::uint32_t>(kSecondsForMetadata + outline.bytes / kBytesPerSecond);
+}
 
 class CtfReader {
  public:
@@ -50,25 +36,45 @@ class CtfReader {
       : bt_(bt), input_(input), trace_(trace) {}
 
   Result<> read(const fs::path& folder) {
+    outline_ = TRY(CtfOutline::of(folder));
+    if (outline_.is_version_2 && !bt_.reads_version_2()) {
+      return Error{
+          fmt::format("{} is CTF 2, which needs libbabeltrace2 2.1 or later, and this is {}.{}. Debian has "
+                      "that from version "
+                      "13. Or record CTF 1.8.",
+                      folder.string(), bt_.version_get_major(), bt_.version_get_minor())};
+    }
+    const Watchdog watchdog(seconds_to_open(outline_));
     if (Graph graph = open(folder)) return run(graph);
-    const Error refusal{fmt::format("{} cannot be read as CTF: {}", folder.string(), bt_.take_error())};
+    const Error refusal = failure(folder.string());
+    if (refusal.code == ENOMEM) return refusal;
     // One file that is cut makes the library refuse them all, so it gets a copy without the cut packets.
     const store::ScratchFolder copy;
-    if (!copy_sound_parts(folder, copy.path)) return refusal;
-    Graph graph = open(copy.path);
-    if (!graph) return Error{fmt::format("{} cannot be read as CTF: {}", folder.string(), bt_.take_error())};
+    if (!link_metadata(folder, copy.path)) return refusal;
+    if (!open(copy.path)) return damaged_metadata(folder);
+    Graph graph = copy_sound_parts(folder, copy.path) ? open(copy.path) : nullptr;
+    if (!graph) return refusal;
     TRY(run(graph));
     trace_.cut_short(0);
     return Ok{};
   }
 
+  CtfStream::LeftOut left_out;
+
  private:
   using Graph = std::unique_ptr<bt_graph, std::function<void(bt_graph*)>>;
 
+  Error failure(const std::string& name) const {
+    return lack_of_memory().value_or(
+        Error{fmt::format("{} cannot be read as CTF: {}", name, bt_.take_error())});
+  }
+
   Graph open(const fs::path& folder) {
+    Watchdog::note_progress();
     bt_value* parameters = bt_.value_map_create();
     bt_value* inputs = nullptr;
-    Graph graph(bt_.graph_create(0), bt_.graph_put_ref);
+    // CTF 2 needs the second version of the protocol between the library's components.
+    Graph graph(bt_.graph_create(outline_.is_version_2 ? 1 : 0), bt_.graph_put_ref);
     const bool opened = graph && parameters != nullptr &&
                         bt_.value_map_insert_empty_array_entry(parameters, "inputs", &inputs) == 0 &&
                         bt_.value_array_append_string_element(inputs, folder.c_str()) == 0 &&
@@ -90,42 +96,53 @@ class CtfReader {
                   bt_.component_sink_borrow_input_port_by_index_const(sink, 0), nullptr) == 0;
     }
     if (streams == 0 || (sound && bt_.graph_run(graph.get()) == BT_GRAPH_RUN_STATUS_OK)) return Ok{};
-    return Error{fmt::format("{} cannot be read as CTF: {}", input_.name(), bt_.take_error())};
+    return failure(input_.name());
   }
 
   // A whole stream at once, since the order across streams does not matter here.
   static bt_graph_simple_sink_component_consume_func_status consume(bt_message_iterator* iterator,
                                                                     void* data) {
-    const CtfReader& reader = *static_cast<CtfReader*>(data);
+    CtfReader& reader = *static_cast<CtfReader*>(data);
     const Babeltrace& bt = reader.bt_;
-    CtfStream stream(bt, reader.trace_);
-    for (;;) {
+    CtfStream stream(bt, reader.trace_, reader.left_out);
+    // Damaged metadata can describe events of no size, and those never end. Any other takes over a byte.
+    constexpr std::uint64_t kMessagesWithoutBytes = 64;
+    for (std::uint64_t taken = 0;;) {
       bt_message_array_const messages = nullptr;
       std::uint64_t count = 0;
       const bt_message_iterator_next_status status = bt.message_iterator_next(iterator, &messages, &count);
-      if (status < 0) {
-        reader.trace_.warn("a stream of the trace is damaged: " + bt.take_error());
+      if (status < 0 && lack_of_memory())
+        return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_MEMORY_ERROR;
+      const bool is_endless = (taken += count) > reader.outline_.bytes + kMessagesWithoutBytes;
+      if (status < 0 || is_endless) {
+        reader.trace_.warn("a stream of the trace is damaged: " +
+                           (is_endless ? "it has more events than bytes." : bt.take_error()));
         stream.break_off();
       }
-      if (status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
+      if (status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK || is_endless)
         return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END;
       for (const bt_message* message : std::span(messages, static_cast<std::size_t>(count))) {
         stream.take(message);
         bt.message_put_ref(message);
       }
+      Watchdog::note_progress();
       reader.input_.on_progress(0, std::nullopt);
     }
+  }
+
+  static bool link_metadata(const fs::path& folder, const fs::path& into) {
+    std::error_code error;
+    if (!into.empty()) fs::create_symlink(fs::absolute(folder / "metadata", error), into / "metadata", error);
+    return !into.empty() && !error;
   }
 
   bool copy_sound_parts(const fs::path& folder, const fs::path& copy) {
     const store::ScratchFolder alone;
     std::error_code error;
-    if (copy.empty() || alone.path.empty()) return false;
+    if (!link_metadata(folder, alone.path)) return false;
     const auto link = [&](const fs::path& file, const fs::path& into) {
       if (!error) fs::create_symlink(fs::absolute(file, error), into / file.filename(), error);
     };
-    link(folder / "metadata", copy);
-    link(folder / "metadata", alone.path);
     for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry);
          entry.increment(error)) {
       const fs::path name = entry->path().filename();
@@ -163,6 +180,7 @@ class CtfReader {
   const Babeltrace& bt_;
   store::InputFile& input_;
   ForeignTrace& trace_;
+  CtfOutline outline_;
   const bt_component_source* source_ = nullptr;
 };
 
@@ -170,15 +188,42 @@ class CtfReader {
 
 }  // namespace
 
-bool is_ctf(const store::InputFile& input) { return !trace_folders(input).empty(); }
+bool is_ctf(const store::InputFile& input) {
+  const CtfFolders folders = CtfFolders::find(input);
+  return !folders.traces.empty() || !folders.unreadable.empty() || folders.is_too_large;
+}
 
 Result<> read_ctf(store::InputFile& input, ForeignTrace& trace) {
   trace.info.source = "ctf";
   trace.how_to_record = "lttng enable-event --kernel 'sched_*'";
+  const CtfFolders folders = CtfFolders::find(input);
+  if (folders.is_too_large) {
+    return Error{
+        fmt::format("{} is a folder with over {} entries, too many to search. Name the trace's own folder.",
+                    input.name(), format_count(CtfFolders::kMostEntries))};
+  }
+  if (folders.traces.empty() && !folders.unreadable.empty()) {
+    return Error{
+        fmt::format("Cannot search all of {} for the parts of a trace. Read it as the user who recorded it.",
+                    folders.unreadable.front().string()),
+        EACCES};
+  }
+  for (const fs::path& folder : folders.unreadable)
+    trace.warn(fmt::format("could not search {}, so a part of the trace may be missing.", folder.string()));
 #if __has_include(<babeltrace2/babeltrace.h>)
-  const Babeltrace bt = TRY(Babeltrace::load());
-  CtfReader reader(bt, input, trace);
-  for (const fs::path& folder : trace_folders(input)) TRY(reader.read(folder));
+  const Result<Babeltrace> bt = Babeltrace::load();
+  if (!bt) return lack_of_memory().value_or(bt.error());
+  CtfReader reader(*bt, input, trace);
+  for (const fs::path& folder : folders.traces) TRY(reader.read(folder));
+  if (reader.left_out.without_place > 0)
+    trace.warn(fmt::format("left out {} with no time or no core.",
+                           format_quantity(reader.left_out.without_place, "event")));
+  if (reader.left_out.samples > 0) {
+    trace.warn(
+        fmt::format("left out {}, since CTF does not say what code they are in. The perf.data that it was "
+                    "made from does.",
+                    format_quantity(reader.left_out.samples, "sample")));
+  }
   return Ok{};
 #else
   return Error{input.name() +

@@ -14,6 +14,10 @@ Tracepoint kind_named(std::string_view name) {
   return tracepoint_named(name);
 }
 
+std::uint32_t possible_core(std::uint64_t number) {
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(number, kMaxCpus));
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> CtfStream::number(const bt_field* structure, const char* name) const {
@@ -51,7 +55,10 @@ void CtfStream::take(const bt_message* message) {
       return;
     }
     case BT_MESSAGE_TYPE_EVENT: {
-      if (frequency_ == 0 || !cpu_) return;
+      if (frequency_ == 0) {
+        ++left_out_.without_place;
+        return;
+      }
       const std::uint64_t ticks =
           bt_.clock_snapshot_get_value(bt_.message_event_borrow_default_clock_snapshot_const(message));
       const std::uint64_t time = ticks / frequency_ * kSecond + ticks % frequency_ * kSecond / frequency_;
@@ -83,6 +90,8 @@ void CtfStream::begin(const bt_stream* stream) {
   info.clock = name != nullptr && by_lttng_ ? name : "unknown";
   trace_.states.by_lttng = by_lttng_;
   trace_.may_be_per_task = !by_lttng_;
+  // perf's converter leaves out its records of losses.
+  info.sees.lacks_losses |= !by_lttng_;
   std::int64_t seconds = 0;
   std::uint64_t ticks = 0;
   bt_.clock_class_get_offset(clock, &seconds, &ticks);
@@ -91,19 +100,38 @@ void CtfStream::begin(const bt_stream* stream) {
 }
 
 void CtfStream::begin_packet(const bt_packet* packet) {
-  const bool is_first = !cpu_;
-  if (const auto cpu = number(bt_.packet_borrow_context_field_const(packet), "cpu_id"))
-    cpu_ = static_cast<std::uint32_t>(std::min<std::uint64_t>(*cpu, kMaxCpus));
-  if (!cpu_) return;
-  if (is_first) trace_.rewind(*cpu_);
+  const bool is_first = cores_.empty();
+  if (const auto cpu = number(bt_.packet_borrow_context_field_const(packet), "cpu_id")) {
+    cpu_ = possible_core(*cpu);
+    meet_core(*cpu_);
+  }
   const auto loss = std::exchange(loss_, std::nullopt);
   if (loss && of_programs_) trace_.warn("lttng-ust lost events, so some markers are missing.");
-  if (loss && !of_programs_ && (has_scheduler_ || is_first)) trace_.lose(*cpu_, *loss);
+  if (loss && !of_programs_ && (has_scheduler_ || is_first)) lose_on_every_core(*loss);
+}
+
+void CtfStream::meet_core(std::uint32_t cpu) {
+  if (cores_.insert(cpu).second) trace_.rewind(cpu);
+}
+
+// A stream with several cores does not say which of them lost events.
+void CtfStream::lose_on_every_core(std::optional<std::uint64_t> count) {
+  if (cores_.empty()) {
+    trace_.wrapped = true;
+    trace_.overwritten += count.value_or(0);
+  }
+  for (const std::uint32_t cpu : cores_) trace_.lose(cpu, std::exchange(count, 0));
 }
 
 void CtfStream::break_off() {
   trace_.complete = false;
-  if (cpu_ && !of_programs_) trace_.lose(*cpu_, std::nullopt);
+  if (!of_programs_ && !cores_.empty()) lose_on_every_core(std::nullopt);
+}
+
+// Where one stream has all cores, perf names the core among the fields and LTTng in the event's context.
+std::optional<std::uint64_t> CtfStream::own_core_of(const bt_event* event) const {
+  if (const auto cpu = number(bt_.event_borrow_payload_field_const(event), "perf_cpu")) return cpu;
+  return number(bt_.event_borrow_common_context_field_const(event), "cpu_id");
 }
 
 const CtfStream::EventType& CtfStream::type_of(const bt_event* event) {
@@ -116,6 +144,10 @@ const CtfStream::EventType& CtfStream::type_of(const bt_event* event) {
     std::string& own = type.fields.emplace_back(field);
     if (by_lttng_ && own.ends_with("pid")) own[own.size() - 3] = 't';
   }
+  type.has_own_core = own_core_of(event).has_value();
+  const bt_field* payload = bt_.event_borrow_payload_field_const(event);
+  type.is_sample = !by_lttng_ && number(payload, "perf_ip") && !number(payload, "common_type") &&
+                   type.kind == Tracepoint::other;
   has_scheduler_ |= type.kind != Tracepoint::other && type.kind <= Tracepoint::wakeup;
   return types_[event_class] = std::move(type);
 }
@@ -124,13 +156,25 @@ void CtfStream::take_event(const bt_event* event, Nanos time) {
   const EventType& type = type_of(event);
   const bt_field* payload = bt_.event_borrow_payload_field_const(event);
   const auto id = [&](const char* name) { return static_cast<Tid>(number(payload, name).value_or(0)); };
-  Spot spot{time, cpu_.value_or(0)};
-  if (of_programs_ || type.name == "lttng_logger") return take_marker(type, event, spot);
+  Spot spot{time,
+            type.has_own_core ? possible_core(own_core_of(event).value_or(kMaxCpus)) : cpu_.value_or(0)};
+  const bool has_core = type.has_own_core || cpu_;
+  if (type.has_own_core) meet_core(spot.cpu);
+  if (of_programs_ || type.name == "lttng_logger") return take_marker(type, event, spot, has_core);
+  // perf lists the threads and mappings that it finds with no time.
+  if (time == 0 && type.kind == Tracepoint::other && !by_lttng_) return;
+  left_out_.samples += type.is_sample ? 1 : 0;
+  if (!has_core) {
+    left_out_.without_place += type.kind != Tracepoint::other ? 1 : 0;
+    return;
+  }
   if (type.name == "lttng_statedump_process_state")
     trace_.list_thread(id("tid"), id("pid"), text(payload, "name"));
   if (!by_lttng_ && type.kind != Tracepoint::other) {
-    spot.current = id("common_pid");
-    spot.context = context_of_flags(id("common_flags"));
+    spot.current = static_cast<Tid>(number(payload, "common_pid").value_or(Spot::kUnknownTid));
+    if (const auto flags = number(payload, "common_flags")) spot.context = context_of_flags(*flags);
+    if (const auto local = number(payload, "perf_tid"); local && spot.current != Spot::kUnknownTid)
+      trace_.pid_namespace.pair(time, static_cast<Tid>(*local), spot.current);
     trace_.set_process(time, id("perf_tid"), id("perf_pid"));
   }
   DecodedFields fields;
@@ -145,11 +189,16 @@ void CtfStream::take_event(const bt_event* event, Nanos time) {
   add_tracepoint(trace_, spot, type.kind, fields);
 }
 
-void CtfStream::take_marker(const EventType& type, const bt_event* event, Spot spot) {
+void CtfStream::take_marker(const EventType& type, const bt_event* event, Spot spot, bool has_core) {
   if (type.name.starts_with("lttng_ust_statedump:") || type.name.starts_with("lttng_ust_lib:")) return;
   // Without that context, it is whoever the kernel's events put on the core.
   spot.current = static_cast<Tid>(
       number(bt_.event_borrow_common_context_field_const(event), "vtid").value_or(spot.current));
+  if (!has_core && spot.current == Spot::kUnknownTid) {
+    ++left_out_.without_place;
+    return;
+  }
+  if (has_core) spot.ids = Ids::local_current;
   const std::string_view message =
       type.name.starts_with("lttng_") ? text(bt_.event_borrow_payload_field_const(event), "msg") : "";
   trace_.marker(spot, message.empty() ? type.name : message);

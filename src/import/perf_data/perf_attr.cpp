@@ -138,6 +138,10 @@ void PerfAttrs::add(std::string_view attr, std::string_view ids, ByteOrder order
   attrs_.emplace_back(attr, order);
 }
 
+void PerfAttrs::add_id(std::uint64_t id, std::uint64_t attr) {
+  if (attr < attrs_.size()) by_id_[id].attr = static_cast<std::uint32_t>(attr);
+}
+
 void PerfAttrs::set_cpu(std::uint64_t id, std::uint32_t cpu) {
   if (const auto found = by_id_.find(id); found != by_id_.end()) found->second.cpu = cpu;
 }

@@ -94,6 +94,7 @@ class PerfAttrs {
 
   // `ids` has 64 bits for each.
   void add(std::string_view attr, std::string_view ids, ByteOrder order);
+  void add_id(std::uint64_t id, std::uint64_t attr);
   void set_cpu(std::uint64_t id, std::uint32_t cpu);
 
   // Null for an id that no event has.

@@ -1,92 +1,18 @@
 // perf's own file, or what it writes into a pipe.
 
+#include <fmt/core.h>
 #include <linux/perf_event.h>
 
-#include "import/binary/inner_unpacker.hpp"
+#include <filesystem>
+#include <set>
+
 #include "import/perf_data/guessed_formats.hpp"
 #include "import/perf_data/perf_records.hpp"
+#include "import/perf_data/record_walk.hpp"
 #include "import/readers.hpp"
 
 namespace schedwhy::imports {
 namespace {
-
-// These carry more bytes than their header says, or other records.
-enum Carrier : std::uint8_t { kTracingData = 66, kAuxTrace = 71, kCompressed = 81, kCompressedPadded = 83 };
-
-template <class Take>
-class RecordWalk {
- public:
-  RecordWalk(FileWindow& file, PerfHeader& header, Take take) : file_(file), header_(header), take_(take) {}
-
-  // Whether it came to the end, with nothing left over.
-  Result<bool> run() {
-    bool sound = true;
-    for (at_ = header_.data_start; sound && at_ < header_.data_end;) {
-      const std::optional<PerfFileRecord> record =
-          first_of(file_.view(at_, std::min<std::uint64_t>(header_.data_end - at_, UINT16_MAX)));
-      if (!record) break;
-      at_ += PerfFileRecord::kHeaderSize + record->body.size();
-      if (record->type < kTracingData) [[likely]] {
-        take_(*record);
-      } else {
-        sound = take_rare(*record);
-      }
-    }
-    TRY(file_.status());
-    TRY(unpacker_.check_limit(file_.name()));
-    return sound && at_ == header_.data_end && plain_.empty();
-  }
-
- private:
-  std::optional<PerfFileRecord> first_of(std::string_view bytes) const {
-    if (bytes.size() < PerfFileRecord::kHeaderSize) return std::nullopt;
-    const ByteOrder order = header_.order;
-    const std::size_t size = order.load<std::uint16_t>(&bytes[6]);
-    if (size < PerfFileRecord::kHeaderSize || size > bytes.size()) return std::nullopt;
-    return PerfFileRecord{order.load<std::uint32_t>(bytes.data()),
-                          order.load<std::uint16_t>(&bytes[4]),
-                          {bytes.data() + PerfFileRecord::kHeaderSize, size - PerfFileRecord::kHeaderSize}};
-  }
-
-  bool take_rare(const PerfFileRecord& record) {
-    ByteReader bytes(record.body, header_.order);
-    if (record.type == kCompressed) return unpack(record.body);
-    if (record.type == kCompressedPadded) return unpack(bytes.take(bytes.u64())) && bytes.ok();
-    if (record.type != kTracingData && record.type != kAuxTrace) {
-      take_(record);
-      return true;
-    }
-    const std::uint64_t size =
-        record.type == kAuxTrace ? bytes.u64() : (std::uint64_t{bytes.u32()} + 7) / 8 * 8;
-    if (size > header_.data_end - at_) return false;
-    if (record.type == kTracingData) header_.read_tracing_data({file_.view(at_, size), header_.order});
-    at_ += size;
-    return true;
-  }
-
-  // One stream runs through all such records, and a record inside can straddle two.
-  bool unpack(std::string_view packed) {
-    for (;;) {
-      const std::size_t before = plain_.size();
-      if (!unpacker_.unpack_more(packed, plain_)) return false;
-      if (plain_.size() == before) return packed.empty();
-      std::string_view rest = plain_;
-      while (const std::optional<PerfFileRecord> record = first_of(rest)) {
-        take_(*record);
-        rest.remove_prefix(PerfFileRecord::kHeaderSize + record->body.size());
-      }
-      if (rest.size() > UINT16_MAX) return false;
-      plain_.erase(0, plain_.size() - rest.size());
-    }
-  }
-
-  FileWindow& file_;
-  PerfHeader& header_;
-  Take take_;
-  std::uint64_t at_ = 0;
-  InnerUnpacker unpacker_;
-  std::string plain_;
-};
 
 Result<> guess_formats(FileWindow& file, PerfHeader& header, ForeignTrace& trace) {
   GuessedFormats guess;
@@ -97,7 +23,9 @@ Result<> guess_formats(FileWindow& file, PerfHeader& header, ForeignTrace& trace
     if (PerfSample sample; attr != nullptr && attr->is_tracepoint() && attr->read_sample(record.body, sample))
       guess.see(sample.raw, header.order);
   };
-  (void)TRY(RecordWalk(file, header, see).run());
+  (void)TRY(RecordWalk(file, header.data_start, header.data_end, header, see).run());
+  // simpleperf has them among its first records.
+  if (!header.tracing.version.empty()) return Ok{};
   guess.add_to(header.tracing.formats);
   if (!header.tracing.formats.empty())
     trace.warn(
@@ -105,29 +33,94 @@ Result<> guess_formats(FileWindow& file, PerfHeader& header, ForeignTrace& trace
   return Ok{};
 }
 
+bool has_magic(std::string_view head) { return head.starts_with("PERFILE2") || head.starts_with("2ELIFREP"); }
+
+// perf record --threads writes a folder. Its file `data` has the header and the records that set the scene,
+// and each recording thread has its records in one of `data.0`, `data.1` and so on.
+class ThreadFiles {
+ public:
+  Result<> open(const std::filesystem::path& folder) {
+    std::error_code error;
+    for (std::size_t index = 0; index < kMaxCpus; ++index) {
+      const std::filesystem::path path = folder / fmt::format("data.{}", index);
+      if (!std::filesystem::is_regular_file(path, error)) break;
+      store::InputFile& input = inputs_.emplace_back(TRY(store::InputFile::open(path)));
+      files_.emplace_back(input, TRY(input.make_seekable()));
+    }
+    return Ok{};
+  }
+
+  bool empty() const { return files_.empty(); }
+
+  // A sample needs the mappings that other threads recorded before it, so the file that lags goes next.
+  template <class Take>
+  Result<bool> read(PerfHeader& header, const PerfRecords& records, Take take) {
+    std::deque<RecordWalk<Take>> walks;
+    std::set<std::pair<Nanos, std::size_t>> by_time;
+    for (FileWindow& file : files_) {
+      by_time.emplace(0, walks.size());
+      walks.emplace_back(file, 0, file.size(), header, take);
+    }
+    while (!by_time.empty()) {
+      const std::size_t index = by_time.extract(by_time.begin()).value().second;
+      if (walks[index].step()) by_time.emplace(records.last_time(), index);
+    }
+    bool reached_ends = true;
+    for (RecordWalk<Take>& walk : walks) reached_ends &= TRY(walk.run());
+    return reached_ends;
+  }
+
+ private:
+  std::deque<store::InputFile> inputs_;
+  std::deque<FileWindow> files_;
+};
+
+Result<> read_recording(store::InputFile& input, ForeignTrace& trace) {
+  FileWindow file(input, TRY(input.make_seekable()));
+  PerfHeader header = TRY(PerfHeader::read(file));
+  ThreadFiles threads;
+  if (header.is_part_of_folder) {
+    if (input.path() != "-") TRY(threads.open(std::filesystem::path(input.path()).parent_path()));
+    if (threads.empty()) {
+      return Error{input.name() +
+                   " is one part of a recording by perf record --threads, and data.0 is not beside it. Name "
+                   "the folder that perf wrote."};
+    }
+  }
+  if (!header.is_pipe && !header.simpleperf && header.tracing.version.empty() &&
+      std::ranges::any_of(header.attrs.all(), &PerfAttr::is_tracepoint))
+    TRY(guess_formats(file, header, trace));
+  PerfRecords records(header, trace);
+  const auto take = [&](const PerfFileRecord& record) { records.take(record); };
+  RecordWalk walk(file, header.data_start, header.data_end, header, take);
+  bool reached_end = TRY(walk.run());
+  reached_end &= TRY(threads.read(header, records, take));
+  if (walk.hardware_trace_bytes() > 0) trace.warn("did not read the file's hardware trace of instructions.");
+  records.finish(reached_end && !header.was_killed && !header.is_cut && !input.broke_off());
+  return Ok{};
+}
+
+Result<store::InputFile> open_header_of_folder(const store::InputFile& folder) {
+  const std::filesystem::path path = std::filesystem::path(folder.path()) / "data";
+  // Opening a pipe could block.
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return Error{};
+  return store::InputFile::open(path);
+}
+
 }  // namespace
 
 bool is_perf_data(const store::InputFile& input) {
-  return input.head().starts_with("PERFILE2") || input.head().starts_with("2ELIFREP");
+  if (!input.is_folder()) return has_magic(input.head());
+  const Result<store::InputFile> header = open_header_of_folder(input);
+  return header && has_magic(header->head());
 }
 
 Result<> read_perf_data(store::InputFile& input, ForeignTrace& trace) {
   trace.info.source = "perf.data";
   trace.how_to_record = "sudo perf sched record";
-  FileWindow file(input, TRY(input.make_seekable()));
-  PerfHeader header = TRY(PerfHeader::read(file));
-  if (header.is_part_of_folder)
-    return Error{input.name() +
-                 " is one part of a recording by perf record --threads. Join them first: perf inject -i "
-                 "FOLDER -o perf.data"};
-  if (!header.is_pipe && header.tracing.version.empty() &&
-      std::ranges::any_of(header.attrs.all(), &PerfAttr::is_tracepoint))
-    TRY(guess_formats(file, header, trace));
-  PerfRecords records(header, trace);
-  const bool reached_end =
-      TRY(RecordWalk(file, header, [&](const PerfFileRecord& record) { records.take(record); }).run());
-  records.finish(reached_end && !header.was_killed && !header.is_cut && !input.broke_off());
-  return Ok{};
+  if (!input.is_folder()) return read_recording(input, trace);
+  store::InputFile header = TRY(open_header_of_folder(input));
+  return read_recording(header, trace);
 }
 
 }  // namespace schedwhy::imports

@@ -57,9 +57,11 @@ Result<PerfHeader> PerfHeader::read(FileWindow& file) {
   header.data_start = bytes.u64();
   const std::uint64_t data_size = bytes.u64();
   bytes.skip(16);
-  std::uint64_t features = bytes.u64();
+  std::array features{bytes.u64(), bytes.u64(), bytes.u64(), bytes.u64()};
+  // The oldest headers end before the features.
+  if (own_size < bytes.position()) features = {};
   // It is an array of longs, and every file names its host.
-  if (header.order.big_endian && (features >> kHost & 1) == 0) features = std::rotl(features, 32);
+  if (header.order.big_endian && (features[0] >> kHost & 1) == 0) features[0] = std::rotl(features[0], 32);
   read_attrs(file, {file, attrs_start, header.order}, attrs_size, attr_size, header);
   if (!bytes.ok() || header.attrs.all().empty() || header.data_start > file.size())
     return Error{file.name() +
@@ -70,16 +72,18 @@ Result<PerfHeader> PerfHeader::read(FileWindow& file) {
   if (header.was_killed || header.is_cut) return header;
   header.data_end = header.data_start + data_size;
   ByteReader table(file, header.data_end, header.order);
-  for (; features != 0; features &= features - 1) {
+  for (std::size_t feature = 0; feature < 64 * features.size(); ++feature) {
+    if ((features[feature / 64] >> feature % 64 & 1) == 0) continue;
     ByteReader at(file, table.u64(), header.order);
     const std::string_view content = at.take(table.u64());
     header.is_cut |= !table.ok() || !at.ok();
-    if (table.ok() && at.ok()) header.read_feature(std::countr_zero(features), {content, header.order});
+    if (table.ok() && at.ok()) header.read_feature(feature, {content, header.order});
   }
   return header;
 }
 
 void PerfHeader::read_tracing_data(ByteReader bytes) {
+  if (!tracing.version.empty()) return;
   tracing.read_start(bytes);
   tracing.read_all_formats(bytes);
 }
@@ -107,6 +111,7 @@ void PerfHeader::read_feature(std::uint64_t feature, ByteReader bytes) {
     case kCommand:
       for (std::uint32_t count = std::min(bytes.u32(), 4096U); count > 0 && bytes.ok(); --count)
         command.push_back(counted_text(bytes));
+      if (!command.empty() && command.front().ends_with("simpleperf")) as_simpleperf();
       return;
     case kBuildIds:
       while (bytes.left() > 0) {
@@ -133,7 +138,9 @@ void PerfHeader::read_feature(std::uint64_t feature, ByteReader bytes) {
       if (bytes.ok() && std::max(wall, own) < kEndOfTime) wall_clock_offset = static_cast<Nanos>(wall - own);
       return;
     }
-    default: return;
+    default:
+      if (feature >= SimpleperfAdditions::kFirstFeature)
+        as_simpleperf().read_feature(feature, bytes, attrs, event_names);
   }
 }
 

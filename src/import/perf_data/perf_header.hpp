@@ -6,6 +6,7 @@
 #include "import/binary/file_window.hpp"
 #include "import/binary/tracing_header.hpp"
 #include "import/perf_data/perf_attr.hpp"
+#include "import/simpleperf/additions.hpp"
 
 namespace schedwhy::imports {
 
@@ -16,6 +17,8 @@ struct PerfHeader {
   void read_feature(std::uint64_t feature, ByteReader bytes);
   void read_tracing_data(ByteReader bytes);
   void read_build_id(const PerfFileRecord& record);
+  // Takes the file for one of simpleperf's from now on.
+  SimpleperfAdditions& as_simpleperf() { return simpleperf ? *simpleperf : simpleperf.emplace(); }
 
   ByteOrder order;
   std::uint64_t data_start = 0;
@@ -35,6 +38,7 @@ struct PerfHeader {
   std::vector<std::string> command;
   std::uint32_t cpus = 0;
   std::optional<Nanos> wall_clock_offset;
+  std::optional<SimpleperfAdditions> simpleperf;
 };
 
 std::string in_hex(std::string_view bytes);

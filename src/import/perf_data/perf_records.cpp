@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 
+#include "import/binary/sampled_events.hpp"
 #include "import/binary/tracepoints.hpp"
 #include "render/figures.hpp"
 
@@ -28,11 +29,17 @@ std::string name_of_event(const PerfHeader& header, std::uint32_t index) {
   return attr.type == PERF_TYPE_HARDWARE && attr.config == 0 ? "cycles" : "events";
 }
 
-// Big and little cores each have their own event for one thing.
-bool count_the_same(const PerfAttr& one, const PerfAttr& other) {
-  return one.type == other.type &&
-         (one.type == PERF_TYPE_HARDWARE ? ((one.config ^ other.config) & UINT32_MAX) == 0
-                                         : one.config == other.config);
+// Big and little cores each have their own event for one thing. A generic event then has the kind of core in
+// the upper half of its number, and any other is known only by its name.
+bool count_the_same(const PerfHeader& header, std::uint32_t one_index, std::uint32_t other_index) {
+  const PerfAttr& one = header.attrs.all()[one_index];
+  const PerfAttr& other = header.attrs.all()[other_index];
+  const bool is_generic = one.type == PERF_TYPE_HARDWARE || one.type == PERF_TYPE_HW_CACHE;
+  if (one.type == other.type && ((one.config ^ other.config) & (is_generic ? UINT32_MAX : UINT64_MAX)) == 0)
+    return true;
+  const std::vector<std::string>& names = header.event_names;
+  return std::max(one_index, other_index) < names.size() && !names[one_index].empty() &&
+         name_the_same_event(names[one_index], names[other_index]);
 }
 
 std::string clock_of(const PerfAttr& attr) {
@@ -88,30 +95,41 @@ void PerfRecords::take_own(const PerfFileRecord& record) {
       for (ByteReader table(bytes.take(bytes.u64(), 24), header_.order); table.left() > 0; table.skip(16))
         is_per_task_ = static_cast<std::int32_t>(table.u64()) != -1;
       return;
-    default: return;
+    default:
+      if (record.type > SimpleperfAdditions::kFirstRecord)
+        header_.as_simpleperf().read_record(record.type, bytes, header_.attrs);
   }
+}
+
+PerfRecords::Role PerfRecords::role_of_tracepoint(std::uint32_t index) {
+  const PerfAttr& attr = header_.attrs.all()[index];
+  const TracepointLayout* layout = header_.tracing.formats.find(attr.config);
+  if (!attr.has(PERF_SAMPLE_TIME)) return Role::none;
+  // Without root, simpleperf records neither the fields nor the formats.
+  if (!attr.has(PERF_SAMPLE_RAW) || (header_.simpleperf && layout == nullptr))
+    return name_of_event(header_, index) == "sched:sched_switch" ? Role::leaving : Role::none;
+  if (header_.tracing.formats.empty()) return Role::unread;
+  return layout != nullptr && trace_.takes_from(static_cast<std::size_t>(layout->kind), index)
+             ? Role::tracepoint
+             : Role::none;
 }
 
 void PerfRecords::assign_roles() {
   const std::vector<PerfAttr>& attrs = header_.attrs.all();
-  uses_.assign(attrs.size(), {});
+  uses_.resize(attrs.size());
   for (std::uint32_t index = 0; index < attrs.size(); ++index) {
     const PerfAttr& attr = attrs[index];
     Use& use = uses_[index];
     has_scheduler_ |= attr.has_switch_records;
     if (attr.is_tracepoint()) {
       use.layout = header_.tracing.formats.find(attr.config);
-      const bool is_usable = attr.has(PERF_SAMPLE_RAW) && attr.has(PERF_SAMPLE_TIME);
-      if (use.layout != nullptr && is_usable &&
-          trace_.takes_from(static_cast<std::size_t>(use.layout->kind), index))
-        use.role = Role::tracepoint;
-      if (header_.tracing.formats.empty()) use.role = Role::unread;
+      use.role = role_of_tracepoint(index);
       has_scheduler_ |= use.role == Role::tracepoint;
-      wants_stacks_ |= use.role == Role::tracepoint && attr.has(PERF_SAMPLE_CALLCHAIN);
+      wants_stacks_ |=
+          (use.role == Role::tracepoint || use.role == Role::leaving) && attr.has(PERF_SAMPLE_CALLCHAIN);
     } else if (!attr.is_software(PERF_COUNT_SW_DUMMY)) {
       if (!profiled_) profiled_ = index;
-      use.left_out = !count_the_same(attr, attrs[*profiled_]);
-      if (!use.left_out) use.role = Role::profile;
+      use.role = count_the_same(header_, index, *profiled_) ? Role::profile : Role::other_profile;
       wants_stacks_ = true;
     }
   }
@@ -119,8 +137,9 @@ void PerfRecords::assign_roles() {
 
 inline Spot PerfRecords::spot_of(const PerfStamp& stamp, const PerfAttrs::Origin& origin) {
   const Spot spot{static_cast<Nanos>(stamp.time), stamp.cpu != PerfStamp::kNone ? stamp.cpu : origin.cpu,
-                  stamp.tid};
+                  stamp.tid, Context::unknown, Ids::local};
   trace_.set_process(spot.time, stamp.tid, stamp.pid);
+  last_time_ = spot.time;
   newest_ = std::max(newest_, spot.time);
   return spot;
 }
@@ -139,15 +158,14 @@ void PerfRecords::take_sample(const PerfFileRecord& record, const PerfAttrs::Ori
   if (use.role == Role::profile) {
     const bool lacks_core = spot.cpu == PerfStamp::kNone;
     if (lacks_core) spot.cpu = 0;
+    trace_.idle_task_acts |=
+        sample.tid == 0 && (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
     if (!attr.has(PERF_SAMPLE_TIME)) spot.time = ++timeless_;
     return stacks_.hold(record, origin.attr, spot, sample.pid, lacks_core ? kCoreUnseen : 0);
   }
+  if (use.role == Role::leaving) return hold_leaving_stack(record, origin.attr, sample, spot);
   unread_ += use.role == Role::unread ? 1 : 0;
-  if (std::exchange(use.left_out, false)) {
-    trace_.warn(fmt::format("only the samples of {} are read, and not those of {}.",
-                            name_of_event(header_, profiled_.value_or(0)),
-                            name_of_event(header_, origin.attr)));
-  }
+  use.left_out += use.role == Role::other_profile ? 1 : 0;
   if (spot.cpu != PerfStamp::kNone && spot.time > 0) trace_.other_event(spot);
 }
 
@@ -156,22 +174,34 @@ inline void PerfRecords::take_tracepoint(const PerfFileRecord& record, std::uint
   const TracepointRecord raw{sample.raw, header_.order, uses_[attr].layout};
   if (!add_tracepoint(trace_, spot.time, spot.cpu, raw)) {
     ++damaged_;
-  } else if (!sample.callchain.empty() && raw.layout->kind == Tracepoint::context_switch && sample.tid != 0 &&
-             sample.tid == raw.current()) {
-    trace_.info.sampling.off_core = true;
-    stacks_.hold(record, attr, {spot.time - 1, spot.cpu, spot.current}, sample.pid, kLeavingCore);
+    return;
   }
+  trace_.pid_namespace.pair(spot.time, sample.tid, raw.current());
+  if (!sample.callchain.empty() && raw.layout->kind == Tracepoint::context_switch && raw.current() != 0)
+    hold_leaving_stack(record, attr, sample, spot);
+}
+
+void PerfRecords::hold_leaving_stack(const PerfFileRecord& record, std::uint32_t attr,
+                                     const PerfSample& sample, const Spot& spot) {
+  // A thread that has been reaped leaves for good.
+  if (sample.callchain.empty() || sample.tid == PerfStamp::kNone) return;
+  trace_.info.sampling.off_core = true;
+  stacks_.hold(record, attr, {spot.time - 1, spot.cpu, spot.current}, sample.pid, kLeavingCore);
 }
 
 void PerfRecords::take_kernels(PerfFileRecord record) {
   const PerfAttrs::Origin* origin = header_.attrs.origin_of(record);
   PerfStamp stamp;
-  if (origin == nullptr || !header_.attrs.all()[origin->attr].read_stamp(record.body, stamp)) return;
+  if (origin == nullptr || !header_.attrs.all()[origin->attr].read_stamp(record.body, stamp)) {
+    ++damaged_;
+    return;
+  }
   const Spot spot = spot_of(stamp, *origin);
   ByteReader bytes(record.body, header_.order);
   switch (record.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
+    case PerfStacks::kDeferredChain:
       if (wants_stacks_) stacks_.hold(record, origin->attr, spot, 0);
       return;
     case PERF_RECORD_COMM:
@@ -199,7 +229,8 @@ void PerfRecords::take_kernels(PerfFileRecord record) {
 void PerfRecords::take_task(const PerfFileRecord& record, Spot spot) {
   ByteReader bytes(record.body, header_.order);
   const Tid pid = bytes.u32();
-  const bool is_made_up = spot.time == 0;
+  // simpleperf lists a process's threads as it first meets them, with a time but under no thread.
+  const bool is_made_up = spot.time == 0 || (header_.simpleperf && spot.current == 0);
   if (spot.cpu == PerfStamp::kNone) spot.cpu = 0;
   if (record.type == PERF_RECORD_COMM) {
     const Task task{bytes.u32(), before_zero(bytes.rest())};
@@ -229,10 +260,29 @@ void PerfRecords::take_switch(const PerfFileRecord& record, Spot spot) {
   if (leaves && bytes.ok()) trace_.switch_record(spot, spot.current, preempted, tid);
 }
 
+// Nothing says when they were dropped, so they are counted at the end. What they hide shows as gaps.
+void PerfRecords::count_dropped_records(const SimpleperfAdditions& simpleperf) {
+  const bool samples_are_switches = trace_.count(ForeignTrace::Kind::context_switch) > 0 &&
+                                    trace_.count(ForeignTrace::Kind::switch_record) == 0;
+  if (simpleperf.dropped_samples > 0 && !samples_are_switches)
+    trace_.lose_samples(newest_, simpleperf.dropped_samples);
+  const std::uint64_t events =
+      simpleperf.dropped_other_records + (samples_are_switches ? simpleperf.dropped_samples : 0);
+  if (events == 0 || trace_.cores.empty()) return;
+  const auto last = std::ranges::max_element(trace_.cores, {}, &ForeignTrace::Core::last);
+  trace_.lose(static_cast<std::uint32_t>(last - trace_.cores.begin()), events);
+}
+
 void PerfRecords::finish(bool is_whole) {
   if (!is_whole && has_scheduler_) trace_.cut_short(whole_until_);
   trace_.complete = is_whole;
   stacks_.finish();
+  if (const std::optional<SimpleperfAdditions>& simpleperf = header_.simpleperf) {
+    count_dropped_records(*simpleperf);
+    if (simpleperf->is_system_wide) is_per_task_ = !*simpleperf->is_system_wide;
+    if (simpleperf->has_damaged_symbols)
+      trace_.warn("the file's symbols are damaged, so some functions have no name.");
+  }
   TraceInfo& info = trace_.info;
   info.host = header_.host;
   info.kernel = header_.kernel;
@@ -251,6 +301,11 @@ void PerfRecords::finish(bool is_whole) {
   trace_.per_task = trace_.per_task || is_per_task_ == true;
   trace_.may_be_per_task = !is_per_task_;
   note_formats(trace_, header_.tracing.formats);
+  OtherSamples others;
+  for (std::uint32_t index = 0; index < uses_.size(); ++index) {
+    if (uses_[index].left_out > 0) others.count(name_of_event(header_, index), uses_[index].left_out);
+  }
+  if (profiled_) others.warn(trace_, name_of_event(header_, *profiled_));
   if (timeless_ > 0) trace_.warn("the samples have no times, so --from and --to mean nothing.");
   if (damaged_ > 0) trace_.warn(fmt::format("left out {}.", format_quantity(damaged_, "damaged record")));
   if (unread_ > 0) {

@@ -11,16 +11,25 @@ class PerfRecords {
       : header_(header), trace_(trace), stacks_(header, trace) {}
 
   void take(const PerfFileRecord& record);
+  // Of the last record that had one.
+  Nanos last_time() const { return last_time_; }
   // `is_whole`: nothing is missing at the end.
   void finish(bool is_whole);
 
  private:
-  enum class Role : std::uint8_t { none, tracepoint, profile, unread };
+  enum class Role : std::uint8_t {
+    none,
+    tracepoint,
+    leaving,  // a sched_switch without its fields, which still has the stack of the thread that leaves
+    profile,
+    other_profile,
+    unread,
+  };
   struct Use {
     Role role = Role::none;
     const TracepointLayout* layout = nullptr;
     PerfSample sample = {};  // kept, since each of an event's samples sets the same fields
-    bool left_out = false;
+    std::int64_t left_out = 0;
   };
 
   void take_own(const PerfFileRecord& record);
@@ -30,7 +39,11 @@ class PerfRecords {
                        const Spot& spot);
   void take_task(const PerfFileRecord& record, Spot spot);
   void take_switch(const PerfFileRecord& record, Spot spot);
+  void hold_leaving_stack(const PerfFileRecord& record, std::uint32_t attr, const PerfSample& sample,
+                          const Spot& spot);
   void assign_roles();
+  Role role_of_tracepoint(std::uint32_t index);
+  void count_dropped_records(const SimpleperfAdditions& simpleperf);
   Spot spot_of(const PerfStamp& stamp, const PerfAttrs::Origin& origin);
 
   PerfHeader& header_;
@@ -41,6 +54,7 @@ class PerfRecords {
   bool wants_stacks_ = false;
   bool has_scheduler_ = false;
   std::optional<bool> is_per_task_;
+  Nanos last_time_ = 0;
   Nanos newest_ = 0;
   Nanos newest_of_last_round_ = 0;
   Nanos whole_until_ = 0;

@@ -2,9 +2,7 @@
 
 #include <unordered_map>
 
-#include "import/foreign_trace.hpp"
-#include "import/perf_data/perf_header.hpp"
-#include "unwind/stack_maker.hpp"
+#include "import/perf_data/perf_mappings.hpp"
 
 namespace schedwhy::imports {
 
@@ -12,9 +10,13 @@ namespace schedwhy::imports {
 // different cores are out of order, so they wait here.
 class PerfStacks {
  public:
-  PerfStacks(const PerfHeader& header, ForeignTrace& trace) : header_(header), trace_(trace) {}
+  // PERF_RECORD_CALLCHAIN_DEFERRED, which is newer than some of the headers that this is built with.
+  static constexpr std::uint32_t kDeferredChain = 22;
 
-  // A sample, a mapping, a fork or an exec. The body of the last three is without its stamp.
+  PerfStacks(PerfHeader& header, ForeignTrace& trace)
+      : header_(header), trace_(trace), mappings_(header, maker_) {}
+
+  // A sample, a deferred chain, a mapping, a fork or an exec. All but a sample come without their stamp.
   void hold(const PerfFileRecord& record, std::uint32_t attr, const Spot& spot, Tid pid,
             std::uint8_t flags = 0);
   // No record from before `time` is still to come.
@@ -30,25 +32,31 @@ class PerfStacks {
     std::uint8_t flags;
     std::uint32_t attr;
     std::string body;
+
+    std::size_t size() const { return sizeof(Held) + body.size(); }
   };
 
-  void take(const Held& held);
-  void take_sample(const Held& held);
-  void take_mapping(const Held& held);
-  unwind::Code* code_of_file(const std::string& path, std::string build_id,
-                             std::optional<std::uint64_t> inode);
-  unwind::Code* code_of_kernel(const std::string& path, std::uint64_t reference);
-  bool is_this_machine() const;
+  struct UserChain {
+    std::optional<std::uint64_t> cookie;
+    std::string addresses;
+  };
+
+  void take(Held& held);
+  void take_sample(Held& held);
+  void take_deferred_chain(const Held& held);
+  void add_sample(const Held& held, const UserChain* deferred);
+  void stop_waiting();
 
   const PerfHeader& header_;
   ForeignTrace& trace_;
   unwind::StackMaker maker_;
-  unwind::AddressSpace kernel_;
-  std::unordered_map<Tid, unwind::AddressSpace> processes_;
-  std::map<std::pair<std::string, std::string>, unwind::Code*> codes_;
-  std::vector<const unwind::Code*> missing_;
+  PerfMappings mappings_;
   std::vector<Held> held_;
   std::size_t held_bytes_ = 0;
+  std::multimap<std::uint64_t, Held> waiting_;  // for their deferred chains, by cookie
+  std::size_t waiting_bytes_ = 0;
+  std::unordered_map<Tid, UserChain> last_chains_;
+  std::int64_t without_chain_ = 0;
   std::vector<std::uint64_t> chain_;
 };
 

@@ -7,8 +7,6 @@
 namespace schedwhy::imports {
 namespace {
 
-using protozero::pbf_reader;
-
 struct KnownMessage {
   std::uint32_t tag;
   Tracepoint kind;
@@ -176,7 +174,6 @@ class CompactEvents {
 }  // namespace
 
 void read_bundle(pbf_reader bundle, ForeignTrace& trace) {
-  constexpr auto kMessage = protozero::pbf_wire_type::length_delimited;
   constexpr std::array kClocks{"boot", "unknown", "global", "local", "mono_raw"};
   std::uint32_t cpu = 0;
   bool follows_loss = false;

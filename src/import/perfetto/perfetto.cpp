@@ -12,10 +12,6 @@
 namespace schedwhy::imports {
 namespace {
 
-using protozero::pbf_reader;
-constexpr auto kMessage = protozero::pbf_wire_type::length_delimited;
-constexpr auto kNumber = protozero::pbf_wire_type::varint;
-
 struct Frame {
   std::size_t header = 0;
   std::uint64_t size = 0;
@@ -33,15 +29,13 @@ std::optional<Frame> frame_of(std::string_view bytes) {
   return std::nullopt;
 }
 
-std::string_view text_in(pbf_reader message, std::uint32_t tag) {
-  return message.next(tag, kMessage) ? text_of(message) : "";
-}
-std::uint64_t number_in(pbf_reader message, std::uint32_t tag) {
-  return message.next(tag, kNumber) ? message.get_uint64() : 0;
-}
-pbf_reader message_in(pbf_reader message, std::uint32_t tag) {
-  return message.next(tag, kMessage) ? message.get_message() : pbf_reader();
-}
+// The packets that could have told something of a thread, and are not read.
+constexpr std::pair<std::uint32_t, std::string_view> kUnreadPackets[] = {
+    {11, "track event"},
+    {66, "stack sample"},
+    {135, "stack sample"},
+    {117, "generic task state"},
+};
 
 class Packets {
  public:
@@ -67,11 +61,22 @@ class Packets {
     TRY(deflate_.check_limit(file_name));
     TRY(zstd_.check_limit(file_name));
     if (damaged_ > 0) trace_.warn(fmt::format("left out {}.", format_quantity(damaged_, "damaged packet")));
+    for (const auto& [noun, count] : unread_)
+      trace_.unread_parts.push_back(fmt::format("did not read the file's {}.", format_quantity(count, noun)));
+    if (of_other_machines_ > 0) {
+      trace_.warn(fmt::format("left out {} of other machines, such as guests.",
+                              format_quantity(of_other_machines_, "packet")));
+    }
     return Ok{};
   }
 
  private:
   void take_packet(pbf_reader packet, bool is_packed) {
+    // Another machine's cores and threads have the same numbers as this one's.
+    if (number_in(packet, 98) != 0) {
+      ++of_other_machines_;
+      return;
+    }
     for (pbf_reader fields = packet; fields.next();) {
       switch (fields.tag_and_type()) {
         case bytes_field(1):
@@ -85,7 +90,11 @@ class Packets {
         case bytes_field(45): take_machine(message_in(fields.get_message(), 1)); break;
         case bytes_field(50): unpack(deflate_, text_of(fields), is_packed); break;
         case bytes_field(133): unpack(zstd_, text_of(fields), is_packed); break;
-        default: fields.skip();
+        default:
+          for (const auto& [tag, noun] : kUnreadPackets) {
+            if (fields.tag() == tag) ++unread_[noun];
+          }
+          fields.skip();
       }
     }
   }
@@ -143,6 +152,8 @@ class Packets {
   InnerUnpacker deflate_{InnerUnpacker::Method::deflate};
   InnerUnpacker zstd_;
   std::set<std::uint64_t> sequences_;
+  std::map<std::string_view, std::int64_t> unread_;
+  std::int64_t of_other_machines_ = 0;
   std::int64_t damaged_ = 0;
 };
 

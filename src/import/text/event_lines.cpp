@@ -157,6 +157,7 @@ bool EventLines::take_perf_record(const LineHead& head, Spot spot) {
   std::string_view event = head.event;
   std::string_view text = head.payload;
   take(event, "PERF_RECORD_");
+  spot.ids = Ids::local;
   if (take(event, "SWITCH")) {
     const bool leaves = take(text, "OUT");
     const bool preempted = take(text, " preempt");

@@ -4,30 +4,28 @@
 
 #include "base/strings.hpp"
 #include "import/text/frame_line.hpp"
+#include "import/text/scanner.hpp"
 
 namespace schedwhy::imports::text {
-namespace {
-
-// "cpu_core/cycles/P" and "cpu_atom/cycles/P" count the same.
-std::string_view without_unit(std::string_view event) {
-  return event.starts_with("cpu_") || event.starts_with("armv") ? split_once(event, '/').second : event;
-}
-
-}  // namespace
 
 bool SampleLines::is_sampled(std::string_view event) {
   return split_once(event, ':').second.find_first_not_of("ukhIGHpPSDWeb") == std::string_view::npos;
 }
 
 void SampleLines::begin_sample(const LineHead& head, Spot spot) {
+  if (std::string_view rest = head.payload; take(rest, "DEFERRED CALLCHAIN [cookie: ")) {
+    cookie_ = take_hex(rest);
+    open_ = Open::deferred_chain;
+    return;
+  }
   Sampling& sampling = trace_.info.sampling;
   const std::string_view event = head.event.empty() ? "samples" : head.event;
   if (sampling.event.empty()) {
     sampling.event = event;
     sampling.weighs_time = head.period != LineHead::kAbsent && event.find("-clock") != std::string_view::npos;
   }
-  if (without_unit(event) != without_unit(sampling.event)) {
-    trace_.warn(fmt::format("only the samples of {} are read, and not those of {}.", sampling.event, event));
+  if (!name_the_same_event(event, sampling.event)) {
+    other_samples_.count(event);
     open_ = Open::ignored;
     return;
   }
@@ -70,6 +68,12 @@ std::optional<LocationId> SampleLines::location_of(std::string_view line) {
 
 bool SampleLines::take_frame(std::string_view line) {
   if (open_ == Open::ignored) return parse_frame(line) || parse_source_line(line);
+  // It stands for the user's part of the stack, where perf has not merged that in.
+  if (line.ends_with(" (cookie) ([unknown])") || line.ends_with(" (cookie)")) {
+    take_blanks(line);
+    cookie_ = take_hex(line);
+    return cookie_.has_value();
+  }
   const std::optional<LocationId> location = location_of(line);
   if (location && frames_.size() < kDeepestStack) frames_.push_back(*location);
   return location || parse_source_line(line);
@@ -77,11 +81,42 @@ bool SampleLines::take_frame(std::string_view line) {
 
 void SampleLines::end() {
   const Open was = std::exchange(open_, Open::nothing);
-  if (was == Open::ignored || was == Open::nothing || (was == Open::leaving && frames_.empty())) return;
+  const std::optional<std::uint64_t> cookie = std::exchange(cookie_, std::nullopt);
+  if (was == Open::deferred_chain && cookie) {
+    const auto [first, end] = waiting_.equal_range(*cookie);
+    for (auto sample = first; sample != end; ++sample) add(sample->second, frames_);
+    waiting_.erase(first, end);
+  } else if (was == Open::sample || (was == Open::leaving && (cookie || !frames_.empty()))) {
+    trace_.info.sampling.off_core |= was == Open::leaving;
+    Sample sample{spot_, weight_, flags_, std::move(frames_)};
+    if (cookie) {
+      waiting_.emplace(*cookie, sample);
+    } else {
+      add(sample, {});
+    }
+    frames_ = std::move(sample.frames);
+  }
+  frames_.clear();
+  // There is about one for each thread that is in the kernel, unless the chains were lost.
+  constexpr std::size_t kMostWaiting = 1 << 16;
+  if (waiting_.size() > kMostWaiting) stop_waiting();
+}
+
+void SampleLines::add(const Sample& sample, const std::vector<LocationId>& callers) {
   StackId stack = kNoStack;
-  for (; !frames_.empty(); frames_.pop_back()) stack = stacks_.push(stack, frames_.back());
-  trace_.info.sampling.off_core |= was == Open::leaving;
-  trace_.sample(spot_, stack, weight_, flags_);
+  for (const std::vector<LocationId>* frames : {&callers, &sample.frames}) {
+    for (auto frame = frames->rbegin(); frame != frames->rend(); ++frame) stack = stacks_.push(stack, *frame);
+  }
+  trace_.sample(sample.spot, stack, sample.weight, sample.flags);
+}
+
+void SampleLines::stop_waiting() {
+  for (auto& [cookie, sample] : waiting_) {
+    sample.flags |= kStackCutShort;
+    add(sample, {});
+  }
+  without_chain_ += std::ssize(waiting_);
+  waiting_.clear();
 }
 
 void SampleLines::end_at_empty_line() {
@@ -95,6 +130,9 @@ void SampleLines::finish() {
     open_ = Open::nothing;
   }
   end();
+  stop_waiting();
+  warn_of_missing_chains(trace_, without_chain_);
+  other_samples_.warn(trace_, trace_.info.sampling.event);
   if (trace_.count(ForeignTrace::Kind::sample) > 0) trace_.stacks = stacks_.table();
 }
 

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "import/foreign_trace.hpp"
+#include "import/binary/sampled_events.hpp"
 #include "import/text/line_head.hpp"
 
 namespace schedwhy::imports::text {
@@ -26,9 +26,17 @@ class SampleLines {
   void finish();
 
  private:
-  enum class Open : std::uint8_t { nothing, sample, leaving, ignored };
+  enum class Open : std::uint8_t { nothing, sample, leaving, deferred_chain, ignored };
+  struct Sample {
+    Spot spot;
+    std::uint64_t weight = 0;
+    std::uint8_t flags = 0;
+    std::vector<LocationId> frames;
+  };
 
   std::optional<LocationId> location_of(std::string_view line);
+  void add(const Sample& sample, const std::vector<LocationId>& callers);
+  void stop_waiting();
 
   struct TextHash : std::hash<std::string_view> {
     using is_transparent = void;
@@ -39,6 +47,10 @@ class SampleLines {
   std::unordered_map<std::string, LocationId, TextHash, std::equal_to<>> known_lines_;
   Open open_ = Open::nothing;
   bool ends_are_marked_ = false;
+  std::multimap<std::uint64_t, Sample> waiting_;  // for their deferred chains, by cookie
+  std::int64_t without_chain_ = 0;
+  OtherSamples other_samples_;
+  std::optional<std::uint64_t> cookie_;
   Spot spot_;
   std::uint64_t weight_ = 0;
   std::uint8_t flags_ = 0;

@@ -125,7 +125,8 @@ class TextTrace {
     if (is_in_ticks || (may_be_cut && head.event.empty())) return false;
     ++understood_;
     by_perf_ |= head.by_perf;
-    const Spot spot{std::max<Nanos>(head.time, 1), narrow(head.cpu), narrow(head.tid), head.context};
+    const Spot spot{std::max<Nanos>(head.time, 1), narrow(head.cpu), narrow(head.tid), head.context,
+                    head.by_perf ? Ids::local_current : Ids::global};
     if (head.pid != LineHead::kAbsent) trace_.set_process(spot.time, spot.current, narrow(head.pid));
     if (!head.comm.empty()) trace_.list_thread(spot.current, 0, head.comm);
     if (!head.by_perf) return events_.take_tracepoint(head, spot);

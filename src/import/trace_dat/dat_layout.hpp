@@ -48,7 +48,8 @@ struct DatLayout {
   std::vector<DatBuffer> buffers;
   std::vector<std::pair<std::string, DatStats>> stats;  // by the buffer's name, in the file's order
   std::uint32_t cpus = 0;
-  std::string clock;  // of the top instance
+  std::int64_t guests = 0;  // each has a file of its own
+  std::string clock;        // of the top instance
   std::string uname;
   std::string names;  // lines of a tid and its name
   std::string tgids;  // lines of a tid and its pid

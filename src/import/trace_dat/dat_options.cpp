@@ -47,6 +47,7 @@ void read_dat_option(DatId id, std::string_view value, DatLayout& layout) {
     case DatId::cpu_stats: read_cpu_stats(text, layout); break;
     case DatId::clock: layout.clock = chosen_clock(text); break;
     case DatId::uname: layout.uname = text; break;
+    case DatId::guest: ++layout.guests; break;
     case DatId::tgids: layout.tgids = text; break;
     case DatId::cpu_count:
       if (value.size() > 8) layout.tgids = text;  // gpuvis used this id before trace-cmd did

@@ -14,6 +14,7 @@ enum class DatId : std::uint16_t {
   uname = 5,
   offset = 7,
   cpu_count = 8,
+  guest = 13,
   tsc_to_nanoseconds = 14,
   page_format = 16,
   ftrace_formats = 17,

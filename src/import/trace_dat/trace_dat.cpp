@@ -83,6 +83,8 @@ class DatReader {
     BasicFtracePage<kBigEndian> page(std::as_bytes(std::span(bytes)), layout_.header.kernel_word);
     if (page.follows_loss()) trace_.lose(cpu_, page.lost());
     const auto buffer = static_cast<std::uint32_t>(buffer_ - layout_.buffers.data());
+    // Two instances may have recorded the same event on different cores, so each core chooses for itself.
+    const std::size_t first_kind = std::min<std::size_t>(cpu_, kMaxCpus) * kTracepointKinds;
     bool sound = true;
     while (sound && page.next()) {
       TracepointRecord record{{reinterpret_cast<const char*>(page.record().data()), page.record().size()},
@@ -92,7 +94,7 @@ class DatReader {
         record.layout = layout_.header.formats.find(record.order.load<std::uint16_t>(record.bytes.data()));
       if (record.layout == nullptr ||
           (record.layout->kind != Tracepoint::print &&
-           !trace_.takes_from(static_cast<std::size_t>(record.layout->kind), buffer))) {
+           !trace_.takes_from(first_kind + static_cast<std::size_t>(record.layout->kind), buffer))) {
         trace_.other_event({time, cpu_});
       } else {
         sound = add_tracepoint(trace_, time, cpu_, record);
@@ -174,6 +176,11 @@ Result<> read_trace_dat(store::InputFile& input, ForeignTrace& trace) {
   TRY(layout.unpacker.check_limit(input.name()));
   if (reader.damaged_pages > 0)
     trace.warn(fmt::format("the file has {}.", format_quantity(reader.damaged_pages, "damaged page")));
+  if (layout.guests > 0) {
+    trace.warn(
+        fmt::format("this is the host's part of a recording with {}. Name a guest's own file to read it.",
+                    format_quantity(layout.guests, "guest")));
+  }
   if (layout.cores_inferred)
     trace.warn("the file's list of cores is missing, so which core had which events is inferred.");
   if (layout.damaged) trace.complete = false;
