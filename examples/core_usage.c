@@ -10,6 +10,7 @@ static void print_usage(const char* what, int32_t id, const schedwhy_usage* usag
   for (const char* c = usage->name; *c != '\0'; ++c) putchar(*c >= ' ' && *c <= '~' ? *c : '?');
   if (usage->flags & SCHEDWHY_USAGE_BORN) printf(" (born)");
   if (usage->flags & SCHEDWHY_USAGE_ENDED) printf(" (ended)");
+  if (usage->flags & SCHEDWHY_USAGE_UNSAMPLED) printf(" (with time that no sample met)");
   usage->load < 0 ? printf(": load ?") : printf(": load %.2f", usage->load);
   usage->migrations < 0 ? printf(", migrations ?") : printf(", migrations %" PRId64, usage->migrations);
   for (size_t i = 0; i < usage->core_count; ++i)

@@ -178,13 +178,16 @@ typedef struct schedwhy_core_time {
 enum {
   SCHEDWHY_USAGE_BORN = 1, /* inside the window */
   SCHEDWHY_USAGE_ENDED = 2,
-  SCHEDWHY_USAGE_MERGED = 4 /* the sum of all ended threads past the limit on rows */
+  SCHEDWHY_USAGE_MERGED = 4, /* the sum of all ended threads past the limit on rows */
+  /* Without switches: the running time that no sample of a thread shows, or a process that has some. Such a
+   * process's running_ns and load are whole. Its other figures lack that time, or are unknown. */
+  SCHEDWHY_USAGE_UNSAMPLED = 8
 };
 
 /* A thread, or a process with its threads summed. The states that are known add up to the lifetime. */
 typedef struct schedwhy_usage {
   uint32_t size;
-  uint32_t flags; /* of a thread: SCHEDWHY_USAGE_ bits */
+  uint32_t flags; /* SCHEDWHY_USAGE_ bits */
   int32_t pid;
   int32_t tid; /* unknown for a process */
   const char* name;
@@ -383,14 +386,17 @@ typedef void (*schedwhy_notice_fn)(const schedwhy_notice* notice, void* user);
 /* Notices come 10 to 60 ms after the fact. Without wake-ups, only waits after a preemption are seen. */
 typedef struct schedwhy_watch schedwhy_watch;
 
-enum { SCHEDWHY_WATCH_ALL = 1 /* the whole system */ };
+enum {
+  SCHEDWHY_WATCH_ALL = 1,       /* the whole system */
+  SCHEDWHY_WATCH_NO_INHERIT = 2 /* without child processes, be they there already or started later */
+};
 
 typedef struct schedwhy_watch_options {
   uint32_t size;
   uint32_t flags; /* SCHEDWHY_WATCH_ bits */
   const char* source;
   size_t buffer_bytes;
-  const int32_t* pids; /* with all that they start; by default this process */
+  const int32_t* pids; /* with their descendants; by default this process */
   size_t pid_count;
   int32_t tid;                 /* only this one of their threads */
   uint32_t reasons;            /* only these, as bits: 1 << SCHEDWHY_REASON_PREEMPTED */
@@ -416,14 +422,17 @@ schedwhy_status schedwhy_watch_next(schedwhy_watch* watch, int64_t timeout_ns,
 /* A helper thread that writes a trace file, as `schedwhy record` does. */
 typedef struct schedwhy_recording schedwhy_recording;
 
-enum { SCHEDWHY_RECORD_ALL = 1 /* the whole system, with no targets */ };
+enum {
+  SCHEDWHY_RECORD_ALL = 1,       /* the whole system, with no targets */
+  SCHEDWHY_RECORD_NO_INHERIT = 2 /* without child processes, be they there already or started later */
+};
 
 typedef struct schedwhy_recording_options {
   uint32_t size;
   uint32_t flags; /* SCHEDWHY_RECORD_ bits */
   const char* source;
   size_t buffer_bytes;
-  const int32_t* pids; /* the targets, with all that they start; by default this process */
+  const int32_t* pids; /* the targets, with their descendants; by default this process */
   size_t pid_count;
 } schedwhy_recording_options;
 

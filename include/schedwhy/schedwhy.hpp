@@ -53,6 +53,7 @@ struct WatchOptions {
   std::int64_t capacity = 0;
   std::string source = {};
   std::size_t buffer_bytes = 0;
+  bool no_inherit = false;
 };
 
 struct RecordingOptions {
@@ -60,6 +61,7 @@ struct RecordingOptions {
   bool all = false;
   std::string source = {};
   std::size_t buffer_bytes = 0;
+  bool no_inherit = false;
 };
 
 struct TraceFilter {
@@ -290,7 +292,7 @@ class Watch {
 
   explicit Watch(const WatchOptions& options = {}, Callback callback = {}) {
     auto c = detail::sized<schedwhy_watch_options>();
-    c.flags = options.all ? SCHEDWHY_WATCH_ALL : 0;
+    c.flags = (options.all ? SCHEDWHY_WATCH_ALL : 0) | (options.no_inherit ? SCHEDWHY_WATCH_NO_INHERIT : 0);
     c.source = detail::text_or_null(options.source);
     c.buffer_bytes = options.buffer_bytes;
     c.pids = options.pids.data();
@@ -340,7 +342,7 @@ class Recording {
  public:
   explicit Recording(const std::string& path, const RecordingOptions& options = {}) {
     auto c = detail::sized<schedwhy_recording_options>();
-    c.flags = options.all ? SCHEDWHY_RECORD_ALL : 0;
+    c.flags = (options.all ? SCHEDWHY_RECORD_ALL : 0) | (options.no_inherit ? SCHEDWHY_RECORD_NO_INHERIT : 0);
     c.source = detail::text_or_null(options.source);
     c.buffer_bytes = options.buffer_bytes;
     c.pids = options.pids.data();

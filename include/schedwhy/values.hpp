@@ -78,7 +78,7 @@ struct CoreTime {
 struct Usage {
   std::optional<int> pid, tid;
   std::string name;
-  bool born = false, ended = false, merged = false;
+  bool born = false, ended = false, merged = false, unsampled = false;
   std::optional<double> load;
   Duration lifetime = {}, unknown = {};
   std::optional<Duration> running, queued, sleeping, blocked, stopped, throttled, iowait, queued_max;
@@ -218,6 +218,7 @@ inline Usage from_c(const schedwhy_usage& c) {
   usage.born = (c.flags & SCHEDWHY_USAGE_BORN) != 0;
   usage.ended = (c.flags & SCHEDWHY_USAGE_ENDED) != 0;
   usage.merged = (c.flags & SCHEDWHY_USAGE_MERGED) != 0;
+  usage.unsampled = (c.flags & SCHEDWHY_USAGE_UNSAMPLED) != 0;
   usage.load = known<double>(c.load);
   usage.lifetime = Duration(c.lifetime_ns);
   usage.unknown = Duration(c.unknown_ns);

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "analysis/unsampled.hpp"
+
 namespace schedwhy {
 namespace {
 
@@ -42,7 +44,10 @@ void Summary::add_threads() {
     const auto chosen = [this](const SmallSums::Item& core) {
       return selection.has_cpu(static_cast<CpuId>(core.key));
     };
-    if (!selection.cpus.empty() && std::ranges::none_of(totals->running_by_core.items(), chosen)) continue;
+    const bool may_be_anywhere = !trace->info.sees.switches && is_unsampled(trace->threads[id]);
+    if (!selection.cpus.empty() && !may_be_anywhere &&
+        std::ranges::none_of(totals->running_by_core.items(), chosen))
+      continue;
     threads.push_back({&trace->threads[id],
                        totals,
                        id,
@@ -74,11 +79,12 @@ SummaryRow Summary::sum(const std::vector<std::size_t>& members, const ThreadInf
 void Summary::add_processes() {
   std::map<std::uint32_t, std::vector<std::size_t>> members;
   for (std::size_t i = 0; i < threads.size(); ++i) members[threads[i].info->process].push_back(i);
-  // The last thread to hold the process's own tid names it, whether or not that thread is selected.
+  // The last thread to hold the process's own tid names it, whether or not that thread is selected. If
+  // the main thread had exited before the trace, the first of the others does.
   std::unordered_map<std::uint32_t, const ThreadInfo*> leaders;
   for (const ThreadInfo& thread : trace->threads) {
-    if (thread.tid != 0 && thread.tid == thread.pid && members.contains(thread.process))
-      leaders[thread.process] = &thread;
+    if (thread.tid == 0 || !members.contains(thread.process)) continue;
+    if (thread.tid == thread.pid || !leaders.contains(thread.process)) leaders[thread.process] = &thread;
   }
   for (const auto& [process, places] : members) {
     const auto leader = leaders.find(process);

@@ -1,6 +1,8 @@
 #include "analysis/summary_columns.hpp"
 
 #include "analysis/thread_fields.hpp"
+#include "analysis/unsampled.hpp"
+#include "base/unseen_share.hpp"
 #include "event/names.hpp"
 #include "render/figures.hpp"
 
@@ -51,9 +53,11 @@ Columns<Row> state_columns(const Summary& summary, bool shares) {
   };
   const bool sees_queue = sees.wakeups || !sees.lacks_reasons;
   // A trace may hold states that its source claims not to see. Their columns are null, so they count here.
-  const auto unknown = [&sees, sees_queue](const Row& row) {
+  const auto unknown = [&summary, &sees, sees_queue](const Row& row) {
     const auto& totals = *row.totals;
     if (totals.mostly_hidden()) return totals.lifetime;
+    if (!sees.switches && !has_counter(summary, row, &KernelCounters::queued_ns))
+      return totals.lifetime - totals.in(State::running);
     Nanos time = totals.in(State::unknown);
     if (sees.switches && !sees_queue) time += totals.in(State::queued);
     if (sees.switches && !sees_waits(sees))
@@ -148,8 +152,24 @@ bool has_counter(const Summary& summary, const Row& row,
                  std::optional<std::int64_t> KernelCounters::*counter) {
   if (row.totals->mostly_hidden()) return false;
   if (summary.trace->info.sees.switches) return true;
-  const CounterLog::Span* span = summary.tally->kernel_counters().span_of(row.id);
-  return span != nullptr && (span->last.counters.*counter).has_value();
+  if (counter != &KernelCounters::running_ns &&
+      too_much_unseen(unsampled_time(summary, row), row.totals->in(State::running)))
+    return false;
+  const auto has_it = [&](ThreadId id) {
+    const CounterLog::Span* span = summary.tally->kernel_counters().span_of(id);
+    return span != nullptr && (span->last.counters.*counter).has_value();
+  };
+  return has_it(row.id) || std::ranges::any_of(row.threads, [&](std::size_t place) {
+           return has_it(summary.threads[place].id);
+         });
+}
+
+Nanos unsampled_time(const Summary& summary, const Row& row) {
+  if (summary.trace->info.sees.switches) return 0;
+  if (row.threads.empty()) return is_unsampled(*row.info) ? row.totals->in(State::running) : 0;
+  Nanos time = 0;
+  for (const std::size_t place : row.threads) time += unsampled_time(summary, summary.threads[place]);
+  return time;
 }
 
 bool has_running_time(const Summary& summary, const Row& row) {
@@ -199,7 +219,12 @@ Columns<Row> process_columns(const Summary& summary) {
        }},
       {{"name"}, [](const Row& row) { return text_or_unseen(row.info->name); }},
       {{.key = "thread_count", .heading = "THREADS", .spare = 5},
-       [](const Row& row) { return Count{static_cast<std::int64_t>(row.threads.size())}; }},
+       [&summary](const Row& row) {
+         return Count{std::ranges::count_if(row.threads, [&](std::size_t place) {
+           return unsampled_time(summary, summary.threads[place]) == 0;
+         })};
+       }},
+      {{"unsampled_ns"}, [&summary](const Row& row) { return Duration{unsampled_time(summary, row)}; }},
       {{.key = "load", .heading = "LOAD", .spare = 3},
        if_counted(summary, &KernelCounters::running_ns,
                   [&summary](const Row& row) { return load_of(summary, row.totals->in(State::running)); })},
@@ -212,11 +237,13 @@ Columns<CoreRow> core_columns(const Summary& summary) {
   const auto share = [window = summary.selection.window.length()](bool seen, Nanos Occupancy::Core::*part) {
     return [=](const CoreRow& row) { return seen ? Value(Share{row.time.*part, window}) : Unseen{}; };
   };
+  Nanos unsampled = 0;
+  for (const Row& thread : summary.threads) unsampled += unsampled_time(summary, thread);
   return {
       {{"cpu", "CORE"}, [](const CoreRow& row) { return Id{row.cpu}; }},
       {{"busy_ns", "BUSY"}, share(sees.other_threads, &Occupancy::Core::busy)},
       {{"selected_ns", summary.selection.every_thread ? "" : "BY THESE THREADS"},
-       share(true, &Occupancy::Core::selected)},
+       share(!too_much_unseen(unsampled, summary.overall.in(State::running)), &Occupancy::Core::selected)},
       {{"idle_ns", "IDLE"}, share(sees.other_threads, &Occupancy::Core::idle)},
       {{.key = "unknown_ns", .heading = "UNKNOWN", .only_if_used = true},
        share(sees.other_threads, &Occupancy::Core::unknown)},

@@ -17,6 +17,8 @@ Value load_of(const Summary& summary, Nanos running);
 // A sampled figure exists only if the kernel has that counter.
 bool has_counter(const Summary& summary, const SummaryRow& row,
                  std::optional<std::int64_t> KernelCounters::*counter);
+// The part of the row's running time that is in no sample of a thread, and so on no known core.
+Nanos unsampled_time(const Summary& summary, const SummaryRow& row);
 bool has_running_time(const Summary& summary, const SummaryRow& row);
 Value migrations_of(const Summary& summary, const SummaryRow& row);
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "analysis/unsampled.hpp"
+
 namespace schedwhy {
 namespace {
 
@@ -31,6 +33,7 @@ TimeRange window_for_samples(TimeRange window, TimeRange trace) {
 Tally::Tally(const TraceOutline& trace, const Selection& selection)
     : Occupancy(trace, selection),
       sample_window_(window_for_samples(selection.window, trace.range)),
+      threads_(&trace.threads),
       sampled_(!trace.info.sees.switches),
       slots_(trace.threads.size(), kNoSlot) {
   std::uint32_t count = 0;
@@ -68,7 +71,9 @@ void Tally::on_lifetime(ThreadId id, Nanos born, Nanos end) {
   if (totals == nullptr) return;
   totals->life = {born, end};
   totals->lifetime = window_.clip(born, end).length();
-  if (sampled_) totals->fit_samples_to_lifetime();
+  if (!sampled_) return;
+  if (is_unsampled((*threads_)[id])) return keep_only_running_time(*totals);
+  totals->fit_samples_to_lifetime();
 }
 
 void Tally::absorb(const Tally& later, Nanos boundary) {

@@ -63,6 +63,7 @@ class Tally : public Occupancy {
   CounterLog::Seen seen_of(ThreadId id) const;
 
   TimeRange sample_window_;
+  const std::vector<ThreadInfo>* threads_;
   bool sampled_;
   std::vector<std::uint32_t> slots_;  // by id
   std::vector<Totals> totals_;

@@ -29,7 +29,11 @@ Result<> CapturePlan::add_target(std::int32_t pid) {
   return Ok{};
 }
 
-Result<> CapturePlan::add_targets(const std::int32_t* pids, std::size_t count, bool whole_system) {
+Result<> CapturePlan::add_targets(const std::int32_t* pids, std::size_t count, bool whole_system,
+                                  bool no_inherit) {
+  if (whole_system && no_inherit)
+    return misuse("The whole system includes all children: leave out one of the two flags.");
+  options.descendants = no_inherit ? Descendants::none : Descendants::all;
   if (count == 0) return whole_system ? Ok{} : add_target(0);
   if (pids == nullptr) return null_argument("pids");
   if (whole_system) return misuse("The flag for the whole system takes no pids: leave out one or the other.");

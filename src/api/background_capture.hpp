@@ -29,7 +29,7 @@ struct CapturePlan {
   // These check the caller's options. A pid of 0 is ours, and so is an empty list.
   static Result<CapturePlan> make(const char* source, std::size_t buffer_bytes);
   Result<> add_target(std::int32_t pid);
-  Result<> add_targets(const std::int32_t* pids, std::size_t count, bool whole_system);
+  Result<> add_targets(const std::int32_t* pids, std::size_t count, bool whole_system, bool no_inherit);
 
   std::string source;
   CaptureOptions options;

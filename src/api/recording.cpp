@@ -36,9 +36,10 @@ struct schedwhy_recording final : Handle, Listener {
 namespace {
 
 Result<CapturePlan> plan_for(const schedwhy_recording_options& options) {
-  TRY(check_flags(options.flags, SCHEDWHY_RECORD_ALL));
+  TRY(check_flags(options.flags, SCHEDWHY_RECORD_ALL | SCHEDWHY_RECORD_NO_INHERIT));
   CapturePlan plan = TRY(CapturePlan::make(options.source, options.buffer_bytes));
-  TRY(plan.add_targets(options.pids, options.pid_count, (options.flags & SCHEDWHY_RECORD_ALL) != 0));
+  TRY(plan.add_targets(options.pids, options.pid_count, (options.flags & SCHEDWHY_RECORD_ALL) != 0,
+                       (options.flags & SCHEDWHY_RECORD_NO_INHERIT) != 0));
   return plan;
 }
 

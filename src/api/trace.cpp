@@ -80,11 +80,12 @@ Result<ThreadId> only_thread(const store::TraceFile& file, const Selection& sele
 
 UsageRow row_of(const Summary& summary, const SummaryRow& row) {
   const auto has = [&](auto counter) { return has_counter(summary, row, counter); };
+  const std::uint32_t life = row.threads.empty() ? life_flags(row.totals->life, summary.selection.window) : 0;
   return {row.info,
           row.totals,
           {has(&KernelCounters::running_ns), has(&KernelCounters::queued_ns), has(&KernelCounters::voluntary),
            has(&KernelCounters::migrations)},
-          row.threads.empty() ? life_flags(row.totals->life, summary.selection.window) : 0};
+          unsampled_time(summary, row) == 0 ? life : std::uint32_t{SCHEDWHY_USAGE_UNSAMPLED}};
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "api/usage_meter.hpp"
 
+#include "analysis/unsampled.hpp"
+#include "base/unseen_share.hpp"
+
 namespace schedwhy::api {
 
 UsageMeter::UsageMeter(const TraceInfo& info, std::uint32_t pid, std::size_t most_ended_rows)
@@ -35,7 +38,8 @@ void UsageMeter::on_note(const Event& event, const ThreadNote& note) {
   if (find(event.thread) == nullptr) threads_[event.thread] = std::make_unique<Thread>();
   Thread& thread = *find(event.thread);
   thread.info = note.thread;
-  if (note.thread.tid == pid_) leader_ = note.thread;
+  // If the main thread has exited, another one names the process.
+  if (note.thread.tid == pid_ || leader_.name.empty()) leader_ = note.thread;
   if (!sampled_) return;
   // The kernel starts every counter of a new thread at zero.
   if (event.kind == EventKind::fork) thread.counters = {0, 0, 0, 0, 0};
@@ -65,6 +69,11 @@ void UsageMeter::close_row(ThreadId id) {
   const ThreadState& state = tracker_.threads[id];
   Thread& thread = *find(id);
   if (state.alive()) on_interval(id, state, window_.end, nullptr);
+  if (sampled_ && is_unsampled(thread.info)) {
+    keep_only_running_time(thread.totals);
+    thread.flags = SCHEDWHY_USAGE_UNSAMPLED;
+    return;
+  }
   if (sampled_) thread.totals.fit_samples_to_lifetime();
   thread.flags = life_flags({state.born, state.alive() ? kEndOfTime : state.since}, window_);
 }
@@ -74,7 +83,8 @@ void UsageMeter::retire(ThreadId id) {
   std::unique_ptr<Thread> thread = std::move(threads_[id]);
   // Samples put an end at the last time that the thread was seen, which can be where the window starts.
   if (thread->totals.lifetime == 0 && tracker_.threads[id].since != window_.start) return;
-  if (ended_.size() < most_ended_rows_) return ended_.push_back(std::move(thread));
+  if (ended_.size() < most_ended_rows_ || thread->flags == SCHEDWHY_USAGE_UNSAMPLED)
+    return ended_.push_back(std::move(thread));
   if (merged_ != nullptr) return merged_->totals.merge(thread->totals);
   merged_ = std::move(thread);
   merged_->info.tid = 0;
@@ -113,13 +123,17 @@ SummaryAnswer UsageMeter::take(schedwhy_info info) {
 
   Totals sum;
   Counted counted;
+  Nanos unsampled = 0;
   for (const UsageRow& row : rows) {
+    if (row.flags == SCHEDWHY_USAGE_UNSAMPLED) unsampled += row.totals->in(State::running);
     sum.merge(*row.totals);
     counted = {counted.running || row.counted.running, counted.queued || row.counted.queued,
                counted.switches || row.counted.switches, counted.migrations || row.counted.migrations};
   }
+  if (too_much_unseen(unsampled, sum.in(State::running))) counted = {.running = counted.running};
+  const std::uint32_t flags = unsampled > 0 ? SCHEDWHY_USAGE_UNSAMPLED : 0;
   SummaryBuilder summary(info);
-  summary.add_process({&leader_, &sum, sum.mostly_hidden() ? Counted() : counted}, rows);
+  summary.add_process({&leader_, &sum, sum.mostly_hidden() ? Counted() : counted, flags}, rows);
 
   ended_.clear();
   for (const auto& thread : threads_) {

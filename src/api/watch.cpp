@@ -7,6 +7,7 @@
 #include "analysis/queue_watch.hpp"
 #include "api/background_capture.hpp"
 #include "api/notice_queue.hpp"
+#include "capture/proc/target_processes.hpp"
 
 using namespace schedwhy;
 using namespace schedwhy::api;
@@ -119,16 +120,19 @@ Result<> check_thread(std::int32_t tid, const CapturePlan& plan) {
   const auto has_it = [tid](std::uint32_t pid) {
     return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno != ESRCH;
   };
-  if (tid == 0 || plan.options.pids.empty() || std::ranges::any_of(plan.options.pids, has_it)) return Ok{};
+  if (tid == 0 || plan.options.pids.empty() || std::ranges::any_of(plan.options.pids, has_it) ||
+      std::ranges::any_of(find_descendants(plan.options), has_it))
+    return Ok{};
   return Error{fmt::format("The watched processes have no thread {}.", tid), ESRCH};
 }
 
 Result<std::unique_ptr<schedwhy_watch>> open_watch(const schedwhy_watch_options& options) {
   constexpr std::int64_t kDefaultCapacity = 4096;
-  TRY(check_flags(options.flags, SCHEDWHY_WATCH_ALL));
+  TRY(check_flags(options.flags, SCHEDWHY_WATCH_ALL | SCHEDWHY_WATCH_NO_INHERIT));
   TRY(check_not_negative(options.capacity, "capacity"));
   CapturePlan plan = TRY(CapturePlan::make(options.source, options.buffer_bytes));
-  TRY(plan.add_targets(options.pids, options.pid_count, (options.flags & SCHEDWHY_WATCH_ALL) != 0));
+  TRY(plan.add_targets(options.pids, options.pid_count, (options.flags & SCHEDWHY_WATCH_ALL) != 0,
+                       (options.flags & SCHEDWHY_WATCH_NO_INHERIT) != 0));
   TRY(check_thread(options.tid, plan));
   plan.needs_switches = true;
   plan.options.reuse_ids_after = 10 * kSecond;

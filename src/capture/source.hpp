@@ -17,6 +17,9 @@ struct EventStream;
 
 enum class Wanted : std::uint8_t { no, if_possible, yes };
 
+// Which descendants of the target processes are targets too.
+enum class Descendants : std::uint8_t { none, born_later, all };
+
 // The name of each thread that the library starts.
 constexpr const char* kLibraryThreadName = "libschedwhy";
 
@@ -30,6 +33,7 @@ struct CaptureOptions {
   bool companions = true;   // without them, only the scheduler's events
   bool marks = true;        // those that programs make themselves
 
+  Descendants descendants = Descendants::born_later;
   bool interrupts = false;    // also when each interrupt begins and ends
   Nanos reuse_ids_after = 0;  // see EventBuilder; 0 for never
 

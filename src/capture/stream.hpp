@@ -15,6 +15,7 @@ struct EventStream {
       : builder(cpu_slots), offline_(cpu_slots) {
     for (const std::uint32_t pid : options.pids) builder.add_target(pid);
     for (const std::string& cgroup : options.cgroups) builder.add_target_cgroup(cgroup);
+    builder.set_children_are_targets(options.descendants != Descendants::none);
     builder.set_recorder(options.recorder_pids(), options.in_library ? kLibraryThreadName : "");
     builder.reuse_ids_after(options.reuse_ids_after);
   }

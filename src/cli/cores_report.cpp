@@ -7,6 +7,7 @@
 #include "analysis/culprits.hpp"
 #include "analysis/summary_columns.hpp"
 #include "analysis/thread_fields.hpp"
+#include "base/unseen_share.hpp"
 #include "cli/summary_text.hpp"
 #include "render/csv.hpp"
 #include "render/figures.hpp"
@@ -40,11 +41,17 @@ class Usage {
     return moves;
   }
 
-  Value running(const Row& row) const {
-    return has_running_time(summary_, row) ? Value(Duration{sum(cores(row))}) : Unseen{};
+  std::optional<Nanos> running_time(const Row& row) const {
+    if (!has_running_time(summary_, row)) return std::nullopt;
+    const Nanos unsampled = unsampled_time(summary_, row);
+    if (summary_.selection.cpus.empty()) return sum(cores(row)) + unsampled;
+    if (too_much_unseen(unsampled, row.totals->in(State::running))) return std::nullopt;
+    return sum(cores(row));
   }
+  Value running(const Row& row) const { return or_unseen<Duration>(running_time(row)); }
   Value load(const Row& row) const {
-    return has_running_time(summary_, row) ? load_of(summary_, sum(cores(row))) : Unseen{};
+    const std::optional<Nanos> time = running_time(row);
+    return time ? load_of(summary_, *time) : Unseen{};
   }
   Value migrations(const Row& row) const {
     return sees_moves() && has_running_time(summary_, row) ? Count{sum(moves(row))}
@@ -103,13 +110,17 @@ std::string describe_moves(const std::vector<Item>& moves) {
 void write_process_text(Output& out, const Terminal& terminal, const Summary& summary, const Row& process,
                         std::size_t rows) {
   const Usage usage(summary);
+  ThreadInfo as_process = *process.info;  // which is another thread's, if the main one has exited
+  if (as_process.pid != 0) as_process.tid = as_process.pid;
   out.line();
   write_paragraph(out, terminal,
-                  fmt::format("{}: load {}, migrations {}", mention(*process.info),
+                  fmt::format("{}: load {}, migrations {}", mention(as_process),
                               to_text(usage.load(process), 0), to_text(usage.migrations(process), 0)),
                   Ink::bold);
   const char* cores = usage.sees_moves() ? "Cores" : "Cores (sampled)";
-  const std::string used = describe_cores(usage.cores(process));
+  std::string used = describe_cores(usage.cores(process));
+  if (const Nanos unsampled = unsampled_time(summary, process); unsampled > 0)
+    used += fmt::format("{}unknown ({})", used.empty() ? "" : ", ", format_duration(unsampled));
   write_paragraph(out, terminal, fmt::format("{}: {}", cores, used.empty() ? "none" : used), Ink::plain, 2);
   if (const auto moves = usage.moves(process); !moves.empty()) {
     write_paragraph(out, terminal, "Moves: " + describe_moves(moves), Ink::plain, 2);
@@ -182,6 +193,7 @@ void write_json(Output& out, const Reading& reading, const Summary& summary) {
     json.begin_object();
     json.field("pid", id_or_unseen(process.info->pid));
     write_usage_json(json, usage, columns, process);
+    json.field("unsampled_ns", Duration{unsampled_time(summary, process)});
     json.begin_array("threads");
     for (const std::size_t place : process.threads) {
       json.begin_object();
@@ -196,7 +208,8 @@ void write_json(Output& out, const Reading& reading, const Summary& summary) {
   json.end();
 }
 
-// A row for each thread and core, so that the columns can be summed. A thread that never ran has no core.
+// A row for each thread and core, so that the columns can be summed. A thread that never ran has no core, and
+// nor has unsampled time.
 void write_csv(Output& out, const Summary& summary) {
   struct Line {
     const Row* thread;
@@ -205,7 +218,8 @@ void write_csv(Output& out, const Summary& summary) {
   };
   const Usage usage(summary);
   const auto running = [&](const Line& line, auto figure) {
-    return has_running_time(summary, *line.thread) ? Value(figure(line.core ? line.core->sum : 0)) : Unseen{};
+    const std::optional<Nanos> whole = usage.running_time(*line.thread);
+    return whole ? Value(figure(line.core ? line.core->sum : *whole)) : Unseen{};
   };
   const Columns<Line> columns{
       {{"cpu"}, [](const Line& line) { return line.core ? Value(Id{line.core->key}) : NotApplicable{}; }},

@@ -207,6 +207,11 @@ void EventBuilder::migrate(Nanos time, CpuId cpu, Tid tid, CpuId from, CpuId to)
     review_wait(thread, time);
 }
 
+bool EventBuilder::is_in_target_cgroup(const ThreadInfo& thread) const {
+  return std::ranges::any_of(wanted_cgroups_,
+                             [&](const std::string& cgroup) { return is_within(thread.cgroup, cgroup); });
+}
+
 // Completes the report from what is known, and remembers it.
 void EventBuilder::describe(TaskReport& task) {
   Slot& thread = slot(task.tid);
@@ -239,7 +244,9 @@ void EventBuilder::describe(TaskReport& task) {
     if (process.id == 0) {
       process.id = next_process_++;
       const auto parent = processes_.find(task.parent_pid);
-      process.target = first_snapshot_done_ && parent != processes_.end() && parent->second.target;
+      process.parent = task.parent_pid;
+      process.target = children_are_targets_ && first_snapshot_done_ && parent != processes_.end() &&
+                       parent->second.target;
     }
     if (wanted_pids_.erase(info.pid) != 0) process.target = true;
     info.process = process.id;
@@ -249,9 +256,7 @@ void EventBuilder::describe(TaskReport& task) {
   }
   info.recorder = std::ranges::count(recorder_pids_, info.pid) != 0 &&
                   (recorder_name_.empty() || info.name == recorder_name_);
-  info.target = info.target || known.target;
-  for (const std::string& cgroup : wanted_cgroups_)
-    info.target = info.target || is_within(info.cgroup, cgroup);
+  info.target = info.target || known.target || is_in_target_cgroup(info);
   living.pid = task.pid;
   user_ids_stale_ = true;
   living.info = info;

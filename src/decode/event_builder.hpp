@@ -22,6 +22,8 @@ class EventBuilder {
 
   // By the pid that the user sees. Processes that a target starts from now on are targets too.
   void add_target(std::uint32_t pid) { wanted_pids_.insert(pid); }
+  void set_children_are_targets(bool are) { children_are_targets_ = are; }
+  bool children_are_targets() const { return children_are_targets_; }
   void add_target_cgroup(std::string path) { wanted_cgroups_.push_back(std::move(path)); }
   // With a name, only that process's threads of this name.
   void set_recorder(std::vector<std::uint32_t> pids, std::string thread_name = {}) {
@@ -87,6 +89,10 @@ class EventBuilder {
   void unthrottle_group(Nanos time, CpuId cpu, std::uint64_t key);
   void steal(Nanos time, CpuId cpu, Nanos covered, Nanos stolen);
   void interrupt(Nanos time, CpuId cpu, Waker which, bool begins);
+  // For a source that samples: how long the threads of `task.pid` have run that no sample shows, as the
+  // running time in the counters. It becomes a thread with no tid, which the first call starts at zero.
+  void unsampled(TaskReport task);
+  void end_unsampled(Tid pid, Nanos time);
   // The thread's last wait, from which it is just being woken.
   void was_iowait(Tid tid);
 
@@ -94,10 +100,16 @@ class EventBuilder {
   const ThreadInfo* info_of(Tid tid);
   // By the ids of a MarkReport. Returns 0 if that process has no such thread.
   Tid find_by_user_ids(std::uint32_t pid, std::uint32_t tid, bool own_tid);
+  // By the pid that the user sees: its main thread, or another if that one has exited. Null if none lives.
+  const ThreadInfo* thread_of_process(std::uint32_t pid);
+  // The same for the process that started it, where the source has said which that is.
+  const ThreadInfo* thread_of_parent(std::uint32_t pid);
   // The pid and tid of at most so many.
   std::vector<std::pair<Tid, Tid>> living_targets(std::size_t most) const;
   // When a switch, wake-up or migration last named the thread.
   Nanos last_active(Tid tid);
+  // For a source that samples: a marker, which may still be on its way, shows it to be active at that time.
+  void note_activity(Tid pid, Tid tid, Nanos time);
 
   // Raises the time before which no event can come. One that does is moved up to it, and counted.
   void advance(Nanos watermark);
@@ -124,6 +136,8 @@ class EventBuilder {
   };
   struct Process {
     std::uint32_t id = 0;
+    Tid parent = 0;
+    ThreadId unsampled = 0;
     bool target = false;
     bool deserted = false;  // at the last sweep
   };
@@ -164,6 +178,9 @@ class EventBuilder {
   void report(EventKind kind, TaskReport& task, std::uint32_t other = 0, std::uint8_t detail = 0);
   ThreadId take_id(Nanos time);
   void sweep();
+  Tid look_up_user_ids(std::uint64_t key);
+  Tid find_in_process(std::uint32_t pid);
+  bool is_in_target_cgroup(const ThreadInfo& thread) const;
   void count_loss(EventKind kind, Nanos time, std::uint32_t count);
   void begin_wait(Slot& thread, CpuId cpu, Nanos time);
   void follow_throttles(const Event& event, Slot* leaving, const Slot* entering);
@@ -192,6 +209,7 @@ class EventBuilder {
   std::uint32_t snapshot_epoch_ = 1;
   bool first_snapshot_done_ = false;
   bool tids_visible_ = true;
+  bool children_are_targets_ = true;
 };
 
 }  // namespace schedwhy

@@ -6,6 +6,9 @@
 namespace schedwhy {
 namespace {
 
+// In place of a tid, in the key of some living thread of a process.
+constexpr std::uint32_t kAnyThread = UINT32_MAX;
+
 std::uint64_t user_key(std::uint32_t pid, std::uint32_t tid, bool own_tid) {
   return std::uint64_t{own_tid} << 63 | std::uint64_t{pid} << 32 | tid;
 }
@@ -25,15 +28,67 @@ Tid EventBuilder::find_by_user_ids(std::uint32_t pid, std::uint32_t tid, bool ow
   const ThreadInfo* likely = info_of(tid);
   if (likely != nullptr && likely->pid == pid && (own_tid ? own_tid_of(*likely) : likely->tid) == tid)
     return tid;
+  return look_up_user_ids(user_key(pid, tid, own_tid));
+}
+
+Tid EventBuilder::look_up_user_ids(std::uint64_t key) {
   if (std::exchange(user_ids_stale_, false)) {
     by_user_ids_.clear();
     for (const auto& [id, living] : living_) {
       by_user_ids_[user_key(living.info.pid, living.info.tid, false)] = living.tid;
       by_user_ids_[user_key(living.info.pid, own_tid_of(living.info), true)] = living.tid;
+      by_user_ids_[user_key(living.info.pid, kAnyThread, false)] = living.tid;
     }
   }
-  const auto found = by_user_ids_.find(user_key(pid, tid, own_tid));
+  const auto found = by_user_ids_.find(key);
   return found == by_user_ids_.end() ? 0 : found->second;
+}
+
+Tid EventBuilder::find_in_process(std::uint32_t pid) {
+  const Tid leader = find_by_user_ids(pid, pid, false);
+  return leader != 0 || pid == 0 ? leader : look_up_user_ids(user_key(pid, kAnyThread, false));
+}
+
+const ThreadInfo* EventBuilder::thread_of_process(std::uint32_t pid) {
+  const Tid tid = find_in_process(pid);
+  return tid == 0 ? nullptr : info_of(tid);
+}
+
+const ThreadInfo* EventBuilder::thread_of_parent(std::uint32_t pid) {
+  const auto child = living_.find(slot(find_in_process(pid)).id);
+  const auto process = child == living_.end() ? processes_.end() : processes_.find(child->second.pid);
+  if (process == processes_.end() || process->second.parent == 0) return nullptr;
+  const Tid parent = process->second.parent;
+  return tids_visible_ ? thread_of_process(parent) : info_of(parent);
+}
+
+void EventBuilder::note_activity(Tid pid, Tid tid, Nanos time) {
+  const ThreadInfo* thread = info_of(tid);
+  if (thread != nullptr && thread->pid == pid) slot(tid).last_active = std::max(slot(tid).last_active, time);
+}
+
+void EventBuilder::unsampled(TaskReport task) {
+  const auto found = processes_.find(task.pid);
+  if (found == processes_.end()) return;
+  Process& process = found->second;
+  ThreadInfo& info = task.note.thread;
+  info.process = process.id;
+  info.target = process.target || is_in_target_cgroup(info);
+  if (process.unsampled == 0) {
+    process.unsampled = take_id(task.time);
+    emit({task.time, EventKind::fork, 0, 0, process.unsampled, kUnseen}, task.note);
+  }
+  emit({task.time, EventKind::snapshot, static_cast<std::uint8_t>(State::unknown), 0, process.unsampled,
+        static_cast<std::uint32_t>(Unseeable::off_core)},
+       std::move(task.note));
+}
+
+void EventBuilder::end_unsampled(Tid pid, Nanos time) {
+  const auto process = processes_.find(pid);
+  if (process == processes_.end() || process->second.unsampled == 0) return;
+  const ThreadId id = std::exchange(process->second.unsampled, 0);
+  emit({time, EventKind::gone, 0, 0, id});
+  if (reuse_delay_ > 0) dead_.emplace_back(batch_.watermark, id);
 }
 
 void EventBuilder::mark(const MarkReport& mark) {

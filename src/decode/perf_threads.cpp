@@ -33,13 +33,25 @@ void PerfThreads::adopt(Tid pid, Tid tid) {
   threads_[tid].pid = pid;
 }
 
+void PerfThreads::adopt_hidden(TaskReport task) {
+  adopt(task.pid, task.tid);
+  Thread& thread = threads_[task.tid];
+  thread.hidden = thread.may_end_unseen = thread.described = true;
+  builder_->snapshot(std::move(task), Unseeable::hidden);
+}
+
+// After a loss, an unknown process is one whose birth we have missed.
+bool PerfThreads::may_be_target(Tid pid) const {
+  return processes_.contains(pid) || (forks_may_be_lost_ && builder_->children_are_targets());
+}
+
 void PerfThreads::apply(CpuId cpu, const PerfRecord& record) {
   if (record.kind >= Kind::loss_begin) return apply_loss(cpu, record);
   if (record.kind == Kind::fork) return fork(cpu, record);
   Tid former_tid = record.tid;
   Thread* thread = find(record.tid);
   if (thread == nullptr) [[unlikely]] {
-    if (!forks_may_be_lost_ && !processes_.contains(record.pid)) return;
+    if (!may_be_target(record.pid)) return;
     // A thread can name one that has exited.
     if (record.kind == Kind::rename && record.other != record.tid) return;
     former_tid = take_over_leader(cpu, record);
@@ -110,7 +122,7 @@ void PerfThreads::switch_out(CpuId cpu, const PerfRecord& record, Thread& thread
 
 void PerfThreads::fork(CpuId cpu, const PerfRecord& record) {
   const Thread* parent = find(record.other);
-  if (parent == nullptr && !forks_may_be_lost_ && !processes_.contains(record.pid)) return;
+  if (!may_be_target(record.pid) && (parent == nullptr || !builder_->children_are_targets())) return;
   Thread child;
   child.pid = record.pid;
   child.born = child.placed = true;

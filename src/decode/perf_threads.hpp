@@ -32,6 +32,8 @@ class PerfThreads {
   void follow(Tid pid) { processes_.insert(pid); }
   // A thread that has events on every core by now.
   void adopt(Tid pid, Tid tid);
+  // A thread that has no events, since we may not attach to it.
+  void adopt_hidden(TaskReport task);
   void apply(CpuId cpu, const PerfRecord& record);
 
   // `state` is running, queued, or unknown for off core. It counts unless a record has said more.
@@ -50,6 +52,7 @@ class PerfThreads {
 
  private:
   Thread* find(Tid tid);
+  bool may_be_target(Tid pid) const;
   Thread& introduce(CpuId cpu, const PerfRecord& record);
   Tid take_over_leader(CpuId cpu, const PerfRecord& record);
   void switch_in(CpuId cpu, const PerfRecord& record, Thread& thread);

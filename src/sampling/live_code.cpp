@@ -7,29 +7,31 @@
 
 #include "symbols/elf_file.hpp"
 #include "sys/files.hpp"
+#include "sys/process.hpp"
 
 namespace schedwhy::sampling {
 namespace {
 
 using unwind::Code;
 
-std::vector<FileMapping> mappings_of(const std::string& process) {
-  return parse_mappings(read_small_file("/proc/" + process + "/maps").value_or(""));
+std::vector<FileMapping> mappings_of(const std::string& folder) {
+  return parse_mappings(read_small_file(folder + "/maps").value_or(""));
 }
 
 // By now the process may have gone, or the path may lead to another file.
 std::optional<ElfFile> open_mapped(std::uint32_t pid, const FileMapping& mapping) {
-  const std::string root = fmt::format("/proc/{}/root", pid);
+  const std::string folder = proc_folder_of(pid);
+  const std::string root = folder + "/root";
   for (const std::string& place :
-       {root + mapping.path, mapping.path, fmt::format("/proc/{}/exe", pid),
-        fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, mapping.start, mapping.end)}) {
+       {root + mapping.path, mapping.path, folder + "/exe",
+        fmt::format("{}/map_files/{:x}-{:x}", folder, mapping.start, mapping.end)}) {
     Result<ElfFile> file = ElfFile::open_at(place, mapping.path, root);
     if (file && file->id().inode == mapping.inode) return std::move(*file);
   }
   // Under overlayfs, stat may give another inode than the mapping has. This link is the kernel's own word.
   for (const FileMapping& now : file_mappings_of(pid)) {
     if (now.path != mapping.path || now.start > mapping.start || now.end <= mapping.start) continue;
-    const std::string link = fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, now.start, now.end);
+    const std::string link = fmt::format("{}/map_files/{:x}-{:x}", folder, now.start, now.end);
     Result<ElfFile> file = ElfFile::open_at(link, mapping.path, root);
     if (!file && !now.deleted) file = ElfFile::open(mapping.path, root);
     if (file) return std::move(*file);
@@ -46,7 +48,7 @@ LiveCode::LiveCode(unwind::StackMaker& maker, CodeReader& reader) : maker_(maker
 LiveCode::Process& LiveCode::process(std::uint32_t pid) {
   const auto [place, is_new] = processes_.try_emplace(pid);
   if (is_new && pid != 0) {
-    for (const FileMapping& mapping : mappings_of(std::to_string(pid))) {
+    for (const FileMapping& mapping : mappings_of(proc_folder_of(pid))) {
       if (mapping.executable) map(pid, place->second, mapping);
     }
   }
@@ -99,7 +101,7 @@ Code* LiveCode::vdso(const FileMapping& mapping) {
   if ((mapping.start > UINT32_MAX) != (sizeof(void*) == 8)) return nameless(mapping.path);
   if (vdso_ != nullptr) return vdso_;
   vdso_ = nameless(mapping.path);
-  for (const FileMapping& own : mappings_of("self")) {
+  for (const FileMapping& own : mappings_of("/proc/self")) {
     if (own.path != mapping.path) continue;
     Descriptor copy(memfd_create("vdso", MFD_CLOEXEC));
     const std::string_view bytes(reinterpret_cast<const char*>(own.start), own.end - own.start);

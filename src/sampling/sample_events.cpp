@@ -1,6 +1,5 @@
 #include "sampling/sample_events.hpp"
 
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -9,9 +8,9 @@
 
 #include "capture/counters/core_pmus.hpp"
 #include "capture/probes/probe_events.hpp"
+#include "capture/proc/proc_access.hpp"
 #include "decode/ftrace_page.hpp"
 #include "sys/machine.hpp"
-#include "sys/proc_thread.hpp"
 #include "unwind/machine.hpp"
 
 namespace schedwhy::sampling {
@@ -148,9 +147,11 @@ Result<> SampleEvents::sample_process(std::uint32_t pid, bool from_exec) {
   constexpr int kPasses = 3;
   std::set<std::uint32_t> done;
   for (int pass = 0; pass < kPasses; ++pass) {
-    for (const std::uint32_t tid :
-         from_exec ? std::vector{pid} : list_ids(fmt::format("/proc/{}/task", pid))) {
-      if (done.insert(tid).second) TRY(attach(static_cast<int>(tid), from_exec));
+    for (const std::uint32_t tid : from_exec ? std::vector{pid} : list_threads(pid)) {
+      if (!done.insert(tid).second) continue;
+      // A thread that has exited has no memory left, which the kernel may take as a reason to refuse.
+      const Result<> attached = attach(static_cast<int>(tid), from_exec);
+      if (!attached && !has_ended(pid, tid)) return attached;
     }
   }
   return Ok{};

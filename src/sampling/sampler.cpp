@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "base/strings.hpp"
+#include "capture/proc/target_processes.hpp"
 #include "capture/stream.hpp"
 #include "decode/ftrace_page.hpp"
 #include "sampling/live_code.hpp"
@@ -43,7 +44,7 @@ class Sampler final : public Companion {
       : options_(options),
         events_(std::move(events)),
         stream_(stream),
-        pids_(capture.pids),
+        capture_(capture),
         samples_everything_(!capture.cgroups.empty() || !capture.has_targets()),
         warnings_(std::move(warnings)) {}
 
@@ -51,14 +52,17 @@ class Sampler final : public Companion {
     info.sampling = events_.sampling();
     stream_.builder.batch().stacks = maker_.table();
     if (samples_everything_) return events_.sample_everything();
-    for (const std::uint32_t pid : pids_) {
-      TRY(events_.sample_process(pid, false));
-      code_.of(pid);
-    }
+    const Attached attached = TRY(attach_to_targets(
+        capture_, [this](std::uint32_t pid) { return events_.sample_process(pid, false); }));
+    if (auto warning = attached.warning("it has no stacks")) warnings_.push_back(*warning);
+    for (const std::uint32_t pid : attached.pids) code_.of(pid);
     return Ok{};
   }
 
-  Result<> follow(std::uint32_t pid) override { return events_.sample_process(pid, true); }
+  Result<> follow(std::uint32_t pid) override {
+    command_ = pid;
+    return events_.sample_process(pid, true);
+  }
 
   void poll(Nanos now) override {
     read(now, now);
@@ -138,8 +142,14 @@ class Sampler final : public Companion {
 
   // A thread with events of its own and inherited ones is sampled by both.
   bool is_double(const Record& record, std::uint32_t tid, std::uint64_t id) {
-    if (pids_.empty() || samples_everything_) return false;
+    if (capture_.pids.empty() || samples_everything_) return false;
     return event_ids_[tid].try_emplace({record.feed, record.cpu}, id).first->second != id;
+  }
+
+  // Children inherit the events even where they are no targets.
+  bool is_left_out(std::uint32_t pid) const {
+    return capture_.descendants == Descendants::none && !samples_everything_ && pid != command_ &&
+           std::ranges::count(capture_.pids, pid) == 0;
   }
 
   void take_sample(const Record& record) {
@@ -149,7 +159,7 @@ class Sampler final : public Companion {
     fields.word();
     // Idle and whatever is outside our pid namespace have 0, and a thread that has been reaped -1.
     if (report.tid == 0 || report.tid == UINT32_MAX || is_double(record, report.tid, fields.word())) return;
-    if (leaves && report.pid == own_pid_) return;
+    if ((leaves && report.pid == own_pid_) || is_left_out(report.pid)) return;
     const std::uint64_t period = fields.word();
     const std::span<const std::byte> chain = fields.bytes(8 * fields.word());
     chain_.resize(chain.size() / 8);
@@ -200,7 +210,8 @@ class Sampler final : public Companion {
   SamplerOptions options_;
   SampleEvents events_;
   EventStream& stream_;
-  std::vector<std::uint32_t> pids_;
+  CaptureOptions capture_;
+  std::uint32_t command_ = 0;
   bool samples_everything_;
   std::vector<std::string> warnings_;
   std::uint32_t own_pid_ = getpid();

@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "sys/files.hpp"
+#include "sys/process.hpp"
 
 namespace schedwhy {
 
@@ -41,7 +42,7 @@ std::vector<FileMapping> parse_file_mappings(std::string_view maps) {
 }
 
 std::vector<FileMapping> file_mappings_of(std::uint32_t pid) {
-  return parse_file_mappings(read_small_file("/proc/" + std::to_string(pid) + "/maps").value_or(""));
+  return parse_file_mappings(read_small_file(proc_folder_of(pid) + "/maps").value_or(""));
 }
 
 }  // namespace schedwhy

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <ctime>
 
 #include "base/strings.hpp"
 #include "sys/files.hpp"
+#include "sys/proc_thread.hpp"
 
 namespace schedwhy {
 namespace {
@@ -44,6 +46,31 @@ bool WatchedProcess::has_exited() const {
   if (!handle_) return !exists(pid_);
   pollfd exited{handle_.get(), POLLIN, 0};
   return poll(&exited, 1, 0) > 0;
+}
+
+std::optional<std::uint32_t> living_thread_of(std::uint32_t pid) {
+  const std::string threads = "/proc/" + std::to_string(pid) + "/task/";
+  const auto lives = [&threads](std::uint32_t tid) {
+    const auto stat = parse_proc_stat(read_small_file(threads + std::to_string(tid) + "/stat").value_or(""));
+    return stat && !stat->exiting;
+  };
+  if (lives(pid)) return pid;
+  for (const std::uint32_t tid : list_ids(threads)) {
+    if (lives(tid)) return tid;
+  }
+  return std::nullopt;
+}
+
+std::string proc_folder_of(std::uint32_t pid) {
+  return "/proc/" + std::to_string(living_thread_of(pid).value_or(pid));
+}
+
+std::optional<Nanos> process_running_time(std::uint32_t pid) {
+  clockid_t clock = 0;
+  timespec time{};
+  if (clock_getcpuclockid(static_cast<pid_t>(pid), &clock) != 0 || clock_gettime(clock, &time) != 0)
+    return std::nullopt;
+  return time.tv_sec * kSecond + time.tv_nsec;
 }
 
 }  // namespace schedwhy

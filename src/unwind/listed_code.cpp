@@ -10,6 +10,7 @@
 #include "base/strings.hpp"
 #include "symbols/function_name.hpp"
 #include "sys/files.hpp"
+#include "sys/process.hpp"
 #include "unwind/code.hpp"
 #include "unwind/source_lines.hpp"
 
@@ -67,7 +68,7 @@ class JitCode final : public Code {
   // The folder is held now, since a container's is out of reach once the process has gone.
   explicit JitCode(std::uint32_t pid) : name_(fmt::format("perf-{}.map", pid)) {
     counts_in_addresses = true;
-    const std::string process = fmt::format("/proc/{}", pid);
+    const std::string process = proc_folder_of(pid);
     const std::string status = read_small_file(process + "/status").value_or("");
     folder_ = Descriptor(open((process + "/root/tmp").c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     if (!folder_) folder_ = Descriptor(open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC));

@@ -69,6 +69,23 @@ TEST_P(Cores, WindowsFollowEachOtherAndHoldThreadsThatCameAndWent) {
   EXPECT_LT(after.processes.at(0).running, during.processes.at(0).running);
 }
 
+TEST_P(Cores, TheLoadIncludesThreadsThatNoSampleMet) {
+  Sampler sampler(0, {.source = source()});
+  constexpr int kThreads = 100;
+  for (int i = 0; i < kThreads; ++i) std::thread([] { compute_for(2ms); }).join();
+  const Summary summary = sampler.sample();
+  timespec used{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+
+  const Usage& process = summary.processes.at(0);
+  EXPECT_GE(ms(process.running), 0.95 * 2 * kThreads);
+  EXPECT_DOUBLE_EQ(process.load.value(), ms(process.running) / ms(summary.info.range.length()));
+  EXPECT_EQ(sum_of_states(process), process.lifetime);
+  EXPECT_EQ(process.unsampled, source() == "proc");
+  EXPECT_EQ(process.voluntary.has_value(), source() != "proc");
+  if (source() == "proc") EXPECT_LE(ms(process.running), 1e3 * used.tv_sec + 1e-6 * used.tv_nsec);
+}
+
 TEST_P(Cores, TheExitOfTheProcessEndsTheLastWindow) {
   Child child([] { pause(); });
   Sampler sampler(child.pid(), {.source = source()});

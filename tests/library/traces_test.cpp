@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "support.hpp"
@@ -9,6 +10,17 @@ namespace {
 
 using Recordings = SourceTest;
 INSTANTIATE_TEST_SUITE_P(Sources, Recordings, ::testing::ValuesIn(all_sources()), case_name);
+
+TEST_P(Recordings, TakeTheChildrenThatExistUnlessToldNotTo) {
+  const Child child([] { compute_for(1min); });
+  for (const bool no_inherit : {false, true}) {
+    Recording recording(path("family.schedwhy"), {.source = source(), .no_inherit = no_inherit});
+    std::this_thread::sleep_for(60ms);
+    recording.stop();
+    const std::vector<Usage> processes = Trace(path("family.schedwhy")).summary().processes;
+    EXPECT_EQ(std::ranges::count(processes, child.pid(), &Usage::pid), no_inherit ? 0 : 1);
+  }
+}
 
 TEST_P(Recordings, AreReadBackAsSummaryAndIntervals) {
   Recording recording(path("own.schedwhy"), {.source = source()});

@@ -138,10 +138,41 @@ TEST_F(Markers, OfAProgramInAContainerAreFoundLateWithAWarning) {
   Process shell({"sh", "-c", "./contained mark-frames 200 0.005; true"}, apart(CLONE_NEWNET | CLONE_NEWPID));
   ASSERT_EQ(shell.wait().status, 0);
   recording.signal(SIGINT);
-  EXPECT_THAT(recording.wait().err, HasSubstr("cannot reach the recorder"));
+  EXPECT_THAT(recording.wait().err, HasSubstr("could not reach the recorder"));
+  EXPECT_GE(trace()["lost_marks"], 1);
   EXPECT_THAT(marks({"--thread", "contained"}), testing::Contains(testing::Truly([](const Json& mark) {
                 return mark.value("value", 0) == 199 && mark["tid"] != 1;
               })));
+}
+
+TEST_F(Markers, InAContainerThatWasThereBeforeAreAllKept) {
+  const std::string script = "echo ready; while [ ! -e trace.schedwhy ]; do sleep 0.01; done; " + workload_ +
+                             " mark-each-kind; " + binary_ + " mark loop; true";
+  for (const SourceUnderTest& source : sources_with(&SourceUnderTest::sees_wakeups)) {
+    source_ = source.name;
+    std::filesystem::remove(path("trace.schedwhy"));
+    // The first child is pid 1 of the new namespace.
+    const Process outside({"sh", "-c", "sh -c '" + script + "'; true"}, apart(CLONE_NEWNET | CLONE_NEWPID));
+    outside.first_line();
+    const Outcome outcome = run(recorder({"-p", outside.pid_text()}), launch_);
+    EXPECT_EQ(outcome.err, "");
+    const std::vector<Json> found = marks();
+    ASSERT_EQ(found.size(), 8U) << source_;
+    EXPECT_EQ(found.back()["name"], "sh") << source_;
+  }
+}
+
+TEST_F(Markers, WhoseDescriptorWasClosedBeforeAreFoundByRootAndCountedByOthers) {
+  launch_.user = kNobody;
+  const Process target({workload_, "mark-frames-after-closing", "9999", "0.005"}, launch_);
+  target.first_line();
+  const Words command = recorder({"-p", target.pid_text(), "-d", "200ms"});
+  EXPECT_THAT(run(command, launch_).err, HasSubstr("has closed the descriptor"));
+  EXPECT_EQ(trace()["lost_marks"], 1);
+  launch_.user.reset();
+  std::filesystem::remove(path("trace.schedwhy"));
+  EXPECT_EQ(run(command, launch_).err, "");
+  EXPECT_THAT(told(), testing::Contains("frame_end frame"));
 }
 
 TEST_F(Markers, OfABriefProcessInAPidNamespaceAreKept) {

@@ -61,6 +61,33 @@ TEST_P(Probing, AttachesToAProcessAndLeavesItsTwinOut) {
   EXPECT_EQ(count_marks(), (MarkCounts{{kTick, 100}}));
 }
 
+TEST_P(Probing, TakesTheChildrenOfAProcessUnlessToldNotTo) {
+  // Only the child has the function.
+  Process master({"sh", "-c", "./probed wait tick=60; true"}, launch_);
+  master.first_line();
+  Process recorder(record({"--mark-function", "tick", "-p", master.pid_text()}), launch_);
+  const bool is_recording = wait_for_recorder(recorder);
+  kill(std::stoi(schedwhy({"ps", "--ppid", master.pid_text(), "-o", "pid="}).out), SIGUSR1);
+  if (!is_recording) return;
+  EXPECT_EQ(recorder.wait().status, 0);
+  EXPECT_EQ(count_marks(), (MarkCounts{{kTick, 60}}));
+  expect_marks({"--no-inherit", "--mark-function", "tick", "./probed", "child:tick=30", "thread:tick=10"},
+               {{kTick, 10}});
+}
+
+TEST_P(Probing, GoesOnAfterTheMainThreadHasExited) {
+  expect_marks({"--mark-usdt", "game:frame", "./probed", "leave", "sleep=150", "usdt=100"},
+               {{"frame_end usdt game:frame", 100}});
+  std::filesystem::remove(path("trace.schedwhy"));
+  Process target({path("probed"), "leave", "wait", "tick=60"}, launch_);
+  target.first_line();
+  Process recorder(record({"--mark-function", "tick", "-p", target.pid_text()}), launch_);
+  if (!wait_for_recorder(recorder)) return;
+  target.signal(SIGUSR1);
+  EXPECT_EQ(recorder.wait().status, 0);
+  EXPECT_EQ(count_marks(), (MarkCounts{{kTick, 60}}));
+}
+
 TEST_P(ProbingAs, FindsCppNamesAndTellsOfOverloads) {
   const std::string said =
       expect_marks({"--mark-function", "Game::update", "--mark-function", "Game::draw", "--mark-function",

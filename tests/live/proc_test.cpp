@@ -1,7 +1,10 @@
 // The proc source as nobody, against what each thread says of itself.
+#include <sys/wait.h>
+
 #include "live/unprivileged.hpp"
 #include "sys/cgroups.hpp"
 #include "sys/files.hpp"
+#include "sys/process.hpp"
 
 namespace schedwhy::test {
 namespace {
@@ -101,10 +104,50 @@ TEST_F(Proc, SaysWhenHidepidTakesACommandAway) {
   EXPECT_THAT(record({"--", setuid_workload(), "tickers", "1", "1"}).err, HasSubstr("began to hide process"));
 }
 
-TEST_F(Proc, SaysWhenShortThreadsSlipBetweenItsSamples) {
-  EXPECT_THAT(record({"--", workload_, "short-lived", in_guest() ? "500" : "3000"}).err,
-              HasSubstr("samples miss"));
-  EXPECT_THAT(record({"--", workload_, "hogs", "2"}).err, testing::Not(HasSubstr("samples miss")));
+TEST_F(Proc, SaysWhenShortChildrenSlipBetweenItsSamples) {
+  const std::string loop = "for i in $(seq 100); do " + workload_ + " short-lived 20; done";
+  EXPECT_THAT(record({"--", "sh", "-c", loop}).err, HasSubstr("samples miss"));
+  EXPECT_THAT(record({"--", workload_, "hogs", "1"}).err, testing::Not(HasSubstr("samples miss")));
+}
+
+TEST_F(Proc, AProcessHasTheRunningTimeOfThreadsThatNoSampleMet) {
+  const Process target({workload_, "relay", "60"}, launch_);
+  target.first_line();
+  // It runs only inside the recording, so that its CPU clock has the answer.
+  const auto stop_and_read_clock = [&] {
+    target.signal(SIGSTOP);
+    siginfo_t stopped{};
+    waitid(P_PID, target.pid(), &stopped, WSTOPPED);
+    return static_cast<double>(process_running_time(target.pid()).value());
+  };
+  const double before = stop_and_read_clock();
+  Process recording({binary_, "record", "-q", "--source", "proc", "-p", target.pid_text()}, launch_);
+  wait_until_recording();
+  target.signal(SIGCONT);
+  ASSERT_TRUE(eventually([&] { return process_running_time(target.pid()) > before + 200e6; }));
+  const double used = stop_and_read_clock() - before;
+  recording.signal(SIGINT);
+  ASSERT_EQ(recording.wait().status, 0);
+
+  for (const char* command : {"summary", "cores"}) {
+    const Json process = json_of({command})["processes"].at(0);
+    EXPECT_NEAR(process["running_ns"].get<double>(), used, 0.01 * used) << command;
+    EXPECT_GT(process["unsampled_ns"], used / 2) << command;
+    EXPECT_TRUE(process["migrations"].is_null()) << command;
+  }
+  const Json summary = json_of({"summary"});
+  EXPECT_TRUE(summary["processes"].at(0)["queued_ns"].is_null());
+  EXPECT_EQ(sum_of_states(summary["processes"].at(0)), summary["processes"].at(0)["lifetime_ns"]);
+  EXPECT_TRUE(named(summary["threads"], "[unsampled threads]")["tid"].is_null());
+}
+
+TEST_F(Proc, AProcessWhoseThreadsStayHasNoUnsampledTime) {
+  const Process target({workload_, "steady", "60"}, launch_);
+  target.first_line();
+  const Json process =
+      json_of({"cores", "--source", "proc", "-p", target.pid_text(), "-d", "300ms"})["processes"].at(0);
+  EXPECT_EQ(process["unsampled_ns"], 0);
+  EXPECT_EQ(process["threads"].size(), 3U);
 }
 
 TEST_F(Proc, WorksWithNoDescriptorsToSpare) {

@@ -1,9 +1,11 @@
 // A program that knows nothing of schedwhy, and calls what it is told to, an exact number of times.
 //   probed STEP...   where a step is WHAT=COUNT, or "wait" for SIGUSR1, or WHERE:STEP to run it elsewhere,
-//                    or "exec" to start anew with the rest
+//                    or "exec" to start anew with the rest, or "leave" to exit the main thread and go on in
+//                    another
 #define _SDT_HAS_SEMAPHORES 1
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/sdt.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -96,11 +98,20 @@ void run(const std::string& step) {
   for (int number = 0; number < count; ++number) call(what, number);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  for (int i = 1; i < argc; ++i) {
-    if (argv[i] == std::string("exec")) return execv(argv[0], argv + i);
+void run_from(int first, char** argv) {
+  for (int i = first; argv[i] != nullptr; ++i) {
+    if (argv[i] == std::string("exec")) std::exit(execv(argv[0], argv + i));
+    if (argv[i] == std::string("leave")) {
+      std::thread([main_thread = pthread_self(), i, argv] {
+        pthread_join(main_thread, nullptr);
+        run_from(i + 1, argv);
+      }).detach();
+      pthread_exit(nullptr);
+    }
     run(argv[i]);
   }
 }
+
+}  // namespace
+
+int main(int /*argc*/, char** argv) { run_from(1, argv); }

@@ -1,5 +1,7 @@
 // Programs whose scheduling is known, for the live tests and the benchmarks: workload NAME [NUMBER...]
+// With "without-main" before the name, it runs in another thread, once the main thread has exited.
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -88,6 +90,16 @@ void short_lived(Numbers numbers) {
       set_name("short-" + std::to_string(i));
       spin(50e-6);
     }).join();
+  }
+}
+
+// SECONDS: for that long, threads that work for a millisecond each, one after the other. Prints a line once
+// twenty have ended.
+void relay(Numbers numbers) {
+  int count = 0;
+  for (const double end = now() + numbers[0]; now() < end;) {
+    std::thread(work, 0.001).join();
+    if (++count == 20) announce("ready");
   }
 }
 
@@ -195,6 +207,7 @@ int main(int argc, char** argv) {
       {"ping-pong", ping_pong},
       {"timed-ping-pong", timed_ping_pong},
       {"short-lived", short_lived},
+      {"relay", relay},
       {"steady", steady},
       {"tickers", tickers},
       {"exec-from-thread", exec_from_thread},
@@ -210,12 +223,25 @@ int main(int argc, char** argv) {
   workloads.merge(loop_workloads());
   workloads.merge(marking_workloads());
   workloads.merge(mismarking_workloads());
+  const bool without_main = argc > 1 && argv[1] == std::string("without-main");
+  if (without_main) {
+    --argc;
+    ++argv;
+  }
   const auto chosen = workloads.find(argc > 1 ? argv[1] : "");
   if (chosen == workloads.end()) {
     std::fputs("Usage: workload NAME [NUMBER...]; tests/workload/main.cpp lists the names.\n", stderr);
     return 2;
   }
   allowed_cpus();
-  chosen->second(
-      {argc > 2 ? std::strtod(argv[2], nullptr) : 0, argc > 3 ? std::strtod(argv[3], nullptr) : 0});
+  const Numbers numbers{argc > 2 ? std::strtod(argv[2], nullptr) : 0,
+                        argc > 3 ? std::strtod(argv[3], nullptr) : 0};
+  if (without_main) {
+    std::thread([main_thread = pthread_self(), run = chosen->second, numbers] {
+      pthread_join(main_thread, nullptr);
+      run(numbers);
+    }).detach();
+    pthread_exit(nullptr);
+  }
+  chosen->second(numbers);
 }

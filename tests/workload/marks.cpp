@@ -121,6 +121,13 @@ void closing(Numbers /*numbers*/) {
   if (wait(&status) < 0 || status != 0) std::abort();
 }
 
+// COUNT SECONDS: the same as frames, but with the descriptor of the markers closed.
+void frames_after_closing(Numbers numbers) {
+  SCHEDWHY_INSTANT("open");
+  for (int fd = 3; fd < 16; ++fd) close(fd);
+  frames(numbers);
+}
+
 template <class Action>
 void time_laps(Numbers numbers, Action action) {
   constexpr int kLap = 2000;
@@ -157,6 +164,7 @@ Workloads marking_workloads() {
           {"mark-interrupted", interrupted},
           {"mark-odd-texts", odd_texts},
           {"mark-closing", closing},
+          {"mark-frames-after-closing", frames_after_closing},
           {"timed-marks", timed},
           {"timed-writes", timed_writes}};
 }

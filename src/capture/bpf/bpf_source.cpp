@@ -8,6 +8,7 @@
 #include "base/c_handle.hpp"
 #include "capture/bpf/programs.hpp"
 #include "capture/bpf/quiet_libbpf.hpp"
+#include "capture/proc/target_processes.hpp"
 #include "capture/stream.hpp"
 #include "decode/bpf_decoder.hpp"
 #include "sys/cgroups.hpp"
@@ -39,6 +40,8 @@ class BpfSource final : public Source {
       ring.skip_before(attached_at_);
     }
     TRY(take_snapshot());
+    // After the snapshot, since from there on the births themselves tell whose child each process is.
+    for (const std::uint32_t pid : find_descendants(options_)) stream_.builder.add_target(pid);
     return describe_trace("bpf",
                           {.switches = true,
                            .wakeups = true,

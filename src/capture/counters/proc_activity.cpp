@@ -2,23 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <ctime>
-
 #include "base/strings.hpp"
 #include "capture/proc/proc_access.hpp"
 #include "sys/files.hpp"
+#include "sys/process.hpp"
 
 namespace schedwhy {
 namespace {
-
-// With that of its threads that have ended. Anyone may ask.
-std::optional<Nanos> process_running_time(std::uint32_t pid) {
-  clockid_t clock = 0;
-  timespec time{};
-  if (clock_getcpuclockid(static_cast<pid_t>(pid), &clock) != 0 || clock_gettime(clock, &time) != 0)
-    return std::nullopt;
-  return time.tv_sec * kSecond + time.tv_nsec;
-}
 
 struct ProcessFaults {
   std::int64_t minor = 0;

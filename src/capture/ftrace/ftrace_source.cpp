@@ -4,6 +4,7 @@
 #include "capture/ftrace/drain.hpp"
 #include "capture/ftrace/instance.hpp"
 #include "capture/ftrace/last_counters.hpp"
+#include "capture/proc/target_processes.hpp"
 #include "sys/files.hpp"
 #include "sys/machine.hpp"
 #include "sys/proc_thread.hpp"
@@ -38,8 +39,11 @@ class FtraceSource final : public Source {
   }
 
   Result<TraceInfo> start() override {
+    for (const std::uint32_t pid : find_descendants(options_)) census_.add_target(pid);
     TRY(instance_->start(format_.events, buffer_bytes_));
     TRY(take_snapshot());
+    // Again, since only after the snapshot do the births themselves tell whose child each process is.
+    for (const std::uint32_t pid : find_descendants(options_)) stream_.builder.add_target(pid);
     if (!census_.sees_all()) {
       warnings_.emplace_back(
           "/proc hides other users' processes, so their threads appear only once they run, and without a "

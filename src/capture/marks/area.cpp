@@ -41,7 +41,8 @@ std::optional<bool> runs_as(std::uint32_t pid, uid_t uid) {
 }
 
 Nanos clock_ahead_of_ours(std::uint32_t pid) {
-  const std::optional<Nanos> theirs = monotonic_clock_offset_of(std::to_string(pid));
+  const std::optional<Nanos> theirs =
+      monotonic_clock_offset_of(std::to_string(living_thread_of(pid).value_or(pid)));
   return theirs ? *theirs - monotonic_clock_offset() : 0;
 }
 

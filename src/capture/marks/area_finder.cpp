@@ -5,20 +5,17 @@
 
 #include "base/strings.hpp"
 #include "sys/files.hpp"
+#include "sys/memory_maps.hpp"
 
 namespace schedwhy {
 namespace {
 
-std::string read_link(const char* path, int folder = AT_FDCWD) {
+constexpr std::string_view kAreaPath = "/memfd:" SCHEDWHY_AREA_NAME_;
+
+std::string read_link(const char* path, int folder) {
   std::array<char, 64> target{};
   const ssize_t size = readlinkat(folder, path, target.data(), target.size());
   return {target.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
-}
-
-// An abstract socket belongs to a network namespace, and from another user namespace we look like nobody.
-std::string namespaces_of(const std::string& process) {
-  return read_link(("/proc/" + process + "/ns/net").c_str()) +
-         read_link(("/proc/" + process + "/ns/user").c_str());
 }
 
 std::optional<std::uint32_t> own_pid_of(std::uint32_t pid) {
@@ -27,37 +24,57 @@ std::optional<std::uint32_t> own_pid_of(std::uint32_t pid) {
   return pids.empty() ? pid : parse_number<std::uint32_t>(pids.back());
 }
 
+// A child can hold its parent's.
+std::optional<MarkArea> own_area(Descriptor file, std::uint32_t pid) {
+  std::optional<MarkArea> area = MarkArea::open(std::move(file), pid);
+  return area && area->maker() == own_pid_of(pid) ? std::move(area) : std::nullopt;
+}
+
 }  // namespace
 
-AreaFinder::AreaFinder(bool we_listen) : we_listen_(we_listen), our_namespaces_(namespaces_of("self")) {}
+bool AreaFinder::search_mappings(std::uint32_t pid, const Found& found) {
+  bool opened_all = true;
+  for (const FileMapping& mapping : file_mappings_of(pid)) {
+    if (mapping.path != kAreaPath || mapping.end - mapping.start < sizeof(schedwhy_area_)) continue;
+    const std::string link =
+        fmt::format("{}/map_files/{:x}-{:x}", proc_folder_of(pid), mapping.start, mapping.end);
+    Descriptor file(open(link.c_str(), O_PATH | O_CLOEXEC));
+    opened_all = opened_all && (file || errno != EPERM);
+    if (auto area = own_area(std::move(file), pid)) found(std::move(*area), false);
+  }
+  return opened_all;
+}
 
 void AreaFinder::add(std::uint32_t pid, Nanos due) {
   if (waiting_.insert(pid).second) visits_.emplace(due, Visit{pid});
 }
 
-std::optional<AreaFinder::Search> AreaFinder::begin(Visit visit) const {
-  CHandle<DIR, closedir> files(opendir(fmt::format("/proc/{}/fd", visit.pid).c_str()));
+std::optional<AreaFinder::Search> AreaFinder::begin(Visit visit) {
+  const std::optional<std::uint32_t> thread = living_thread_of(visit.pid);
+  if (!thread) return std::nullopt;
+  const std::string folder = fmt::format("/proc/{}", *thread);
+  CHandle<DIR, closedir> files(opendir((folder + "/fd").c_str()));
   if (!files) return std::nullopt;
-  const std::string namespaces = namespaces_of(std::to_string(visit.pid));
-  return Search{visit, std::move(files), !we_listen_ || namespaces != our_namespaces_};
+  // Before the files are listed, so that no area falls between the two.
+  return Search{visit, std::move(files), listeners_.listen_for(visit.pid, folder)};
 }
 
 void AreaFinder::try_file(const char* name, const Found& found) const {
   const int folder = dirfd(search_->files.get());
-  if (read_link(name, folder) != "/memfd:" SCHEDWHY_AREA_NAME_ " (deleted)") return;
+  if (read_link(name, folder) != std::string(kAreaPath) + " (deleted)") return;
   // By now the number may stand for something that acts on being opened.
   const std::uint32_t pid = search_->visit.pid;
-  auto area = MarkArea::open(Descriptor(openat(folder, name, O_PATH | O_CLOEXEC)), pid);
-  if (area && area->maker() == own_pid_of(pid)) found(std::move(*area), search_->out_of_earshot);
+  if (auto area = own_area(Descriptor(openat(folder, name, O_PATH | O_CLOEXEC)), pid))
+    found(std::move(*area), search_->reach != MarkListeners::Reach::always);
 }
 
 void AreaFinder::search(Nanos now, std::size_t budget, const Found& found) {
-  constexpr std::size_t kCallsToBegin = 6;
+  constexpr std::size_t kCallsToBegin = 9;
   for (std::size_t calls = 0; calls < budget; ++calls) {
     if (!search_) {
       if (visits_.empty() || visits_.begin()->first > now) return;
       const Visit visit = visits_.extract(visits_.begin()).mapped();
-      if (waiting_.erase(visit.pid) == 0) continue;
+      waiting_.erase(visit.pid);
       search_ = begin(visit);
       calls += kCallsToBegin;
     } else if (const dirent* entry = readdir(search_->files.get())) {
@@ -65,7 +82,7 @@ void AreaFinder::search(Nanos now, std::size_t budget, const Found& found) {
     } else {
       const Visit done = search_->visit;
       const Nanos pause = std::clamp(2 * done.pause, 25 * kMillisecond, 2 * kSecond);
-      if (search_->out_of_earshot && waiting_.insert(done.pid).second)
+      if (search_->reach == MarkListeners::Reach::never && waiting_.insert(done.pid).second)
         visits_.emplace(now + pause, Visit{done.pid, pause});
       search_.reset();
     }

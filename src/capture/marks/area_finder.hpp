@@ -8,6 +8,7 @@
 
 #include "base/c_handle.hpp"
 #include "capture/marks/area.hpp"
+#include "capture/marks/listeners.hpp"
 
 namespace schedwhy {
 
@@ -15,14 +16,17 @@ namespace schedwhy {
 // recording, and those of processes that cannot reach our socket, which it keeps coming back to.
 class AreaFinder {
  public:
-  // `out_of_earshot` says that the process could not have told us.
+  // `out_of_earshot` says that the process may have been unable to tell us.
   using Found = std::function<void(MarkArea area, bool out_of_earshot)>;
 
-  explicit AreaFinder(bool we_listen);
+  explicit AreaFinder(MarkListeners& listeners) : listeners_(listeners) {}
+
+  // For the areas whose descriptors the process has closed, as a daemon does. This costs much more than a
+  // search. Returns false if there is one that only root could open.
+  static bool search_mappings(std::uint32_t pid, const Found& found);
 
   // Does nothing if the process is waiting for its turn.
   void add(std::uint32_t pid, Nanos due);
-  void remove(std::uint32_t pid) { waiting_.erase(pid); }
   // Goes on for about so many system calls.
   void search(Nanos now, std::size_t budget, const Found& found);
 
@@ -34,14 +38,13 @@ class AreaFinder {
   struct Search {
     Visit visit;
     CHandle<DIR, closedir> files;
-    bool out_of_earshot = false;
+    MarkListeners::Reach reach = MarkListeners::Reach::always;
   };
 
-  std::optional<Search> begin(Visit visit) const;
+  std::optional<Search> begin(Visit visit);
   void try_file(const char* name, const Found& found) const;
 
-  bool we_listen_;
-  std::string our_namespaces_;
+  MarkListeners& listeners_;
   std::multimap<Nanos, Visit> visits_;
   std::unordered_set<std::uint32_t> waiting_;
   std::optional<Search> search_;

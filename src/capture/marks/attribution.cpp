@@ -27,24 +27,26 @@ std::uint32_t MarkAttribution::credible_parent(const MarkCaller& caller) {
   static const std::optional<User> our_caller = sudo_user();
   const std::uint32_t parent = caller.hello.parent;
   const bool same_numbers = caller.hello.pid == caller.pid;
-  if (!same_numbers || parent >= EventBuilder::kTidLimit) return 0;
+  if (!same_numbers || caller.in_container || parent >= EventBuilder::kTidLimit) return 0;
   // A parent that has exited cannot be checked, so only those who own the recording are believed.
   const bool owns_recording = caller.uid == geteuid() || (our_caller && caller.uid == our_caller->uid);
   return caller.uid == 0 || runs_as(parent, caller.uid).value_or(owns_recording) ? parent : 0;
 }
 
 bool MarkAttribution::is_target(std::uint32_t pid, Tid own_tid) {
-  for (const Tid tid : {stream_.builder.find_by_user_ids(pid, own_tid, true),
-                        stream_.builder.find_by_user_ids(pid, pid, false)}) {
-    if (tid != 0 && (!has_targets_ || stream_.builder.info_of(tid)->target)) return true;
-  }
-  return false;
+  EventBuilder& builder = stream_.builder;
+  const auto counts = [this](const ThreadInfo* thread) {
+    return thread != nullptr && (!has_targets_ || thread->target);
+  };
+  const Tid tid = builder.find_by_user_ids(pid, own_tid, true);
+  return (tid != 0 && counts(builder.info_of(tid))) || counts(builder.thread_of_process(pid));
 }
 
 void MarkAttribution::settle(MarkMaker& maker, Tid own_tid) {
   if (maker.standing != Standing::unsettled) return;
-  const bool missed_child =
-      sampled_ && stream_.builder.info_of(maker.pid) == nullptr && is_target(maker.parent, 0);
+  const bool missed_child = sampled_ && stream_.builder.children_are_targets() &&
+                            stream_.builder.thread_of_process(maker.pid) == nullptr &&
+                            is_target(maker.parent, 0);
   const bool target = !has_targets_ || missed_child || is_target(maker.pid, own_tid);
   maker.standing = target ? Standing::target : Standing::bystander;
 }
@@ -77,6 +79,10 @@ void MarkAttribution::add(const std::shared_ptr<MarkMaker>& maker, MarkHarvest h
   }
 }
 
+void MarkAttribution::lose(Nanos time, std::uint32_t count) {
+  stream_.rare.add(time, [time, count](EventBuilder& builder) { count_lost(builder, time, count); });
+}
+
 void MarkAttribution::flush() {
   if (!ready_.empty()) stream_.rare.add_marks(std::exchange(ready_, {}));
 }
@@ -90,11 +96,18 @@ void MarkAttribution::add_single(const MarkCaller& caller, Nanos trace_start) {
   // We listen from a moment before the trace starts.
   if (mark->time < trace_start && mark->time > trace_start - schedwhy_lease_seconds_ * kSecond) return;
   const bool timely = mark->time <= now && mark->time >= trace_start;
-  const std::array candidates{credible_parent(caller), caller.pid};
+  const std::uint32_t claimed_parent = credible_parent(caller);
+  const bool has_other_numbers = caller.in_container || caller.hello.pid != caller.pid;
+  const std::uint32_t sender = caller.pid;
+  const uid_t uid = caller.uid;
   stream_.rare.add(timely ? mark->time : now, [=, this](EventBuilder& builder) mutable {
-    for (const std::uint32_t pid : candidates) {
+    // From a container, the sender's word for its parent is of no use, but the source has seen its birth.
+    const ThreadInfo* seen_parent = has_other_numbers ? builder.thread_of_parent(sender) : nullptr;
+    const bool takes_seen = seen_parent != nullptr && runs_as(seen_parent->pid, uid) != false;
+    for (const std::uint32_t pid : {takes_seen ? seen_parent->pid : claimed_parent, sender}) {
       if (!is_target(pid, 0)) continue;
-      mark->pid = mark->tid = pid;
+      mark->pid = pid;
+      mark->tid = builder.thread_of_process(pid)->tid;
       mark->own_tid = false;
       return timely ? builder.mark(*mark) : builder.lose_marks(now, 1);
     }
@@ -117,6 +130,7 @@ void MarkAttribution::follow_threads(const std::shared_ptr<MarkMaker>& maker, co
       });
     }
   }
+  for (const auto& [tid, time] : threads) stream_.builder.note_activity(maker->pid, tid, time);
   std::erase_if(threads, [&, pid = maker->pid](const std::pair<const Tid, Nanos>& thread) {
     if (!last && exists(pid, thread.first)) return false;
     const Nanos end = std::max(thread.second + 1, since);
@@ -131,13 +145,14 @@ void MarkAttribution::follow_threads(const std::shared_ptr<MarkMaker>& maker, co
 
 void MarkAttribution::introduce(std::uint32_t pid, Tid tid, Nanos time) {
   EventBuilder& builder = stream_.builder;
-  const ThreadInfo* leader = builder.info_of(pid);
-  if (builder.info_of(tid) != nullptr) return;
+  const ThreadInfo* sibling = builder.thread_of_process(pid);
+  // If the stream knows the process but not its main thread, that one has exited.
+  if (builder.info_of(tid) != nullptr || (tid == pid && sibling != nullptr)) return;
   TaskReport task{time, 0, tid, pid, 0, {}};
   task.note.thread.pid = pid;
   task.note.thread.tid = tid;
-  if (leader != nullptr) task.note.thread.cgroup = leader->cgroup;
-  if (leader == nullptr && has_targets_) builder.add_target(pid);
+  if (sibling != nullptr) task.note.thread.cgroup = sibling->cgroup;
+  if (sibling == nullptr && has_targets_) builder.add_target(pid);
   builder.fork(task, 0);
   builder.snapshot(task, State::unknown, false);
 }

@@ -33,6 +33,7 @@ class MarkAttribution {
   void add(const std::shared_ptr<MarkMaker>& maker, MarkHarvest harvest, Nanos since, bool last);
   // That of `schedwhy mark`, which is its parent's if that is a target.
   void add_single(const MarkCaller& caller, Nanos trace_start);
+  void lose(Nanos time, std::uint32_t count);
   // At the end of each poll.
   void flush();
 

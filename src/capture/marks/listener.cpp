@@ -18,7 +18,7 @@ constexpr std::size_t kMostSilent = 128;
 enum class Heard { message, nothing_yet, nonsense };
 
 // Leaves the message unread, since to read it is to drop whatever descriptors it holds.
-Heard receive(int socket, Strangers& strangers, MarkCaller& caller) {
+Heard receive(int socket, bool is_stranger, Strangers& strangers, MarkCaller& caller) {
   iovec part{&caller.hello, sizeof caller.hello};
   msghdr message{};
   message.msg_iov = &part;
@@ -34,7 +34,7 @@ Heard receive(int socket, Strangers& strangers, MarkCaller& caller) {
   caller.pid = static_cast<std::uint32_t>(peer.pid);
   caller.uid = peer.uid;
   if ((message.msg_flags & MSG_CTRUNC) == 0) return Heard::message;
-  const std::optional<bool> harmless = Strangers::is_behind(socket) ? strangers.passes_memory(socket) : true;
+  const std::optional<bool> harmless = is_stranger ? strangers.passes_memory(socket) : true;
   if (harmless == false) return Heard::nonsense;
   if (harmless == true) caller.file = Descriptor(peek_at_descriptor(socket));
   caller.file_dropped = !caller.file;
@@ -43,8 +43,8 @@ Heard receive(int socket, Strangers& strangers, MarkCaller& caller) {
 
 }  // namespace
 
-MarkListener::MarkListener()
-    : socket_(Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0))) {
+MarkListener::MarkListener(Descriptor socket, Strangers& strangers, Place place)
+    : strangers_(strangers), place_(place), socket_(std::move(socket)) {
   for (int recorder = 0; socket_ && recorder < schedwhy_recorders_; ++recorder) {
     const std::string name = SCHEDWHY_AREA_NAME_ + std::string(1, static_cast<char>('a' + recorder));
     sockaddr_un address{AF_UNIX, {}};
@@ -67,17 +67,24 @@ MarkListener::~MarkListener() {
     return;
   }
   strangers_.dismiss_listener(std::move(socket_));
+  strangers_.see_off();
+}
+
+bool MarkListener::is_stranger(int connection) const {
+  return place_ == Place::container || Strangers::is_behind(connection);
 }
 
 void MarkListener::hang_up(UnsharedDescriptor socket) {
-  if (Strangers::is_behind(socket.get())) strangers_.dismiss(std::move(socket));
+  if (is_stranger(socket.get())) strangers_.dismiss(std::move(socket));
 }
 
 std::vector<MarkCaller> MarkListener::take_callers(Nanos now, bool last) {
   std::vector<MarkCaller> callers;
   const auto hear = [&](Connection connection) {
     MarkCaller caller;
-    const Heard heard = receive(connection.socket.get(), strangers_, caller);
+    caller.in_container = place_ == Place::container;
+    const int socket = connection.socket.get();
+    const Heard heard = receive(socket, is_stranger(socket), strangers_, caller);
     if (heard == Heard::message) callers.push_back(std::move(caller));
     if (heard != Heard::nothing_yet || now - connection.accepted > schedwhy_lease_seconds_ * kSecond)
       return hang_up(std::move(connection.socket));
@@ -102,7 +109,6 @@ std::vector<MarkCaller> MarkListener::take_callers(Nanos now, bool last) {
     overflowed_ = overflowed_ || ++accepted_in_a_row_ > kBacklog;
     hear({std::move(connection), now});
   }
-  strangers_.see_off();
   return callers;
 }
 

@@ -28,9 +28,9 @@ class MarkCollector final : public Companion {
   // Before the source starts, so that running programs make markers from the trace's first moment.
   MarkCollector(EventStream& stream, const CaptureOptions& options)
       : attribution_(stream, options.has_targets()),
-        finder_(listener_.is_open()),
+        finder_(listeners_),
         has_targets_(options.has_targets()) {
-    if (!listener_.is_open()) {
+    if (!listeners_.is_open()) {
       warn(
           fmt::format("Programs cannot tell this recording of their markers, as when {} others are running. "
                       "The first markers of a new process are missing, and all of schedwhy mark.",
@@ -44,6 +44,8 @@ class MarkCollector final : public Companion {
       finder_.add(pid, 0);
     }
     search(last_poll_, kSearchAtStart);
+    if (!has_targets_) return;
+    for (const std::uint32_t pid : running.processes()) search_mappings(pid);
   }
 
   ~MarkCollector() override {
@@ -62,12 +64,13 @@ class MarkCollector final : public Companion {
       attribution_.add(held.maker, {std::move(harvest.marks), 0}, info.start, false);
     }
     attribution_.flush();
+    attribution_.lose(info.start, lost_before_start_);
     return Ok{};
   }
 
   void poll(Nanos now) override {
-    for (MarkCaller& caller : listener_.take_callers(now, stopping_)) answer(caller, now);
-    if (listener_.overflowed())
+    for (MarkCaller& caller : listeners_.take_callers(now, stopping_)) answer(caller, now);
+    if (listeners_.overflowed())
       warn("Processes started faster than their markers could be taken, so some are missing uncounted.");
     search(now, kSearchInAPoll);
     read_areas(now);
@@ -89,9 +92,8 @@ class MarkCollector final : public Companion {
       if (thread.pid == 0 || thread.kernel || thread.recorder || (has_targets_ && !thread.target)) continue;
       const bool is_leader = thread.pid == thread.tid;
       if (event.kind == EventKind::exit) {
-        if (!is_leader) continue;
-        known_.erase(thread.pid);
-        finder_.remove(thread.pid);
+        // The search goes on, since other threads may. It ends by itself when the process has gone.
+        if (is_leader) known_.erase(thread.pid);
       } else if (known_.insert(thread.pid).second || event.kind == EventKind::exec ||
                  (event.kind == EventKind::fork && is_leader)) {
         finder_.add(thread.pid, event.time);
@@ -134,7 +136,7 @@ class MarkCollector final : public Companion {
     }
     if (!caller.file) return attribution_.add_single(caller, started_);
     std::optional<MarkArea> area = MarkArea::open(std::move(caller.file), caller.pid);
-    if (!area || (caller.uid != 0 && area->owner() != caller.uid)) return;
+    if (!area || ((caller.uid != 0 || caller.in_container) && area->owner() != caller.uid)) return;
     area->start_at(started_);
     // It has given itself a lease, unless it is only just doing so.
     const bool settled_in = area->born() + 2 * kSecond < now;
@@ -144,20 +146,35 @@ class MarkCollector final : public Companion {
 
   void search(Nanos now, std::size_t budget) {
     finder_.search(now, budget, [&](MarkArea area, bool out_of_earshot) {
-      const std::uint32_t pid = area.pid();
-      const Nanos born = area.born();
-      // A new one may be about to tell us, and then its first markers are ours too.
-      if (started_ == 0 || born + 2 * kSecond < now || area.has_wrapped()) area.skip_what_is_there();
-      area.start_at(last_poll_);
-      Held* held = hold(std::move(area), {pid, 0, Standing::target});
-      if (held == nullptr) return;
-      held->should_be_marking = true;
-      if (held->area.renew_lease(now) || started_ == 0 || !out_of_earshot) return;
-      warn(fmt::format(
-          "Process {} cannot reach the recorder, as from a container, so its markers before {:.3f} s are "
-          "missing. To have them all, start it before the recording.",
-          pid, static_cast<double>(now - started_) / kSecond));
+      take_found(std::move(area), out_of_earshot, now);
     });
+  }
+
+  void search_mappings(std::uint32_t pid) {
+    const auto take = [this](MarkArea area, bool) { take_found(std::move(area), false, last_poll_); };
+    if (AreaFinder::search_mappings(pid, take) ||
+        std::ranges::any_of(areas_, [pid](const auto& entry) { return entry.second.area.pid() == pid; }))
+      return;
+    warn(fmt::format("Process {} has closed the descriptor of its markers, so they are missing: use sudo.",
+                     pid));
+    ++lost_before_start_;
+  }
+
+  void take_found(MarkArea area, bool out_of_earshot, Nanos now) {
+    const std::uint32_t pid = area.pid();
+    // A new one may be about to tell us, and then its first markers are ours too.
+    if (started_ == 0 || area.born() + 2 * kSecond < now || area.has_wrapped()) area.skip_what_is_there();
+    area.start_at(last_poll_);
+    Held* held = hold(std::move(area), {pid, 0, Standing::target});
+    if (held == nullptr) return;
+    held->should_be_marking = true;
+    if (held->area.renew_lease(now) || started_ == 0 || !out_of_earshot) return;
+    // It has made at least the marker that made the area.
+    attribution_.add(held->maker, {{}, 1}, last_poll_, false);
+    warn(fmt::format(
+        "Process {} could not reach the recorder, as from a container, so its markers before {:.3f} s are "
+        "missing, and count as one lost. To have them all, start it before the recording.",
+        pid, static_cast<double>(now - started_) / kSecond));
   }
 
   void read_areas(Nanos now) {
@@ -211,7 +228,7 @@ class MarkCollector final : public Companion {
   }
 
   MarkAttribution attribution_;
-  MarkListener listener_;  // before the search, so that no process falls between the two
+  MarkListeners listeners_;  // before the search, so that no process falls between the two
   AreaFinder finder_;
   bool has_targets_;
   bool stopping_ = false;
@@ -220,6 +237,7 @@ class MarkCollector final : public Companion {
   std::map<uid_t, std::size_t> areas_of_user_;
   std::unordered_set<std::uint32_t> known_;  // processes that have been given to the finder
   std::size_t lanes_paged_in_ = 0;
+  std::uint32_t lost_before_start_ = 0;  // one for each process whose markers we cannot read
   Nanos started_ = 0;
   Nanos last_poll_ = monotonic_now();
   std::set<std::string> warned_;

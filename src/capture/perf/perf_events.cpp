@@ -104,4 +104,8 @@ Result<> PerfEvents::watch_process(std::uint32_t pid) {
   return check_visible(pid);
 }
 
+Result<Attached> PerfEvents::watch_targets(const CaptureOptions& options) {
+  return attach_to_targets(options, [this](std::uint32_t pid) { return watch_process(pid); });
+}
+
 }  // namespace schedwhy

@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "capture/source.hpp"
+#include "capture/proc/target_processes.hpp"
 #include "sys/perf_event.hpp"
 #include "sys/unshared_descriptor.hpp"
 
@@ -16,8 +16,8 @@ class PerfEvents {
 
   // Returns false for a thread that has exited.
   Result<bool> watch_thread(std::uint32_t pid, std::uint32_t tid);
-  // Every thread that it has, also those that it starts meanwhile.
-  Result<> watch_process(std::uint32_t pid);
+  // Every thread that they have, also those that they start meanwhile.
+  Result<Attached> watch_targets(const CaptureOptions& options);
   bool watches(std::uint32_t tid) const { return tids_.contains(tid); }
   void stop() { events_.clear(); }
 
@@ -26,6 +26,7 @@ class PerfEvents {
   const std::optional<std::string>& warning() const { return warning_; }
 
  private:
+  Result<> watch_process(std::uint32_t pid);
   // Whether one more thread fits the limit on open files.
   Result<> check_room() const;
 

@@ -41,11 +41,13 @@ class PerfSource final : public Source {
   }
 
   Result<TraceInfo> start() override {
-    for (const Tid pid : options_.pids) TRY(events_.watch_process(pid));
+    attached_ = TRY(events_.watch_targets(options_));
+    if (auto warning = attached_.warning("perf cannot see what it does")) warnings_.push_back(*warning);
     // Until the last event was open, the records had holes.
     for (Cursor& cursor : cursors_) cursor.ring.discard();
     const Nanos attached_at = monotonic_now();
-    for (const Tid pid : options_.pids) {
+    for (const Tid pid : attached_.refused) watch_.adopt_hidden(pid);
+    for (const Tid pid : attached_.pids) {
       stream_.rare.add(attached_at, [this, pid](EventBuilder&) { threads_.follow(pid); });
       for (const Tid tid : list_threads(pid)) {
         if (events_.watches(tid)) watch_.adopt(pid, tid, attached_at);
@@ -114,12 +116,21 @@ class PerfSource final : public Source {
 
   // A clone that was under way as we attached can have missed both the inheritance and the listing.
   void watch_stragglers() {
-    for (const Tid pid : options_.pids) {
+    std::vector<Tid> pids = options_.pids;
+    for (const Tid pid : find_descendants(options_)) {
+      if (threads_.saw_birth_of(pid) || std::ranges::count(attached_.refused, pid) != 0) continue;
+      pids.push_back(pid);
+      stream_.rare.add(monotonic_now(), [this, pid](EventBuilder&) { threads_.follow(pid); });
+    }
+    for (const Tid pid : pids) {
       for (const Tid tid : list_threads(pid)) {
         if (events_.watches(tid) || threads_.saw_birth_of(tid)) continue;
         const Result<bool> watched = events_.watch_thread(pid, tid);
         if (watched && *watched) watch_.adopt(pid, tid, monotonic_now());
-        if (!watched) return warnings_.push_back(watched.error().message);
+        if (watched) continue;
+        warnings_.push_back(watched.error().message);
+        if (watched.error().code == EMFILE) return;
+        break;
       }
     }
   }
@@ -140,6 +151,7 @@ class PerfSource final : public Source {
 
   PerfEvents events_;
   CaptureOptions options_;
+  Attached attached_;
   std::size_t cpu_slots_;
   EventStream stream_;
   PerfThreads threads_;
@@ -164,7 +176,7 @@ Result<std::unique_ptr<Source>> open_perf_source(const CaptureOptions& options) 
   const std::size_t cpu_slots = TRY(count_cpu_slots());
   PerfEvents events = TRY(PerfEvents::create(options, cpu_slots));
   TRY(check_preemptions_are_flagged());
-  for (const Tid pid : options.pids) TRY(events.watch_process(pid));
+  (void)TRY(events.watch_targets(options));
   return std::unique_ptr<Source>(std::make_unique<PerfSource>(std::move(events), cpu_slots, options));
 }
 

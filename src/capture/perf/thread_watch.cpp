@@ -22,6 +22,17 @@ void ThreadWatch::adopt(Tid pid, Tid tid, Nanos time) {
   snapshot(pid, tid, Locate::yes);
 }
 
+void ThreadWatch::adopt_hidden(Tid pid) {
+  for (const Tid tid : list_threads(pid)) {
+    std::optional<ProcTask> task = read_proc_task(pid, tid, WithCounters::yes);
+    if (!task || task->ended() || task->report.cpu >= cpu_slots_) continue;
+    const Nanos time = task->report.time;
+    rare_->add(time, [threads = threads_, report = std::move(task->report)](EventBuilder&) {
+      threads->adopt_hidden(report);
+    });
+  }
+}
+
 void ThreadWatch::refresh(Nanos now) {
   after_loss_ = threads_->take_loss() || after_loss_;
   if (!pace_.due(now)) return;

@@ -18,6 +18,8 @@ class ThreadWatch {
 
   // A thread that has had events on every core since `time`.
   void adopt(Tid pid, Tid tid, Nanos time);
+  // A target that we may not attach to. Its threads are in the trace, with their time hidden.
+  void adopt_hidden(Tid pid);
   // Call it every poll.
   void refresh(Nanos now);
   void snapshot_all();

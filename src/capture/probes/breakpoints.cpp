@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "capture/probes/breakpoint_check.hpp"
+#include "sys/process.hpp"
 
 namespace schedwhy {
 namespace {
@@ -95,7 +96,10 @@ void Breakpoints::forget(std::uint32_t pid, Nanos before) {
 
 void Breakpoints::see(const ProbeRecord& record) {
   using Kind = ProbeRecord::Kind;
-  if (record.kind == Kind::exec || record.kind == Kind::process_exit) forget(record.pid, record.time);
+  // The record of an exit is the main thread's, and the others may go on. The pid's reuse then ends it.
+  const bool has_exited = record.kind == Kind::process_exit && !living_thread_of(record.pid);
+  if (has_exited || record.kind == Kind::exec || record.kind == Kind::process_start)
+    forget(record.pid, record.time);
   if (record.kind == Kind::mapping) see_mapping(record);
 }
 

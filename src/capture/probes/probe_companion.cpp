@@ -11,8 +11,8 @@ class ProbeCompanion final : public Companion {
         warnings_(probes_->notices()) {}
 
   Result<> start(TraceInfo& info) override {
-    marks_.start(info);
     probes_->events().start();
+    marks_.start(info);
     return Ok{};
   }
 

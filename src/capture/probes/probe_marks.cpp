@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "capture/proc/target_processes.hpp"
+
 namespace schedwhy {
 
 ProbeMarks::ProbeMarks(EventStream& stream, const CaptureOptions& options, std::vector<ProbeRequest> requests,
@@ -10,19 +12,21 @@ ProbeMarks::ProbeMarks(EventStream& stream, const CaptureOptions& options, std::
       requests_(std::move(requests)),
       origins_(std::move(origins)),
       marked_(requests_.size()),
-      has_targets_(options.has_targets()),
+      options_(options),
       own_pids_(options.recorder_pids()),
-      attribution_(stream, has_targets_) {
+      attribution_(stream, options.has_targets()) {
   for (const std::uint32_t pid : options.pids) lineage_.add(pid);
 }
 
 void ProbeMarks::start(const TraceInfo& info) {
   attribution_.set_sampled(!info.sees.switches);
   last_poll_ = info.start;
+  for (const std::uint32_t pid : find_descendants(options_)) lineage_.add(pid);
 }
 
 void ProbeMarks::see(const ProbeRecord& record) {
   if (record.kind == ProbeRecord::Kind::hit) return add_hit(record);
+  if (record.kind == ProbeRecord::Kind::process_start && options_.descendants == Descendants::none) return;
   if (record.kind != ProbeRecord::Kind::loss) return lineage_.see(record);
   const Nanos time = std::max(record.time, last_poll_);
   const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(record.value, UINT32_MAX));
@@ -35,7 +39,10 @@ void ProbeMarks::add_hit(const ProbeRecord& hit) {
   if (sees_everyone &&
       (hit.pid == 0 || std::ranges::count(own_pids_, hit.pid) != 0 || lineage_.is_unstarted(hit.pid)))
     return;
-  if (!sees_everyone || !has_targets_ || lineage_.includes(hit.pid))
+  // An event of a target's own is inherited even by children that are no targets.
+  const bool is_of_target =
+      !sees_everyone && (options_.descendants != Descendants::none || lineage_.is_unstarted(hit.pid));
+  if (is_of_target || !options_.has_targets() || lineage_.includes(hit.pid))
     return processes_[hit.pid].marks.push_back(count_mark(hit));
   // It may still be a target by its cgroup, which only the builder knows, and only when the time has come.
   stream_.rare.add(hit.time, [this, hit](EventBuilder& builder) {

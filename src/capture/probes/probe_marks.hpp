@@ -18,6 +18,7 @@ class ProbeMarks {
   ProbeMarks(EventStream& stream, const CaptureOptions& options, std::vector<ProbeRequest> requests,
              std::vector<HitOrigin> origins);
 
+  // After the events are on, so that a child is either found now or seen to be born.
   void start(const TraceInfo& info);
   void follow(std::uint32_t pid) { lineage_.add_at_exec(pid); }
   // In time order.
@@ -41,7 +42,7 @@ class ProbeMarks {
   std::vector<ProbeRequest> requests_;
   std::vector<HitOrigin> origins_;
   std::vector<bool> marked_;  // by request
-  bool has_targets_;
+  CaptureOptions options_;
   std::vector<std::uint32_t> own_pids_;
   Lineage lineage_;
   MarkAttribution attribution_;

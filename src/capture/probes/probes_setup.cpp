@@ -8,6 +8,7 @@
 #include "capture/probes/syscall.hpp"
 #include "capture/probes/uprobe.hpp"
 #include "capture/proc/proc_access.hpp"
+#include "capture/proc/target_processes.hpp"
 
 namespace schedwhy {
 namespace {
@@ -35,7 +36,7 @@ Result<std::shared_ptr<Probes>> Probes::prepare(std::vector<ProbeRequest> reques
                                                 const CaptureOptions& options,
                                                 const std::vector<std::string>& command) {
   TRY(check_proc());
-  const Programs programs(options.pids, command);
+  const Programs programs(options.pids, find_descendants(options), command);
   std::vector<ProbeSite> sites;
   std::vector<ProbeEvent> syscalls;
   std::vector<std::string> notices;
@@ -58,10 +59,11 @@ Result<std::shared_ptr<Probes>> Probes::prepare(std::vector<ProbeRequest> reques
     if (const auto opened = probes->events_.open_for_all(ProbeEvent::watcher()); !opened)
       return system_error("Cannot follow the targets' children", opened.error().code);
   }
-  for (const std::uint32_t pid : options.pids) {
+  const Attached attached = TRY(attach_to_targets(options, [&probes](std::uint32_t pid) -> Result<> {
     TRY(probes->open_syscalls_for(pid, false));
-    if (probes->breakpoints_.size() != 0) TRY(probes->breakpoints_.watch(pid));
-  }
+    return probes->breakpoints_.size() != 0 ? probes->breakpoints_.watch(pid) : Ok{};
+  }));
+  if (auto warning = attached.warning("it leaves no marks")) probes->notices_.push_back(*warning);
   return probes;
 }
 

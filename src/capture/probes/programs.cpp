@@ -10,6 +10,7 @@
 #include "base/nearest_names.hpp"
 #include "base/strings.hpp"
 #include "sys/memory_maps.hpp"
+#include "sys/process.hpp"
 
 namespace schedwhy {
 namespace {
@@ -39,24 +40,28 @@ bool is_called(const ElfFile& file, const std::string& name) {
 
 }  // namespace
 
-Programs::Programs(const std::vector<std::uint32_t>& pids, const std::vector<std::string>& command) {
-  for (const std::uint32_t pid : pids) add_process(pid);
+Programs::Programs(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& descendants,
+                   const std::vector<std::string>& command) {
+  for (const std::uint32_t pid : pids) {
+    if (const Result<> added = add_process(pid); !added) unreadable_ = added.error();
+  }
+  for (const std::uint32_t pid : descendants) (void)add_process(pid);
   if (!pids.empty() || command.empty()) return;
   command_ = command;
   add_command();
 }
 
-void Programs::add_process(std::uint32_t pid) {
-  const std::string folder = fmt::format("/proc/{}", pid);
+Result<> Programs::add_process(std::uint32_t pid) {
+  const std::string folder = proc_folder_of(pid);
   const std::string root = folder + "/root";
   std::error_code failure;
   const std::string path = std::filesystem::read_symlink(folder + "/exe", failure);
   Result<ElfFile> program = ElfFile::open_at(folder + "/exe", path, root);
   if (failure || !program) {
     const int code = failure ? failure.value() : program.error().code;
-    unreadable_ = system_error(fmt::format("Cannot read the program of process {}", pid), code);
-    if (code == EACCES) unreadable_->message += " Use sudo.";
-    return;
+    Error error = system_error(fmt::format("Cannot read the program of process {}", pid), code);
+    if (code == EACCES) error.message += " Use sudo.";
+    return error;
   }
   std::vector<Binary> files{share(std::move(*program))};
   std::set<std::string> seen;
@@ -76,7 +81,9 @@ void Programs::add_process(std::uint32_t pid) {
       if (same != earlier.end()) file = *same;
     }
   }
-  targets_.push_back(std::move(files));
+  // The workers of a service all run the same files, which need to be searched only once.
+  if (std::ranges::count(targets_, files) == 0) targets_.push_back(std::move(files));
+  return Ok{};
 }
 
 void Programs::add_command() {

@@ -12,7 +12,9 @@ using Binary = std::shared_ptr<const ElfFile>;
 class Programs {
  public:
   // If there are running processes, the command only sets the duration.
-  Programs(const std::vector<std::uint32_t>& pids, const std::vector<std::string>& command);
+  // Of their `descendants`, those whose programs cannot be read are left out.
+  Programs(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& descendants,
+           const std::vector<std::string>& command);
 
   // For each target, its program and then its libraries. An error says why there is nothing to look in.
   Result<std::vector<std::vector<Binary>>> all() const;
@@ -20,7 +22,7 @@ class Programs {
   Result<std::vector<Binary>> named(const std::string& name) const;
 
  private:
-  void add_process(std::uint32_t pid);
+  Result<> add_process(std::uint32_t pid);
   void add_command();
   Result<Binary> find_elsewhere(const std::string& name) const;
 

@@ -1,10 +1,11 @@
 #include "capture/probes/semaphore.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <system_error>
+
+#include "sys/process.hpp"
 
 namespace schedwhy {
 namespace {
@@ -40,7 +41,7 @@ std::optional<std::uint64_t> find_address(const std::vector<FileMapping>& mappin
 
 Result<std::unique_ptr<RaisedSemaphore>> RaisedSemaphore::raise(const ProbeSite& site, std::uint32_t pid,
                                                                 std::uint64_t address) {
-  Descriptor memory(open(fmt::format("/proc/{}/mem", pid).c_str(), O_RDWR | O_CLOEXEC));
+  Descriptor memory(open((proc_folder_of(pid) + "/mem").c_str(), O_RDWR | O_CLOEXEC));
   if (!memory || !add_to_count(memory.get(), address, 1))
     return Error{std::generic_category().message(errno), errno == ENOENT ? ESRCH : errno};
   return std::unique_ptr<RaisedSemaphore>(new RaisedSemaphore(site, pid, address, std::move(memory)));

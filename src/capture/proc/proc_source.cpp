@@ -24,13 +24,6 @@ Result<> check_targets(const CaptureOptions& options) {
   return Ok{};
 }
 
-// Unlike the sum of its threads, this includes those that have exited.
-std::optional<Nanos> cpu_time_of(Tid pid, bool with_children) {
-  const auto stat = parse_proc_stat(read_small_file(fmt::format("/proc/{}/stat", pid)).value_or(""));
-  if (!stat) return std::nullopt;
-  return from_ticks(stat->cpu_ticks + (with_children ? stat->children_cpu_ticks : 0));
-}
-
 class ProcSource final : public Source {
  public:
   ProcSource(std::size_t cpu_slots, const CaptureOptions& options)
@@ -42,15 +35,13 @@ class ProcSource final : public Source {
     sampler_.sample(Sampler::Report::everything);
     // A full round is slow, so a quick one marks each end of the trace.
     sampler_.sample(Sampler::Report::changes);
-    for (const Tid pid : options_.pids) first_cpu_times_[pid] = cpu_time_of(pid, false);
+    first_cpu_time_ = cpu_time_of_targets();
     const Nanos end = sampler_.settled_until() - 1;
     stream_.rare.add(end, [end](EventBuilder& builder) { builder.end_snapshot(end, {}); });
     return describe_trace("proc", {}, options_);
   }
 
   Result<> follow(std::uint32_t pid) override {
-    command_ = pid;
-    first_cpu_times_[pid] = 0;
     sampler_.add_target(pid);
     sampler_.sample(Sampler::Report::changes);
     return Ok{};
@@ -74,7 +65,7 @@ class ProcSource final : public Source {
   }
 
   Result<> stop(const BatchSink& sink) override {
-    const Nanos used = cpu_time_used();
+    const Nanos used = cpu_time_of_targets() - first_cpu_time_;
     sampler_.sample(Sampler::Report::changes);
     sampler_.sample(Sampler::Report::everything);
     warn_of_missed_time(used);
@@ -92,11 +83,15 @@ class ProcSource final : public Source {
     return stream_.deliver(sampler_.settled_until(), none, sink);
   }
 
-  // A lower bound. A running process may reap children that are no targets, so only a command's count.
-  Nanos cpu_time_used() const {
+  // Of the targets that exist and the children that they have reaped. Its growth is a lower bound of what all
+  // of them have used, provided that every child is a target.
+  Nanos cpu_time_of_targets() const {
+    if (options_.descendants != Descendants::all || !options_.has_targets() || !options_.cgroups.empty())
+      return 0;
     Nanos used = 0;
-    for (const auto& [pid, first] : first_cpu_times_) {
-      if (const auto last = cpu_time_of(pid, pid == command_); first && last) used += *last - *first;
+    for (const Tid pid : sampler_.processes()) {
+      if (const auto stat = parse_proc_stat(read_small_file(fmt::format("/proc/{}/stat", pid)).value_or("")))
+        used += from_ticks(stat->cpu_ticks + stat->children_cpu_ticks);
     }
     return used;
   }
@@ -105,7 +100,7 @@ class ProcSource final : public Source {
     const Nanos missed = used - sampler_.running_time_seen();
     if (!has_times_ || missed < used / 10 || missed < 50 * kMillisecond) return;
     warnings_.push_back(fmt::format(
-        "The samples miss about {}% of the targets' running time, spent in threads and children that ended "
+        "The samples miss about {}% of the targets' running time, spent in child processes that ended "
         "between two samples: to see those, use sudo or --source perf.",
         100 * missed / used));
   }
@@ -130,8 +125,7 @@ class ProcSource final : public Source {
   EventStream stream_;
   Sampler sampler_;
   Pace pace_;
-  std::map<Tid, std::optional<Nanos>> first_cpu_times_;
-  Tid command_ = 0;
+  Nanos first_cpu_time_ = 0;
   bool has_times_ = false;
   std::vector<std::string> warnings_;
 };

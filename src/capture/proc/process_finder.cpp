@@ -33,8 +33,10 @@ std::unordered_set<std::uint32_t> threads_below(std::vector<std::string> folders
 
 }  // namespace
 
-ProcessFinder::ProcessFinder(const CaptureOptions& options) : everything_(!options.has_targets()) {
-  for (const std::uint32_t pid : options.pids) add_target(pid);
+ProcessFinder::ProcessFinder(const CaptureOptions& options)
+    : everything_(!options.has_targets()),
+      processes_(options.pids.begin(), options.pids.end()),
+      targets_(options) {
   const auto mount = options.cgroups.empty() ? std::nullopt : find_cpu_cgroup_mount();
   if (!mount) return;
   for (const std::string& cgroup : options.cgroups) {
@@ -44,13 +46,13 @@ ProcessFinder::ProcessFinder(const CaptureOptions& options) : everything_(!optio
 }
 
 void ProcessFinder::add_target(std::uint32_t pid) {
-  targets_.insert(pid);
+  targets_.add(pid);
   processes_.insert(pid);
   next_full_look_ = 0;
 }
 
 void ProcessFinder::forget(std::uint32_t pid) {
-  targets_.erase(pid);
+  targets_.forget(pid);
   processes_.erase(pid);
 }
 
@@ -60,7 +62,7 @@ bool ProcessFinder::refresh(Nanos now) {
   if (everything_) {
     for (const std::uint32_t pid : list_ids("/proc")) processes_.insert(pid);
   } else {
-    find_children();
+    for (const std::uint32_t pid : targets_.find_new()) processes_.insert(pid);
   }
   return true;
 }
@@ -74,27 +76,6 @@ bool ProcessFinder::pids_were_given_out(Nanos now) {
   if (!std::exchange(just_changed_, changed) && !changed && now < next_full_look_) return false;
   next_full_look_ = now + kSecond;
   return true;
-}
-
-void ProcessFinder::find_children() {
-  std::vector<std::uint32_t> pids = list_ids("/proc");
-  std::ranges::sort(pids);
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> parents;  // of the new ones
-  for (const std::uint32_t pid : pids) {
-    if (!listed_ || std::ranges::binary_search(*listed_, pid)) continue;
-    if (const auto stat = parse_proc_stat(read_small_file(fmt::format("/proc/{}/stat", pid)).value_or("")))
-      parents.emplace_back(pid, stat->parent_pid);
-  }
-  listed_ = std::move(pids);
-  // Pids wrap around, so a child can come before its parent.
-  for (bool more = true; more;) {
-    more = false;
-    for (const auto& [pid, parent] : parents) {
-      if (!is_target(parent) || !targets_.insert(pid).second) continue;
-      processes_.insert(pid);
-      more = true;
-    }
-  }
 }
 
 bool ProcessFinder::find_in_cgroups() {

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <optional>
 #include <set>
 #include <unordered_set>
 
-#include "capture/source.hpp"
+#include "capture/proc/target_processes.hpp"
 
 namespace schedwhy {
 
-// Keeps the list of processes to sample: the targets and what they start, those of cgroups, or all.
+// Keeps the list of processes to sample: the targets and their descendants, those of cgroups, or all.
 class ProcessFinder {
  public:
   explicit ProcessFinder(const CaptureOptions& options);
@@ -25,14 +24,12 @@ class ProcessFinder {
 
  private:
   bool pids_were_given_out(Nanos now);
-  void find_children();
   bool find_in_cgroups();
 
   bool everything_;
   std::vector<std::string> cgroup_folders_;
   std::set<std::uint32_t> processes_;
-  std::unordered_set<std::uint32_t> targets_;
-  std::optional<std::vector<std::uint32_t>> listed_;  // sorted
+  TargetProcesses targets_;
   std::unordered_set<std::uint32_t> cgroup_threads_;
   std::string last_pid_;
   Nanos next_full_look_ = 0;

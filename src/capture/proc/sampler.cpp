@@ -35,11 +35,16 @@ std::size_t descriptors_to_spare() {
 }  // namespace
 
 Sampler::Sampler(const CaptureOptions& options, std::size_t cpu_slots, RareEvents& out)
-    : finder_(options), cpu_slots_(cpu_slots), out_(&out), spare_descriptors_(descriptors_to_spare()) {}
+    : finder_(options),
+      cpu_slots_(cpu_slots),
+      out_(&out),
+      spare_descriptors_(descriptors_to_spare()),
+      unsampled_(out) {}
 
 void Sampler::sample(Report report) {
   const Nanos start = monotonic_now();
-  // First, while the parents of new processes are still on the list.
+  unsampled_.read_clocks();
+  // Before the threads, while the parents of new processes are still on the list.
   bool look = finder_.refresh(start);
   std::vector<Key> ended;
   for (auto& [key, thread] : threads_) {
@@ -50,6 +55,7 @@ void Sampler::sample(Report report) {
     look = true;
   }
   if (look) find_threads();
+  unsampled_.report(round_.end);
   replaced_.clear();
   round_ = {start, monotonic_now() + 1};
 }
@@ -68,6 +74,7 @@ void Sampler::find_threads() {
           pid));
     }
     finder_.forget(pid);
+    unsampled_.forget(pid, round_.end);
   }
 }
 
@@ -81,11 +88,12 @@ void Sampler::add_thread(Key key) {
   const bool is_new = round_.start != 0 && birth + from_ticks(2) >= round_.start && !replaced_.contains(key);
   thread.zombie = is_zombie(stat);
   if (is_new || !thread.zombie) {
+    unsampled_.add_thread(key.first, is_new && key.first == key.second);
     const Nanos first = is_new ? std::clamp(birth, round_.end, monotonic_now()) : round_.end;
     if (finder_.is_target(key.first))
       out_->add(first, [pid = key.first](EventBuilder& builder) { builder.add_target(pid); });
     if (is_new) {
-      running_time_seen_ += thread.files.counters().running_ns.value_or(0);
+      unsampled_.add_sampled(key.first, thread.files.counters().running_ns.value_or(0));
       out_->add(first, [report = report_of(key, stat, {}, first)](EventBuilder& builder) {
         builder.fork(report, 0);
         builder.snapshot(report, Unseeable::off_core);
@@ -114,10 +122,12 @@ bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
       (new_program && had_siblings(key))) {
     if (!thread.zombie) emit_end(key, round_.end);
     if (!reused) replaced_.insert(key);
+    if (reused && key.first == key.second) unsampled_.forget(key.first, round_.end);
     return false;
   }
   if (thread.zombie) return true;
-  running_time_seen_ += thread.files.counters().running_ns.value_or(0) - before.running_ns.value_or(0);
+  unsampled_.add_sampled(key.first,
+                         thread.files.counters().running_ns.value_or(0) - before.running_ns.value_or(0));
 
   const bool was_skipped = std::exchange(thread.skipped, change == ThreadFiles::Change::none);
   // This pins the growth to the last period, not to all the time since the thread last ran.
@@ -163,12 +173,20 @@ void Sampler::emit_in_full(Key key, const ThreadFiles& files) {
   if (auto task = read_proc_task(key.first, key.second, WithCounters::no)) {
     report.note.thread = std::move(task->report.note.thread);
     if (task->ended()) report.note.thread.cgroup.clear();  // cgroup v1 shows a zombie in the root
+    unsampled_.describe(report.note.thread);
   }
   emit(std::move(report));
 }
 
 void Sampler::emit_vanished(Key key, const ProcStat& stat, const KernelCounters& counters) {
-  if (has_ended(key.first, key.second) || !proc_hides_others()) return emit_end(key, round_.end);
+  if (has_ended(key.first, key.second) || !proc_hides_others()) {
+    // It ends when it was last seen, which is by its last marker if it made one after its last sample.
+    return out_->add(round_.end, [this, key, seen = round_.end](EventBuilder& builder) {
+      const Nanos marked = builder.last_active(key.second);
+      if (marked >= seen) return emit_end(key, marked + 1);
+      builder.gone(key.second, seen);
+    });
+  }
   out_->add(round_.end, [report = report_of(key, stat, counters, round_.end)](EventBuilder& builder) {
     builder.snapshot(report, Unseeable::hidden);
   });

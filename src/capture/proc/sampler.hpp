@@ -4,6 +4,7 @@
 
 #include "capture/proc/process_finder.hpp"
 #include "capture/proc/thread_files.hpp"
+#include "capture/proc/unsampled_time.hpp"
 #include "capture/stream.hpp"
 
 namespace schedwhy {
@@ -21,7 +22,8 @@ class Sampler {
   // a thread which has vanished was last seen.
   Nanos settled_until() const { return round_.end; }
   std::size_t thread_count() const { return threads_.size(); }
-  Nanos running_time_seen() const { return running_time_seen_; }
+  const std::set<Tid>& processes() const { return finder_.processes(); }
+  Nanos running_time_seen() const { return unsampled_.running_time_seen(); }
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
@@ -50,7 +52,7 @@ class Sampler {
   std::set<Key> replaced_;  // in this round, by a thread that has counters from before
   std::size_t spare_descriptors_;
   TimeRange round_;  // the last one
-  Nanos running_time_seen_ = 0;
+  UnsampledTime unsampled_;
   std::vector<std::string> warnings_;
 };
 

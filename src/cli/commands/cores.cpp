@@ -19,7 +19,9 @@ class CoresCommand final : public Command {
             "from where to where, and their load. With -p it watches running processes, and changes nothing "
             "about them.",
         .options = read_.after({
-            {"-p", "PID,...", "Watch these running processes instead of reading a trace.", &live_.pids},
+            {"-p", "PID,...",
+             "Watch these running processes and their descendants instead of reading a trace.", &live_.pids},
+            live_.no_inherit_option(),
             {"-d,--duration", "TIME", "How long to watch; 1s by default.", &live_.duration},
             live_.source_option(),
             live_.buffer_option(),
@@ -29,17 +31,17 @@ class CoresCommand final : public Command {
                      {"schedwhy cores trace.schedwhy --format json",
                       "The targets of a recording, for a script."}},
         .file = &read_.file,
-        .restrictions =
-            live_.restrictions({top_is_for_text(top_, read_.format_name),
-                                {"-d,--source,--buffer-size", [this] { return read_.file.has_value(); },
-                                 "is for watching live: leave it out, or the file."}}),
+        .restrictions = live_.restrictions(
+            {top_is_for_text(top_, read_.format_name),
+             {"-d,--source,--buffer-size,--no-inherit", [this] { return read_.file.has_value(); },
+              "is for watching live: leave it out, or the file."}}),
     };
   }
 
   Result<int> run() override {
     const std::size_t rows = TRY(parse_rows(top_.value_or("20")));
-    const bool live =
-        !read_.file && (live_.duration || live_.source || live_.buffer_size || !live_.pids.empty());
+    const bool live = !read_.file && (live_.duration || live_.source || live_.buffer_size ||
+                                      live_.no_inherit || !live_.pids.empty());
     // Either spelling of the pids serves either purpose.
     std::vector<std::string>& pids = live ? live_.pids : read_.pids;
     for (std::string& pid : std::exchange(live ? read_.pids : live_.pids, {})) pids.push_back(std::move(pid));

@@ -194,6 +194,7 @@ class Stat final : public Command {
     live_.open_source = [&](CaptureOptions& capture) {
       return counting.open(live_.source.value_or("auto"), capture);
     };
+    live_.descendants = Descendants::born_later;  // as in perf stat
     const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
     TRY(session->start(counting));
     const Result<> outcome = session->run();

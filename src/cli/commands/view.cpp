@@ -21,8 +21,8 @@ class View final : public Command {
         {"--no-browser,--no-open", "", "Only print the address.", &no_browser_},
         {"--live", "", "Follow a capture: of -p, --cgroup or a command, or else of the whole system.",
          &is_live_},
-        {"-p", "PID,...", "With --live: running processes, with all that they start from now on.",
-         &live_.pids},
+        {"-p", "PID,...", "With --live: running processes, with their descendants.", &live_.pids},
+        live_.no_inherit_option(),
         {"-a", "", "With --live: the whole system.", &live_.whole_system},
         {"-d,--duration", "TIME", "With --live: stop capturing after this long.", &live_.duration},
         {"--last", "TIME", "With --live: how much of the past is kept; 20s by default.", &last_},
@@ -52,7 +52,7 @@ class View final : public Command {
         .command = &live_.command,
         .restrictions =
             live_.restrictions({{"-p,-a,-d,--last,--irq,--source,--buffer-size,--mark-function,--mark-usdt,--"
-                                 "mark-syscall,--mark-ftrace",
+                                 "mark-syscall,--mark-ftrace,--no-inherit",
                                  [this] { return !is_live_; }, "is for a capture: add --live."},
                                 {"--from,--to", [this] { return is_live_; },
                                  "is for a file. To keep more or less of a capture, use --last."}}),

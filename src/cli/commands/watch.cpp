@@ -55,7 +55,7 @@ class Watch final : public Command {
           "is for lines, and --metrics prints no lines: run a second watch for those."},
          {"--exec-every", [this] { return !lines_.exec; }, "needs --exec."},
          {"--from,--to", [this] { return watch_.is_live(); }, "is for a file. To end a watch, use -d."},
-         {"-d,--source,--buffer-size,--keep-root,--hold,--exec,--metrics," + marks,
+         {"-d,--no-inherit,--source,--buffer-size,--keep-root,--hold,--exec,--metrics," + marks,
           [this] { return !watch_.is_live(); },
           "is for watching live: leave it out, or the file. A command goes after --."},
          {marks, [this] { return !shows_view() && !metrics_.path; },

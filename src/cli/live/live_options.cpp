@@ -17,6 +17,11 @@ Option LiveOptions::buffer_option() {
           "The kernel's buffer for each core, like 16M. Raise it if events are lost.", &buffer_size};
 }
 
+Option LiveOptions::no_inherit_option() {
+  return {"--no-inherit", "",
+          "Leave out the children of -p or the command, both those that exist and later ones.", &no_inherit};
+}
+
 Restrictions LiveOptions::restrictions(Restrictions own, const Argument* hook) const {
   own.insert(
       own.end(),

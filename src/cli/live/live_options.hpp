@@ -11,6 +11,7 @@ namespace schedwhy::cli {
 struct LiveOptions {
   Option source_option();
   Option buffer_option();
+  Option no_inherit_option();
   // The command's own restrictions, then those that hold for every capture. `hook` is a further command that
   // it may run.
   Restrictions restrictions(Restrictions own = {}, const Argument* hook = nullptr) const;
@@ -24,9 +25,12 @@ struct LiveOptions {
   ProbeOptions probes;
   StackOptions stacks;
   bool whole_system = false;
+  bool no_inherit = false;
   bool interrupts = false;
   bool keep_root = false;
   bool quiet = false;
+  // Which descendants are targets without --no-inherit.
+  Descendants descendants = Descendants::all;
   // For a capture that may go on for days: see CaptureOptions.
   Nanos reuse_ids_after = 0;
   // For a command that chooses its source itself, once the targets are known.

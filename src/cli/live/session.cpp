@@ -2,11 +2,30 @@
 
 #include <csignal>
 
+#include "capture/proc/proc_access.hpp"
+#include "capture/proc/target_processes.hpp"
 #include "cli/arguments.hpp"
 #include "cli/live/deputy.hpp"
 #include "cli/live/trace_consumer.hpp"
+#include "render/figures.hpp"
 
 namespace schedwhy::cli {
+namespace {
+
+// Empty if there is nothing to say.
+std::string describe_descendants(const CaptureOptions& capture, bool quiet) {
+  if (capture.descendants != Descendants::all || capture.pids.empty()) return {};
+  if (const Result<> proc = check_proc(); !proc)
+    return proc.error().message + " Until then, -p misses the children that exist already.";
+  const std::int64_t count = quiet ? 0 : std::ssize(find_descendants(capture));
+  if (count == 0) return {};
+  const std::string named = capture.pids.size() == 1 ? "process " + std::to_string(capture.pids.front())
+                                                     : format_count(std::ssize(capture.pids)) + " processes";
+  return "Following " + named + " and " + format_quantity(count, "descendant") +
+         ". --no-inherit leaves descendants out.";
+}
+
+}  // namespace
 
 Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options, Root root) {
   std::unique_ptr<Session> session(new Session(options, TRY(Signals::take_over())));
@@ -21,6 +40,10 @@ Result<std::unique_ptr<Session>> Session::prepare(const LiveOptions& options, Ro
   }
   for (const std::string& path : options.cgroups) capture.cgroups.push_back(TRY(find_live_cgroup(path)));
   capture.follows_command = !options.command.empty() && !options.whole_system && !capture.has_targets();
+  if (options.no_inherit && capture.pids.empty() && !capture.follows_command)
+    return usage_error("--no-inherit is for -p or a command as the target: give one, or leave it out.");
+  capture.descendants = options.no_inherit ? Descendants::none : options.descendants;
+  session->about_descendants_ = describe_descendants(capture, options.quiet);
   capture.interrupts = options.interrupts;
   capture.reuse_ids_after = options.reuse_ids_after;
   session->follows_command_ = capture.follows_command;
@@ -48,6 +71,7 @@ Result<> Session::start(Consumer& consumer) {
   if (follows_command_) info.command = options_.command;
   start_ = info.start;
   TRY(consumer.start(info));
+  if (!about_descendants_.empty()) consumer.warn(about_descendants_);
   say_warnings();
   if (!options_.command.empty()) TRY(start_command());
   if (!gives_up_root_) return Ok{};

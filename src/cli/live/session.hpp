@@ -53,6 +53,7 @@ class Session {
   bool follows_command_ = false;
   bool gives_up_root_ = false;
   std::optional<Nanos> duration_;
+  std::string about_descendants_;
   std::vector<WatchedProcess> processes_;
   std::optional<OwnPriority> priority_;
   std::unique_ptr<Capture> capture_;

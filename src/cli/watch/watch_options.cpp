@@ -7,7 +7,9 @@ namespace schedwhy::cli {
 
 std::vector<Option> WatchOptions::options() {
   return {
-      {"-p,--pid", "PID,...", "Running processes, with all that they start from now on.", &live.pids},
+      {"-p,--pid", "PID,...", "Running processes, with their descendants: those that exist and later ones.",
+       &live.pids},
+      live.no_inherit_option(),
       {"--cgroup", "PATH", "Every thread in or below this cgroup.", &live.cgroups},
       {"-a,--all", "", "The whole system, which is the default without a target. Of a file: every thread.",
        &live.whole_system},

@@ -1,0 +1,100 @@
+#include "capture/marks/listeners.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/socket.h>
+
+#include <filesystem>
+
+#include "sys/process.hpp"
+
+namespace schedwhy {
+namespace {
+
+// Each costs a descriptor, and a system call in every poll.
+constexpr std::size_t kMostContainers = 256;
+
+Descriptor new_socket() {
+  return Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+}
+
+// Like "net:[4026531840]". Empty if the process has gone.
+std::string namespace_of(const std::string& folder, const char* kind) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(folder + "/ns/" + kind, ignored);
+}
+
+// A socket stays in the namespace where it was made, so only a brief thread has to go there.
+Descriptor new_socket_beside(const std::string& folder) {
+  struct Task {
+    Descriptor network;
+    Descriptor socket;
+  } task{Descriptor(open((folder + "/ns/net").c_str(), O_RDONLY | O_CLOEXEC)), {}};
+  const auto make = [](void* argument) -> void* {
+    Task& its = *static_cast<Task*>(argument);
+    if (setns(its.network.get(), CLONE_NEWNET) == 0) its.socket = new_socket();
+    return nullptr;
+  };
+  if (pthread_t thread{}; task.network && pthread_create(&thread, nullptr, make, &task) == 0)
+    pthread_join(thread, nullptr);
+  return std::move(task.socket);
+}
+
+}  // namespace
+
+MarkListeners::MarkListeners()
+    : own_(new_socket(), strangers_, MarkListener::Place::beside_us),
+      own_network_(namespace_of("/proc/thread-self", "net")),
+      own_users_(namespace_of("/proc/thread-self", "user")) {}
+
+MarkListeners::Reach MarkListeners::listen_for(std::uint32_t pid, const std::string& folder) {
+  // From another user namespace we look like nobody, whom a program tells nothing.
+  if (namespace_of(folder, "user") != own_users_) return Reach::never;
+  const std::string network = namespace_of(folder, "net");
+  if (network == own_network_) return own_.is_open() ? Reach::always : Reach::never;
+  if (!containers_.contains(network)) {
+    if (containers_.size() == kMostContainers) return Reach::never;
+    containers_[network].listener =
+        std::make_unique<MarkListener>(new_socket_beside(folder), strangers_, MarkListener::Place::container);
+  }
+  Container& container = containers_[network];
+  container.pids.insert(pid);
+  return container.listener->is_open() ? Reach::from_now_on : Reach::never;
+}
+
+std::vector<MarkCaller> MarkListeners::take_callers(Nanos now, bool last) {
+  std::vector<MarkCaller> callers;
+  const auto take = [&](MarkListener& listener) {
+    std::ranges::move(listener.take_callers(now, last), std::back_inserter(callers));
+    overflowed_ = overflowed_ || listener.overflowed();
+  };
+  take(own_);
+  for (auto& [network, container] : containers_) take(*container.listener);
+  if (now >= next_sweep_) {
+    next_sweep_ = now + kSecond;
+    close_deserted();
+  }
+  strangers_.see_off();
+  return callers;
+}
+
+// Our socket would keep a namespace, and its network devices, from ending with its last process.
+void MarkListeners::close_deserted() {
+  for (auto entry = containers_.begin(); entry != containers_.end();) {
+    const auto has_left = [&entry](std::uint32_t pid) {
+      return namespace_of(proc_folder_of(pid), "net") != entry->first;
+    };
+    Container& container = entry->second;
+    std::set<std::uint32_t>& pids = container.pids;
+    // One that is still there is enough to know. The others are checked only so that the set stays small.
+    pids.erase(pids.begin(), std::ranges::find_if_not(pids, has_left));
+    if (pids.size() > 2 * container.pids_after_pruning) {
+      std::erase_if(pids, has_left);
+      container.pids_after_pruning = pids.size();
+    }
+    entry = pids.empty() ? containers_.erase(entry) : std::next(entry);
+  }
+}
+
+}  // namespace schedwhy
