@@ -1,9 +1,9 @@
 #include "process/process_table.hpp"
 
-#include <ctime>
-
+#include "base/unseen_share.hpp"
 #include "sys/descriptor_limit.hpp"
 #include "sys/proc_thread.hpp"
+#include "sys/process.hpp"
 
 namespace schedwhy::process {
 namespace {
@@ -24,7 +24,7 @@ Result<ProcessTable> ProcessTable::open(ScanPlan plan) {
   std::ranges::sort(plan.pids);
   TaskReader reader = TRY(TaskReader::open(plan.repeated ? stat_files_to_keep() : 0));
   ProcessTable table(std::move(plan), std::move(reader));
-  table.has_cpu_clocks_ = table.plan_.repeated && proc_is_ours();
+  table.has_cpu_clocks_ = proc_is_ours();
   return table;
 }
 
@@ -54,15 +54,29 @@ Result<Rows> ProcessTable::scan(Needs needs) {
   return rows;
 }
 
-// Anyone may read a process's CPU clock, and it costs a tenth of a file.
 bool ProcessTable::has_rested(Task& process) const {
-  clockid_t clock = 0;
-  timespec time{};
   const std::optional<Nanos> before = std::exchange(process.cpu_clock, std::nullopt);
-  if (has_cpu_clocks_ && clock_getcpuclockid(static_cast<pid_t>(process.pid), &clock) == 0 &&
-      clock_gettime(clock, &time) == 0)
-    process.cpu_clock = time.tv_sec * kSecond + time.tv_nsec;
+  if (has_cpu_clocks_) process.cpu_clock = process_running_time(process.pid);
   return before && before == process.cpu_clock;
+}
+
+// The process's total is read before its threads, and for the start of a period after them. So a thread that
+// runs meanwhile cannot make it seem that another has ended.
+void ProcessTable::account_for_ended_threads(Task& process, bool rested, bool is_first) const {
+  Nanos of_living = 0;
+  Nanos gained_by_living = 0;
+  for (const Task& thread : process.threads) {
+    if (!thread.counters.running_ns) return;
+    of_living += *thread.counters.running_ns;
+    gained_by_living += thread.period.gained.running_ns.value_or(0);
+  }
+  const Nanos total = process.cpu_clock.value_or(from_ticks(process.stat.cpu_ticks));
+  process.running_ns = std::max(total, of_living);
+  process.lacks_ended_threads = too_much_unseen(total - of_living, total);
+  const Nanos gained = total - (is_first ? 0 : process.cpu_clock_after.value_or(total));
+  process.period.lacks_ended_threads = gained > 0 && too_much_unseen(gained - gained_by_living, gained);
+  if (plan_.repeated && has_cpu_clocks_)
+    process.cpu_clock_after = rested ? process.cpu_clock : process_running_time(process.pid);
 }
 
 void ProcessTable::start_anew(Task& task) {
@@ -105,7 +119,9 @@ std::optional<Baseline> ProcessTable::begin_update(Task& task, bool rested, bool
 }
 
 bool ProcessTable::update_process(Task& process, Needs needs) {
-  const bool rested = has_rested(process);
+  const bool sums_times = !plan_.threads && (needs & need::kTimes) != 0;
+  const bool rested = (plan_.repeated || sums_times) && has_rested(process);
+  if (!sums_times) process.cpu_clock_after.reset();
   const std::optional<Baseline> baseline = begin_update(process, rested, true);
   if (!baseline || !reader_.read(process, plan_.needs_to_choose)) return false;
   if (plan_.wanted && !plan_.wanted(process)) return false;
@@ -121,6 +137,7 @@ bool ProcessTable::update_process(Task& process, Needs needs) {
     thread.tid = 0;
   }
   std::erase_if(threads, [](const Task& thread) { return thread.tid == 0; });
+  if (sums_times) account_for_ended_threads(process, rested, baseline->counters.running_ns == 0);
   return !threads.empty();
 }
 

@@ -37,6 +37,8 @@ class ProcessTable {
   std::optional<Baseline> begin_update(Task& task, bool rested, bool needs_stat);
   // Whether none of its threads has run since the scan before.
   bool has_rested(Task& process) const;
+  // After the threads have been read. `is_first` if the period is the process's whole life.
+  void account_for_ended_threads(Task& process, bool rested, bool is_first) const;
   void start_anew(Task& task);
 
   ScanPlan plan_;

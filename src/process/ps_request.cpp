@@ -192,8 +192,8 @@ class Parser {
     constexpr std::string_view kUser = "a known user, or a user's id";
     constexpr std::string_view kGroup = "a known group, or a group's id";
     switch (letter) {
-      case 'p':
-      case 'q': return add_ids(lists.pids, value, "a process id");
+      case 'q': request_.in_order_of_pids = true; [[fallthrough]];
+      case 'p': return add_ids(lists.pids, value, "a process id");
       case '0': return add_ids(lists.parents, value, "a process id");
       case 's': return add_ids(lists.sessions, value, "a session id");
       case 'u': return add_ids(lists.users, value, kUser, find_user);

@@ -50,6 +50,7 @@ struct PsRequest {
   int widenings = 0;  // how many w
   bool threads = false;
   bool only_running = false;
+  bool in_order_of_pids = false;  // as they were given
   bool headings = true;
   bool lists_columns = false;
 };

@@ -106,6 +106,8 @@ struct Period {
   Nanos length = 0;
   std::optional<std::int64_t> cpu_ticks;
   Counters gained;
+  // Of a process: whether threads that have ended ran too long for the others to stand for it.
+  bool lacks_ended_threads = false;
   std::optional<bool> starved = {};  // runnable throughout, and never run; one reading cannot tell
 };
 
@@ -132,12 +134,16 @@ struct Task {
   Counters counters;
   std::vector<std::optional<std::int64_t>> sched;  // as `sched_lines` lists them
   Period period;
+  // Of a process: its running time with that of its ended threads, and the same as in Period for its life.
+  Nanos running_ns = 0;
+  bool lacks_ended_threads = false;
 
   // From one scan to the next.
   Needs known = 0;
   Descriptor stat_file;
   Nanos read_at = 0;
-  std::optional<Nanos> cpu_clock;
+  std::optional<Nanos> cpu_clock;  // before its threads were read
+  std::optional<Nanos> cpu_clock_after;
   Nanos unbooked_wait = 0;  // reported by us, and not yet by the kernel
 };
 

@@ -195,6 +195,26 @@ TEST_F(Procps, SchedColumnsAreTheKernels) {
   EXPECT_THAT(schedwhy({"ps", "L"}).out, ContainsRegex("\nvruntime +VRUNTIME +Run time .*\\(ms\\)"));
 }
 
+TEST_F(Procps, AProcessHasTheTimeOfItsEndedThreadsAndNoSumsThatLackThem) {
+  const Process relay({workload_, "relay", "60"});
+  relay.first_line();
+  const Json row = json_of({"ps", "-p", relay.pid_text(), "-o",
+                            "running,queued,pqueued,voluntary,nr_switches"})["processes"]
+                       .at(0);
+  EXPECT_GE(row["running_ns"], 20'000'000);
+  for (const char* key : {"queued_ns", "queued_percent", "voluntary", "nr_switches"})
+    EXPECT_TRUE(row.at(key).is_null()) << key;
+  const Json refresh = json_of({"top", "-b", "-n", "1", "-p", relay.pid_text()})["processes"].at(0);
+  EXPECT_TRUE(refresh.at("preemptions_per_second").is_null());
+  EXPECT_GT(json_of({"ps", "-L", "-p", relay.pid_text(), "-o", "voluntary"})["threads"].at(0)["voluntary"],
+            0);
+}
+
+TEST_F(Procps, QuickModeKeepsTheOrderOfItsPids) {
+  expect_the_same(
+      {"ps", "-o", "pid=", "-q", std::to_string(children_.back()) + ",1," + std::to_string(getpid())});
+}
+
 TEST_F(Procps, AMistakeIsNamedWithTheNearestWord) {
   for (const auto& [command, hint] : {std::pair{"ps -o pid,pcup", "'pcpu'"},
                                       {"ps --sort rs", "'rss'"},

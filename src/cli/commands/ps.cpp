@@ -80,6 +80,11 @@ class Ps final : public Command {
     if (request.only_running)
       std::erase_if(rows,
                     [](const Task* task) { return task->stat.state != 'R' && task->stat.state != 'D'; });
+    if (request.in_order_of_pids) {
+      std::ranges::stable_sort(rows, {}, [&pids = request.selection.pids](const Task* task) {
+        return std::ranges::find(pids, task->pid);
+      });
+    }
     if (!request.order.empty()) sort_rows(rows, request.order, host);
     const std::vector<std::string> branches =
         request.tree ? arrange_as_tree(rows, *request.tree) : std::vector<std::string>();

@@ -42,12 +42,20 @@ std::optional<std::int64_t> sum_of_threads(const Task& task, Of of) {
 
 template <class Kind, Counter counter>
 Value lifetime_total(Subject it) {
+  if (it.task.lacks_ended_threads) return Unseen{};
   return or_unseen<Kind>(
       sum_of_threads(it.task, [](const Task& thread) { return thread.counters.*counter; }));
 }
 
+Value running_time(Subject it) {
+  const auto of_living =
+      sum_of_threads(it.task, [](const Task& thread) { return thread.counters.running_ns; });
+  return of_living ? Value(Duration{std::max(*of_living, it.task.running_ns)}) : Unseen{};
+}
+
 template <Counter counter>
 std::optional<std::int64_t> gained_in_period(const Task& task) {
+  if (task.period.lacks_ended_threads) return std::nullopt;
   return sum_of_threads(task, [](const Task& thread) { return thread.period.gained.*counter; });
 }
 
@@ -83,6 +91,11 @@ std::string marked_if_moved(const Cell& cell) {
   return cpus.to_string() + (gained_in_period<&Counters::migrations>(cell.task) == 0 ? "" : "+");
 }
 
+// The other lines describe the present, where a thread that has ended plays no part.
+bool covers_whole_life(const SchedLine& line) {
+  return line.whole != SchedLine::kLeader && !line.key.starts_with("se.avg.") && line.name != "exec_start";
+}
+
 Value sched_line_of(const Task& task, std::size_t place) {
   const SchedLine& line = sched_lines()[place];
   std::optional<std::int64_t> whole;
@@ -93,6 +106,7 @@ Value sched_line_of(const Task& task, std::size_t place) {
     if (line.whole == SchedLine::kLeader) break;
   }
   if (!whole) return NotApplicable{};
+  if (task.lacks_ended_threads && covers_whole_life(line)) return Unseen{};
   return line.unit == SchedLine::kTime ? Value(Duration{*whole}) : Value(Count{*whole});
 }
 
@@ -108,7 +122,7 @@ Field sched_line_field(std::size_t place) {
   if (line.needs_schedstats) meaning += "; needs schedstats";
   return {is_time ? name + "_ns" : name,
           std::move(meaning),
-          need::kSchedFile,
+          need::kSchedFile | (covers_whole_life(line) ? need::kTimes : 0),
           [place](Subject it) { return sched_line_of(it.task, place); },
           {{line.key == name ? name : name + " " + std::string(line.key), heading,
             std::max(static_cast<int>(name.size()), is_time ? 15 : 8), Align::right,
@@ -128,12 +142,12 @@ Fields scheduling_fields() {
        {{"pqueued %queued %QUEUED", "%QUEUED", 7, right, marked_if_starved}}},
       {"preemptions_per_second",
        "Times a second that it lost its core while runnable",
-       need::kCounts,
+       need::kTimes | need::kCounts,
        rate<&Counters::involuntary, kSecond>,
        {{"preempt_rate PRE/s", "PRE/s", 5, right, rounded_to_tenths}}},
       {"migrations_per_second",
        "Moves to another core a second",
-       need::kCounts,
+       need::kTimes | need::kCounts,
        rate<&Counters::migrations, kSecond>,
        {{"migration_rate MIG/s", "MIG/s", 5, right, rounded_to_tenths}}},
       {"cores_seen",
@@ -143,7 +157,7 @@ Fields scheduling_fields() {
        {{"cores CORES", "CORES", 5, left, marked_if_moved}}},
       {"waits_per_second",
        "Times a second that it left its core to wait",
-       need::kCounts,
+       need::kTimes | need::kCounts,
        rate<&Counters::voluntary, kSecond>,
        {{"wait_rate WAIT/s", "WAIT/s", 6, right, rounded_to_tenths}}},
       {"starved_threads",
@@ -152,9 +166,9 @@ Fields scheduling_fields() {
        [](Subject it) { return or_unseen<Count>(count_starved(it.task)); },
        {{"starved STARVED", "STARVED", 7}}},
       {"running_ns",
-       "Time on a core, of the threads that are alive (ms)",
+       "Time on a core, also of threads that have ended (ms)",
        need::kTimes,
-       lifetime_total<Duration, &Counters::running_ns>,
+       running_time,
        {{"running RUNNING", "RUNNING", 15, right, figure::milliseconds}}},
       {"queued_ns",
        "Time runnable but waiting for a core (ms)",
@@ -163,17 +177,17 @@ Fields scheduling_fields() {
        {{"queued QUEUED", "QUEUED", 15, right, figure::milliseconds}}},
       {"voluntary",
        "Times that it left its core to wait",
-       need::kCounts,
+       need::kTimes | need::kCounts,
        lifetime_total<Count, &Counters::voluntary>,
        {{"voluntary nvcsw VOLUNTARY", "VOLUNTARY", 9}}},
       {"involuntary",
        "Times that it lost its core while runnable",
-       need::kCounts,
+       need::kTimes | need::kCounts,
        lifetime_total<Count, &Counters::involuntary>,
        {{"preemptions involuntary nivcsw PREEMPTED", "PREEMPTED", 9}}},
       {"migrations",
        "Moves to another core",
-       need::kCounts,
+       need::kTimes | need::kCounts,
        lifetime_total<Count, &Counters::migrations>,
        {{"migrations MIGRATIONS", "MIGRATIONS", 10}}},
       {"affinity",
