@@ -238,6 +238,17 @@ TEST_F(Record, KeepsUpWhenEveryCoreIsBusy) {
   EXPECT_EQ(trace["lost_events"], 0);
 }
 
+TEST_F(Record, KeepsTheWholePathOfAnExec) {
+  std::string program;
+  while (program.size() < 3000) program += "./";
+  program += fs::relative(workload_, folder_);
+  for (const SourceUnderTest& source : sources_with(&SourceUnderTest::sees_wakeups)) {
+    ASSERT_EQ(schedwhy({"record", "--source", source.name, "--", program, "short-lived"}).status, 0);
+    EXPECT_EQ(schedwhy({"events", "--kind", "exec", "--format", "json"}).json()["path"], program)
+        << source.name;
+  }
+}
+
 TEST_F(Record, KeepsHostileNames) {
   const Json threads = record_workload({"hostile-names"}).summary["threads"];
   for (const char* name : {"a b) R (c", "line\nbreak", "\033[31mred", "\ufffd\ufffd(", "=1+2,\"x\""}) {

@@ -7,7 +7,7 @@
 
 /* No tracepoint tells of a new affinity. What was last reported is kept by the low bits of the tid. */
 struct reported {
-  __u64 first_cores;
+  __u64 cores; /* the mask, or its words mixed */
   void* cgroups;
   __u32 tid;
   __u32 core_count;
@@ -22,6 +22,26 @@ struct {
 
 static __always_inline void* cgroups_of(struct task_struct* task) {
   return bpf_core_field_exists(task->cgroups) ? task->cgroups : 0;
+}
+
+/* Beyond 64 cores the words of a mask are mixed into one, so that a change in any of them shows. */
+enum { AFFINITY_WORDS = SW_AFFINITY_BYTES / sizeof(__u64) };
+static __always_inline __u64 mix_words(const __u64* words) {
+  __u64 digest = 0;
+#pragma unroll
+  for (__u32 i = 0; i < AFFINITY_WORDS; i++) {
+    digest = (digest ^ words[i]) * 0x9e3779b97f4a7c15ULL;
+    digest ^= digest >> 32;
+  }
+  return digest;
+}
+
+static __always_inline int has_wide_masks(void) { return settings.affinity_bytes > sizeof(unsigned long); }
+
+static __noinline __u64 mix_affinity(struct task_struct* task) {
+  __u64 words[AFFINITY_WORDS] = {};
+  bpf_core_read(words, settings.affinity_bytes, &task->cpus_mask);
+  return mix_words(words);
 }
 
 static __always_inline struct reported* reported_slot(__u32 tid) {
@@ -49,9 +69,6 @@ static __always_inline void describe_ids(struct sw_task* out, struct task_struct
 
 static __always_inline void describe(struct sw_task* out, struct task_struct* task, __u8 kind) {
   out->kind = kind;
-  struct reported* last = reported_slot(task->pid);
-  if (last)
-    *last = (struct reported){task->cpus_mask.bits[0], cgroups_of(task), task->pid, task->nr_cpus_allowed};
   describe_ids(out, task);
   out->cgroup_id = task_cgroup_id(task);
   out->running_ns = task->se.sum_exec_runtime;
@@ -67,6 +84,10 @@ static __always_inline void describe(struct sw_task* out, struct task_struct* ta
   out->is_current = out->related_tid == out->tid;
   bpf_core_read(out->name, sizeof out->name, &task->comm);
   bpf_core_read(out->affinity, settings.affinity_bytes, &task->cpus_mask);
+  struct reported* last = reported_slot(task->pid);
+  if (!last) return;
+  const __u64 cores = has_wide_masks() ? mix_words((const __u64*)out->affinity) : task->cpus_mask.bits[0];
+  *last = (struct reported){cores, cgroups_of(task), task->pid, task->nr_cpus_allowed};
 }
 
 static __always_inline int send_task(struct sw_task* task, __u64 size) {
@@ -84,7 +105,8 @@ static __always_inline void notice_settings(struct task_struct* task, __u32 tid)
   if (tid == 0) return;
   const struct reported* last = reported_slot(tid);
   if (!last) return;
-  if (last->tid != tid || last->first_cores != task->cpus_mask.bits[0] || last->cgroups != cgroups_of(task) ||
+  const __u64 cores = has_wide_masks() ? mix_affinity(task) : task->cpus_mask.bits[0];
+  if (last->tid != tid || last->cores != cores || last->cgroups != cgroups_of(task) ||
       last->core_count != task->nr_cpus_allowed)
     send_settings(task);
 }

@@ -29,11 +29,14 @@ static __always_inline struct sw_globals* globals(void) {
   return bpf_map_lookup_elem(&sw_globals, &zero);
 }
 
-static __always_inline int send(void* record, __u64 size) {
-  if (bpf_ringbuf_output(&sw_tasks, record, size, BPF_RB_NO_WAKEUP) == 0) return 0;
+static __always_inline int count_lost_record(void) {
   struct sw_globals* counts = globals();
   if (counts) __sync_fetch_and_add(&counts->lost_task_records, 1);
   return 0;
+}
+
+static __always_inline int send(void* record, __u64 size) {
+  return bpf_ringbuf_output(&sw_tasks, record, size, BPF_RB_NO_WAKEUP) == 0 ? 0 : count_lost_record();
 }
 
 #endif

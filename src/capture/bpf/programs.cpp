@@ -12,7 +12,7 @@
 #include "capture/bpf/wait_calls.hpp"
 #include "sys/privileges.hpp"
 
-// The compiled programs, as part of this binary.
+// The compiled programs of sched.bpf.c, as part of this binary.
 asm(".pushsection .rodata\n"
     ".balign 8\n"
     ".hidden schedwhy_bpf_start, schedwhy_bpf_end\n"

@@ -169,6 +169,9 @@ int sw_fork(__u64* args) {
   return send_task(&out, sizeof out);
 }
 
+/* PATH_MAX, and room for the "/dev/fd/N/" that execveat puts before it. */
+enum { SW_LONGEST_PATH = 4096 + 32 };
+
 SEC("tp_btf/sched_process_exec")
 int sw_exec(__u64* args) {
   struct {
@@ -177,8 +180,17 @@ int sw_exec(__u64* args) {
   } out = {};
   describe(&out.task, (void*)args[0], SW_EXEC);
   out.task.related_tid = args[1];
-  bpf_probe_read_kernel_str(out.path, sizeof out.path, ((struct linux_binprm*)args[2])->filename);
-  return send_task(&out.task, sizeof out);
+  const char* path = ((struct linux_binprm*)args[2])->filename;
+  if (bpf_probe_read_kernel_str(out.path, sizeof out.path, path) < (long)sizeof out.path)
+    return send_task(&out.task, sizeof out);
+  /* The stack has no room for a longer path, so that one is read straight into the buffer. */
+  struct sw_task* record = bpf_ringbuf_reserve(&sw_tasks, sizeof out.task + SW_LONGEST_PATH, 0);
+  if (!record) return count_lost_record();
+  bpf_probe_read_kernel(record, sizeof out.task, &out.task);
+  bpf_probe_read_kernel_str(record + 1, SW_LONGEST_PATH, path);
+  record->time = bpf_ktime_get_ns();
+  bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+  return 0;
 }
 
 SEC("tp_btf/task_rename")
