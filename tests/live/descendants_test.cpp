@@ -105,7 +105,7 @@ using DescendantsOfAService = UnprivilegedTest;
 TEST_F(DescendantsOfAService, AreInCoresAndWatchButNotInStat) {
   const Service service(workload_, launch_);
   const Words target{"-p", service->pid_text(), "-d", "200ms"};
-  EXPECT_THAT(names_of(json_of(Words{"cores", "file"} + target)["processes"]),
+  EXPECT_THAT(names_of(json_of(Words{"cores"} + target)["processes"]),
               UnorderedElementsAre("sh", "sleep", "sh", "worker"));
   EXPECT_THAT(names_of(json_of(Words{"cores", "--no-inherit"} + target)["processes"]),
               UnorderedElementsAre("sh"));

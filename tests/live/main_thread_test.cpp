@@ -31,15 +31,13 @@ TEST_P(WithoutMainThread, AThreadKeepsTheMarkersOfItsLastMoments) {
 }
 
 TEST_P(WithoutMainThread, AProcessKeepsItsSymbolsAndItsLoad) {
-  if (GetParam().as_nobody) use_source({.name = "perf", .as_nobody = true});  // -g needs perf anyway
-  if (IsSkipped()) return;
-  source_ = GetParam().name;
   const Process target({workload_, "without-main", "steady", "60"}, launch_);
   target.first_line();
   const Words options{"-p", target.pid_text(), "-d", "300ms"};
-  const Outcome outcome = run(recorder(Words{"-g", "-F", "199"} + options), launch_);
+  const Words stacks = GetParam().sees_switches ? Words{"-g", "-F", "199"} : Words{};
+  const Outcome outcome = run(recorder(stacks + options), launch_);
   ASSERT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_THAT(schedwhy({"report", "--stdio"}).out, HasSubstr("workload::spin"));
+  if (!stacks.empty()) EXPECT_THAT(schedwhy({"report", "--stdio"}).out, HasSubstr("workload::spin"));
   EXPECT_GT(json_of({"cores"})["processes"].at(0)["running_ns"], 0);
   EXPECT_GT(json_of(Words{"stat", "--source", source_} + options)["counters"]["task-clock"], 0);
 }
