@@ -19,6 +19,8 @@ target_link_libraries(workload PRIVATE Threads::Threads)
 add_library(probed_library SHARED probed/library.cpp)
 add_executable(probed probed/main.cpp probed/clones.cpp)
 target_link_libraries(probed PRIVATE probed_library Threads::Threads ${CMAKE_DL_LIBS})
+# In lld's layout the kernel raises a USDT semaphore in the wrong one of two mappings of its page.
+target_link_options(probed PRIVATE -fuse-ld=bfd)
 set_target_properties(probed PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 # The header of USDT is the same for every architecture, so a cross build borrows the host's.
 find_path(SDT_FOLDER sdt.h PATHS /usr/include/x86_64-linux-gnu /usr/include/aarch64-linux-gnu

@@ -30,13 +30,16 @@ bool maps_file(const FileMapping& mapping, const ElfFile& file) {
 
 std::optional<std::uint64_t> find_address(const std::vector<FileMapping>& mappings, const ElfFile& file,
                                           std::uint64_t offset, Segment segment) {
+  std::optional<std::uint64_t> address;
   for (const FileMapping& mapping : mappings) {
     const bool suits = segment == Segment::code ? mapping.executable : mapping.writable && !mapping.shared;
     if (suits && offset >= mapping.offset && offset - mapping.offset < mapping.end - mapping.start &&
         maps_file(mapping, file))
-      return mapping.start + (offset - mapping.offset);
+      address = mapping.start + (offset - mapping.offset);
+    // lld puts two writable segments into one page of the file. The program's data is in the second.
+    if (address && segment == Segment::code) break;
   }
-  return std::nullopt;
+  return address;
 }
 
 Result<std::unique_ptr<RaisedSemaphore>> RaisedSemaphore::raise(const ProbeSite& site, std::uint32_t pid,
