@@ -21,6 +21,8 @@ using namespace web;
 
 constexpr std::uint64_t kMostEvents = 150'000;  // in full detail
 constexpr std::size_t kMostPieces = 100'000;    // of stacks
+// A stall can have tens of thousands. The page names the first few, and counts the rest.
+constexpr std::size_t kMostCauses = 20;
 
 using Stretch = std::pair<ThreadId, TimeRange>;
 
@@ -211,7 +213,7 @@ Result<> write_html(const Request& request, Output& out) {
   data << R"(, "stalls": [)";
   for (const Stretch& stall : stalls) {
     if (&stall != stalls.data()) data << ',';
-    answers.stall(TRY(model.explain(stall.first, stall.second)));
+    answers.stall(TRY(model.explain(stall.first, stall.second)), kMostCauses);
   }
   const std::vector<TimeRange> in_full = ranges_in_full(request.file, window, stalls);
   data << R"(], "lanes": )";

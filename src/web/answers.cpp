@@ -210,15 +210,16 @@ Result<> Answers::flame(TimeRange range, ProfileKind kind) {
   return Ok{};
 }
 
-void Answers::stall(const Stall& stall) {
+void Answers::stall(const Stall& stall, std::size_t most_causes) {
   json_.begin_object();
   json_.field("thread", Id{stall.thread});
   json_.field("start", at(stall.range.start));
   json_.field("end", at(stall.range.end));
   json_.field("headline", printable(stall.headline));
   json_.field("verdict", printable(stall.verdict_text));
+  json_.field("cause_count", Count{std::ssize(stall.causes)});
   json_.begin_array("causes");
-  for (const Cause& cause : stall.causes) {
+  for (const Cause& cause : std::span(stall.causes).first(std::min(stall.causes.size(), most_causes))) {
     json_.begin_object();
     json_.field("kind", std::string(name_of(cause.kind)));
     json_.field("duration", Count{cause.duration});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "analysis/profile/call_graph.hpp"
 #include "render/json.hpp"
 #include "web/model.hpp"
@@ -19,7 +21,8 @@ class Answers {
   Result<> details();
   Result<> summary_of(TimeRange range);
   Result<> flame(TimeRange range, ProfileKind kind);
-  void stall(const Stall& stall);
+  // Lists only the longest `most_causes`, but counts all.
+  void stall(const Stall& stall, std::size_t most_causes = std::numeric_limits<std::size_t>::max());
   // `loops` and `marker_rows` are places in the details.
   Result<> lanes(const LaneQuery& query, const LaneAnswer& answer, std::span<const std::uint32_t> loops,
                  std::span<const std::uint32_t> marker_rows);

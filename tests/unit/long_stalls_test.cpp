@@ -83,5 +83,16 @@ TEST_F(LongStalls, ChainsPastTheLimitAreCutButNameTheirFirstAndLastThread) {
   EXPECT_LT(std::ranges::count(csv.out, '\n'), 20'000);
 }
 
+TEST_F(LongStalls, AnExportedPageCountsTheCausesThatItLeavesOut) {
+  generate("trace.schedwhy", 2000, 100, 0);
+  const std::string page = schedwhy({"export", "--to-format", "html", "-o", "-"}).out;
+  // The holder, its peers and the waiter all took the core from the starved thread.
+  EXPECT_NE(page.find(R"("cause_count": 102)"), std::string::npos);
+  std::size_t listed = 0;
+  for (std::size_t at = 0; (at = page.find("starved was queued for core 0", at + 1)) != std::string::npos;)
+    ++listed;
+  EXPECT_EQ(listed, 20U);
+}
+
 }  // namespace
 }  // namespace schedwhy::test

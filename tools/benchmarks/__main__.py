@@ -23,7 +23,6 @@ BENCHMARKS = {
     "memory": reading.memory,
     "analysis": reading.analysis,
     "commands": scale.commands,
-    "stalls": scale.stalls,
     "growth": scale.growth,
     "import": importing.beside_perf,
     "import-text": importing.text,

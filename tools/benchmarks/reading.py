@@ -2,6 +2,7 @@
 
 from .capture import MESSAGING
 from .recorders import SCHEDWHY, WORKLOAD, Perf, Schedwhy, peak_megabytes, run
+from .scale import long_stalls
 from .tables import print_table, quantile
 
 
@@ -37,6 +38,7 @@ def memory(_rounds: int) -> None:
         rows.append([recorder.name, f"{recorded.switches:,}", str(recorded.lost), f"{recording:.0f} MB",
                      f"{reading:.0f} MB"])
     print_table("Peak resident memory on the ping-pong, with the mapped kernel buffers.", rows)
+    long_stalls()
 
 
 def analysis(rounds: int) -> None:

@@ -35,7 +35,7 @@ def commands(_rounds: int) -> None:
                 [["Command", "10 M switches", "100 M switches"], *rows])
 
 
-def stalls(_rounds: int) -> None:
+def long_stalls() -> None:
     rows = [["Stall", "Command", "Time and peak memory"]]
     of_one_wait = ["summary", "explain --thread waiter"]
     for stall, shape, names in [

@@ -86,7 +86,7 @@ function explanation(stall: Stall): Child[] {
           ...cause.conditions.filter((text) => !said.has(text) && said.add(text)).map((text) => note(text)),
         ),
       ),
-      rest > 0 && row(rest, "", `${quantity(stall.causes.length - shown.length, "smaller cause")}.`),
+      rest > 0 && row(rest, "", `${quantity(stall.cause_count - shown.length, "smaller cause")}.`),
     ),
     ...stall.notes.map((text) => make("p", {}, text)),
     ...stall.advice.map((text) => make("p", { class: "advice" }, make("strong", {}, "Try: "), text)),

@@ -106,6 +106,7 @@ export interface Cause {
 export interface Stall extends Stretch {
   headline: string;
   verdict: string;
+  cause_count: number; // an exported page lists only the longest
   causes: Cause[];
   notes: string[];
   advice: string[];
