@@ -16,7 +16,7 @@ struct StallRequest {
 
 // What bounds the memory of explaining. Only `chains` can change an answer.
 struct ExplainLimits {
-  // About 100,000 switches and 20 MB. Most stalls fit into one slice, and are then read only once.
+  // About 100,000 switches and 35 MB. Most stalls fit into one slice, and are then read only once.
   std::size_t slice_items = 1 << 19;
   // In bytes, for the stalls that are being analysed or that wait for their turn to be handed over.
   std::size_t analyses = 48 << 20;
