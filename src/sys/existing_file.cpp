@@ -49,13 +49,13 @@ ExistingFile judge_content(int fd, const OutputRules& rules) {
   if (version_of(fd).size == 0) return {Kind::empty};
   const Stamp stamp = read_stamp(fd, rules.writer);
   if (stamp == Stamp::valid) return {Kind::ours};
-  if (stamp == Stamp::other) return {Kind::foreign, "another command of schedwhy wrote"};
-  if (!rules.signature.empty()) {
-    std::string start;
-    if (read_at(fd, 0, rules.signature.size(), start) && start == rules.signature) return {Kind::ours};
-  } else if (stamp == Stamp::unsupported) {
-    return {Kind::unknown};
+  if (rules.signature.empty()) {
+    if (stamp == Stamp::unsupported) return {Kind::movable, "this file system cannot trace to its writer"};
+  } else if (std::string start; read_at(fd, 0, rules.signature.size(), start) && start == rules.signature) {
+    if (stamp != Stamp::other && !rules.needs_stamp) return {Kind::ours};
+    return {Kind::movable, "another command may have written"};
   }
+  if (stamp == Stamp::other) return {Kind::foreign, "another command of schedwhy wrote"};
   const std::string writer = "schedwhy " + std::string(rules.writer);
   return {Kind::foreign, stamp == Stamp::outdated ? "has changed since " + writer + " wrote it"
                                                   : "is not marked as written by " + writer};

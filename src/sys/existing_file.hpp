@@ -13,7 +13,7 @@ struct ExistingFile {
     empty,    // as mktemp makes it: there is nothing to lose
     ours,     // the same command wrote it, and it is no input
     busy,     // another process is writing it
-    unknown,  // the file system cannot say who wrote it
+    movable,  // another command's trace, or a file whose writer cannot be told: it may get another name
     foreign,  // it must stay as it is
   };
 
@@ -21,7 +21,7 @@ struct ExistingFile {
   static ExistingFile inspect(int folder, const std::string& name, const OutputRules& rules);
 
   Kind kind = Kind::none;
-  std::string reason = {};  // for busy and foreign: the words after "FILE, which"
+  std::string reason = {};  // for busy, movable and foreign: the words after "FILE, which"
   FileVersion version = {};
   Descriptor lock = {};  // makes it busy for other writers, so that only one of them moves it
 };

@@ -11,7 +11,6 @@
 #include <deque>
 
 #include "base/strings.hpp"
-#include "sys/existing_file.hpp"
 
 namespace schedwhy {
 namespace {
@@ -158,25 +157,26 @@ OutputFile::~OutputFile() {
   if (folder_ && !temporary_name_.empty()) unlinkat(folder_.get(), temporary_name_.c_str(), 0);
 }
 
-// NAME.old goes to the earlier file unless that would destroy one that must stay. Then it is NAME.old.1, and
-// so on.
-Result<> OutputFile::move_to_old(bool is_ours) {
+// Our own earlier file becomes NAME.old, or NAME.old.1 and so on if the file there must stay. Any other takes
+// the first free number, which leaves NAME.old to the next run.
+Result<> OutputFile::move_to_old(const ExistingFile& earlier) {
   const int folder = folder_.get();
-  std::string reason = is_ours ? "" : "this file system cannot tell who wrote it";
-  for (int number = 0;; ++number) {
+  const bool is_ours = earlier.kind == Kind::ours;
+  for (int number = is_ours ? 0 : 1;; ++number) {
     const std::string suffix = number == 0 ? ".old" : fmt::format(".old.{}", number);
     const std::string old = name() + suffix;
     if (!rename_to_free_name(folder, name(), old)) {
       if (errno != EEXIST) return failure();
+      if (!is_ours) continue;
       const ExistingFile older = ExistingFile::inspect(folder, old, rules_);
-      if (older.kind != Kind::ours) {
-        if (reason.empty()) reason = path_ + suffix + " is not this command's to replace";
-        continue;
-      }
+      if (older.kind != Kind::ours) continue;
       if (renameat(folder, name().c_str(), folder, old.c_str()) != 0) return failure();
     }
-    if (!reason.empty())
-      notices_.push_back(fmt::format("The earlier {0} is kept as {0}{1}, since {2}.", path_, suffix, reason));
+    if (number == 0) return Ok{};
+    notices_.push_back(
+        is_ours
+            ? fmt::format("The earlier {0} is kept as {0}{1}, since {0}.old must stay.", path_, suffix)
+            : fmt::format("The earlier {0}, which {1}, is kept as {0}{2}.", path_, earlier.reason, suffix));
     return Ok{};
   }
 }
@@ -198,7 +198,7 @@ Result<bool> OutputFile::take_name() {
     if (renameat(folder, temporary_name_.c_str(), folder, name().c_str()) != 0) return failure();
     return true;
   }
-  TRY(move_to_old(existing.kind == Kind::ours));
+  TRY(move_to_old(existing));
   return take_free_name();
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "base/descriptor.hpp"
-#include "sys/output_rules.hpp"
+#include "sys/existing_file.hpp"
 #include "sys/privileges.hpp"
 
 namespace schedwhy {
@@ -42,7 +41,7 @@ class OutputFile {
   // These two return false if another file holds on to the name.
   Result<bool> take_name();
   Result<bool> take_free_name();
-  Result<> move_to_old(bool is_ours);
+  Result<> move_to_old(const ExistingFile& earlier);
   Error failure(int code = errno) const;
   Error refusal(const std::string& reason) const;
 

@@ -18,8 +18,10 @@ struct OutputRules {
   };
 
   std::string_view writer;  // the command, like "export"
-  // What only this command's files start with, if there is such a thing. It identifies one that has no stamp.
+  // What a file in this format of ours starts with. Empty for a format that other tools write too.
   std::string_view signature = {};
+  // Otherwise a file with the signature counts as this command's, unless its stamp names another.
+  bool needs_stamp = false;
   Earlier earlier = Earlier::kept_as_old;
   mode_t mode = 0600;
   std::string_view option = "-o";        // that names the file, for messages

@@ -119,8 +119,7 @@ TEST_F(OutputFiles, AUsersFileIsRefused) {
 }
 
 TEST_F(OutputFiles, AnExportReplacesItsOwnFileButNotTheSameBytesFromElsewhere) {
-  for (const char* format :
-       {"html", "svg", "perfetto", "chrome", "ftrace", "trace-dat", "csv", "sqlite", "schedwhy"}) {
+  for (const char* format : {"html", "svg", "perfetto", "chrome", "ftrace", "trace-dat", "csv", "sqlite"}) {
     SCOPED_TRACE(format);
     for (int run = 0; run < 3; ++run) expect_written(export_as(format));
     EXPECT_EQ(files().size(), 3U);  // the input, out and out.old
@@ -147,7 +146,7 @@ TEST_F(OutputFiles, ACommandCanBeRepeatedAndCanFillAnEmptyFile) {
 }
 
 TEST_F(OutputFiles, AnotherCommandsFileAndAnEditedOneAreRefused) {
-  const std::vector<Words> writers{kRecord, kStat, export_as("schedwhy")};
+  const std::vector<Words> writers{kRecord, kStat, export_as("csv")};
   for (const Words& first : writers) {
     expect_written(first);
     for (const Words& second : writers) {
@@ -191,14 +190,23 @@ TEST_F(OutputFiles, AnInputStaysUnderAnyName) {
   expect_written(export_as("csv", "out.old"));
   EXPECT_EQ(read_file("out.old"), input);
 
-  fs::copy(path("trace.schedwhy"), path("trace.schedwhy.old"));
-  expect_refused({"export", "trace.schedwhy.old", "--to-format", "schedwhy", "-o", "trace.schedwhy"},
-                 "Will not replace trace.schedwhy");
   expect_refused({"record", "--source", "proc", "cat", "trace.schedwhy"}, "is an input");
   write_file("script.sh", "");
   expect_refused({"stat", "-o", "script.sh", "sh", "script.sh"}, "is an input");
   remove_outputs();
   for (int run = 0; run < 2; ++run) expect_written(kRecord + Words{"out"});
+}
+
+TEST_F(OutputFiles, RecordingsAndConvertedTracesMakeWayForEachOtherAndAreKept) {
+  for (int run = 0; run < 2; ++run) expect_written(kRecord);
+  const std::string older = read_file("out.old");
+  const std::string newer = read_file("out");
+  EXPECT_THAT(schedwhy(export_as("schedwhy", "out.old")).err, HasSubstr("is kept as out.old.1"));
+  EXPECT_EQ(read_file("out.old"), older);
+  const std::string converted = read_file("out");
+  for (int run = 0; run < 3; ++run) expect_written(kRecord);
+  EXPECT_EQ(read_file("out.old.1"), newer);
+  EXPECT_EQ(read_file("out.old.2"), converted);
 }
 
 TEST_F(OutputFiles, NothingIsWrittenIntoACtfTraceThatIsRead) {
@@ -250,11 +258,11 @@ TEST_F(OutputFiles, APlainFileSystemLosesNothingEither) {
   launch_.before_exec = act_as_a_plain_file_system;
   write_file("out", "notes\n");
   expect_refused(kRecord, "Will not replace out");
-  EXPECT_THAT(schedwhy(kStat).err, HasSubstr("cannot tell who wrote it"));
+  EXPECT_THAT(schedwhy(kStat).err, HasSubstr("cannot trace to its writer"));
   const std::string counts = read_file("out");
   expect_written(export_as("csv"));
-  EXPECT_EQ(read_file("out.old"), "notes\n");
-  EXPECT_EQ(read_file("out.old.1"), counts);
+  EXPECT_EQ(read_file("out.old.1"), "notes\n");
+  EXPECT_EQ(read_file("out.old.2"), counts);
   remove_outputs();
 
   for (int run = 0; run < 3; ++run) expect_written(kRecord);

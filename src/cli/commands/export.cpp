@@ -4,6 +4,7 @@
 #include "cli/output_files.hpp"
 #include "cli/profile_options.hpp"
 #include "export/tables.hpp"
+#include "pipeline/trace_output.hpp"
 #include "render/figures.hpp"
 
 namespace schedwhy::cli {
@@ -75,8 +76,8 @@ class Export final : public Command {
         .flame = flame_ || profile_.any()};
     std::optional<OutputFile> file;
     if (path != "-")
-      file.emplace(
-          TRY(OutputFile::create(path, sudo_user(), rules_for(path, {.writer = "export"}, {input}))));
+      file.emplace(TRY(OutputFile::create(
+          path, sudo_user(), rules_for(path, export_rules(format.name == "schedwhy"), {input}))));
     Output out(file ? file->fd() : STDOUT_FILENO);
     TRY(format.write(request, out));
     TRY(out.finish());
