@@ -8,6 +8,7 @@
 #include "analysis/disagreement.hpp"
 #include "analysis/explain/stall_finder.hpp"
 #include "analysis/long_wait.hpp"
+#include "analysis/recording_advice.hpp"
 #include "render/figures.hpp"
 
 namespace schedwhy {
@@ -145,12 +146,10 @@ void find_unknown_time(const Summary& summary, Findings& findings) {
       where = fmt::format(", first on core {} at {} s", loss->cpu,
                           format_seconds(loss->time - summary.trace->range.start, 3));
     }
-    findings.push_back(
-        {"lost_events",
-         fmt::format(
-             "Events were lost{}. That leaves {} of the threads' time "
-             "unknown, and the counts too low. A larger --buffer-size helps a recorder that fell behind.",
-             where, share(Detail::lost_events))});
+    findings.push_back({"lost_events", fmt::format("Events were lost{}. That leaves {} of the threads' time "
+                                                   "unknown, and the counts too low. {}.",
+                                                   where, share(Detail::lost_events),
+                                                   advise_larger_buffer(summary.trace->info))});
   }
   if (summary.overall.in(Detail::hidden) > 0) {
     const SummaryRow& row =

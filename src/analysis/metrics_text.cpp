@@ -58,7 +58,7 @@ void write_jobs(Exposition& out, const std::string& label, const Group& group,
 
 void write_own(Exposition& out, const TraceOutline& trace, const GroupMetrics& metrics, Nanos wall_clock) {
   out.begin("lost_events_total", "counter", "Events that the kernel's buffers lost, at least.");
-  out.sample({}, trace.counts.lost_events);
+  if (!trace.info.sees.lacks_losses) out.sample({}, trace.counts.lost_events);
   out.begin("gaps_total", "counter", "Missing events that no loss explains.");
   out.sample({}, metrics.gaps());
   out.begin("lost_marks_total", "counter", "Markers that were lost.");

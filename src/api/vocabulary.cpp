@@ -51,7 +51,7 @@ schedwhy_info make_info(const TraceInfo& trace, TimeRange range, std::int64_t lo
           .warnings = warnings,
           .start_ns = range.start,
           .end_ns = range.end,
-          .lost_events = lost_events};
+          .lost_events = sees.lacks_losses ? SCHEDWHY_UNKNOWN : lost_events};
 }
 
 void name_interval(schedwhy_interval& interval, const ThreadInfo& thread) {

@@ -7,6 +7,7 @@
 
 #include "analysis/culprits.hpp"
 #include "analysis/jobs/job_columns.hpp"
+#include "analysis/recording_advice.hpp"
 #include "analysis/thread_fields.hpp"
 #include "cli/arguments.hpp"
 #include "render/figures.hpp"
@@ -34,13 +35,13 @@ std::string describe_loop(const TraceOutline& trace, const LoopReport& report) {
   return text;
 }
 
-std::string describe_misses(const LoopReport& report) {
+std::string describe_misses(const LoopReport& report, const Sight& sees) {
   const std::string deadline = format_duration(report.deadline);
-  std::string text =
-      report.misses > 0
-          ? fmt::format("{} missed the deadline of {}.", format_quantity(report.misses, "job"), deadline)
-      : report.undecided > 0 ? fmt::format("No job is known to have missed the deadline of {}.", deadline)
-                             : fmt::format("No job missed the deadline of {}.", deadline);
+  std::string text = report.misses > 0 ? fmt::format("{} missed the deadline of {}.",
+                                                     format_quantity(report.misses, "job"), deadline)
+                     : report.undecided > 0 || !sees.wakeups
+                         ? fmt::format("No job is known to have missed the deadline of {}.", deadline)
+                         : fmt::format("No job missed the deadline of {}.", deadline);
   if (report.undecided > 0)
     text += fmt::format(" The trace cannot tell for {}.", format_count(report.undecided));
   return text;
@@ -107,7 +108,8 @@ void write_jobs_text(Output& out, const Reading& reading, const std::vector<Loop
   for (const LoopReport& report : std::span(reports).first(shown)) {
     write_paragraph(out, terminal, describe_loop(trace, report), Ink::bold);
     if (report.deadline > 0)
-      write_paragraph(out, terminal, describe_misses(report), report.misses > 0 ? Ink::yellow : Ink::plain);
+      write_paragraph(out, terminal, describe_misses(report, trace.info.sees),
+                      report.misses > 0 ? Ink::yellow : Ink::plain);
     for (const std::string& caveat : caveats_of(trace, report, report.deadline > 0))
       write_paragraph(out, terminal, caveat, Ink::yellow);
     if (report.response.count() > 0) {
@@ -125,6 +127,12 @@ void write_jobs_text(Output& out, const Reading& reading, const std::vector<Loop
         Ink::dim);
   }
   if (!loopless.empty()) write_paragraph(out, terminal, describe_loopless(trace, loopless));
+  if (trace.info.imported && !trace.info.sees.wakeups) {
+    write_paragraph(out, terminal,
+                    "The file has no wake-ups, so it cannot tell when a job was released, or whether it "
+                    "waited for a core before its start. " +
+                        advise_full_recording(trace.info));
+  }
   if (reports.empty()) {
     write_paragraph(out, terminal,
                     "A loop with no steady period needs marks: SCHEDWHY_FRAME in the program, or record "
@@ -132,7 +140,7 @@ void write_jobs_text(Output& out, const Reading& reading, const std::vector<Loop
                     Ink::dim);
     return;
   }
-  if (!trace.info.sees.wakeups) {
+  if (!trace.info.imported && !trace.info.sees.wakeups) {
     write_paragraph(out, terminal,
                     fmt::format("The {} source sees no wake-ups, so a response time leaves out any wait for "
                                 "a core before the job's start.",

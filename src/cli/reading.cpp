@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "analysis/recording_advice.hpp"
 #include "cli/arguments.hpp"
 #include "cli/live/progress.hpp"
 #include "import/import.hpp"
@@ -88,14 +89,15 @@ Result<Reading> ReadOptions::open(Needs needs) const {
   const TraceInfo& info = trace.outline().info;
   if (needs <= Needs::totals && info.imported && !info.sees.switches) {
     return Error{path + " has samples and no scheduler events. For its stacks: " + suggest("report", path) +
-                 ", or export --to-format svg --flame. To record the scheduler: sudo perf sched record, or "
-                 "sudo schedwhy record -g."};
+                 ", or export --to-format svg --flame. " + advise_full_recording(info)};
   }
   if (info.sees.lacks_cores && (needs == Needs::scheduling || needs == Needs::events || !cpus.empty())) {
     return Error{
         path +
-        " does not say on which cores its threads ran. It serves summary, jobs and report; for more, "
-        "record with: perf record --switch-events --sample-cpu"};
+        " does not say on which cores its threads ran. It serves summary, jobs and report; for more, " +
+        (info.source == "perf script" && info.sees.other_threads
+             ? "print it with: perf script -F +cpu"
+             : "record with: perf record --switch-events --sample-cpu")};
   }
   return start_reading(std::move(trace), wanted);
 }
@@ -109,6 +111,8 @@ Result<Reading> start_reading(store::TraceFile file, const Filter& filter) {
 
 Result<> Reading::require_switches() const {
   if (trace().info.sees.switches) return Ok{};
+  if (trace().info.imported)
+    return Error{"This trace has no switches. " + advise_full_recording(trace().info)};
   return Error{"This trace holds sampled totals and no switches, since its source is " + trace().info.source +
                ". It serves a plain summary and cores; for more, record with sudo."};
 }
@@ -135,6 +139,9 @@ void write_trace_json(JsonWriter& json, const Reading& reading, const std::funct
   const TraceOutline& trace = reading.trace();
   const TraceInfo& info = trace.info;
   const auto count = [&](std::int64_t value) { return info.sees.switches ? Value(Count{value}) : Unseen{}; };
+  const auto loss = [&](std::int64_t value) {
+    return info.sees.lacks_losses ? Value(Unseen{}) : Count{value};
+  };
   json.begin_object("trace");
   json.field("source", info.source);
   json.field("start_ns", Instant{trace.range.start});
@@ -142,15 +149,15 @@ void write_trace_json(JsonWriter& json, const Reading& reading, const std::funct
   json.field("cpus",
              info.sees.lacks_cores ? Value(Unseen{}) : Count{static_cast<std::int64_t>(info.online.size())});
   json.field("switches", count(trace.counts.switches));
-  json.field("lost_events", Count{trace.counts.lost_events});
+  json.field("lost_events", loss(trace.counts.lost_events));
   json.field("complete", Flag{trace.complete});
-  json.field("uncounted_losses", Count{trace.counts.uncounted_losses});
+  json.field("uncounted_losses", loss(trace.counts.uncounted_losses));
   json.field("gaps", count(trace.counts.gaps));
   json.field("late_events", Count{trace.counts.late_events});
   json.field("marks", Count{trace.counts.marks});
   json.field("lost_marks", Count{trace.counts.lost_marks});
   json.field("samples", Count{trace.counts.samples});
-  json.field("lost_samples", Count{trace.counts.lost_samples});
+  json.field("lost_samples", loss(trace.counts.lost_samples));
   json.field("damaged_places", Count{static_cast<std::int64_t>(trace.damaged.size())});
   json.field("sampled", Flag{!info.sees.switches});
   json.field("clock", info.clock);

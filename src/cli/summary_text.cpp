@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/recording_advice.hpp"
 #include "analysis/summary_columns.hpp"
 #include "cli/arguments.hpp"
 #include "cli/reading.hpp"
@@ -64,9 +65,10 @@ class SummaryPage {
     if (trace_.info.imported) text += ", in " + trace_.info.source;
     if (trace_.info.sees.switches) {
       text += ": " + format_quantity(counts.switches, "switch", "switches") + ", ";
-      text += counts.lost_events == 0 ? "none lost"
-                                      : (counts.uncounted_losses > 0 ? "at least " : "") +
-                                            format_quantity(counts.lost_events, "event") + " lost";
+      text += trace_.info.sees.lacks_losses ? "losses unknown"
+              : counts.lost_events == 0     ? "none lost"
+                                            : (counts.uncounted_losses > 0 ? "at least " : "") +
+                                              format_quantity(counts.lost_events, "event") + " lost";
       if (counts.gaps > 0) text += ", " + format_quantity(counts.gaps, "gap");
       if (counts.late_events > 0) text += ", " + format_quantity(counts.late_events, "event") + " late";
     }
@@ -145,6 +147,12 @@ class SummaryPage {
     if (trace_.info.sees.lacks_reasons)
       return say("The waits after a preemption are unknown, so one could be hidden.");
     const Nanos worst = summary_.overall.waits.max();
+    // Our own source without wake-ups has the kernel's totals to go by.
+    if (trace_.info.imported && !trace_.info.sees.wakeups) {
+      return say(
+          "The file cannot tell whether a woken thread waited for a core." +
+          (worst > 0 ? " The longest wait after a preemption was " + format_duration(worst) + "." : ""));
+    }
     const char* seen = trace_.info.sees.wakeups ? "wait for a core" : "wait after a preemption";
     say(worst > 0 ? fmt::format("Nothing stands out. The longest {} was {}.", seen, format_duration(worst))
                   : "Nothing stands out.",
@@ -194,7 +202,8 @@ std::string describe_blind_spots(const TraceInfo& info) {
     return "The file does not say why a thread left its core, so that time is off core.";
   if (!info.sees.wakeups && info.imported) {
     return "The file has no wake-ups: queued counts waits after a preemption, and the time after a voluntary "
-           "switch is off core.";
+           "switch is off core. " +
+           advise_full_recording(info);
   }
   if (!info.sees.wakeups) {
     return "The " + info.source +

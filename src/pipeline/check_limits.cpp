@@ -6,6 +6,7 @@
 
 #include "analysis/culprits.hpp"
 #include "analysis/jobs/job_columns.hpp"
+#include "analysis/recording_advice.hpp"
 #include "pipeline/explain_file.hpp"
 #include "pipeline/find_jobs.hpp"
 #include "pipeline/replay.hpp"
@@ -56,7 +57,8 @@ class Checker {
     LimitResult result{name, Outcome::undecided, {}};
     const std::string what = percent == 100 ? "longest wait for a core" : "p99 wait for a core";
     if (!trace_.info.sees.switches)
-      return because(result, "the " + trace_.info.source + " source sees no single wait. Record with sudo");
+      return because(result, "the " + trace_.info.source + " source sees no single wait. " +
+                                 advise_full_recording(trace_.info));
     const auto figure = [percent](const Histogram& waits) {
       return percent == 100 ? waits.max() : waits.percentile(percent).value_or(0);
     };
@@ -75,7 +77,8 @@ class Checker {
     }
     if (!trace_.info.sees.wakeups)
       return because(result, "the " + trace_.info.source +
-                                 " source does not see the waits after a wake-up. Record with sudo");
+                                 " source does not see the waits after a wake-up. " +
+                                 advise_full_recording(trace_.info));
     if (const std::string hole = holes(); !hole.empty()) return because(result, hole);
     if (summary_.overall.in(State::unknown) == 0) return result;
     WorstCase worst_case(summary_.selection);
@@ -108,7 +111,8 @@ class Checker {
           return row.kernel.migrations.has_value();
         });
     if (!trace_.info.sees.migrations && !kernel_counted)
-      return because(result, "the " + trace_.info.source + " source can miss migrations. Record with sudo");
+      return because(result, "the " + trace_.info.source + " source can miss migrations. " +
+                                 advise_full_recording(trace_.info));
     const std::string hole = holes();
     return hole.empty() ? result : because(result, hole);
   }
@@ -138,8 +142,8 @@ class Checker {
     }
     if (result.outcome == Outcome::broken) return result;
     if (!trace_.info.sees.switches)
-      return because(result,
-                     "the " + trace_.info.source + " source only samples the cores. Record with sudo");
+      return because(result, "the " + trace_.info.source + " source only samples the cores. " +
+                                 advise_full_recording(trace_.info));
     if (may_have_strayed)
       return because(
           result,
@@ -178,7 +182,8 @@ class Checker {
       return result;
     }
     if (!trace_.info.sees.wakeups)
-      return because(result, "the " + trace_.info.source + " source does not see releases. Record with sudo");
+      return because(result, "the " + trace_.info.source + " source does not see releases. " +
+                                 advise_full_recording(trace_.info));
     if (limits.named && reports.size() < summary_.threads.size())
       return because(result, "no loop was found in some of the threads");
     for (const LoopReport& report : reports) {
@@ -211,7 +216,7 @@ class Checker {
 
   // Empty if nothing is missing that could hide anything at all.
   std::string holes() const {
-    if (trace_.counts.lost_events > 0) return "events were lost. Record again with a larger --buffer-size";
+    if (trace_.counts.lost_events > 0) return "events were lost. " + advise_larger_buffer(trace_.info);
     if (summary_.overall.in(Detail::damaged) > 0 || !trace_.complete)
       return "the file is damaged or was cut short";
     return summary_.overall.in(Detail::hidden) > 0 ? "a program could not be watched. Record with sudo" : "";

@@ -1,6 +1,7 @@
 #include "pipeline/profile_file.hpp"
 
 #include "analysis/profile/stall_code.hpp"
+#include "analysis/recording_advice.hpp"
 #include "pipeline/find_jobs.hpp"
 #include "pipeline/replay.hpp"
 
@@ -13,11 +14,10 @@ Result<> check_trace_has(const TraceInfo& info, ProfileKind kind) {
   if (info.sampling.event.empty() && info.sampling.off_core && kind == ProfileKind::on_cpu)
     return Error{"This trace has only the stacks of threads that leave their cores: add --off-cpu."};
   if (!info.sampling.has_stacks())
-    return Error{"This trace has no stacks. Record them with: schedwhy record -g -- COMMAND"};
+    return Error{"This trace has no stacks. Record them with: " +
+                 std::string(info.imported ? "perf" : "schedwhy") + " record -g -- COMMAND"};
   if (kind == ProfileKind::on_cpu || (info.sampling.off_core && info.sees.switches)) return Ok{};
-  return Error{
-      "This trace has no stacks of threads that leave their cores. Record them with: sudo schedwhy "
-      "record -g --off-cpu -- COMMAND"};
+  return Error{"This trace has no stacks of threads that leave their cores. " + advise_wait_stacks(info)};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/jobs/job_columns.hpp"
+#include "analysis/recording_advice.hpp"
 #include "analysis/summary_columns.hpp"
 #include "analysis/thread_fields.hpp"
 #include "event/names.hpp"
@@ -54,16 +55,19 @@ Result<> Answers::outline() {
   json_.field("from", at(model_.selection.window.start));
   json_.field("to", at(model_.selection.window.end));
   json_.field("switches", Count{trace_.counts.switches});
-  json_.field("lost", Count{trace_.counts.lost_events});
+  json_.field("lost", info.sees.lacks_losses ? Value(Unseen{}) : Count{trace_.counts.lost_events});
   json_.field("sees_wakeups", Flag{info.sees.wakeups && !info.sees.lacks_reasons});
   json_.field("sees_others", Flag{info.sees.other_threads});
   json_.field("has_stacks", Flag{trace_.counts.samples > 0});
   json_.field("has_wait_stacks", Flag{info.sampling.off_core});
+  json_.field("wait_stacks_advice", advise_wait_stacks(info));
   std::vector<std::string> warnings = info.warnings;
   if (!trace_.complete) warnings.emplace_back("the trace was cut short.");
   if (!trace_.damaged.empty()) warnings.emplace_back("parts of the file are damaged. That time is unknown.");
-  if (!info.sees.wakeups)
-    warnings.emplace_back("this source sees no wake-ups, so the time after a voluntary switch is unknown.");
+  if (!info.sees.wakeups) {
+    warnings.push_back("the trace has no wake-ups, so the time after a voluntary switch is unknown. " +
+                       advise_full_recording(info) + ".");
+  }
   if (info.sees.guesses_wakers) warnings.emplace_back("wakers are inferred from who was on the core.");
   if (trace_.counts.lost_marks > 0)
     warnings.push_back(fmt::format("{} markers were lost.", trace_.counts.lost_marks));

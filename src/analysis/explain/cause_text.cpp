@@ -4,8 +4,10 @@
 
 #include "analysis/culprits.hpp"
 #include "analysis/explain/attribution.hpp"
+#include "analysis/recording_advice.hpp"
 #include "analysis/thread_fields.hpp"
 #include "event/names.hpp"
+#include "event/timer_interrupts.hpp"
 #include "render/figures.hpp"
 
 namespace schedwhy {
@@ -110,6 +112,8 @@ std::string describe_unknown(const TraceOutline& trace, const CauseTable::Eviden
     case Detail::gap:
     case Detail::unsettled: return "cannot be followed here, since the kernel left out a switch or a wake-up";
     case Detail::off_core:
+      if (trace.info.imported)
+        return "was off its core, and the file does not show for how long it was runnable";
       return fmt::format(
           "was off its core, asleep or just woken. The {} source sees no wake-ups; bpf and ftrace do",
           trace.info.source);
@@ -158,7 +162,8 @@ bool holds(const Cause& cause, ConditionKind kind) {
 
 std::string advise_on_taken_core(const TraceOutline& trace, const Cause& cause, const ThreadInfo& held) {
   const std::string name = display_name(held);
-  if (!cause.by) return "Record with sudo, to see who took the core.";
+  if (!cause.by)
+    return "The trace does not show who took the core. " + advise_full_recording(trace.info) + ".";
   if (trace.threads[*cause.by].recorder)
     return "The recording itself caused this one. Give the recorder another core (taskset), or with -g lower "
            "-F.";
@@ -185,6 +190,23 @@ std::string advise_on_taken_core(const TraceOutline& trace, const Cause& cause, 
                      rival);
 }
 
+std::string advise_on_interrupt(const TraceInfo& info, const Sum& sum, const std::string& name) {
+  if (sum.evidence.spell.state > State::queued) {
+    const Waker waker = sum.evidence.spell.waker;
+    if (waker.kind != WakerKind::interrupt) return {};
+    if (waker.id != kUnknownInterrupt) return "Look at the device behind that interrupt.";
+    const std::string events = advise_interrupt_events(info);
+    return events.empty() ? "" : "That interrupt may be a timer or a device. " + events;
+  }
+  const Waker chief = std::ranges::max(sum.interrupts, {}, &CauseTable::InterruptShare::time).which;
+  // Each core has a timer of its own, which cannot be sent elsewhere.
+  if (chief.kind == WakerKind::timer ||
+      (chief.kind == WakerKind::interrupt && is_timer_interrupt(interrupt_name(info, chief.id))))
+    return fmt::format("Look for frequent timers on that core, or move {}.", name);
+  return fmt::format("Send that interrupt to another core (/proc/irq/N/smp_affinity_list), or move {}.",
+                     name);
+}
+
 }  // namespace
 
 std::string describe_cause(const TraceOutline& trace, ThreadId stalled, const Cause& cause, const Sum& sum) {
@@ -209,14 +231,7 @@ std::string advise_on(const TraceOutline& trace, ThreadId stalled, const Cause& 
                  ? fmt::format("Give {} a longer runtime (chrt --sched-runtime).", name)
                  : "Let the real-time threads on that core sleep now and then, or spread them over more "
                    "cores.";
-    case CauseKind::interrupt:
-      return sum.evidence.spell.state > State::queued
-                 ? (sum.evidence.spell.waker.kind == WakerKind::interrupt
-                        ? "Look at the device behind that interrupt."
-                        : "")
-                 : fmt::format(
-                       "Send that interrupt to another core (/proc/irq/N/smp_affinity_list), or move {}.",
-                       name);
+    case CauseKind::interrupt: return advise_on_interrupt(trace.info, sum, name);
     case CauseKind::io: return fmt::format("Move the I/O out of {}, or make it asynchronous.", name);
     case CauseKind::timer:
       return fmt::format("If {} was not meant to sleep here, look for a sleep or a timeout in it.", name);
@@ -227,9 +242,10 @@ std::string advise_on(const TraceOutline& trace, ThreadId stalled, const Cause& 
              "decides how soon it wakes.";
     case CauseKind::steal: return "The host is overbooked: use dedicated cores, or another host.";
     default:
-      if (sum.evidence.spell.detail == Detail::lost_events)
-        return "Record again with a larger --buffer-size.";
-      return trace.info.sees.wakeups ? "" : "Record with sudo, to see wake-ups and who caused them.";
+      if (sum.evidence.spell.detail == Detail::lost_events) return advise_larger_buffer(trace.info) + ".";
+      if (trace.info.sees.wakeups) return {};
+      return trace.info.imported ? advise_full_recording(trace.info)
+                                 : "Record with sudo, to see wake-ups and who caused them.";
   }
 }
 

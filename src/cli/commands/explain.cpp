@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "analysis/recording_advice.hpp"
 #include "base/strings.hpp"
 #include "cli/arguments.hpp"
 #include "cli/job_options.hpp"
@@ -21,8 +22,10 @@ std::string preamble(const TraceInfo& info, const ChosenStalls& chosen) {
       info.sees.wakeups
           ? fmt::format("Nothing stands out: no job was slow, and no wait for a core or for I/O took {}.",
                         format_duration(kNotableStall))
-          : fmt::format("No job was slow, and no wait after a preemption took {}.",
-                        format_duration(kNotableStall));
+          : fmt::format(
+                "Without wake-ups, the trace cannot tell whether a job was slow or a woken thread "
+                "waited for a core. No wait after a preemption took {}. {}.",
+                format_duration(kNotableStall), advise_full_recording(info));
   if (chosen.stalls.empty()) return calm;
   return calm + (chosen.rank == Suspect::Rank::sleep
                      ? " These are the longest other waits, which may be quite ordinary."
@@ -98,9 +101,11 @@ class ExplainCommand final : public Command {
                              const EachStall& each_stall) {
     const Terminal terminal = Terminal::of(out.fd());
     const std::string first = preamble(trace.info, chosen);
-    if (!first.empty())
-      write_paragraph(out, terminal, first, trace.counts.lost_events == 0 ? Ink::green : Ink::plain);
+    const bool is_whole = trace.counts.lost_events == 0 && trace.complete && trace.info.sees.wakeups;
+    if (!first.empty()) write_paragraph(out, terminal, first, is_whole ? Ink::green : Ink::plain);
     std::vector<std::string> advised;
+    if (!trace.info.sees.wakeups && (first.empty() || !trace.info.sees.lacks_reasons))
+      advised.push_back(advise_full_recording(trace.info));
     bool follows_text = !first.empty();
     TRY(each_stall([&](Stall& stall) {
       if (std::exchange(follows_text, true)) out.line();
@@ -110,6 +115,13 @@ class ExplainCommand final : public Command {
       advised.insert(advised.end(), stall.advice.begin(), stall.advice.end());
       write_stall_text(out, terminal, stall);
     }));
+    if (first.empty() && trace.info.imported && !trace.info.sees.wakeups) {
+      out.line();
+      write_paragraph(
+          out, terminal,
+          "The file has no wake-ups, so a longer stall could be hidden. " + advise_full_recording(trace.info),
+          Ink::dim);
+    }
     if (!trace.info.sees.guesses_wakers || chosen.stalls.empty()) return Ok{};
     out.line();
     write_paragraph(out, terminal,
@@ -124,7 +136,8 @@ class ExplainCommand final : public Command {
     JsonWriter json(out);
     json.begin_object();
     write_trace_json(json, reading);
-    json.field("notable", Flag{chosen.rank == Suspect::Rank::stall});
+    const bool notable = chosen.rank == Suspect::Rank::stall;
+    json.field("notable", notable || reading.trace().info.sees.wakeups ? Value(Flag{notable}) : Unseen{});
     json.begin_array("stalls");
     TRY(each_stall([&](const Stall& stall) {
       json.begin_object();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "analysis/recording_advice.hpp"
 #include "cli/watch/watch_options.hpp"
 #include "render/figures.hpp"
 
@@ -22,6 +23,10 @@ Result<> check_reasons(const TraceInfo& info, QueueReasons reasons,
   if (seen == reasons) return Ok{};
   const std::string message =
       fmt::format("--reason: the {} source cannot tell here when a thread is {}.", info.source, words);
+  if (seen == 0 && info.imported) {
+    const bool wants_woken = (reasons & bit_of(QueueReason::woken)) != 0;
+    return Error{message + " " + (wants_woken ? advise_full_recording(info) : "Choose another reason.")};
+  }
   if (seen == 0) return Error{message + " Choose another reason, or see: schedwhy doctor"};
   warn(message);
   return Ok{};

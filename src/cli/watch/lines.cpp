@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "analysis/recording_advice.hpp"
 #include "analysis/run_watch.hpp"
 #include "cli/arguments.hpp"
 #include "cli/watch/line_consumer.hpp"
@@ -28,6 +29,11 @@ Result<int> print_file(const ReadOptions& read, const std::optional<QueueWatch::
   const Reading reading = TRY(read.open());
   TRY(reading.require_switches());
   if (queued) TRY(check_reasons(reading.trace().info, queued->reasons, say));
+  if (const TraceInfo& info = reading.trace().info; !info.sees.wakeups) {
+    say("warning: the trace has no wake-ups, so no release and no wait after one is listed. " +
+        advise_full_recording(info) + ".");
+  }
+  warn_about_losses(reading.trace());
   Output out(STDOUT_FILENO);
   const NoticeText text(read.format(), reading.trace().range.start);
   if (const std::string heading = text.heading(); !heading.empty()) out.line(heading);

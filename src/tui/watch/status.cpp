@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/recording_advice.hpp"
 #include "render/figures.hpp"
 #include "tui/watch/scene.hpp"
 
@@ -27,7 +28,10 @@ void draw_header(Canvas& canvas, const Footage& footage, std::string_view subjec
 std::vector<Paragraph> caveats(const TraceOutline& trace) {
   std::vector<Paragraph> lines;
   const TraceInfo& info = trace.info;
-  if (!info.sees.switches) {
+  if (info.imported && !info.sees.wakeups) {
+    lines.push_back({"The file has no wake-ups, so only the waits after a preemption show.", kCaution});
+    lines.push_back({advise_full_recording(info), kCaution});
+  } else if (!info.sees.switches) {
     lines.push_back(
         {info.source + " only samples totals: no core lanes, no single waits. sudo sees it all.", kCaution});
   } else if (!info.sees.wakeups) {
@@ -41,14 +45,16 @@ std::vector<Paragraph> caveats(const TraceOutline& trace) {
   if (counts.lost_events > 0)
     losses.push_back(fmt::format("{}{} lost", counts.uncounted_losses > 0 ? "at least " : "",
                                  format_quantity(counts.lost_events, "event")));
+  if (!trace.complete && info.imported) losses.emplace_back("cut short");
   if (counts.lost_marks > 0) losses.push_back(format_quantity(counts.lost_marks, "mark") + " lost");
   if (!trace.damaged.empty())
     losses.push_back("damaged in " + format_quantity(std::ssize(trace.damaged), "place"));
   if (!losses.empty()) {
-    const char* remedy = counts.lost_events > 0 ? " Raise --buffer-size." : "";
+    const char* remedy = counts.lost_events > 0 && !info.imported ? " Raise --buffer-size." : "";
     lines.push_back(
         {fmt::format("Incomplete: {}. Unknown time shows as ?.{}", fmt::join(losses, ", "), remedy), kAlarm});
   }
+  if (info.sees.lacks_losses) lines.push_back({"The file does not show whether events were lost.", kDim});
   return lines;
 }
 

@@ -124,12 +124,15 @@ export function makeSidebar(app: App): HTMLElement {
     () => {
       const { findings, outline, details } = app.trace;
       const seen = outline.sees_wakeups ? "wait for a core" : "wait that the trace shows";
+      const verdict = outline.sees_wakeups
+        ? "Nothing stands out."
+        : "The trace does not show every wait for a core, so it cannot rule out a stall.";
       const calm =
         findings?.findings.length === 0 &&
         make(
           "p",
-          { class: "calm" },
-          `Nothing stands out.${findings.worst > 0 ? ` The longest ${seen} was ${duration(findings.worst)}.` : ""}`,
+          { class: outline.sees_wakeups ? "calm" : "dim" },
+          `${verdict}${findings.worst > 0 ? ` The longest ${seen} was ${duration(findings.worst)}.` : ""}`,
         );
       fill(
         list,
@@ -143,7 +146,7 @@ export function makeSidebar(app: App): HTMLElement {
         details &&
           details.markers_left_out > 0 &&
           note(
-            `${quantity(details.markers_left_out, "marker has", "markers have")} no lane: a thread has four for spans and eight for counters.`,
+            `${quantity(details.markers_left_out, "marker has", "markers have")} no lane: a thread has four for spans and eight for counters, and an idle core has none.`,
           ),
       );
     },

@@ -193,10 +193,7 @@ export function makeFlame(app: App): HTMLElement {
       );
       asker.cancel();
       if (offCore && !outline.has_wait_stacks)
-        return fill(
-          body,
-          note("This trace has no stacks of waits. Record them with: sudo schedwhy record -g --off-cpu"),
-        );
+        return fill(body, note(`This trace has no stacks of waits. ${outline.wait_stacks_advice}`));
       asker.ask(
         (signal) => backend.flame(scopeOf(app), offCore, signal),
         (profile) => {

@@ -30,7 +30,10 @@ function makeHeader(
       const { outline } = app.trace;
       document.title = `${outline.title} · schedwhy`;
       fill(title, outline.title);
-      const lost = outline.lost === 0 ? "none lost" : `${quantity(outline.lost, "event")} lost`;
+      const lost =
+        outline.lost === null
+          ? "losses unknown"
+          : `${outline.lost === 0 ? "none" : quantity(outline.lost, "event")} lost`;
       fill(
         facts,
         [

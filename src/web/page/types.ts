@@ -21,11 +21,12 @@ export interface Outline extends Span {
   host: string;
   start_ns: string;
   switches: number;
-  lost: number;
+  lost: number | null;
   sees_wakeups: boolean;
   sees_others: boolean;
   has_stacks: boolean;
   has_wait_stacks: boolean;
+  wait_stacks_advice: string;
   warnings: string[];
   details: string[];
   cores: { cpu: number; lane: number }[];

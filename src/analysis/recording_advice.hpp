@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "event/trace_info.hpp"
+
+// How to make a better recording, with the tool that made this one. Each is a sentence without its full stop,
+// since it may end in a command.
+
+namespace schedwhy {
+
+// For one that has every switch, wake-up and migration.
+std::string advise_full_recording(const TraceInfo& info);
+// For one that names the interrupt behind a wake-up. Empty for our own sources, which always do.
+std::string advise_interrupt_events(const TraceInfo& info);
+// For one that has the stacks of threads that leave their cores.
+std::string advise_wait_stacks(const TraceInfo& info);
+std::string advise_larger_buffer(const TraceInfo& info);
+
+}  // namespace schedwhy
