@@ -22,8 +22,8 @@ Columns<Row> columns(const TraceOutline& trace) {
 
 std::optional<ShownMark> MarkPicker::pick(const Event& event, const Batch& batch) {
   if (event.kind == EventKind::marks_lost) spans_.forget();
-  if (event.kind != EventKind::mark || !selection_.has_thread(event.thread) ||
-      !selection_.window.contains(event.time))
+  if (event.kind != EventKind::mark || !selection_.window.contains(event.time)) return std::nullopt;
+  if (event.thread == kIdle ? !selection_.every_thread : !selection_.has_thread(event.thread))
     return std::nullopt;
   ShownMark mark(event, batch);
   spans_.match(mark);

@@ -32,7 +32,7 @@ Tool tool_of(const TraceInfo& info) {
     return {"trace-cmd record -e sched_switch -e sched_waking -e sched_migrate_task",
             "-e irq -e hrtimer_expire_entry -e hrtimer_expire_exit", "trace-cmd record -b"};
   }
-  return like_perf(info.source == "simpleperf" ? "simpleperf" : "perf");
+  return like_perf(info.source.starts_with("simpleperf") ? "simpleperf" : "perf");
 }
 
 }  // namespace

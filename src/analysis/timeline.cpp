@@ -21,7 +21,7 @@ Columns<Row> who(const TraceOutline& trace) {
   const auto thread = [&trace](const Row& row) { return &trace.threads[row.id]; };
   return Columns<Row>{
              {{.heading = "THREAD", .left = true, .width = 15},
-              [thread](const Row& row) { return display_name(*thread(row)); }},
+              [thread](const Row& row) { return row.id == kIdle ? "idle" : display_name(*thread(row)); }},
              {{.heading = "TID", .width = 7, .spare = 1},
               [thread](const Row& row) { return id_or_unseen(thread(row)->tid); }},
          } +

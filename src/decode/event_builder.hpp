@@ -70,8 +70,8 @@ class EventBuilder {
   void lose_marks(Nanos time, std::uint32_t count) { count_loss(EventKind::marks_lost, time, count); }
   void sample(const SampleReport& sample);
   void lose_samples(Nanos time, std::uint32_t count) { count_loss(EventKind::samples_lost, time, count); }
-  // For a source that knows the living thread itself. The report's ids do not matter.
-  void mark_of(Tid tid, const MarkReport& mark);
+  // For a source that knows the living thread itself. The report's ids do not matter. Tid 0 is idle.
+  void mark_of(Tid tid, const MarkReport& mark, CpuId idle_core = 0);
   void sample_of(Tid tid, const SampleReport& sample);
 
   // For other tools' files, which say who a thread is in passing. `is_current`: it is on the report's core.

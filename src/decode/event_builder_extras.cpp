@@ -97,9 +97,13 @@ void EventBuilder::mark(const MarkReport& mark) {
   mark_of(tid, mark);
 }
 
-void EventBuilder::mark_of(Tid tid, const MarkReport& mark) {
+void EventBuilder::mark_of(Tid tid, const MarkReport& mark, CpuId idle_core) {
   Event event{mark.time,     EventKind::mark, mark_detail(mark.kind, mark.origin),
               slot(tid).cpu, slot(tid).id,    batch_.intern(mark.text)};
+  if (tid == 0) {
+    event.thread = kIdle;
+    event.cpu = idle_core;
+  }
   if (mark.kind == MarkKind::counter) event.arg = batch_.add_values({&mark.value, 1});
   emit(event);
 }

@@ -1,5 +1,7 @@
 #include "import/converter.hpp"
 
+#include "event/timer_interrupts.hpp"
+
 namespace schedwhy::imports {
 namespace {
 
@@ -23,7 +25,11 @@ bool is_kernel_threads_name(std::string_view name) {
 }  // namespace
 
 Converter::Converter(ForeignTrace& trace, const Survey& survey)
-    : trace_(trace), survey_(survey), builder_(trace.info.cpu_slots), cores_(trace.info.cpu_slots) {
+    : trace_(trace),
+      survey_(survey),
+      builder_(trace.info.cpu_slots),
+      placer_(trace.info.cpu_slots),
+      cores_(trace.info.cpu_slots) {
   builder_.batch().stacks = trace.stacks;
   if (survey.has_local_ids) translator_.emplace(trace, survey.by_tracepoints);
   if (trace.info.sees.other_threads) unbegun_ = trace.info.online.list();
@@ -32,6 +38,10 @@ Converter::Converter(ForeignTrace& trace, const Survey& survey)
 
 void Converter::take(std::span<const ForeignEvent> events) {
   if (translator_) events = translator_->translate(events);
+  take_settled(survey_.infers_queues ? placer_.pass(events) : events);
+}
+
+void Converter::take_settled(std::span<const ForeignEvent> events) {
   for (const ForeignEvent& event : events) {
     if (event.time >= next_begin_) [[unlikely]]
       begin_cores(event.time);
@@ -41,6 +51,7 @@ void Converter::take(std::span<const ForeignEvent> events) {
 }
 
 void Converter::finish() {
+  take_settled(placer_.pass({}));
   if (!survey_.misses_cores) return;
   threads_.each([&](Tid tid, const Thread& thread) {
     if (thread.met && thread.is_off_core()) lose_sight_of(tid);
@@ -50,6 +61,13 @@ void Converter::finish() {
 // Its wait cannot have been a single one if it is next heard of on another core than it was left on.
 inline void Converter::check_whereabouts(const Thread& thread, Tid tid, std::uint32_t cpu) {
   if (survey_.misses_cores && thread.is_off_core() && thread.cpu != cpu) lose_sight_of(tid);
+}
+
+// Without sched_migrate_task, a move shows when an event has the thread on another core.
+inline void Converter::see_on_core(Thread& thread, Tid tid, CpuId event_cpu, CpuId cpu) {
+  const std::optional<CpuId> last = std::exchange(thread.last_seen_on, cpu);
+  const Sight& sees = trace_.info.sees;
+  if (last && !sees.migrations && !sees.lacks_cores) builder_.migrate(time_, event_cpu, tid, *last, cpu);
 }
 
 void Converter::begin_cores(Nanos time) {
@@ -199,7 +217,7 @@ inline void Converter::switch_threads(const ForeignEvent& event, Tid prev, Switc
     Thread& thread = meet(prev, has_names ? event.name : 0, event.cpu, true);
     if (std::exchange(thread.will_wait_for_io, false) && reason == SwitchReason::block)
       reason = SwitchReason::iowait;
-    thread.last_ran_on = thread.cpu = event.cpu;
+    thread.last_seen_on = thread.cpu = event.cpu;
     thread.place = reason == SwitchReason::preempted ? Place::preempted : Place::asleep;
     if (reason == SwitchReason::exit) thread = {.lived_before = true};
   } else {
@@ -209,8 +227,7 @@ inline void Converter::switch_threads(const ForeignEvent& event, Tid prev, Switc
   if (is_tid(next)) {
     Thread& thread = meet(next, has_names ? event.more >> 8 : 0, event.cpu, false);
     thread.place = Place::on_core;
-    const std::optional<CpuId> last = std::exchange(thread.last_ran_on, event.cpu);
-    if (last && !trace_.info.sees.migrations) builder_.migrate(time_, event.cpu, next, *last, event.cpu);
+    see_on_core(thread, next, event.cpu, event.cpu);
   }
   const auto priority = [has_names](std::uint32_t level) {
     return has_names ? Priority{static_cast<std::uint8_t>(level)} : Priority();
@@ -221,9 +238,19 @@ inline void Converter::switch_threads(const ForeignEvent& event, Tid prev, Switc
   core.interrupts.clear();
 }
 
+Waker Converter::interrupt_as_waker(Waker which) const {
+  const std::vector<InterruptName>& names = trace_.info.interrupts;
+  const auto known = std::ranges::find(names, which.id, &InterruptName::number);
+  if (which.kind != WakerKind::interrupt || known == names.end()) return which;
+  if (is_timer_interrupt(known->name)) return {WakerKind::timer, 0};
+  // On Arm, this one only completes a wake-up that something on another core began.
+  return known->name == "IPI" ? Waker() : which;
+}
+
 inline Waker Converter::waker_of(const ForeignEvent& event) {
   const Core& core = cores_[event.cpu];
-  if (!core.interrupts.empty() && event.context != Context::task) return core.interrupts.back();
+  if (!core.interrupts.empty() && event.context != Context::task)
+    return interrupt_as_waker(core.interrupts.back());
   if (event.context == Context::interrupt) return {WakerKind::interrupt, kUnknownInterrupt};
   if (event.context == Context::softirq) return {WakerKind::softirq, kUnknownInterrupt};
   const Tid current = event.other == Spot::kUnknownTid ? core.current : event.other;
@@ -246,7 +273,7 @@ inline void Converter::join_queue(Thread& thread, Tid tid, CpuId cpu) {
 
 inline void Converter::on_wake(const ForeignEvent& event) {
   if (!trace_.info.sees.wakeups) return;
-  const auto cpu = static_cast<CpuId>(event.arg);
+  const auto cpu = static_cast<CpuId>(event.more != 0 ? event.more - 1 : event.arg);
   const Waker waker = event.kind == Kind::wakeup && survey_.has_waking ? Waker() : waker_of(event);
   if (event.kind == Kind::wake_new && !unborn_.contains(event.tid)) {
     ForeignEvent birth = event;
@@ -255,13 +282,14 @@ inline void Converter::on_wake(const ForeignEvent& event) {
     on_birth(birth);
   }
   Thread& thread = meet(event.tid, event.name, event.cpu, false);
+  if (thread.place != Place::on_core) see_on_core(thread, event.tid, event.cpu, cpu);
   if (event.kind == Kind::wake_new) {
     builder_.wake_new(time_, event.cpu, event.tid, cpu, waker.kind == WakerKind::task ? waker.id : 0);
   } else if (event.kind == Kind::waking || !survey_.has_waking) {
     // Only a thread that has run can be woken again.
     if (thread.place == Place::woken || (survey_.misses_cores && thread.place == Place::preempted))
       lose_sight_of(event.tid);
-    if (event.kind == Kind::waking) check_whereabouts(thread, event.tid, cpu);
+    if (event.kind == Kind::waking) check_whereabouts(thread, event.tid, event.arg);
     builder_.waking(time_, event.cpu, event.tid, cpu, waker);
     last_wake_ = time_;
   }
@@ -341,11 +369,11 @@ void Converter::on_text(const ForeignEvent& event) {
   const bool is_misnamed =
       event.ids != Ids::global && is_tid(on_core) && threads_[event.tid].place != Place::on_core;
   const Tid tid = event.tid == Spot::kUnknownTid || is_misnamed ? on_core : event.tid;
-  if (!is_tid(tid)) return builder_.lose_marks(time_, 1);
-  meet(tid, 0, event.cpu, false);
+  if (tid >= kUnseenTid) return builder_.lose_marks(time_, 1);
+  if (tid != 0) meet(tid, 0, event.cpu, false);
   MarkReport mark = atrace_.read(tid, trace_.text_of(event));
   mark.time = time_;
-  builder_.mark_of(tid, mark);
+  builder_.mark_of(tid, mark, event.cpu);
 }
 
 // Two buffers of one core can lose events at once.

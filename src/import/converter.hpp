@@ -4,6 +4,7 @@
 #include "decode/event_builder.hpp"
 #include "import/id_translator.hpp"
 #include "import/survey.hpp"
+#include "import/wake_placer.hpp"
 
 namespace schedwhy::imports {
 
@@ -25,7 +26,7 @@ class Converter {
     NameId name = 0;
     Tid pid = 0;
     CpuId cpu = 0;
-    std::optional<CpuId> last_ran_on = {};
+    std::optional<CpuId> last_seen_on = {};  // running or queued
     Place place = Place::unknown;
     bool met = false;  // in this life
     bool lived_before = false;
@@ -40,6 +41,7 @@ class Converter {
     std::vector<Waker> interrupts = {};  // innermost last
   };
 
+  void take_settled(std::span<const ForeignEvent> events);
   void take(const ForeignEvent& event);
   void begin_cores(Nanos time);
   void on_switch(const ForeignEvent& event);
@@ -53,9 +55,11 @@ class Converter {
   void on_interrupt(const ForeignEvent& event);
   void on_text(const ForeignEvent& event);
   void on_loss(const ForeignEvent& event);
+  void see_on_core(Thread& thread, Tid tid, CpuId event_cpu, CpuId cpu);
   void join_queue(Thread& thread, Tid tid, CpuId cpu);
   void check_whereabouts(const Thread& thread, Tid tid, std::uint32_t cpu);
   void lose_sight_of(Tid tid);
+  Waker interrupt_as_waker(Waker which) const;
   Waker waker_of(const ForeignEvent& event);
   Thread& meet(Tid tid, NameId name, CpuId cpu, bool is_current);
   void introduce(Tid tid, NameId name, CpuId cpu, bool is_current);
@@ -65,6 +69,7 @@ class Converter {
   ForeignTrace& trace_;
   Survey survey_;
   EventBuilder builder_;
+  WakePlacer placer_;
   AtraceReader atrace_;
   std::optional<IdTranslator> translator_;
   TidTable<Thread> threads_;

@@ -40,7 +40,7 @@ struct ForeignEvent {
     //                  tid     other       arg            more
     context_switch,  // leaves  comes on    state code     next's name
     switch_record,   // leaves  comes on    1: preempted   -
-    waking,          // woken   current     core           -
+    waking,          // woken   current     core           see WakePlacer
     wakeup,          // woken   current     core           -
     wake_new,        // new     current     core           -
     migrate,         // moved   from core   to core        -

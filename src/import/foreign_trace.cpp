@@ -81,8 +81,13 @@ void ForeignTrace::context_switch(const Spot& spot, const Task& prev, std::uint3
   Core& core = cores[spot.cpu];
   core.into_idle += next.tid == 0 && knows_prev ? 1 : 0;
   core.out_of_idle += prev.tid == 0 || !knows_prev ? 1 : 0;
+  if (next.tid != 0) {
+    const std::optional<CpuId> last = std::exchange(threads[next.tid].last_core, event.cpu);
+    threads_change_cores |= last && *last != event.cpu;
+  }
   if (prev.tid == 0 || !knows_prev) return;
   Thread& thread = threads[prev.tid];
+  thread.last_core = event.cpu;
   thread.was_current = true;
   thread.first_left = std::min(thread.first_left, spot.time);
 }

@@ -38,6 +38,7 @@ class ForeignTrace {
     Tid pid = 0;             // the first that the file gives
     Tid last_pid = 0;
     std::optional<CpuId> lane = {};  // stands for its core where the file has none
+    std::optional<CpuId> last_core = {};
     bool was_current = false;
     Nanos first_left = kEndOfTime;
     Nanos last_woken = 0;
@@ -115,13 +116,13 @@ class ForeignTrace {
   bool wrapped = false;  // events were overwritten, on cores that the file does not name
   std::uint64_t overwritten = 0;
   bool has_preempted_record = false;
+  bool threads_change_cores = false;
   bool lacks_preemptions = false;  // its switch records never say whether one was
   // Thread 0 did what the idle task cannot: it slept, followed itself, or ran in user space.
   bool idle_task_acts = false;
   PidNamespace pid_namespace;
   // Warnings about parts that are not read. In our own exports, those parts only repeat the rest.
   std::vector<std::string> unread_parts;
-  std::string how_to_record;
   std::optional<Nanos> wall_clock_offset;
 
   EventSorter events;

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "import/archive/archive.hpp"
 #include "import/converter.hpp"
 #include "import/ctf/library_guard.hpp"
 #include "import/own_export.hpp"
@@ -56,14 +57,16 @@ Result<> write_events(ForeignTrace& trace, Source& source, int fd, const OnProgr
   return writer.close(trace.complete);
 }
 
-Result<> convert(store::InputFile& input, const Reader& reader, int file, const OnProgress& on_progress) {
+Result<> convert(Unpacked& opened, const Reader& reader, int file, const OnProgress& on_progress) {
+  store::InputFile& input = opened.trace;
   ForeignTrace trace;
+  trace.info.imported = true;
   input.on_progress = [&](std::uint64_t done, std::optional<std::uint64_t> size) {
     if (!size) return on_progress(std::nullopt);
     on_progress(kShareOfReading * std::min(1.0, static_cast<double>(done) / static_cast<double>(*size)));
   };
   TRY(reader.read(input, trace));
-  if (input.broke_off()) trace.complete = false;
+  if (input.broke_off() || opened.cut_short) trace.complete = false;
   trace.close();
   TRY(trace.check_spools(input.name()));
 
@@ -76,6 +79,17 @@ Result<> convert(store::InputFile& input, const Reader& reader, int file, const 
   }
   if (!written) return store::scratch_write_failure(input.name(), written.error());
   return trace.check_spools(input.name());
+}
+
+bool is_ours(const store::InputFile& input) {
+  return input.head().substr(0, 16).find("SCHEDWHY") != std::string_view::npos;
+}
+
+// Any text is worth a try when the user names it, but an archive's README is no trace.
+bool is_trace(const store::InputFile& input) {
+  return is_ours(input) || std::ranges::any_of(kReaders, [&](const Reader& reader) {
+           return reader.recognises(input) && (reader.recognises != is_text || starts_with_events(input));
+         });
 }
 
 }  // namespace
@@ -91,12 +105,14 @@ Result<std::string> clock_named(std::string_view ftrace_name, const std::string&
 }
 
 Result<store::TraceFile> open_any_trace(const std::string& path, const OnProgress& on_progress) {
-  store::InputFile input = TRY(store::InputFile::open(path));
-  if (input.head().substr(0, 16).find("SCHEDWHY") != std::string_view::npos) return store::open_trace(input);
+  Unpacked opened{TRY(store::InputFile::open(path))};
+  if (is_archive(opened.trace)) opened = TRY(unpack(std::move(opened.trace), is_trace));
+  store::InputFile& input = opened.trace;
+  if (is_ours(input)) return store::open_trace(input);
   for (const Reader& reader : kReaders) {
     if (!reader.recognises(input)) continue;
     Descriptor file = TRY(store::create_scratch_file());
-    const auto work = [&] { return convert(input, reader, file.get(), on_progress); };
+    const auto work = [&] { return convert(opened, reader, file.get(), on_progress); };
     TRY(reader.may_crash ? run_guarded(work, input.name()) : work());
     return store::TraceFile::open(std::move(file), input.name());
   }

@@ -23,6 +23,8 @@ bool is_perfetto(const store::InputFile& input);
 Result<> read_perfetto(store::InputFile& input, ForeignTrace& trace);
 
 bool is_text(const store::InputFile& input);
+// Whether its first lines are those of a trace, and not just any text.
+bool starts_with_events(const store::InputFile& input);
 Result<> read_text(store::InputFile& input, ForeignTrace& trace);
 
 // Our name for one of ftrace's clocks. One that does not count nanoseconds is an error.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/recording_advice.hpp"
 #include "decode/prev_state.hpp"
 #include "render/figures.hpp"
 
@@ -96,7 +97,7 @@ Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
     std::string why = trace.complete ? "" : " It is cut short or damaged.";
     for (const std::string& warning : trace.info.warnings) why += " Note: " + warning;
     return Error{
-        fmt::format("{} has no scheduler events.{} To record them: {}", file_name, why, trace.how_to_record)};
+        fmt::format("{} has no scheduler events.{} {}", file_name, why, advise_full_recording(trace.info))};
   }
   trace.per_task = trace.per_task || (trace.may_be_per_task && never_leaves_idle(trace));
   Survey found;
@@ -118,6 +119,15 @@ Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
       sees.wakeups && (!found.has_waking || (trace.wakes_without_context > 0 && !sees.interrupts));
   sees.lacks_cores = sees.lacks_cores && sees.switches;
   found.misses_cores = whole_system && find_missing_cores(trace);
+  found.infers_queues = sees.wakeups && !sees.migrations && !sees.lacks_cores &&
+                        trace.count(Kind::wakeup) == 0 && trace.threads_change_cores;
+  if (found.infers_queues) {
+    trace.warn(
+        "the file has neither sched_wakeup nor sched_migrate_task, so the core that a woken thread waited "
+        "for is "
+        "inferred from where it next ran. " +
+        advise_full_recording(info));
+  }
   if (found.by_tracepoints) judge_states(trace);
   found.has_local_ids = find_pid_namespace(trace, found.by_tracepoints);
   if (trace.lacks_preemptions) {
@@ -149,7 +159,6 @@ Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
 
   if (trace.wrapped && sees.switches) lose_overwritten_starts(trace);
   describe_cores(trace);
-  info.imported = true;
   info.start = trace.range.start;
   if (trace.wall_clock_offset)
     info.wall_clock_start = std::clamp<Nanos>(info.start + *trace.wall_clock_offset, 0, kEndOfTime);

@@ -15,6 +15,8 @@ inline bool can_hold_a_core(ThreadId holder) { return holder != kUnswitched && h
   const bool is_interrupt =
       event.kind == EventKind::interrupt_begin || event.kind == EventKind::interrupt_end;
   if (is_interrupt && event.waker().kind == WakerKind::task) return false;
+  // An interrupt can write a marker while its core is idle.
+  if (event.kind == EventKind::mark && event.thread == kIdle) return true;
   return static_cast<int>(event.kind) >= kEventKinds || is_thread(event.thread) == event.is_about_thread();
 }
 

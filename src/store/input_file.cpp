@@ -9,11 +9,27 @@
 
 namespace schedwhy::store {
 
-Result<InputFile> InputFile::open(const std::string& path) {
+Result<> check_unpacked_size(const std::string& name, std::uint64_t packed, std::uint64_t plain) {
+  if (!unpacks_too_far(packed, plain)) return Ok{};
+  return Error{fmt::format(
+      "{} unpacks to over {} times its size, which no trace does. To try anyway, unpack it first.", name,
+      kMostUnpackedRatio)};
+}
+
+Result<InputFile> InputFile::open(std::shared_ptr<Source> source, const std::string& name) {
+  InputFile input;
+  input.path_ = "-";
+  input.name_ = name;
+  input.source_ = std::move(source);
+  TRY(input.read_head());
+  return input;
+}
+
+Result<InputFile> InputFile::open(const std::string& path, const std::string& name) {
   const bool from_stdin = path == "-";
   InputFile input;
   input.path_ = path;
-  input.name_ = from_stdin ? "Standard input" : path;
+  input.name_ = !name.empty() ? name : from_stdin ? "Standard input" : path;
   input.file_ = Descriptor(from_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                       : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
@@ -49,8 +65,8 @@ void InputFile::count(std::size_t bytes) {
 }
 
 Result<std::size_t> InputFile::read_raw(std::span<char> room) {
-  std::size_t filled = 0;
-  while (filled < room.size()) {
+  std::size_t filled = source_ ? TRY(source_->read(room)) : 0;
+  while (!source_ && filled < room.size()) {
     const ssize_t got = ::read(file_.get(), &room[filled], room.size() - filled);
     if (got == 0) break;
     if (got < 0 && errno != EINTR) return system_error("Cannot read " + name_);
@@ -78,12 +94,7 @@ Result<std::size_t> InputFile::read_unpacked(std::span<char> room) {
     broke_off_ = !sound || (packed_.empty() && room.size() == room_before && !unpacker_->at_stream_end());
   }
   unpacked_ += wanted - room.size();
-  if (unpacks_too_far(taken_, unpacked_)) {
-    return Error{
-        fmt::format("{} unpacks to over {} times its size, which no trace does. To try anyway, "
-                    "unpack it first.",
-                    name_, kMostUnpackedRatio)};
-  }
+  TRY(check_unpacked_size(name_, packed_bytes(), unpacked_));
   return wanted - room.size();
 }
 
@@ -94,17 +105,28 @@ Result<std::size_t> InputFile::read(std::span<char> room) {
   return from_head + TRY(unpacker_ ? read_unpacked(room) : read_raw(room));
 }
 
-Result<std::uint64_t> InputFile::make_seekable() {
-  if (size_ && !unpacker_) return *size_;
-  Descriptor copy = TRY(create_scratch_file());
+Result<std::uint64_t> InputFile::copy_to(int fd) {
   std::string buffer(kHeadSize, '\0');
   std::uint64_t size = 0;
   while (const std::size_t got = TRY(read(buffer))) {
-    if (const Result<> written = write_all(copy.get(), {buffer.data(), got}); !written)
+    if (const Result<> written = write_all(fd, {buffer.data(), got}); !written)
       return scratch_write_failure(name_, written.error());
     size += got;
   }
+  return size;
+}
+
+Result<std::uint64_t> InputFile::make_seekable() {
+  if (size_ && !unpacker_) return *size_;
+  Descriptor copy = TRY(create_scratch_file());
+  const std::uint64_t size = TRY(copy_to(copy.get()));
+  // `read` starts again too.
+  head_used_ = 0;
+  if (lseek(copy.get(), static_cast<off_t>(head_.size()), SEEK_SET) < 0)
+    return system_error("Cannot read the working copy of " + name_);
   file_ = std::move(copy);
+  broke_off_ = broke_off();
+  source_.reset();
   unpacker_.reset();
   size_ = size;
   taken_ = 0;

@@ -9,13 +9,24 @@
 namespace schedwhy::store {
 
 // What the user named: a file, a pipe or a folder, with gzip or zstd undone. Errors are whole sentences.
-// Either `read` goes through it once, or `make_seekable` comes first.
+// `read` goes through it once, and `read_at` needs `make_seekable` first.
 class InputFile {
  public:
   static constexpr std::size_t kHeadSize = 1 << 16;
 
-  // "-" is stdin.
-  static Result<InputFile> open(const std::string& path);
+  // Bytes that a library unpacks from another file.
+  class Source {
+   public:
+    virtual ~Source() = default;
+    // These three are like InputFile's.
+    virtual Result<std::size_t> read(std::span<char> room) = 0;
+    virtual bool broke_off() const = 0;
+    virtual std::uint64_t packed_bytes() const = 0;
+  };
+
+  // "-" is stdin. Messages use the path, unless there is a name.
+  static Result<InputFile> open(const std::string& path, const std::string& name = {});
+  static Result<InputFile> open(std::shared_ptr<Source> source, const std::string& name);
 
   const std::string& name() const { return name_; }  // for messages
   const std::string& path() const { return path_; }
@@ -26,7 +37,11 @@ class InputFile {
   // The next bytes. It fills the room unless the input ends.
   Result<std::size_t> read(std::span<char> room);
   // Whether a packed stream ended before its end mark, or in damage.
-  bool broke_off() const { return broke_off_; }
+  bool broke_off() const { return broke_off_ || (source_ && source_->broke_off()); }
+  // How much of what the user named has been read so far.
+  std::uint64_t packed_bytes() const { return source_ ? source_->packed_bytes() : taken_; }
+  // Writes all that is left to read, and returns its size.
+  Result<std::uint64_t> copy_to(int fd);
 
   // Returns the size. A pipe or a packed file is first copied to a nameless file.
   Result<std::uint64_t> make_seekable();
@@ -44,6 +59,7 @@ class InputFile {
   void count(std::size_t bytes);
 
   Descriptor file_;
+  std::shared_ptr<Source> source_;  // instead of the file
   std::string name_;
   std::string path_;
   bool is_folder_ = false;
@@ -57,5 +73,8 @@ class InputFile {
   std::uint64_t unpacked_ = 0;
   bool broke_off_ = false;
 };
+
+// An error if so few bytes have unpacked to more than any trace does.
+Result<> check_unpacked_size(const std::string& name, std::uint64_t packed, std::uint64_t plain);
 
 }  // namespace schedwhy::store

@@ -21,6 +21,10 @@ class MarkerGatherer : public Observer {
     if (event.kind == EventKind::marks_lost) depths_.clear();
     const std::optional<ShownMark> mark = picker_.pick(event, batch);
     if (!mark) return;
+    if (event.thread == kIdle) {
+      ++markers.left_out;
+      return;
+    }
     int& depth = depths_[event.thread];
     if (event.mark_kind() == MarkKind::span_begin) {
       ++depth;

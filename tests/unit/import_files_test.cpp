@@ -22,7 +22,9 @@ TEST_F(Samples, GiveTheExpectedFigures) {
     const bool is_profile =
         expected.contains("samples") || expected["file"].get<std::string>().starts_with("perf-script");
     const Json answer = json_of({is_profile ? "report" : "summary", sample(expected["file"])});
-    EXPECT_EQ(answer["trace"]["complete"], true);
+    // That one is an excerpt: it has 4,454 of the 109,218 events that its header counts.
+    EXPECT_EQ(answer["trace"]["complete"],
+              expected["file"] != "ftrace-text/tracecompass-android-atrace-tgid.txt");
     for (const char* key : {"switches", "samples"}) {
       if (expected.contains(key)) EXPECT_EQ(answer["trace"][key], expected[key]);
     }
@@ -70,9 +72,10 @@ TEST_F(Samples, GiveTheirPublishersFigures) {
   // again.
   EXPECT_GT(std::ranges::count(runs, runs[1]["tid"], [](const Json& run) { return run["tid"]; }), 1);
 
-  EXPECT_EQ(schedwhy({"export", sample("perf-script/flamegraph-iperf-pidtid.txt"), "--to-format", "folded",
-                      "--with-pid"})
-                .out,
+  // FlameGraph leaves out the last stack, since no empty line follows it.
+  const std::string script = read_file(sample("perf-script/flamegraph-iperf-pidtid.txt"));
+  write_file("script", script.substr(0, script.rfind("\n\n") + 2));
+  EXPECT_EQ(schedwhy({"export", "script", "--to-format", "folded", "--with-pid"}).out,
             read_file(sample("perf-script/flamegraph-iperf-pidtid.folded")));
 }
 

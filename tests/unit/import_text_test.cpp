@@ -1,65 +1,12 @@
 // The text of ftrace, trace-cmd and perf script, and what is inferred for every foreign format.
-#include <fmt/core.h>
+#include <regex>
 
-#include "unit/foreign.hpp"
+#include "unit/ftrace_lines.hpp"
 
-namespace schedwhy::test {
+namespace schedwhy::test::ftrace_lines {
 namespace {
 
 using ::testing::HasSubstr;
-
-std::string line(double time, int cpu, int tid, const std::string& event, const char* flags = "d..2.") {
-  return fmt::format("{:>16}-{:<7} [{:03}] {} {:12.6f}: {}\n", tid == 0 ? "<idle>" : "<...>", tid, cpu, flags,
-                     1 + time / 1000, event);
-}
-
-std::string name(int tid) { return tid == 0 ? "swapper" : tid == 10 ? "app" : tid == 20 ? "hog" : "other"; }
-
-std::string switched(double time, int prev, const std::string& state, int next, int cpu = 0) {
-  return line(time, cpu, prev,
-              fmt::format("sched_switch: prev_comm={} prev_pid={} prev_prio=120 prev_state={} ==> "
-                          "next_comm={} next_pid={} next_prio=120",
-                          name(prev), prev, state, name(next), next));
-}
-
-std::string woken(double time, int tid, int by, const char* event = "waking", int target = 0,
-                  const char* flags = "d..2.") {
-  return line(
-      time, 0, by,
-      fmt::format("sched_{}: comm={} pid={} prio=120 target_cpu={:03}", event, name(tid), tid, target),
-      flags);
-}
-
-struct Codes {
-  std::string runnable = "R", preempted = "R+", sleeps = "S", blocks = "D", exits = "X";
-};
-
-// app runs for 5 ms, is queued for 4, sleeps for 3 and is blocked for 4.
-std::string story(const Codes& codes = {}, const char* wake = "waking") {
-  return switched(0, 0, codes.runnable, 10) + switched(1, 10, codes.preempted, 20) +
-         switched(3, 20, codes.runnable, 10) + switched(4, 10, codes.sleeps, 20) + woken(7, 10, 20, wake) +
-         switched(8, 20, codes.runnable, 10) + switched(9, 10, codes.blocks, 20) + woken(13, 10, 20, wake) +
-         switched(14, 20, codes.runnable, 10) + switched(16, 10, codes.exits, 20) +
-         switched(20, 20, codes.sleeps, 0);
-}
-
-class ImportText : public ForeignTest {
- protected:
-  Json app_in(std::string_view text) const { return only(summary_of(text)["threads"], "tid", 10); }
-
-  void expect_the_story(const std::string& text) const {
-    const Json app = app_in(text);
-    EXPECT_EQ((Json{app["lifetime_ns"], app["running_ns"], app["queued_ns"], app["sleeping_ns"],
-                    app["blocked_ns"]}),
-              (Json{ms(16), ms(5), ms(4), ms(3), ms(4)}))
-        << text.substr(0, 600);
-  }
-
-  std::string states_in(const std::string& text, const std::string& thread = "app") {
-    write_file("trace.schedwhy", text);
-    return states_of(thread);
-  }
-};
 
 TEST_F(ImportText, KnowsEachEncodingOfAState) {
   for (const Codes& codes : std::vector<Codes>{{},
@@ -162,7 +109,7 @@ TEST_F(ImportText, CountsWhatItDoesNotUnderstand) {
 TEST_F(ImportText, RefusesWhatHasNoAnswer) {
   for (const auto& [text, words] : std::vector<std::pair<std::string, std::string>>{
            {line(1, 0, 10, "kmalloc: bytes=8"),
-            "no scheduler events. To record them: sudo trace-cmd record -e sched"},
+            "no scheduler events. Record with: trace-cmd record -e sched"},
            {"Dear diary,\nnothing happened today.\n", "none of its lines is an event"},
            {replaced(story(), " 1.0", " 10"), "clock that does not count time"},
            {std::string(100, '\x02'), "nor one of the others that it reads"}}) {
@@ -207,6 +154,13 @@ TEST_F(ImportText, AnyWaitMayHaveEndedOnACoreThatIsNotRecorded) {
 TEST_F(ImportText, RefusesTimesThatRunBackwards) {
   write_file("foreign", story() + story());
   EXPECT_THAT(schedwhy({"summary", "foreign"}).err, HasSubstr("run backwards"));
+  std::string laps;
+  for (int lap = 0; lap < 20; ++lap) laps += switched(lap, 0, "R", 10) + switched(lap + 0.5, 10, "S", 0);
+  write_file("foreign", laps + switched(3.7, 0, "R", 20));
+  EXPECT_THAT(schedwhy({"summary", "foreign"}).err, HasSubstr("run backwards in line 41"));
+  EXPECT_THAT(
+      summary_of(laps + switched(20.2, 20, "S", 0) + switched(20.1, 0, "R", 20))["trace"]["warnings"].dump(),
+      HasSubstr("1 switch was out of order"));
 }
 
 TEST_F(ImportText, ABystandersIdleSleepIsNoStall) {
@@ -250,6 +204,98 @@ TEST_F(ImportText, MigrationsAreCountedWithoutTheirEvent) {
   EXPECT_EQ(app_in(switched(0, 0, "R", 10) + switched(1, 10, "S", 0) + switched(2, 0, "R", 10, 1) +
                    switched(3, 10, "S", 0, 1))["migrations"],
             1);
+}
+
+TEST_F(ImportText, AWokenThreadWaitsForTheCoreThatItWasSentTo) {
+  const std::string start = switched(0, 0, "R", 10) + switched(0.1, 0, "R", 20, 1) + switched(2, 10, "S", 30);
+  const std::string end =
+      switched(40, 20, "S", 10, 1) + switched(42, 10, "S", 0, 1) + switched(50, 30, "S", 0);
+  const std::string waking = woken(10, 10, 30), wakeup = woken(10.005, 10, 30, "wakeup", 1);
+  const std::string move =
+      line(10.002, 0, 30, "sched_migrate_task: comm=app pid=10 prio=120 orig_cpu=0 dest_cpu=1");
+  for (const std::string& wake : {waking + wakeup, wakeup, waking, waking + move, waking + move + wakeup}) {
+    SCOPED_TRACE(wake);
+    const Json summary = summary_of(start + wake + end);
+    EXPECT_EQ(named(summary["threads"], "app")["migrations"], 1);
+    EXPECT_EQ(summary["trace"]["warnings"].size(), wake == waking ? 1U : 0U) << "an inference is labelled";
+    const Json cause = json_of({"explain", "foreign"})["stalls"].at(0)["causes"].at(0);
+    EXPECT_EQ((Json{cause["cpu"], cause["by"]["name"]}), (Json{1, "hog"}));
+    EXPECT_NEAR(cause["duration_ns"].get<double>(), ms(30), ms(0.01));
+  }
+}
+
+TEST_F(ImportText, AThreadThatAnIdleCoreTookOverHadWaitedForItsOwn) {
+  write_file("foreign", switched(0, 0, "R", 10) + switched(0.1, 20, "S", 0, 1) + switched(2, 10, "S", 30) +
+                            woken(10, 10, 30) + switched(40, 0, "R", 10, 1) + switched(50, 30, "S", 0));
+  const Json cause = json_of({"explain", "foreign"})["stalls"].at(0)["causes"].at(0);
+  EXPECT_EQ((Json{cause["cpu"], cause["by"]["name"], cause["duration_ns"]}), (Json{0, "other", ms(30)}));
+}
+
+TEST_F(ImportText, OnlyADevicesInterruptIsCalledADevices) {
+  const auto explained = [&](const std::string& interrupt) {
+    const std::string entry = line(49.99, 0, 0, "irq_handler_entry: irq=11 name=" + interrupt, "d.h1.");
+    const std::string exit = line(50.01, 0, 0, "irq_handler_exit: irq=11 ret=handled", "d.h1.");
+    const std::string wake = woken(50, 10, 0, "waking", 0, "d.h2.");
+    write_file("foreign", switched(0, 0, "R", 10) + switched(1, 10, "S", 0) +
+                              (interrupt.empty() ? wake : entry + wake + exit) + switched(50.02, 0, "R", 10));
+    return schedwhy({"explain", "foreign", "--thread", "app"}).out;
+  };
+  for (const char* timer :
+       {"arch_timer", "arch_mem_timer", "twd", "riscv-timer", "i.MX Timer Tick", "mct_tick0"})
+    EXPECT_THAT(explained(timer), HasSubstr("until a timer woke it")) << timer;
+  EXPECT_THAT(explained("joystick"), HasSubstr("Look at the device"));
+  for (const char* unknown : {"", "IPI"})
+    EXPECT_THAT(explained(unknown), testing::Not(HasSubstr("Look at the device"))) << unknown;
+}
+
+TEST_F(ImportText, AMarkerOfAnIdleCoreIsKept) {
+  const Json trace =
+      summary_of(story() + line(21, 1, 0, "tracing_mark_write: C|0|heat|41", "d.h1."))["trace"];
+  EXPECT_EQ((Json{trace["marks"], trace["lost_marks"]}), (Json{1, 0}));
+  const Json mark = Json::parse(schedwhy({"events", "foreign", "--kind", "mark", "--format", "json"}).out);
+  EXPECT_EQ((Json{mark["cpu"], mark["tid"], mark["text"], mark["value"]}), (Json{1, 0, "heat", 41}));
+  for (const char* format : {"schedwhy", "ftrace", "perfetto", "trace-dat"}) {
+    ASSERT_EQ(schedwhy({"export", "foreign", "--to-format", format, "-o", format}).status, 0) << format;
+    EXPECT_EQ(json_of({"summary", format})["trace"]["marks"], 1) << format;
+  }
+}
+
+TEST_F(ImportText, PerfScriptWithoutCoresGivesTheThreadsTimes) {
+  const std::string script = shell("zstd -dc " FIXTURES "/at-once/perf-script.txt.zst").out;
+  const Json with = summary_of(script);
+  const Json without = summary_of(replaced(replaced(script, " [000] ", " "), " [001] ", " "));
+  EXPECT_EQ((Json{without["trace"]["switches"], without["trace"]["cpus"]}),
+            (Json{with["trace"]["switches"], nullptr}));
+  for (const char* thread : {"hopper", "ping", "pong", "hog-a"}) {
+    for (const char* key : {"running_ns", "queued_ns", "sleeping_ns"})
+      EXPECT_EQ(named(without["threads"], thread)[key], named(with["threads"], thread)[key]) << thread << key;
+    for (const char* key : {"cores", "migrations"})
+      EXPECT_TRUE(named(without["threads"], thread).at(key).is_null());
+  }
+  EXPECT_THAT(schedwhy({"explain", "foreign"}).err, HasSubstr("perf script -F +cpu"));
+}
+
+TEST_F(ImportText, AFileWithoutWakeUpsGetsNoAllClearAndItsOwnToolsAdvice) {
+  const std::string text =
+      switched(0, 0, "R", 10) + switched(1, 10, "S", 0) + switched(50, 0, "R", 10) + switched(51, 10, "S", 0);
+  const std::string script =
+      std::regex_replace(text, std::regex(R"(-(\d+) +(\[\d+\]) d..2.(.*?): )"), " $1 $2$3: sched:");
+  for (const auto& [file, advice] :
+       {std::pair(text, "trace-cmd record -e sched_switch -e sched_waking"),
+        std::pair(script, "perf record -a -e sched:sched_switch,sched:sched_waking")}) {
+    write_file("foreign", file);
+    for (const std::string command : {"summary", "explain", "jobs", "check --max-queue 1s", "watch --queued",
+                                      "watch --queued --reason woken", "export --to-format html -o -"}) {
+      const std::string said = shell("$0 " + command + " foreign 2>&1 | tr -s '\\n ' ' '").out;
+      EXPECT_THAT(said, HasSubstr(advice)) << command;
+      if (command.starts_with("export")) continue;
+      for (const char* wrong : {"sudo", "bpf", "Nothing stands out", "No job was slow"})
+        EXPECT_THAT(said, testing::Not(HasSubstr(wrong))) << command;
+    }
+    EXPECT_TRUE(json_of({"explain", "foreign"}).at("notable").is_null());
+  }
+  write_file("foreign", story({}, "stat_wait"));
+  EXPECT_THAT(schedwhy({"explain", "foreign"}).out, HasSubstr("a longer stall could be hidden"));
 }
 
 TEST_F(ImportText, MarkersMakeJobs) {
@@ -306,4 +352,4 @@ TEST_F(ImportText, AFileTooLongToSortInMemoryGivesTheSame) {
 }
 
 }  // namespace
-}  // namespace schedwhy::test
+}  // namespace schedwhy::test::ftrace_lines

@@ -83,7 +83,7 @@ def _make_packages(arch: Architecture) -> None:
         (library / "DEBIAN/shlibs").write_text(f"libschedwhy 1 libschedwhy1 (>= {_version()})\n")
 
         _seal(tool, arch, "says " + _ANSWER,
-              Depends=_needs(tool / "usr/bin/schedwhy"), Recommends="libbabeltrace2-0")
+              Depends=_needs(tool / "usr/bin/schedwhy"), Recommends="libarchive13, libbabeltrace2-0")
         _seal(library, arch, "library that says " + _ANSWER,
               Depends=_needs(next(library.rglob("libschedwhy.so.1"))))
         _seal(headers, arch, "headers and static archive of libschedwhy",

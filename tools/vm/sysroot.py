@@ -7,6 +7,7 @@ from . import apt, cache, host
 from .guests import Architecture
 
 _PACKAGES = (
+    "libarchive-dev",
     "libbabeltrace2-dev",
     "libbpf-dev",
     "libbz2-dev",

@@ -3,15 +3,15 @@
 #include "import/ctf/babeltrace.hpp"
 
 #include <dlfcn.h>
-#include <sys/auxv.h>
+
+#include "import/system_libraries.hpp"
 
 namespace schedwhy::imports {
 
 Result<Babeltrace> Babeltrace::load() {
   const Error missing{
       "Reading CTF needs libbabeltrace2 and its ctf plugin: sudo apt install libbabeltrace2-0"};
-  // Without a loader this is the static binary, and a library of the system's could crash it.
-  if (getauxval(AT_BASE) == 0)
+  if (!can_load_system_libraries())
     return Error{"The static binary cannot read CTF. Use the Debian package, or build from source."};
   void* library = dlopen("libbabeltrace2.so.0", RTLD_NOW | RTLD_GLOBAL);
   if (library == nullptr) return missing;

@@ -195,7 +195,6 @@ bool is_ctf(const store::InputFile& input) {
 
 Result<> read_ctf(store::InputFile& input, ForeignTrace& trace) {
   trace.info.source = "ctf";
-  trace.how_to_record = "lttng enable-event --kernel 'sched_*'";
   const CtfFolders folders = CtfFolders::find(input);
   if (folders.is_too_large) {
     return Error{

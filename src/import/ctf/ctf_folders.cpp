@@ -55,8 +55,9 @@ CtfFolders CtfFolders::find(const store::InputFile& input) {
   std::error_code error, ignored;
   if (!input.is_folder()) {
     const std::string_view head = input.head();
-    const bool is_metadata =
-        head.starts_with("/* CTF") || head.starts_with(kVersion2Start) || order_of_packet(head);
+    // journalctl's json-seq starts like CTF 2, and has no preamble.
+    const bool is_version_2 = head.starts_with(kVersion2Start) && head.find("\"preamble\"") != head.npos;
+    const bool is_metadata = head.starts_with("/* CTF") || is_version_2 || order_of_packet(head);
     if (is_metadata && input.path() != "-")
       found.traces = {fs::absolute(input.path(), ignored).parent_path()};
     return found;

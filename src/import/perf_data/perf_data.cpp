@@ -117,7 +117,6 @@ bool is_perf_data(const store::InputFile& input) {
 
 Result<> read_perf_data(store::InputFile& input, ForeignTrace& trace) {
   trace.info.source = "perf.data";
-  trace.how_to_record = "sudo perf sched record";
   if (!input.is_folder()) return read_recording(input, trace);
   store::InputFile header = TRY(open_header_of_folder(input));
   return read_recording(header, trace);

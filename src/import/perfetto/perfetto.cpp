@@ -189,7 +189,6 @@ Result<> read_perfetto(store::InputFile& input, ForeignTrace& trace) {
   constexpr std::size_t kAtOnce = 256 << 10;
   trace.info.source = "perfetto";
   trace.info.clock = "boot";
-  trace.how_to_record = "perfetto -t 10s -o trace.pftrace sched";
   Packets packets(trace);
   std::string buffer;
   bool sound = true;

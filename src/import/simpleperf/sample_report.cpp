@@ -135,7 +135,6 @@ bool is_simpleperf_report(const store::InputFile& input) { return input.head().s
 Result<> read_simpleperf_report(store::InputFile& input, ForeignTrace& trace) {
   trace.info.source = "simpleperf report";
   trace.info.clock = "unknown";
-  trace.how_to_record = "simpleperf record -g -e cpu-clock --trace-offcpu";
   FileWindow file(input, TRY(input.make_seekable()));
   if (const std::uint16_t version = ByteReader(file, kMagic.size(), {}).u16(); version > 1) {
     return Error{

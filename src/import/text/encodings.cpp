@@ -1,22 +1,30 @@
 #include "import/text/encodings.hpp"
 
+#include <iconv.h>
+
 #include <memory>
 
 #include "import/binary/inner_unpacker.hpp"
+#include "import/system_libraries.hpp"
 
 namespace schedwhy::imports::text {
 namespace {
 
-enum class Encoding : std::uint8_t { bytes, utf16_little, utf16_big };
-
-Encoding encoding_of(std::string_view start) {
-  if (start.starts_with("\xff\xfe")) return Encoding::utf16_little;
-  if (start.starts_with("\xfe\xff")) return Encoding::utf16_big;
-  start = start.substr(0, 512);
+// iconv's name for the encoding, or null for UTF-8. The static binary has only the converters that are built
+// into the C library, and UCS-2 is UTF-16 without the rarer characters.
+const char* encoding_of(std::string_view start) {
+  constexpr std::size_t kLookedAt = 512;
+  start = start.substr(0, kLookedAt);
   std::size_t zeros[2] = {};
   for (std::size_t at = 0; at < start.size(); ++at) zeros[at % 2] += start[at] == '\0' ? 1 : 0;
-  if (zeros[1] > start.size() * 2 / 5 && zeros[0] == 0) return Encoding::utf16_little;
-  return zeros[0] > start.size() * 2 / 5 && zeros[1] == 0 ? Encoding::utf16_big : Encoding::bytes;
+  const auto is_high_byte = [&](int half) {
+    return zeros[half] > start.size() * 2 / 5 && zeros[1 - half] == 0;
+  };
+  if (start.starts_with("\xff\xfe") || is_high_byte(1))
+    return can_load_system_libraries() ? "UTF-16LE" : "UCS-2LE";
+  if (start.starts_with("\xfe\xff") || is_high_byte(0))
+    return can_load_system_libraries() ? "UTF-16BE" : "UCS-2BE";
+  return nullptr;
 }
 
 // Where the zlib stream of `atrace -z` starts, or 0.
@@ -26,10 +34,18 @@ std::size_t packed_start(std::string_view start) {
   return at == std::string_view::npos ? 0 : at + kTitle.size();
 }
 
-void append_utf8(std::string& text, std::uint32_t code) {
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(more == 0 ? code : 0xff00U >> (more + 1) | code >> 6 * more);
-  for (int part = more - 1; part >= 0; --part) text += static_cast<char>(0x80 | (code >> 6 * part & 0x3f));
+// Leaves a character whose end is still to come. One that is not valid becomes U+FFFD.
+void decode(iconv_t decoder, std::string_view& units, std::string& text) {
+  const std::size_t before = text.size();
+  text.resize(before + 2 * units.size());
+  char* in = const_cast<char*>(units.data());
+  char* out = text.data() + before;
+  std::size_t in_left = units.size();
+  std::size_t out_left = text.size() - before;
+  const bool is_invalid = iconv(decoder, &in, &in_left, &out, &out_left) == SIZE_MAX && errno == EILSEQ;
+  text.resize(text.size() - out_left);
+  units.remove_prefix(units.size() - in_left + (is_invalid ? 2 : 0));
+  if (is_invalid) text += "\xef\xbf\xbd";
 }
 
 // `convert` appends what it makes of the source's next bytes, and takes those that it used.
@@ -57,13 +73,15 @@ ByteSource converted(ByteSource source, std::function<Result<>(std::string_view&
 
 bool looks_like_text(std::string_view start) {
   if (start.empty()) return false;
-  if (encoding_of(start) != Encoding::bytes || packed_start(start) != 0) return true;
+  if (encoding_of(start) != nullptr || packed_start(start) != 0) return true;
   start = start.substr(0, 4096);
-  const auto is_control = [](unsigned char c) { return c < '\a' || (c > '\r' && c < ' ' && c != '\x1b'); };
+  const auto is_control = [](unsigned char c) {
+    return c < '\a' || (c > '\r' && c < ' ' && c != '\x1b' && c != '\x1e');
+  };
   return std::ranges::count_if(start, is_control) <= std::ssize(start) / 50;
 }
 
-ByteSource as_plain_text(ByteSource source, std::string_view start, const std::string& file_name) {
+Result<ByteSource> as_plain_text(ByteSource source, std::string_view start, const std::string& file_name) {
   if (const std::size_t title = packed_start(start); title != 0) {
     const auto unpacker = std::make_shared<InnerUnpacker>(InnerUnpacker::Method::deflate);
     return converted(std::move(source),
@@ -73,23 +91,17 @@ ByteSource as_plain_text(ByteSource source, std::string_view start, const std::s
                        return unpacker->check_limit(file_name);
                      });
   }
-  const Encoding encoding = encoding_of(start);
-  if (encoding == Encoding::bytes) return source;
-  const std::size_t high = encoding == Encoding::utf16_little ? 1 : 0;
-  return converted(
-      std::move(source),
-      [high, first_half = 0U](std::string_view& units, std::string& text) mutable -> Result<> {
-        for (; units.size() >= 2; units.remove_prefix(2)) {
-          const unsigned unit =
-              static_cast<unsigned char>(units[high]) << 8 | static_cast<unsigned char>(units[1 - high]);
-          if (unit >> 10 == 0x36) {
-            first_half = unit & 0x3ff;
-          } else {
-            append_utf8(text, unit >> 10 == 0x37 ? 0x10000 + (first_half << 10 | (unit & 0x3ff)) : unit);
-          }
-        }
-        return Ok{};
-      });
+  const char* encoding = encoding_of(start);
+  if (encoding == nullptr) return source;
+  iconv_t opened = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(opened) == -1)
+    return system_error("Cannot decode " + file_name + ", which is in " + encoding);
+  return converted(std::move(source),
+                   [decoder = std::shared_ptr<void>(opened, iconv_close)](std::string_view& units,
+                                                                          std::string& text) -> Result<> {
+                     decode(decoder.get(), units, text);
+                     return Ok{};
+                   });
 }
 
 }  // namespace schedwhy::imports::text

@@ -16,6 +16,6 @@ using ByteSource = std::function<Result<std::size_t>(char* buffer, std::size_t s
 bool looks_like_text(std::string_view start);
 
 // Undoes UTF-16 of either order, and the compression of `atrace -z`. `start` is how the source's bytes begin.
-ByteSource as_plain_text(ByteSource source, std::string_view start, const std::string& file_name);
+Result<ByteSource> as_plain_text(ByteSource source, std::string_view start, const std::string& file_name);
 
 }  // namespace schedwhy::imports::text

@@ -38,15 +38,43 @@ Tracepoint EventLines::kind_of(std::string_view event) {
   return kind;
 }
 
-bool EventLines::take_tracepoint(const LineHead& head, const Spot& spot) {
+bool EventLines::changes_states(std::string_view event) {
+  using enum Tracepoint;
+  const Tracepoint kind = kind_of(event);
+  return kind == context_switch || kind == waking || kind == wakeup || kind == wake_new || kind == migrate;
+}
+
+// Events that are about cores alone mean nothing here.
+bool EventLines::take_coreless(Tracepoint kind, std::string_view text, Spot& spot) {
+  using enum Tracepoint;
+  trace_.info.sees.lacks_cores = true;
+  if (kind == context_switch) {
+    const std::optional<SwitchFields> fields = parser_.context_switch(text);
+    if (fields) spot.cpu = made_up_.of_switch(fields->prev.tid, fields->next.tid);
+    return fields && take_switch(text, spot);
+  }
+  spot.cpu = made_up_.of_thread(spot.current);
+  if (kind == print) return take_marker("print", text, spot);
+  const bool is_about_cores = kind == migrate || (kind >= irq_entry && kind <= timer_exit);
+  return take_fields(is_about_cores ? other : kind, text, spot);
+}
+
+bool EventLines::take_tracepoint(const LineHead& head, Spot& spot) {
   constexpr std::size_t kMostInstances = 256;
+  constexpr std::size_t kKinds = static_cast<std::size_t>(Tracepoint::note) + 1;
   const Tracepoint kind = kind_of(head.event);
+  if (head.cpu == LineHead::kAbsent) return take_coreless(kind, head.payload, spot);
   if (kind == Tracepoint::print) return take_marker(head.event, head.payload, spot);
   const auto instance =
       static_cast<std::uint32_t>(std::ranges::find(instances_, head.instance) - instances_.begin());
   if (instance == instances_.size() && instance < kMostInstances) instances_.emplace_back(head.instance);
-  const bool is_ours =
-      kind != Tracepoint::other && trace_.takes_from(static_cast<std::size_t>(kind), instance);
+  // Instances may have shared out the cores between them.
+  const std::size_t kind_on_core = static_cast<std::size_t>(kind) + kKinds * (spot.cpu % kMaxCpus);
+  const bool is_ours = kind != Tracepoint::other && trace_.takes_from(kind_on_core, instance);
+  if (!is_ours && kind != Tracepoint::other) {
+    trace_.warn("several instances of ftrace have " + std::string(head.event) +
+                ". On each core, those of the first are read.");
+  }
   return take_fields(is_ours ? kind : Tracepoint::other, head.payload, spot);
 }
 
@@ -68,8 +96,9 @@ bool EventLines::take_fields(Tracepoint kind, std::string_view text, const Spot&
     return fields.has_value();
   };
   const auto wake = [&](Kind as) {
-    return with(parser_.wake(text),
-                [&](const MoveFields& woken) { trace_.wake(as, spot, task_of(woken.task), woken.to); });
+    return with(parser_.wake(text), [&](const MoveFields& woken) {
+      trace_.wake(as, spot, task_of(woken.task), trace_.info.sees.lacks_cores ? spot.cpu : woken.to);
+    });
   };
   const auto interrupt = [&](std::string_view key) {
     return with(parser_.leading_number(text, key), [&](std::uint64_t number) {

@@ -38,8 +38,10 @@ std::optional<FrameLine> parse_frame(std::string_view text) {
 
 bool is_laid_out_as_frame(std::string_view line) {
   constexpr std::size_t kEnd = 17;
-  return line.size() >= kEnd && line[0] == '\t' && is_hex_digit(line[kEnd - 1]) &&
-         (line.size() == kEnd || line[kEnd] == ' ');
+  if (line.size() < kEnd || line[0] != '\t' || (line.size() > kEnd && line[kEnd] != ' ')) return false;
+  std::string_view address = line.substr(1, kEnd - 1);
+  take_blanks(address);
+  return take_hex(address) && address.empty();
 }
 
 std::optional<SourceLine> parse_source_line(std::string_view text) {

@@ -15,7 +15,7 @@ constexpr std::size_t kLongestHead = 400;
 constexpr std::size_t kCommWidth = 16;
 constexpr std::size_t kLatencyCommWidth = 8;
 
-// "12.000345", the latency format's "345us+", or a bare count.
+// "12.000345" or "12,000345", the latency format's "345us+", or a bare count.
 bool take_time(std::string_view& left, LineHead& head) {
   constexpr std::array<Nanos, 10> kScales{0,      100'000'000, 10'000'000, 1'000'000, 100'000,
                                           10'000, 1000,        100,        10,        1};
@@ -29,7 +29,7 @@ bool take_time(std::string_view& left, LineHead& head) {
     const std::optional<std::uint64_t> micros = take_last_number(left);
     if (!micros || *micros / 1'000'000 >= kMostSeconds) return false;
     head.time = static_cast<Nanos>(*micros) * kMicrosecond;
-  } else if (take_last(left, '.')) {
+  } else if (take_last(left, '.') || take_last(left, ',')) {
     const std::optional<std::uint64_t> seconds = take_last_number(left);
     if (!seconds || *seconds >= kMostSeconds || digits >= kScales.size()) return false;
     head.time = static_cast<Nanos>(*seconds) * kSecond + static_cast<Nanos>(*last) * kScales[digits];
@@ -41,7 +41,7 @@ bool take_time(std::string_view& left, LineHead& head) {
 
 // The place of the interrupt's letter differs with the kernel, but no other place uses the same letters.
 Context context_of_letters(std::string_view flags) {
-  if (take(flags, "-0x")) {  // trace-cmd report -l -R
+  if (take(flags, "-0x")) {  // trace-cmd report -R
     const std::optional<std::uint64_t> bits = take_hex(flags);
     if (!bits || !flags.empty()) return Context::unknown;
     return context_of_flags(*bits);
@@ -84,6 +84,12 @@ std::uint64_t take_tgid(std::string_view& left) {
   return tgid.value_or(LineHead::kAbsent);
 }
 
+// trace-cmd names an instance, or a file, with one word. A log that is not known to us has more, or a number.
+bool is_instance(std::string_view label) {
+  return std::ranges::none_of(label, is_blank) && std::ranges::any_of(label, is_letter) &&
+         !label.ends_with(']');
+}
+
 bool read_ftrace_task(std::string_view left, std::size_t width, LineHead& head) {
   const std::uint64_t pid = take_tgid(left);
   const std::optional<std::uint64_t> tid = take_last_number(left);
@@ -95,8 +101,9 @@ bool read_ftrace_task(std::string_view left, std::size_t width, LineHead& head) 
   head.pid = pid;
   // The name is padded to its width, so that tells it from an instance's name in front.
   if (left.size() > width + 2 && left.substr(left.size() - width - 2, 2) == ": ") {
-    head.instance = left.substr(0, left.size() - width - 2);
-    take_blanks(head.instance);
+    std::string_view label = left.substr(0, left.size() - width - 2);
+    take_blanks(label);
+    if (is_instance(label)) head.instance = label;
     left.remove_prefix(left.size() - width);
   }
   take_blanks(left);
@@ -150,6 +157,11 @@ bool read_columns(std::string_view left, LineHead& head) {
   }
   std::string_view rest = left;
   std::string_view word = take_last_word(rest);
+  // From version 3.3 on, trace-cmd report -R has the flags right after the core: "[000]-0x1".
+  if (const std::size_t bracket = word.find("]-0x"); bracket != std::string_view::npos) {
+    word.remove_prefix(bracket + 1);
+    rest = left.substr(0, left.size() - word.size());
+  }
   take_last_blanks(rest);
   if (take_cpu(rest, head)) {
     head.context = context_of_letters(word);

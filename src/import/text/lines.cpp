@@ -9,6 +9,8 @@ namespace schedwhy::imports::text {
 namespace {
 
 constexpr char kEscape = '\x1b';
+// Web pages keep their columns with these.
+constexpr std::string_view kHardSpace = "\xc2\xa0";
 
 // Takes what follows an ESC: a control sequence, a window's title, or a choice of character set.
 void take_escape_sequence(std::string_view& text) {
@@ -42,6 +44,7 @@ bool LineReader::refill() {
   }
   bytes_read_ += *count;
   has_escapes_ = unread_.find(kEscape) != std::string_view::npos;
+  has_hard_spaces_ = unread_.find(kHardSpace) != std::string_view::npos;
   return true;
 }
 
@@ -54,8 +57,15 @@ std::string_view LineReader::clean(std::string_view text) {
     }
     text = uncoloured_;
   }
-  // DOS marks the end of a file with ^Z, and a crash can leave zeros there.
-  take_last_while(text, [](char c) { return static_cast<unsigned char>(c) <= ' '; });
+  if (has_hard_spaces_) [[unlikely]] {
+    respaced_.clear();
+    for (std::size_t at = 0; (at = text.find(kHardSpace)) != std::string_view::npos;) {
+      respaced_.append(text.substr(0, at)) += ' ';
+      text.remove_prefix(at + kHardSpace.size());
+    }
+    text = respaced_.append(text);
+  }
+  take_last(text, '\x1a');     // DOS marks the end of a file with ^Z
   take(text, "\xef\xbb\xbf");  // on any line, since files get joined
   return text;
 }
@@ -74,10 +84,31 @@ bool LineReader::next(Line& line) {
     unread_.remove_prefix(size + (ended ? 1 : 0));
     const bool too_long = size > kLongestLine;
     if (std::exchange(skipping_, too_long && !ended)) continue;
-    line = {clean(text.substr(0, kLongestLine)), ++number_, !ended && !too_long && !text.ends_with('\r'),
-            too_long};
+    line = {clean(text.substr(0, kLongestLine)), ++number_, false, too_long};
+    line.open_ended = !ended && !too_long && !line.text.empty() && !line.text.ends_with('\r');
+    // A crash can leave zeros at the end.
+    take_last_while(line.text, [](char c) { return static_cast<unsigned char>(c) <= ' '; });
     return true;
   }
+}
+
+std::string_view without_tabs(std::string_view line, std::string& room) {
+  constexpr std::size_t kTabStop = 8;
+  // A frame of perf's starts with a tab, and a marker's own text may have some.
+  if (line.find('\t', 1) == std::string_view::npos) return line;
+  const std::string_view columns = line.substr(0, line.find("tracing_mark_write: "));
+  // Where no space is left, each tab stood for a space or a run of them. Otherwise tabs fill up to their
+  // stops.
+  const bool by_stops = columns.find(' ') != std::string_view::npos;
+  room.clear();
+  for (const char c : columns) {
+    if (c != '\t' || room.empty()) {
+      room += c;
+    } else {
+      room.append(by_stops ? kTabStop - room.size() % kTabStop : 1, ' ');
+    }
+  }
+  return room.append(line.substr(columns.size()));
 }
 
 }  // namespace schedwhy::imports::text

@@ -8,7 +8,8 @@
 namespace schedwhy::imports::text {
 
 struct Line {
-  std::string_view text;  // without colour escapes and trailing blanks; valid until the next line is read
+  std::string_view
+      text;  // without colours, special spaces and trailing blanks; valid until the next line is read
   std::int64_t number = 0;
   bool open_ended = false;  // the file ends in it, so its end may be missing
   bool too_long = false;    // `text` is only its start
@@ -33,12 +34,17 @@ class LineReader {
   std::string buffer_;
   std::string_view unread_;
   std::string uncoloured_;
+  std::string respaced_;
   std::optional<Error> failure_;
   std::uint64_t bytes_read_ = 0;
   std::int64_t number_ = 0;
   char separator_ = '\n';
-  bool has_escapes_ = false;  // in `unread_`
-  bool skipping_ = false;     // the rest of a line that is too long
+  bool has_escapes_ = false;      // in `unread_`
+  bool has_hard_spaces_ = false;  // likewise
+  bool skipping_ = false;         // the rest of a line that is too long
 };
+
+// Puts back the spaces that an editor or a mailer made into tabs. The result may lie in `room`.
+std::string_view without_tabs(std::string_view line, std::string& room);
 
 }  // namespace schedwhy::imports::text

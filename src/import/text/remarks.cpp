@@ -13,6 +13,7 @@ void read_buffer_counts(std::string_view text, Remark& remark) {
   text = after(text, " us, #").value_or(text);
   const std::optional<std::uint64_t> kept = take_number(text);
   const std::optional<std::uint64_t> written = take(text, "/") ? take_number(text) : std::nullopt;
+  if (written) remark.entries = kept;
   if (kept && written && *written > *kept) remark.overwritten = *written - *kept;
 }
 

@@ -19,7 +19,8 @@ std::optional<LossLine> parse_loss(std::string_view line);
 
 struct Remark {
   std::optional<std::uint64_t> cpus;
-  std::uint64_t overwritten = 0;  // events that had left the buffers when the file was made
+  std::optional<std::uint64_t> entries;  // how many events follow
+  std::uint64_t overwritten = 0;         // events that had left the buffers when the file was made
   std::string_view host;
   std::string_view kernel;
   std::string_view architecture;

@@ -119,16 +119,7 @@ void SampleLines::stop_waiting() {
   waiting_.clear();
 }
 
-void SampleLines::end_at_empty_line() {
-  ends_are_marked_ |= frames_.size() > 1;
-  end();
-}
-
 void SampleLines::finish() {
-  if (open_ == Open::sample && ends_are_marked_) {
-    trace_.warn("left out the last sample, since no empty line shows that its stack is whole.");
-    open_ = Open::nothing;
-  }
   end();
   stop_waiting();
   warn_of_missing_chains(trace_, without_chain_);

@@ -22,7 +22,8 @@ class SampleLines {
   // False for a line that is no frame.
   bool take_frame(std::string_view line);
   void end();
-  void end_at_empty_line();
+  // The text ends before the stack does.
+  void cut_short() { flags_ |= kStackCutShort; }
   void finish();
 
  private:
@@ -46,7 +47,6 @@ class SampleLines {
   StackInterner stacks_;
   std::unordered_map<std::string, LocationId, TextHash, std::equal_to<>> known_lines_;
   Open open_ = Open::nothing;
-  bool ends_are_marked_ = false;
   std::multimap<std::uint64_t, Sample> waiting_;  // for their deferred chains, by cookie
   std::int64_t without_chain_ = 0;
   OtherSamples other_samples_;

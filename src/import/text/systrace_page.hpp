@@ -26,6 +26,8 @@ class SystracePage {
 
   // Takes each line in turn, and strips it of what only the page needs.
   Part unwrap(std::string_view& line);
+  // Whether the trace has begun, and not yet ended.
+  bool is_in_trace() const { return place_ == Place::trace || place_ == Place::quoted_trace; }
 
  private:
   enum class Place : std::uint8_t { outside, script_start, trace, quoted_trace, processes, threads };

@@ -6,9 +6,11 @@
 #include "import/text/event_lines.hpp"
 #include "import/text/frame_line.hpp"
 #include "import/text/lines.hpp"
+#include "import/text/log_prefix.hpp"
 #include "import/text/remarks.hpp"
 #include "import/text/sample_lines.hpp"
 #include "import/text/systrace_page.hpp"
+#include "import/text/text_audit.hpp"
 #include "render/figures.hpp"
 
 namespace schedwhy::imports {
@@ -21,9 +23,12 @@ std::uint32_t narrow(std::uint64_t number) {
              : static_cast<std::uint32_t>(std::min<std::uint64_t>(number, UINT32_MAX - 1));
 }
 
+// Events on one core swap places only when one interrupts the writing of another.
+constexpr Nanos kLongestSwap = kMillisecond;
+
 class TextTrace {
  public:
-  explicit TextTrace(ForeignTrace& trace) : trace_(trace), events_(trace), samples_(trace) {}
+  explicit TextTrace(ForeignTrace& trace) : trace_(trace), events_(trace), samples_(trace), audit_(trace) {}
 
   void take(Line line) {
     if (!page_ && understood_ == 0 && SystracePage::starts_at(line.text)) page_.emplace();
@@ -32,22 +37,27 @@ class TextTrace {
       const auto listed = part == SystracePage::Part::threads ? parse_listed_thread(line.text) : std::nullopt;
       if (listed) trace_.list_thread(listed->tid, listed->pid, listed->name);
       if (part != SystracePage::Part::trace) return;
+    } else if (const std::optional<std::string_view> message = log_.unwrap(line.text)) {
+      line.text = *message;
+    } else {
+      if (line.open_ended) audit_.on_open_end(line.text, false);
+      return;
     }
-    if (line.text.empty()) return samples_.end_at_empty_line();
+    line.text = without_tabs(line.text, untabbed_);
     if (line.open_ended) events_.expect_cut();
-    if (!line.too_long && take_line(line)) return;
-    if (strange_++ > 0) return;
-    constexpr std::size_t kShown = 80;
-    first_strange_ = fmt::format("line {}: {}{}", line.number, line.text.substr(0, kShown),
-                                 line.text.size() > kShown ? "..." : "");
+    if (line.text.empty()) samples_.end();
+    const bool understood = line.text.empty() || (!line.too_long && take_line(line));
+    if (!understood) audit_.on_strange_line(line);
+    if (line.open_ended && !page_) audit_.on_open_end(line.text, understood);
   }
+
+  bool has_met_a_trace() const { return understood_ > 0 || in_ticks_ > 0 || has_remarks_ || page_; }
 
   Result<> finish(const std::string& file_name) {
     samples_.finish();
     trace_.info.source = by_perf_ ? "perf script" : "ftrace text";
     trace_.info.clock = "unknown";
     trace_.may_be_per_task = by_perf_;
-    trace_.how_to_record = by_perf_ ? "sudo perf sched record" : "sudo trace-cmd record -e sched -e task";
     if (in_ticks_ > understood_) return clock_named("counter", file_name).error();
     if (understood_ == 0 && !has_remarks_) {
       return Error{
@@ -55,52 +65,56 @@ class TextTrace {
           " is not a schedwhy trace, and none of its lines is an event of ftrace or of perf script. Make one "
           "with: schedwhy record -- COMMAND"};
     }
-    if (coreless_ > 0 && trace_.range.end == 0)
-      return Error{file_name +
-                   " does not say on which core each event was. Print it with: perf script -F +cpu"};
-    if (10 * trace_.backward_switches > trace_.count(ForeignEvent::Kind::context_switch)) {
+    if (jump_back_ != 0 || 10 * trace_.backward_switches > trace_.count(ForeignEvent::Kind::context_switch)) {
       return Error{
-          file_name +
-          " has times that run backwards, as after perf script --deltatime or when two traces are joined. "
-          "Print one trace, with its own times."};
+          fmt::format("{} has times that run backwards{}, as after perf script --deltatime or when two "
+                      "traces are joined. Print one trace, with its own times.",
+                      file_name, jump_back_ != 0 ? fmt::format(" in line {}", jump_back_) : "")};
     }
-    if (coreless_ > 0)
-      trace_.warn("left out the events that have no core. Print it with: perf script -F +cpu");
+    if (trace_.backward_switches > 0) {
+      trace_.warn(fmt::format("{} out of order, by at most {}, and sorted by time.",
+                              format_quantity(trace_.backward_switches, "switch was", "switches were"),
+                              format_duration(kLongestSwap)));
+    }
     if (timeless_ > 0) trace_.warn("the samples have no times, so --from and --to mean nothing.");
-    if (strange_ > 0) {
-      trace_.warn(fmt::format("{} not understood{} {}", format_quantity(strange_, "line was", "lines were"),
-                              strange_ > 1 ? ". The first is" : ",", first_strange_));
-    }
+    audit_.finish(by_perf_, page_ ? std::optional(!page_->is_in_trace()) : std::nullopt);
     return Ok{};
   }
 
  private:
   bool take_line(const Line& line) {
     const std::string_view text = line.text;
-    if (samples_.is_open() && is_laid_out_as_frame(text)) return samples_.take_frame(text);
-    if (LineHead head; text[0] != '#' && parse_head(text, head)) return take_event(head, line.open_ended);
-    if (samples_.is_open() && (text[0] == ' ' || text[0] == '\t') && samples_.take_frame(text)) return true;
+    if (samples_.is_open() && is_laid_out_as_frame(text)) return take_frame(line);
+    if (LineHead head; text[0] != '#' && parse_head(text, head)) return take_event(head, line);
+    if (samples_.is_open() && (text[0] == ' ' || text[0] == '\t') && take_frame(line)) return true;
     if (const std::optional<LossLine> loss = parse_loss(text)) {
       trace_.lose(narrow(loss->cpu), loss->count);
       return true;
     }
     // A thread's name may start like a comment.
     if (LineHead head; text[0] == '#' && !text.starts_with("# ") && parse_head(text, head))
-      return take_event(head, line.open_ended);
+      return take_event(head, line);
     if (const std::optional<Remark> remark = parse_remark(text)) return take_remark(*remark, text);
-    return take_timeless(text);
+    return take_timeless(line);
+  }
+
+  bool take_frame(const Line& line) {
+    if (!line.open_ended || has_whole_end(line.text)) return samples_.take_frame(line.text);
+    samples_.cut_short();
+    return true;
   }
 
   // Only the frame below it shows that such a line was a sample's.
-  bool take_timeless(std::string_view text) {
+  bool take_timeless(const Line& line) {
+    const std::string_view text = line.text;
     LineHead head;
     if (is_laid_out_as_frame(text) && parse_timeless_head(last_strange_, head) &&
         SampleLines::is_sampled(head.event)) {
       head.time = ++timeless_;
-      --strange_;
-      take_event(head, false);
+      audit_.take_back_strange_line();
+      take_event(head, {});
       last_strange_.clear();
-      return samples_.take_frame(text);
+      return take_frame(line);
     }
     samples_.end();
     last_strange_ = text;
@@ -108,6 +122,12 @@ class TextTrace {
   }
 
   bool take_remark(const Remark& remark, std::string_view text) {
+    audit_.on_remark(remark);
+    // A second header begins another recording, and nothing is known of the time between the two.
+    const bool is_second = remark.cpus && std::exchange(understood_at_header_, understood_) < understood_;
+    for (std::uint32_t cpu = 0; is_second && cpu < trace_.cores.size(); ++cpu) {
+      if (trace_.cores[cpu].first_switch != kEndOfTime) trace_.lose(cpu, std::nullopt);
+    }
     has_remarks_ |= remark.cpus || !remark.tracer.empty();
     trace_.set_cpu_count(remark.cpus.value_or(0));
     trace_.overwritten += remark.overwritten;
@@ -118,40 +138,55 @@ class TextTrace {
     return true;
   }
 
-  bool take_event(const LineHead& head, bool may_be_cut) {
+  bool take_event(const LineHead& head, const Line& line) {
     if (samples_.is_open()) samples_.end();
     const bool is_in_ticks = head.clock == LineHead::Clock::ticks;
     in_ticks_ += is_in_ticks ? 1 : 0;
-    if (is_in_ticks || (may_be_cut && head.event.empty())) return false;
+    if (is_in_ticks || (line.open_ended && head.event.empty())) return false;
     ++understood_;
+    audit_.on_event(head.event);
     by_perf_ |= head.by_perf;
-    const Spot spot{std::max<Nanos>(head.time, 1), narrow(head.cpu), narrow(head.tid), head.context,
-                    head.by_perf ? Ids::local_current : Ids::global};
+    Spot spot{std::max<Nanos>(head.time, 1), narrow(head.cpu), narrow(head.tid), head.context,
+              head.by_perf ? Ids::local_current : Ids::global};
     if (head.pid != LineHead::kAbsent) trace_.set_process(spot.time, spot.current, narrow(head.pid));
     if (!head.comm.empty()) trace_.list_thread(spot.current, 0, head.comm);
-    if (!head.by_perf) return events_.take_tracepoint(head, spot);
+    if (!head.by_perf) return take_tracepoint(head, spot, line);
     if (head.event.starts_with("PERF_RECORD_")) return events_.take_perf_record(head, spot);
     if (SampleLines::is_sampled(head.event) && tracepoint_named(head.event) == Tracepoint::other) {
       samples_.begin_sample(head, spot);
       return true;
     }
+    const bool understood = take_tracepoint(head, spot, line);
     samples_.begin_tracepoint(head, spot);
-    coreless_ += head.cpu == LineHead::kAbsent ? 1 : 0;
-    return head.cpu == LineHead::kAbsent || events_.take_tracepoint(head, spot);
+    return understood;
+  }
+
+  bool take_tracepoint(const LineHead& head, Spot& spot, const Line& line) {
+    const std::int64_t backward_before = trace_.backward_switches;
+    const bool understood = events_.take_tracepoint(head, spot);
+    if (trace_.backward_switches > backward_before && jump_back_ == 0 &&
+        trace_.cores[spot.cpu].last - spot.time > kLongestSwap)
+      jump_back_ = line.number;
+    // A mangled line is an event that was lost on the way.
+    if (!understood && !line.open_ended && events_.changes_states(head.event))
+      trace_.lose(head.cpu == LineHead::kAbsent ? 0 : spot.cpu, 1);
+    return understood;
   }
 
   ForeignTrace& trace_;
   EventLines events_;
   SampleLines samples_;
+  TextAudit audit_;
+  LogUnwrapper log_;
   std::optional<SystracePage> page_;
   bool by_perf_ = false;
   bool has_remarks_ = false;
   std::int64_t understood_ = 0;
+  std::int64_t understood_at_header_ = 0;
   std::int64_t in_ticks_ = 0;
-  std::int64_t coreless_ = 0;
-  std::int64_t strange_ = 0;
+  std::int64_t jump_back_ = 0;  // the number of the first such line
   Nanos timeless_ = 0;
-  std::string first_strange_;
+  std::string untabbed_;
   std::string last_strange_;
 };
 
@@ -160,11 +195,27 @@ class TextTrace {
 
 bool is_text(const store::InputFile& input) { return text::looks_like_text(input.head()); }
 
+bool starts_with_events(const store::InputFile& input) {
+  std::string_view rest = input.head();
+  const text::ByteSource bytes = [&rest](char* buffer, std::size_t size) {
+    const std::size_t given = rest.copy(buffer, size);
+    rest.remove_prefix(given);
+    return given;
+  };
+  Result<text::ByteSource> plain = text::as_plain_text(bytes, input.head(), input.name());
+  if (!plain) return false;
+  text::LineReader lines(std::move(*plain));
+  ForeignTrace trace;
+  text::TextTrace text(trace);
+  for (text::Line line; !text.has_met_a_trace() && lines.next(line);) text.take(line);
+  return text.has_met_a_trace();
+}
+
 Result<> read_text(store::InputFile& input, ForeignTrace& trace) {
   const text::ByteSource bytes = [&input](char* buffer, std::size_t size) {
     return input.read({buffer, size});
   };
-  text::LineReader lines(text::as_plain_text(bytes, input.head(), input.name()));
+  text::LineReader lines(TRY(text::as_plain_text(bytes, input.head(), input.name())));
   text::TextTrace text(trace);
   for (text::Line line; lines.next(line);) text.take(line);
   if (lines.failure()) return *lines.failure();

@@ -151,7 +151,6 @@ bool is_trace_dat(const store::InputFile& input) { return input.head().starts_wi
 
 Result<> read_trace_dat(store::InputFile& input, ForeignTrace& trace) {
   trace.info.source = "trace.dat";
-  trace.how_to_record = "sudo trace-cmd record -e sched -e task";
   FileWindow file(input, TRY(input.make_seekable()));
   DatLayout layout = TRY(DatLayout::read(file));
   describe_machine(layout, trace);

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace schedwhy::imports::text {
+
+// Takes off what a log or a mail has put around each line of a trace: the journal in its output modes,
+// syslog, the kernel's log, the logs of Docker and Kubernetes, and quotation marks, in any combination.
+class LogUnwrapper {
+ public:
+  // Takes each line in turn. Nothing for one that is the log's own. The result lasts until the next call.
+  std::optional<std::string_view> unwrap(std::string_view line);
+
+ private:
+  std::optional<std::string_view> message_of_json(std::string_view object);
+
+  bool in_fields_ = false;  // each entry is a list of fields, one on a line
+  bool is_first_line_ = true;
+  std::string message_;
+};
+
+}  // namespace schedwhy::imports::text

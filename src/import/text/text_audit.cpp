@@ -1,0 +1,90 @@
+#include "import/text/text_audit.hpp"
+
+#include <fmt/core.h>
+
+#include "import/text/scanner.hpp"
+#include "render/figures.hpp"
+
+namespace schedwhy::imports::text {
+namespace {
+
+// Perfetto's converter prints this count in every header, whatever the trace holds.
+constexpr std::uint64_t kMadeUpEntries = 30624;
+
+bool is_prompt(std::string_view text) {
+  return text.ends_with('$') || text.ends_with('#') || text.ends_with('%') || text == "^C";
+}
+
+}  // namespace
+
+bool has_whole_end(std::string_view text) {
+  constexpr std::size_t kFullWidth = 3;
+  if (text.ends_with(']') || text.ends_with(')')) return true;
+  return take_last_while(text, is_digit).size() == kFullWidth &&
+         (text.ends_with(" next_prio=") || text.ends_with(" target_cpu=") || text.ends_with(" CPU:"));
+}
+
+void TextAudit::on_event(std::string_view name) {
+  // Text before the first event or after the last is a title or a prompt. Between two, it may stand for
+  // others.
+  may_hide_losses_ |= events_ > 0 && strange_since_event_ > 0;
+  strange_since_event_ = 0;
+  ++events_;
+  in_free_text_ = name.ends_with("print") || name.ends_with("puts") || name == "tracing_mark_write";
+}
+
+void TextAudit::on_remark(const Remark& remark) {
+  if (!remark.entries) return;
+  if (*remark.entries == kMadeUpEntries && remark.overwritten == 0) {
+    may_hide_losses_ = true;
+  } else {
+    promised_ += std::min<std::uint64_t>(*remark.entries, UINT32_MAX);
+  }
+}
+
+void TextAudit::on_strange_line(const Line& line) {
+  constexpr std::size_t kShown = 80;
+  const bool names_an_event = !line.open_ended && after(line.text, " sched_") && after(line.text, "pid=");
+  may_hide_losses_ |= names_an_event;
+  strange_since_event_ += in_free_text_ ? 0 : 1;
+  if (strange_++ > 0) return;
+  first_strange_ = fmt::format("line {}: {}{}", line.number, line.text.substr(0, kShown),
+                               line.text.size() > kShown ? "..." : "");
+}
+
+void TextAudit::take_back_strange_line() {
+  --strange_;
+  strange_since_event_ -= strange_since_event_ > 0 ? 1 : 0;
+}
+
+// The tools end every line, but an editor may drop the last newline.
+void TextAudit::on_open_end(std::string_view text, bool understood) {
+  if (understood && !text.empty()) {
+    end_is_doubtful_ = !has_whole_end(text) && !text.starts_with('#');
+  } else if (!is_prompt(text)) {
+    trace_.complete = false;
+  }
+}
+
+void TextAudit::finish(bool by_perf, std::optional<bool> page_is_whole) {
+  if (strange_ > 0) {
+    trace_.warn(fmt::format("{} not understood{} {}",
+                            format_quantity(static_cast<std::int64_t>(strange_), "line was", "lines were"),
+                            strange_ > 1 ? ". The first is" : ",", first_strange_));
+  }
+  // systrace removes the start of a buffer that wrapped, and leaves the header as it was.
+  const bool is_trimmed = page_is_whole == true && trace_.wrapped;
+  if (events_ < promised_ && !is_trimmed) {
+    trace_.complete = false;
+    trace_.warn(fmt::format("the header counts {}, and the text has {}.",
+                            format_quantity(static_cast<std::int64_t>(promised_), "event"),
+                            format_count(static_cast<std::int64_t>(events_))));
+  }
+  if (page_is_whole == false || end_is_doubtful_) trace_.complete = false;
+  // perf script prints its losses only with --show-lost-events.
+  const bool shows_a_loss = trace_.wrapped || trace_.count(ForeignTrace::Kind::loss_begin) > 0;
+  const bool all_are_there = promised_ > 0 && events_ >= promised_;
+  trace_.info.sees.lacks_losses = (by_perf || may_hide_losses_) && !shows_a_loss && !all_are_there;
+}
+
+}  // namespace schedwhy::imports::text
