@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/overloaded.hpp"
 #include "render/escape.hpp"
 #include "render/figures.hpp"
@@ -11,6 +13,8 @@ namespace {
 
 // A column with nothing to say goes before the important ones that have.
 constexpr int kSpareWhenEmpty = 5;
+// About 30,000 rows, which is more than anyone reads as one table.
+constexpr std::size_t kMostHeldBytes = 16 << 20;
 
 }  // namespace
 
@@ -68,6 +72,7 @@ void TextTable::begin(std::vector<ColumnSpec> specs) {
   for (const ColumnSpec& spec : specs_) {
     widths_.push_back(std::max<std::size_t>(spec.heading.size(), mode_ == Mode::streamed ? spec.width : 0));
   }
+  needed_widths_ = widths_;
   if (mode_ == Mode::measured) return;
   fit_columns(specs_, widths_, terminal_.width);
   write_heading();
@@ -78,23 +83,33 @@ void TextTable::row(std::span<const Value> values) {
   cells.reserve(values.size());
   for (const Value& value : values) cells.push_back(to_text(value, origin_));
   if (mode_ == Mode::streamed) return write_line(cells, Ink::plain);
+  for (const std::string& cell : cells) held_bytes_ += sizeof(std::string) + cell.size();
   rows_.push_back(std::move(cells));
+  if (held_bytes_ >= kMostHeldBytes) write_held_rows(false);
 }
 
 void TextTable::end() {
-  if (mode_ == Mode::streamed) return;
+  if (mode_ == Mode::measured) write_held_rows(!has_begun_writing_);
+}
+
+void TextTable::write_held_rows(bool are_all) {
   for (std::size_t i = 0; i < specs_.size(); ++i) {
-    bool used = false;
+    if (widths_[i] == 0 && has_begun_writing_) continue;
+    bool used = !are_all;
     for (const auto& cells : rows_) {
-      widths_[i] = std::max(widths_[i], display_width(cells[i]));
+      needed_widths_[i] = std::max(needed_widths_[i], display_width(cells[i]));
       used = used || (cells[i] != "-" && cells[i] != "?");
     }
-    if (specs_[i].only_if_used && !used) widths_[i] = 0;
+    widths_[i] = specs_[i].only_if_used && !used ? 0 : needed_widths_[i];
     if (specs_[i].spare > 0 && !used) specs_[i].spare = std::max(specs_[i].spare, kSpareWhenEmpty);
+    // A column that has its heading stays.
+    if (has_begun_writing_) specs_[i].spare = 0;
   }
   fit_columns(specs_, widths_, terminal_.width);
-  write_heading();
+  if (!std::exchange(has_begun_writing_, true)) write_heading();
   for (const auto& cells : rows_) write_line(cells, Ink::plain);
+  rows_.clear();
+  held_bytes_ = 0;
 }
 
 void TextTable::write_heading() {

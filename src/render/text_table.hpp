@@ -8,6 +8,8 @@ namespace schedwhy {
 // Aligned columns that fit the terminal: spare columns go first, then the widest text is cut.
 class TextTable : public TableSink {
  public:
+  // A measured table holds its rows back until it knows their widths. A very long one is written in blocks,
+  // and its columns can widen from one block to the next.
   // A streamed table takes its widths from the columns and writes each row at once.
   enum class Mode { measured, streamed };
 
@@ -20,6 +22,7 @@ class TextTable : public TableSink {
   void end() override;
 
  private:
+  void write_held_rows(bool are_all);
   void write_heading();
   void write_line(const std::vector<std::string>& cells, Ink ink);
 
@@ -30,6 +33,9 @@ class TextTable : public TableSink {
   std::vector<ColumnSpec> specs_;
   std::vector<std::size_t> widths_;  // 0 for a column that is left out
   std::vector<std::vector<std::string>> rows_;
+  std::size_t held_bytes_ = 0;
+  std::vector<std::size_t> needed_widths_;  // before they are fitted to the terminal
+  bool has_begun_writing_ = false;
 };
 
 constexpr std::size_t kGutter = 2;
