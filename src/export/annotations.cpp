@@ -9,11 +9,11 @@ namespace schedwhy::exports {
 
 Result<> annotate(const Request& request, const std::function<void(const Annotation&)>& take) {
   const TimeRange window = request.selection.window;
-  const Summary summary = TRY(summarize(request.file, request.selection));
+  const Summary summary = TRY(summarize(request.file, request.selection, {.jobs = request.profile.jobs}));
   for (const Finding& finding : summary.findings) take({0, finding.text, finding.range.value_or(window)});
 
   const std::vector<LoopReport> loops =
-      TRY(find_jobs(request.file, request.selection, {}, {.worst = 1, .all = true}));
+      TRY(find_jobs(request.file, request.selection, request.profile.jobs, {.worst = 1, .all = true}));
   for (const LoopReport& report : loops) {
     const char* inferred = report.loop.boundaries == Boundaries::inferred ? " (inferred)" : "";
     for (Nanos last_end = window.start; const auto& [number, job] : report.jobs) {

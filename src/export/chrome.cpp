@@ -23,16 +23,14 @@ std::string microseconds(Nanos time) { return fmt::format("{}.{:03}", time / 100
 class ChromeWriter : public Observer {
  public:
   ChromeWriter(const Request& request, Output& out)
-      : request_(request),
-        trace_(request.trace()),
-        selection_(request.selection),
-        out_(out),
-        marks_(selection_) {}
+      : trace_(request.trace()), selection_(request.selection), out_(out), marks_(selection_) {
+    for (const ThreadInfo& thread : trace_.threads) {
+      if (thread.tid != 0 && thread.tid == thread.pid) leaders_[thread.process] = &thread;
+    }
+  }
 
   void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
-    if (!is_thread(holder) || !selection_.has_cpu(cpu) ||
-        (request_.names_threads && !selection_.has_thread(holder)))
-      return;
+    if (!is_thread(holder) || !selection_.has_cpu(cpu)) return;
     const TimeRange range = selection_.window.clip(start, end);
     if (range.length() > 0)
       slice(lane({kCoresPid, cpu}, "Cores", fmt::format("core {}", cpu)), label(trace_.threads, holder),
@@ -89,7 +87,7 @@ class ChromeWriter : public Observer {
   }
 
   Lane lane(Lane lane, std::string_view process, std::string_view name) {
-    if (!process.empty() && named_.insert({lane.first, UINT64_MAX}).second)
+    if (named_.insert({lane.first, UINT64_MAX}).second)
       add(lane, "process_name", R"("ph": "M")", R"("name": )" + json_string(process));
     if (named_.insert(lane).second)
       add(lane, "thread_name", R"("ph": "M")", R"("name": )" + json_string(name));
@@ -100,19 +98,27 @@ class ChromeWriter : public Observer {
   Lane lane_of(ThreadId id, std::size_t which) {
     constexpr std::array kKinds{"", " markers", " jobs"};
     const ThreadInfo& thread = trace_.threads[id];
-    const Lane place{thread.pid != 0 ? thread.pid : kSpareIds + thread.process,
-                     kSpareIds + kKinds.size() * id + which};
+    const Lane place{pid_of(thread), kSpareIds + kKinds.size() * id + which};
     if (named_.contains(place)) return place;
-    return lane(place, thread.pid == thread.tid || thread.pid == 0 ? display_name(thread) : "",
+    const auto leader = leaders_.find(thread.process);
+    return lane(place, display_name(leader != leaders_.end() ? *leader->second : thread),
                 label(trace_.threads, id) + kKinds[which]);
   }
 
-  const Request& request_;
+  // A viewer takes all that has one pid for one process, so a later process with that pid gets another.
+  std::uint64_t pid_of(const ThreadInfo& thread) {
+    const bool is_first =
+        process_of_pid_.try_emplace(thread.pid, thread.process).first->second == thread.process;
+    return thread.pid != 0 && is_first ? thread.pid : kSpareIds + thread.process;
+  }
+
   const TraceOutline& trace_;
   const Selection& selection_;
   Output& out_;
   MarkPicker marks_;
   std::set<Lane> named_;
+  std::unordered_map<std::uint32_t, const ThreadInfo*> leaders_;  // by process: its last main thread
+  std::unordered_map<std::uint32_t, std::uint32_t> process_of_pid_;
   std::uint64_t findings_ = 0;
   bool is_first_ = true;
 };

@@ -12,51 +12,27 @@
 namespace schedwhy::exports {
 namespace {
 
-std::string_view type_of(std::string_view column) {
-  constexpr std::array kTexts{"host", "cgroup", "policy",     "cores",    "affinity", "state", "detail",
-                              "text", "origin", "boundaries", "function", "module",   "stack"};
-  const bool is_text =
-      column.ends_with("name") || column.ends_with("kind") || std::ranges::count(kTexts, column) > 0;
-  return is_text ? "TEXT" : column == "value" ? "REAL" : "INTEGER";
-}
-
 class Inserter final : public TableSink {
  public:
-  Inserter(Database& database, std::string_view table) : database_(database), table_(table) {}
+  Inserter(Statement insert, std::span<const std::string_view> columns)
+      : insert_(std::move(insert)), columns_(columns) {}
 
-  void begin(std::vector<ColumnSpec> specs) override {
-    std::string insert = fmt::format("INSERT INTO {} VALUES (?", table_);
-    for (std::size_t column = 1; column < specs.size(); ++column) insert += ", ?";
-    sqlite3_stmt* statement = nullptr;
-    if (sqlite3_prepare_v2(database_.handle(), (insert + ")").c_str(), -1, &statement, nullptr) != SQLITE_OK)
-      failure = database_.last_error();
-    statement_.reset(statement);
-  }
+  bool wants(const ColumnSpec& spec) const override { return std::ranges::count(columns_, spec.key) > 0; }
+  void begin(std::vector<ColumnSpec> /*specs*/) override {}
 
   void row(std::span<const Value> values) override {
     if (failure) return;
-    sqlite3_stmt* insert = statement_.get();
-    for (int place = 0; const Value& value : values) {
-      ++place;
-      std::visit(Overloaded{[&](std::monostate) { sqlite3_bind_null(insert, place); },
-                            [&](std::int64_t number) { sqlite3_bind_int64(insert, place, number); },
-                            [&](double number) { sqlite3_bind_double(insert, place, number); },
-                            [&](const std::string& text) {
-                              sqlite3_bind_text64(insert, place, text.data(), text.size(), SQLITE_TRANSIENT,
-                                                  SQLITE_UTF8);
-                            }},
-                 to_sql(value));
-    }
-    if (sqlite3_step(insert) != SQLITE_DONE) failure = database_.last_error();
+    sqlite3_stmt* insert = insert_.get();
+    bind_row(insert, values);
+    if (sqlite3_step(insert) != SQLITE_DONE) failure = Error{sqlite3_errmsg(sqlite3_db_handle(insert))};
     sqlite3_reset(insert);
   }
 
   std::optional<Error> failure;
 
  private:
-  Database& database_;
-  std::string_view table_;
-  Statement statement_;
+  Statement insert_;
+  std::span<const std::string_view> columns_;
 };
 
 }  // namespace
@@ -71,10 +47,32 @@ SqlValue to_sql(const Value& value) {
                     value);
 }
 
-std::string column_list(const TableKind& table) {
+void bind_row(sqlite3_stmt* statement, std::span<const Value> values) {
+  for (int place = 0; const Value& value : values) {
+    ++place;
+    std::visit(Overloaded{[&](std::monostate) { sqlite3_bind_null(statement, place); },
+                          [&](std::int64_t number) { sqlite3_bind_int64(statement, place, number); },
+                          [&](double number) { sqlite3_bind_double(statement, place, number); },
+                          [&](const std::string& text) {
+                            sqlite3_bind_text64(statement, place, text.data(), text.size(), SQLITE_TRANSIENT,
+                                                SQLITE_UTF8);
+                          }},
+               to_sql(value));
+  }
+}
+
+std::string_view type_of(std::string_view column) {
+  constexpr std::array kTexts{"host", "cgroup", "policy",     "cores",    "affinity", "state", "detail",
+                              "text", "origin", "boundaries", "function", "module",   "stack"};
+  const bool is_text =
+      column.ends_with("name") || column.ends_with("kind") || std::ranges::count(kTexts, column) > 0;
+  return is_text ? "TEXT" : column == "value" ? "REAL" : "INTEGER";
+}
+
+std::string column_list(std::span<const std::string_view> columns) {
   std::string list;
-  for (const ColumnSpec& column : columns_of(table))
-    list += fmt::format("{}{} {}", list.empty() ? "(" : ", ", column.key, type_of(column.key));
+  for (const std::string_view column : columns)
+    list += fmt::format("{}{} {}", list.empty() ? "(" : ", ", column, type_of(column));
   return list + ")";
 }
 
@@ -94,12 +92,27 @@ Result<> Database::run(const std::string& statements) {
   return Ok{};
 }
 
-Result<> Database::fill(const TableKind& table, const Request& request, const Output& out) {
-  TRY(run("BEGIN"));
-  Inserter inserter(*this, table.name);
-  TRY(write_whole_table(table, request, inserter, out));
-  if (inserter.failure) return *inserter.failure;
-  return run("COMMIT");
+Result<Statement> Database::prepare(const std::string& statement) {
+  sqlite3_stmt* prepared = nullptr;
+  if (sqlite3_prepare_v2(handle(), statement.c_str(), -1, &prepared, nullptr) != SQLITE_OK)
+    return last_error();
+  return Statement(prepared);
+}
+
+Result<> Database::add_table(std::string_view name, const TableKind& table,
+                             std::span<const std::string_view> columns, const Request& request) {
+  const auto cannot_write = [&table](const Error& cause) {
+    return store::scratch_write_failure(fmt::format("the table {}", table.name), cause);
+  };
+  if (const Result<> made = run(fmt::format("BEGIN; CREATE TABLE {} {}", name, column_list(columns))); !made)
+    return cannot_write(made.error());
+  std::string insert = fmt::format("INSERT INTO {} VALUES (?", name);
+  for (std::size_t column = 1; column < columns.size(); ++column) insert += ", ?";
+  Inserter inserter(TRY(prepare(insert + ")")), columns);
+  TRY(write_whole_table(table, request, inserter, [&inserter] { return inserter.failure.has_value(); }));
+  if (inserter.failure) return cannot_write(*inserter.failure);
+  if (const Result<> done = run("COMMIT"); !done) return cannot_write(done.error());
+  return Ok{};
 }
 
 // SQLite needs a name to open, and no longer than that.
@@ -110,11 +123,8 @@ Result<> write_sqlite(const Request& request, Output& out) {
   const Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   Database database = TRY(Database::open(path));
   folder.reset();
-  for (const TableKind& table : table_kinds()) {
-    Result<> done = database.run(fmt::format("CREATE TABLE {} {}", table.name, column_list(table)));
-    if (done) done = database.fill(table, request, out);
-    if (!done) return store::scratch_write_failure("the database", done.error());
-  }
+  for (const TableKind& table : table_kinds())
+    TRY(database.add_table(table.name, table, columns_of(table), request));
   constexpr std::size_t kAtOnce = 1 << 20;
   std::string bytes;
   for (std::uint64_t offset = 0; offset == 0 || bytes.size() == kAtOnce; offset += kAtOnce) {

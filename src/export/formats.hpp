@@ -6,15 +6,13 @@
 #include "pipeline/profile_file.hpp"
 #include "render/output.hpp"
 
-// A new format is a function here, and a line in formats.cpp.
+// A new format is a function here, a line in formats.cpp, and its options in cli/export_options.cpp.
 
 namespace schedwhy::exports {
 
 struct Request {
-  const store::TraceFile& file;
+  const store::TraceFile& file;  // for an export, after `redact`
   const Selection& selection;
-  bool names_threads = false;  // otherwise the selection is only the default one
-  std::string host;
   ProfileQuery profile = {};
   Functions::Options functions = {};
   bool with_pid = false;   // after the thread's name, in folded stacks

@@ -19,7 +19,7 @@ std::int64_t prev_state_of(SwitchReason reason) {
   return reason < SwitchReason::voluntary ? kStates[static_cast<std::size_t>(reason)] : 1;
 }
 
-// Whether the kernel's event says all of it, but for the system call that a thread sleeps in.
+// Whether the kernel's event says all of it, leaving aside the system call that a thread sleeps in.
 bool needs_no_note(const Event& event) {
   const auto is_seen = [](ThreadId id) { return id == kIdle || is_thread(id); };
   if (event.kind == EventKind::context_switch) {
@@ -37,7 +37,10 @@ class Teller {
         window_(request.selection.window),
         sink_(sink),
         threads_(request.trace().threads.size()),
-        holders_(request.trace().info.cpu_slots, kUnswitched) {}
+        holders_(request.trace().info.cpu_slots, kUnswitched) {
+    for (ThreadId id = kFirstThread; id < threads_.size(); ++id) process_of(id).last_thread = id;
+    for (std::uint32_t cpu = 0; cpu < holders_.size(); ++cpu) tids_in_use_.insert(unseen_tid(cpu));
+  }
 
   void take(const Batch& batch) {
     for (const Event& event : batch.events) {
@@ -62,11 +65,19 @@ class Teller {
   struct Thread {
     KernelTask task;
     std::int64_t priority = 120;
+    std::uint32_t last_call = 0;
+    bool alive = false;
     bool on_core = false;
     bool asleep = false;
     bool waits_for_io = false;
     std::optional<Waker> early_waker;
   };
+  struct Process {
+    int living_threads = 0;
+    ThreadId last_thread = 0;  // in the whole trace
+  };
+
+  Process& process_of(ThreadId id) { return processes_[request_.trace().threads[id].process]; }
 
   void move_to(Nanos time) {
     if (time_ == 0) open(std::min(time, std::max<Nanos>(window_.start, 1)));
@@ -91,7 +102,7 @@ class Teller {
   }
 
   void open(Nanos time) {
-    store::OpeningNote note{info_of_slice(request_), time, window_.end, request_.trace().complete};
+    store::OpeningNote note{info_of_slice(request_), time, window_.end, request_.trace().complete, true};
     note.info.sampling = {};
     const KernelEvent event{KernelKind::note, 0, 0, task_of(kIdle, 0), {store::note_text(std::move(note))}};
     sink_.take(time_ = time, {&event, 1});
@@ -102,7 +113,13 @@ class Teller {
     Thread& thread = threads_[event.thread];
     KernelTask& task = thread.task;
     const bool is_new = task.tid == 0;
-    if (is_new) task.tid = info.tid < EventBuilder::kTidLimit ? info.tid : 0;
+    if (is_new) {
+      task.tid = info.tid < EventBuilder::kTidLimit ? info.tid : 0;
+      thread.alive = true;
+      ++process_of(event.thread).living_threads;
+      newest_thread_ = std::max(newest_thread_, event.thread);
+      free_zombie(event, task.tid);
+    }
     while (is_new && (task.tid == 0 || !tids_in_use_.insert(task.tid).second)) task.tid = --spare_tid_;
     const std::string name = info.name.substr(0, 15);
     if (!is_new && !name.empty() && name != task.name && window_.contains(time_))
@@ -126,9 +143,16 @@ class Teller {
     for (std::size_t at = 0; at < event.value_count(); ++at)
       note.values.push_back(std::bit_cast<std::uint64_t>(batch.values[event.arg + at]));
     needs_notes_ = needs_notes_ || !needs_no_note(event) || !window_.contains(time_);
+    if (store::begins_sleep(event) && std::exchange(threads_[event.thread].last_call, event.arg) != event.arg)
+      needs_notes_ = true;
   }
 
+  // The formats have no word for "unknown", and the idle task would be a false claim. So each core has a
+  // made-up task for what the source could not see, with one of the highest tids.
+  static std::uint32_t unseen_tid(std::uint32_t cpu) { return EventBuilder::kTidLimit - 1 - cpu; }
+
   KernelTask task_of(ThreadId id, CpuId cpu) const {
+    if (id == kUnseen) return {unseen_tid(cpu), 0, "(unseen)"};
     return is_thread(id) ? threads_[id].task : KernelTask{0, 0, fmt::format("swapper/{}", cpu)};
   }
 
@@ -159,14 +183,14 @@ class Teller {
   void tell_switch(const Event& event) {
     const ThreadId holder = std::exchange(holders_[event.cpu], event.other);
     const bool tidy = sink_.needs_tidy_events();
-    if (tidy && holder != event.thread && holder != kUnswitched &&
-        (is_thread(holder) || is_thread(event.thread)))
+    if (tidy && holder != event.thread && holder != kUnswitched)
       add_made_up(KernelKind::context_switch, event, holder,
-                  switch_values(event.cpu, holder, is_thread(holder) ? 1 : 0, event.thread));
+                  switch_values(event.cpu, holder, holder == kIdle ? 0 : 1, event.thread));
     if (is_thread(event.other)) settle_early_wake(event, event.other);
-    if (is_thread(event.thread) || is_thread(event.other) || needs_no_note(event))
+    const std::int64_t state = event.thread == kUnseen ? 1 : prev_state_of(event.reason());
+    if (event.thread != kUnseen || event.other != kUnseen)
       add(KernelKind::context_switch, event, event.thread,
-          switch_values(event.cpu, event.thread, prev_state_of(event.reason()), event.other));
+          switch_values(event.cpu, event.thread, state, event.other));
     if (is_thread(event.other)) {
       threads_[event.other].on_core = true;
       threads_[event.other].asleep = false;
@@ -182,9 +206,28 @@ class Teller {
     if (event.reason() == SwitchReason::exit) end_life(event);
   }
 
+  // Readers end a process when its main thread is freed. So as in the kernel, that thread stays a zombie
+  // until the others have gone. Those include threads that the trace has yet to show.
   void end_life(const Event& event) {
-    add(KernelKind::free, event, holders_[event.cpu], about(event.thread, event.cpu));
-    tids_in_use_.erase(threads_[event.thread].task.tid);
+    Thread& thread = threads_[event.thread];
+    if (!std::exchange(thread.alive, false)) return;
+    if (thread.task.tid == thread.task.pid) {
+      zombies_[thread.task.pid] = event.thread;
+    } else {
+      free_thread(event, event.thread);
+    }
+    Process& process = process_of(event.thread);
+    if (--process.living_threads == 0 && process.last_thread <= newest_thread_)
+      free_zombie(event, thread.task.pid);
+  }
+
+  void free_zombie(const Event& event, std::uint32_t pid) {
+    if (const auto zombie = zombies_.extract(pid)) free_thread(event, zombie.mapped());
+  }
+
+  void free_thread(const Event& event, ThreadId id) {
+    add(KernelKind::free, event, holders_[event.cpu], about(id, event.cpu));
+    tids_in_use_.erase(threads_[id].task.tid);
   }
 
   void add_waking(const Event& event, ThreadId id, Waker waker, std::int64_t cpu) {
@@ -288,6 +331,9 @@ class Teller {
   KernelEventSink& sink_;
   std::vector<Thread> threads_;
   std::vector<ThreadId> holders_;  // by core
+  std::unordered_map<std::uint32_t, Process> processes_;
+  std::unordered_map<std::uint32_t, ThreadId> zombies_;  // main threads, by pid
+  ThreadId newest_thread_ = 0;
   std::unordered_set<std::uint32_t> tids_in_use_;
   std::uint32_t spare_tid_ = EventBuilder::kTidLimit;
   // Of the present moment.

@@ -1,5 +1,6 @@
 #include "export/slice.hpp"
 
+#include "export/stack_copier.hpp"
 #include "pipeline/replay.hpp"
 
 namespace schedwhy::exports {
@@ -11,10 +12,10 @@ class Slicer : public Observer {
       : trace_(request.trace()),
         selection_(request.selection),
         window_(selection_.window),
-        narrowed_(request.names_threads),
         take_(take),
+        stacks_(*trace_.stacks),
         introduced_(trace_.threads.size()) {
-    batch_.stacks = trace_.counts.samples > 0 ? trace_.stacks : nullptr;
+    batch_.stacks = trace_.counts.samples > 0 ? stacks_.table() : nullptr;
   }
 
   const Tracker<Slicer>* tracker = nullptr;
@@ -57,9 +58,8 @@ class Slicer : public Observer {
   }
 
  private:
-  bool keeps(ThreadId id) const { return !narrowed_ || (is_thread(id) && selection_.has_thread(id)); }
-
   void add(Event event) {
+    if (event.kind == EventKind::sample) event.other = stacks_.copy(event.other);
     event.time = batch_.watermark = std::max(event.time, batch_.watermark);
     batch_.events.push_back(event);
     if (batch_.events.size() >= 4096) flush();
@@ -67,6 +67,7 @@ class Slicer : public Observer {
 
   void add(Event event, ThreadNote note) {
     introduced_[event.thread] = true;
+    if (!selection_.every_thread) note.thread.target = selection_.has_thread(event.thread);
     event.arg = static_cast<std::uint32_t>(batch_.notes.size());
     batch_.notes.push_back(std::move(note));
     add(event);
@@ -93,7 +94,7 @@ class Slicer : public Observer {
   void set_the_scene(Nanos time) {
     for (ThreadId id = kFirstThread; id < tracker->threads.size(); ++id) {
       const ThreadState& thread = tracker->threads[id];
-      if (!thread.alive() || !keeps(id)) continue;
+      if (!thread.alive()) continue;
       add({time, EventKind::found, 1, thread.cpu, id}, note_of(id, time));
       const std::uint32_t more =
           thread.state == State::queued       ? kQueueDetailGiven + static_cast<int>(thread.detail)
@@ -117,7 +118,7 @@ class Slicer : public Observer {
       if (core.losing || !selection_.has_cpu(cpu) || core.holder == kUnswitched) continue;
       if (core.holder == kOffline) {
         add({time, EventKind::offline, 0, cpu});
-      } else if (core.holder == kUnseen || !keeps(core.holder)) {
+      } else if (core.holder == kUnseen) {
         add({time, EventKind::context_switch, 0, cpu, kUnseen, kUnseen});
       } else if (core.holder == kIdle) {
         add({time, EventKind::idle_core, 0, cpu});
@@ -146,24 +147,8 @@ class Slicer : public Observer {
     }
   }
 
-  // False if nothing is left of it.
-  bool leave_out_other_threads(Event& event) const {
-    if (event.other_is_thread() && !keeps(event.other)) {
-      event.other = event.kind == EventKind::waking ? 0 : kUnseen;
-      if (event.kind == EventKind::waking) event.detail = static_cast<std::uint8_t>(WakerKind::unknown);
-    }
-    if (event.kind == EventKind::context_switch) {
-      if (!keeps(event.thread)) event = {event.time, event.kind, 0, event.cpu, kUnseen, event.other};
-      return event.thread != event.other;
-    }
-    if (event.is_about_thread() || event.kind == EventKind::sample) return keeps(event.thread);
-    return event.kind != EventKind::idle_core;
-  }
-
   void pass(Event event, const Batch& batch) {
-    if (event.kind == EventKind::forget || !is_on_a_kept_core(event) ||
-        (narrowed_ && !leave_out_other_threads(event)))
-      return;
+    if (event.kind == EventKind::forget || !is_on_a_kept_core(event)) return;
     for (const ThreadId id :
          {event.has_note() ? kIdle : event.thread, event.other_is_thread() ? event.other : kIdle}) {
       if (is_thread(id) && !introduced_[id])
@@ -179,8 +164,8 @@ class Slicer : public Observer {
   const TraceOutline& trace_;
   const Selection& selection_;
   TimeRange window_;
-  bool narrowed_;
   const std::function<bool(const Batch&)>& take_;
+  StackCopier stacks_;
   Batch batch_;
   std::vector<bool> introduced_;
   std::unordered_map<ThreadId, Event> left_with_;
@@ -197,8 +182,7 @@ TraceInfo info_of_slice(const Request& request) {
   if (info.wall_clock_start != 0)
     info.wall_clock_start += selection.window.start - request.trace().range.start;
   info.start = selection.window.start;
-  info.host = request.host;
-  if (request.names_threads) info.has_targets = info.sees.other_threads = false;
+  if (!selection.every_thread) info.has_targets = true;
   if (!selection.cpus.empty())
     info.warnings.push_back("this slice holds only the cores " + selection.cpus.to_string() +
                             ". Time on others is unknown.");

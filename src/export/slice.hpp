@@ -10,7 +10,8 @@ namespace schedwhy::exports {
 TraceInfo info_of_slice(const Request& request);
 
 // Gives the selected events as a trace that stands alone: it opens with each thread's state, and the first
-// event of each thread has a note. `take` returns false to stop.
+// event of each thread has a note. The selected threads are its targets, and its table has only its own
+// stacks. `take` returns false to stop.
 Result<> read_slice(const Request& request, const std::function<bool(const Batch&)>& take);
 
 }  // namespace schedwhy::exports

@@ -9,6 +9,7 @@
 #include "analysis/thread_fields.hpp"
 #include "event/names.hpp"
 #include "export/formats.hpp"
+#include "pipeline/find_jobs.hpp"
 #include "pipeline/summarize.hpp"
 #include "render/escape.hpp"
 #include "render/figures.hpp"
@@ -145,15 +146,38 @@ class TimelineDrawing {
   TimeRange window_;
 };
 
+// Loops are looked for only if an option asks about them. Each comes with its slowest jobs.
+Result<std::vector<LoopReport>> loops_to_draw(const Request& request) {
+  constexpr std::size_t kMostJobs = 100;
+  const JobOptions& jobs = request.profile.jobs;
+  if (!jobs.deadline && !jobs.mark && !jobs.marks_are_starts && !jobs.ignore_marks)
+    return std::vector<LoopReport>();
+  return find_jobs(request.file, request.selection, jobs, {.worst = kMostJobs});
+}
+
+std::string describe_loop(const TraceOutline& trace, const LoopReport& report) {
+  std::string text =
+      fmt::format("{}: {}{}", label(trace.threads, report.loop.thread), format_quantity(report.count, "job"),
+                  report.loop.boundaries == Boundaries::inferred ? " (inferred)" : "");
+  if (report.deadline > 0) {
+    text += fmt::format(", of which {} missed the deadline of {}", format_count(report.misses),
+                        format_duration(report.deadline));
+  }
+  if (!report.worst.empty())
+    text += ". The slowest took " + format_duration(report.worst.front().job.response());
+  return text + ".";
+}
+
 Result<> write_timeline(const Request& request, Output& out) {
-  constexpr std::size_t kMostThreads = 40, kMostCores = 64;
+  constexpr std::size_t kMostThreads = 40, kMostCores = 64, kMostParagraphs = 3;
   const TraceOutline& trace = request.trace();
   const TimeRange window = request.selection.window;
   if (!trace.info.sees.switches || window.length() == 0)
     return Error{"This trace has no switches to draw. For its stacks, add --flame."};
   std::atomic<double> progress = 0;
   const web::LaneIndex index = TRY(web::LaneIndex::build(request.file, request.selection, progress));
-  const Summary summary = TRY(summarize(request.file, request.selection));
+  const Summary summary = TRY(summarize(request.file, request.selection, {.jobs = request.profile.jobs}));
+  const std::vector<LoopReport> loops = TRY(loops_to_draw(request));
   web::LaneQuery query{window, static_cast<std::uint32_t>(TimelineDrawing::kLanes / 2), {}, true};
   std::size_t cores = 0;
   for (const CpuId cpu : trace.cpus.list()) {
@@ -167,8 +191,10 @@ Result<> write_timeline(const Request& request, Output& out) {
 
   TimelineDrawing picture(trace, window);
   for (const Finding& finding :
-       std::span(summary.findings).first(std::min<std::size_t>(summary.findings.size(), 3)))
+       std::span(summary.findings).first(std::min(summary.findings.size(), kMostParagraphs)))
     picture.paragraph(finding.text);
+  for (const LoopReport& report : std::span(loops).first(std::min(loops.size(), kMostParagraphs)))
+    picture.paragraph(describe_loop(trace, report));
   picture.axis(kRow * static_cast<double>(query.lanes.size()));
   for (std::size_t place = 0; place < query.lanes.size(); ++place) {
     const web::LaneId lane = query.lanes[place];
@@ -177,6 +203,11 @@ Result<> write_timeline(const Request& request, Output& out) {
                  answer.lanes[place], is_core);
     for (const Finding& finding : summary.findings) {
       if (finding.range && finding.thread == lane) picture.outline(picture.y - kRow, *finding.range);
+    }
+    const auto loop = std::ranges::find(loops, lane, [](const LoopReport& one) { return one.loop.thread; });
+    if (loop == loops.end()) continue;
+    for (const auto& [number, job] : loop->worst) {
+      if (job.missed() == true) picture.outline(picture.y - kRow, {job.release, job.end});
     }
   }
   if (const std::size_t more = summary.threads.size() + cores - query.lanes.size(); more > 0)

@@ -15,7 +15,7 @@ namespace {
 
 template <class Row>
 Columns<Row> host_column(const Request& request) {
-  return {{{"host"}, [&request](const Row&) { return text_or_unseen(request.host); }}};
+  return {{{"host"}, [&request](const Row&) { return text_or_unseen(request.trace().info.host); }}};
 }
 
 template <class Row, class GetId>
@@ -299,22 +299,24 @@ std::span<const TableKind> table_kinds() {
   return kTables;
 }
 
-std::vector<ColumnSpec> columns_of(const TableKind& table) {
+std::vector<std::string_view> columns_of(const TableKind& table) {
   struct Names final : TableSink {
-    void begin(std::vector<ColumnSpec> given) override { specs = std::move(given); }
+    void begin(std::vector<ColumnSpec> given) override {
+      for (const ColumnSpec& spec : given) keys.push_back(spec.key);
+    }
     void row(std::span<const Value> /*values*/) override {}
-    std::vector<ColumnSpec> specs;
+    std::vector<std::string_view> keys;
   } names;
   const store::TraceFile no_trace;
   const Selection nothing;
-  table.open({no_trace, nothing, false, ""}, {}, names);
-  return names.specs;
+  table.open({no_trace, nothing}, {}, names);
+  return names.keys;
 }
 
 Result<> write_whole_table(const TableKind& table, const Request& request, TableSink& sink,
-                           const Output& out) {
+                           const std::function<bool()>& has_failed) {
   const std::unique_ptr<RowSource> source = table.open(request, {.threads = request.selection.threads}, sink);
-  for (bool more = true; more && !out.failed();) more = TRY(source->more());
+  for (bool more = true; more && !has_failed();) more = TRY(source->more());
   sink.end();
   return Ok{};
 }
@@ -322,7 +324,7 @@ Result<> write_whole_table(const TableKind& table, const Request& request, Table
 Result<> write_csv(const Request& request, Output& out) {
   CsvTable csv(out);
   return write_whole_table(*std::ranges::find(table_kinds(), request.table, &TableKind::name), request, csv,
-                           out);
+                           [&out] { return out.failed(); });
 }
 
 }  // namespace schedwhy::exports

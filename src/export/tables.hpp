@@ -23,13 +23,13 @@ class RowSource {
 
 struct TableKind {
   std::string_view name;
-  bool is_long;  // it grows with the events
+  bool is_long;  // it grows with the events, and a replay gives its rows a few at a time
   std::unique_ptr<RowSource> (*open)(const Request&, Wanted, TableSink&);
 };
 
 std::span<const TableKind> table_kinds();
-std::vector<ColumnSpec> columns_of(const TableKind& table);
+std::vector<std::string_view> columns_of(const TableKind& table);
 Result<> write_whole_table(const TableKind& table, const Request& request, TableSink& sink,
-                           const Output& out);
+                           const std::function<bool()>& has_failed);
 
 }  // namespace schedwhy::exports

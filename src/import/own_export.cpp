@@ -21,7 +21,7 @@ std::optional<OwnExport> OwnExport::recognise(ForeignTrace& trace) {
   const std::vector<std::string> warnings = std::move(trace.info.warnings);
   trace.info = std::move(note->info);
   for (const std::string& warning : warnings) trace.warn(warning);
-  return OwnExport(trace);
+  return OwnExport(trace, note->repeats_calls);
 }
 
 void OwnExport::take(std::span<const ForeignEvent> events) {
@@ -51,6 +51,7 @@ void OwnExport::add(const Event& event) {
                             : store::fits_its_kind(event, cpus);
   if (!is_sound || event.cpu >= cpus) return count_as_lost(event.time);
   batch_.events.push_back(event);
+  if (repeats_calls_ && store::begins_sleep(event)) last_calls_[event.thread] = event.arg;
   batch_.watermark = event.time;
 }
 
@@ -60,7 +61,7 @@ void OwnExport::take_plain(const ForeignEvent& event) {
              id_of(event.tid), id_of(event.other),        event.arg};
   if (event.kind == Kind::context_switch) {
     ours.detail = static_cast<std::uint8_t>(trace_->states.reason(event.arg));
-    ours.arg = 0;
+    ours.arg = store::begins_sleep(ours) ? last_calls_[ours.thread] : 0;
   } else if (event.kind == Kind::waking) {
     ours.kind = EventKind::waking;
     if (is_thread(ours.other)) ours.detail = static_cast<std::uint8_t>(WakerKind::task);

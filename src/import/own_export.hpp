@@ -22,7 +22,7 @@ class OwnExport {
     ThreadId ours = 0;
   };
 
-  explicit OwnExport(ForeignTrace& trace) : trace_(&trace) {}
+  OwnExport(ForeignTrace& trace, bool repeats_calls) : trace_(&trace), repeats_calls_(repeats_calls) {}
   void take_plain(const ForeignEvent& event);
   void take_note(const ForeignEvent& event);
   ThreadId id_of(Tid tid);
@@ -30,6 +30,8 @@ class OwnExport {
   void count_as_lost(Nanos time);
 
   ForeignTrace* trace_;
+  bool repeats_calls_;
+  std::unordered_map<ThreadId, std::uint32_t> last_calls_;
   TidTable<Life> lives_;
   Batch batch_;
   ThreadId next_id_ = kFirstThread;

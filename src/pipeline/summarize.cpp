@@ -37,8 +37,8 @@ Result<Summary> summarize(const store::TraceFile& file, const Selection& selecti
         "The trace contradicts itself, so schedwhy did not write it as it is. Use the original file."};
   if (!options.findings || trace.info.sees.lacks_cores) return summary;
   std::vector<LoopReport> loops;
-  if (trace.counts.marks > 0 && !sampled)
-    loops = TRY(find_jobs(file, selection, {.marks_only = true}, {.worst = 1}));
+  options.jobs.marks_only = true;
+  if (trace.counts.marks > 0 && !sampled) loops = TRY(find_jobs(file, selection, options.jobs, {.worst = 1}));
   summary.findings = TRY(
       find_findings(summary, loops, [&file](ThreadId thread, TimeRange range, std::optional<JobContext> job) {
         return explain_in_file(file, thread, range, job);

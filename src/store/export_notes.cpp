@@ -24,6 +24,7 @@ struct Fields<OpeningNote> {
     field(2, m.time);
     field(3, m.end);
     field(4, m.complete);
+    field(5, m.repeats_calls);
   }
 };
 

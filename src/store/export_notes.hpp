@@ -17,6 +17,7 @@ struct OpeningNote {
   Nanos time = 0;  // of the note itself
   Nanos end = 0;
   bool complete = true;
+  bool repeats_calls = false;  // a sleep with no note is in the same call as the thread's last one
 };
 
 // An event whose threads are named by the tids that the export gives them, each plus kFirstThread.
@@ -27,6 +28,12 @@ struct EventNote {
   std::string text = {};
   std::vector<std::uint64_t> values = {};  // the bits of doubles
 };
+
+// Whether a switch has a call that the next one of its thread can repeat.
+inline bool begins_sleep(const Event& event) {
+  return event.kind == EventKind::context_switch && is_thread(event.thread) &&
+         event.reason() != SwitchReason::preempted && event.reason() != SwitchReason::exit;
+}
 
 // Each fits into a page of a kernel's buffer.
 std::string note_text(OpeningNote note);

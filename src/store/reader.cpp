@@ -155,7 +155,7 @@ class TraceFile::Scan {
   }
 
   void finish() {
-    outline_.stacks = stacks_.finish();
+    outline_.stacks = file_.stored_stacks_ = stacks_.finish();
     for (const CpuId cpu : std::exchange(outline_.cpus, outline_.info.online).list()) {
       if (cpu < outline_.info.cpu_slots) outline_.cpus.add(cpu);
     }
@@ -218,9 +218,7 @@ struct ChunkReader::Buffers {
   std::vector<ThreadId> ids;  // by place
 };
 
-ChunkReader::ChunkReader(const TraceFile& file) : file_(file), buffers_(std::make_unique<Buffers>()) {
-  batch_.stacks = file.outline_.stacks;
-}
+ChunkReader::ChunkReader(const TraceFile& file) : file_(file), buffers_(std::make_unique<Buffers>()) {}
 ChunkReader::~ChunkReader() = default;
 
 Result<const Checkpoint*> ChunkReader::open(std::size_t index) {
@@ -234,7 +232,12 @@ Result<const Checkpoint*> ChunkReader::open(std::size_t index) {
 
 Result<const Batch*> ChunkReader::next() {
   if (buffers_->columns.done()) return nullptr;
+  batch_.stacks = file_.stored_stacks_;
   if (!buffers_->columns.decode_next(buffers_->ids, batch_)) return impossible_values();
+  if (file_.edit_) {
+    batch_.stacks = file_.outline_.stacks;
+    file_.edit_(batch_);
+  }
   return &batch_;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
 
@@ -27,6 +28,13 @@ class TraceFile {
   const TraceOutline& outline() const { return outline_; }
   const std::vector<ChunkPlace>& chunks() const { return chunks_; }
 
+  // From now on the file has this outline, and its readers pass each batch through `edit`, from any thread.
+  // The checkpoints stay as they are, so `edit` must change no thread's states.
+  void filter(TraceOutline outline, std::function<void(Batch&)> edit) {
+    outline_ = std::move(outline);
+    edit_ = std::move(edit);
+  }
+
  private:
   friend class ChunkReader;
   class Scan;
@@ -37,6 +45,8 @@ class TraceFile {
   std::vector<ChunkPlace> chunks_;
   // Stored ids have holes where chunks are missing, and a forged one could be huge. Ours are dense.
   std::unordered_map<ThreadId, ThreadId> id_of_stored_;
+  std::shared_ptr<const StackTable> stored_stacks_;
+  std::function<void(Batch&)> edit_;
 };
 
 // Decodes chunks, in any order. Each thread needs its own reader; the file can be shared.

@@ -60,10 +60,10 @@ Model::Model(const store::TraceFile& trace_file, Selection selected, std::string
     : file(trace_file), selection(std::move(selected)), title(std::move(name)) {
   constexpr auto kPolicy = std::launch::async | std::launch::deferred;
   index_ = std::async(kPolicy, [this] { return LaneIndex::build(file, selection, progress_); });
-  summary_ = std::async(kPolicy, [this, before = index_] {
+  summary_ = std::async(kPolicy, [this, before = index_, jobs] {
     before.wait();
     give_way();
-    return summarize(file, selection);
+    return summarize(file, selection, {.jobs = jobs});
   });
   details_ = std::async(kPolicy, [this, before = summary_, jobs = std::move(jobs), limits] {
     before.wait();

@@ -94,13 +94,12 @@ TEST_F(Export, ASliceHasTheTimesOfItsWindow) {
   }
 }
 
-TEST_F(Export, ASliceOfSomeThreadsOrCoresHasNothingElse) {
+TEST_F(Export, ASliceOfSomeThreadsHasThemAsItsTargetsAndOneOfSomeCoresHasNoOthers) {
   exported("schedwhy", {"--thread", "render"});
-  const Json alone = threads_of({"out"});
+  const Json alone = json_of({"summary", "out"})["threads"];
   ASSERT_EQ(alone.size(), 1U);
   EXPECT_EQ(alone[0]["queued_ns"], thread("render")["queued_ns"]);
   EXPECT_EQ(schedwhy({"export", "out", "--to-format", "folded"}).out, "render;main;draw 1\n");
-  EXPECT_THAT(exported("ftrace", {"--thread", "render"}), Not(HasSubstr("audio")));
   exported("schedwhy", {"--cpu", "0"});
   const Json worker = named(threads_of({"out"}), "worker");
   EXPECT_EQ(worker["unknown_ns"], worker["lifetime_ns"]);
@@ -147,6 +146,75 @@ TEST_F(Export, ChromeHasALaneForEachCoreAndThread) {
   EXPECT_EQ(lengths["worker (40)"], 3000);
   EXPECT_EQ(lengths["job"], 24000);
   EXPECT_EQ(only(events, "ph", "C")["args"]["value"], 2.5);
+}
+
+TEST_F(Export, AProcessEndsWithItsLastThread) {
+  tell(R"(
+    has 10 server running 0
+    has 11/10 worker running 1
+    has 20 lone sleeping 0
+    1 0 exit 10 server
+    2 0 switch 10 exited 0
+    3 0 waking 20 0 timer
+    3.5 0 switch 0 preempted 20
+    4 0 exit 20 lone
+    5 0 switch 20 exited 0
+    6 1 fork 12/10 late 11
+    7 1 exit 11/10 worker
+    8 1 switch 11 exited 12
+    9 1 exit 12/10 late
+    10 1 switch 12 exited 0
+    11 0 fork 10 again 0
+    12 0 switch 0 preempted 10
+    13 end)");
+  exported("ftrace");
+  EXPECT_EQ(shell(R"(sed -n 's/.* 1.0\(..\)0*: sched_process_free: comm=\([a-z]*\).*/\2 \1/p' out)").out,
+            "lone 05\nworker 08\nlate 10\nserver 10\n");
+
+  std::map<int, std::string> processes;
+  const Json chrome = Json::parse(exported("chrome", {"--thread", "worker", "--thread", "again"}));
+  for (const Json& event : chrome["traceEvents"]) {
+    if (event["name"] == "process_name") processes[event["pid"]] = event["args"]["name"];
+  }
+  EXPECT_EQ(processes[10], "server");
+  EXPECT_THAT(processes, ::testing::Contains(::testing::Pair(::testing::Ne(10), "again")));
+
+  if (!has("protoc")) GTEST_SKIP() << "needs protoc";
+  exported("perfetto");
+  const std::string text = shell("protoc --decode_raw <out | tr -s ' \n' ' '").out;
+  EXPECT_THAT(text, HasSubstr(R"(1: 1010000000 2: 0 240 { 1: "server" 2: 10)"));
+  EXPECT_THAT(text, Not(HasSubstr("1: 1002000000 2: 0 240 {")));
+}
+
+TEST_F(Export, TheCallOfEachSleepComesBack) {
+  std::ostringstream story;
+  story << "has 10 app running 0\n";
+  for (int time = 0; const char* call : {"futex", "futex", "poll", "poll", "futex"}) {
+    story << time + 1 << " 0 switch 10 slept 0 " << call << '\n'
+          << time + 8 << " 0 waking 10 0 timer\n"
+          << time + 9 << " 0 switch 0 preempted 10\n";
+    time += 10;
+  }
+  tell(story.str() + "50 end");
+  for (const char* format : {"ftrace", "trace-dat", "perfetto"}) {
+    exported(format);
+    for (const char* time : {"5ms", "15ms", "25ms", "35ms", "45ms"}) {
+      const Json causes = json_of({"explain", "--at", time})["stalls"][0]["causes"];
+      EXPECT_THAT(causes.dump(), ContainsRegex("futex|poll"));
+      EXPECT_EQ(json_of({"explain", "out", "--at", time})["stalls"][0]["causes"], causes)
+          << format << ' ' << time;
+    }
+  }
+}
+
+TEST_F(Export, WhatWasNotSeenIsNotCalledIdleAndWhatIsLeftOutIsCounted) {
+  EXPECT_THAT(schedwhy({"export", "--to-format", "ftrace"}).err,
+              HasSubstr("holds no stacks, so it leaves out 1."));
+  tell("has 10 app running 0\n1 0 switch 10 preempted -\n2 0 switch - preempted 10\n3 end",
+       {.sees = {.switches = true}});
+  const std::string text = exported("ftrace");
+  EXPECT_THAT(text, ContainsRegex("prev_comm=app [^\n]* next_comm=\\(unseen\\)"));
+  EXPECT_THAT(text, Not(HasSubstr("swapper")));
 }
 
 TEST_F(Export, PprofIsAGzippedProfile) {

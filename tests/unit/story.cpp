@@ -91,7 +91,8 @@ void tell_event(EventBuilder& builder, Nanos time, CpuId cpu, std::string_view v
     const int detail =
         static_cast<int>(by_name<SwitchReason>(reason)) | (words[1].ends_with('!') ? kWakeUnderWay : 0);
     builder.context_switch(time, cpu, number(words[0]), {}, static_cast<std::uint8_t>(detail),
-                           number(words.at(2)), {});
+                           number(words.at(2)), {},
+                           words.size() > 3 ? by_name<WaitCall>(words[3]) : WaitCall::unknown);
   } else if (verb == "waking") {
     builder.waking(time, cpu, number(words.at(0)), core(words.at(1)), waker(words.at(2)));
     if (words.size() > 3) builder.was_iowait(number(words[0]));
@@ -104,7 +105,9 @@ void tell_event(EventBuilder& builder, Nanos time, CpuId cpu, std::string_view v
     builder.fork(child, number(words.at(2)));
     builder.wake_new(time, cpu, child.tid, cpu, number(words[2]));
   } else if (verb == "exec") {
-    builder.exec(task(time, cpu, words.at(0), words.at(1)), number(words.at(2)));
+    TaskReport report = task(time, cpu, words.at(0), words.at(1));
+    if (words.size() > 3) report.note.path = words[3];
+    builder.exec(report, number(words.at(2)));
   } else if (verb == "rename") {
     builder.rename(task(time, cpu, words.at(0), words.at(1)), true);
   } else if (verb == "exit") {
@@ -156,9 +159,14 @@ void tell_first_snapshot(EventBuilder& builder, const std::vector<Line>& lines, 
 }
 
 StackId stack_of(StackInterner& stacks, std::string_view text) {
-  std::vector<std::pair<ModuleId, StackTable::Symbol>> places;
+  std::vector<std::tuple<ModuleId, std::uint64_t, StackTable::Symbol>> places;
   for (const std::string_view frame : split(text, ';')) {
     const char sign = frame.front();
+    if (sign == '?') {
+      places.emplace_back(stacks.module("[kernel]", "", true),
+                          *parse_number<std::uint64_t>(frame.substr(1), 16), StackTable::Symbol());
+      continue;
+    }
     const TextId function =
         stacks.text(unescape(frame.substr(sign == '+' || sign == '@' || sign == '!' ? 1 : 0)));
     if (sign != '+')
@@ -166,12 +174,13 @@ StackId stack_of(StackInterner& stacks, std::string_view text) {
                                         : sign == '@' ? "/lib/libc.so.6"
                                                       : "/bin/app",
                                         "", sign == '!'),
-                          StackTable::Symbol());
-    std::vector<StackTable::Frame>& frames = places.back().second.frames;
+                          0, StackTable::Symbol());
+    std::vector<StackTable::Frame>& frames = std::get<StackTable::Symbol>(places.back()).frames;
     frames.insert(frames.begin(), {function});
   }
   StackId stack = kNoStack;
-  for (const auto& [module, symbol] : places) stack = stacks.push(stack, stacks.location(module, 0, symbol));
+  for (const auto& [module, offset, symbol] : places)
+    stack = stacks.push(stack, stacks.location(module, offset, symbol));
   return stack;
 }
 

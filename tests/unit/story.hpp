@@ -29,12 +29,12 @@ struct StoryOptions {
 // Tests that tell what the kernel said, a line for each event, and then ask the commands.
 //
 //   has TID[/PID] NAME STATE CPU [AFFINITY]   the first snapshot; other cores are idle
-//   TIME CPU switch PREV REASON[!] NEXT       ! is kWakeUnderWay; tid 0 is idle, - is unseen
+//   TIME CPU switch PREV REASON[!] NEXT [CALL]   ! is kWakeUnderWay; tid 0 is idle, - is unseen
 //   TIME CPU waking TID LAST_CPU BY [iowait]  BY is a tid, timer, irq or softirq
 //   TIME CPU wakeup TID CPU
 //   TIME CPU migrate TID FROM TO
 //   TIME CPU fork TID[/PID] NAME PARENT       and its first wake-up, on CPU
-//   TIME CPU exec TID/PID NAME FORMER_TID
+//   TIME CPU exec TID/PID NAME FORMER_TID [PATH]
 //   TIME CPU rename TID[/PID] NAME
 //   TIME CPU exit TID[/PID] NAME [RUNNING SWITCHES MIGRATIONS]   by the kernel's counters
 //   TIME CPU snapshot TID[/PID] NAME STATE
@@ -46,7 +46,7 @@ struct StoryOptions {
 //   TIME CPU quota CGROUP QUOTA PERIOD THROTTLED COVERED | steal COVERED STOLEN
 //   TIME CPU enter BY | leave BY              an interrupt
 //   TIME CPU sample TID WEIGHT STACK | leaves TID STACK   STACK is outer;inner. + before a name is inlined,
-//                                             @ is in libc and ! in the kernel
+//                                             @ is in libc and ! in the kernel. ?HEX is a kernel address
 //   TIME end
 //
 // In a name, %XX stands for a byte.

@@ -71,7 +71,9 @@ void Functions::append_calls(StackId stack, Doing doing, std::vector<Call>& call
 std::string name_without_symbol(const StackTable& stacks, LocationId location) {
   const auto [module, offset] = stacks.locations[location];
   const std::string& path = stacks.texts[stacks.modules[module].path];
-  return path.empty() ? "[unknown]" : fmt::format("{}+{:#x}", without_folder(path), offset);
+  if (path.empty()) return "[unknown]";
+  // An export has 0 in the place of a kernel's address.
+  return offset == 0 ? without_folder(path) : fmt::format("{}+{:#x}", without_folder(path), offset);
 }
 
 std::string command_of(const TraceOutline& trace, const Profile& profile, const Profile::Entry& entry) {

@@ -1,8 +1,11 @@
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/export_options.hpp"
 #include "cli/output_files.hpp"
 #include "cli/profile_options.hpp"
+#include "export/redaction.hpp"
 #include "export/tables.hpp"
 #include "pipeline/trace_output.hpp"
 #include "render/figures.hpp"
@@ -29,9 +32,16 @@ class Export final : public Command {
         {"--with-pid", "", "For folded: the process's id after the thread's name.", &with_pid_},
     }));
     std::erase_if(options, [](const Option& option) { return option.names == "--format"; });
+    std::ranges::find(options, "--all", &Option::names)->help =
+        "Every thread in full: also the names, paths, markers and stacks of other programs.";
     return {
         .usage = "[FILE] --to-format NAME [-o OUT] [OPTIONS]",
-        .description = "Writes a trace, ours or another tool's, in another format.",
+        .description =
+            "Writes a trace, ours or another tool's, in another format. It holds the selected threads in "
+            "full. Of "
+            "the others it holds the times, and a name only for those that took their core or woke them. An "
+            "option that "
+            "would do nothing for the format is refused.",
         .options = std::move(options),
         .examples = {{"schedwhy export --to-format perfetto -o trace.pftrace", "For Perfetto's UI."},
                      {"schedwhy export perf.data --to-format schedwhy --from 5s --to 6s -o slice.schedwhy",
@@ -49,11 +59,9 @@ class Export final : public Command {
     const std::string path = output_.value_or("-");
     if (format.binary && (!output_ || (path == "-" && isatty(STDOUT_FILENO) != 0)))
       return usage_error(*format_ + " is not text: name a file with -o.");
-    if (flame_ && format.name != "svg") return usage_error("--flame is for svg.");
-    if (format.holds != Holds::stacks && format.name != "svg" && (profile_.any() || with_pid_))
-      return usage_error(
-          "--off-cpu, --wall, --job, --no-inline and --with-pid are for folded, pprof and svg.");
-    if (table_ && format.name != "csv") return usage_error("--table is for csv.");
+    const std::string table = table_.value_or("intervals");
+    const bool flame = flame_ || profile_.any();
+    TRY(check_export_options(interface().options, {format.name, table, flame, profile_.job.has_value()}));
     const ProfileQuery query = TRY(profile_.query(read_));
 
     using Needs = ReadOptions::Needs;
@@ -62,18 +70,22 @@ class Export final : public Command {
                                                                              : Needs::events));
     if (format.holds == Holds::scheduling) TRY(reading.require_switches());
     warn_about_losses(reading.trace());
+    TRY(exports::redact(*reading.file, reading.selection, host_));
+    if (const std::int64_t stacks = reading.trace().counts.samples;
+        stacks > 0 && format.holds == Holds::scheduling && format.name != "html") {
+      say(fmt::format(
+          "{} holds no stacks, so it leaves out {}. The formats schedwhy, html and pprof keep them.",
+          format.name, format_count(stacks)));
+    }
     const std::string input = read_.file.value_or(std::string(kDefaultTrace));
-    const exports::Request request{
-        .file = *reading.file,
-        .selection = reading.selection,
-        .names_threads = !read_.threads.empty() || !read_.pids.empty() || !read_.cgroups.empty(),
-        .host = host_.value_or(reading.trace().info.host),
-        .profile = query,
-        .functions = {.inlined = !profile_.no_inline},
-        .with_pid = with_pid_,
-        .table = table_.value_or("intervals"),
-        .title = input.substr(input.rfind('/') + 1),
-        .flame = flame_ || profile_.any()};
+    const exports::Request request{.file = *reading.file,
+                                   .selection = reading.selection,
+                                   .profile = query,
+                                   .functions = {.inlined = !profile_.no_inline},
+                                   .with_pid = with_pid_,
+                                   .table = table,
+                                   .title = input.substr(input.rfind('/') + 1),
+                                   .flame = flame};
     std::optional<OutputFile> file;
     if (path != "-")
       file.emplace(TRY(OutputFile::create(

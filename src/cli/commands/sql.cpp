@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cli/export_options.hpp"
 #include "cli/reading.hpp"
-#include "export/database.hpp"
+#include "export/query.hpp"
 #include "render/csv.hpp"
 #include "render/escape.hpp"
 #include "render/text_table.hpp"
@@ -33,15 +34,18 @@ class Sql final : public Command {
 
   Result<int> run() override {
     Output out(STDOUT_FILENO);
+    if (!query_ && read_.file && access(read_.file->c_str(), F_OK) != 0) query_.swap(read_.file);
     if (schema_) {
+      if (query_) return usage_error("--schema runs no query: give one of the two.");
+      TRY(check_schema_options(interface().options));
       for (const exports::TableKind& table : exports::table_kinds())
-        write_paragraph(out, Terminal::of(out.fd()),
-                        fmt::format("CREATE TABLE {} {};", table.name, exports::column_list(table)),
-                        Ink::plain, 4);
+        write_paragraph(
+            out, Terminal::of(out.fd()),
+            fmt::format("CREATE TABLE {} {};", table.name, exports::column_list(exports::columns_of(table))),
+            Ink::plain, 4);
       TRY(out.finish());
       return 0;
     }
-    if (!query_ && read_.file && access(read_.file->c_str(), F_OK) != 0) query_.swap(read_.file);
     if (!query_)
       return usage_error(
           "Give a query, like \"SELECT name, queued_ns FROM threads\". See: schedwhy sql --help");
@@ -54,10 +58,13 @@ class Sql final : public Command {
 
  private:
   Result<> answer(const Reading& reading, Output& out) const {
-    const exports::Request request{*reading.file, reading.selection, false, reading.trace().info.host};
+    const exports::Request request{*reading.file, reading.selection};
+    exports::Query query(request);
+    TRY(query.prepare(*query_));
+    if (!read_.cpus.empty() && query.reads_only("jobs"))
+      return usage_error("--cpu does nothing for the table jobs, since a job is not tied to a core.");
     const auto run_into = [&](TableSink&& sink, std::string (*name_for)(std::string_view)) {
-      return exports::run_query(request, *query_, sink, out,
-                                [=](std::string_view name) { return name_for(name.empty() ? "?" : name); });
+      return query.run(sink, out, [=](std::string_view name) { return name_for(name.empty() ? "?" : name); });
     };
     if (read_.format() == Format::csv) return run_into(CsvTable(out), csv_field);
     if (read_.format() == Format::text) return run_into(TextTable(out, Terminal::of(out.fd()), 0), printable);

@@ -1,0 +1,242 @@
+#include "export/redaction.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+#include "export/involvement.hpp"
+#include "export/kernel_addresses.hpp"
+#include "export/stack_copier.hpp"
+
+namespace schedwhy::exports {
+namespace {
+
+constexpr std::string_view kNoName = "(other)";
+
+// How much of a thread an export shows.
+enum class Shown : std::uint8_t {
+  times,  // its ids, its priority and its states
+  name,   // also its last name, its affinity and the calls that it slept in
+  all,
+};
+
+// The selected threads' cgroups keep their paths. Any other gets a number in the same place of the tree,
+// since an explanation depends on which threads share a quota.
+class CgroupAliases {
+ public:
+  void keep(std::string_view path) {
+    each_level(path, [this](const std::string& level, const std::string&) { aliases_[level] = level; });
+  }
+  // After all calls of `keep`.
+  void disguise(std::string_view path) {
+    each_level(path, [this](const std::string& level, const std::string& parent) {
+      if (!aliases_.contains(level))
+        aliases_[level] = fmt::format("{}/(other-{})", parent.empty() ? "" : aliases_[parent], ++disguised_);
+    });
+  }
+  // Empty for a cgroup that was given to neither.
+  std::string of(const std::string& path) const {
+    const auto found = aliases_.find(path);
+    return found != aliases_.end() ? found->second : "";
+  }
+
+ private:
+  // "/a", then "/a/b", each with the level before.
+  template <class Visit>
+  static void each_level(std::string_view path, Visit visit) {
+    std::string parent;
+    for (std::size_t end = 0; end < path.size();) {
+      end = std::min(path.find('/', end + 1), path.size());
+      std::string level(path.substr(0, end));
+      visit(level, parent);
+      parent = std::move(level);
+    }
+  }
+
+  std::map<std::string, std::string> aliases_{{"/", "/"}};
+  int disguised_ = 0;
+};
+
+// A warning about another tool's file can end in an example from it: a line, or the path of a program.
+std::string without_example(const std::string& warning) {
+  std::size_t end = warning.size();
+  for (const std::string_view lead : {", line ", ". The first is line ", ", such as "})
+    end = std::min(end, warning.find(lead));
+  return end == warning.size() ? warning : warning.substr(0, end) + ".";
+}
+
+class Redaction {
+ public:
+  static Result<Redaction> plan(const store::TraceFile& file, const Selection& selection) {
+    Redaction redaction(file.outline(), selection.every_thread);
+    std::vector<bool> sampled(file.outline().stacks->nodes.size(), selection.every_thread);
+    if (!selection.every_thread) {
+      redaction.choose_threads(selection, TRY(find_involved_threads(file, selection)));
+      TRY(redaction.survey(file, sampled));
+      redaction.redact_outline();
+    }
+    redaction.keep_stacks(sampled);
+    for (std::string& warning : redaction.outline_.info.warnings) remove_kernel_addresses(warning);
+    for (std::string& word : redaction.outline_.info.command) remove_kernel_addresses(word);
+    return redaction;
+  }
+
+  const TraceOutline& outline() const { return outline_; }
+
+  void apply(Batch& batch) const {
+    std::size_t kept = 0;
+    for (Event event : batch.events) {
+      if (!shows_all_ && !redact(event, batch)) continue;
+      if (event.kind == EventKind::sample) event.other = new_stack_ids_[event.other];
+      if (event.kind == EventKind::mark) remove_kernel_addresses(batch.texts[event.other]);
+      batch.events[kept++] = event;
+    }
+    batch.events.resize(kept);
+  }
+
+ private:
+  Redaction(TraceOutline trace, bool shows_all) : outline_(std::move(trace)), shows_all_(shows_all) {}
+
+  void choose_threads(const Selection& selection, const std::vector<bool>& involved) {
+    const std::vector<ThreadInfo>& threads = outline_.threads;
+    std::set<std::uint32_t> processes;
+    for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
+      if (selection.has_thread(id)) processes.insert(threads[id].process);
+    }
+    shown_.resize(threads.size(), Shown::times);
+    bool has_every_target = outline_.info.has_targets;
+    for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
+      const ThreadInfo& thread = threads[id];
+      const bool in_selected_process = processes.contains(thread.process);
+      const bool names_its_process = in_selected_process && thread.tid != 0 && thread.tid == thread.pid;
+      if (involved[id] || names_its_process) shown_[id] = Shown::name;
+      if (selection.has_thread(id)) shown_[id] = Shown::all;
+      if (thread.target && !in_selected_process) has_every_target = false;
+    }
+    // The recorded command can name any of the processes that it started.
+    if (!has_every_target) outline_.info.command.clear();
+  }
+
+  // Finds the stacks, markers and cgroups that the events of the shown threads refer to.
+  Result<> survey(const store::TraceFile& file, std::vector<bool>& sampled) {
+    std::set<std::string> of_selected, of_named;
+    const auto note_cgroup = [&](ThreadId id, const std::string& cgroup) {
+      if (shown_[id] != Shown::times) (shown_[id] == Shown::all ? of_selected : of_named).insert(cgroup);
+    };
+    for (ThreadId id = kFirstThread; id < shown_.size(); ++id) note_cgroup(id, outline_.threads[id].cgroup);
+    EventCounts counts;
+    store::ChunkReader reader(file);
+    for (std::size_t index = 0; index < file.chunks().size(); ++index) {
+      (void)TRY(reader.open(index));
+      while (const Batch* batch = TRY(reader.next())) {
+        for (const Event& event : batch->events) {
+          if (event.has_note()) note_cgroup(event.thread, batch->notes[event.arg].thread.cgroup);
+          if (event.kind == EventKind::throttle) note_cgroup(event.thread, batch->texts[event.other]);
+          if (shown_[event.thread] != Shown::all) continue;
+          if (event.kind == EventKind::sample) sampled[event.other] = true;
+          counts.add(event, outline_.range.contains(event.time));
+        }
+      }
+    }
+    outline_.counts.marks = counts.marks;
+    outline_.counts.samples = counts.samples;
+    for (const std::string& cgroup : of_selected) cgroups_.keep(cgroup);
+    for (const std::string& cgroup : of_named) cgroups_.disguise(cgroup);
+    return Ok{};
+  }
+
+  void redact_outline() {
+    for (ThreadId id = kFirstThread; id < shown_.size(); ++id) {
+      if (shown_[id] != Shown::all) outline_.threads[id] = identity_of(id, outline_.threads[id]);
+    }
+    for (auto& [id, changes] : outline_.former_settings) {
+      if (shown_[id] == Shown::all) continue;
+      for (TraceOutline::FormerSettings& former : changes) former.settings = settings_of(id, former.settings);
+    }
+    for (std::string& warning : outline_.info.warnings) warning = without_example(warning);
+  }
+
+  void keep_stacks(const std::vector<bool>& sampled) {
+    StackCopier copier(*outline_.stacks);
+    for (StackId stack = 0; stack < sampled.size(); ++stack)
+      new_stack_ids_.push_back(sampled[stack] ? copier.copy(stack) : kNoStack);
+    remove_kernel_addresses(*copier.table());
+    outline_.stacks = copier.table();
+  }
+
+  Settings settings_of(ThreadId id, const Settings& real) const {
+    return shown_[id] == Shown::name ? Settings{real.affinity, real.cpuset, cgroups_.of(real.cgroup)}
+                                     : Settings();
+  }
+
+  // Of a thread that is not selected. It lists what stays, so that a new field is left out until it is added.
+  ThreadInfo identity_of(ThreadId id, const ThreadInfo& then) const {
+    const ThreadInfo& last = outline_.threads[id];
+    Settings settings = settings_of(id, Settings::of(then));
+    return {.process = last.process,
+            .pid = last.pid,
+            .tid = then.tid,
+            .name = shown_[id] == Shown::name ? last.name : std::string(kNoName),
+            .cgroup = std::move(settings.cgroup),
+            .affinity = std::move(settings.affinity),
+            .priority = then.priority,
+            .kernel = last.kernel,
+            .recorder = last.recorder,
+            .cpuset = std::move(settings.cpuset)};
+  }
+
+  // Other events may share the text, so the new one is added beside it.
+  static void replace_text(Event& event, Batch& batch, std::string text) {
+    event.other = static_cast<std::uint32_t>(batch.texts.size());
+    batch.texts.push_back(std::move(text));
+  }
+
+  // False for an event that is left out. No event that changes a state is.
+  bool redact(Event& event, Batch& batch) const {
+    const Shown shown = shown_[event.thread];
+    if (shown == Shown::all) return true;
+    switch (event.kind) {
+      case EventKind::mark:
+      case EventKind::sample: return false;
+      case EventKind::context_switch:
+        if (shown == Shown::times) event.arg = static_cast<std::uint32_t>(WaitCall::unknown);
+        break;
+      case EventKind::exec:
+      case EventKind::rename:
+      case EventKind::settings:
+        if (shown == Shown::times) return false;
+        event = {event.time, EventKind::settings, 0, event.cpu, event.thread, 0, event.arg};
+        break;
+      case EventKind::throttle:
+        replace_text(event, batch, shown == Shown::name ? cgroups_.of(batch.texts[event.other]) : "");
+        break;
+      case EventKind::quota:
+        replace_text(event, batch, cgroups_.of(batch.texts[event.other]));
+        return !batch.texts.back().empty();
+      default: break;
+    }
+    if (event.has_note())
+      batch.notes[event.arg] = {identity_of(event.thread, batch.notes[event.arg].thread), {}, {}};
+    return true;
+  }
+
+  TraceOutline outline_;
+  bool shows_all_;
+  std::vector<Shown> shown_;  // by id, unless all is shown
+  CgroupAliases cgroups_;
+  std::vector<StackId> new_stack_ids_;
+};
+
+}  // namespace
+
+Result<> redact(store::TraceFile& file, const Selection& selection, const std::optional<std::string>& host) {
+  Redaction redaction = TRY(Redaction::plan(file, selection));
+  TraceOutline outline = redaction.outline();
+  if (host) outline.info.host = *host;
+  file.filter(std::move(outline),
+              [redaction = std::move(redaction)](Batch& batch) { redaction.apply(batch); });
+  return Ok{};
+}
+
+}  // namespace schedwhy::exports

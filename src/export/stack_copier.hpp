@@ -1,0 +1,31 @@
+#pragma once
+
+#include "event/stacks.hpp"
+
+namespace schedwhy::exports {
+
+// Copies single stacks into a new table, which holds only the locations, modules and texts that they use.
+class StackCopier {
+ public:
+  explicit StackCopier(const StackTable& source);
+
+  // The stack's id in the new table.
+  StackId copy(StackId stack);
+
+  const std::shared_ptr<StackTable>& table() const { return table_; }
+
+ private:
+  TextId copy_text(TextId text);
+  ModuleId copy_module(ModuleId module);
+  LocationId copy_location(LocationId location);
+
+  const StackTable& source_;
+  std::shared_ptr<StackTable> table_ = std::make_shared<StackTable>();
+  // The new ids by the old. 0 for what has not been copied.
+  std::vector<TextId> texts_;
+  std::vector<ModuleId> modules_;
+  std::vector<LocationId> locations_;
+  std::vector<StackId> nodes_;
+};
+
+}  // namespace schedwhy::exports
