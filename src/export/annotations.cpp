@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "pipeline/find_jobs.hpp"
+#include "pipeline/each_job.hpp"
 #include "pipeline/summarize.hpp"
 
 namespace schedwhy::exports {
@@ -12,23 +12,23 @@ Result<> annotate(const Request& request, const std::function<void(const Annotat
   const Summary summary = TRY(summarize(request.file, request.selection, {.jobs = request.profile.jobs}));
   for (const Finding& finding : summary.findings) take({0, finding.text, finding.range.value_or(window)});
 
-  const std::vector<LoopReport> loops =
-      TRY(find_jobs(request.file, request.selection, request.profile.jobs, {.worst = 1, .all = true}));
-  for (const LoopReport& report : loops) {
-    const char* inferred = report.loop.boundaries == Boundaries::inferred ? " (inferred)" : "";
-    for (Nanos last_end = window.start; const auto& [number, job] : report.jobs) {
-      Annotation note{report.loop.thread,
-                      (job.missed() == true ? "late job" : "job") + std::string(inferred),
-                      window.clip(std::max(job.release, last_end), job.end),
-                      {{"number", number},
-                       {"response_ns", job.response()},
-                       {"running_ns", job.times.in(State::running)},
-                       {"queued_ns", job.times.in(State::queued)}}};
-      last_end = job.end;
-      if (note.range.length() > 0) take(note);
-    }
-  }
-  return Ok{};
+  ThreadId thread = 0;
+  Nanos last_end = 0;
+  const auto take_job = [&](const Loop& loop, const NumberedJob& numbered) {
+    const Job& job = numbered.job;
+    if (std::exchange(thread, loop.thread) != loop.thread) last_end = window.start;
+    const char* inferred = loop.boundaries == Boundaries::inferred ? " (inferred)" : "";
+    const Annotation note{loop.thread,
+                          (job.missed() == true ? "late job" : "job") + std::string(inferred),
+                          window.clip(std::max(job.release, last_end), job.end),
+                          {{"number", numbered.number},
+                           {"response_ns", job.response()},
+                           {"running_ns", job.times.in(State::running)},
+                           {"queued_ns", job.times.in(State::queued)}}};
+    last_end = job.end;
+    if (note.range.length() > 0) take(note);
+  };
+  return for_each_job(request.file, request.selection, request.profile.jobs, take_job);
 }
 
 }  // namespace schedwhy::exports

@@ -5,7 +5,7 @@
 #include "analysis/summary_columns.hpp"
 #include "analysis/thread_fields.hpp"
 #include "event/names.hpp"
-#include "pipeline/find_jobs.hpp"
+#include "pipeline/each_job.hpp"
 #include "pipeline/replay.hpp"
 #include "pipeline/summarize.hpp"
 #include "render/csv.hpp"
@@ -268,12 +268,11 @@ class Jobs final : public RowSource {
 
   Result<bool> more() override {
     if (!request_.trace().info.sees.switches && request_.trace().counts.marks == 0) return false;
-    const std::vector<LoopReport> reports =
-        TRY(find_jobs(request_.file, request_.selection, request_.profile.jobs, {.worst = 1, .all = true}));
-    for (const LoopReport& report : reports) {
-      loop_ = &report.loop;
-      for (const NumberedJob& job : report.jobs) table_.add(job);
-    }
+    TRY(for_each_job(request_.file, request_.selection, request_.profile.jobs,
+                     [this](const Loop& loop, const NumberedJob& job) {
+                       loop_ = &loop;
+                       table_.add(job);
+                     }));
     return false;
   }
 

@@ -95,6 +95,23 @@ TEST_F(SqlJoins, DoNotReadATableAgainForEachRow) {
   }
 }
 
+TEST_F(SqlJoins, MoreJobsThanAreHeldInMemoryAllComeInOrder) {
+  std::ostringstream story;
+  story << "has 10 ping running 0\nhas 20 pong running 1\n";
+  for (int time = 1; time <= 60'000; ++time)
+    story << time << " 0 mark 10 frame_end frame\n" << time << " 1 mark 20 frame_end frame\n";
+  tell(story.str() + "60001 end");
+  const Json loops = json_of({"sql",
+                              "SELECT tid, count(*) AS jobs, max(rowid) - min(rowid) + 1 AS rows, "
+                              "count(DISTINCT rowid - number) AS runs FROM jobs GROUP BY tid"})["rows"];
+  ASSERT_EQ(loops.size(), 2U);
+  for (const Json& loop : loops) {
+    EXPECT_NEAR(loop["jobs"].get<double>(), 60'000, 1);
+    EXPECT_EQ(loop["rows"], loop["jobs"]);
+    EXPECT_EQ(loop["runs"], 1);
+  }
+}
+
 TEST_F(SqlJoins, TextOfAnyLengthIsWrittenInFlatMemory) {
   tell_turns(1);
   // The query never ends, so its rows must come before it does.

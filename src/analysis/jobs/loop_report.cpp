@@ -47,6 +47,7 @@ void LoopReports::add(const Loop& loop, std::span<const Job> jobs) {
     }
     if (keep_.all || keep_.number == number || (keep_.at >= job.release && keep_.at <= job.end))
       report.jobs.push_back({number, job});
+    if (keep_.on_job) keep_.on_job(loop.thread, {number, job});
     if (!job.whole() && missed != true) continue;
     if (report.worst.size() < keep_.worst || job.response() > report.worst.back().job.response())
       add_to_worst(report, {number, job});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 
@@ -50,6 +51,7 @@ class LoopReports {
     TimeRange window{0, kEndOfTime};  // jobs that overlap it count
     std::size_t worst = 5;            // at least 1
     bool all = false;
+    std::function<void(ThreadId, const NumberedJob&)> on_job = {};  // is told each job that counts
     std::optional<std::int64_t> number = {};
     std::optional<Nanos> at = {};
     bool whole_trace = true;  // the window is
