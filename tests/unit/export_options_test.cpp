@@ -26,19 +26,20 @@ const std::map<std::string, Words> kValues{{"--table", {"markers"}},
                                            {"--pid", {"10"}},
                                            {"--cgroup", {"/game"}},
                                            {"--cpu", {"1"}},
-                                           {"--from", {"15ms"}},
-                                           {"--to", {"12ms"}},
+                                           {"--from", {"21.2ms"}},
+                                           {"--to", {"24.2ms"}},
                                            {"--all", {}},
                                            {"--format", {"csv"}}};
 
 class ExportOptions : public ForeignTest {
  protected:
-  // Three threads with a loop of 10 ms each, of which two are targets.
+  // Three threads with a loop of 10 ms each, of which two are targets. Frames, ticks and sleeps each begin at
+  // another iteration, so they give another job 2.
   void SetUp() override {
     std::ostringstream story;
     story << "has 10 render sleeping 0\nhas 20 audio sleeping 1\nhas 30 other sleeping 2\n"
           << "0.1 0 settings 10 render 0-2 /game\n";
-    for (int frame = 0; frame < 4; ++frame) {
+    for (int frame = 0; frame < 5; ++frame) {
       for (const int cpu : {0, 1, 2}) {
         const int tid = 10 + 10 * cpu;
         const auto line = [&](double time) -> std::ostream& {
@@ -46,16 +47,16 @@ class ExportOptions : public ForeignTest {
         };
         line(0.5) << "waking " << tid << ' ' << cpu << " timer\n";
         line(0.6) << "switch 0 preempted " << tid << '\n';
-        line(0.7) << "sample " << tid << " 1 main;early" << frame << ";+inlined\n";
-        line(0.8) << "mark " << tid << " frame_start frame\n";
-        line(1) << "sample " << tid << " 1 main;middle" << frame << ";+inlined\n";
-        if (frame > 0) line(1.5) << "mark " << tid << " instant tick\n";
-        line(2) << "sample " << tid << " 1 main;late" << frame << ";+inlined\n";
+        line(0.7) << "sample " << tid << " 1 main;work;+early" << frame << '\n';
+        if (frame > 0) line(0.8) << "mark " << tid << " frame_start frame\n";
+        line(1) << "sample " << tid << " 1 main;work;+middle" << frame << '\n';
+        if (frame > 1) line(1.5) << "mark " << tid << " instant tick\n";
+        line(2) << "sample " << tid << " 1 main;work;+late" << frame << '\n';
         line(2.9) << "leaves " << tid << " main;wait\n";
         line(3) << "switch " << tid << " slept 0\n";
       }
     }
-    tell(story.str() + "41 end",
+    tell(story.str() + "51 end",
          {.targets = {10, 20}, .cpus = "0-2", .sampling = {"cpu-clock", 999, true, true}});
   }
 
@@ -90,10 +91,8 @@ class ExportOptions : public ForeignTest {
       if (outcome.status == 0) {
         EXPECT_TRUE(outcome.out != plain.out) << "it is ignored";
       } else {
-        // The story has no loop that could be inferred, and so no such job.
-        const bool finds_no_job = option == "--infer" && outcome.err.find("No loop") != std::string::npos;
-        EXPECT_EQ(outcome.status, finds_no_job ? 1 : 2) << outcome.err;
-        if (!finds_no_job) EXPECT_THAT(outcome.err, HasSubstr(option));
+        EXPECT_EQ(outcome.status, 2) << outcome.err;
+        EXPECT_THAT(outcome.err, HasSubstr(option));
       }
     }
   }

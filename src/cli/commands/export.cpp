@@ -50,6 +50,7 @@ class Export final : public Command {
                       "A table to load with other machines'."},
                      {"schedwhy export --to-format folded -o - | flamegraph.pl > cpu.svg", "A flame graph."}},
         .file = &read_.file,
+        .restrictions = export_restrictions([this] { return kind(); }),
     };
   }
 
@@ -59,9 +60,6 @@ class Export final : public Command {
     const std::string path = output_.value_or("-");
     if (format.binary && (!output_ || (path == "-" && isatty(STDOUT_FILENO) != 0)))
       return usage_error(*format_ + " is not text: name a file with -o.");
-    const std::string table = table_.value_or("intervals");
-    const bool flame = flame_ || profile_.any();
-    TRY(check_export_options(interface().options, {format.name, table, flame, profile_.job.has_value()}));
     const ProfileQuery query = TRY(profile_.query(read_));
 
     using Needs = ReadOptions::Needs;
@@ -83,9 +81,9 @@ class Export final : public Command {
                                    .profile = query,
                                    .functions = {.inlined = !profile_.no_inline},
                                    .with_pid = with_pid_,
-                                   .table = table,
+                                   .table = kind().table,
                                    .title = input.substr(input.rfind('/') + 1),
-                                   .flame = flame};
+                                   .flame = kind().flame};
     std::optional<OutputFile> file;
     if (path != "-")
       file.emplace(TRY(OutputFile::create(
@@ -102,6 +100,11 @@ class Export final : public Command {
   }
 
  private:
+  ExportKind kind() const {
+    return {format_.value_or(""), table_.value_or("intervals"), flame_ || profile_.any(),
+            profile_.job.has_value()};
+  }
+
   ReadOptions read_;
   ProfileArguments profile_;
   Argument format_;

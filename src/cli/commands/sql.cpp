@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cli/export_options.hpp"
 #include "cli/reading.hpp"
 #include "export/query.hpp"
 #include "render/csv.hpp"
@@ -29,6 +28,9 @@ class Sql final : public Command {
               "Who woke whom."}},
         .file = &read_.file,
         .second_file = &query_,
+        .restrictions = {{"--thread,--pid,--cgroup,--cpu,--from,--to,--all,--format",
+                          [this] { return schema_; },
+                          "does nothing for --schema, which is the same for every trace."}},
     };
   }
 
@@ -37,7 +39,6 @@ class Sql final : public Command {
     if (!query_ && read_.file && access(read_.file->c_str(), F_OK) != 0) query_.swap(read_.file);
     if (schema_) {
       if (query_) return usage_error("--schema runs no query: give one of the two.");
-      TRY(check_schema_options(interface().options));
       for (const exports::TableKind& table : exports::table_kinds())
         write_paragraph(
             out, Terminal::of(out.fd()),
