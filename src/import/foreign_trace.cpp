@@ -71,7 +71,8 @@ void ForeignTrace::context_switch(const Spot& spot, const Task& prev, std::uint3
   const bool knows_prev = prev.tid != Spot::kUnknownTid;
   if (!possible((prev.tid < kTidLimit || !knows_prev) && next.tid < kTidLimit) || !accept(spot)) return;
   note_scheduling(spot);
-  backward_switches += spot.time < cores[spot.cpu].last ? 1 : 0;
+  const bool may_be_late = may_defer_events && prev.tid != 0 && spot.time >= threads[prev.tid].last_left;
+  backward_switches += spot.time < cores[spot.cpu].last && !may_be_late ? 1 : 0;
   ForeignEvent& event = add(Kind::context_switch, spot, prev);
   event.other = next.tid;
   event.arg = state_code;
@@ -90,6 +91,7 @@ void ForeignTrace::context_switch(const Spot& spot, const Task& prev, std::uint3
   thread.last_core = event.cpu;
   thread.was_current = true;
   thread.first_left = std::min(thread.first_left, spot.time);
+  thread.last_left = spot.time;
 }
 
 void ForeignTrace::switch_record(const Spot& spot, Tid prev, bool preempted, Tid next) {

@@ -41,6 +41,7 @@ class ForeignTrace {
     std::optional<CpuId> last_core = {};
     bool was_current = false;
     Nanos first_left = kEndOfTime;
+    Nanos last_left = 0;  // in the file's order
     Nanos last_woken = 0;
   };
   struct Core {
@@ -120,6 +121,8 @@ class ForeignTrace {
   bool lacks_preemptions = false;  // its switch records never say whether one was
   // Thread 0 did what the idle task cannot: it slept, followed itself, or ran in user space.
   bool idle_task_acts = false;
+  // perf script holds an event back until its deferred stack has come. Each thread's events stay in order.
+  bool may_defer_events = false;
   PidNamespace pid_namespace;
   // Warnings about parts that are not read. In our own exports, those parts only repeat the rest.
   std::vector<std::string> unread_parts;

@@ -246,6 +246,23 @@ TEST_F(PerfData, DeferredChainsJoinTheirSamplesInText) {
               HasSubstr("1 stack has only the kernel's part"));
 }
 
+TEST_F(PerfData, TextThatWaitedForDeferredChainsIsPutInOrder) {
+  const auto switched = [](const char* time, int prev, int next) {
+    return fmt::format(
+        "app {} [000] {}: sched:sched_switch: app:{} [120] {} ==> app:{} [120]\n"
+        "\tffffffff81000100 schedule+0x4 ([kernel.kallsyms])\n\n",
+        prev, time, prev, prev != 0 ? "S" : "R", next);
+  };
+  // A thread's switch is printed only once it has come back.
+  const std::string text = switched("1.000000", 0, 10) + switched("1.009000", 0, 10) +
+                           switched("1.002000", 10, 0) + switched("1.012000", 10, 0);
+  const Json summary = summary_of(text);
+  EXPECT_EQ(threads_of(summary), (Json{{"10", {nullptr, ms(5)}}}));
+  EXPECT_EQ(summary["trace"]["warnings"], Json::array());
+  write_file("foreign", text + switched("1.001000", 10, 0));
+  EXPECT_THAT(schedwhy({"summary", "foreign"}).err, HasSubstr("run backwards"));
+}
+
 TEST_F(PerfData, BigAndLittleCoresShareAProfileAndOtherEventsAreCounted) {
   PerfFile file{{{4, 0x3c}, {10, 0x3c}, {4, 0xc0}}};
   Bytes names = Bytes().number(3, 4).number(0, 4);

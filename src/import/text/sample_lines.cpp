@@ -67,6 +67,7 @@ std::optional<LocationId> SampleLines::location_of(std::string_view line) {
 }
 
 bool SampleLines::take_frame(std::string_view line) {
+  trace_.may_defer_events = true;
   if (open_ == Open::ignored) return parse_frame(line) || parse_source_line(line);
   // It stands for the user's part of the stack, where perf has not merged that in.
   if (line.ends_with(" (cookie) ([unknown])") || line.ends_with(" (cookie)")) {
@@ -82,7 +83,7 @@ bool SampleLines::take_frame(std::string_view line) {
 void SampleLines::end() {
   const Open was = std::exchange(open_, Open::nothing);
   const std::optional<std::uint64_t> cookie = std::exchange(cookie_, std::nullopt);
-  if (was == Open::deferred_chain && cookie) {
+  if (was == Open::deferred_chain && cookie && !frames_.empty()) {
     const auto [first, end] = waiting_.equal_range(*cookie);
     for (auto sample = first; sample != end; ++sample) add(sample->second, frames_);
     waiting_.erase(first, end);
