@@ -148,7 +148,7 @@ Result<Unpacked> unpack(InputFile archive, const std::function<bool(const InputF
   const Result<Libarchive> library = Libarchive::load();
   if (!library)
     return Error{
-        fmt::format("{} is a {} file, {}", name, format_of(archive.head()), library.error().message)};
+        fmt::format("{} is packed as {}, {}", name, format_of(archive.head()), library.error().message)};
   const auto reader = std::make_shared<ArchiveReader>(*library, std::move(archive));
   TRY(reader->open());
 
