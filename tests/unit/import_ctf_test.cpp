@@ -16,19 +16,25 @@ using ::testing::HasSubstr;
 class Ctf : public ForeignTest {
  protected:
   // Times are in milliseconds, and the stream has one kind of event.
-  static std::string metadata(const std::string& env, const std::string& stream, const std::string& event) {
+  static std::string metadata(const std::string& env, const std::string& in_packet, const std::string& event,
+                              const std::string& in_context = "") {
     return fmt::format(R"(/* CTF 1.8 */
       typealias integer {{ size = 32; align = 8; signed = true; }} := i32;
       trace {{ major = 1; minor = 8; byte_order = le; }};
       env {{ {} }};
       clock {{ name = monotonic; freq = 1000; }};
+      typealias integer {{ size = 64; align = 8; map = clock.monotonic.value; }} := ticks;
       stream {{
-        event.header := struct {{ integer {{ size = 64; align = 8; map = clock.monotonic.value; }} timestamp; }};
-        {}
+        packet.context := struct {{ ticks timestamp_begin; ticks timestamp_end; {} }};
+        event.header := struct {{ ticks timestamp; }};
+        event.context := struct {{ {} }};
       }};
       event {{ {} }};)",
-                       env, stream, event);
+                       env, in_packet, in_context, event);
   }
+
+  // The times of the stream's one packet. Babeltrace 2.1 aborts without them.
+  static Bytes packet_start() { return Bytes().number(1000, 8).number(2000, 8); }
 
   void write_trace(const std::string& folder, const std::string& description,
                    const std::string& stream) const {
@@ -39,7 +45,7 @@ class Ctf : public ForeignTest {
 
   // Thread 10 runs for 5 ms.
   void write_kernel_trace(const std::string& folder) const {
-    Bytes events = Bytes().number(0, 4);
+    Bytes events = packet_start().number(0, 4);
     events.number(1000, 8).number(0, 8).text("app").number(10, 4).number(20, 4);
     events.number(1005, 8).number(10, 4).number(1, 4).text("").number(0, 8);
     write_trace(folder, kernel_metadata_, events.all);
@@ -51,8 +57,7 @@ class Ctf : public ForeignTest {
     return outcome.err;
   }
 
-  const std::string core_in_packet_ =
-      "packet.context := struct { integer { size = 32; align = 8; } cpu_id; };";
+  const std::string core_in_packet_ = "integer { size = 32; align = 8; } cpu_id;";
   const std::string kernel_metadata_ = metadata(
       R"(domain = "kernel"; tracer_name = "lttng"; kernel_release = "6.1.0";)", core_in_packet_,
       R"(name = "sched_switch"; fields := struct { i32 _prev_tid; i32 _prev_state; string _next_comm; i32 _next_tid; i32 _next_prio; };)");
@@ -63,10 +68,10 @@ TEST_F(Ctf, EventsOfProgramsBecomeMarkersOfTheThreadOnTheCore) {
   // With no id, with the kernel's, and with that of a container's pid namespace.
   for (const auto& [context, id] : {std::pair{"other", 0}, {"vtid", 10}, {"vtid", 2}}) {
     write_trace("session/ust",
-                metadata(R"(domain = "ust";)",
-                         core_in_packet_ + fmt::format("event.context := struct {{ i32 _{}; }};", context),
-                         R"(name = "game:frame"; fields := struct { i32 _number; };)"),
-                Bytes().number(0, 4).number(1002, 8).number(id, 4).number(1, 4).all);
+                metadata(R"(domain = "ust";)", core_in_packet_,
+                         R"(name = "game:frame"; fields := struct { i32 _number; };)",
+                         fmt::format("i32 _{};", context)),
+                packet_start().number(0, 4).number(1002, 8).number(id, 4).number(1, 4).all);
     const Json timeline = json_of({"timeline", "session"});
     const Json& mark = timeline["marks"][0];
     EXPECT_EQ((Json{mark["name"], mark["text"], mark["time_ns"]}), (Json{"app", "game:frame", at(2)})) << id;
@@ -75,7 +80,7 @@ TEST_F(Ctf, EventsOfProgramsBecomeMarkersOfTheThreadOnTheCore) {
 }
 
 TEST_F(Ctf, PerfMayNameTheCoreInEachEventAndRunInAPidNamespace) {
-  Bytes events;
+  Bytes events = packet_start();
   const auto add = [&](int time, int cpu, int prev, int next) {
     const int local = prev == 10 ? 2 : prev == 11 ? 3 : 0;
     events.number(time, 8).number(cpu, 4).number(local, 4).number(local != 0 ? 2 : 0, 4).number(prev, 4);
@@ -168,6 +173,9 @@ TEST_F(Ctf, VersionTwoIsReadOrTheLibraryIsBlamed) {
     for (const char* name : names) members.push_back({{"name", name}, {"field-class", type}});
     return Json{{"type", "structure"}, {"member-classes", members}};
   };
+  Json packet = structure({"begin", "end", "cpu_id"}, integer());
+  packet["member-classes"][0]["field-class"] = integer("default-clock-timestamp");
+  packet["member-classes"][1]["field-class"] = integer("packet-end-default-clock-timestamp");
   std::string description;
   for (const Json& part : {
            Json{{"type", "preamble"}, {"version", 2}},
@@ -175,7 +183,7 @@ TEST_F(Ctf, VersionTwoIsReadOrTheLibraryIsBlamed) {
            Json{{"type", "clock-class"}, {"id", "monotonic"}, {"frequency", 1000}},
            Json{{"type", "data-stream-class"},
                 {"default-clock-class-id", "monotonic"},
-                {"packet-context-field-class", structure({"cpu_id"}, integer())},
+                {"packet-context-field-class", packet},
                 {"event-record-header-field-class",
                  structure({"timestamp"}, integer("default-clock-timestamp"))}},
            Json{{"type", "event-record-class"},
@@ -183,7 +191,7 @@ TEST_F(Ctf, VersionTwoIsReadOrTheLibraryIsBlamed) {
                 {"payload-field-class", structure({"prev_tid", "prev_state", "next_tid"}, integer())}},
        })
     description += "\x1e" + part.dump();
-  Bytes events;
+  Bytes events = packet_start();
   for (const int number : {0, 1000, 0, 0, 10, 1005, 10, 1, 0}) events.number(number, 8);
   write_trace("ctf", description, events.all);
   for (const char* name : {"ctf", "ctf/metadata"}) {
