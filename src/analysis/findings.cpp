@@ -57,6 +57,30 @@ Result<> find_misses(const Summary& summary, const std::vector<LoopReport>& loop
   return Ok{};
 }
 
+Result<> find_freeze(const Summary& summary, const std::vector<LoopReport>& loops, const Revisit& revisit,
+                     Findings& findings) {
+  // No one has set a deadline here, so it takes a stall that a person would notice.
+  constexpr Nanos kLeastFreeze = 100 * kMillisecond;
+  const LoopStall* longest = nullptr;
+  const auto consider = [&](const LoopStall& stall) {
+    const bool is_told = std::ranges::any_of(findings, [&](const Finding& finding) {
+      return finding.thread == stall.thread && finding.range &&
+             2 * stall.range.clip(finding.range->start, finding.range->end).length() > stall.length;
+    });
+    if (!is_told && !stall.may_be_shutdown &&
+        stall.length >= (longest == nullptr ? kLeastFreeze : longest->length))
+      longest = &stall;
+  };
+  for (const LoopReport& loop : loops) {
+    if (!loop.stalls.empty()) consider(loop.stalls.front());
+    if (loop.tail) consider(*loop.tail);
+  }
+  if (longest == nullptr) return Ok{};
+  const Stall stall = TRY(revisit(longest->thread, longest->range, {}));
+  findings.push_back(describe_freeze(*summary.trace, *longest, stall));
+  return Ok{};
+}
+
 void find_throttling(const Summary& summary, Findings& findings) {
   const SummaryRow* row =
       thread_with_most(summary, [](const Totals& totals) { return totals.in(Detail::throttled); });
@@ -182,6 +206,7 @@ Result<Findings> find_findings(const Summary& summary, const std::vector<LoopRep
   Findings findings;
   TRY(find_long_waits(summary, revisit, findings));
   TRY(find_misses(summary, marked_loops, revisit, findings));
+  TRY(find_freeze(summary, marked_loops, revisit, findings));
   for (const auto find : {find_contention, find_throttling, find_io_wait, find_unknown_time})
     find(summary, findings);
   if (auto finding = find_disagreement(summary)) findings.push_back(std::move(*finding));

@@ -84,4 +84,17 @@ Finding describe_misses(const TraceOutline& trace, const LoopReport& report, con
           slowest.thread, slowest.range};
 }
 
+Finding describe_freeze(const TraceOutline& trace, const LoopStall& freeze, const Stall& stall) {
+  using Place = LoopStall::Place;
+  const char* where = freeze.place == Place::between_jobs ? "between two jobs"
+                      : freeze.place == Place::before_first_job
+                          ? "before its first job, unless the loop had not begun"
+                          : "after its last job, unless the loop was over";
+  return {"freeze",
+          fmt::format("{} stalled for {} at {} s, {}. {}", mention(trace.threads[freeze.thread]),
+                      format_duration(freeze.length),
+                      format_seconds(freeze.range.start - trace.range.start, 3), where, stall.verdict_text),
+          freeze.thread, freeze.range};
+}
+
 }  // namespace schedwhy

@@ -14,6 +14,7 @@ TriggerWatch::TriggerWatch(const TraceOutline& trace, const Selection& selection
   if (options.late_jobs) {
     jobs_.emplace(trace, selection, *options.late_jobs,
                   [this](const Loop& loop, std::span<const Job> jobs) { on_jobs(loop, jobs); });
+    jobs_->tell_stalls([this](const LoopStall& stall) { on_loop_stall(stall); });
   }
 }
 
@@ -74,6 +75,13 @@ void TriggerWatch::on_jobs(const Loop& loop, std::span<const Job> jobs) {
     trigger.inferred = inferred;
     listener_.on_trigger(std::move(trigger));
   }
+}
+
+void TriggerWatch::on_loop_stall(const LoopStall& stall) {
+  if (stall.may_be_shutdown || stall.inferred) return;
+  Trigger trigger = trigger_of(Trigger::Kind::stalled_loop, stall.thread, stall.range);
+  trigger.deadline = stall.deadline;
+  listener_.on_trigger(std::move(trigger));
 }
 
 Trigger TriggerWatch::trigger_of(Trigger::Kind kind, ThreadId id, TimeRange stall) const {

@@ -9,9 +9,11 @@ namespace schedwhy {
 
 // A reason for a flight recorder to save what it has.
 struct Trigger {
-  enum class Kind : std::uint8_t { long_wait, late_job, mark, signal, end };
+  enum class Kind : std::uint8_t { long_wait, late_job, stalled_loop, mark, signal, end };
 
-  bool is_stall() const { return kind == Kind::long_wait || kind == Kind::late_job; }
+  bool is_stall() const {
+    return kind == Kind::long_wait || kind == Kind::late_job || kind == Kind::stalled_loop;
+  }
 
   Kind kind = Kind::signal;
   Nanos time = 0;
@@ -55,6 +57,7 @@ class TriggerWatch : public Observer {
  private:
   void on_notice(const Notice& notice);
   void on_jobs(const Loop& loop, std::span<const Job> jobs);
+  void on_loop_stall(const LoopStall& stall);
   Trigger trigger_of(Trigger::Kind kind, ThreadId id, TimeRange stall) const;
 
   const TraceOutline& trace_;

@@ -153,7 +153,6 @@ class Checker {
   }
 
   Result<LimitResult> misses(const Limits& limits) const {
-    constexpr double kLeastConfidence = 0.5;
     LimitResult result{"max-misses", Outcome::undecided, {}};
     std::vector<LoopReport> reports = TRY(find_jobs(file_, summary_.selection, limits.jobs, {.worst = 1}));
     if (reports.empty())
@@ -184,23 +183,23 @@ class Checker {
     if (!trace_.info.sees.wakeups)
       return because(result, "the " + trace_.info.source + " source does not see releases. " +
                                  advise_full_recording(trace_.info));
+    if (std::ranges::all_of(
+            reports, [](const LoopReport& one) { return one.count == 0 && one.longest_stall() == nullptr; }))
+      return because(result, "no job lies between --from and --to");
     if (limits.named && reports.size() < summary_.threads.size())
       return because(result, "no loop was found in some of the threads");
     for (const LoopReport& report : reports) {
-      const std::string who = mention(trace_.threads[report.loop.thread]);
-      if (report.loop.confidence < kLeastConfidence)
-        return because(result, "the loop of " + who + " is too uncertain. Mark it");
-      if (report.response.count() == 0 || report.deadline == 0)
-        return because(result, who + " has too few jobs");
-      LoopReport doubts = report;
-      doubts.loop.mixed_marks = false;  // the user may well want that
-      const bool pauses_matter = !limits.jobs.deadline && report.misses + report.pauses > limit;
-      if (std::vector<std::string> caveats = caveats_of(trace_, doubts, pauses_matter); !caveats.empty()) {
-        caveats.front().pop_back();
-        return because(result, "the jobs of " + who + " leave something out. " + caveats.front());
-      }
-      if (report.misses + report.undecided > limit)
-        return because(result, "parts of some jobs of " + who + " are unknown. Record again");
+      const LoopStall* stall = report.longest_stall();
+      // One that is shorter than the deadline counts like a job that may have missed it.
+      const bool stalled =
+          stall != nullptr && (report.tail || stall->length > stall->deadline ||
+                               report.misses + report.undecided + report.stall_count > limit);
+      const std::string doubt = doubt_about(report, limits, stalled);
+      if (doubt.empty()) continue;
+      result.thread = report.loop.thread;
+      result.value = report.misses;
+      if (stalled) result.stall = TRY(explain_in_file(file_, stall->thread, stall->range));
+      return because(result, doubt);
     }
     const std::string hole = holes();
     return hole.empty() ? result : because(result, hole);
@@ -214,11 +213,38 @@ class Checker {
     return result;
   }
 
+  // Why the jobs of a loop do not show that it kept to the limit on misses. Empty if they do.
+  std::string doubt_about(LoopReport report, const Limits& limits, bool stalled) const {
+    constexpr double kLeastConfidence = 0.5;
+    const std::int64_t limit = limits.misses.value_or(0);
+    const std::string who = mention(trace_.threads[report.loop.thread]);
+    if (report.loop.confidence < kLeastConfidence) return "the loop of " + who + " is too uncertain. Mark it";
+    report.loop.mixed_marks = false;  // the user may well want that
+    if (!stalled) report.stalls.clear();
+    // With marks and a deadline, the user has said where the jobs are and that they need no period.
+    const bool needs_period = !limits.jobs.deadline || report.loop.boundaries == Boundaries::inferred;
+    std::vector<std::string> caveats =
+        caveats_of(trace_, report, needs_period && report.misses + report.pauses > limit);
+    if (!caveats.empty()) {
+      caveats.front().pop_back();
+      return "the jobs of " + who + " leave something out. " + caveats.front();
+    }
+    const bool only_pauses = report.count == 0 && report.pauses > 0;
+    if ((report.response.count() == 0 && !only_pauses) || report.deadline == 0)
+      return who + " has too few jobs";
+    if (report.misses + report.undecided > limit)
+      return "the trace does not show the whole of some jobs of " + who + ". To list them: jobs --format csv";
+    return "";
+  }
+
   // Empty if nothing is missing that could hide anything at all.
   std::string holes() const {
     if (trace_.counts.lost_events > 0) return "events were lost. " + advise_larger_buffer(trace_.info);
     if (summary_.overall.in(Detail::damaged) > 0 || !trace_.complete)
       return "the file is damaged or was cut short";
+    if (trace_.info.sees.lacks_losses && summary_.overall.in(Detail::gap) > 0)
+      return "events are missing, and this format cannot show whether they were lost. Check the file that it "
+             "was made from";
     return summary_.overall.in(Detail::hidden) > 0 ? "a program could not be watched. Record with sudo" : "";
   }
 

@@ -70,8 +70,17 @@ void add_slow_jobs(const LoopReport& report, bool by_chance, std::vector<Pick>& 
     picks.push_back(pick_of(report, slow));
   }
   const bool marked = report.loop.boundaries != Boundaries::inferred;
-  if (report.silence.length() > 0)
-    picks.push_back({{report.loop.thread, report.silence, marked ? Rank::stall : Rank::sleep}});
+  const auto add_stall = [&](const LoopStall& stall, Rank rank) {
+    // It stands for the waits inside it, as a slow job does.
+    std::erase_if(picks, [&](const Pick& pick) {
+      return pick.suspect.thread == stall.thread && !pick.job && pick.suspect.rank <= rank &&
+             2 * overlap(pick.suspect.range, stall.range) > pick.suspect.range.length();
+    });
+    picks.push_back({{stall.thread, stall.range, rank}});
+  };
+  for (const LoopStall& stall : report.stalls) add_stall(stall, Rank::stall);
+  if (report.tail)
+    add_stall(*report.tail, marked && !report.tail->may_be_shutdown ? Rank::stall : Rank::sleep);
   // A pause may be meant, so it never outranks a stall.
   const auto is_pause = [&](const Pick& pick) {
     return pick.suspect.thread == report.loop.thread && overlap(pick.suspect.range, report.longest_pause) > 0;

@@ -10,7 +10,6 @@ Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Se
                                           const JobOptions& options, LoopReports::Keep keep,
                                           bool in_parallel) {
   keep.window = selection.window;
-  keep.whole_trace = selection.window == file.outline().range;
   // A loop cannot be cut up in time, so each worker reads the whole file and follows its share of the
   // threads.
   constexpr std::size_t kMostWorkers = 4;
@@ -25,6 +24,7 @@ Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Se
         file.outline(), options,
         [&](ThreadId id) { return id % workers == share && selection.has_thread(id); },
         [&reports](const Loop& loop, std::span<const Job> jobs) { reports.add(loop, jobs); });
+    finder.tell_stalls([&reports](const LoopStall& stall) { reports.add(stall); });
     finder.tell_endings([&reports](ThreadId id, const Ending& ending) { reports.end(id, ending); });
     TRY(replay(file, span, finder));
     return reports;

@@ -96,6 +96,7 @@ Job Opening::until(const Moment& end) const {
   for (std::size_t i = 0; i < job.times.times.size(); ++i)
     job.times.times[i] = end.so_far.times[i] - release.so_far.times[i];
   job.ran_before = release.running();
+  job.outside = outside;
   job.estimated = estimated;
   job.waited = waited;
   job.release_seen = release_seen;
@@ -120,46 +121,6 @@ Job cut_last_job(const Opening& opening, Sleeps since, Habit habit, const Ending
       since[inside].length() > 3 * habit.wait)
     job.fit = Job::Fit::at_least;
   return job;
-}
-
-void MarkCutter::on_mark(bool is_start, const Moment& mark, Sleeps since, const Moment& origin,
-                         std::vector<Job>& jobs) {
-  const Sleeps but_one = since.first(since.empty() ? 0 : since.size() - 1);
-  if (is_start) {
-    if (open_) habit_ = Habit::of(but_one, since.empty() ? 0 : since.back().length());
-    settle_first(!since.empty(), jobs);
-    if (open_) jobs.push_back(open_->until(since.empty() ? mark : since.back().begin));
-    open_ = since.empty() ? Opening::at(mark) : Opening::after(since.back());
-  } else if (open_) {
-    habit_ = Habit::of(since);
-    jobs.push_back(std::exchange(open_, std::nullopt)->until(mark));
-  } else if (last_mark_) {
-    habit_ = Habit::of(since.last(but_one.size()));
-    settle_first(!since.empty(), jobs);
-    jobs.push_back((since.empty() ? Opening::at(*last_mark_) : Opening::after(since.front())).until(mark));
-  } else {
-    first_ = {{since.begin(), since.end()}, origin, mark};
-  }
-  last_mark_ = mark;
-}
-
-// No mark says which sleep came before the first job, so it is taken to sleep as often as the second does.
-void MarkCutter::settle_first(bool loop_sleeps, std::vector<Job>& jobs) {
-  if (!first_) return;
-  const std::vector<Sleep>& before = first_->before;
-  const bool found = before.size() > habit_.sleeps;
-  Job job = (found ? Opening::after(before[before.size() - 1 - habit_.sleeps]) : Opening::at(first_->origin))
-                .until(first_->mark);
-  job.estimated = true;
-  // Without a sleep before it, it cannot be told from the program's start-up, or from the start of the trace.
-  job.fit = found && loop_sleeps ? Job::Fit::exact : Job::Fit::at_most;
-  jobs.push_back(job);
-  first_.reset();
-}
-
-void MarkCutter::finish(Sleeps since, const Ending& ending, std::vector<Job>& jobs) {
-  settle_first(false, jobs);
-  if (open_) jobs.push_back(cut_last_job(*std::exchange(open_, std::nullopt), since, habit_, ending));
 }
 
 void cut_lead_in(Sleeps sleeps, const Rhythm& rhythm, const Moment& origin, std::span<const Moment> landmarks,

@@ -2,7 +2,7 @@
 
 #include "analysis/jobs/inference.hpp"
 
-// The rules that turn sleeps and marks into jobs.
+// The rules that turn sleeps into jobs.
 
 namespace schedwhy {
 
@@ -13,6 +13,7 @@ struct Opening {
   bool waited = false;
   bool release_seen = true;
   bool estimated = false;
+  Nanos outside = 0;  // see Job
 
   static Opening after(const Sleep& sleep) { return {sleep.end(), sleep.start, true, sleep.wake_seen}; }
   static Opening at(const Moment& moment) { return {moment, moment.time}; }
@@ -36,27 +37,6 @@ struct Ending {
 
 // A job that no boundary follows. `since` are all the sleeps after its opening.
 Job cut_last_job(const Opening& opening, Sleeps since, Habit habit, const Ending& ending);
-
-// Cuts at each start and end mark. Holds what it needs of the time before the last one.
-class MarkCutter {
- public:
-  // `since` are the sleeps after the mark before, or those before the first. `origin` is the first evidence.
-  void on_mark(bool is_start, const Moment& mark, Sleeps since, const Moment& origin, std::vector<Job>& jobs);
-  void finish(Sleeps since, const Ending& ending, std::vector<Job>& jobs);
-
- private:
-  struct FirstEnd {
-    std::vector<Sleep> before;
-    Moment origin;
-    Moment mark;
-  };
-  void settle_first(bool loop_sleeps, std::vector<Job>& jobs);
-
-  std::optional<Opening> open_;
-  std::optional<Moment> last_mark_;
-  std::optional<FirstEnd> first_;
-  Habit habit_;
-};
 
 // A paced loop that starts behind has no wait until it has caught up. The sleeps inside its jobs count them.
 void cut_lead_in(Sleeps sleeps, const Rhythm& rhythm, const Moment& origin, std::span<const Moment> landmarks,

@@ -69,6 +69,13 @@ std::vector<Picks> group_alike(Sleeps sleeps) {
     std::ranges::merge(usual->picks, std::exchange(unseen.picks, {}), std::back_inserter(both));
     usual->picks = std::move(both);
   }
+  // A wait for a lock is ended by a thread too, but in another call.
+  if (!by_threads.empty()) {
+    const auto call = static_cast<WaitCall>(Typical::of(by_threads.size(), [&](std::size_t i) {
+                                              return static_cast<Nanos>(sleeps[by_threads[i]].call);
+                                            }).median);
+    std::erase_if(by_threads, [&](std::uint32_t at) { return sleeps[at].call != call; });
+  }
   std::vector<Picks> alike;
   bool several_threads = true;
   for (Group& group : groups) {

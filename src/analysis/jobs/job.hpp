@@ -28,6 +28,7 @@ struct Job {
   StateTimes times;      // adds up to the response time
   Nanos deadline = 0;    // counted from the release; 0 for none
   Nanos ran_before = 0;  // the thread's running time in the trace, up to the release
+  Nanos outside = 0;     // since the job before: the time that was neither a job nor a wait for this release
   Fit fit = Fit::exact;
   bool estimated = false;    // a boundary is placed by what the other jobs are like
   bool last = false;         // no boundary follows it
@@ -43,6 +44,20 @@ struct Job {
     if (response() > deadline) return fit == Fit::at_most ? std::nullopt : std::optional(true);
     return fit == Fit::at_least || !release_seen ? std::nullopt : std::optional(false);
   }
+};
+
+// Time of a loop that is neither a job nor the wait for a release, and is long enough to hide a miss.
+struct LoopStall {
+  enum class Place : std::uint8_t { before_first_job, between_jobs, after_last_job };
+
+  ThreadId thread = 0;
+  Place place = Place::between_jobs;
+  TimeRange range;   // it may hold a wait for a release too
+  Nanos length = 0;  // without that wait
+  Nanos deadline = 0;
+  bool exited = false;           // the thread ended with it
+  bool may_be_shutdown = false;  // it exited, and nothing shows that a job was released before that
+  bool inferred = false;         // the loop has no marks
 };
 
 // What is known of a thread's loop so far.

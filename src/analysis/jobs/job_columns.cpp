@@ -22,7 +22,44 @@ Columns<LoopReport> distribution(std::array<std::string_view, 3> keys, Histogram
   return {{{keys[0]}, at(50)}, {{keys[1]}, at(99)}, {{keys[2]}, at(100)}};
 }
 
+// Rounded away from a stall, so that --from or --to with this time leaves it out.
+std::string seconds_at(const TraceOutline& trace, Nanos time, bool round_up = false) {
+  const Nanos milliseconds = (time - trace.range.start + (round_up ? kMillisecond - 1 : 0)) / kMillisecond;
+  return format_seconds(milliseconds * kMillisecond, 3);
+}
+
 }  // namespace
+
+std::string describe_stalls(const TraceOutline& trace, const LoopReport& report) {
+  const LoopStall& longest = report.stalls.front();
+  const std::string others = report.stall_count > 1 ? fmt::format(" That is the longest of {} such stalls.",
+                                                                  format_count(report.stall_count))
+                                                    : "";
+  if (longest.place == LoopStall::Place::before_first_job) {
+    return fmt::format(
+        "Before its first job, the thread was held up for {}: the loop hung, or had not begun. "
+        "If it had not, add --from {}s.{}",
+        format_duration(longest.length), seconds_at(trace, longest.range.end, true), others);
+  }
+  return fmt::format(
+      "Between two jobs, at {} s, the thread spent {} that was not its usual wait for a release.{}",
+      seconds_at(trace, longest.range.start), format_duration(longest.length), others);
+}
+
+std::string describe_tail(const TraceOutline& trace, const LoopStall& tail) {
+  const std::string from = seconds_at(trace, tail.range.start);
+  const std::string length = format_duration(tail.range.length());
+  const std::string what =
+      tail.exited
+          ? fmt::format(
+                "No job ended in the {} before the thread exited, from {} s on: the loop hung, or was over.",
+                length, from)
+          : fmt::format(
+                "No job ended in the last {} of the trace, from {} s on, though the thread lived: the loop "
+                "hangs, or is over.",
+                length, from);
+  return fmt::format("{} If it was over, add --to {}s.", what, from);
+}
 
 std::string_view name_of(Boundaries boundaries) {
   return std::array{"marker", "function", "syscall", "inferred"}[static_cast<std::size_t>(boundaries)];
@@ -31,12 +68,8 @@ std::string_view name_of(Boundaries boundaries) {
 std::vector<std::string> caveats_of(const TraceOutline& trace, const LoopReport& report, bool pauses_matter) {
   const auto at = [&trace](Nanos time) { return format_seconds(time - trace.range.start, 3); };
   std::vector<std::string> caveats;
-  if (report.silence.length() > 0) {
-    caveats.push_back(
-        fmt::format("No job ended in the last {} of the trace, from {} s on, though the thread lived: the "
-                    "loop hangs, or is over.",
-                    format_duration(report.silence.length()), at(report.silence.start)));
-  }
+  if (!report.stalls.empty()) caveats.push_back(describe_stalls(trace, report));
+  if (report.tail) caveats.push_back(describe_tail(trace, *report.tail));
   if (report.misses_the_work()) {
     caveats.push_back(
         fmt::format("The thread ran for {} between its jobs, and only {} in them. If the marks come before "
@@ -115,6 +148,10 @@ Columns<LoopReport> loop_columns(const TraceOutline& trace) {
       {{"misses"}, [](const Row& row) { return row.deadline > 0 ? Value(Count{row.misses}) : Unseen{}; }},
       {{"undecided"}, [](const Row& row) { return Count{row.undecided}; }},
       {{"pauses"}, [](const Row& row) { return Count{row.pauses}; }},
+      {{"stalls_outside_jobs"},
+       [seen = sees.switches](const Row& row) {
+         return seen ? Value(Count{row.stall_count + (row.tail ? 1 : 0)}) : Unseen{};
+       }},
   };
   return identity_columns<Row>("pid", "tid", "name",
                                [&trace](const Row& row) { return &trace.threads[row.loop.thread]; }) +

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "analysis/jobs/cadence.hpp"
+#include "analysis/jobs/mark_cutter.hpp"
 
 namespace schedwhy {
 namespace {
@@ -31,6 +32,8 @@ class JobFinder::Follower {
                              : origin == MarkOrigin::syscall ? Boundaries::syscall
                                                              : Boundaries::marker};
       cadence_ = {};
+      stall_judge_ = {};
+      jobs_.clear();
     }
     std::optional<std::string>& first_name = names_[is_start ? 1 : 0];
     if (!first_name) first_name = name;
@@ -65,19 +68,24 @@ class JobFinder::Follower {
   void catch_up(const ThreadState& state, Nanos now, bool infer_too) {
     if (!marks_.empty() && state.state == State::running) pass(state, now, nullptr);
     if (loop_.boundaries == Boundaries::inferred && infer_too && fresh_sleeps_ > 0) infer(std::nullopt);
+    if (cutter_) cutter_->flush(now, jobs_);
     // Until a few gaps are known, the period would make a poor deadline.
     if (finder_.options_.deadline || loop_.jobs + std::ssize(jobs_) >= 8) deliver();
+    if (cutter_ && marks_.empty() && finder_.options_.overdue_after) tell_if_overdue(state, now);
   }
 
   [[gnu::noinline]] void finish(bool exited) {
     const Ending ending{now_, exited};
+    std::optional<LoopTail> tail;
     if (loop_.boundaries == Boundaries::inferred) {
       infer(ending);
     } else {
       take_marks(State::unknown, now_.time);
-      cutter_.finish(sleeps_, ending, jobs_);
+      if (cutter_) tail = cutter_->finish(sleeps_, ending, jobs_);
     }
     deliver();
+    if (loop_.jobs > 0)
+      tell(stall_judge_.after_last(tail ? *tail : stall_judge_.inferred_tail(loop_, ending), exited));
     if (finder_.endings_) finder_.endings_(loop_.thread, ending);
   }
 
@@ -91,14 +99,35 @@ class JobFinder::Follower {
   [[gnu::noinline]] bool take_marks(State state, Nanos until) {
     auto mark = marks_.begin();
     for (; mark != marks_.end() && mark->time <= until; ++mark) {
-      cutter_.on_mark(mark->is_start, now_.after(state, std::max<Nanos>(mark->time - now_.time, 0)), sleeps_,
-                      origin_, jobs_);
+      if (!cutter_) cutter_ = std::make_unique<MarkCutter>(origin_, finder_.starts_up(loop_.thread));
+      cutter_->on_mark(mark->is_start, now_.after(state, std::max<Nanos>(mark->time - now_.time, 0)), sleeps_,
+                       jobs_);
       sleeps_.clear();
       if (jobs_.size() >= kBlock) deliver();
     }
     const bool any = mark != marks_.begin();
     marks_.erase(marks_.begin(), mark);
     return any;
+  }
+
+  // Without switches, the wait for a release cannot be told from anything else.
+  void tell(std::optional<LoopStall> stall) const {
+    if (!stall || !finder_.stalls_ || !finder_.trace_.info.sees.switches) return;
+    stall->thread = loop_.thread;
+    stall->inferred = loop_.boundaries == Boundaries::inferred;
+    finder_.stalls_(*stall);
+  }
+
+  void tell_if_overdue(const ThreadState& state, Nanos now) {
+    const Nanos last_mark = cutter_->last_mark();
+    if (now - last_mark < *finder_.options_.overdue_after || overdue_since_ == last_mark) return;
+    std::vector<Sleep> since = sleeps_;
+    if (state.state == State::sleeping || state.detail == Detail::off_core)
+      since.push_back({.begin = now_, .wake = now, .waker = {}, .call = state.call});
+    const Ending so_far{now_.after(state.state, now - now_.time)};
+    const std::optional<LoopStall> stall = stall_judge_.after_last(cutter_->tail(since, so_far), false);
+    if (stall) overdue_since_ = last_mark;
+    tell(stall);
   }
 
   [[gnu::always_inline]] void add_sleep(const ThreadState& was, Nanos end, const Event* cause) {
@@ -193,6 +222,11 @@ class JobFinder::Follower {
       if (job.deadline != 0 && job.response() > job.deadline) job.fit = Job::Fit::at_most;
     }
     finder_.sink_(loop_, jobs_);
+    if (loop_.boundaries == Boundaries::inferred) {
+      stall_judge_.skip_to(jobs_.back());
+    } else {
+      for (const Job& job : jobs_) tell(stall_judge_.before(job, origin_.time));
+    }
     jobs_.clear();
   }
 
@@ -207,7 +241,9 @@ class JobFinder::Follower {
   Moment origin_;
   Nanos cut_until_ = 0;
   std::array<std::optional<std::string>, 2> names_;  // of the first end mark and the first start mark
-  MarkCutter cutter_;
+  std::unique_ptr<MarkCutter> cutter_;               // from the first mark on
+  LoopStallJudge stall_judge_;
+  Nanos overdue_since_ = 0;
   Cadence cadence_;
   Loop loop_;
   Nanos last_release_ = 0;
@@ -242,6 +278,10 @@ JobFinder::Follower* JobFinder::meet(ThreadId id) {
 }
 
 void JobFinder::on_rare_event(const Event& event, const Batch& batch) {
+  if (event.kind == EventKind::fork || event.kind == EventKind::exec) {
+    if (event.thread >= starts_up_.size()) starts_up_.resize(event.thread + 1);
+    starts_up_[event.thread] = true;
+  }
   if (event.kind == EventKind::forget && event.thread < interest_.size()) {
     interest_[event.thread] = Interest::undecided;
     followers_[event.thread].reset();

@@ -15,6 +15,8 @@ struct JobOptions {
   std::optional<std::string> mark = {};       // only marks of this name, which may also be spans or instants
   std::optional<bool> marks_are_starts = {};  // whatever the trace says
   bool marks_only = false;                    // nothing is inferred
+  // For a live capture: a marked loop that has made no mark for this long is told as a stall at once.
+  std::optional<Nanos> overdue_after = {};
 };
 
 // Finds the iterations of each thread's loop, by its marks or else from its sleeps, in bounded memory.
@@ -30,9 +32,11 @@ class JobFinder : public Observer {
   ~JobFinder();
   // Told after a thread's last job.
   void tell_endings(std::function<void(ThreadId, const Ending&)> sink) { endings_ = std::move(sink); }
+  // Told after the jobs around it, and before the ending.
+  void tell_stalls(std::function<void(const LoopStall&)> sink) { stalls_ = std::move(sink); }
 
   void on_event(const Event& event, const Batch& batch) {
-    if (event.kind >= EventKind::mark) [[unlikely]]
+    if (event.kind >= EventKind::fork) [[unlikely]]
       on_rare_event(event, batch);
   }
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
@@ -52,6 +56,7 @@ class JobFinder : public Observer {
 
   Follower* follower(ThreadId id);
   Follower* meet(ThreadId id);
+  bool starts_up(ThreadId id) const { return id < starts_up_.size() && starts_up_[id]; }
   void on_rare_event(const Event& event, const Batch& batch);
 
   const TraceOutline& trace_;
@@ -61,6 +66,8 @@ class JobFinder : public Observer {
   std::size_t threads_;  // these two at the start
   std::size_t targets_;
   std::function<void(ThreadId, const Ending&)> endings_;
+  std::function<void(const LoopStall&)> stalls_;
+  std::vector<bool> starts_up_;     // by id: it was born, or ran exec, in the trace
   std::vector<Interest> interest_;  // these two by id
   std::vector<std::unique_ptr<Follower>> followers_;
   Nanos caught_up_ = 0;

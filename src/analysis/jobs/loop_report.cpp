@@ -16,6 +16,21 @@ void LoopReports::add_to_worst(LoopReport& report, const NumberedJob& job) const
   if (worst.size() > keep_.worst) worst.pop_back();
 }
 
+// The window can begin or end inside a pause, and hold neither of the jobs around it.
+void LoopReports::add_time_before(Open& open, const Job& job) const {
+  LoopReport& report = open.report;
+  const TimeRange between{open.last_end, job.release};
+  const bool counts = overlaps_window(between);
+  if (counts) report.ran_between += job.ran_before - open.ran_until_then;
+  if (between.length() - job.outside <= 2 * report.loop.period + kMillisecond) [[likely]]
+    return;
+  ++open.pauses;
+  open.longest_pause = std::max(open.longest_pause, between.length());
+  if (!counts) return;
+  ++report.pauses;
+  if (between.length() > report.longest_pause.length()) report.longest_pause = between;
+}
+
 void LoopReports::add(const Loop& loop, std::span<const Job> jobs) {
   Open& open = open_[loop.thread];
   std::int64_t number = loop.jobs - std::ssize(jobs);
@@ -24,26 +39,25 @@ void LoopReports::add(const Loop& loop, std::span<const Job> jobs) {
   report.loop = loop;
   for (const Job& job : jobs) {
     ++number;
+    const bool at_an_end = job.estimated && !job.whole() && ((number == 1 && !job.waited) || job.last);
+    report.deadline = job.release <= keep_.window.end || number == 1 ? job.deadline : report.deadline;
+    if (open.last_end != 0) add_time_before(open, job);
+    const Nanos running = job.times.in(State::running);
+    if (!at_an_end) {
+      open.ran_in_span += open.span.start == 0 ? running : job.ran_before + running - open.ran_until_then;
+      open.span = {open.span.start == 0 ? job.release : open.span.start, job.end};
+    }
+    open.last_end = job.end;
+    open.ran_until_then = job.ran_before + running;
+
     if (job.end < keep_.window.start || job.release > keep_.window.end) continue;
     const std::optional<bool> missed = job.missed();
     ++report.count;
     report.misses += missed == true ? 1 : 0;
-    const bool at_an_end = job.estimated && !job.whole() && (number == 1 || job.last);
     report.undecided += missed || at_an_end ? 0 : 1;
-    report.deadline = job.deadline;
-    if (open.last_end != 0) {
-      report.ran_between += job.ran_before - open.ran_until_then;
-      if (const TimeRange wait{open.last_end, job.release}; wait.length() > 2 * loop.period + kMillisecond)
-          [[unlikely]] {
-        ++report.pauses;
-        if (wait.length() > report.longest_pause.length()) report.longest_pause = wait;
-      }
-    }
-    open.last_end = job.end;
-    open.ran_until_then = job.ran_before + job.times.in(State::running);
-    if (job.whole() || !at_an_end) {
+    if (!at_an_end) {
       report.span = {report.span.start == 0 ? job.release : report.span.start, job.end};
-      report.ran_in_jobs += job.times.in(State::running);
+      report.ran_in_jobs += running;
     }
     if (keep_.all || keep_.number == number || (keep_.at >= job.release && keep_.at <= job.end))
       report.jobs.push_back({number, job});
@@ -64,25 +78,44 @@ void LoopReports::add(const Loop& loop, std::span<const Job> jobs) {
   }
 }
 
+void LoopReports::add(const LoopStall& stall) {
+  if (!overlaps_window(stall.range)) return;
+  LoopReport& report = open_[stall.thread].report;
+  if (stall.place == LoopStall::Place::after_last_job) {
+    report.tail = stall;
+    return;
+  }
+  ++report.stall_count;
+  report.stalls.insert(
+      std::ranges::upper_bound(report.stalls, stall.length, std::greater(), &LoopStall::length), stall);
+  if (report.stalls.size() > keep_.worst) report.stalls.pop_back();
+}
+
 void LoopReports::end(ThreadId thread, const Ending& ending) {
-  const auto open = open_.find(thread);
-  if (open == open_.end() || open->second.report.span.end == 0) return;
-  LoopReport& report = open->second.report;
-  if (ending.moment.time > keep_.window.end) return;
-  if (keep_.whole_trace)
-    report.ran_outside = ending.moment.running() - report.ran_in_jobs - report.ran_between;
-  const TimeRange tail{report.span.end, ending.moment.time};
-  // A loop that often pauses may just be pausing again.
-  const Nanos usual = std::max(
-      {3 * report.loop.period, report.deadline, report.pauses > 2 ? 2 * report.longest_pause.length() : 0});
-  if (!ending.exited && report.loop.period > 0 && tail.length() > usual + 10 * kMillisecond)
-    report.silence = tail;
+  const auto found = open_.find(thread);
+  if (found == open_.end() || found->second.span.end == 0) return;
+  const Open& open = found->second;
+  LoopReport& report = found->second.report;
+  const Nanos period = report.loop.period;
+  if (keep_.window.start < open.span.start - period || keep_.window.end > open.span.end + period)
+    report.ran_outside = ending.moment.running() - open.ran_in_span;
+
+  // Even a sleep like the loop's usual wait may be a hang if it never ends, unless the loop often pauses.
+  const TimeRange tail{open.span.end, ending.moment.time};
+  const Nanos usual = std::max({3 * period, report.deadline, open.pauses > 2 ? 2 * open.longest_pause : 0});
+  const bool late_job_covers_it = !report.worst.empty() && report.worst.front().job.end == tail.end;
+  if (!report.tail && !ending.exited && !late_job_covers_it && period > 0 &&
+      tail.length() > usual + 10 * kMillisecond)
+    add({thread, LoopStall::Place::after_last_job, tail, tail.length(), report.deadline});
 }
 
 std::vector<LoopReport> LoopReports::finish() {
   std::vector<Open*> order;
   for (auto& [id, open] : open_) {
-    if (open.report.count > 0) order.push_back(&open);
+    // A window inside a hang holds no job, but the loop must not vanish from it.
+    const LoopReport& report = open.report;
+    const bool hangs = report.stall_count > 0 || report.pauses > 0 || report.tail;
+    if (report.count > 0 || hangs) order.push_back(&open);
     if (open.sample.empty()) continue;
     const auto middle = open.sample.begin() + (std::ssize(open.sample) - 1) / 2;
     std::ranges::nth_element(open.sample, middle, {}, &Job::response);

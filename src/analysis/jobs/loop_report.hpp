@@ -31,13 +31,19 @@ struct LoopReport {
   // What the jobs leave out, and so could hide.
   std::int64_t pauses = 0;  // waits for a release of over two periods
   TimeRange longest_pause;
-  TimeRange
-      silence;     // from the last whole job to the end of the trace, if that is long and the thread lives on
-  TimeRange span;  // of the whole jobs
+  std::int64_t stall_count = 0;   // before and between the jobs
+  std::vector<LoopStall> stalls;  // the longest of those, longest first
+  std::optional<LoopStall> tail;  // after the last job
+  TimeRange span;                 // of the whole jobs
   Nanos ran_in_jobs = 0;
   Nanos ran_between = 0;
-  Nanos ran_outside = 0;  // before and after the span; 0 in a window
+  Nanos ran_outside = 0;  // before and after the span, if the window reaches there
 
+  // Of `stalls` and `tail`. Null if there is none.
+  const LoopStall* longest_stall() const {
+    if (tail && (stalls.empty() || tail->length > stalls.front().length)) return &*tail;
+    return stalls.empty() ? nullptr : &stalls.front();
+  }
   bool misses_the_work() const { return ran_between > ran_in_jobs; }
   bool covers_little() const {
     return loop.boundaries == Boundaries::inferred && 4 * ran_outside > ran_in_jobs;
@@ -54,11 +60,11 @@ class LoopReports {
     std::function<void(ThreadId, const NumberedJob&)> on_job = {};  // is told each job that counts
     std::optional<std::int64_t> number = {};
     std::optional<Nanos> at = {};
-    bool whole_trace = true;  // the window is
   };
 
   explicit LoopReports(Keep keep) : keep_(keep) {}
   void add(const Loop& loop, std::span<const Job> jobs);
+  void add(const LoopStall& stall);
   void end(ThreadId thread, const Ending& ending);
   // Of other threads.
   void absorb(LoopReports&& other) { open_.merge(other.open_); }
@@ -72,7 +78,16 @@ class LoopReports {
     std::int64_t stride = 1;
     Nanos last_end = 0;  // these two of the job before
     Nanos ran_until_then = 0;
+    // These are of all jobs, in the window or not.
+    TimeRange span;
+    Nanos ran_in_span = 0;
+    std::int64_t pauses = 0;
+    Nanos longest_pause = 0;
   };
+  bool overlaps_window(TimeRange range) const {
+    return range.end > keep_.window.start && range.start < keep_.window.end;
+  }
+  void add_time_before(Open& open, const Job& job) const;
   void add_to_worst(LoopReport& report, const NumberedJob& job) const;
 
   Keep keep_;

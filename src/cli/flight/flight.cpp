@@ -88,6 +88,8 @@ Result<FlightRecorder::Options> parse(const FlightOptions& flight) {
   if (flight.deadline) {
     JobOptions& jobs = options.triggers.late_jobs.emplace();
     if (flight.deadline != "period") jobs.deadline = TRY(parse_deadline(*flight.deadline));
+    // A frame that never ends must trigger while its start is still in memory.
+    jobs.overdue_after = std::min(kSecond, options.before / 2);
     if (jobs.deadline >= options.before)
       return usage_error("--deadline must be less than --last, or no trace would hold the start of a frame.");
   }

@@ -42,6 +42,9 @@ std::string what_happened(const Trigger& trigger) {
       return fmt::format("{} took {} for {}, against a deadline of {}", who, length,
                          trigger.inferred ? "an inferred iteration" : "a frame",
                          format_duration(trigger.deadline));
+    case Trigger::Kind::stalled_loop:
+      return fmt::format("{} ended no frame for {}, against a deadline of {}", who, length,
+                         format_duration(trigger.deadline));
     case Trigger::Kind::mark:
       return who + " asked for a trace" + (trigger.text.empty() ? "" : ": " + trigger.text);
     case Trigger::Kind::signal: return "SIGUSR1 asked for a trace";

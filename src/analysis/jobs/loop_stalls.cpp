@@ -1,0 +1,60 @@
+#include "analysis/jobs/loop_stalls.hpp"
+
+#include <utility>
+
+namespace schedwhy {
+namespace {
+
+using Place = LoopStall::Place;
+
+constexpr std::size_t kRecentJobs = 15;
+// The time outside the jobs varies by this much for no other reason than sharing a machine.
+constexpr Nanos kLeastExcess = 2 * kMillisecond;
+// What an ordinary exit takes: an interpreter's clean-up runs for tens of milliseconds, and hardly waits.
+constexpr Nanos kExitRunning = 50 * kMillisecond;
+constexpr Nanos kExitWaiting = 10 * kMillisecond;
+
+}  // namespace
+
+std::optional<LoopStall> LoopStallJudge::before(const Job& job, Nanos origin) {
+  const std::optional<Job> last = std::exchange(last_, job);
+  if (job.deadline == 0) return std::nullopt;
+  if (!last) {
+    if (job.outside <= job.deadline) return std::nullopt;
+    const TimeRange range{origin, job.release > origin ? job.release : job.end};
+    return LoopStall{0, Place::before_first_job, range, job.outside, job.deadline};
+  }
+  if (recent_.size() < kRecentJobs) recent_.emplace_back();
+  recent_[count_++ % kRecentJobs] = job.outside;
+
+  // A shorter stall counts if it is unusual, and would have made the job before it late.
+  bool stalled = job.outside > job.deadline;
+  if (!stalled && job.outside >= kLeastExcess && last->missed() == false) {
+    const Nanos excess =
+        job.outside - Typical::of(recent_.size(), [this](std::size_t i) { return recent_[i]; }).median;
+    stalled = excess >= kLeastExcess && last->response() + excess > job.deadline;
+  }
+  if (!stalled) return std::nullopt;
+  return LoopStall{0, Place::between_jobs, {last->end, job.release}, job.outside, job.deadline};
+}
+
+// Nothing marks an inferred loop's wait after its last job, so two periods stand for it.
+LoopTail LoopStallJudge::inferred_tail(const Loop& loop, const Ending& ending) const {
+  const bool whole = last_->whole();
+  const TimeRange range{whole ? last_->end : last_->release, ending.moment.time};
+  const Nanos ran_before = last_->ran_before + (whole ? last_->times.in(State::running) : 0);
+  return {range, range.length() - 2 * loop.period, ending.moment.running() - ran_before};
+}
+
+std::optional<LoopStall> LoopStallJudge::after_last(const LoopTail& tail, bool exited) const {
+  if (!last_ || last_->deadline == 0) return std::nullopt;
+  // A job that is known to be late speaks for itself.
+  if (last_->missed() == true && last_->end == tail.range.end) return std::nullopt;
+  const Nanos exit_time =
+      exited ? kExitWaiting + (tail.starts_marked ? tail.running : std::min(tail.running, kExitRunning)) : 0;
+  if (tail.outside - exit_time <= last_->deadline) return std::nullopt;
+  return LoopStall{0,      Place::after_last_job,   tail.range, tail.outside, last_->deadline,
+                   exited, exited && !tail.released};
+}
+
+}  // namespace schedwhy

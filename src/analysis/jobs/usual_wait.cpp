@@ -1,0 +1,220 @@
+#include "analysis/jobs/usual_wait.hpp"
+
+#include <tuple>
+
+namespace schedwhy {
+namespace {
+
+using Role = MarkInterval::Role;
+using SleepList = std::vector<const Sleep*>;
+
+// A loop with more kinds of sleep than this has no use for the rest: they cannot be common.
+constexpr std::size_t kMostKinds = 24;
+// Fewer sleeps of a kind than this can all be stalls.
+constexpr std::size_t kLeastRecurrences = 3;
+// The running time that going to sleep and marking take by themselves.
+constexpr Nanos kCallOverhead = 100 * kMicrosecond;
+
+// The sleeps for which `wanted` holds, from the one nearest to the mark.
+template <class Wanted>
+SleepList nearest_first(const MarkInterval& interval, Wanted wanted) {
+  SleepList found;
+  for (const Sleep& sleep : interval.sleeps) {
+    if (wanted(sleep)) found.push_back(&sleep);
+  }
+  if (interval.role != Role::after_end) std::ranges::reverse(found);
+  return found;
+}
+
+SleepList alike(const MarkInterval& interval, SleepKind kind) {
+  return nearest_first(interval, [kind](const Sleep& sleep) { return kind.matches(sleep); });
+}
+
+// Whether the sleep lies at the edge of the iteration's work, and not in the middle of it.
+bool at_boundary(const MarkInterval& interval, const Sleep& sleep, Nanos usual_distance) {
+  const Nanos work = interval.to.running() - interval.from.running();
+  return interval.role == Role::between_jobs || interval.distance_of(sleep) <= usual_distance + work / 10;
+}
+
+// What speaks for one kind of sleep as the loop's wait. The counts are of intervals.
+struct Evidence {
+  SleepKind kind;
+  std::size_t near_mark = 0;       // it is the sleep nearest to the mark, or next to that one
+  std::size_t call_near_mark = 0;  // the same, whatever woke it
+  std::size_t at_boundary = 0;
+  // Between an end and a start, the wait is the longest sleep. With one kind of mark, it is the nearest.
+  std::size_t chief = 0;
+};
+
+std::vector<Evidence> list_kinds(std::span<const MarkInterval* const> intervals) {
+  std::vector<Evidence> kinds;
+  // A sleep that was only partly seen is no kind of its own, unless there is none like it.
+  for (const bool partly_seen : {false, true}) {
+    for (const MarkInterval* interval : intervals) {
+      for (const Sleep& sleep : interval->sleeps) {
+        if ((sleep.waker.kind == WakerKind::unknown) != partly_seen || kinds.size() == kMostKinds) continue;
+        if (std::ranges::none_of(kinds, [&](const Evidence& known) { return known.kind.matches(sleep); }))
+          kinds.push_back({SleepKind::of(sleep)});
+      }
+    }
+  }
+  return kinds;
+}
+
+void weigh(const MarkInterval& interval, std::vector<Evidence>& kinds) {
+  if (interval.sleeps.empty()) return;
+  const Sleep& nearest = interval.role == Role::after_end ? interval.sleeps.front() : interval.sleeps.back();
+  const Sleep& chief = interval.role == Role::between_jobs
+                           ? *std::ranges::max_element(interval.sleeps, {}, &Sleep::length)
+                           : nearest;
+  for (Evidence& evidence : kinds) {
+    bool same_call = false;
+    bool same = false;
+    for (const Sleep& sleep : interval.sleeps) {
+      if (!at_boundary(interval, sleep, interval.distance_of(nearest))) continue;
+      same_call |= evidence.kind.has_call_of(sleep);
+      same |= evidence.kind.matches(sleep);
+    }
+    evidence.call_near_mark += same_call ? 1 : 0;
+    evidence.near_mark += same ? 1 : 0;
+    evidence.at_boundary += same && at_boundary(interval, nearest, 0) ? 1 : 0;
+    evidence.chief += evidence.kind.matches(chief) ? 1 : 0;
+  }
+}
+
+}  // namespace
+
+UsualWait::UsualWait(std::span<const MarkInterval> intervals, const UsualWait* earlier) {
+  Intervals with_waits;
+  std::vector<Nanos> iterations;
+  for (const MarkInterval& interval : intervals) {
+    if (interval.role == Role::job) continue;
+    with_waits.push_back(&interval);
+    if (interval.iteration > 0) iterations.push_back(interval.iteration);
+  }
+  if (!iterations.empty()) {
+    iteration_ = quantile(iterations, 50);
+    steady_period_ = 5 * (quantile(iterations, 75) - quantile(iterations, 25)) <= iteration_;
+  }
+  choose_kinds(with_waits, earlier);
+  if (kind_) measure(with_waits);
+}
+
+void UsualWait::choose_kinds(const Intervals& intervals, const UsualWait* earlier) {
+  std::vector<Evidence> kinds = list_kinds(intervals);
+  if (kinds.empty()) return;
+  for (const MarkInterval* interval : intervals) weigh(*interval, kinds);
+  const auto in_most = [&](std::size_t count) { return 2 * count >= intervals.size(); };
+  const Evidence* best = &*std::ranges::max_element(
+      kinds, {}, [&](const Evidence& one) { return std::tuple(in_most(one.call_near_mark), one.chief); });
+
+  // A lock that is contended for many iterations must not take over as the loop's wait. A timer may.
+  const bool by_timer = best->kind.waker == WakerKind::timer;
+  const auto known = std::ranges::find_if(kinds, [&](const Evidence& one) {
+    return earlier != nullptr && earlier->kind_ == one.kind && in_most(one.near_mark);
+  });
+  if (known != kinds.end() && (!by_timer || known->kind.waker == WakerKind::timer)) best = &*known;
+  const bool new_in_the_middle =
+      earlier != nullptr && !earlier->kind_ && !by_timer && 2 * best->at_boundary < best->near_mark;
+  if (in_most(best->call_near_mark) && !new_in_the_middle) kind_ = best->kind;
+
+  for (const Evidence& other : kinds) {
+    if (other.kind == kind_) continue;
+    // A kind that mostly comes beside the wait is a sleep inside the job.
+    std::size_t alone = 0;
+    std::size_t beside = 0;
+    for (const MarkInterval* interval : intervals) {
+      const auto has = [interval](SleepKind kind) {
+        return std::ranges::any_of(interval->sleeps, [kind](const Sleep& one) { return kind.matches(one); });
+      };
+      if (has(other.kind)) ++(kind_ && has(*kind_) ? beside : alone);
+    }
+    if (alone >= kLeastRecurrences && alone > beside) recurring_.push_back(other.kind);
+  }
+}
+
+void UsualWait::measure(const Intervals& intervals) {
+  std::vector<Nanos> lengths;
+  std::vector<Nanos> distances;
+  std::vector<Nanos> inner_distances;
+  std::vector<Nanos> counts;
+  std::vector<Waker> wakers;
+  for (const MarkInterval* interval : intervals) {
+    const SleepList sleeps = alike(*interval, *kind_);
+    if (sleeps.empty()) continue;
+    Nanos length = sleeps.front()->length();
+    for (std::size_t i = 1; i < sleeps.size() && interval->role == Role::between_jobs; ++i)
+      length += sleeps[i]->length();
+    lengths.push_back(length);
+    distances.push_back(interval->distance_of(*sleeps.front()));
+    if (sleeps.size() > 1) inner_distances.push_back(interval->distance_of(*sleeps[1]));
+    counts.push_back(std::ssize(sleeps));
+    wakers.push_back(sleeps.front()->waker);
+  }
+  if (lengths.empty()) return;
+  length_ = quantile(lengths, 50);
+  most_idle_ = 2 * quantile(lengths, 90);
+  distance_ = quantile(distances, 50);
+  far_distance_ = 2 * quantile(distances, 90) + kCallOverhead;
+  if (!inner_distances.empty()) inner_distance_ = quantile(inner_distances, 50);
+  count_ = static_cast<std::size_t>(quantile(counts, 50));
+  steady_count_ = quantile(counts, 90) == quantile(counts, 50);
+  const auto middle = wakers.begin() + std::ssize(wakers) / 2;
+  std::ranges::nth_element(wakers, middle, {}, &Waker::id);
+  if (10 * std::ranges::count(wakers, *middle) >= 9 * std::ssize(wakers)) waker_ = *middle;
+}
+
+std::optional<ReleaseWait> UsualWait::find(const MarkInterval& interval) const {
+  const bool has_usual =
+      std::ranges::any_of(interval.sleeps, [this](const Sleep& one) { return matches(one); });
+  return has_usual ? find_usual(interval) : find_unusual(interval);
+}
+
+std::optional<ReleaseWait> UsualWait::find_usual(const MarkInterval& interval) const {
+  const SleepList sleeps = alike(interval, *kind_);
+  const Sleep& wait = *sleeps.front();
+  const bool one_kind_of_mark = interval.role != Role::between_jobs;
+  const Nanos distance = interval.distance_of(wait);
+  // After an overrun the wait is skipped, and only the sleeps inside the job are left.
+  if (one_kind_of_mark && sleeps.size() < count_ && inner_distance_ > far_distance_ &&
+      2 * distance > distance_ + inner_distance_)
+    return std::nullopt;
+
+  Nanos idle = wait.length();
+  for (std::size_t i = 1; i < sleeps.size() && !one_kind_of_mark; ++i) idle += sleeps[i]->length();
+  // A lock looks like a condition, and one timed sleep like another. These signs can still tell them apart.
+  const bool one_too_many = steady_count_ && sleeps.size() > count_;
+  const bool out_of_place = one_kind_of_mark && steady_period_ && distance > far_distance_;
+  const bool by_a_stranger = waker_ && wait.waker.kind == WakerKind::task && wait.waker != *waker_ &&
+                             (wait.call == WaitCall::futex || wait.call == WaitCall::unknown);
+  if (idle > most_idle_ && (one_too_many || out_of_place || by_a_stranger))
+    return ReleaseWait{&wait, most_idle_, true};
+  return ReleaseWait{&wait, idle};
+}
+
+std::optional<ReleaseWait> UsualWait::find_unusual(const MarkInterval& interval) const {
+  const auto recurs = [this](const Sleep& sleep) {
+    return std::ranges::any_of(recurring_, [&](SleepKind kind) { return kind.matches(sleep); });
+  };
+  // Locks are futexes too, so that call says little.
+  const auto in_usual_call = [this](const Sleep& sleep) {
+    return kind_ && kind_->call == sleep.call && sleep.call != WaitCall::unknown &&
+           sleep.call != WaitCall::futex;
+  };
+  const SleepList sleeps =
+      nearest_first(interval, [&](const Sleep& sleep) { return recurs(sleep) || in_usual_call(sleep); });
+  if (sleeps.empty()) return std::nullopt;
+  const Sleep& wait = *sleeps.front();
+  if (!at_boundary(interval, wait, distance_) && wait.waker.kind != WakerKind::timer) return std::nullopt;
+
+  // A sleep that does not make its iteration longer than the others only uses up time to spare.
+  const bool keeps_pace = interval.iteration > 0 && 10 * interval.iteration <= 11 * iteration_;
+  if (recurs(wait) && keeps_pace) return ReleaseWait{&wait, wait.length()};
+  if (!at_boundary(interval, wait, distance_)) return std::nullopt;
+  // A call that waits for events can be ended by any of them, but it cannot outlast its own timeout.
+  const bool same_call = kind_ && kind_->has_call_of(wait);
+  if (recurs(wait) && same_call && kind_->waker != WakerKind::timer) return ReleaseWait{&wait, wait.length()};
+  return ReleaseWait{&wait, same_call ? std::min(wait.length(), most_idle_) : 0, true};
+}
+
+}  // namespace schedwhy
