@@ -137,7 +137,8 @@ void MarkCutter::cut_lead_in(const UsualWait& usual, const MarkInterval* second,
   Job job = (waited ? Opening::after(*wait) : Opening::at(origin_)).until(lead_in.to);
   job.estimated = true;
   // A much shorter sleep may be part of the start-up, unless the trace began in it.
-  const bool is_wait = waited && (2 * wait->length() >= usual.length() || wait->begin.time == origin_.time);
+  const bool is_wait =
+      waited && (2 * wait->length() >= usual.length() || (!starts_up_ && wait->begin.time == origin_.time));
   job.fit = is_wait ? Job::Fit::exact : Job::Fit::at_most;
   job.outside = starts_up_ || waited ? 0 : stalled;
   jobs.push_back(job);
