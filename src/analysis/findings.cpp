@@ -90,8 +90,10 @@ void find_throttling(const Summary& summary, Findings& findings) {
       {"throttled",
        fmt::format("{} was throttled for {} in all, {} of its time, by {}.", mention(*row->info),
                    format_duration(throttled), percent(throttled, row->totals->lifetime),
-                   row->info->priority.is_real_time() ? "the limit on real-time threads"
-                                                      : "the CPU quota on its cgroup, " + row->info->cgroup),
+                   row->info->priority.is_deadline() ? "its own SCHED_DEADLINE runtime"
+                   : row->info->priority.is_real_time()
+                       ? "the limit on real-time threads"
+                       : "the CPU quota on its cgroup, " + row->info->cgroup),
        row->id});
 }
 

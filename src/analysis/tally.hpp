@@ -19,9 +19,9 @@ class Tally : public Occupancy {
         ++outside_window_[slots_[event.thread]].switches;
         return;
       }
-      const bool preempted = event.reason() == SwitchReason::preempted;
-      totals->involuntary += preempted ? 1 : 0;
-      totals->voluntary += preempted ? 0 : 1;
+      const bool involuntary = is_involuntary(event.reason());
+      totals->involuntary += involuntary ? 1 : 0;
+      totals->voluntary += involuntary ? 0 : 1;
     } else if (event.kind != EventKind::waking) {
       on_rare_event(event, batch);
     }

@@ -29,7 +29,7 @@ void UsageMeter::on_event(const Event& event, const Batch& batch) {
   if (event.kind == EventKind::forget) return retire(event.thread);
   if (!window_.contains(event.time)) return;
   if (event.kind == EventKind::context_switch)
-    ++(event.reason() == SwitchReason::preempted ? thread->totals.involuntary : thread->totals.voluntary);
+    ++(is_involuntary(event.reason()) ? thread->totals.involuntary : thread->totals.voluntary);
   if (event.kind == EventKind::migrate) ++thread->totals.migrations;
 }
 

@@ -12,7 +12,7 @@ constexpr bool same(int theirs, Ours ours) {
 static_assert(same(SW_PREEMPTED, SwitchReason::preempted) && same(SW_SLEEP, SwitchReason::sleep) &&
               same(SW_BLOCK, SwitchReason::block) && same(SW_IOWAIT, SwitchReason::iowait) &&
               same(SW_STOP, SwitchReason::stop) && same(SW_EXIT, SwitchReason::exit) &&
-              same(SW_WAKE_UNDER_WAY, kWakeUnderWay));
+              same(SW_YIELD, SwitchReason::yield) && same(SW_WAKE_UNDER_WAY, kWakeUnderWay));
 static_assert(same(SW_BY_TASK, WakerKind::task) && same(SW_BY_INTERRUPT, WakerKind::interrupt) &&
               same(SW_BY_SOFTIRQ, WakerKind::softirq) && same(SW_BY_TIMER, WakerKind::timer) &&
               same(SW_UNKNOWN_INTERRUPT, kUnknownInterrupt));
@@ -120,6 +120,8 @@ RareEvents::Action decode_brief(const sw_brief& brief, Nanos time, std::string c
   const CpuId cpu = brief.cpu;
   if (brief.kind == SW_UNTHROTTLE)
     return [=, key = brief.queue](EventBuilder& builder) { builder.unthrottle_group(time, cpu, key); };
+  if (brief.kind == SW_REPLENISH)
+    return [=, tid = brief.number](EventBuilder& builder) { builder.replenish(time, tid); };
   if (brief.kind == SW_THROTTLE) {
     return [time, brief, cgroup = std::move(cgroup)](EventBuilder& builder) {
       builder.quota(time, cgroup, {static_cast<Nanos>(brief.runtime), static_cast<Nanos>(brief.period)});

@@ -42,7 +42,16 @@ enum sw_record_layout {
 };
 
 /* These mirror the enums of event/; bpf_decoder.cpp checks that. */
-enum sw_reason { SW_PREEMPTED, SW_SLEEP, SW_BLOCK, SW_IOWAIT, SW_STOP, SW_EXIT, SW_WAKE_UNDER_WAY = 0x10 };
+enum sw_reason {
+  SW_PREEMPTED,
+  SW_SLEEP,
+  SW_BLOCK,
+  SW_IOWAIT,
+  SW_STOP,
+  SW_EXIT,
+  SW_YIELD = 7,
+  SW_WAKE_UNDER_WAY = 0x10
+};
 enum sw_waker { SW_BY_TASK = 1, SW_BY_INTERRUPT, SW_BY_SOFTIRQ, SW_BY_TIMER };
 enum { SW_UNKNOWN_INTERRUPT = 0x3fff, SW_NO_CALL = 13 };
 
@@ -102,14 +111,14 @@ struct sw_task {
 };
 
 /* A rare event that is about no task. Its size tells it from an sw_task. */
-enum sw_brief_kind { SW_INTERRUPT_BEGIN, SW_INTERRUPT_END, SW_THROTTLE, SW_UNTHROTTLE };
+enum sw_brief_kind { SW_INTERRUPT_BEGIN, SW_INTERRUPT_END, SW_THROTTLE, SW_UNTHROTTLE, SW_REPLENISH };
 struct sw_brief {
   sw_u64 time;
   sw_u64 queue;
   sw_u64 cgroup_id;
   sw_u64 runtime;
   sw_u64 period;
-  sw_u32 number; /* an entry of sw_core's `interrupts`, or the tid that showed a throttle */
+  sw_u32 number; /* an entry of sw_core's `interrupts`, or the tid that is throttled or replenished */
   sw_u16 cpu;
   sw_u16 kind;
 };

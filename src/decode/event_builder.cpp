@@ -145,7 +145,9 @@ void EventBuilder::context_switch(Nanos time, CpuId cpu, Tid prev, Priority prev
     const bool preempted = event.reason() == SwitchReason::preempted;
     real_time_waits = preempted && leaving->priority.is_real_time();
     leaving->on_core = false;
-    leaving->wait = preempted ? Wait::queued : Wait::none;
+    leaving->wait = preempted                               ? Wait::queued
+                    : event.reason() == SwitchReason::yield ? Wait::yielded
+                                                            : Wait::none;
     leaving->cpu = cpu;
     if (event.reason() == SwitchReason::exit) end(*leaving);
   }
@@ -153,6 +155,10 @@ void EventBuilder::context_switch(Nanos time, CpuId cpu, Tid prev, Priority prev
     if (slot(next).on_core) [[unlikely]]
       follow_leader_back_on_core(next);
     entering = &resolve(next, time, cpu);
+    // Only another deadline thread can have kept it waiting. After one, its release is not known.
+    if (entering->wait == Wait::yielded && (leaving == nullptr || !leaving->priority.is_deadline()))
+        [[unlikely]]
+      replenish(time, next);
     entering->on_core = true;
     entering->wait = Wait::none;
     entering->cpu = cpu;
@@ -167,7 +173,7 @@ void EventBuilder::context_switch(Nanos time, CpuId cpu, Tid prev, Priority prev
 
 inline void EventBuilder::begin_wait(Slot& thread, CpuId cpu, Nanos time) {
   if (thread.on_core) return;
-  if (thread.wait == Wait::none) thread.wait = Wait::queued;
+  if (thread.wait != Wait::throttled) thread.wait = Wait::queued;
   thread.cpu = cpu;
   if (!throttles_.empty()) [[unlikely]]
     review_wait(thread, time);
@@ -350,6 +356,11 @@ void EventBuilder::snapshot(TaskReport task, State state, bool iowait) {
   const Slot& thread = slot(tid);
   // A thread is still listed for a moment after its last switch. Only a loss can hide a new owner's birth.
   if (thread.ended && thread.last_epoch == epoch_) return;
+  // A deadline thread that has yielded looks runnable.
+  if (state == State::queued && task.note.thread.priority.is_deadline()) {
+    if (thread.wait == Wait::yielded) state = State::sleeping;
+    if (thread.wait == Wait::none) state = State::unknown;
+  }
   report(EventKind::snapshot, task, iowait ? 1 : 0, static_cast<std::uint8_t>(state));
   if (state == State::queued) begin_wait(slot(tid), task.cpu, task.time);
   if (state == State::running && current_[task.cpu] == kUnseenTid) {

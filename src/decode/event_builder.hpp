@@ -87,6 +87,8 @@ class EventBuilder {
   // `key` stands for the group's queue on that core.
   void throttle_group(Nanos time, CpuId cpu, const std::string& cgroup, std::uint64_t key);
   void unthrottle_group(Nanos time, CpuId cpu, std::uint64_t key);
+  // The next period of a SCHED_DEADLINE thread begins. If it has yielded, that wakes it.
+  void replenish(Nanos time, Tid tid);
   void steal(Nanos time, CpuId cpu, Nanos covered, Nanos stolen);
   void interrupt(Nanos time, CpuId cpu, Waker which, bool begins);
   // For a source that samples: how long the threads of `task.pid` have run that no sample shows, as the
@@ -116,7 +118,7 @@ class EventBuilder {
   Batch& batch() { return batch_; }
 
  private:
-  enum class Wait : std::uint8_t { none, queued, throttled };
+  enum class Wait : std::uint8_t { none, queued, throttled, yielded };
   // What every event needs. Outlives the thread, until its tid is reused.
   struct Slot {
     ThreadId id = 0;

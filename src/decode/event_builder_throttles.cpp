@@ -19,6 +19,13 @@ void EventBuilder::unthrottle_group(Nanos time, CpuId cpu, std::uint64_t key) {
   if (std::erase_if(throttles_, ended) != 0) review_queue(time, cpu);
 }
 
+// The kernel's timer puts the thread back on its queue with no event.
+void EventBuilder::replenish(Nanos time, Tid tid) {
+  const Slot& thread = slot(tid);
+  if (thread.wait == Wait::yielded && !thread.ended)
+    waking(std::max(time, batch_.watermark), thread.cpu, tid, thread.cpu, {WakerKind::timer, 0});
+}
+
 // A runnable real-time thread gives way to a normal one, or to idle, only when its allowance has run out.
 void EventBuilder::follow_throttles(const Event& event, Slot* leaving, const Slot* entering) {
   const bool ended = entering != nullptr &&
@@ -34,7 +41,7 @@ void EventBuilder::follow_throttles(const Event& event, Slot* leaving, const Slo
                      leaving->priority.is_real_time() &&
                      (event.other == kIdle || (entering != nullptr && entering->priority.is_normal()));
   if (began) {
-    const bool deadline = leaving->priority.kernel_priority() < 0;
+    const bool deadline = leaving->priority.is_deadline();
     throttles_.push_back(
         {deadline ? ThrottleKind::deadline : ThrottleKind::real_time, event.cpu, leaving->id, {}});
   }
@@ -53,7 +60,7 @@ void EventBuilder::review_queue(Nanos time, CpuId cpu) {
 }
 
 void EventBuilder::review_wait(Slot& thread, Nanos time) {
-  if (thread.wait == Wait::none || thread.ended) return;
+  if (thread.wait == Wait::none || thread.wait == Wait::yielded || thread.ended) return;
   const auto holding = std::ranges::find_if(throttles_, [&](const Throttle& throttle) {
     if (throttle.cpu != thread.cpu) return false;
     if (throttle.kind == ThrottleKind::deadline) return throttle.key == thread.id;

@@ -3,6 +3,7 @@
 namespace schedwhy {
 namespace {
 
+constexpr std::uint8_t kNeedResched = 0x04;
 constexpr std::uint8_t kInHardInterrupt = 0x08;
 constexpr std::uint8_t kInSoftirq = 0x10;
 constexpr std::uint8_t kInNmi = 0x40;
@@ -98,6 +99,8 @@ void FtraceRing::emit_loss(EventBuilder& builder) {
 
 void FtraceRing::follow_interrupt(FtraceKind kind, FtraceBytes record, EventBuilder& builder) {
   using enum FtraceKind;
+  asked_to_leave_ |= (FtraceFormat::flags_of(record) & kNeedResched) != 0;
+  if (kind == timer_entry) last_timer_ = next_time_;
   const auto number = [record](FtraceField field) { return std::min(field.word(record), kUnknownInterrupt); };
   Waker which{WakerKind::timer, 0};
   if (kind == timer_entry || kind == timer_exit) {
@@ -123,15 +126,38 @@ Waker FtraceRing::waker_of(FtraceBytes record) const {
   return {WakerKind::task, FtraceFormat::current_of(record)};
 }
 
+// A SCHED_DEADLINE thread leaves as runnable when it yields, and also when its runtime is used up. The kernel
+// finds the latter in a timer interrupt, which asks the thread to leave, or when the thread reads its CPU
+// clock.
+bool FtraceRing::has_yielded(Tid tid) const {
+  if (asked_to_leave_) return false;
+  const std::optional<Nanos> runtime =
+      common_.deadline_runtime != nullptr ? common_.deadline_runtime(tid) : std::nullopt;
+  return !runtime || next_time_ - switched_at_ < *runtime - *runtime / 20;
+}
+
 inline bool FtraceRing::emit_switch(FtraceBytes record, EventBuilder& builder) {
   const auto& fields = common_.format.context_switch;
   const Tid prev = fields.prev_pid.word(record);
   const Tid next = fields.next_pid.word(record);
   if ((prev | next) >= EventBuilder::kTidLimit) return false;
-  builder.context_switch(
-      next_time_, cpu_, prev, FtraceFormat::priority_of(fields.prev_prio.word(record)),
-      static_cast<std::uint8_t>(common_.prev_states.reason(fields.prev_state.word(record))), next,
-      FtraceFormat::priority_of(fields.next_prio.word(record)));
+  const Priority prev_priority = FtraceFormat::priority_of(fields.prev_prio.word(record));
+  const Priority next_priority = FtraceFormat::priority_of(fields.next_prio.word(record));
+  SwitchReason reason = common_.prev_states.reason(fields.prev_state.word(record));
+  if (prev_priority.is_deadline() || next_priority.is_deadline()) [[unlikely]] {
+    // The stopper thread, whose priority is 0, preempts anything without an interrupt.
+    const bool is_outranked = next_priority.kernel_priority() == 0;
+    if (prev_priority.is_deadline() && reason == SwitchReason::preempted && !is_outranked &&
+        has_yielded(prev))
+      reason = SwitchReason::yield;
+    const bool gave_way = !prev_priority.is_deadline() || reason == SwitchReason::preempted;
+    if (next_priority.is_deadline() && gave_way && last_timer_ != 0) builder.replenish(last_timer_, next);
+  }
+  builder.context_switch(next_time_, cpu_, prev, prev_priority, static_cast<std::uint8_t>(reason), next,
+                         next_priority);
+  switched_at_ = next_time_;
+  last_timer_ = 0;
+  asked_to_leave_ = false;
   common_.tasks.check_name(prev, fields.prev_comm, {next_time_, cpu_, record}, builder);
   common_.tasks.check_name(next, fields.next_comm, {next_time_, cpu_, record}, builder);
   common_.tasks.note_switch(cpu_);
@@ -151,6 +177,8 @@ inline bool FtraceRing::emit_record(FtraceBytes record, EventBuilder& builder) {
   if (kind == FtraceKind::waking) {
     const Tid tid = format.waking.pid.word(record);
     if (tid >= EventBuilder::kTidLimit) return false;
+    // A deadline thread can be preempted by one that it wakes.
+    asked_to_leave_ |= FtraceFormat::priority_of(format.waking.prio.word(record)).is_deadline();
     // Waking the current thread changes nothing.
     if (tid != current)
       builder.waking(next_time_, cpu_, tid, core(format.waking.target_cpu.word(record)), waker_of(record));

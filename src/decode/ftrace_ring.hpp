@@ -24,6 +24,7 @@ class FtraceRing {
     std::size_t cpu_slots = 0;
     Nanos clock_offset = 0;   // turns the kernel's time into ours
     bool interrupts = false;  // whether each is reported
+    std::optional<Nanos> (*deadline_runtime)(Tid) = nullptr;
   };
 
   // Who is on the core, at the point that the decoding has reached.
@@ -58,6 +59,7 @@ class FtraceRing {
   void emit_loss(EventBuilder& builder);
   bool emit_record(FtraceBytes record, EventBuilder& builder);
   bool emit_switch(FtraceBytes record, EventBuilder& builder);
+  bool has_yielded(Tid tid) const;
   void follow_interrupt(FtraceKind kind, FtraceBytes record, EventBuilder& builder);
   Waker waker_of(FtraceBytes record) const;
   CpuId core(std::uint32_t cpu) const { return cpu < common_.cpu_slots ? static_cast<CpuId>(cpu) : cpu_; }
@@ -78,6 +80,11 @@ class FtraceRing {
   std::array<bool, 2> in_timer_{};         // outside a hard interrupt, and in one
   std::uint32_t irq_ = kUnknownInterrupt;  // whose handler is running
   std::uint32_t last_softirq_ = kUnknownInterrupt;
+
+  // These three are since the core's last switch.
+  Nanos switched_at_ = 0;
+  Nanos last_timer_ = 0;
+  bool asked_to_leave_ = false;
 
   bool loss_ahead_ = false;  // found, and not yet ended
   bool losing_ = false;      // its beginning has been reported

@@ -97,7 +97,12 @@ enum class SwitchReason : std::uint8_t {
   stop,
   exit,
   voluntary,  // some wait whose end the source will not see
+  yield,      // a SCHED_DEADLINE thread has ended its job, and sleeps until its next period
 };
+// As the kernel counts them. To the kernel, a thread that yields stays runnable.
+constexpr bool is_involuntary(SwitchReason reason) {
+  return reason == SwitchReason::preempted || reason == SwitchReason::yield;
+}
 constexpr std::uint8_t kSwitchReasonMask = 0x0f;
 // The thread's waker had already claimed it, so it does not sleep at all.
 constexpr std::uint8_t kWakeUnderWay = 0x10;

@@ -23,7 +23,8 @@ std::string_view name_of(Detail detail) {
 }
 
 std::string_view name_of(SwitchReason reason) {
-  return pick(reason, {"preempted", "slept", "blocked", "iowait", "stopped", "exited", "voluntary"});
+  return pick(reason,
+              {"preempted", "slept", "blocked", "iowait", "stopped", "exited", "voluntary", "yielded"});
 }
 
 std::string_view name_of(WakerKind kind) {

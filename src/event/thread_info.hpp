@@ -33,6 +33,7 @@ struct Priority {
   }
   int kernel_priority() const { return level - 1; }
   bool is_real_time() const { return level <= 100; }  // deadline too
+  bool is_deadline() const { return level == 0; }
   bool is_normal() const { return level > 100 && level != kUnknown; }
   std::uint32_t packed() const { return level | policy << 8; }
   static Priority unpack(std::uint32_t bits) {

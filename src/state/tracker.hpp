@@ -115,6 +115,7 @@ class Tracker : public Ledger<Observer> {
 
   [[gnu::always_inline]] void open_wait(ThreadId id, SwitchReason reason) {
     switch (reason) {
+      case SwitchReason::yield:
       case SwitchReason::sleep: return open(id, State::sleeping, Detail::none);
       case SwitchReason::block: return open(id, State::blocked, Detail::none);
       case SwitchReason::iowait: return open(id, State::blocked, Detail::iowait);

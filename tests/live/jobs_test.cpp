@@ -39,6 +39,27 @@ TEST_P(Jobs, ASleepInTheMiddleEndsNoIteration) {
 INSTANTIATE_TEST_SUITE_P(Sources, Jobs, testing::ValuesIn(sources_with(&SourceUnderTest::sees_switches)),
                          source_name);
 
+class DeadlineJobs : public Jobs {};
+
+TEST_P(DeadlineJobs, AYieldEndsAJobAndOnlyAnOverrunIsThrottled) {
+  constexpr double kPeriod = 40e6;
+  record({workload_, "deadline-loop", std::to_string(kPeriod / 1e9)});
+  const Json loop = named(json_of({"jobs"})["threads"], "looper");
+  EXPECT_NEAR(loop["period_ns"].get<double>(), kPeriod, kPeriod / 100);
+  EXPECT_THAT(loop["jobs"].size(), AllOf(Ge(39U), Le(41U)));
+  EXPECT_EQ(loop["misses"], 1);
+
+  const Json intervals = json_of({"timeline", "--states", "--thread", "looper"})["intervals"];
+  EXPECT_EQ(std::ranges::count_if(intervals, [](const Json& one) { return one["detail"] == "throttled"; }),
+            1);
+  const Json looper = named(json_of({"summary"})["threads"], "looper");
+  EXPECT_GT(looper["sleeping_ns"], 30 * kPeriod);
+  EXPECT_GE(looper["involuntary"], 40) << "as the kernel counts a yield";
+}
+
+INSTANTIATE_TEST_SUITE_P(Sources, DeadlineJobs,
+                         testing::ValuesIn(sources_with(&SourceUnderTest::sees_wakeups)), source_name);
+
 // A guest has neither the speed for these nor their programs.
 class JobsOnHost : public Jobs {};
 

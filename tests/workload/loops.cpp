@@ -1,5 +1,7 @@
 #include <schedwhy/mark.h>
 #include <semaphore.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <ctime>
@@ -33,6 +35,22 @@ void split_loop(Numbers numbers) {
       if (numbers[1] != 0) SCHEDWHY_FRAME("loop");
     }
   });
+}
+
+// PERIOD: 40 SCHED_DEADLINE jobs that end with sched_yield. The 21st needs more than its runtime.
+void deadline_loop(Numbers numbers) {
+  measured("looper", [period = numbers[0]] {
+    const auto nanoseconds = static_cast<std::uint64_t>(period * 1e9);
+    struct {
+      std::uint32_t size, policy;
+      std::uint64_t flags, priorities, runtime, deadline, period;
+    } attributes{sizeof attributes, SCHED_DEADLINE, 0, 0, nanoseconds * 2 / 5, nanoseconds, nanoseconds};
+    if (syscall(SYS_sched_setattr, 0, &attributes, 0) != 0) std::exit(1);
+    for (int i = 0; i < 40; ++i) {
+      sched_yield();
+      spin(period * (i == 20 ? 0.8 : 0.1));
+    }
+  }).join();
 }
 
 enum Pacing { kAbsolute, kDrifting, kPipe, kSemaphore, kOverrunning, kPacings };
@@ -157,6 +175,8 @@ void many_loops(Numbers numbers) {
 
 }  // namespace
 
-Workloads loop_workloads() { return {{"split-loop", split_loop}, {"many-loops", many_loops}}; }
+Workloads loop_workloads() {
+  return {{"split-loop", split_loop}, {"many-loops", many_loops}, {"deadline-loop", deadline_loop}};
+}
 
 }  // namespace workload

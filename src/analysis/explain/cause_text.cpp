@@ -86,7 +86,10 @@ std::string describe_throttle(const Cause& cause, const Sum& sum) {
           "(kernel.sched_rt_runtime_us)",
           sum.evidence.cpu, limit);
     case ThrottleKind::deadline:
-      return "was throttled: it had used up, or yielded, its SCHED_DEADLINE runtime for the period";
+      return history.trace().info.imported || !history.trace().info.sees.wakeups
+                 ? "had used up its SCHED_DEADLINE runtime for the period, or had yielded the rest: this "
+                   "trace cannot tell which"
+                 : "was throttled: it had used up its SCHED_DEADLINE runtime for the period";
     default:
       return fmt::format("was throttled: {} had used up its CPU quota{}{}",
                          cause.cgroup.empty() ? "its cgroup" : "cgroup " + cause.cgroup, limit,

@@ -11,6 +11,9 @@ namespace {
 // Sleeps are judged so many at a time, each time with some of those before.
 constexpr std::size_t kBlock = 2048;
 constexpr std::size_t kContext = 128;
+// Where a yield cannot be told from an overrun, an overrun looks like two good jobs. `check` must not trust
+// that.
+constexpr double kConfidenceInYields = 0.4;
 
 // A whole block takes 200 kB, so among thousands of threads it is smaller. That depends on the trace alone,
 // so that every question gets the same jobs.
@@ -49,11 +52,14 @@ class JobFinder::Follower {
     if (was.state == State::running && !sleeps_.empty() && sleeps_.back().start == 0)
       sleeps_.back().start = now_.time;
     const bool split = !marks_.empty() && take_marks(was.state, end);
+    const bool unseen_wait = may_have_yielded(was);
+    guesses_yields_ |= unseen_wait;
     // A sleep whose wake-up the kernel left out is unknown time, but still parts two iterations.
     const bool is_sleep = was.state == State::sleeping || was.detail == Detail::off_core ||
-                          (went_to_sleep_ && was.detail == Detail::gap);
+                          (went_to_sleep_ && was.detail == Detail::gap) || unseen_wait;
     went_to_sleep_ = was.state == State::running && cause != nullptr &&
-                     cause->kind == EventKind::context_switch && cause->reason() == SwitchReason::sleep;
+                     cause->kind == EventKind::context_switch &&
+                     (cause->reason() == SwitchReason::sleep || cause->reason() == SwitchReason::yield);
     // A script's mark is made by a child that it waits for. That wait is part of making the mark.
     if (is_sleep && !split) {
       add_sleep(was, end, cause);
@@ -61,7 +67,7 @@ class JobFinder::Follower {
                end - now_.time > 100 * kMicrosecond) {
       add_landmarks(was.state, end);
     }
-    now_.so_far.in(was.state) += end - now_.time;
+    now_.so_far.in(unseen_wait ? State::unknown : was.state) += end - now_.time;
     now_.time = end;
   }
 
@@ -94,6 +100,13 @@ class JobFinder::Follower {
     Nanos time;
     bool is_start;
   };
+
+  // Some sources cannot tell a deadline thread that has ended its job from one that is out of runtime.
+  bool may_have_yielded(const ThreadState& was) const {
+    const TraceInfo& info = finder_.trace_.info;
+    return was.priority.is_deadline() && was.state == State::queued &&
+           (info.imported ? was.detail == Detail::throttled : !info.sees.wakeups);
+  }
 
   // A mark comes before the interval that it lies in has been reported.
   [[gnu::noinline]] bool take_marks(State state, Nanos until) {
@@ -184,9 +197,10 @@ class JobFinder::Follower {
       }
       cut_until_ = std::max(cut_until_, last.wake);
       const auto added = static_cast<double>(jobs_.size() - before);
+      const double confidence = std::min(rhythm->confidence, guesses_yields_ ? kConfidenceInYields : 1);
       if (added > 0)
-        loop_.confidence += (rhythm->confidence - loop_.confidence) * added /
-                            static_cast<double>(loop_.jobs + std::ssize(jobs_));
+        loop_.confidence +=
+            (confidence - loop_.confidence) * added / static_cast<double>(loop_.jobs + std::ssize(jobs_));
       // Enough iterations to know the loop again, however often each sleeps.
       const std::size_t recent = picks[picks.size() - std::min<std::size_t>(picks.size(), 40)];
       keep_from =
@@ -248,6 +262,7 @@ class JobFinder::Follower {
   Loop loop_;
   Nanos last_release_ = 0;
   bool went_to_sleep_ = false;
+  bool guesses_yields_ = false;
   bool dropped_sleeps_ = false;
 };
 

@@ -31,7 +31,7 @@ void ActivityTally::on_event(const Event& event, const Batch& batch) {
   if (event.kind == EventKind::migrate) ++thread->sums.migrations;
   // Neither perf's counter nor the kernel's totals live to see a thread's last switch.
   if (event.kind != EventKind::context_switch || event.reason() == SwitchReason::exit) return;
-  ++(event.reason() == SwitchReason::preempted ? thread->sums.involuntary : thread->sums.voluntary);
+  ++(is_involuntary(event.reason()) ? thread->sums.involuntary : thread->sums.voluntary);
   thread->seen = true;
 }
 

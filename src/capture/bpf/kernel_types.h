@@ -93,6 +93,10 @@ struct sched_entity {
   __u64 nr_migrations;
   unsigned char sched_delayed; /* from 6.12 */
 };
+struct sched_dl_entity {
+  unsigned int dl_yielded : 1;
+  struct hrtimer dl_timer;
+};
 struct sched_info {
   unsigned long long run_delay;
 };
@@ -108,6 +112,7 @@ struct task_struct {
   int prio;
   unsigned int policy;
   struct sched_entity se;
+  struct sched_dl_entity dl;
   struct sched_info sched_info;
   int nr_cpus_allowed;
   struct cpumask cpus_mask;

@@ -49,6 +49,18 @@ static __always_inline __u32 wait_call(struct task_struct* task) {
   return number < 0 ? SW_NO_CALL : settings.calls[number & (SW_CALLS - 1)] & ((1 << SW_CALL_BITS) - 1);
 }
 
+/*
+ * A SCHED_DEADLINE thread that yields stays off its queue until a timer starts its next period. No event
+ * will show that, so its time is sent now.
+ */
+static __noinline __u32 deadline_reason(struct task_struct* task, __u32 cpu) {
+  if (!BPF_CORE_READ_BITFIELD_PROBED(task, dl.dl_yielded)) return SW_PREEMPTED;
+  struct sw_brief out = {.kind = SW_REPLENISH, .cpu = cpu, .number = task->pid};
+  out.time = BPF_CORE_READ(task, dl.dl_timer._softexpires);
+  send(&out, sizeof out);
+  return SW_YIELD;
+}
+
 SEC("tp_btf/sched_switch")
 int sw_switch(__u64* args) {
   struct task_struct* prev = (void*)args[1];
@@ -63,7 +75,9 @@ int sw_switch(__u64* args) {
    * from the fourth argument, which from 5.18 to 6.15 can claim a sleep that a signal prevented.
    */
   const __u32 state = (__u8)args[0] ? 0 : task_state(prev);
-  const __u32 reason = state == 0 ? SW_PREEMPTED : wait_reason(prev, state);
+  const __u32 reason = state != 0       ? wait_reason(prev, state)
+                       : prev->prio < 0 ? deadline_reason(prev, cpu)
+                                        : SW_PREEMPTED;
   const __u32 call = state == 0 || reason == SW_EXIT ? 0 : wait_call(prev);
   review_throttles(core, cpu);
   if (is_throttled(prev)) {

@@ -5,6 +5,7 @@
 #include "capture/ftrace/instance.hpp"
 #include "capture/ftrace/last_counters.hpp"
 #include "capture/proc/target_processes.hpp"
+#include "sys/deadline.hpp"
 #include "sys/files.hpp"
 #include "sys/machine.hpp"
 #include "sys/proc_thread.hpp"
@@ -33,8 +34,8 @@ class FtraceSource final : public Source {
             [this](Tid tid, const ThreadInfo& thread) { return counters_.of_exited(tid, thread); }),
         census_(stream_, rings_, tasks_, options),
         dropped_(cpu_slots) {
-    const FtraceRing::Common common{format_,   prev_states_,  tasks_,
-                                    cpu_slots, clock_offset_, options.interrupts};
+    const FtraceRing::Common common{format_,       prev_states_,       tasks_,          cpu_slots,
+                                    clock_offset_, options.interrupts, deadline_runtime};
     for (std::size_t cpu = 0; cpu < cpu_slots; ++cpu) rings_.emplace_back(cpu, common);
   }
 
