@@ -234,6 +234,19 @@ TEST_F(Flight, EachFrameBeyondTheDeadlineTriggers) {
   EXPECT_EQ(incidents_[1].triggers.at(0).stall, (TimeRange{at(3000), at(3012)}));
 }
 
+TEST_F(Flight, AFrameThatNeverEndsIsSavedOnceWhileItHangs) {
+  options_.triggers.late_jobs = {.deadline = ms(10), .overdue_after = ms(500)};
+  start();
+  switch_at(1, kWorker, SwitchReason::sleep, 0);
+  for (int i = 1; i <= 100; ++i) frame(20.0 * i, 4);
+  pass(6000);
+  ASSERT_EQ(incidents_.size(), 1);
+  EXPECT_EQ(incidents_[0].triggers.at(0).kind, Trigger::Kind::stalled_loop);
+  EXPECT_TRUE(incidents_[0].window.range().contains(at(2000)));
+  recorder_->finish();
+  EXPECT_EQ(incidents_.size(), 1);
+}
+
 TEST_F(Flight, ALoopWithoutMarksTriggersWhenItMissesItsPeriod) {
   options_.triggers.late_jobs.emplace();
   start();
