@@ -15,6 +15,7 @@ enable_language(CXX)
 option(SCHEDWHY_TESTS "Build the tests" OFF)
 option(SCHEDWHY_LIVE_TESTS_ONLY "Of the tests, build only those that a guest runs" OFF)
 option(SCHEDWHY_FUZZ "Build the fuzzer, as the preset fuzz does" OFF)
+option(SCHEDWHY_UNITY "Compile several files as one, since most of the time goes to their headers" ON)
 set(SCHEDWHY_TEST_FILES "." CACHE STRING "Compile only the test files whose names match this expression")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -23,12 +24,16 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# More files in one unit would take more memory than a small board has for each core.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wno-psabi -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # GCC 12 has false alarms of these two kinds in std::string, std::optional and std::variant.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+# GCC takes each file of a unity build for a header.
+add_compile_options("$<$<AND:$<CXX_COMPILER_ID:GNU>,$<COMPILE_LANGUAGE:CXX>>:-Wno-subobject-linkage>")
 add_link_options(LINKER:-z,relro,-z,now)
 
 find_package(PkgConfig REQUIRED)

@@ -11,6 +11,9 @@ function(layer name)
     set(layer_TYPE STATIC)
   endif()
   add_library(schedwhy_${name} ${layer_TYPE} ${sources})
+  if(sources)
+    set_target_properties(schedwhy_${name} PROPERTIES UNITY_BUILD ${SCHEDWHY_UNITY})
+  endif()
 
   set(below ${name})
   foreach(used IN LISTS layer_USES)
@@ -78,14 +81,9 @@ add_custom_command(
 add_custom_target(check_layers DEPENDS layers.checked)
 add_dependencies(schedwhy check_layers)
 
-# A quarter of the time to compile a file goes to these.
-foreach(target schedwhy_cli schedwhy_analysis schedwhy_api schedwhy_capture schedwhy_decode schedwhy_export schedwhy_import
-               schedwhy_pipeline schedwhy_process schedwhy_sampling schedwhy_symbols schedwhy_sys schedwhy_tui schedwhy_unwind
-               schedwhy_web)
-  target_precompile_headers(${target} PRIVATE
-    <fmt/core.h> <algorithm> <array> <functional> <map> <memory> <optional> <span> <string> <unordered_map> <variant> <vector>)
-endforeach()
-set_source_files_properties(api/fmt_inside.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+# These change what headers or names mean for the files after them, so each is compiled alone.
+set_source_files_properties(api/fmt_inside.cpp cli/task_listing.cpp cli/commands/ps.cpp cli/commands/top.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})

@@ -52,12 +52,14 @@ function(test_program name)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support GTest::gtest_main ${ARGN})
   target_precompile_headers(${name}_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <filesystem>)
+  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ${SCHEDWHY_UNITY})
   add_dependencies(${name}_tests schedwhy workload probed profiled profiled_fp)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 180)
 endfunction()
 
 # Real recordings of workloads whose truth is known. A guest runs these too.
 test_program(live GTest::gmock)
+set_source_files_properties(live/marks_safety_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # it turns markers off
 target_include_directories(live_tests PRIVATE ${PROJECT_SOURCE_DIR}/include)
 
 if(NOT SCHEDWHY_LIVE_TESTS_ONLY)

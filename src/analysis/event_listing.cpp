@@ -10,7 +10,6 @@
 namespace schedwhy {
 namespace {
 
-using Row = EventRow;
 using Kind = EventKind;
 using Threads = std::vector<ThreadInfo>;
 
@@ -22,24 +21,24 @@ constexpr std::array<std::string_view, kEventKinds + 1> kNames{
     "interrupt_end", "steal",        "quota",     "forget",     "sample",  "samples_lost",
     "core_begins",   "out_of_sight", "gap"};
 
-std::size_t kind_of(const Row& row) {
+std::size_t kind_of(const EventRow& row) {
   return row.gap ? kEventKinds : static_cast<std::size_t>(row.event.kind);
 }
 
-bool is(const Row& row, EventKind kind) { return !row.gap && row.event.kind == kind; }
+bool is(const EventRow& row, EventKind kind) { return !row.gap && row.event.kind == kind; }
 
-std::optional<Waker> waker_of(const Row& row) {
+std::optional<Waker> waker_of(const EventRow& row) {
   return is(row, Kind::waking) || is(row, Kind::wake_new) ? std::optional(row.event.waker()) : std::nullopt;
 }
 
-std::optional<Priority> priority_of(const Row& row) {
+std::optional<Priority> priority_of(const EventRow& row) {
   const Priority known = is(row, Kind::priority) ? Priority::unpack(row.event.arg)
                          : row.note != nullptr   ? row.note->thread.priority
                                                  : Priority();
   return known.level == Priority::kUnknown ? std::nullopt : std::optional(known);
 }
 
-std::string snapshot_details(const Row& row) {
+std::string snapshot_details(const EventRow& row) {
   const ThreadInfo& thread = row.note->thread;
   std::string text(name_of(static_cast<State>(row.event.detail)));
   if (static_cast<State>(row.event.detail) == State::unknown) {
@@ -56,7 +55,7 @@ std::string snapshot_details(const Row& row) {
   return text;
 }
 
-std::string details(const Threads& threads, const Row& row) {
+std::string details(const Threads& threads, const EventRow& row) {
   const Event& event = row.event;
   if (row.gap) return "an event before this one is missing";
   switch (event.kind) {
@@ -106,108 +105,114 @@ std::string details(const Threads& threads, const Row& row) {
 
 // A column that only some kinds of event have.
 template <class Applies, class Get>
-Column<Row> where(std::string_view key, Applies applies, Get get) {
-  return {{key}, [=](const Row& row) { return applies(row) ? Value(get(row)) : NotApplicable{}; }};
+Column<EventRow> where(std::string_view key, Applies applies, Get get) {
+  return {{key}, [=](const EventRow& row) { return applies(row) ? Value(get(row)) : NotApplicable{}; }};
 }
 
-Columns<Row> detail_columns() {
-  const auto of = [](EventKind kind) { return [kind](const Row& row) { return is(row, kind); }; };
+Columns<EventRow> detail_columns() {
+  const auto of = [](EventKind kind) { return [kind](const EventRow& row) { return is(row, kind); }; };
   const auto counter = [](std::string_view key, auto member) {
     return where(
         key,
-        [member](const Row& row) { return row.note != nullptr && (row.note->counters.*member).has_value(); },
-        [member](const Row& row) { return Count{*(row.note->counters.*member)}; });
+        [member](const EventRow& row) {
+          return row.note != nullptr && (row.note->counters.*member).has_value();
+        },
+        [member](const EventRow& row) { return Count{*(row.note->counters.*member)}; });
   };
-  const auto has_priority = [](const Row& row) { return priority_of(row).has_value(); };
-  const auto describes = [](const Row& row) {
+  const auto has_priority = [](const EventRow& row) { return priority_of(row).has_value(); };
+  const auto describes = [](const EventRow& row) {
     return is(row, Kind::snapshot) || is(row, Kind::fork) || is(row, Kind::exit) || is(row, Kind::settings);
   };
   return {
       where(
           "reason",
-          [](const Row& row) { return is(row, Kind::context_switch) && is_thread(row.event.thread); },
-          [](const Row& row) { return text_or_unseen(name_of(row.event.reason())); }),
-      where("from_cpu", of(Kind::migrate), [](const Row& row) { return Id{row.event.other}; }),
+          [](const EventRow& row) { return is(row, Kind::context_switch) && is_thread(row.event.thread); },
+          [](const EventRow& row) { return text_or_unseen(name_of(row.event.reason())); }),
+      where("from_cpu", of(Kind::migrate), [](const EventRow& row) { return Id{row.event.other}; }),
       where(
           "to_cpu",
-          [](const Row& row) {
+          [](const EventRow& row) {
             return is(row, Kind::migrate) || is(row, Kind::wakeup) || is(row, Kind::wake_new);
           },
-          [](const Row& row) { return Id{row.event.arg}; }),
+          [](const EventRow& row) { return Id{row.event.arg}; }),
       where("lost_events", of(Kind::loss_end),
-            [](const Row& row) {
+            [](const EventRow& row) {
               return (row.event.detail & kUncounted) != 0 ? Value(Unseen{}) : Count{row.event.arg};
             }),
-      where("path", of(Kind::exec), [](const Row& row) { return text_or_unseen(row.note->path); }),
-      where("state", of(Kind::snapshot),
-            [](const Row& row) { return text_or_unseen(name_of(static_cast<State>(row.event.detail))); }),
+      where("path", of(Kind::exec), [](const EventRow& row) { return text_or_unseen(row.note->path); }),
+      where(
+          "state", of(Kind::snapshot),
+          [](const EventRow& row) { return text_or_unseen(name_of(static_cast<State>(row.event.detail))); }),
       where("policy", has_priority,
-            [](const Row& row) { return text_or_unseen(policy_name(*priority_of(row))); }),
-      where("priority", has_priority, [](const Row& row) { return Id{priority_of(row)->kernel_priority()}; }),
+            [](const EventRow& row) { return text_or_unseen(policy_name(*priority_of(row))); }),
+      where("priority", has_priority,
+            [](const EventRow& row) { return Id{priority_of(row)->kernel_priority()}; }),
       where("affinity", describes,
-            [](const Row& row) {
+            [](const EventRow& row) {
               return row.note->thread.affinity.empty() ? Value(Unseen{}) : row.note->thread.affinity;
             }),
-      where("cgroup", describes, [](const Row& row) { return text_or_unseen(row.note->thread.cgroup); }),
+      where("cgroup", describes, [](const EventRow& row) { return text_or_unseen(row.note->thread.cgroup); }),
       counter("kernel_running_ns", &KernelCounters::running_ns),
       counter("kernel_queued_ns", &KernelCounters::queued_ns),
       counter("kernel_voluntary", &KernelCounters::voluntary),
       counter("kernel_involuntary", &KernelCounters::involuntary),
       counter("kernel_migrations", &KernelCounters::migrations),
       where(
-          "call", [](const Row& row) { return is(row, Kind::context_switch) && row.event.arg != 0; },
-          [](const Row& row) { return text_or_unseen(name_of(static_cast<WaitCall>(row.event.arg))); }),
+          "call", [](const EventRow& row) { return is(row, Kind::context_switch) && row.event.arg != 0; },
+          [](const EventRow& row) { return text_or_unseen(name_of(static_cast<WaitCall>(row.event.arg))); }),
       where("limit", of(Kind::throttle),
-            [](const Row& row) {
+            [](const EventRow& row) {
               return text_or_unseen(name_of(static_cast<ThrottleKind>(row.event.detail)));
             }),
       where(
-          "group", [](const Row& row) { return is(row, Kind::throttle) || is(row, Kind::quota); },
-          [](const Row& row) { return text_or_none(row.text); }),
+          "group", [](const EventRow& row) { return is(row, Kind::throttle) || is(row, Kind::quota); },
+          [](const EventRow& row) { return text_or_none(row.text); }),
       where("quota_ns", of(Kind::quota),
-            [](const Row& row) { return Duration{row.batch->quota_of(row.event).runtime}; }),
+            [](const EventRow& row) { return Duration{row.batch->quota_of(row.event).runtime}; }),
       where("period_ns", of(Kind::quota),
-            [](const Row& row) { return Duration{row.batch->quota_of(row.event).period}; }),
-      where("lost_marks", of(Kind::marks_lost), [](const Row& row) { return Count{row.event.arg}; }),
+            [](const EventRow& row) { return Duration{row.batch->quota_of(row.event).period}; }),
+      where("lost_marks", of(Kind::marks_lost), [](const EventRow& row) { return Count{row.event.arg}; }),
       where("stolen_ns", of(Kind::steal),
-            [](const Row& row) { return Duration{row.event.arg * kMicrosecond}; }),
+            [](const EventRow& row) { return Duration{row.event.arg * kMicrosecond}; }),
       where(
           "interrupt",
-          [](const Row& row) { return is(row, Kind::interrupt_begin) || is(row, Kind::interrupt_end); },
-          [](const Row& row) { return label({}, row.event.waker()); }),
+          [](const EventRow& row) { return is(row, Kind::interrupt_begin) || is(row, Kind::interrupt_end); },
+          [](const EventRow& row) { return label({}, row.event.waker()); }),
 
   };
 }
 
 // In a switch, idle has the kernel's pid and tid of 0.
-Columns<Row> party_columns(const Threads& threads, std::array<std::string_view, 3> keys,
-                           const std::function<std::optional<ThreadId>(const Row&)>& party) {
-  Columns<Row> columns = identity_columns<Row>(keys[0], keys[1], keys[2], [&threads, party](const Row& row) {
-    const std::optional<ThreadId> id = party(row);
-    return id ? &threads[*id] : nullptr;
-  });
-  for (Column<Row>& column : columns) {
+Columns<EventRow> party_columns(const Threads& threads, std::array<std::string_view, 3> keys,
+                                const std::function<std::optional<ThreadId>(const EventRow&)>& party) {
+  Columns<EventRow> columns =
+      identity_columns<EventRow>(keys[0], keys[1], keys[2], [&threads, party](const EventRow& row) {
+        const std::optional<ThreadId> id = party(row);
+        return id ? &threads[*id] : nullptr;
+      });
+  for (Column<EventRow>& column : columns) {
     const Value idle = column.spec.key == keys[2] ? Value(std::string("idle")) : Id{0};
-    column.value = [party, idle, value = column.value](const Row& row) {
+    column.value = [party, idle, value = column.value](const EventRow& row) {
       return party(row) == kIdle ? idle : value(row);
     };
   }
   return columns;
 }
 
-Columns<Row> event_columns(const Threads& threads, const Sight& sees) {
-  const auto subject = [](const Row& row) {
+Columns<EventRow> event_columns(const Threads& threads, const Sight& sees) {
+  const auto subject = [](const EventRow& row) {
     return row.event.is_about_thread() ? std::optional(row.event.thread) : std::nullopt;
   };
   const auto other_of = [](EventKind kind) {
-    return [kind](const Row& row) { return is(row, kind) ? std::optional(row.event.other) : std::nullopt; };
+    return
+        [kind](const EventRow& row) { return is(row, kind) ? std::optional(row.event.other) : std::nullopt; };
   };
-  const Columns<Row> common{
-      {{"event"}, [](const Row& row) { return std::string(kNames[kind_of(row)]); }},
+  const Columns<EventRow> common{
+      {{"event"}, [](const EventRow& row) { return std::string(kNames[kind_of(row)]); }},
       {{.key = "time_ns", .heading = "TIME", .width = 10},
-       [](const Row& row) { return Instant{row.event.time}; }},
+       [](const EventRow& row) { return Instant{row.event.time}; }},
       {{.key = "cpu", .heading = "CORE"},
-       [sees](const Row& row) {
+       [sees](const EventRow& row) {
          const bool placeless = (is(row, Kind::mark) && !sees.switches) || is(row, Kind::found) ||
                                 is(row, Kind::gone) || is(row, Kind::quota) || is(row, Kind::marks_lost) ||
                                 is(row, Kind::samples_lost) ||
@@ -216,25 +221,26 @@ Columns<Row> event_columns(const Threads& threads, const Sight& sees) {
          return placeless ? Value(Unseen{}) : Id{row.event.cpu};
        }},
       {{.heading = "EVENT", .left = true, .width = 10},
-       [](const Row& row) { return std::string(kNames[kind_of(row)]); }},
+       [](const EventRow& row) { return std::string(kNames[kind_of(row)]); }},
       {{.heading = "THREAD", .left = true, .width = 23},
-       [&threads](const Row& row) {
+       [&threads](const EventRow& row) {
          return text_or_none(row.event.is_about_thread() ? label(threads, row.event.thread) : "");
        }},
   };
   return common + party_columns(threads, {"pid", "tid", "name"}, subject) +
          party_columns(threads, {"next_pid", "next_tid", "next_name"}, other_of(Kind::context_switch)) +
          party_columns(threads, {"parent_pid", "parent_tid", "parent_name"}, other_of(Kind::fork)) +
-         waker_columns<Row>(threads, waker_of) + detail_columns() +
-         mark_columns<Row>([](const Row& row) { return row.mark ? &*row.mark : nullptr; }) +
-         Columns<Row>{where(
-                          "function", [](const Row& row) { return is(row, Kind::sample); },
-                          [](const Row& row) { return std::string(row.text); }),
-                      where(
-                          "lost_samples", [](const Row& row) { return is(row, Kind::samples_lost); },
-                          [](const Row& row) { return Count{row.event.arg}; }),
-                      {{.heading = "DETAILS", .left = true},
-                       [&threads](const Row& row) { return details(threads, row); }}};
+         waker_columns<EventRow>(threads, waker_of) + detail_columns() +
+         mark_columns<EventRow>([](const EventRow& row) { return row.mark ? &*row.mark : nullptr; }) +
+         Columns<EventRow>{
+             where(
+                 "function", [](const EventRow& row) { return is(row, Kind::sample); },
+                 [](const EventRow& row) { return std::string(row.text); }),
+             where(
+                 "lost_samples", [](const EventRow& row) { return is(row, Kind::samples_lost); },
+                 [](const EventRow& row) { return Count{row.event.arg}; }),
+             {{.heading = "DETAILS", .left = true},
+              [&threads](const EventRow& row) { return details(threads, row); }}};
 }
 
 }  // namespace
@@ -289,7 +295,7 @@ void EventListing::on_event(const Event& event, const Batch& batch) {
 
 void EventListing::on_gap(const Event& event) { show({event, nullptr, true}); }
 
-void EventListing::show(Row row) {
+void EventListing::show(EventRow row) {
   Event& event = row.event;
   if (!kinds_.test(kind_of(row))) return;
   if (is(row, Kind::mark)) row.mark.emplace(event, *row.batch);

@@ -6,9 +6,7 @@ namespace schedwhy {
 namespace {
 
 constexpr std::size_t kLongestLabel = 250;
-constexpr Nanos kLongIdle = 900 * kSecond;
-
-double seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
+constexpr Nanos kUnusedAfter = 900 * kSecond;
 
 }  // namespace
 
@@ -73,7 +71,7 @@ void GroupMetrics::on_interval(ThreadId id, const ThreadState& was, Nanos end, c
   if (was.state != State::queued || !selection_.has_thread(id) || !selection_.has_cpu(was.cpu)) return;
   Group& group = group_of(id);
   if (was.detail == Detail::throttled)
-    group.throttled += seconds(selection_.window.clip(was.since, end).length());
+    group.throttled += in_seconds(selection_.window.clip(was.since, end).length());
   // Only a wait that was seen from its start to its end has a length.
   if (cause == nullptr || cause->kind != EventKind::context_switch || was.detail == Detail::none ||
       !selection_.window.contains(end)) {
@@ -81,13 +79,13 @@ void GroupMetrics::on_interval(ThreadId id, const ThreadState& was, Nanos end, c
   }
   const Nanos length = end - was.wait_start();
   ++group.waits[std::ranges::lower_bound(kBounds, length) - kBounds.begin()];
-  group.queued += seconds(length);
+  group.queued += in_seconds(length);
 }
 
 const GroupMetrics::Groups& GroupMetrics::read() {
   const Nanos now = trace_.range.end;
   if (std::exchange(overflowed_, false))
-    std::erase_if(groups_, [now](const auto& entry) { return entry.second.last_used < now - kLongIdle; });
+    std::erase_if(groups_, [now](const auto& entry) { return entry.second.last_used < now - kUnusedAfter; });
   for (auto& [label, group] : groups_) group.longest_open_wait = 0;
   for (ThreadId id = kFirstThread; id < threads_->size(); ++id) {
     const ThreadState& thread = (*threads_)[id];

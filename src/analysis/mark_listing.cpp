@@ -5,17 +5,17 @@
 namespace schedwhy {
 namespace {
 
-using Row = ShownMark;
-
-Columns<Row> columns(const TraceOutline& trace) {
-  const Columns<Row> place{
-      {{"cpu"}, [](const Row& row) { return Id{row.event.cpu}; }},
-      {{"time_ns"}, [](const Row& row) { return Instant{row.event.time}; }},
+Columns<ShownMark> columns(const TraceOutline& trace) {
+  const Columns<ShownMark> place{
+      {{"cpu"}, [](const ShownMark& row) { return Id{row.event.cpu}; }},
+      {{"time_ns"}, [](const ShownMark& row) { return Instant{row.event.time}; }},
   };
-  const Columns<Row> span{{{"span_ns"}, [](const Row& row) { return or_unseen<Duration>(row.span); }}};
-  return identity_columns<Row>("pid", "tid", "name",
-                               [&trace](const Row& row) { return &trace.threads[row.event.thread]; }) +
-         place + mark_columns<Row>([](const Row& row) { return &row; }) + span;
+  const Columns<ShownMark> span{
+      {{"span_ns"}, [](const ShownMark& row) { return or_unseen<Duration>(row.span); }}};
+  return identity_columns<ShownMark>(
+             "pid", "tid", "name",
+             [&trace](const ShownMark& row) { return &trace.threads[row.event.thread]; }) +
+         place + mark_columns<ShownMark>([](const ShownMark& row) { return &row; }) + span;
 }
 
 }  // namespace

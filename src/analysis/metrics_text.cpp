@@ -7,8 +7,6 @@ namespace {
 
 using Group = GroupMetrics::Group;
 
-double seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
-
 class Exposition {
  public:
   // A counter's name has its _total here too: node_exporter's parser knows no other way.
@@ -39,7 +37,7 @@ void write_histogram(Exposition& out, const std::string& label, const Group& gro
   std::int64_t count = 0;
   for (std::size_t i = 0; i < group.waits.size(); ++i) {
     const auto& bounds = GroupMetrics::kBounds;
-    const std::string bound = i < bounds.size() ? fmt::format("{}", seconds(bounds[i])) : "+Inf";
+    const std::string bound = i < bounds.size() ? fmt::format("{}", in_seconds(bounds[i])) : "+Inf";
     count += group.waits[i];
     out.sample(label + "," + label_of("le", bound), count, "_bucket");
   }
@@ -84,7 +82,7 @@ std::string metrics_text(const TraceOutline& trace, GroupMetrics& metrics, Nanos
             "Waits for a core that have ended, throttled time included.");
   for (const auto& [label, group] : groups) write_histogram(out, label, *group);
   out.begin("longest_open_wait_seconds", "gauge", "The longest wait for a core that is still going on.");
-  for (const auto& [label, group] : groups) out.sample(label, seconds(group->longest_open_wait));
+  for (const auto& [label, group] : groups) out.sample(label, in_seconds(group->longest_open_wait));
   if (trace.info.sees.throttling) {
     out.begin("throttled_seconds_total", "counter", "Time that threads were held back by a CPU limit.");
     for (const auto& [label, group] : groups) out.sample(label, group->throttled);

@@ -6,10 +6,8 @@
 namespace schedwhy {
 namespace {
 
-using Row = TimelineRow;
-
 // A wait after a preemption has no waker. One whose start was not seen has an unknown one.
-std::optional<Waker> waker_of(const Row& row) {
+std::optional<Waker> waker_of_run(const TimelineRow& row) {
   const ThreadState& was = *row.was;
   const bool after_preemption = was.detail == Detail::preempted ||
                                 (was.detail == Detail::throttled && was.waker.kind == WakerKind::unknown);
@@ -17,67 +15,72 @@ std::optional<Waker> waker_of(const Row& row) {
   return was.waker;
 }
 
-Columns<Row> who(const TraceOutline& trace) {
-  const auto thread = [&trace](const Row& row) { return &trace.threads[row.id]; };
-  return Columns<Row>{
+Columns<TimelineRow> who(const TraceOutline& trace) {
+  const auto thread = [&trace](const TimelineRow& row) { return &trace.threads[row.id]; };
+  return Columns<TimelineRow>{
              {{.heading = "THREAD", .left = true, .width = 15},
-              [thread](const Row& row) { return row.id == kIdle ? "idle" : display_name(*thread(row)); }},
+              [thread](const TimelineRow& row) {
+                return row.id == kIdle ? "idle" : display_name(*thread(row));
+              }},
              {{.heading = "TID", .width = 7, .spare = 1},
-              [thread](const Row& row) { return id_or_unseen(thread(row)->tid); }},
+              [thread](const TimelineRow& row) { return id_or_unseen(thread(row)->tid); }},
          } +
-         identity_columns<Row>("pid", "tid", "name", thread);
+         identity_columns<TimelineRow>("pid", "tid", "name", thread);
 }
 
-Columns<Row> woken_by(const TraceOutline& trace) {
-  return waker_columns<Row>(trace.threads, waker_of) +
-         Columns<Row>{{{.heading = "WOKEN BY", .left = true, .width = 12}, [&trace](const Row& row) {
-                         const auto waker = waker_of(row);
-                         return waker ? Value(label(trace.threads, *waker)) : NotApplicable{};
-                       }}};
+Columns<TimelineRow> woken_by(const TraceOutline& trace) {
+  return waker_columns<TimelineRow>(trace.threads, waker_of_run) +
+         Columns<TimelineRow>{
+             {{.heading = "WOKEN BY", .left = true, .width = 12}, [&trace](const TimelineRow& row) {
+                const auto waker = waker_of_run(row);
+                return waker ? Value(label(trace.threads, *waker)) : NotApplicable{};
+              }}};
 }
 
-Columns<Row> run_columns(const TraceOutline& trace) {
+Columns<TimelineRow> run_columns(const TraceOutline& trace) {
   // The release belongs to the run, so it is given even when it lies before the window.
-  const auto released = [&trace](const Row& row) {
+  const auto released = [&trace](const TimelineRow& row) {
     return row.was->released >= trace.range.start && row.was->released != 0;
   };
-  const Columns<Row> run{
-      {{.key = "cpu", .heading = "CORE"}, [](const Row& row) { return Id{row.was->cpu}; }},
+  const Columns<TimelineRow> run{
+      {{.key = "cpu", .heading = "CORE"}, [](const TimelineRow& row) { return Id{row.was->cpu}; }},
       {{.key = "release_ns", .heading = "RELEASE", .width = 10, .spare = 3},
-       [released](const Row& row) { return released(row) ? Value(Instant{row.was->released}) : Unseen{}; }},
+       [released](const TimelineRow& row) {
+         return released(row) ? Value(Instant{row.was->released}) : Unseen{};
+       }},
       {{.key = "start_ns", .heading = "START", .width = 10},
-       [](const Row& row) { return Instant{row.range.start}; }},
+       [](const TimelineRow& row) { return Instant{row.range.start}; }},
       {{.key = "end_ns", .heading = "END", .width = 10, .spare = 4},
-       [](const Row& row) { return Instant{row.range.end}; }},
+       [](const TimelineRow& row) { return Instant{row.range.end}; }},
       {{.key = "queued_ns", .heading = "QUEUED", .width = 7},
-       [released](const Row& row) {
+       [released](const TimelineRow& row) {
          return released(row) ? Value(Duration{row.was->since - row.was->released}) : Unseen{};
        }},
       {{.key = "running_ns", .heading = "RAN", .width = 7},
-       [](const Row& row) { return Duration{row.range.length()}; }},
-      {{"queue_reason"}, [](const Row& row) { return text_or_unseen(name_of(row.was->detail)); }},
+       [](const TimelineRow& row) { return Duration{row.range.length()}; }},
+      {{"queue_reason"}, [](const TimelineRow& row) { return text_or_unseen(name_of(row.was->detail)); }},
       {{.key = "end_reason", .heading = "THEN", .left = true, .width = 9},
-       [](const Row& row) { return text_or_unseen(row.ending ? name_of(*row.ending) : ""); }},
+       [](const TimelineRow& row) { return text_or_unseen(row.ending ? name_of(*row.ending) : ""); }},
   };
   return who(trace) + run + woken_by(trace);
 }
 
-Columns<Row> state_columns(const TraceOutline& trace) {
-  const Columns<Row> interval{
+Columns<TimelineRow> state_columns(const TraceOutline& trace) {
+  const Columns<TimelineRow> interval{
       {{.key = "cpu", .heading = "CORE", .spare = 2},
-       [](const Row& row) {
+       [](const TimelineRow& row) {
          return row.was->state <= State::queued ? Value(Id{row.was->cpu}) : NotApplicable{};
        }},
       {{.key = "start_ns", .heading = "START", .width = 10},
-       [](const Row& row) { return Instant{row.range.start}; }},
+       [](const TimelineRow& row) { return Instant{row.range.start}; }},
       {{.key = "end_ns", .heading = "END", .width = 10, .spare = 4},
-       [](const Row& row) { return Instant{row.range.end}; }},
+       [](const TimelineRow& row) { return Instant{row.range.end}; }},
       {{.key = "duration_ns", .heading = "LENGTH", .width = 7},
-       [](const Row& row) { return Duration{row.range.length()}; }},
+       [](const TimelineRow& row) { return Duration{row.range.length()}; }},
       {{.key = "state", .heading = "STATE", .left = true, .width = 8},
-       [](const Row& row) { return std::string(name_of(row.was->state)); }},
+       [](const TimelineRow& row) { return std::string(name_of(row.was->state)); }},
       {{.key = "detail", .heading = "DETAIL", .left = true, .width = 11},
-       [](const Row& row) {
+       [](const TimelineRow& row) {
          return text_or_none(row.was->state == State::running ? "" : name_of(row.was->detail));
        }},
   };
@@ -91,12 +94,12 @@ Value marker_cell(const ColumnSpec& column, const ShownMark& mark) {
 }
 
 // A marker's row has its thread, core and time, and its words in the last column.
-Columns<Row> with_markers(Columns<Row> columns) {
-  for (Column<Row>& column : columns) {
+Columns<TimelineRow> with_markers(Columns<TimelineRow> columns) {
+  for (Column<TimelineRow>& column : columns) {
     if (column.spec.heading == "THREAD" || column.spec.heading == "TID") continue;
     const bool last = &column == &columns.back();
     if (last) column.spec.heading = "WOKEN BY / MARKER";
-    column.value = [last, spec = column.spec, value = column.value](const Row& row) {
+    column.value = [last, spec = column.spec, value = column.value](const TimelineRow& row) {
       if (row.mark == nullptr) return value(row);
       return last ? Value(row.mark->describe()) : marker_cell(spec, *row.mark);
     };
@@ -104,8 +107,8 @@ Columns<Row> with_markers(Columns<Row> columns) {
   return columns;
 }
 
-Columns<Row> columns_for(const TraceOutline& trace, Timeline::Rows rows, bool with_marks) {
-  Columns<Row> columns = rows == Timeline::Rows::runs ? run_columns(trace) : state_columns(trace);
+Columns<TimelineRow> columns_for(const TraceOutline& trace, Timeline::Rows rows, bool with_marks) {
+  Columns<TimelineRow> columns = rows == Timeline::Rows::runs ? run_columns(trace) : state_columns(trace);
   return with_marks ? with_markers(std::move(columns)) : columns;
 }
 
@@ -124,7 +127,7 @@ void Timeline::on_event(const Event& event, const Batch& batch) {
 
 void Timeline::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
   if (!selection_.has_thread(id) || (rows_ == Rows::runs && was.state != State::running)) return;
-  Row row{id, &was, selection_.window.clip(was.since, end), {}};
+  TimelineRow row{id, &was, selection_.window.clip(was.since, end), {}};
   if (row.range.length() <= 0 || !selection_.has_cpu(was.cpu)) return;
   if (cause != nullptr && cause->kind == EventKind::context_switch && row.range.end == end)
     row.ending = cause->reason();

@@ -17,6 +17,8 @@ constexpr Nanos kSecond = 1'000'000'000;
 // Later than any event, and small enough that two times add up without overflow.
 constexpr Nanos kEndOfTime = (Nanos{1} << 62) - 1;
 
+constexpr double in_seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
+
 // From `start` up to, but without, `end`.
 struct TimeRange {
   Nanos start = 0;

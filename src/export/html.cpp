@@ -24,13 +24,13 @@ constexpr std::size_t kMostPieces = 100'000;    // of stacks
 // A stall can have tens of thousands. The page names the first few, and counts the rest.
 constexpr std::size_t kMostCauses = 20;
 
-using Stretch = std::pair<ThreadId, TimeRange>;
+using ThreadRange = std::pair<ThreadId, TimeRange>;
 
 // The findings first, and then what a click in the charts most likely leads to.
-std::vector<Stretch> stalls_to_explain(const Summary& summary, const Details& details) {
+std::vector<ThreadRange> stalls_to_explain(const Summary& summary, const Details& details) {
   constexpr std::size_t kMostOfAKind = 12, kMostLoops = 3;
-  std::vector<Stretch> stalls;
-  const auto add = [&](Stretch stall) {
+  std::vector<ThreadRange> stalls;
+  const auto add = [&](ThreadRange stall) {
     if (std::ranges::find(stalls, stall) == stalls.end()) stalls.push_back(stall);
   };
   for (const Finding& finding : summary.findings) {
@@ -49,7 +49,7 @@ std::vector<Stretch> stalls_to_explain(const Summary& summary, const Details& de
 
 // Around each stall, as far as the room goes.
 std::vector<TimeRange> ranges_in_full(const store::TraceFile& file, TimeRange window,
-                                      std::span<const Stretch> stalls) {
+                                      std::span<const ThreadRange> stalls) {
   const auto events_during = [&](TimeRange range) {
     double events = 0;
     for (const store::ChunkPlace& chunk : file.chunks()) {
@@ -209,9 +209,9 @@ Result<> write_html(const Request& request, Output& out) {
   data << R"(, "details": )";
   TRY(answers.details());
 
-  const std::vector<Stretch> stalls = stalls_to_explain(*model.summary(), *model.details());
+  const std::vector<ThreadRange> stalls = stalls_to_explain(*model.summary(), *model.details());
   data << R"(, "stalls": [)";
-  for (const Stretch& stall : stalls) {
+  for (const ThreadRange& stall : stalls) {
     if (&stall != stalls.data()) data << ',';
     answers.stall(TRY(model.explain(stall.first, stall.second)), kMostCauses);
   }

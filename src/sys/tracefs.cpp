@@ -16,7 +16,7 @@ namespace {
 
 constexpr const char* kUsualPlace = "/sys/kernel/tracing";
 
-Descriptor open_folder(const std::string& path) {
+Descriptor open_tracefs_folder(const std::string& path) {
   return Descriptor(open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
@@ -27,7 +27,7 @@ Descriptor find_writable_mount() {
     // id parent device root folder options [tags...] - type source options
     const auto fields = split(line, ' ');
     if (fields.size() < 9 || fields[3] != "/" || line.find(" - tracefs ") == std::string_view::npos) continue;
-    Descriptor folder = open_folder(std::string(fields[4]));
+    Descriptor folder = open_tracefs_folder(std::string(fields[4]));
     struct statfs status {};
     if (folder && fstatfs(folder.get(), &status) == 0 && status.f_type == TRACEFS_MAGIC &&
         (status.f_flags & ST_RDONLY) == 0)
@@ -49,7 +49,7 @@ Descriptor mount_in_passing() {
   std::thread([&] {
     if (unshare(CLONE_NEWNS) == 0 && mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
         mount("tracefs", kUsualPlace, "tracefs", 0, nullptr) == 0)
-      folder = open_folder(kUsualPlace);
+      folder = open_tracefs_folder(kUsualPlace);
     code = errno;
   }).join();
   errno = code;

@@ -19,7 +19,7 @@ using ::testing::Not;
 
 // render is preempted by rival, and then sleeps until helper wakes it. Meanwhile helper waits for upstream,
 // which is throttled and is kept off its core by blocker. The other threads explain nothing.
-constexpr std::string_view kStory = R"(
+constexpr std::string_view kBystanderStory = R"(
   has 10 render running 0
   has 20 SECRET-earlier sleeping 0
   has 30 helper sleeping 1
@@ -107,7 +107,7 @@ class ExportPrivacy : public ForeignTest {
     StoryOptions options{
         .targets = {10}, .limits = {.events = events_in_a_chunk}, .sampling = {"cpu-clock", 999, true}};
     options.sees.throttling = true;
-    tell(kStory, options);
+    tell(kBystanderStory, options);
   }
 
   static std::vector<Words> every_output() {

@@ -15,8 +15,8 @@ using Chain = std::vector<std::uint64_t>;
 
 constexpr std::uint64_t kKernel = PERF_CONTEXT_KERNEL, kUser = PERF_CONTEXT_USER, kDeferred = -640;
 constexpr std::uint64_t kKernelStart = 0xffffffff81000000;
-constexpr std::uint16_t kOut = PERF_RECORD_MISC_SWITCH_OUT,
-                        kPreempted = kOut | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+constexpr std::uint16_t kSwitchOut = PERF_RECORD_MISC_SWITCH_OUT,
+                        kPreempted = kSwitchOut | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
 
 struct Stamp {
   double time = 0;  // in milliseconds, or negative for a record that has none
@@ -186,9 +186,9 @@ TEST_F(PerfData, ThreadsOutsideAPidNamespaceAreNotTakenForIdleTime) {
     PerfFile file{{{}}};
     file.record(PERF_RECORD_SWITCH_CPU_WIDE, kPreempted, Bytes().number(0, 8), {0, 2, 2});
     // The idle task never sleeps.
-    file.record(PERF_RECORD_SWITCH_CPU_WIDE, is_nested ? kOut : kPreempted, Bytes().number(2, 4).number(2, 4),
-                {5});
-    file.record(PERF_RECORD_SWITCH_CPU_WIDE, kOut, Bytes().number(0, 8), {6, 2, 2});
+    file.record(PERF_RECORD_SWITCH_CPU_WIDE, is_nested ? kSwitchOut : kPreempted,
+                Bytes().number(2, 4).number(2, 4), {5});
+    file.record(PERF_RECORD_SWITCH_CPU_WIDE, kSwitchOut, Bytes().number(0, 8), {6, 2, 2});
     const Json summary = summary_of(file.bytes());
     EXPECT_EQ(summary["cores"][0]["idle_ns"].get<Nanos>() / ms(1), is_nested ? 0 : 5);
     EXPECT_EQ(threads_of(summary), (Json{{"2", {2, ms(1)}}}));
@@ -398,9 +398,9 @@ TEST_F(Simpleperf, TimeOffTheCoreHasItsStack) {
     // On a core that came online later, the event has a new id.
     file.data += PerfFile::framed(32774, 0, Bytes().number(1, 8).number(1, 8).number(9, 8).all);
     file.sample(8, {1.9, 10, 10}, {kUser, 0x10104}, formats != 0 ? raw_switch({}, 8, 10, 1, 0) : "");
-    file.record(PERF_RECORD_SWITCH, kOut, {}, {2, 10, 10});
+    file.record(PERF_RECORD_SWITCH, kSwitchOut, {}, {2, 10, 10});
     file.record(PERF_RECORD_SWITCH, 0, {}, {9, 10, 10});
-    file.record(PERF_RECORD_SWITCH, kOut, {}, {10, 10, 10});
+    file.record(PERF_RECORD_SWITCH, kSwitchOut, {}, {10, 10, 10});
     const Json summary = summary_of(file.bytes());
     EXPECT_EQ(threads_of(summary), (Json{{"10", {10, ms(3)}}})) << formats;
     const Json& trace = summary["trace"];

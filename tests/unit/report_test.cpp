@@ -10,7 +10,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 // render runs for 10 ms, sleeps for 30, is queued for 2 and runs for 8. audio runs for 50 ms.
-constexpr std::string_view kStory = R"(
+constexpr std::string_view kSampledStory = R"(
   has 10 render running 0
   has 20 audio running 1
   1 0 sample 10 4 main;walk;walk;walk
@@ -28,7 +28,7 @@ class Report : public StoryTest {
   void SetUp() override {
     options_.limits.events = 4;  // so that a wait's stack is in another chunk than its end
     options_.sampling = {"cpu-clock", 999, true, true, true};
-    tell(kStory, options_);
+    tell(kSampledStory, options_);
   }
   Json row(const std::string& symbol, const Words& more = {}) const {
     return only(json_of(Words{"report"} + more)["rows"], "symbol", symbol);
@@ -140,7 +140,7 @@ TEST_F(Report, ExplainNamesTheFunctionThatWaited) {
 
 TEST_F(Report, SaysHowToRecordWhatIsMissing) {
   options_.sampling.off_core = false;
-  tell(kStory, options_);
+  tell(kSampledStory, options_);
   EXPECT_THAT(schedwhy({"report", "--wall"}).err, HasSubstr("sudo schedwhy record -g"));
   tell("has 10 render running 0\n5 end");
   const Outcome outcome = schedwhy({"report"});

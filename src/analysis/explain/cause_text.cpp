@@ -75,7 +75,7 @@ ThrottleKind throttle_kind(const Sum& sum) {
   return sum.evidence.spell.priority.is_real_time() ? ThrottleKind::real_time : ThrottleKind::quota;
 }
 
-std::string describe_throttle(const Cause& cause, const Sum& sum) {
+std::string describe_throttle(const TraceOutline& trace, const Cause& cause, const Sum& sum) {
   const std::string limit = cause.limit == 0 ? ""
                                              : fmt::format(" of {} in each {}", format_duration(cause.limit),
                                                            format_duration(cause.limit_period));
@@ -86,7 +86,7 @@ std::string describe_throttle(const Cause& cause, const Sum& sum) {
           "(kernel.sched_rt_runtime_us)",
           sum.evidence.cpu, limit);
     case ThrottleKind::deadline:
-      return history.trace().info.imported || !history.trace().info.sees.wakeups
+      return trace.info.imported || !trace.info.sees.wakeups
                  ? "had used up its SCHED_DEADLINE runtime for the period, or had yielded the rest: this "
                    "trace cannot tell which"
                  : "was throttled: it had used up its SCHED_DEADLINE runtime for the period";
@@ -142,7 +142,7 @@ std::string predicate(const TraceOutline& trace, const Cause& cause, const Sum& 
       return fmt::format("was queued for core {}{}, while {} ran there", cpu, at_priority(cause.priority),
                          cause.by ? mention(trace.threads[*cause.by], describe_with_policy(cause.by_priority))
                                   : "something that the " + trace.info.source + " source cannot see");
-    case CauseKind::throttled: return describe_throttle(cause, sum);
+    case CauseKind::throttled: return describe_throttle(trace, cause, sum);
     case CauseKind::interrupt: return describe_interrupts(trace, sum);
     case CauseKind::io:
       return "waited for I/O" + in_call(spell.call) + ended_by(trace, spell.waker) +

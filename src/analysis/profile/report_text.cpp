@@ -8,14 +8,12 @@
 namespace schedwhy {
 namespace {
 
-using Row = CallGraph::Row;
-
 class GraphWriter {
  public:
   GraphWriter(Output& out, const CallGraph& graph, const ReportOptions& options)
       : out_(out), graph_(graph), options_(options) {}
 
-  void write(const Row& row, bool has_symbol) {
+  void write(const CallGraph::Row& row, bool has_symbol) {
     if (percent_of(graph_, row.children) < options_.least_branch) return;
     const std::vector<CallGraph::Branch> first = branches(row.visits);
     if (first.empty()) return;
@@ -87,7 +85,7 @@ std::vector<std::string> describe_profile(const CallGraph& graph) {
   return lines;
 }
 
-void write_report_text(Output& out, const CallGraph& graph, const std::vector<Row>& rows,
+void write_report_text(Output& out, const CallGraph& graph, const std::vector<CallGraph::Row>& rows,
                        const ReportOptions& options) {
   for (const std::string& line : describe_profile(graph)) out.line("# " + printable(line));
   out.line("#");
@@ -96,7 +94,7 @@ void write_report_text(Output& out, const CallGraph& graph, const std::vector<Ro
   std::vector<std::size_t> widths;
   for (const SortBy key : keys) widths.push_back(heading_of(key).size());
   std::vector<std::string> cells;
-  for (const Row& row : rows) {
+  for (const CallGraph::Row& row : rows) {
     for (std::size_t i = 0; i < keys.size(); ++i) {
       const std::string& cell = cells.emplace_back(printable(graph.text_of(keys[i], row)));
       widths[i] = std::max(widths[i], std::min<std::size_t>(display_width(cell), 60));
@@ -117,7 +115,7 @@ void write_report_text(Output& out, const CallGraph& graph, const std::vector<Ro
 
   GraphWriter tree(out, graph, options);
   for (std::size_t place = 0; place < rows.size() && !out.failed(); ++place) {
-    const Row& row = rows[place];
+    const CallGraph::Row& row = rows[place];
     std::string line = options.children ? fmt::format("{:9.2f}%", percent_of(graph, row.children)) : "";
     line += fmt::format("{:9.2f}%", percent_of(graph, row.self));
     if (options.counts) line += fmt::format("{:14}", row.samples);
@@ -126,31 +124,34 @@ void write_report_text(Output& out, const CallGraph& graph, const std::vector<Ro
   }
 }
 
-Columns<Row> report_columns(const CallGraph& graph, const ReportOptions& options) {
-  Columns<Row> columns;
+Columns<CallGraph::Row> report_columns(const CallGraph& graph, const ReportOptions& options) {
+  Columns<CallGraph::Row> columns;
   const auto add = [&](std::string_view key, auto value) { columns.push_back({{key}, std::move(value)}); };
   if (options.children)
-    add("children_percent", [&](const Row& row) { return Ratio{percent_of(graph, row.children)}; });
-  add("self_percent", [&](const Row& row) { return Ratio{percent_of(graph, row.self)}; });
-  if (options.children) add("children", [](const Row& row) { return Count{row.children}; });
-  add("self", [](const Row& row) { return Count{row.self}; });
-  add("samples", [](const Row& row) { return Count{row.samples}; });
+    add("children_percent",
+        [&](const CallGraph::Row& row) { return Ratio{percent_of(graph, row.children)}; });
+  add("self_percent", [&](const CallGraph::Row& row) { return Ratio{percent_of(graph, row.self)}; });
+  if (options.children) add("children", [](const CallGraph::Row& row) { return Count{row.children}; });
+  add("self", [](const CallGraph::Row& row) { return Count{row.self}; });
+  add("samples", [](const CallGraph::Row& row) { return Count{row.samples}; });
   const TraceOutline& trace = graph.trace();
   for (const SortBy key : options.keys) {
     if (key == SortBy::command)
-      add("command", [&](const Row& row) { return graph.text_of(SortBy::command, row); });
+      add("command", [&](const CallGraph::Row& row) { return graph.text_of(SortBy::command, row); });
     if (key == SortBy::pid)
-      add("pid", [&](const Row& row) { return id_or_unseen(trace.threads[row.thread].pid); });
+      add("pid", [&](const CallGraph::Row& row) { return id_or_unseen(trace.threads[row.thread].pid); });
     if (key == SortBy::tid)
-      add("tid", [&](const Row& row) { return id_or_unseen(trace.threads[row.thread].tid); });
+      add("tid", [&](const CallGraph::Row& row) { return id_or_unseen(trace.threads[row.thread].tid); });
     if (key == SortBy::module)
-      add("shared_object", [&](const Row& row) { return text_or_none(graph.function(row.function).module); });
+      add("shared_object",
+          [&](const CallGraph::Row& row) { return text_or_none(graph.function(row.function).module); });
     if (key == SortBy::line)
-      add("line", [&](const Row& row) { return text_or_unseen(graph.function(row.function).line); });
+      add("line",
+          [&](const CallGraph::Row& row) { return text_or_unseen(graph.function(row.function).line); });
     if (key != SortBy::symbol) continue;
-    add("symbol", [&](const Row& row) { return graph.function(row.function).name; });
-    add("kernel", [&](const Row& row) { return Flag{graph.function(row.function).kernel}; });
-    add("inlined", [&](const Row& row) { return Flag{graph.function(row.function).inlined}; });
+    add("symbol", [&](const CallGraph::Row& row) { return graph.function(row.function).name; });
+    add("kernel", [&](const CallGraph::Row& row) { return Flag{graph.function(row.function).kernel}; });
+    add("inlined", [&](const CallGraph::Row& row) { return Flag{graph.function(row.function).inlined}; });
   }
   return columns;
 }

@@ -26,7 +26,7 @@ struct EventOfRow {
   Value value() const { return figure().has_value() ? amount() : Unseen{}; }
 };
 
-Columns<EventOfRow> detail_columns() {
+Columns<EventOfRow> reading_columns() {
   using Cell = EventOfRow;
   return {
       {{"status"}, [](const Cell& cell) { return std::string(status_name(cell.figure().status)); }},
@@ -132,7 +132,7 @@ class JsonForm final : public CountWriter {
 
   JsonWriter json_;
   const CountLayout& layout_;
-  Columns<EventOfRow> details_ = detail_columns();
+  Columns<EventOfRow> details_ = reading_columns();
 };
 
 class CsvForm final : public CountWriter {
@@ -140,7 +140,7 @@ class CsvForm final : public CountWriter {
   CsvForm(Output& out, const CountLayout& layout) : sink_(out), layout_(layout) {}
 
   void write(const Counts& counts) override {
-    if (!table_) table_.emplace(leading_columns() + detail_columns(), sink_);
+    if (!table_) table_.emplace(leading_columns() + reading_columns(), sink_);
     for (const CountRow& row : layout_.per_thread ? std::span(counts.threads) : std::span(&counts.total, 1)) {
       for (std::size_t i = 0; i < layout_.events.size(); ++i) table_->add({layout_, counts, row, i});
     }

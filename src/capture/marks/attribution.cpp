@@ -17,7 +17,7 @@ void count_lost(EventBuilder& builder, Nanos time, std::uint64_t lost) {
     builder.lose_marks(time, static_cast<std::uint32_t>(std::min<std::uint64_t>(lost, UINT32_MAX)));
 }
 
-bool exists(std::uint32_t pid, Tid tid) {
+bool is_thread_of(std::uint32_t pid, Tid tid) {
   return access(fmt::format("/proc/{}/task/{}", pid, tid).c_str(), F_OK) == 0;
 }
 
@@ -132,7 +132,7 @@ void MarkAttribution::follow_threads(const std::shared_ptr<MarkMaker>& maker, co
   }
   for (const auto& [tid, time] : threads) stream_.builder.note_activity(maker->pid, tid, time);
   std::erase_if(threads, [&, pid = maker->pid](const std::pair<const Tid, Nanos>& thread) {
-    if (!last && exists(pid, thread.first)) return false;
+    if (!last && is_thread_of(pid, thread.first)) return false;
     const Nanos end = std::max(thread.second + 1, since);
     stream_.rare.add(end, [pid, tid = thread.first, end](EventBuilder& builder) {
       // One that a sample has met has a name, and the source will tell of its end.

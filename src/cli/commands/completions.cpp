@@ -8,7 +8,7 @@
 namespace schedwhy::cli {
 namespace {
 
-struct Flag {
+struct CompletedOption {
   std::string name;
   std::string meaning;
   bool takes_value;
@@ -16,8 +16,8 @@ struct Flag {
   std::string choices;  // with spaces between them
 };
 
-std::vector<Flag> flags_of(const CommandEntry& entry) {
-  std::vector<Flag> flags{{"--help", "The options of this command", false, false, ""}};
+std::vector<CompletedOption> flags_of(const CommandEntry& entry) {
+  std::vector<CompletedOption> flags{{"--help", "The options of this command", false, false, ""}};
   for (const Option& option : entry.make()->interface().options) {
     const std::string_view value = option.value_name;
     const std::string first_sentence = option.help.substr(0, (option.help + " ").find(". "));
@@ -50,14 +50,14 @@ void write_bash(Output& out) {
   for (const CommandEntry& command : all_commands()) {
     names += fmt::format("{} ", command.name);
     out << "    " << command.name << ") options='";
-    for (const Flag& flag : flags_of(command)) out << flag.name << ' ';
+    for (const CompletedOption& flag : flags_of(command)) out << flag.name << ' ';
     out.line("' ;;");
   }
   out.line("  esac");
   out.line(R"(  [[ $word != -* ]] || words=$options)");
   out.line(R"(  case "${COMP_WORDS[1]} ${COMP_WORDS[COMP_CWORD - 1]}" in)");
   for (const CommandEntry& command : all_commands()) {
-    for (const Flag& flag : flags_of(command)) {
+    for (const CompletedOption& flag : flags_of(command)) {
       if (!flag.choices.empty())
         out.line(fmt::format("    '{} {}') words='{}' ;;", command.name, flag.name, flag.choices));
     }
@@ -85,7 +85,7 @@ void write_zsh(Output& out) {
   out.line("case $words[1] in");
   for (const CommandEntry& command : all_commands()) {
     out.line(fmt::format(R"(  {}) _arguments -S \)", command.name));
-    for (const Flag& flag : flags_of(command)) {
+    for (const CompletedOption& flag : flags_of(command)) {
       const std::string value = !flag.takes_value       ? ""
                                 : !flag.choices.empty() ? ":value:(" + flag.choices + ")"
                                 : flag.takes_path       ? ":file:_files"
@@ -102,7 +102,7 @@ void write_fish(Output& out) {
   for (const CommandEntry& command : all_commands()) {
     out.line(fmt::format("complete -c schedwhy -n __fish_use_subcommand -f -a {} -d '{}'", command.name,
                          escaped(command.purpose, kSpecial)));
-    for (const Flag& flag : flags_of(command)) {
+    for (const CompletedOption& flag : flags_of(command)) {
       const bool is_long = flag.name.starts_with("--");
       const std::string value = !flag.takes_value ? ""
                                 : flag.takes_path ? " -r"

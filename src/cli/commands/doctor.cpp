@@ -55,7 +55,7 @@ Columns<Comparison> comparison_columns() {
   };
 }
 
-void write_text(Output& out, const Checkup& machine, const std::optional<SelfTest>& test) {
+void write_checkup_text(Output& out, const Checkup& machine, const std::optional<SelfTest>& test) {
   const Terminal terminal = Terminal::of(out.fd());
   const auto entry = [&](std::string_view label, const std::string& text, Ink ink = Ink::plain) {
     write_paragraph(out, terminal, fmt::format("{:8}{}", label, text), ink, 8);
@@ -116,7 +116,7 @@ void write_strings(JsonWriter& json, std::string_view key, const std::vector<std
   json.end();
 }
 
-void write_json(Output& out, const Checkup& machine, const std::optional<SelfTest>& test) {
+void write_checkup_json(Output& out, const Checkup& machine, const std::optional<SelfTest>& test) {
   JsonWriter json(out);
   json.begin_object();
   json.begin_object("kernel");
@@ -183,7 +183,7 @@ class Doctor final : public Command {
     const Checkup machine = Checkup::take();
     const std::optional<SelfTest> test = self_test_ ? std::optional(test_each_source(machine)) : std::nullopt;
     Output out(STDOUT_FILENO);
-    (format_ == "json" ? write_json : write_text)(out, machine, test);
+    (format_ == "json" ? write_checkup_json : write_checkup_text)(out, machine, test);
     TRY(out.finish());
     return machine.best() != nullptr && (!test || test->passed()) ? 0 : 1;
   }

@@ -7,7 +7,7 @@
 namespace schedwhy::imports {
 namespace {
 
-enum Feature : std::uint8_t { kFiles = 128, kMetaInfo = 129, kFileMessages = 132 };
+enum SimpleperfFeature : std::uint8_t { kFiles = 128, kMetaInfo = 129, kFileMessages = 132 };
 
 // Each line is "name,type,config".
 std::vector<std::string> names_of_events(std::string_view lines, const PerfAttrs& attrs) {

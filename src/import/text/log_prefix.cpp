@@ -12,7 +12,7 @@
 namespace schedwhy::imports::text {
 namespace {
 
-constexpr std::size_t kNowhere = std::string_view::npos;
+constexpr std::size_t kNoMatch = std::string_view::npos;
 
 std::string_view take_spaced_word(std::string_view& text) {
   const std::string_view word = take_word(text);
@@ -28,7 +28,7 @@ bool is_seconds(std::string_view word) {
 // "10:15:00", alone or inside a date.
 bool has_time_of_day(std::string_view word) {
   const std::size_t colon = word.find(':');
-  if (colon == kNowhere || colon == 0 || !is_digit(word[colon - 1])) return false;
+  if (colon == kNoMatch || colon == 0 || !is_digit(word[colon - 1])) return false;
   word.remove_prefix(colon + 1);
   return take_while(word, is_digit).size() == 2 && take(word, ":") && take_while(word, is_digit).size() == 2;
 }
@@ -44,7 +44,7 @@ bool take_date(std::string_view& line) {
       line = rest;
       return true;
     }
-    if (word.find_first_of(":[#") != kNowhere) break;
+    if (word.find_first_of(":[#") != kNoMatch) break;
     take_blanks(rest);
   }
   return false;
