@@ -20,7 +20,7 @@ class Occupancy : public Observer {
   Occupancy(const TraceOutline& trace, const Selection& selection);
 
   [[gnu::always_inline]] void on_event(const Event& event, const Batch& /*batch*/) {
-    if (event.kind == EventKind::context_switch && event.thread != kUnseen && window_.contains(event.time)) {
+    if (event.kind == EventKind::context_switch && event.counts_as_switch() && window_.contains(event.time)) {
       ++lanes_[event.cpu].core.switches;
     }
   }

@@ -146,6 +146,9 @@ struct Event {
   std::uint32_t arg = 0;
 
   SwitchReason reason() const { return static_cast<SwitchReason>(detail & kSwitchReasonMask); }
+  // For a context_switch. A source that shows one side at a time gives a thread's arrival as a preemption of
+  // kUnseen, and that switch has been counted already.
+  bool counts_as_switch() const { return thread != kUnseen || reason() != SwitchReason::preempted; }
   Waker waker() const {
     return {kind == EventKind::wake_new ? (is_thread(other) ? WakerKind::task : WakerKind::unknown)
                                         : static_cast<WakerKind>(detail),

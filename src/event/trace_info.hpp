@@ -92,8 +92,7 @@ struct EventCounts {
   // A loss counts even when it is reported outside the trace's range.
   void add(const Event& event, bool in_range) {
     if (event.kind == EventKind::context_switch) {
-      // A source that shows one side of a switch at a time would count it twice.
-      switches += in_range && event.thread != kUnseen ? 1 : 0;
+      switches += in_range && event.counts_as_switch() ? 1 : 0;
     } else if (event.kind == EventKind::loss_end) {
       lost_events += event.arg;
       uncounted_losses += event.detail & kUncounted;

@@ -222,7 +222,8 @@ inline void Converter::switch_threads(const ForeignEvent& event, Tid prev, Switc
     if (reason == SwitchReason::exit) thread = {.lived_before = true};
   } else {
     if (prev != 0) prev = kUnseenTid;
-    reason = SwitchReason::preempted;
+    // In a whole system's recording, a switch counts even if the file does not say who left.
+    reason = prev == 0 || trace_.per_task ? SwitchReason::preempted : SwitchReason::voluntary;
   }
   if (is_tid(next)) {
     Thread& thread = meet(next, has_names ? event.more >> 8 : 0, event.cpu, false);

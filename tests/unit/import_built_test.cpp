@@ -102,7 +102,7 @@ TEST_F(Perfetto, CompactEventsPackedOrNot) {
     EXPECT_EQ((Json{app["pid"], app["running_ns"], app["sleeping_ns"], app["queued_ns"]}),
               (Json{9, ms(3), ms(3) + 1, ms(1)}));  // a trace ends just after its last event
     EXPECT_EQ(json_of({"timeline", "foreign", "--thread", "app"})["runs"][1]["waker_name"], "hog");
-    EXPECT_EQ(summary_of(file)["trace"]["switches"], 3);  // the first does not say who left
+    EXPECT_EQ(summary_of(file)["trace"]["switches"], 4);  // though the first does not say who left
   }
 }
 
