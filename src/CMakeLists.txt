@@ -33,6 +33,8 @@ layer(base LIBRARIES fmt::fmt)
 layer(event USES base)
 layer(table USES base)
 layer(sys USES base)
+# The library must not link the files that exit or handle signals, so each stays an object of its own.
+set_target_properties(schedwhy_sys PROPERTIES UNITY_BUILD OFF)
 # After stdc++, so that only the demangler comes from the archive supc++.
 layer(symbols USES base LIBRARIES PkgConfig::elf stdc++ supc++)
 
