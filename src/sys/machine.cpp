@@ -1,5 +1,6 @@
 #include "sys/machine.hpp"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <array>
