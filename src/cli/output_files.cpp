@@ -17,6 +17,11 @@ OutputRules rules_for(const std::string& path, OutputRules rules, std::vector<st
 }
 
 std::vector<std::string> paths_in(std::vector<std::string> command) {
+  // As in --output=r.txt and of=r.txt.
+  for (std::size_t i = 0, count = command.size(); i < count; ++i) {
+    if (const std::size_t sign = command[i].find('='); sign != std::string::npos)
+      command.push_back(command[i].substr(sign + 1));
+  }
   // A plain word is more often a mode that the output is named after, as in "-o cold -- ./bench cold".
   std::erase_if(command,
                 [](const std::string& word) { return word.find_first_of("./") == std::string::npos; });

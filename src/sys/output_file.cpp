@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstdio>
 #include <deque>
@@ -74,7 +76,38 @@ bool rename_to_free_name(int folder, const std::string& from, const std::string&
   return false;
 }
 
+// Like "a/b/", or empty.
+std::string folder_part_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+// Fails with errno set.
+bool copy_content(int from, int to) {
+  constexpr std::size_t kMostAtOnce = 1 << 30;
+  for (off_t offset = 0;;) {
+    const ssize_t count = sendfile(to, from, &offset, kMostAtOnce);
+    if (count == 0) return true;
+    if (count < 0 && errno != EINTR) return false;
+  }
+}
+
+bool is_file_of(int fd, const struct stat& other) {
+  struct stat status {};
+  return fstat(fd, &status) == 0 && FileVersion::of(status).is_same_file(FileVersion::of(other));
+}
+
 }  // namespace
+
+Result<> check_sole_writer(int fd, const std::string& path, std::string_view signature) {
+  struct stat status {};
+  std::string start;
+  if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || !read_at(fd, 0, signature.size(), start))
+    return Ok{};
+  if (status.st_size == lseek(fd, 0, SEEK_CUR) && signature.starts_with(start)) return Ok{};
+  return Error{
+      fmt::format("Another process, perhaps the command, has written into {}, so what this run wrote "
+                  "there is lost. Name another file with -o.",
+                  path),
+      kOverwritten};
+}
 
 Error OutputFile::failure(int code) const {
   Error error =
@@ -96,8 +129,9 @@ Result<OutputFile> OutputFile::create(const std::string& path, const std::option
   OutputFile output;
   output.rules_ = std::move(rules);
   output.path_ = path;
+  output.owner_ = owner;
   if (output.name().empty()) return output.failure(path.empty() ? ENOENT : EISDIR);
-  output.folder_ = open_folder(std::string_view(path).substr(0, path.rfind('/') + 1), owner ? owner->uid : 0);
+  output.folder_ = open_folder(folder_part_of(path), owner ? owner->uid : 0);
   if (!output.folder_) return output.failure();
   TRY(output.check_name());
   TRY(output.create_hidden());
@@ -122,8 +156,23 @@ Result<> OutputFile::check_name() {
   const ExistingFile existing = ExistingFile::inspect(folder_.get(), name(), rules_);
   if (existing.kind == Kind::foreign || (existing.kind == Kind::busy && !rules_.free_path))
     return refusal(existing.reason);
+  if (is_named_as_input()) {
+    return Error{fmt::format("Will not write {}, which the command names too. Name another file with {}.",
+                             path_, rules_.option),
+                 EEXIST};
+  }
   if (!rules_.at_start) rules_.at_start = existing.version;
   return Ok{};
+}
+
+// A file that the command is yet to create has no inode to be known by.
+bool OutputFile::is_named_as_input() const {
+  return std::ranges::any_of(rules_.inputs, [this](const std::string& input) {
+    const std::string folder = folder_part_of(input);
+    struct stat status {};
+    return input.substr(folder.size()) == name() && stat((folder + ".").c_str(), &status) == 0 &&
+           is_file_of(folder_.get(), status);
+  });
 }
 
 Result<> OutputFile::create_hidden() {
@@ -202,9 +251,44 @@ Result<bool> OutputFile::take_name() {
   return take_free_name();
 }
 
+// The kernel gives no new name to a file that has lost its last, so this makes a copy.
+Result<> OutputFile::save_again() {
+  OutputRules rules = rules_;
+  rules.earlier = Earlier::left;
+  std::string place = path_;
+  if (!open_folder(folder_part_of(path_), owner_ ? owner_->uid : 0)) {
+    place = name();
+    rules.free_path = [place, number = 1]() mutable -> Result<std::string> {
+      return fmt::format("{}.{}", place, ++number);
+    };
+  }
+  const auto copy_to_place = [&]() -> Result<OutputFile> {
+    OutputFile copy = TRY(create(place, owner_, rules));
+    if (!copy_content(fd(), copy.fd())) return copy.failure();
+    TRY(copy.publish());
+    if (dup3(copy.fd(), fd(), O_CLOEXEC) < 0) return copy.failure();
+    return copy;
+  };
+  const std::string cause = "Another process, perhaps the command, has removed or replaced " + path_;
+  Result<OutputFile> copy = copy_to_place();
+  if (!copy)
+    return Error{cause + ", and it could not be saved again. " + copy.error().message, copy.error().code};
+  folder_ = std::move(copy->folder_);
+  path_ = copy->path_;
+  rules_.free_path = std::move(rules.free_path);
+  notices_.push_back(fmt::format("{}, so it is saved again as {}.", cause, path_));
+  return Ok{};
+}
+
 Result<> OutputFile::publish() {
+  if (is_published_) TRY(check_sole_writer(fd(), path_, rules_.signature));
   write_stamp(fd(), rules_.writer);
-  if (is_published_) return Ok{};
+  if (is_published_) {
+    struct stat status {};
+    const bool has_name =
+        fstatat(folder_.get(), name().c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 && is_file_of(fd(), status);
+    return has_name ? Ok{} : save_again();
+  }
   if (temporary_name_.empty()) TRY(take_temporary_name());
   const std::string wanted = path_;
   for (bool named = TRY(take_name()); !named; named = TRY(take_free_name())) {

@@ -19,8 +19,9 @@ class OutputFile {
   OutputFile(OutputFile&&) noexcept = default;
   ~OutputFile();
 
-  // Gives the file its name. For one that is written further, call it again after each write, unless the
-  // rules have a signature.
+  // Gives the file its name. For one that is written further, call it again after the last write, or after
+  // each if the rules have no signature. If it has lost its name by then, a copy takes its place and its
+  // descriptor. If another process has written into it, that is an error.
   Result<> publish();
   // Lets other writers replace the file before it is closed.
   void unlock() const;
@@ -36,16 +37,19 @@ class OutputFile {
 
   std::string name() const { return path_.substr(path_.rfind('/') + 1); }
   Result<> check_name();
+  bool is_named_as_input() const;
   Result<> create_hidden();
   Result<> take_temporary_name();
   // These two return false if another file holds on to the name.
   Result<bool> take_name();
   Result<bool> take_free_name();
   Result<> move_to_old(const ExistingFile& earlier);
+  Result<> save_again();
   Error failure(int code = errno) const;
   Error refusal(const std::string& reason) const;
 
   OutputRules rules_;
+  std::optional<User> owner_;
   Descriptor folder_;
   Descriptor file_;
   std::string path_;
@@ -53,5 +57,11 @@ class OutputFile {
   bool is_published_ = false;
   std::vector<std::string> notices_;
 };
+
+// The code of the error below.
+constexpr int kOverwritten = ETXTBSY;
+
+// Fails if another process has cut, extended or rewritten a file that we write from its start to its end.
+Result<> check_sole_writer(int fd, const std::string& path, std::string_view signature);
 
 }  // namespace schedwhy

@@ -118,6 +118,54 @@ TEST_F(OutputFiles, AUsersFileIsRefused) {
   expect_refused({"man", "--into", "."}, "Will not replace ./schedwhy.1");
 }
 
+TEST_F(OutputFiles, AFileThatTheCommandIsYetToCreateIsRefused) {
+  fs::create_directory_symlink(".", path("here"));
+  for (const Words& writer : {kRecord, kCheck, kStat}) {
+    for (const char* word : {"./out", "here/out", "--output=./out"})
+      expect_refused(writer + Words{word}, "Will not write out, which the command names too");
+  }
+  fs::create_directory(path("other"));
+  expect_written(kRecord + Words{"other/out"});
+}
+
+Words with_script(Words writer, const std::string& script) {
+  writer.pop_back();
+  return writer + Words{"sh", "-c", "until [ -e out ]; do sleep 0.01; done; " + script};
+}
+
+TEST_F(OutputFiles, ATraceThatTheCommandRemovesOrReplacesIsSavedAgain) {
+  for (const Words& writer : {kRecord, kCheck}) {
+    EXPECT_THAT(schedwhy(with_script(writer, "rm out")).err, HasSubstr("saved again as out."));
+    EXPECT_EQ(json_of({"summary", "out"})["trace"]["complete"], true);
+    remove_outputs();
+    EXPECT_THAT(schedwhy(with_script(writer, "echo result >new; mv new out")).err,
+                HasSubstr("saved again as out-2."));
+    EXPECT_EQ(read_file("out"), "result\n");
+    EXPECT_EQ(json_of({"summary", "out-2"})["trace"]["complete"], true);
+    remove_outputs();
+  }
+}
+
+TEST_F(OutputFiles, ATraceWhoseFolderIsRemovedGoesToTheCurrentOne) {
+  fs::create_directory(path("build"));
+  const Outcome outcome = schedwhy({"record", "--source", "proc", "-o", "build/out", "sh", "-c",
+                                    "until [ -e build/out ]; do sleep 0.01; done; rm -r build"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(json_of({"summary", "out"})["trace"]["complete"], true);
+}
+
+TEST_F(OutputFiles, ATraceThatTheCommandWritesIntoIsAFailure) {
+  for (const Words& writer : {kRecord, kCheck}) {
+    for (const char* script : {"seq 3 >out", "seq 9999 >out", "seq 9999 >>out", "seq 3 1<>out"}) {
+      const Outcome outcome = schedwhy(with_script(writer, script));
+      EXPECT_EQ(outcome.status, 1) << script;
+      EXPECT_THAT(outcome.err, HasSubstr("has written into out")) << script;
+      EXPECT_THAT(outcome.err, Not(HasSubstr("is kept"))) << script;
+      remove_outputs();
+    }
+  }
+}
+
 TEST_F(OutputFiles, AnExportReplacesItsOwnFileButNotTheSameBytesFromElsewhere) {
   for (const char* format : {"html", "svg", "perfetto", "chrome", "ftrace", "trace-dat", "csv", "sqlite"}) {
     SCOPED_TRACE(format);

@@ -174,6 +174,7 @@ class CheckCommand final : public Command {
     const Result<> recorded = published ? session->run() : published;
     command_status_ = session->wait_for_command();
     TRY(recorded);
+    if (kept) TRY(publish_and_tell(*kept));  // the command may have removed it
     TRY(drop_privileges());
     return start_reading(TRY(store::TraceFile::open(std::move(file), name)), filter);
   }

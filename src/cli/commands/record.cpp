@@ -82,13 +82,17 @@ class Record final : public Command {
     TRY(session->start(file.fd(), path));
     const Result<> published = publish_and_tell(file);
     const Result<> recorded = published ? session->run() : published;
+    const bool is_kept = published && (recorded || recorded.error().code != kOverwritten);
     if (!recorded) {
       say(recorded.error().message +
-          (published ? " The recording has stopped, and what was written is kept." : "") +
+          (is_kept ? " The recording has stopped, and what was written is kept." : "") +
           (session->command_is_running() ? " The command runs on." : ""));
     }
     const int status = session->wait_for_command();
-    if (!recorded) return status != 0 ? status : 1;
+    // The command may have removed the file.
+    const Result<> saved = is_kept ? publish_and_tell(file) : Ok{};
+    if (!saved) say(saved.error().message);
+    if (!recorded || !saved) return status != 0 ? status : 1;
     if (const Result<> shown = live_.quiet ? Ok{} : show_summary(file); !shown) say(shown.error().message);
     return status;
   }

@@ -1,6 +1,8 @@
 #include "cli/live/trace_consumer.hpp"
 
 #include "pipeline/recording.hpp"
+#include "store/blocks.hpp"
+#include "sys/output_file.hpp"
 
 namespace schedwhy::cli {
 
@@ -15,7 +17,14 @@ Result<> TraceConsumer::start(const TraceInfo& info) {
   return checked(writer_.emplace(fd_, info).open());
 }
 
-Result<> TraceConsumer::add(const Batch& batch) { return checked(writer_->add(batch)); }
+Result<> TraceConsumer::add(const Batch& batch) {
+  // Writing on would ruin the other process's file too.
+  if (Result<> alone = check_sole_writer(fd_, name_, store::kSignature); !alone) {
+    progress_.reset();
+    return alone;
+  }
+  return checked(writer_->add(batch));
+}
 
 Result<> TraceConsumer::after_poll() {
   if (!shows_progress_) return Ok{};
@@ -29,7 +38,10 @@ void TraceConsumer::set_end(Nanos end) {
   writer_->set_end(end);
 }
 
-Result<> TraceConsumer::finish() { return checked(writer_->close()); }
+Result<> TraceConsumer::finish() {
+  TRY(check_sole_writer(fd_, name_, store::kSignature));
+  return checked(writer_->close());
+}
 
 void TraceConsumer::warn(const std::string& warning) {
   if (progress_) progress_->erase();
