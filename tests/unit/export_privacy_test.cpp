@@ -144,6 +144,17 @@ bool holds(const std::string& bytes, const std::string& text) {
   return bytes.find(text) != std::string::npos;
 }
 
+TEST_F(ExportPrivacy, AnExportOfEveryProgramSaysSoUnlessThatWasAskedFor) {
+  const Words command{"export", "--to-format", "csv"};
+  const auto says_so = HasSubstr("holds every program's names and paths");
+  tell_story();
+  EXPECT_THAT(schedwhy(command).err, Not(says_so));
+  tell("has 10 render running 0\n has 20 other sleeping 0\n 5 end", {});
+  EXPECT_THAT(schedwhy(command).err, says_so);
+  EXPECT_THAT(schedwhy(command + Words{"--all"}).err, Not(says_so));
+  EXPECT_THAT(schedwhy(command + Words{"--thread", "render"}).err, Not(says_so));
+}
+
 TEST_F(ExportPrivacy, NoFormatHoldsABystandersSecrets) {
   tell_story();
   for (const Words& output : every_output()) {

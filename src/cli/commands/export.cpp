@@ -38,10 +38,9 @@ class Export final : public Command {
         .usage = "[FILE] --to-format NAME [-o OUT] [OPTIONS]",
         .description =
             "Writes a trace, ours or another tool's, in another format. It holds the selected threads in "
-            "full. Of "
-            "the others it holds the times, and a name only for those that took their core or woke them. An "
-            "option that "
-            "would do nothing for the format is refused.",
+            "full: the targets, or every thread if the trace has none. Of the others it holds the times, and "
+            "a name only for those that took their core or woke them, also along a chain of wakers. An "
+            "option that would do nothing for the format is refused.",
         .options = std::move(options),
         .examples = {{"schedwhy export --to-format perfetto -o trace.pftrace", "For Perfetto's UI."},
                      {"schedwhy export perf.data --to-format schedwhy --from 5s --to 6s -o slice.schedwhy",
@@ -91,6 +90,10 @@ class Export final : public Command {
     Output out(file ? file->fd() : STDOUT_FILENO);
     TRY(format.write(request, out));
     TRY(out.finish());
+    if (reading.selection.every_thread && !read_.all) {
+      say("This trace has no targets, so the export holds every program's names and paths: narrow it with "
+          "--pid, --thread or --cgroup, or confirm with --all.");
+    }
     if (!file) return 0;
     TRY(publish_and_tell(*file));
     struct stat status {};
