@@ -55,6 +55,8 @@ class Report final : public Command {
             {{"--children", [this] { return no_children_; }, "contradicts --no-children: give one of them."},
              {"-g", [this] { return read_.format() != Format::text && graph_ != "none"; },
               "is for text: JSON and CSV hold no graph. For stacks, see export."},
+             {"-n", [this] { return read_.format() != Format::text; },
+              "is for text: JSON and CSV always have the number of samples."},
              {"--mark,--marks-are,--infer", [this] { return !profile_.job; },
               "says how jobs are numbered: add --job."},
              {"--deadline", [] { return true; },
