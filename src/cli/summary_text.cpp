@@ -195,8 +195,9 @@ class SummaryPage {
 std::string describe_blind_spots(const TraceInfo& info) {
   if (!info.sees.switches) {
     return "The totals are the kernel's, sampled from /proc. Cores are those seen at each sample. Of "
-           "what a thread does between its last sample and its exit, only the running time is known: it is "
-           "shown as [unsampled threads].";
+           "what a thread does between its last sample and its exit, only the running time is known, "
+           "from its process's clock: it is shared out among the threads that ended, or shown as "
+           "[unsampled threads].";
   }
   if (info.sees.lacks_reasons)
     return "The file does not say why a thread left its core, so that time is off core.";

@@ -141,6 +141,24 @@ TEST_F(Proc, AProcessHasTheRunningTimeOfThreadsThatNoSampleMet) {
   EXPECT_TRUE(named(summary["threads"], "[unsampled threads]")["tid"].is_null());
 }
 
+TEST_F(Proc, ThreadsThatExitKeepTheirLastRunningTime) {
+  Process target({workload_, "tickers", "2", in_guest() ? "3" : "0.4"}, launch_);
+  target.first_line();
+  target.signal(SIGSTOP);
+  siginfo_t stopped{};
+  waitid(P_PID, target.pid(), &stopped, WSTOPPED);
+  const Nanos before = process_running_time(target.pid()).value();
+  Process recording({binary_, "record", "-q", "--source", "proc", "-p", target.pid_text()}, launch_);
+  wait_until_recording();
+  target.signal(SIGCONT);
+  ASSERT_EQ(recording.wait().status, 0);
+  // The target is not reaped yet, so it still has its clock.
+  const auto used = static_cast<double>(process_running_time(target.pid()).value() - before);
+  const Json summary = json_of({"summary"});
+  EXPECT_EQ(summary["threads"].size(), 3U);
+  EXPECT_NEAR(summary["processes"].at(0)["running_ns"].get<double>(), used, 0.02 * used);
+}
+
 TEST_F(Proc, AProcessWhoseThreadsStayHasNoUnsampledTime) {
   const Process target({workload_, "steady", "60"}, launch_);
   target.first_line();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <ctime>
 
 #include "capture/proc/proc_access.hpp"
@@ -10,6 +11,9 @@
 
 namespace schedwhy {
 namespace {
+
+// A thread that has been idle still needs some time to exit, and the last of a process frees its memory.
+constexpr Nanos kMostTimeToExit = 2 * kMillisecond;
 
 // Up to a tick early.
 Nanos birth_of(const ProcStat& stat) {
@@ -54,6 +58,7 @@ void Sampler::sample(Report report) {
     if (threads_.extract(key).mapped().files.keeps_open()) spare_descriptors_ += ThreadFiles::kDescriptors;
     look = true;
   }
+  end_vanished();
   if (look) find_threads();
   unsampled_.report(round_.end);
   replaced_.clear();
@@ -112,7 +117,12 @@ bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
   const ThreadFiles::Change change = thread.files.refresh();
   const ProcStat& stat = thread.files.stat();
   if (change == ThreadFiles::Change::vanished) {
-    if (!thread.zombie) emit_vanished(key, stat, before);
+    if (thread.zombie) return false;
+    // The rounds that had nothing to say of it showed that it did not run.
+    if (thread.skipped) emit(report_of(key, stat_before, before, round_.end));
+    const auto since = static_cast<double>(monotonic_now() - thread.read_at);
+    vanished_.push_back({key, stat_before, before,
+                         thread.load ? static_cast<Nanos>(*thread.load * since) + kMostTimeToExit : 0});
     return false;
   }
   // A thread that calls exec takes over the leader's tid and start time, but keeps its own counters.
@@ -126,8 +136,11 @@ bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
     return false;
   }
   if (thread.zombie) return true;
-  unsampled_.add_sampled(key.first,
-                         thread.files.counters().running_ns.value_or(0) - before.running_ns.value_or(0));
+  const Nanos ran = thread.files.counters().running_ns.value_or(0) - before.running_ns.value_or(0);
+  unsampled_.add_sampled(key.first, ran);
+  const Nanos now = monotonic_now();
+  const Nanos period = std::max<Nanos>(now - std::exchange(thread.read_at, now), 1);
+  thread.load = std::min(static_cast<double>(ran) / static_cast<double>(period), 1.0);
 
   const bool was_skipped = std::exchange(thread.skipped, change == ThreadFiles::Change::none);
   // This pins the growth to the last period, not to all the time since the thread last ran.
@@ -178,18 +191,51 @@ void Sampler::emit_in_full(Key key, const ThreadFiles& files) {
   emit(std::move(report));
 }
 
-void Sampler::emit_vanished(Key key, const ProcStat& stat, const KernelCounters& counters) {
+// The process's clock has what its threads ran between their last samples and their exits. They get that time
+// if it fits their loads and nothing suggests another owner. Otherwise it stays unsampled.
+double Sampler::share_of_most_running(std::span<const Vanished> threads) const {
+  const Tid pid = threads.front().key.first;
+  Nanos most = 0;
+  for (const Vanished& thread : threads) most += thread.most_running;
+  const Nanos missed = unsampled_.newly_missed(pid);
+  const auto is_known = [&](Tid tid) { return threads_.contains({pid, tid}); };
+  if (missed == 0 || missed > most || !std::ranges::all_of(list_threads(pid), is_known)) return 0;
+  return static_cast<double>(missed) / static_cast<double>(most);
+}
+
+void Sampler::end_vanished() {
+  for (auto first = vanished_.begin(); first != vanished_.end();) {
+    const Tid pid = first->key.first;
+    const auto last = std::find_if(first, vanished_.end(),
+                                   [pid](const Vanished& thread) { return thread.key.first != pid; });
+    const double share = share_of_most_running({first, last});
+    // Rounded up, so that no nanosecond is left over as unsampled.
+    for (; first != last; ++first)
+      emit_vanished(*first, static_cast<Nanos>(std::ceil(share * static_cast<double>(first->most_running))));
+  }
+  vanished_.clear();
+}
+
+// `running` is what it ran after its last sample.
+void Sampler::emit_vanished(Vanished thread, Nanos running) {
+  const Key key = thread.key;
   if (has_ended(key.first, key.second) || !proc_hides_others()) {
+    Nanos seen = round_.end;
+    if (running > 0 && thread.counters.running_ns) {
+      seen = std::min(seen + running, monotonic_now());
+      *thread.counters.running_ns += running;
+      unsampled_.add_sampled(key.first, running);
+      emit(report_of(key, thread.stat, thread.counters, seen));
+    }
     // It ends when it was last seen, which is by its last marker if it made one after its last sample.
-    return out_->add(round_.end, [this, key, seen = round_.end](EventBuilder& builder) {
+    return out_->add(seen, [this, key, seen](EventBuilder& builder) {
       const Nanos marked = builder.last_active(key.second);
       if (marked >= seen) return emit_end(key, marked + 1);
       builder.gone(key.second, seen);
     });
   }
-  out_->add(round_.end, [report = report_of(key, stat, counters, round_.end)](EventBuilder& builder) {
-    builder.snapshot(report, Unseeable::hidden);
-  });
+  out_->add(round_.end, [report = report_of(key, thread.stat, thread.counters, round_.end)](
+                            EventBuilder& builder) { builder.snapshot(report, Unseeable::hidden); });
 }
 
 void Sampler::emit_end(Key key, Nanos time) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "capture/proc/process_finder.hpp"
 #include "capture/proc/thread_files.hpp"
@@ -31,8 +32,17 @@ class Sampler {
     ThreadFiles files;
     bool skipped = false;  // the last round had nothing to say of it
     bool zombie = false;
+    Nanos read_at = monotonic_now();
+    std::optional<double> load = {};  // its share of a core between its last two samples
   };
   using Key = std::pair<Tid, Tid>;  // pid and tid
+  // A thread that this round did not find, as its last sample showed it.
+  struct Vanished {
+    Key key;
+    ProcStat stat;
+    KernelCounters counters;
+    Nanos most_running = 0;  // that it is likely to have had since
+  };
 
   void find_threads();
   void add_thread(Key key);
@@ -42,14 +52,18 @@ class Sampler {
   TaskReport report_of(Key key, const ProcStat& stat, const KernelCounters& counters, Nanos time) const;
   void emit(TaskReport report);
   void emit_in_full(Key key, const ThreadFiles& files);
-  void emit_vanished(Key key, const ProcStat& stat, const KernelCounters& counters);
+  void end_vanished();
+  // For threads of one process.
+  double share_of_most_running(std::span<const Vanished> threads) const;
+  void emit_vanished(Vanished thread, Nanos running);
   void emit_end(Key key, Nanos time);
 
   ProcessFinder finder_;
   std::size_t cpu_slots_;
   RareEvents* out_;
   std::map<Key, Thread> threads_;
-  std::set<Key> replaced_;  // in this round, by a thread that has counters from before
+  std::vector<Vanished> vanished_;  // in this round, in the order of their keys
+  std::set<Key> replaced_;          // in this round, by a thread that has counters from before
   std::size_t spare_descriptors_;
   TimeRange round_;  // the last one
   UnsampledTime unsampled_;

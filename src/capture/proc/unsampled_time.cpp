@@ -29,6 +29,14 @@ void UnsampledTime::add_sampled(Tid pid, Nanos running) {
     process->second.sampled += running;
 }
 
+Nanos UnsampledTime::newly_missed(Tid pid) const {
+  const auto found = processes_.find(pid);
+  if (found == processes_.end()) return 0;
+  const Process& process = found->second;
+  if (!process.clock || !process.first_clock || process.grew) return 0;
+  return std::max<Nanos>(*process.clock - *process.first_clock - process.sampled - process.reported, 0);
+}
+
 void UnsampledTime::report(Nanos since) {
   for (auto& [pid, process] : processes_) {
     // The first reading comes after those of the threads, for the same reason that the others come before.

@@ -18,6 +18,9 @@ class UnsampledTime {
   void add_thread(Tid pid, bool process_is_new);
   void describe(const ThreadInfo& thread);
   void add_sampled(Tid pid, Nanos running);
+  // What the clock has gained in this round beyond the samples so far. 0 if the last round missed time too,
+  // since the process then seems to have brief threads.
+  Nanos newly_missed(Tid pid) const;
   // At the end of each round. `since` is the end of the one before.
   void report(Nanos since);
   // For a process that has no thread left.
