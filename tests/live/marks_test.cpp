@@ -145,6 +145,22 @@ TEST_F(Markers, OfAProgramInAContainerAreFoundLateWithAWarning) {
               })));
 }
 
+TEST_F(Markers, ThatABriefTargetMayHaveMadeInAUserNamespaceGetOneWarningAndNoCount) {
+  if (run({"unshare", "-U", "true"}, launch_).status != 0) GTEST_SKIP() << "There are no user namespaces.";
+  const std::string script = "for i in 1 2 3; do " + binary_ + " mark loop; done";
+  const std::string said = run(recorder({"--", "unshare", "-U", "sh", "-c", script}), launch_).err;
+  EXPECT_THAT(said, HasSubstr("ended before they were searched"));
+  EXPECT_EQ(said.find("Process"), said.rfind("Process"));
+  EXPECT_EQ(trace()["lost_marks"], 0);
+  EXPECT_EQ(run(recorder({"--", "sh", "-c", script}), launch_).err, "");
+}
+
+TEST_F(Markers, ThatAFileSizeLimitPreventsGetAWarning) {
+  const std::string script = "ulimit -f 1000; exec " + workload_ + " mark-each-kind";
+  EXPECT_THAT(run(recorder({"--", "sh", "-c", script}), launch_).err, HasSubstr("raise ulimit -f"));
+  EXPECT_EQ(trace()["marks"], 0);
+}
+
 TEST_F(Markers, InAContainerThatWasThereBeforeAreAllKept) {
   const std::string script = "echo ready; while [ ! -e trace.schedwhy ]; do sleep 0.01; done; " + workload_ +
                              " mark-each-kind; " + binary_ + " mark loop; true";

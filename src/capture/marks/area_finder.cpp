@@ -1,6 +1,7 @@
 #include "capture/marks/area_finder.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/strings.hpp"
@@ -49,14 +50,34 @@ void AreaFinder::add(std::uint32_t pid, Nanos due) {
   if (waiting_.insert(pid).second) visits_.emplace(due, Visit{pid});
 }
 
+std::optional<std::string> AreaFinder::look_at(std::uint32_t pid) {
+  if (rlimit size{}; doubts_.size_limited == 0 &&
+                     prlimit(static_cast<pid_t>(pid), RLIMIT_FSIZE, nullptr, &size) == 0 &&
+                     size.rlim_cur < sizeof(schedwhy_area_)) {
+    doubts_.size_limited = pid;
+  }
+  if (const std::optional<std::uint32_t> thread = living_thread_of(pid))
+    return fmt::format("/proc/{}", *thread);
+  doubts_.ended_unsearched = true;
+  if (doubts_.unreachable == 0 && listeners_.is_apart(fmt::format("/proc/{}", pid)))
+    doubts_.unreachable = pid;
+  return std::nullopt;
+}
+
+void AreaFinder::look_at_the_rest() {
+  for (const auto& [due, visit] : visits_) look_at(visit.pid);
+}
+
 std::optional<AreaFinder::Search> AreaFinder::begin(Visit visit) {
-  const std::optional<std::uint32_t> thread = living_thread_of(visit.pid);
-  if (!thread) return std::nullopt;
-  const std::string folder = fmt::format("/proc/{}", *thread);
-  CHandle<DIR, closedir> files(opendir((folder + "/fd").c_str()));
+  const std::optional<std::string> folder = look_at(visit.pid);
+  if (!folder) return std::nullopt;
+  CHandle<DIR, closedir> files(opendir((*folder + "/fd").c_str()));
   if (!files) return std::nullopt;
   // Before the files are listed, so that no area falls between the two.
-  return Search{visit, std::move(files), listeners_.listen_for(visit.pid, folder)};
+  const MarkListeners::Reach reach = listeners_.listen_for(visit.pid, *folder);
+  if (reach == MarkListeners::Reach::never && doubts_.unreachable == 0 && listeners_.is_apart(*folder))
+    doubts_.unreachable = visit.pid;
+  return Search{visit, std::move(files), reach};
 }
 
 void AreaFinder::try_file(const char* name, const Found& found) const {
@@ -69,7 +90,7 @@ void AreaFinder::try_file(const char* name, const Found& found) const {
 }
 
 void AreaFinder::search(Nanos now, std::size_t budget, const Found& found) {
-  constexpr std::size_t kCallsToBegin = 9;
+  constexpr std::size_t kCallsToBegin = 10;
   for (std::size_t calls = 0; calls < budget; ++calls) {
     if (!search_) {
       if (visits_.empty() || visits_.begin()->first > now) return;

@@ -63,6 +63,12 @@ MarkListeners::Reach MarkListeners::listen_for(std::uint32_t pid, const std::str
   return container.listener->is_open() ? Reach::from_now_on : Reach::never;
 }
 
+bool MarkListeners::is_apart(const std::string& folder) const {
+  const std::string users = namespace_of(folder, "user");
+  const std::string network = namespace_of(folder, "net");
+  return (!users.empty() && users != own_users_) || (!network.empty() && network != own_network_);
+}
+
 std::vector<MarkCaller> MarkListeners::take_callers(Nanos now, bool last) {
   std::vector<MarkCaller> callers;
   const auto take = [&](MarkListener& listener) {

@@ -23,6 +23,8 @@ class MarkListeners {
   bool is_open() const { return own_.is_open(); }
   // Whether the process can tell us of its markers, after doing what we can for that. `folder` is its /proc.
   Reach listen_for(std::uint32_t pid, const std::string& folder);
+  // Whether the process is known to be in another user or network namespace. A zombie still shows the first.
+  bool is_apart(const std::string& folder) const;
   // As those of a MarkListener.
   std::vector<MarkCaller> take_callers(Nanos now, bool last);
   bool overflowed() const { return overflowed_; }

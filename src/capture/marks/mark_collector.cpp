@@ -83,6 +83,28 @@ class MarkCollector final : public Companion {
     poll(now);
   }
 
+  // Most such processes make no markers, so these are warnings and count as no loss. Without targets, some
+  // sandbox on the machine would nearly always cause one.
+  void finish() override {
+    if (!has_targets_) return;
+    finder_.look_at_the_rest();
+    const AreaFinder::Doubts& doubts = finder_.doubts();
+    if (doubts.unreachable != 0 && doubts.ended_unsearched) {
+      warn(fmt::format(
+          "Process {} could not reach the recorder from its namespace, and some targets ended before they "
+          "were searched for markers. If they made any there, those are missing uncounted: record from "
+          "inside "
+          "the container.",
+          doubts.unreachable));
+    }
+    if (doubts.size_limited != 0) {
+      warn(fmt::format(
+          "Process {} has a file size limit under which a program cannot begin to make markers. If it has "
+          "any, raise ulimit -f to 7 MiB or more.",
+          doubts.size_limited));
+    }
+  }
+
   // A process that becomes a target may have made its first marker long ago, or be unable to tell us.
   void see(const Batch& batch) override {
     if (!can_search_ || batch.notes.empty()) return;
