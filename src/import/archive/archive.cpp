@@ -29,8 +29,12 @@ std::string_view format_of(std::string_view head) {
 // member.
 class ArchiveReader final : public InputFile::Source {
  public:
-  ArchiveReader(const Libarchive& library, InputFile packed)
-      : library_(library), packed_(std::move(packed)), handle_(library.read_new(), library.read_free) {}
+  // `unpacked` counts bytes. Archives within archives share it, and so share one limit.
+  ArchiveReader(const Libarchive& library, InputFile packed, std::shared_ptr<std::uint64_t> unpacked)
+      : library_(library),
+        packed_(std::move(packed)),
+        unpacked_(std::move(unpacked)),
+        handle_(library.read_new(), library.read_free) {}
 
   Result<> open() {
     // A filter that the library was built without would run another program, and gives a warning here.
@@ -72,8 +76,8 @@ class ArchiveReader final : public InputFile::Source {
       in_member_ = got > 0;
       if (got > 0) filled += static_cast<std::size_t>(got);
     }
-    unpacked_ += filled;
-    TRY(store::check_unpacked_size(packed_.name(), packed_bytes(), unpacked_));
+    *unpacked_ += filled;
+    TRY(store::check_unpacked_size(packed_.name(), packed_bytes(), *unpacked_));
     return filled;
   }
   bool broke_off() const override { return broke_off_ || packed_.broke_off(); }
@@ -97,10 +101,10 @@ class ArchiveReader final : public InputFile::Source {
 
   Libarchive library_;
   InputFile packed_;
+  std::shared_ptr<std::uint64_t> unpacked_;
   std::string block_ = std::string(InputFile::kHeadSize, '\0');
   std::string skipped_ = block_;
   std::optional<Error> failure_;  // in reading `packed_`
-  std::uint64_t unpacked_ = 0;
   bool in_member_ = false;
   bool broke_off_ = false;
   std::unique_ptr<archive, decltype(&archive_read_free)> handle_;
@@ -139,6 +143,80 @@ class CtfCopy {
   std::size_t files_ = 0;
 };
 
+// Looks for the one trace in an archive, and in the archives and packed files inside it.
+class TraceSearch {
+ public:
+  TraceSearch(const Libarchive& library, std::string name,
+              const std::function<bool(const InputFile&)>& is_trace)
+      : library_(library), name_(std::move(name)), is_trace_(is_trace) {}
+
+  // `place` is the archive's path inside the others. It is empty for what the user named.
+  Result<> search(InputFile archive, const std::string& place, int depth) {
+    // An archive can be made to hold itself.
+    constexpr int kDeepest = 4;
+    if (depth == kDeepest) {
+      unreadable_ = Error{
+          fmt::format("{} has archives within archives, over {} deep. Unpack it first.", name_, kDeepest)};
+      return Ok{};
+    }
+    const auto reader = std::make_shared<ArchiveReader>(library_, std::move(archive), unpacked_);
+    if (const Result<> opened = reader->open(); !opened) {
+      unreadable_ = opened.error();
+      return Ok{};
+    }
+    while (const std::optional<std::string> name = TRY(reader->next_member())) {
+      InputFile member = TRY(InputFile::open(reader, name_));
+      if (member.head().empty() && reader->broke_off()) break;
+      const std::string path = reader->is_bare() ? place : place.empty() ? *name : place + "/" + *name;
+      if (is_archive(member)) {
+        TRY(search(std::move(member), path, depth + 1));
+      } else if (reader->is_bare() && place.empty()) {
+        // No other file can follow, so it needs no copy.
+        found_ = std::move(member);
+      } else {
+        TRY(take(std::move(member), path));
+      }
+      if (found_ && reader->is_bare() && place.empty()) return Ok{};
+    }
+    if (reader->broke_off()) unreadable_ = reader->refusal();
+    return Ok{};
+  }
+
+  Result<Unpacked> finish() {
+    if (found_ && ctf_.has_metadata) return ambiguous("a folder of CTF");
+    if (found_) return Unpacked{std::move(*found_)};
+    if (ctf_.has_metadata)
+      return Unpacked{TRY(InputFile::open(ctf_.folder->path, name_)), std::move(ctf_.folder),
+                      unreadable_.has_value()};
+    return unreadable_.value_or(Error{name_ + " is an archive, and none of the files in it is a trace."});
+  }
+
+ private:
+  Result<> take(InputFile member, const std::string& path) {
+    if (CtfCopy::is_part(path, member.head())) return ctf_.add(path, member);
+    if (!is_trace_(member)) return Ok{};
+    if (found_) return ambiguous(path);
+    (void)TRY(member.make_seekable());
+    found_ = std::move(member);
+    found_path_ = path;
+    return Ok{};
+  }
+
+  Error ambiguous(std::string_view other) const {
+    return {fmt::format("{} holds several traces, such as {} and {}. Unpack it, and name one of them.", name_,
+                        found_path_, other)};
+  }
+
+  Libarchive library_;
+  std::string name_;
+  const std::function<bool(const InputFile&)>& is_trace_;
+  std::shared_ptr<std::uint64_t> unpacked_ = std::make_shared<std::uint64_t>();
+  std::optional<InputFile> found_;
+  std::string found_path_;
+  CtfCopy ctf_;
+  std::optional<Error> unreadable_;  // why a part could not be searched
+};
+
 }  // namespace
 
 bool is_archive(const InputFile& input) { return !format_of(input.head()).empty(); }
@@ -149,35 +227,9 @@ Result<Unpacked> unpack(InputFile archive, const std::function<bool(const InputF
   if (!library)
     return Error{
         fmt::format("{} is packed as {}, {}", name, format_of(archive.head()), library.error().message)};
-  const auto reader = std::make_shared<ArchiveReader>(*library, std::move(archive));
-  TRY(reader->open());
-
-  std::optional<InputFile> found;
-  std::string found_path;
-  CtfCopy ctf;
-  const auto ambiguous = [&](std::string_view other) {
-    return Error{fmt::format("{} holds several traces, such as {} and {}. Unpack it, and name one of them.",
-                             name, found_path, other)};
-  };
-  while (const std::optional<std::string> path = TRY(reader->next_member())) {
-    InputFile member = TRY(InputFile::open(reader, name));
-    if (member.head().empty() && reader->broke_off()) break;
-    if (reader->is_bare()) return Unpacked{std::move(member)};
-    if (CtfCopy::is_part(*path, member.head())) {
-      TRY(ctf.add(*path, member));
-    } else if (is_trace(member)) {
-      if (found) return ambiguous(*path);
-      (void)TRY(member.make_seekable());
-      found = std::move(member);
-      found_path = *path;
-    }
-  }
-  if (found && ctf.has_metadata) return ambiguous("a folder of CTF");
-  if (found) return Unpacked{std::move(*found)};
-  if (ctf.has_metadata)
-    return Unpacked{TRY(InputFile::open(ctf.folder->path, name)), std::move(ctf.folder), reader->broke_off()};
-  if (reader->broke_off()) return reader->refusal();
-  return Error{name + " is an archive, and none of the files in it is a trace."};
+  TraceSearch search(*library, name, is_trace);
+  TRY(search.search(std::move(archive), "", 0));
+  return search.finish();
 }
 
 }  // namespace schedwhy::imports
