@@ -241,7 +241,8 @@ TEST_F(Explain, AChainOfThousandsEnds) {
         fmt::format("{0} 0 waking {2} 0 {1}\n{0} 0 switch {1} slept {2}\n", 100 + 0.01 * i, 100 + i, 101 + i);
   tell(story + "200 end");
   const Json all = stalls({"--thread", "app"})[0]["causes"];
-  EXPECT_EQ(all.size(), static_cast<std::size_t>(kLinks));
+  EXPECT_EQ(all.size(), 201U);
+  EXPECT_THAT(all.dump(), HasSubstr("3,800 more small causes"));
   EXPECT_EQ(all[0]["by"]["tid"], 100);
   EXPECT_EQ(all[0]["via_cut"], true);
   EXPECT_LT(schedwhy({"explain", "--thread", "app"}).out.size(), 2000U);

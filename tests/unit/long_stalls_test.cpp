@@ -1,6 +1,8 @@
 // Stalls across very many switches and threads: what they are put down to, and the memory that it takes.
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "support/scratch.hpp"
 
 namespace schedwhy::test {
@@ -72,6 +74,20 @@ TEST_F(LongStalls, EverySwitchIsCounted) {
   EXPECT_EQ(causes.at(1)["by"]["name"], "peer");
   EXPECT_EQ(causes.at(1)["duration_ns"], 600'000'000);
   EXPECT_EQ(causes.at(1)["conditions"].at(0)["text"], "Core 1 was idle for 1.30 s.");
+}
+
+TEST_F(LongStalls, SmallCausesAreMergedAndStillAddUp) {
+  generate("chain", 0, 1, 1000);
+  generate("rivals", 4000, 1000, 0);
+  for (const auto& [file, thread] : {std::pair("chain", "link"), {"rivals", "starved"}}) {
+    const Json stall = json_of({"explain", file, "--thread", thread, "--top", "1"})["stalls"][0];
+    std::vector<std::int64_t> times;
+    for (const Json& cause : stall["causes"]) times.push_back(cause["duration_ns"]);
+    EXPECT_LT(times.size(), 220U) << file;
+    EXPECT_TRUE(std::ranges::is_sorted(times, std::greater())) << file;
+    EXPECT_EQ(std::reduce(times.begin(), times.end()), stall["duration_ns"]) << file;
+    EXPECT_THAT(stall.dump(), testing::HasSubstr("more small causes of the kind core_taken")) << file;
+  }
 }
 
 TEST_F(LongStalls, ChainsPastTheLimitAreCutButNameTheirFirstAndLastThread) {

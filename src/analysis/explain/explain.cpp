@@ -4,6 +4,7 @@
 
 #include "analysis/culprits.hpp"
 #include "analysis/explain/cause_text.hpp"
+#include "analysis/explain/small_causes.hpp"
 #include "analysis/explain/stall_analysis.hpp"
 #include "analysis/thread_fields.hpp"
 #include "render/figures.hpp"
@@ -43,16 +44,19 @@ Cause cause_of(const TraceOutline& trace, const StallAnalysis& analysis, std::si
   return cause;
 }
 
-void add_conditions(const TraceOutline& trace, const StallAnalysis& analysis, Stall& stall) {
+// `places` has the place of each cause among the sums.
+void add_conditions(const TraceOutline& trace, const StallAnalysis& analysis,
+                    std::span<const std::size_t> places, Stall& stall) {
   std::map<std::size_t, std::vector<Condition>> by_link;
   for (const auto& [link, waits] : analysis.conditions()) by_link[link] = waits.conditions(trace);
   const std::vector<Sum>& sums = analysis.causes().sums();
-  for (std::size_t i = 0; i < sums.size(); ++i) {
+  for (std::size_t i = 0; i < places.size(); ++i) {
     Cause& cause = stall.causes[i];
+    const Sum& sum = sums[places[i]];
     if (cause.kind != CauseKind::core_taken) continue;
-    if (auto inversion = find_inversion(trace, stall.thread, sums[i].evidence.stalled_priority, cause))
+    if (auto inversion = find_inversion(trace, stall.thread, sum.evidence.stalled_priority, cause))
       cause.conditions.push_back(std::move(*inversion));
-    if (const auto found = by_link.find(sums[i].link); found != by_link.end())
+    if (const auto found = by_link.find(sum.link); found != by_link.end())
       cause.conditions.insert(cause.conditions.end(), found->second.begin(), found->second.end());
   }
 }
@@ -197,23 +201,34 @@ Stall describe_stall(const TraceOutline& trace, const StallAnalysis& analysis,
     stall.verdict_text = "It took no time.";
     return stall;
   }
-  stall.causes.reserve(sums.size());
-  for (std::size_t i = 0; i < sums.size(); ++i) stall.causes.push_back(cause_of(trace, analysis, i));
-  add_conditions(trace, analysis, stall);
-  for (std::size_t i = 0; i < sums.size(); ++i)
-    stall.causes[i].text = describe_cause(trace, thread, stall.causes[i], sums[i]);
-
   Nanos amount = 0;
   const std::size_t chief = judge(sums, stall, amount);
-  stall.verdict_text = verdict_sentence(trace, stall, stall.causes[chief], amount);
-  if (std::string advice = advise_on(trace, thread, stall.causes[chief], sums[chief]); !advice.empty())
+  std::vector<std::size_t> places;
+  SmallCauses small;
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    const bool is_wakers = sums[i].link != 0 || sums[i].kind == CauseKind::other_work;
+    if (is_wakers && i >= kMostSingleCauses && i != chief) {
+      small.add(sums[i].kind, sums[i].time, sums[i].evidence.sampled);
+    } else {
+      places.push_back(i);
+      stall.causes.push_back(cause_of(trace, analysis, i));
+    }
+  }
+  add_conditions(trace, analysis, places, stall);
+  for (std::size_t i = 0; i < places.size(); ++i)
+    stall.causes[i].text = describe_cause(trace, thread, stall.causes[i], sums[places[i]]);
+
+  const Cause& chief_cause = stall.causes[std::ranges::find(places, chief) - places.begin()];
+  stall.verdict_text = verdict_sentence(trace, stall, chief_cause, amount);
+  if (std::string advice = advise_on(trace, thread, chief_cause, sums[chief]); !advice.empty())
     stall.advice.push_back(std::move(advice));
-  for (std::size_t i = 0; i < sums.size() && 4 * sums[i].time >= range.length(); ++i) {
+  for (std::size_t i = 0; i < places.size() && 4 * sums[i].time >= range.length(); ++i) {
     if (sums[i].kind == sums[chief].kind || sums[i].kind == CauseKind::own_work) continue;
     if (std::string advice = advise_on(trace, thread, stall.causes[i], sums[i]);
         !advice.empty() && std::ranges::count(stall.advice, advice) == 0)
       stall.advice.push_back(std::move(advice));
   }
+  small.add_to(stall, trace, true);
   return stall;
 }
 

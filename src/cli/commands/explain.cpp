@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "analysis/explain/small_causes.hpp"
 #include "analysis/recording_advice.hpp"
 #include "base/strings.hpp"
 #include "cli/arguments.hpp"
@@ -81,10 +82,11 @@ class ExplainCommand final : public Command {
     if (text && chosen.rank == Suspect::Rank::short_wait && !top_ && !chosen.stalls.empty())
       chosen.stalls.resize(1);
 
-    // A thousand stalls can have millions of causes, so each is written as soon as it is explained.
+    // A thousand stalls can have very many causes, so each is written as soon as it is explained.
     const EachStall each_stall = [&](const auto& write) {
       return explain_stalls_with_code(*reading.file, chosen.stalls, [&](Stall& stall, std::size_t /*place*/) {
         if (!chosen.needs_advice) stall.advice.clear();
+        merge_small_rivals(trace, stall);
         write(stall);
       });
     };

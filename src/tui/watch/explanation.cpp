@@ -9,6 +9,7 @@ namespace schedwhy::tui {
 namespace {
 
 std::string brief(const TraceOutline& trace, const Cause& cause) {
+  if (cause.via_cut && cause.via.empty() && !cause.by) return "waited for other threads";
   const std::string by = cause.by ? label(trace.threads, *cause.by) : "something unseen";
   const std::string core = cause.cpu ? fmt::format("core {}", *cause.cpu) : "its core";
   switch (cause.kind) {
