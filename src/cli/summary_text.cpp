@@ -54,6 +54,15 @@ class SummaryPage {
     return options_.rows == 0 ? rows : std::min(rows, options_.rows);
   }
 
+  std::string losses() const {
+    const EventCounts& counts = trace_.counts;
+    if (trace_.info.sees.lacks_losses) return "losses unknown";
+    if (counts.lost_events == 0)
+      return trace_.complete && trace_.damaged.empty() ? "none lost" : "losses unknown";
+    return (counts.uncounted_losses > 0 ? "at least " : "") + format_quantity(counts.lost_events, "event") +
+           " lost";
+  }
+
   void write_header() {
     const EventCounts& counts = trace_.counts;
     std::string text =
@@ -65,10 +74,7 @@ class SummaryPage {
     if (trace_.info.imported) text += ", in " + trace_.info.source;
     if (trace_.info.sees.switches) {
       text += ": " + format_quantity(counts.switches, "switch", "switches") + ", ";
-      text += trace_.info.sees.lacks_losses ? "losses unknown"
-              : counts.lost_events == 0     ? "none lost"
-                                            : (counts.uncounted_losses > 0 ? "at least " : "") +
-                                              format_quantity(counts.lost_events, "event") + " lost";
+      text += losses();
       if (counts.gaps > 0) text += ", " + format_quantity(counts.gaps, "gap");
       if (counts.late_events > 0) text += ", " + format_quantity(counts.late_events, "event") + " late";
     }
@@ -76,6 +82,8 @@ class SummaryPage {
     if (counts.lost_marks > 0) text += ", and " + format_count(counts.lost_marks) + " lost";
     if (trace_.info.sampling.has_stacks()) text += "; " + format_quantity(counts.samples, "stack");
     if (counts.lost_samples > 0) text += ", and " + format_count(counts.lost_samples) + " lost";
+    if (!trace_.damaged.empty()) text += "; damaged";
+    if (!trace_.complete) text += "; cut short";
     text += ".";
     if (!options_.saved.empty()) text += " " + options_.saved;
     const TimeRange& window = summary_.selection.window;

@@ -55,7 +55,9 @@ Result<> Answers::outline() {
   json_.field("from", at(model_.selection.window.start));
   json_.field("to", at(model_.selection.window.end));
   json_.field("switches", Count{trace_.counts.switches});
-  json_.field("lost", info.sees.lacks_losses ? Value(Unseen{}) : Count{trace_.counts.lost_events});
+  const bool is_whole = trace_.complete && trace_.damaged.empty();
+  const bool knows_losses = !info.sees.lacks_losses && (is_whole || trace_.counts.lost_events > 0);
+  json_.field("lost", knows_losses ? Value(Count{trace_.counts.lost_events}) : Unseen{});
   json_.field("sees_wakeups", Flag{info.sees.wakeups && !info.sees.lacks_reasons});
   json_.field("sees_others", Flag{info.sees.other_threads});
   json_.field("has_stacks", Flag{trace_.counts.samples > 0});

@@ -25,7 +25,8 @@ void draw_header(Canvas& canvas, const Footage& footage, std::string_view subjec
   canvas.write(0, canvas.write(0, 0, "schedwhy", kBold, end - 1) + 2, subject, {}, end - 2);
 }
 
-std::vector<Paragraph> caveats(const TraceOutline& trace) {
+std::vector<Paragraph> caveats(const Footage& footage) {
+  const TraceOutline& trace = footage.trace();
   std::vector<Paragraph> lines;
   const TraceInfo& info = trace.info;
   if (info.imported && !info.sees.wakeups) {
@@ -45,7 +46,7 @@ std::vector<Paragraph> caveats(const TraceOutline& trace) {
   if (counts.lost_events > 0)
     losses.push_back(fmt::format("{}{} lost", counts.uncounted_losses > 0 ? "at least " : "",
                                  format_quantity(counts.lost_events, "event")));
-  if (!trace.complete && info.imported) losses.emplace_back("cut short");
+  if (!trace.complete && footage.motion() == Footage::Motion::recorded) losses.emplace_back("cut short");
   if (counts.lost_marks > 0) losses.push_back(format_quantity(counts.lost_marks, "mark") + " lost");
   if (!trace.damaged.empty())
     losses.push_back("damaged in " + format_quantity(std::ssize(trace.damaged), "place"));

@@ -8,7 +8,7 @@ namespace schedwhy::tui {
 void draw_header(Canvas& canvas, const Footage& footage, std::string_view subject);
 
 // What keeps the picture from being the whole truth: a weak source, losses, damage. A line for each.
-std::vector<Paragraph> caveats(const TraceOutline& trace);
+std::vector<Paragraph> caveats(const Footage& footage);
 
 std::vector<Paragraph> help_text(const Canvas& canvas, StallLimit limit);
 

@@ -83,7 +83,7 @@ Result<> WatchView::draw(Canvas& canvas) {
     return Ok{};
   }
   int row = 1;
-  for (const Paragraph& caveat : caveats(footage_.trace())) canvas.write(row++, 0, caveat.text, caveat.style);
+  for (const Paragraph& caveat : caveats(footage_)) canvas.write(row++, 0, caveat.text, caveat.style);
   draw_panes(canvas, picture, {row, canvas.height() - 1 - row});
   draw_footer(canvas);
   return Ok{};
