@@ -67,6 +67,63 @@ TEST_F(ImportWrapped, ALogsPrefixChangesNothing) {
   expect_the_story(logged(story(), "03-03 I/tracer( 9NN): LINE"));
 }
 
+TEST_F(ImportWrapped, StacksAreReadUnderAnyPrefix) {
+  const auto folded = [&](const std::string& text) {
+    write_file("foreign", text);
+    const Outcome outcome = schedwhy({"export", "foreign", "--to-format", "folded"});
+    return outcome.out + outcome.err;
+  };
+  const std::string clean = folded(kStacks);
+  ASSERT_THAT(clean, HasSubstr("my app;main;mix 3\n"));
+  for (const char* form :
+       {"Mar 03 10:15:NN tracer: LINE", "[  1NN.123456][   TNN] LINE", "kern  :emerg : [  1NN.123456] LINE",
+        " > LINE", "    Mar 03 10:15:NN board cat[12]: LINE",
+        "03-03 10:15:NN.123  1234  12NN I trace   : LINE", "    NN\tLINE", "trace.txt:NN:LINE", "+LINE"})
+    EXPECT_EQ(folded(logged(kStacks, form)), clean) << form;
+  const std::string unindented = replaced(kStacks, "\t          ", "");
+  EXPECT_EQ(folded(logged(unindented, "Mar 03 10:15:NN board cat[12]: LINE")), clean);
+}
+
+TEST_F(ImportWrapped, LinesThatWereTakenOutKeepCheckFromPassing) {
+  const auto passes = [&](const std::string& text) {
+    write_file("foreign", text);
+    return schedwhy({"check", "foreign", "--max-queue", "1s"}).status == 0;
+  };
+  const std::string wake = woken(13, 10, 20);
+  const std::string marker = line(12, 0, 20, "tracing_mark_write: hello");
+  const std::string second_core = switched(0, 0, "R", 30, 1);
+  for (const auto& [gap, lost] : std::vector<std::pair<std::string, int>>{
+           {"[...]\n", 1},
+           {"and later\n", 1},
+           {marker + "-- snip --\n", 1},
+           {"Mar 03 10:15:00 board systemd-journald[1]: Suppressed 9 messages from a.service\n", 9},
+           {"Mar 03 10:15:00 board rsyslogd[1]: imjournal: begin to drop messages due to rate-limiting\n"
+            "Mar 03 10:15:05 board rsyslogd[1]: imjournal: 7 messages lost due to rate-limiting\n",
+            7},
+           {"rsyslogd-2177: imuxsock lost 6 messages from pid 900 due to rate-limiting\n", 6}}) {
+    EXPECT_FALSE(passes(second_core + replaced(story(), wake, gap + wake))) << gap;
+    EXPECT_EQ(json_of({"summary", "foreign"})["trace"]["lost_events"], lost) << gap;
+  }
+  EXPECT_FALSE(passes(story() + "Suppressed 9 messages from a.service\n"));
+  EXPECT_FALSE(passes(header(12) + replaced(story(), wake, "[...]\n" + wake)));
+  EXPECT_TRUE(passes(header(11) + replaced(story(), wake, "look here:\n" + wake)));
+  EXPECT_TRUE(passes(replaced(story(), wake, marker + "world\n" + wake)));
+  EXPECT_TRUE(passes("$ cat trace\n" + story() + "Mar 03 10:15:00 board systemd[1]: Stopped a.service.\n"));
+}
+
+TEST_F(ImportWrapped, AThreadOutsideThePidNamespaceKeepsItsStacks) {
+  const auto leaves = [](int local, double time, const char* from, const char* to) {
+    return fmt::format(
+        "app {} [000] {:.6f}: sched:sched_switch: {} [120] S ==> {} [120]\n"
+        "\t          401136 wait (/opt/app)\n\n",
+        local, time, from, to);
+  };
+  const Json trace = summary_of(
+      leaves(1, 1.001, "app:500", "host:600") + leaves(0, 1.002, "host:600", "swapper/0:0") +
+      leaves(0, 1.003, "swapper/0:0", "app:500") + leaves(1, 1.004, "app:500", "host:600"))["trace"];
+  EXPECT_EQ(trace["samples"], 3) << "all but the idle task's";
+}
+
 TEST_F(ImportWrapped, AnEventOfTwoInstancesCountsOnceAlsoInALog) {
   std::string text = "cpus=1\n";
   const std::string once = story();
@@ -112,6 +169,9 @@ TEST_F(ImportWrapped, CutTextIsKnownAsSuch) {
   for (const std::string& cut : {header(12) + story(), page}) {
     EXPECT_EQ(summary_of(cut)["trace"]["complete"], false) << cut;
     EXPECT_NE(schedwhy({"check", "foreign", "--max-queue", "1s"}).status, 0);
+    EXPECT_THAT(schedwhy({"summary", "foreign"}).out, HasSubstr("losses unknown; cut short"));
+    EXPECT_THAT(schedwhy({"export", "foreign", "--to-format", "html", "-o", "-"}).out,
+                HasSubstr(R"("lost": null)"));
   }
   for (const std::string& whole : {header(11) + story(), story() + last.substr(0, last.size() - 1),
                                    story() + "pi@board:~ $ ", page + "</script>"})
@@ -132,9 +192,6 @@ TEST_F(ImportWrapped, NoneLostIsSaidOnlyWhereALossWouldShow) {
   EXPECT_EQ(lost_in("Monday's trace\n" + story() + "Regards\n"), 0);
   EXPECT_EQ(lost_in(replaced(story(), wake, wake.substr(0, 80) + "\n")), 1);
   EXPECT_GT(named(json_of({"summary", "foreign"})["threads"], "app")["unknown_ns"], 0);
-  for (const char* gap :
-       {"[...]\n", "-- snip --\n", "Mar 03 10:15:00 board systemd-journald[1]: Suppressed 9 messages\n"})
-    EXPECT_EQ(lost_in(replaced(story(), wake, gap)), nullptr) << gap;
   EXPECT_EQ(lost_in(header(30624) + story()), nullptr) << "Perfetto's made-up header";
   EXPECT_EQ(lost_in(header(11) + story() + header(1) + switched(900, 0, "R", 20)), 1) << "two recordings";
 
@@ -164,8 +221,9 @@ class ImportPacked : public ImportText {
 TEST_F(ImportPacked, ReadsLikeThePlainFileByNameAndFromAPipe) {
   for (const char* file : {"plain", FIXTURES "/at-once/trace.dat", FIXTURES "/at-once/trace.schedwhy"}) {
     const Json plain = json_of({"summary", file});
-    for (const char* pack : {"xz -0 <t", "bzip2 <t", "zip -q - README t", "tar cz t README",
-                             "gzip -f t; zip -q - t.gz README"}) {
+    for (const char* pack :
+         {"xz -0 <t", "bzip2 <t", "zip -q - README t", "tar cz t README", "gzip -f t; zip -q - t.gz README",
+          "xz -0f t; bzip2 -kf README; tar c README.bz2 t.xz", "tar czf t.tgz t README; zip -q - t.tgz"}) {
       ASSERT_EQ(shell(fmt::format("cat {} >t; {} >packed", file, pack)).status, 0);
       EXPECT_EQ(json_of({"summary", "packed"}), plain) << file << ' ' << pack;
       EXPECT_EQ(Json::parse(shell("cat packed | $0 summary - --format json").out), plain)
@@ -197,6 +255,10 @@ TEST_F(ImportPacked, ACutOneGivesWhatIsThere) {
 TEST_F(ImportPacked, RefusesWithTheCause) {
   for (const auto& [pack, words] : std::vector<std::pair<std::string, std::string>>{
            {"cp plain other; zip -q - plain other", "several traces, such as plain and other"},
+           {"xz -kf plain; zip -q - plain plain.xz", "several traces, such as plain and plain.xz"},
+           {"xz <plain | head -c 30 >cut.xz; tar c cut.xz", "cannot be unpacked"},
+           {"tar cf a plain; tar cf b a; tar cf c b; tar cf d c; tar c d", "over 4 deep"},
+           {"truncate -s 40M zeros; zip -q z.zip zeros; tar c z.zip plain", "unpacks to over 200 times"},
            {"zip -q - README", "none of the files in it is a trace"},
            {"zip -q -P secret - plain", "cannot be unpacked"},
            {"xz <plain | head -c 30", "cannot be unpacked"},

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "import/text/frame_line.hpp"
+#include "import/text/line_head.hpp"
 #include "import/text/scanner.hpp"
 
 // Each take_ function takes one kind of prefix and the one blank after it, or leaves the line alone. The
@@ -116,6 +118,28 @@ bool take_prefix(std::string_view& line) {
   return true;
 }
 
+// A prefix with the punctuation of `model`. Its words, numbers and padding may differ.
+bool take_prefix_like(std::string_view model, std::string_view& line) {
+  const auto is_alphanumeric = [](char c) { return is_letter(c) || is_digit(c); };
+  std::string_view rest = line;
+  const std::size_t last_blanks = take_last_blanks(model);
+  while (!model.empty()) {
+    take_blanks(model);
+    take_blanks(rest);
+    if (!take_while(model, is_alphanumeric).empty()) {
+      if (take_while(rest, is_alphanumeric).empty()) return false;
+    } else {
+      if (!take(rest, model.substr(0, 1))) return false;
+      model.remove_prefix(1);
+    }
+  }
+  std::string_view gap = rest.substr(0, last_blanks);
+  const std::size_t blanks = take_blanks(gap);
+  if (blanks == 0 && !gap.empty()) return false;
+  line = rest.substr(blanks);
+  return true;
+}
+
 // How journalctl's modes export, verbose and json-pretty begin an entry.
 bool begins_fields(std::string_view line) {
   return line.starts_with("__CURSOR=") || (line.ends_with(']') && after(line, " [s=") && after(line, ";i="));
@@ -132,6 +156,22 @@ std::optional<std::string_view> LogUnwrapper::message_of_json(std::string_view o
     return message_;
   }
   return std::nullopt;
+}
+
+std::string_view LogUnwrapper::without_prefix(std::string_view line) {
+  // A longer one is no log's, and would be compared with every line.
+  constexpr std::size_t kLongestPrefix = 400;
+  std::string_view rest = line;
+  if (!learnt_prefix_.empty() && take_prefix_like(learnt_prefix_, rest)) return rest;
+  while (take_prefix(rest)) {
+  }
+  if (rest.find('\t', 1) == kNoMatch) return rest;
+  const std::size_t tab = line.rfind('\t');
+  if (LineHead head;
+      tab > kLongestPrefix || !is_laid_out_as_frame(line.substr(tab)) || parse_head(rest, head))
+    return rest;
+  if (learnt_prefix_.empty()) learnt_prefix_ = line.substr(0, tab);
+  return line.substr(tab);
 }
 
 std::optional<std::string_view> LogUnwrapper::unwrap(std::string_view line) {
@@ -152,8 +192,7 @@ std::optional<std::string_view> LogUnwrapper::unwrap(std::string_view line) {
     if (object.starts_with(R"({")")) line = message_of_json(object).value_or(line);
   }
   take_last_while(line, [](char c) { return static_cast<unsigned char>(c) <= ' '; });
-  while (take_prefix(line)) {
-  }
+  line = without_prefix(line);
   // rsyslog writes a tab like this.
   if (take(line, "#011")) return message_ = "\t" + std::string(line);
   return line;

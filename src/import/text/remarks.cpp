@@ -52,6 +52,17 @@ std::optional<LossLine> parse_loss(std::string_view line) {
   return line == (by_kernel ? "EVENTS]" : "EVENTS DROPPED]") ? std::optional(loss) : std::nullopt;
 }
 
+std::optional<DroppedLines> parse_rate_limit_notice(std::string_view line) {
+  // "Suppressed 5 messages from a.service", "5 messages lost due to rate-limiting", "lost 5 messages from pid
+  // 7 due to rate-limiting", and "begin to drop messages due to rate-limiting".
+  std::string_view before = line.substr(0, line.find(" messages "));
+  if (before.size() == line.size()) return std::nullopt;
+  const std::optional<std::uint64_t> count = take_last_number(before);
+  if (!(count && before.ends_with("Suppressed ")) && !after(line, " due to rate-limiting"))
+    return std::nullopt;
+  return DroppedLines{count};
+}
+
 std::optional<Remark> parse_remark(std::string_view line) {
   take_blanks(line);
   if (take(line, "#")) return read_comment(line);

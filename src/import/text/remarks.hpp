@@ -17,6 +17,13 @@ struct LossLine {
 // The kernel's "CPU:1 [LOST 20 EVENTS]" and trace-cmd's "CPU:1 [20 EVENTS DROPPED]". Both can lack the count.
 std::optional<LossLine> parse_loss(std::string_view line);
 
+struct DroppedLines {
+  std::optional<std::uint64_t> count;
+};
+
+// What journald and rsyslog write when a program exceeds their rate limit.
+std::optional<DroppedLines> parse_rate_limit_notice(std::string_view line);
+
 struct Remark {
   std::optional<std::uint64_t> cpus;
   std::optional<std::uint64_t> entries;  // how many events follow

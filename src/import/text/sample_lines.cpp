@@ -39,8 +39,8 @@ void SampleLines::begin_sample(const LineHead& head, Spot spot) {
 }
 
 void SampleLines::begin_tracepoint(const LineHead& head, const Spot& spot) {
-  const bool leaves =
-      head.event.ends_with(":sched_switch") && spot.current != 0 && spot.current != Spot::kUnknownTid;
+  // Thread 0 need not be the idle task: perf gives that id to every thread outside its pid namespace.
+  const bool leaves = head.event.ends_with(":sched_switch") && spot.current != Spot::kUnknownTid;
   open_ = leaves ? Open::leaving : Open::ignored;
   spot_ = {spot.time - 1, spot.cpu, spot.current};
   weight_ = 0;

@@ -15,6 +15,12 @@ bool is_prompt(std::string_view text) {
   return text.ends_with('$') || text.ends_with('#') || text.ends_with('%') || text == "^C";
 }
 
+// How people mark the place where they took lines out.
+bool looks_like_omission(std::string_view text) {
+  return after(text, "...") || after(text, "…") || after(text, "snip") || after(text, "omitted") ||
+         text.starts_with("--");
+}
+
 }  // namespace
 
 bool has_whole_end(std::string_view text) {
@@ -24,10 +30,34 @@ bool has_whole_end(std::string_view text) {
          (text.ends_with(" next_prio=") || text.ends_with(" target_cpu=") || text.ends_with(" CPU:"));
 }
 
+// Missing lines may be of any core, but the loss counts once. False if no core has had an event.
+bool TextAudit::lose_on_every_core(std::optional<std::uint64_t> events) {
+  bool is_counted = false;
+  for (std::uint32_t cpu = 0; cpu < trace_.cores.size(); ++cpu) {
+    const ForeignTrace::Core& core = trace_.cores[cpu];
+    if (core.first == kEndOfTime || (is_counted && core.losing)) continue;
+    trace_.lose(cpu, is_counted ? 0 : events);
+    is_counted = true;
+  }
+  return is_counted;
+}
+
+void TextAudit::on_dropped_lines(std::optional<std::uint64_t> events) {
+  if (!lose_on_every_core(events)) trace_.lose(0, events);
+  trace_.warn("the log left out lines, because of its rate limit. Save the trace straight to a file.");
+}
+
 void TextAudit::on_event(std::string_view name) {
   // Text before the first event or after the last is a title or a prompt. Between two, it may stand for
-  // others.
-  may_hide_losses_ |= events_ > 0 && strange_since_event_ > 0;
+  // others. Where a header counts the events, `finish` can tell.
+  if (events_ > 0 && strange_since_event_ > 0) {
+    may_hide_losses_ = true;
+    if (events_ >= promised_ && lose_on_every_core(std::nullopt)) {
+      trace_.warn(
+          "text between the events may stand for lines that were taken out, so it counts as a loss. If "
+          "nothing is missing, delete that text.");
+    }
+  }
   strange_since_event_ = 0;
   ++events_;
   in_free_text_ = name.ends_with("print") || name.ends_with("puts") || name == "tracing_mark_write";
@@ -42,11 +72,12 @@ void TextAudit::on_remark(const Remark& remark) {
   }
 }
 
-void TextAudit::on_strange_line(const Line& line) {
+void TextAudit::on_strange_line(const Line& line, bool is_event) {
   constexpr std::size_t kShown = 80;
   const bool names_an_event = !line.open_ended && after(line.text, " sched_") && after(line.text, "pid=");
   may_hide_losses_ |= names_an_event;
-  strange_since_event_ += in_free_text_ ? 0 : 1;
+  const bool continues_marker = in_free_text_ && !names_an_event && !looks_like_omission(line.text);
+  strange_since_event_ += is_event || continues_marker ? 0 : 1;
   if (strange_++ > 0) return;
   first_strange_ = fmt::format("line {}: {}{}", line.number, line.text.substr(0, kShown),
                                line.text.size() > kShown ? "..." : "");

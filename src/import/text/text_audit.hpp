@@ -16,7 +16,10 @@ class TextAudit {
 
   void on_event(std::string_view name);
   void on_remark(const Remark& remark);
-  void on_strange_line(const Line& line);
+  // `is_event` if only its fields were not understood.
+  void on_strange_line(const Line& line, bool is_event);
+  // A log says that it has left out lines.
+  void on_dropped_lines(std::optional<std::uint64_t> events);
   // The last strange line was an event after all.
   void take_back_strange_line();
   // Of a line that has no newline.
@@ -26,6 +29,8 @@ class TextAudit {
   void finish(bool by_perf, std::optional<bool> page_is_whole);
 
  private:
+  bool lose_on_every_core(std::optional<std::uint64_t> events);
+
   ForeignTrace& trace_;
   std::uint64_t events_ = 0;
   std::uint64_t promised_ = 0;  // by the headers

@@ -28,7 +28,13 @@ constexpr Nanos kLongestSwap = kMillisecond;
 
 class TextTrace {
  public:
-  explicit TextTrace(ForeignTrace& trace) : trace_(trace), events_(trace), samples_(trace), audit_(trace) {}
+  TextTrace(ForeignTrace& trace, const std::string& log_prefix)
+      : trace_(trace),
+        events_(trace),
+        samples_(trace),
+        audit_(trace),
+        log_(log_prefix),
+        knew_prefix_(!log_prefix.empty()) {}
 
   void take(Line line) {
     if (!page_ && understood_ == 0 && SystracePage::starts_at(line.text)) page_.emplace();
@@ -46,8 +52,9 @@ class TextTrace {
     line.text = without_tabs(line.text, untabbed_);
     if (line.open_ended) events_.expect_cut();
     if (line.text.empty()) samples_.end();
+    const std::int64_t events_before = understood_;
     const bool understood = line.text.empty() || (!line.too_long && take_line(line));
-    if (!understood) audit_.on_strange_line(line);
+    if (!understood) audit_.on_strange_line(line, understood_ > events_before);
     if (line.open_ended && !page_) audit_.on_open_end(line.text, understood);
   }
 
@@ -76,6 +83,9 @@ class TextTrace {
                               format_quantity(trace_.backward_switches, "switch was", "switches were"),
                               format_duration(kLongestSwap)));
     }
+    if (!knew_prefix_ && !log_.learnt_prefix().empty())
+      trace_.warn(
+          "the lines have a prefix that shows only at the first stack. Names before that may include it.");
     if (timeless_ > 0) trace_.warn("the samples have no times, so --from and --to mean nothing.");
     audit_.finish(by_perf_, page_ ? std::optional(!page_->is_in_trace()) : std::nullopt);
     return Ok{};
@@ -86,7 +96,9 @@ class TextTrace {
     const std::string_view text = line.text;
     if (samples_.is_open() && is_laid_out_as_frame(text)) return take_frame(line);
     if (LineHead head; text[0] != '#' && parse_head(text, head)) return take_event(head, line);
-    if (samples_.is_open() && (text[0] == ' ' || text[0] == '\t') && take_frame(line)) return true;
+    // Some logs take the indentation off, and then only its module marks a frame.
+    const bool may_be_frame = text[0] == ' ' || text[0] == '\t' || text.ends_with(')');
+    if (samples_.is_open() && may_be_frame && take_frame(line)) return true;
     if (const std::optional<LossLine> loss = parse_loss(text)) {
       trace_.lose(narrow(loss->cpu), loss->count);
       return true;
@@ -95,10 +107,21 @@ class TextTrace {
     if (LineHead head; text[0] == '#' && !text.starts_with("# ") && parse_head(text, head))
       return take_event(head, line);
     if (const std::optional<Remark> remark = parse_remark(text)) return take_remark(*remark, text);
+    if (const std::optional<DroppedLines> dropped = parse_rate_limit_notice(text))
+      return take_dropped(*dropped);
     return take_timeless(line);
   }
 
+  bool take_dropped(const DroppedLines& dropped) {
+    samples_.cut_short();
+    samples_.end();
+    // With stacks, an event has any number of lines.
+    audit_.on_dropped_lines(has_frames_ ? std::nullopt : dropped.count);
+    return true;
+  }
+
   bool take_frame(const Line& line) {
+    has_frames_ = true;
     if (!line.open_ended || has_whole_end(line.text)) return samples_.take_frame(line.text);
     samples_.cut_short();
     return true;
@@ -178,7 +201,9 @@ class TextTrace {
   SampleLines samples_;
   TextAudit audit_;
   LogUnwrapper log_;
+  bool knew_prefix_;  // from the first line on
   std::optional<SystracePage> page_;
+  bool has_frames_ = false;
   bool by_perf_ = false;
   bool has_remarks_ = false;
   std::int64_t understood_ = 0;
@@ -190,24 +215,35 @@ class TextTrace {
   std::string last_strange_;
 };
 
+// The lines at the start of the input, of which this consumes nothing.
+Result<LineReader> first_lines(const store::InputFile& input) {
+  const ByteSource bytes = [rest = input.head()](char* buffer, std::size_t size) mutable {
+    const std::size_t given = rest.copy(buffer, size);
+    rest.remove_prefix(given);
+    return given;
+  };
+  return LineReader(TRY(as_plain_text(bytes, input.head(), input.name())));
+}
+
+// A sample's first line comes before the frame that shows the prefix, so this looks ahead.
+std::string learn_log_prefix(const store::InputFile& input) {
+  Result<LineReader> lines = first_lines(input);
+  LogUnwrapper log;
+  for (Line line; lines && log.learnt_prefix().empty() && lines->next(line);) log.unwrap(line.text);
+  return log.learnt_prefix();
+}
+
 }  // namespace
 }  // namespace text
 
 bool is_text(const store::InputFile& input) { return text::looks_like_text(input.head()); }
 
 bool starts_with_events(const store::InputFile& input) {
-  std::string_view rest = input.head();
-  const text::ByteSource bytes = [&rest](char* buffer, std::size_t size) {
-    const std::size_t given = rest.copy(buffer, size);
-    rest.remove_prefix(given);
-    return given;
-  };
-  Result<text::ByteSource> plain = text::as_plain_text(bytes, input.head(), input.name());
-  if (!plain) return false;
-  text::LineReader lines(std::move(*plain));
+  Result<text::LineReader> lines = text::first_lines(input);
+  if (!lines) return false;
   ForeignTrace trace;
-  text::TextTrace text(trace);
-  for (text::Line line; !text.has_met_a_trace() && lines.next(line);) text.take(line);
+  text::TextTrace text(trace, text::learn_log_prefix(input));
+  for (text::Line line; !text.has_met_a_trace() && lines->next(line);) text.take(line);
   return text.has_met_a_trace();
 }
 
@@ -216,7 +252,7 @@ Result<> read_text(store::InputFile& input, ForeignTrace& trace) {
     return input.read({buffer, size});
   };
   text::LineReader lines(TRY(text::as_plain_text(bytes, input.head(), input.name())));
-  text::TextTrace text(trace);
+  text::TextTrace text(trace, text::learn_log_prefix(input));
   for (text::Line line; lines.next(line);) text.take(line);
   if (lines.failure()) return *lines.failure();
   return text.finish(input.name());
