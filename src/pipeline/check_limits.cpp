@@ -18,6 +18,9 @@ namespace {
 
 using Outcome = LimitResult::Outcome;
 
+// An inferred loop with less confidence may be no loop, so it neither breaks nor passes a limit.
+constexpr double kLeastConfidence = 0.5;
+
 // Each thread's waits as they would be if all its unknown time had been spent queued.
 class WorstCase : public Observer {
  public:
@@ -161,7 +164,9 @@ class Checker {
       std::erase_if(reports,
                     [](const LoopReport& report) { return report.loop.boundaries == Boundaries::inferred; });
 
-    const LoopReport& worst = *std::ranges::max_element(reports, {}, &LoopReport::misses);
+    const LoopReport& worst = *std::ranges::max_element(reports, {}, [](const LoopReport& report) {
+      return std::pair(report.loop.confidence >= kLeastConfidence, report.misses);
+    });
     const std::int64_t limit = limits.misses.value_or(0);
     result = {"max-misses", Outcome::passed,
               fmt::format("{} missed its deadline of {} in {} of {}{}. The limit is {}.",
@@ -172,7 +177,7 @@ class Checker {
               worst.loop.thread, worst.misses};
     if (trace_.counts.lost_marks > 0)
       return because(result, "markers were lost, which joins jobs. Mark less often");
-    if (worst.misses > limit) {
+    if (worst.misses > limit && worst.loop.confidence >= kLeastConfidence) {
       result.outcome = Outcome::broken;
       const NumberedJob& slow = worst.worst.front();
       if (trace_.info.sees.switches)
@@ -215,7 +220,6 @@ class Checker {
 
   // Why the jobs of a loop do not show that it kept to the limit on misses. Empty if they do.
   std::string doubt_about(LoopReport report, const Limits& limits, bool stalled) const {
-    constexpr double kLeastConfidence = 0.5;
     const std::int64_t limit = limits.misses.value_or(0);
     const std::string who = mention(trace_.threads[report.loop.thread]);
     if (report.loop.confidence < kLeastConfidence) return "the loop of " + who + " is too uncertain. Mark it";

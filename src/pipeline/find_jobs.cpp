@@ -56,8 +56,9 @@ Result<std::vector<LoopReport>> find_numbered_job(const store::TraceFile& file, 
     return report.jobs.empty();
   });
   if (!reports.empty()) return reports;
-  return Error{fmt::format("There is no job {}{}: they go from 1 to {}. To list them: jobs --format csv",
-                           number, number <= most_jobs ? " between --from and --to" : "", most_jobs)};
+  if (number <= most_jobs) return Error{fmt::format("Job {} lies outside --from and --to.", number)};
+  return Error{fmt::format("There is no job {}: they go from 1 to {}. To list them: jobs --format csv",
+                           number, most_jobs)};
 }
 
 }  // namespace schedwhy

@@ -121,11 +121,33 @@ TEST_F(LoopStalls, NoHangPassesWhereverItLies) {
   }
 }
 
+TEST_F(LoopStalls, AHangThatTakesThePlaceOfTheWaitDoesNotPass) {
+  // A paced loop skips its own sleep after the hang, and then catches up.
+  live(repeat(40, [](int i) {
+    return i == 20 ? "start work 1 nap 300" : i > 20 && i < 35 ? "start work 1" : "start work 1 nap 9";
+  }));
+  EXPECT_THAT(check().out, HasSubstr("UNDECIDED"));
+  // This loop only ever waits for its own helper.
+  for (const char* mark : {"start", "end"}) {
+    live(repeat(
+        40, [=](int i) { return fmt::format("work 1 condition {} work 1 {}", i == 20 ? 300 : 3, mark); }));
+    EXPECT_THAT(check().out, AllOf(HasSubstr("UNDECIDED"), HasSubstr("for feeder"))) << mark;
+  }
+}
+
+TEST_F(LoopStalls, AnInferredOverrunIsNotCutIntoJobsThatPass) {
+  live(repeat(60, [](int i) { return i == 30 ? "work 103.99 nap 15.99" : "work 7.99 nap 11.99"; }) + "exit");
+  EXPECT_EQ(schedwhy({"check", "--thread", "app", "--deadline", "80ms"}).status, 1);
+  EXPECT_EQ(schedwhy({"check", "--thread", "app", "--deadline", "110ms"}).status, 0);
+}
+
 TEST_F(LoopStalls, AHangBeforeTheExitDoesNotPass) {
   for (const auto& [body, last] : {std::pair("nap 8 work 2 end", "nap 8 nap 500"),
                                    {"nap 8 work 2 end", "nap 8 work 500"},
                                    {"work 2 end", "lock 500"},
                                    {"nap 8 start work 2", "lock 500"},
+                                   {"nap 8 start work 2", "nap 500"},
+                                   {"nap 8 start work 2 end", "work 500"},
                                    {"nap 8 start work 2 end", "nap 8 lock 500"},
                                    {"nap 8 start work 2 end", "nap 8 start nap 500"},
                                    {"nap 8 work 2", "lock 500"}}) {
@@ -161,7 +183,7 @@ TEST_F(LoopStalls, AWindowThatTouchesAHangDoesNotPass) {
 }
 
 TEST_F(LoopStalls, StartUpAndShutDownAreNoJobs) {
-  live("nap 1 work 200 " + repeat(50, "start work 2 end nap 8") + "work 200 exit");
+  live("nap 1 work 200 " + repeat(50, "start work 2 end nap 8") + "work 40 exit");
   EXPECT_EQ(check().status, 0) << check().out;
   EXPECT_EQ(loop()["job_count"], 50);
   EXPECT_LT(loop()["response_max_ns"], ms(2.1));
@@ -191,6 +213,10 @@ TEST_F(LoopStalls, HealthyLoopsOfManyKindsPass) {
       {"mostly timeouts",
        [&](int) { return random() % 5 != 0 ? "timeout 100" : fmt::format("event {}", between(1, 99)); }},
       {"a menu, then the game", [](int i) { return i < 90 ? "timeout 100" : "nap 80"; }},
+      {"batches", [](int i) { return i % 5 == 0 ? "condition 97" : ""; }},
+      {"slices", [&](int) { return repeat(between(18, 21), "nap 5"); }},
+      {"retries",
+       [&](int) { return repeat(between(0, 5), "gil 20") + fmt::format("condition {}", between(1, 20)); }},
       {"behind at first", [](int i) { return i < 100 ? "" : "condition 80"; }},
   };
   for (const auto& [name, wait] : waits) {

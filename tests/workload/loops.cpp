@@ -50,6 +50,9 @@ void deadline_loop(Numbers numbers) {
       sched_yield();
       spin(period * (i == 20 ? 0.8 : 0.1));
     }
+    // Printing and exiting could use up a runtime too.
+    attributes = {sizeof attributes, SCHED_OTHER, 0, 0, 0, 0, 0};
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
   }).join();
 }
 

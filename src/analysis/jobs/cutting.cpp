@@ -172,7 +172,10 @@ void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::
         count = std::min(ticks_while_busy + 1, evident);
     }
     if (count > 1) {
+      const std::size_t overrun = jobs.size();
       cut_overrun(sleeps.subspan(picks[i], picks[i + 1] - picks[i] + 1), count, usual, landmarks, jobs);
+      // With no sleeps to count them, a loop that drops its missed ticks looks like one that catches up.
+      if (usual.sleeps == 0) jobs[overrun].split_off = to.begin.time - jobs[overrun].end;
       continue;
     }
     fill_between(from, to, jobs.emplace_back());

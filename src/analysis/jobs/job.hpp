@@ -29,6 +29,7 @@ struct Job {
   Nanos deadline = 0;    // counted from the release; 0 for none
   Nanos ran_before = 0;  // the thread's running time in the trace, up to the release
   Nanos outside = 0;     // since the job before: the time that was neither a job nor a wait for this release
+  Nanos split_off = 0;   // the time after its end that was made into jobs by a guess, and may be its own
   Fit fit = Fit::exact;
   bool estimated = false;    // a boundary is placed by what the other jobs are like
   bool last = false;         // no boundary follows it

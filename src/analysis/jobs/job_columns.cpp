@@ -42,8 +42,9 @@ std::string describe_stalls(const TraceOutline& trace, const LoopReport& report)
         format_duration(longest.length), seconds_at(trace, longest.range.end, true), others);
   }
   return fmt::format(
-      "Between two jobs, at {} s, the thread spent {} that was not its usual wait for a release.{}",
-      seconds_at(trace, longest.range.start), format_duration(longest.length), others);
+      "Between two jobs, at {} s, the thread spent {}{} that was not its usual wait for a release.{}",
+      seconds_at(trace, longest.range.start), format_duration(longest.length),
+      longest.length > 2 * report.loop.period ? ", over two periods," : "", others);
 }
 
 std::string describe_tail(const TraceOutline& trace, const LoopStall& tail) {

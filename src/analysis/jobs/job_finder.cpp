@@ -54,6 +54,7 @@ class JobFinder::Follower {
     const bool split = !marks_.empty() && take_marks(was.state, end);
     const bool unseen_wait = may_have_yielded(was);
     guesses_yields_ |= unseen_wait;
+    is_deadline_ |= was.priority.is_deadline();
     // A sleep whose wake-up the kernel left out is unknown time, but still parts two iterations.
     const bool is_sleep = was.state == State::sleeping || was.detail == Detail::off_core ||
                           (went_to_sleep_ && was.detail == Detail::gap) || unseen_wait;
@@ -182,7 +183,9 @@ class JobFinder::Follower {
     const bool ends_asleep = ending && !sleeps_.empty() && sleeps_.back().wake == now_.time;
     const Sleeps judged = Sleeps(sleeps_).first(sleeps_.size() - (ends_asleep ? 1 : 0));
     std::size_t keep_from = sleeps_.size() - std::min(sleeps_.size(), kContext);
-    if (const std::optional<Rhythm> rhythm = wanted ? infer_rhythm(judged) : std::nullopt) {
+    if (std::optional<Rhythm> rhythm = wanted ? infer_rhythm(judged) : std::nullopt) {
+      // A deadline thread gets one job in each period, so it never catches up.
+      rhythm->paced &= !is_deadline_;
       const std::size_t before = jobs_.size();
       const auto first = std::ranges::lower_bound(judged, cut_until_, {}, &Sleep::wake);
       if (cut_until_ == 0 && !dropped_sleeps_) cut_lead_in(judged, *rhythm, origin_, landmarks_, jobs_);
@@ -227,6 +230,11 @@ class JobFinder::Follower {
   void deliver() {
     if (jobs_.empty()) return;
     cadence_.add(jobs_, finder_.options_.deadline, loop_);
+    for (Job& job : jobs_) {
+      if (job.split_off > 0 && job.response() <= job.deadline &&
+          job.response() + job.split_off > job.deadline)
+        job.fit = Job::Fit::at_least;
+    }
     if (finder_.trace_.info.sees.wakeups) {
       for (Job& job : jobs_) allow_for_gaps(job);
     }
@@ -263,6 +271,7 @@ class JobFinder::Follower {
   Nanos last_release_ = 0;
   bool went_to_sleep_ = false;
   bool guesses_yields_ = false;
+  bool is_deadline_ = false;
   bool dropped_sleeps_ = false;
 };
 

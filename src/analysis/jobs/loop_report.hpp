@@ -44,7 +44,11 @@ struct LoopReport {
     if (tail && (stalls.empty() || tail->length > stalls.front().length)) return &*tail;
     return stalls.empty() ? nullptr : &stalls.front();
   }
-  bool misses_the_work() const { return ran_between > ran_in_jobs; }
+  bool misses_the_work() const {
+    constexpr Nanos kLoopOverhead =
+        500 * kMicrosecond;  // what an interpreter's event loop runs between two jobs
+    return ran_between > ran_in_jobs + count * kLoopOverhead;
+  }
   bool covers_little() const {
     return loop.boundaries == Boundaries::inferred && 4 * ran_outside > ran_in_jobs;
   }

@@ -13,6 +13,7 @@ constexpr Nanos kLeastExcess = 2 * kMillisecond;
 // What an ordinary exit takes: an interpreter's clean-up runs for tens of milliseconds, and hardly waits.
 constexpr Nanos kExitRunning = 50 * kMillisecond;
 constexpr Nanos kExitWaiting = 10 * kMillisecond;
+constexpr Nanos kExitQueued = 50 * kMillisecond;  // while it shares its core with one other thread
 
 }  // namespace
 
@@ -51,8 +52,8 @@ std::optional<LoopStall> LoopStallJudge::after_last(const LoopTail& tail, bool e
   // A job that is known to be late speaks for itself.
   if (last_->missed() == true && last_->end == tail.range.end) return std::nullopt;
   const Nanos exit_time =
-      exited ? kExitWaiting + (tail.starts_marked ? tail.running : std::min(tail.running, kExitRunning)) : 0;
-  if (tail.outside - exit_time <= last_->deadline) return std::nullopt;
+      exited ? kExitWaiting + std::min(tail.running, kExitRunning) + std::min(tail.queued, kExitQueued) : 0;
+  if (tail.outside <= std::max(last_->deadline, exit_time)) return std::nullopt;
   return LoopStall{0,      Place::after_last_job,   tail.range, tail.outside, last_->deadline,
                    exited, exited && !tail.released};
 }

@@ -9,8 +9,8 @@ struct LoopTail {
   TimeRange range;
   Nanos outside = 0;  // all of it but the wait for a release
   Nanos running = 0;
-  bool released = false;       // the loop went on to its next wait, or to its next job
-  bool starts_marked = false;  // a job in it would have begun with a mark, and none did
+  Nanos queued = 0;
+  bool released = false;  // the loop went on to its next wait, or to its next job
 };
 
 // Decides which of the time outside one loop's jobs is a stall. It is given the jobs in order, with their

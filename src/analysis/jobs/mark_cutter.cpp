@@ -17,7 +17,7 @@ constexpr std::size_t kLeastWaits = 8;
 constexpr Nanos kLongestDelay = 250 * kMillisecond;
 
 Opening opening_of(const std::optional<ReleaseWait>& wait, const Moment& otherwise) {
-  Opening opening = wait ? Opening::after(*wait->sleep) : Opening::at(otherwise);
+  Opening opening = wait ? Opening::after(*wait->last) : Opening::at(otherwise);
   opening.estimated = wait && wait->doubtful;
   return opening;
 }
@@ -98,9 +98,8 @@ void MarkCutter::cut(const MarkInterval& interval, const std::optional<ReleaseWa
   Nanos last_end = interval.from.time;
   if (interval.role == Role::before_start) {
     const Sleeps sleeps = interval.sleeps;
-    habit_ = wait ? Habit::of(sleeps.first(wait->sleep - sleeps.data()), wait->sleep->length())
-                  : Habit::of(sleeps);
-    last_end = jobs.emplace_back(open_->until(wait ? wait->sleep->begin : interval.to)).end;
+    habit_ = wait ? Habit::of(sleeps.first(wait->first - sleeps.data()), wait->idle) : Habit::of(sleeps);
+    last_end = jobs.emplace_back(open_->until(wait ? wait->first->begin : interval.to)).end;
   }
   opening.outside = opening.release.time - last_end - (wait ? wait->idle : 0);
   if (interval.role == Role::after_end) return jobs.push_back(opening.until(interval.to));
@@ -129,12 +128,24 @@ void MarkCutter::cut_lead_in(const UsualWait& usual, const MarkInterval* second,
 
   // No mark says which sleep came before the first job, so it is taken to sleep as often as the second does.
   const auto is_alike = [&usual](const Sleep& sleep) { return usual.matches(sleep); };
-  std::ptrdiff_t inside = second == nullptr ? 0 : std::ranges::count_if(second->sleeps, is_alike);
-  inside -= inside > 0 && usual.find(*second) ? 1 : 0;
+  std::ptrdiff_t inside = 0;
+  if (second != nullptr) {
+    const std::optional<ReleaseWait> its_wait = usual.find(*second);
+    const Sleeps in_second = second->sleeps;
+    inside = std::ranges::count_if(in_second.subspan(its_wait ? its_wait->last - in_second.data() + 1 : 0),
+                                   is_alike);
+  }
   const auto wait = std::find_if(sleeps.rbegin(), sleeps.rend(),
                                  [&](const Sleep& sleep) { return is_alike(sleep) && inside-- == 0; });
   const bool waited = wait != sleeps.rend();
-  Job job = (waited ? Opening::after(*wait) : Opening::at(origin_)).until(lead_in.to);
+  Opening opening = Opening::at(origin_);
+  if (waited) {
+    // The wait may go on for more sleeps.
+    const MarkInterval rest{Role::after_end, wait->begin, lead_in.to, 0, {wait.base() - 1, sleeps.end()}};
+    const std::optional<ReleaseWait> whole = usual.find(rest);
+    opening = Opening::after(whole ? *whole->last : *wait);
+  }
+  Job job = opening.until(lead_in.to);
   job.estimated = true;
   // A much shorter sleep may be part of the start-up, unless the trace began in it.
   const bool is_wait =
@@ -156,7 +167,11 @@ LoopTail MarkCutter::tail(Sleeps since, const Ending& ending) const {
   if (const std::optional<Job> job = last_job(since, ending)) {
     const auto next = std::ranges::find(since, job->end, [](const Sleep& sleep) { return sleep.begin.time; });
     if (marks_both_ || next == since.end()) {
-      return {{job->release, job->end}, job->response(), job->times.in(State::running), true};
+      return {{job->release, job->end},
+              job->response(),
+              job->times.in(State::running),
+              job->times.in(State::queued),
+              true};
     }
     rest.from = next->begin;
     since = since.subspan(next - since.begin());
@@ -165,14 +180,14 @@ LoopTail MarkCutter::tail(Sleeps since, const Ending& ending) const {
 
   const std::optional<UsualWait>& usual = newer_.usual ? newer_.usual : older_.usual;
   std::optional<ReleaseWait> wait = usual ? usual->find(rest) : std::nullopt;
-  const bool still_waits = wait && wait->sleep->wake == ending.moment.time && !ending.exited;
+  const bool still_waits = wait && wait->last->wake == ending.moment.time && !ending.exited;
   // A wait that has no end yet shows no waker, so only a steady period tells that it is overdue.
   if (still_waits && usual->has_steady_period()) wait->idle = std::min(wait->idle, usual->most_idle());
   return {{rest.from.time, rest.to.time},
           rest.length() - (wait ? wait->idle : 0),
           rest.to.running() - rest.from.running(),
-          wait.has_value(),
-          marks_both_};
+          rest.to.so_far.in(State::queued)-rest.from.so_far.in(State::queued),
+          wait.has_value()};
 }
 
 LoopTail MarkCutter::finish(Sleeps since, const Ending& ending, std::vector<Job>& jobs) {

@@ -1,6 +1,7 @@
 #include "analysis/jobs/usual_wait.hpp"
 
 #include <tuple>
+#include <utility>
 
 namespace schedwhy {
 namespace {
@@ -14,6 +15,14 @@ constexpr std::size_t kMostKinds = 24;
 constexpr std::size_t kLeastRecurrences = 3;
 // The running time that going to sleep and marking take by themselves.
 constexpr Nanos kCallOverhead = 100 * kMicrosecond;
+// An interpreter takes up to this long to see that its release has not come, and to sleep again.
+constexpr Nanos kLongestRetry = 300 * kMicrosecond;
+// What happens in one iteration of so many is a habit of the loop, and no accident.
+constexpr std::size_t kOften = 8;
+
+bool is_often(std::size_t count, std::size_t of) {
+  return count >= kLeastRecurrences && kOften * count >= of;
+}
 
 // The sleeps for which `wanted` holds, from the one nearest to the mark.
 template <class Wanted>
@@ -26,8 +35,18 @@ SleepList nearest_first(const MarkInterval& interval, Wanted wanted) {
   return found;
 }
 
-SleepList alike(const MarkInterval& interval, SleepKind kind) {
-  return nearest_first(interval, [kind](const Sleep& sleep) { return kind.matches(sleep); });
+// The longest that the thread ran between two of the interval's sleeps, or between a sleep and a mark.
+Nanos longest_run(const MarkInterval& interval) {
+  Nanos longest = 0;
+  Nanos before = interval.from.running();
+  for (const Sleep& sleep : interval.sleeps)
+    longest = std::max(longest, sleep.begin.running() - std::exchange(before, sleep.begin.running()));
+  return std::max(longest, interval.to.running() - before);
+}
+
+// The running time between a wait and the mark that it lies next to.
+Nanos distance_of(const MarkInterval& interval, const ReleaseWait& wait) {
+  return std::min(interval.distance_of(*wait.first), interval.distance_of(*wait.last));
 }
 
 // Whether the sleep lies at the edge of the iteration's work, and not in the middle of it.
@@ -44,6 +63,7 @@ struct Evidence {
   std::size_t at_boundary = 0;
   // Between an end and a start, the wait is the longest sleep. With one kind of mark, it is the nearest.
   std::size_t chief = 0;
+  Nanos time_as_chief = 0;
 };
 
 std::vector<Evidence> list_kinds(std::span<const MarkInterval* const> intervals) {
@@ -78,7 +98,9 @@ void weigh(const MarkInterval& interval, std::vector<Evidence>& kinds) {
     evidence.call_near_mark += same_call ? 1 : 0;
     evidence.near_mark += same ? 1 : 0;
     evidence.at_boundary += same && at_boundary(interval, nearest, 0) ? 1 : 0;
-    evidence.chief += evidence.kind.matches(chief) ? 1 : 0;
+    if (!evidence.kind.matches(chief)) continue;
+    ++evidence.chief;
+    evidence.time_as_chief += chief.length();
   }
 }
 
@@ -116,7 +138,14 @@ void UsualWait::choose_kinds(const Intervals& intervals, const UsualWait* earlie
   if (known != kinds.end() && (!by_timer || known->kind.waker == WakerKind::timer)) best = &*known;
   const bool new_in_the_middle =
       earlier != nullptr && !earlier->kind_ && !by_timer && 2 * best->at_boundary < best->near_mark;
-  if (in_most(best->call_near_mark) && !new_in_the_middle) kind_ = best->kind;
+  // Work that comes in batches leaves most iterations with no wait, but the thread still waits most of the
+  // time.
+  Nanos all_time = 0;
+  for (const MarkInterval* interval : intervals)
+    all_time += std::max(interval->iteration, interval->length());
+  const bool between_batches =
+      is_often(best->at_boundary, intervals.size()) && 2 * best->time_as_chief > all_time;
+  if ((in_most(best->call_near_mark) && !new_in_the_middle) || between_batches) kind_ = best->kind;
 
   for (const Evidence& other : kinds) {
     if (other.kind == kind_) continue;
@@ -133,27 +162,75 @@ void UsualWait::choose_kinds(const Intervals& intervals, const UsualWait* earlie
   }
 }
 
+// The sleeps like the usual wait, from the one nearest to the mark. With `join`, each takes in the timeouts
+// that lead up to it, and the sleep that follows its own timeout.
+std::vector<ReleaseWait> UsualWait::waits_in(const MarkInterval& interval, bool join) const {
+  // A plain sleep may also be a step of the job, so there the retry must be short beside the job's work.
+  const Nanos longest_plain_retry = interval.role == Role::between_jobs || !join
+                                        ? kLongestRetry
+                                        : std::min(kLongestRetry, longest_run(interval) / 2);
+  const auto is_retried = [&](const Sleep* sleep) {
+    if (!join || sleep == &interval.sleeps.back() || sleep->waker.kind != WakerKind::timer) return false;
+    const bool timed_out = sleep->call == WaitCall::poll || sleep->call == WaitCall::futex;
+    return SleepKind::of(*sleep).has_call_of(sleep[1]) &&
+           sleep[1].begin.running() - sleep->begin.running() <=
+               (timed_out ? kLongestRetry : longest_plain_retry);
+  };
+  std::vector<ReleaseWait> waits;
+  for (std::size_t at = 0; at < interval.sleeps.size(); ++at) {
+    ReleaseWait wait{&interval.sleeps[at], &interval.sleeps[at], interval.sleeps[at].length()};
+    bool is_alike = matches(*wait.first);
+    for (; is_retried(wait.last); ++at) {
+      wait.idle += (++wait.last)->length();
+      is_alike |= matches(*wait.last);
+    }
+    if (is_alike) waits.push_back(wait);
+  }
+  if (interval.role != Role::after_end) std::ranges::reverse(waits);
+  return waits;
+}
+
 void UsualWait::measure(const Intervals& intervals) {
+  const auto retried = std::ranges::count_if(intervals, [this](const MarkInterval* interval) {
+    if (interval->sleeps.size() < 2) return false;
+    const std::vector<ReleaseWait> waits = waits_in(*interval, true);
+    return !waits.empty() && waits.front().first != waits.front().last;
+  });
+  retries_ = is_often(static_cast<std::size_t>(retried), intervals.size());
+
   std::vector<Nanos> lengths;
   std::vector<Nanos> distances;
   std::vector<Nanos> inner_distances;
   std::vector<Nanos> counts;
   std::vector<Waker> wakers;
+  std::size_t by_timer = 0;
+  std::size_t in_the_middle = 0;
   for (const MarkInterval* interval : intervals) {
-    const SleepList sleeps = alike(*interval, *kind_);
-    if (sleeps.empty()) continue;
-    Nanos length = sleeps.front()->length();
-    for (std::size_t i = 1; i < sleeps.size() && interval->role == Role::between_jobs; ++i)
-      length += sleeps[i]->length();
+    const std::vector<ReleaseWait> waits = waits_in(*interval, retries_);
+    if (waits.empty()) continue;
+    Nanos length = waits.front().idle;
+    for (std::size_t i = 1; i < waits.size() && interval->role == Role::between_jobs; ++i)
+      length += waits[i].idle;
     lengths.push_back(length);
-    distances.push_back(interval->distance_of(*sleeps.front()));
-    if (sleeps.size() > 1) inner_distances.push_back(interval->distance_of(*sleeps[1]));
-    counts.push_back(std::ssize(sleeps));
-    wakers.push_back(sleeps.front()->waker);
+    distances.push_back(distance_of(*interval, waits.front()));
+    if (waits.size() > 1) inner_distances.push_back(distance_of(*interval, waits[1]));
+    counts.push_back(std::ssize(waits));
+    wakers.push_back(waits.front().last->waker);
+    // What ends a wait after some timeouts can also end it before the first.
+    const SleepKind ending = SleepKind::of(*waits.front().last);
+    if (!matches(*waits.front().last) && std::ranges::count(recurring_, ending) == 0)
+      recurring_.push_back(ending);
+    by_timer += wakers.back().kind == WakerKind::timer ? 1 : 0;
+    in_the_middle +=
+        at_boundary(*interval, *waits.front().first, 0) || at_boundary(*interval, *waits.front().last, 0) ? 0
+                                                                                                          : 1;
   }
   if (lengths.empty()) return;
   length_ = quantile(lengths, 50);
   most_idle_ = 2 * quantile(lengths, 90);
+  // A timer does not wait for work. Nor does a steady loop in the middle of its work: it waits for a helper.
+  const bool steady_timer = 10 * by_timer >= 9 * lengths.size() && most_idle_ <= 4 * length_;
+  bounded_ = steady_timer || (steady_period_ && 2 * in_the_middle > lengths.size());
   distance_ = quantile(distances, 50);
   far_distance_ = 2 * quantile(distances, 90) + kCallOverhead;
   if (!inner_distances.empty()) inner_distance_ = quantile(inner_distances, 50);
@@ -171,25 +248,25 @@ std::optional<ReleaseWait> UsualWait::find(const MarkInterval& interval) const {
 }
 
 std::optional<ReleaseWait> UsualWait::find_usual(const MarkInterval& interval) const {
-  const SleepList sleeps = alike(interval, *kind_);
-  const Sleep& wait = *sleeps.front();
+  const std::vector<ReleaseWait> waits = waits_in(interval, retries_);
+  ReleaseWait wait = waits.front();
   const bool one_kind_of_mark = interval.role != Role::between_jobs;
-  const Nanos distance = interval.distance_of(wait);
+  const Nanos distance = distance_of(interval, wait);
   // After an overrun the wait is skipped, and only the sleeps inside the job are left.
-  if (one_kind_of_mark && sleeps.size() < count_ && inner_distance_ > far_distance_ &&
+  if (one_kind_of_mark && waits.size() < count_ && inner_distance_ > far_distance_ &&
       2 * distance > distance_ + inner_distance_)
     return std::nullopt;
+  for (std::size_t i = 1; i < waits.size() && !one_kind_of_mark; ++i) wait.idle += waits[i].idle;
 
-  Nanos idle = wait.length();
-  for (std::size_t i = 1; i < sleeps.size() && !one_kind_of_mark; ++i) idle += sleeps[i]->length();
   // A lock looks like a condition, and one timed sleep like another. These signs can still tell them apart.
-  const bool one_too_many = steady_count_ && sleeps.size() > count_;
+  const Sleep& last = *wait.last;
+  const bool one_too_many = steady_count_ && waits.size() > count_;
   const bool out_of_place = one_kind_of_mark && steady_period_ && distance > far_distance_;
-  const bool by_a_stranger = waker_ && wait.waker.kind == WakerKind::task && wait.waker != *waker_ &&
-                             (wait.call == WaitCall::futex || wait.call == WaitCall::unknown);
-  if (idle > most_idle_ && (one_too_many || out_of_place || by_a_stranger))
-    return ReleaseWait{&wait, most_idle_, true};
-  return ReleaseWait{&wait, idle};
+  const bool by_a_stranger = waker_ && last.waker.kind == WakerKind::task && last.waker != *waker_ &&
+                             (last.call == WaitCall::futex || last.call == WaitCall::unknown);
+  wait.doubtful = wait.idle > most_idle_ && (bounded_ || one_too_many || out_of_place || by_a_stranger);
+  if (wait.doubtful) wait.idle = most_idle_;
+  return wait;
 }
 
 std::optional<ReleaseWait> UsualWait::find_unusual(const MarkInterval& interval) const {
@@ -209,12 +286,13 @@ std::optional<ReleaseWait> UsualWait::find_unusual(const MarkInterval& interval)
 
   // A sleep that does not make its iteration longer than the others only uses up time to spare.
   const bool keeps_pace = interval.iteration > 0 && 10 * interval.iteration <= 11 * iteration_;
-  if (recurs(wait) && keeps_pace) return ReleaseWait{&wait, wait.length()};
+  if (recurs(wait) && keeps_pace) return ReleaseWait{&wait, &wait, wait.length()};
   if (!at_boundary(interval, wait, distance_)) return std::nullopt;
   // A call that waits for events can be ended by any of them, but it cannot outlast its own timeout.
   const bool same_call = kind_ && kind_->has_call_of(wait);
-  if (recurs(wait) && same_call && kind_->waker != WakerKind::timer) return ReleaseWait{&wait, wait.length()};
-  return ReleaseWait{&wait, same_call ? std::min(wait.length(), most_idle_) : 0, true};
+  if (recurs(wait) && same_call && kind_->waker != WakerKind::timer)
+    return ReleaseWait{&wait, &wait, wait.length()};
+  return ReleaseWait{&wait, &wait, same_call ? std::min(wait.length(), most_idle_) : 0, true};
 }
 
 }  // namespace schedwhy

@@ -48,10 +48,12 @@ struct SleepKind {
   bool operator==(const SleepKind&) const = default;
 };
 
+// One sleep, or several that follow each other as their timeouts run out.
 struct ReleaseWait {
-  const Sleep* sleep = nullptr;  // its wake-up is the release
-  Nanos idle = 0;                // how much of the interval is surely spent waiting for the release
-  bool doubtful = false;         // it may be a stall, so `idle` is no more than a usual wait
+  const Sleep* first = nullptr;
+  const Sleep* last = nullptr;  // its wake-up is the release
+  Nanos idle = 0;               // how much of the interval is surely spent waiting for the release
+  bool doubtful = false;        // it may be a stall, so `idle` is no more than a usual wait
 };
 
 // How a loop waited for its releases in a run of iterations.
@@ -75,6 +77,7 @@ class UsualWait {
 
   void choose_kinds(const Intervals& intervals, const UsualWait* earlier);
   void measure(const Intervals& intervals);
+  std::vector<ReleaseWait> waits_in(const MarkInterval& interval, bool join) const;
   std::optional<ReleaseWait> find_usual(const MarkInterval& interval) const;
   std::optional<ReleaseWait> find_unusual(const MarkInterval& interval) const;
 
@@ -82,12 +85,14 @@ class UsualWait {
   std::vector<SleepKind> recurring_;  // others that take its place now and then
   Nanos iteration_ = 0;
   bool steady_period_ = false;
+  bool retries_ = false;  // its wait often is several sleeps
+  bool bounded_ = false;  // its wait does not depend on when work arrives, so a long one is no idleness
   Nanos length_ = 0;
   Nanos most_idle_ = 0;
   Nanos distance_ = 0;
   Nanos far_distance_ = 0;    // few waits are further from their mark
   Nanos inner_distance_ = 0;  // of the next sleep of its kind, where an iteration has several
-  std::size_t count_ = 0;     // of sleeps of its kind in an iteration
+  std::size_t count_ = 0;     // of waits of its kind in an iteration
   bool steady_count_ = false;
   std::optional<Waker> waker_;  // where nearly all of the waits have the same
 };
