@@ -32,6 +32,8 @@ add_compile_definitions(_FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wno-psabi -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # GCC 12 has false alarms of these two kinds in std::string, std::optional and std::variant.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+# The linker then leaves out of the library what only the commands use, such as code that exits.
+add_compile_options(-ffunction-sections -fdata-sections)
 # GCC takes each file of a unity build for a header.
 add_compile_options("$<$<AND:$<CXX_COMPILER_ID:GNU>,$<COMPILE_LANGUAGE:CXX>>:-Wno-subobject-linkage>")
 add_link_options(LINKER:-z,relro,-z,now)

@@ -33,9 +33,6 @@ layer(base LIBRARIES fmt::fmt)
 layer(event USES base)
 layer(table USES base)
 layer(sys USES base)
-# The library must not link the code that exits or handles signals, nor its one caller in capture.
-set_target_properties(schedwhy_sys PROPERTIES UNITY_BUILD OFF)
-set_source_files_properties(capture/probes/sites.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # After stdc++, so that only the demangler comes from the archive supc++.
 layer(symbols USES base LIBRARIES PkgConfig::elf stdc++ supc++)
 
