@@ -251,7 +251,6 @@ class Parser {
         {wants_headings_ && !request_.headings, "--headers contradicts --no-headers: give one of them."},
         {!is_text && !request_.headings, "--no-headers is for text: JSON and CSV always name their columns."},
         {!is_text && request_.width, "--cols is for text: JSON and CSV cut no line."},
-        {!is_text && request_.widenings > 0, "-w is for text: JSON and CSV cut no line."},
         {request_.widenings > 1 && request_.width, "-ww lifts the limit that --cols sets: give one of them."},
     };
     for (const auto& [applies, reason] : conflicts) {

@@ -93,8 +93,6 @@ TEST_F(Options, OneThatWouldDoNothingIsRefused) {
                                       "top --format json | -O",
                                       "ps --format csv | --no-headers",
                                       "ps --format json | --cols 40",
-                                      "ps --format json | -w",
-                                      "ps --format csv | -w",
                                       "ps -ww | --cols 40",
                                       "ps -o pid | -P",
                                       "ps | -y",
