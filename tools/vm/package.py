@@ -68,7 +68,7 @@ def _make_packages(arch: Architecture) -> None:
                          "--prefix", root / "usr")
         shutil.copytree(_NATIVE / "manual", tool / "usr/share", dirs_exist_ok=True)
         shutil.copytree(host.REPOSITORY / "docs", tool / "usr/share/doc/schedwhy/docs")
-        for page in ("README.md", "SECURITY.md", "CONTRIBUTING.md"):
+        for page in ("README.md", "CHANGELOG.md", "SECURITY.md", "CONTRIBUTING.md"):
             shutil.copy(host.REPOSITORY / page, tool / "usr/share/doc/schedwhy")
         for manual in list(tool.glob("usr/share/man/man1/*")):
             manual.with_suffix(".1.gz").write_bytes(gzip.compress(manual.read_bytes(), mtime=0))
