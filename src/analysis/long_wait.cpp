@@ -88,12 +88,12 @@ Finding describe_freeze(const TraceOutline& trace, const LoopStall& freeze, cons
   using Place = LoopStall::Place;
   const char* where = freeze.place == Place::between_jobs ? "between two jobs"
                       : freeze.place == Place::before_first_job
-                          ? "before its first job, unless the loop had not begun"
+                          ? "before its first job, if the loop had begun"
                           : "after its last job, unless the loop was over";
   return {"freeze",
-          fmt::format("{} stalled for {} at {} s, {}. {}", mention(trace.threads[freeze.thread]),
-                      format_duration(freeze.length),
-                      format_seconds(freeze.range.start - trace.range.start, 3), where, stall.verdict_text),
+          fmt::format("{} stalled {}. It ended no job for {}, from {} s on. {}",
+                      mention(trace.threads[freeze.thread]), where, format_duration(freeze.range.length()),
+                      format_seconds(freeze.range.start - trace.range.start, 3), stall.verdict_text),
           freeze.thread, freeze.range};
 }
 

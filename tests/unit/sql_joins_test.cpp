@@ -4,6 +4,8 @@
 namespace schedwhy::test {
 namespace {
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): the queries are longer than a line.
+
 // Each finds a few rows of the inner table for a row of the outer.
 const Words kJoins{
     "SELECT w.time_ns, i.end_ns FROM wakeups w LEFT JOIN intervals i ON i.thread_id = w.thread_id AND "
@@ -120,6 +122,8 @@ TEST_F(SqlJoins, TextOfAnyLengthIsWrittenInFlatMemory) {
       R"(hex(zeroblob(250)) AS text FROM r" | head -n 100001 | awk '$1 != NR - 1 {print $1} END {print NR}')");
   EXPECT_EQ(outcome.out, "n\n100001\n") << outcome.err;
 }
+
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 }  // namespace schedwhy::test

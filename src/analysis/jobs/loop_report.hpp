@@ -66,7 +66,7 @@ class LoopReports {
     std::optional<Nanos> at = {};
   };
 
-  explicit LoopReports(Keep keep) : keep_(keep) {}
+  explicit LoopReports(Keep keep) : keep_(std::move(keep)) {}
   void add(const Loop& loop, std::span<const Job> jobs);
   void add(const LoopStall& stall);
   void end(ThreadId thread, const Ending& ending);
