@@ -1,5 +1,7 @@
 #include "analysis/stat/activity_tally.hpp"
 
+#include <fmt/core.h>
+
 #include "analysis/live_model.hpp"
 #include "render/figures.hpp"
 

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "import/binary/byte_reader.hpp"
 
 namespace schedwhy::imports {

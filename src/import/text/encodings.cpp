@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "import/binary/inner_unpacker.hpp"
