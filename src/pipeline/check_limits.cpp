@@ -59,9 +59,7 @@ class Checker {
   Result<LimitResult> queue(std::string_view name, Nanos limit, int percent) {
     LimitResult result{name, Outcome::undecided, {}};
     const std::string what = percent == 100 ? "longest wait for a core" : "p99 wait for a core";
-    if (!trace_.info.sees.switches)
-      return because(result, "the " + trace_.info.source + " source sees no single wait. " +
-                                 advise_full_recording(trace_.info));
+    if (!trace_.info.sees.switches) return because_the_source(result, "sees no single wait");
     const auto figure = [percent](const Histogram& waits) {
       return percent == 100 ? waits.max() : waits.percentile(percent).value_or(0);
     };
@@ -79,9 +77,7 @@ class Checker {
       return result;
     }
     if (!trace_.info.sees.wakeups)
-      return because(result, "the " + trace_.info.source +
-                                 " source does not see the waits after a wake-up. " +
-                                 advise_full_recording(trace_.info));
+      return because_the_source(result, "does not see the waits after a wake-up");
     if (const std::string hole = holes(); !hole.empty()) return because(result, hole);
     if (summary_.overall.in(State::unknown) == 0) return result;
     WorstCase worst_case(summary_.selection);
@@ -114,8 +110,7 @@ class Checker {
           return row.kernel.migrations.has_value();
         });
     if (!trace_.info.sees.migrations && !kernel_counted)
-      return because(result, "the " + trace_.info.source + " source can miss migrations. " +
-                                 advise_full_recording(trace_.info));
+      return because_the_source(result, "can miss migrations");
     const std::string hole = holes();
     return hole.empty() ? result : because(result, hole);
   }
@@ -144,9 +139,7 @@ class Checker {
           (row.totals->cores().empty() || std::ranges::any_of(row.totals->moves.items(), strays));
     }
     if (result.outcome == Outcome::broken) return result;
-    if (!trace_.info.sees.switches)
-      return because(result, "the " + trace_.info.source + " source only samples the cores. " +
-                                 advise_full_recording(trace_.info));
+    if (!trace_.info.sees.switches) return because_the_source(result, "only samples the cores");
     if (may_have_strayed)
       return because(
           result,
@@ -185,9 +178,7 @@ class Checker {
                                            JobContext{slow, worst.typical}));
       return result;
     }
-    if (!trace_.info.sees.wakeups)
-      return because(result, "the " + trace_.info.source + " source does not see releases. " +
-                                 advise_full_recording(trace_.info));
+    if (!trace_.info.sees.wakeups) return because_the_source(result, "does not see releases");
     if (std::ranges::all_of(
             reports, [](const LoopReport& one) { return one.count == 0 && one.longest_stall() == nullptr; }))
       return because(result, "no job lies between --from and --to");
@@ -216,6 +207,11 @@ class Checker {
     result.text = "The trace cannot decide this: " + reason + "." +
                   (result.text.empty() ? "" : " As far as it shows: " + result.text);
     return result;
+  }
+
+  LimitResult because_the_source(const LimitResult& result, std::string_view lack) const {
+    return because(result, fmt::format("the {} source {}. {}", trace_.info.source, lack,
+                                       advise_full_recording(trace_.info)));
   }
 
   // Why the jobs of a loop do not show that it kept to the limit on misses. Empty if they do.

@@ -79,8 +79,7 @@ void MarkCutter::cut(Block& block, std::initializer_list<const std::optional<Usu
   for (; block.cut < block.intervals.size(); ++block.cut) {
     const MarkInterval& interval = block.intervals[block.cut];
     std::optional<ReleaseWait> wait = block.usual->find(interval);
-    const bool is_known_here =
-        std::ranges::any_of(interval.sleeps, [&](const Sleep& sleep) { return block.usual->matches(sleep); });
+    const bool is_known_here = block.usual->occurs_in(interval);
     for (const std::optional<UsualWait>* other : nearby) {
       if (is_known_here || (wait && !wait->doubtful) || !*other) continue;
       if (const auto found = (*other)->find(interval); found && !found->doubtful) wait = found;

@@ -7,7 +7,6 @@ namespace schedwhy {
 namespace {
 
 using Role = MarkInterval::Role;
-using SleepList = std::vector<const Sleep*>;
 
 // A loop with more kinds of sleep than this has no use for the rest: they cannot be common.
 constexpr std::size_t kMostKinds = 24;
@@ -24,14 +23,15 @@ bool is_often(std::size_t count, std::size_t of) {
   return count >= kLeastRecurrences && kOften * count >= of;
 }
 
-// The sleeps for which `wanted` holds, from the one nearest to the mark.
+// Of the sleeps for which `wanted` holds, the one nearest to the mark. Null if there is none.
 template <class Wanted>
-SleepList nearest_first(const MarkInterval& interval, Wanted wanted) {
-  SleepList found;
+const Sleep* nearest_to_mark(const MarkInterval& interval, Wanted wanted) {
+  const Sleep* found = nullptr;
   for (const Sleep& sleep : interval.sleeps) {
-    if (wanted(sleep)) found.push_back(&sleep);
+    if (!wanted(sleep)) continue;
+    if (interval.role == Role::after_end) return &sleep;
+    found = &sleep;
   }
-  if (interval.role != Role::after_end) std::ranges::reverse(found);
   return found;
 }
 
@@ -153,10 +153,7 @@ void UsualWait::choose_kinds(const Intervals& intervals, const UsualWait* earlie
     std::size_t alone = 0;
     std::size_t beside = 0;
     for (const MarkInterval* interval : intervals) {
-      const auto has = [interval](SleepKind kind) {
-        return std::ranges::any_of(interval->sleeps, [kind](const Sleep& one) { return kind.matches(one); });
-      };
-      if (has(other.kind)) ++(kind_ && has(*kind_) ? beside : alone);
+      if (other.kind.occurs_in(*interval)) ++(occurs_in(*interval) ? beside : alone);
     }
     if (alone >= kLeastRecurrences && alone > beside) recurring_.push_back(other.kind);
   }
@@ -242,9 +239,7 @@ void UsualWait::measure(const Intervals& intervals) {
 }
 
 std::optional<ReleaseWait> UsualWait::find(const MarkInterval& interval) const {
-  const bool has_usual =
-      std::ranges::any_of(interval.sleeps, [this](const Sleep& one) { return matches(one); });
-  return has_usual ? find_usual(interval) : find_unusual(interval);
+  return occurs_in(interval) ? find_usual(interval) : find_unusual(interval);
 }
 
 std::optional<ReleaseWait> UsualWait::find_usual(const MarkInterval& interval) const {
@@ -278,16 +273,17 @@ std::optional<ReleaseWait> UsualWait::find_unusual(const MarkInterval& interval)
     return kind_ && kind_->call == sleep.call && sleep.call != WaitCall::unknown &&
            sleep.call != WaitCall::futex;
   };
-  const SleepList sleeps =
-      nearest_first(interval, [&](const Sleep& sleep) { return recurs(sleep) || in_usual_call(sleep); });
-  if (sleeps.empty()) return std::nullopt;
-  const Sleep& wait = *sleeps.front();
-  if (!at_boundary(interval, wait, distance_) && wait.waker.kind != WakerKind::timer) return std::nullopt;
+  const Sleep* nearest =
+      nearest_to_mark(interval, [&](const Sleep& sleep) { return recurs(sleep) || in_usual_call(sleep); });
+  if (nearest == nullptr) return std::nullopt;
+  const Sleep& wait = *nearest;
+  const bool in_the_middle = !at_boundary(interval, wait, distance_);
+  if (in_the_middle && wait.waker.kind != WakerKind::timer) return std::nullopt;
 
   // A sleep that does not make its iteration longer than the others only uses up time to spare.
   const bool keeps_pace = interval.iteration > 0 && 10 * interval.iteration <= 11 * iteration_;
   if (recurs(wait) && keeps_pace) return ReleaseWait{&wait, &wait, wait.length()};
-  if (!at_boundary(interval, wait, distance_)) return std::nullopt;
+  if (in_the_middle) return std::nullopt;
   // A call that waits for events can be ended by any of them, but it cannot outlast its own timeout.
   const bool same_call = kind_ && kind_->has_call_of(wait);
   if (recurs(wait) && same_call && kind_->waker != WakerKind::timer)

@@ -45,6 +45,9 @@ struct SleepKind {
     return has_call_of(sleep) && (waker == sleep.waker.kind || waker == WakerKind::unknown ||
                                   sleep.waker.kind == WakerKind::unknown);
   }
+  bool occurs_in(const MarkInterval& interval) const {
+    return std::ranges::any_of(interval.sleeps, [this](const Sleep& sleep) { return matches(sleep); });
+  }
   bool operator==(const SleepKind&) const = default;
 };
 
@@ -65,6 +68,7 @@ class UsualWait {
   std::optional<ReleaseWait> find(const MarkInterval& interval) const;
 
   bool matches(const Sleep& sleep) const { return kind_ && kind_->matches(sleep); }
+  bool occurs_in(const MarkInterval& interval) const { return kind_ && kind_->occurs_in(interval); }
   // These two are medians, and 0 for a loop that does not wait.
   Nanos length() const { return length_; }
   Nanos distance() const { return distance_; }
