@@ -12,7 +12,7 @@ foreach(file IN LISTS files)
   foreach(line IN LISTS includes)
     string(REGEX REPLACE "^[^\"<]*.([^/]+)/.*" "\\1" used "${line}")
     if((used STREQUAL ".." OR DEFINED below_${used}) AND NOT used IN_LIST below_${layer})
-      message(SEND_ERROR "src/${file} has ${line}, but ${layer} does not lie above ${used}. "
+      message(SEND_ERROR "src/${file} has ${line}, but ${layer} may not include ${used}. "
                          "See docs/architecture.md.")
     endif()
   endforeach()

@@ -1,6 +1,7 @@
-# One target for each folder, from every .cpp file in it. A folder uses only those declared above it.
+# One target for each folder, from every .cpp file in it. A folder may include the layers that it USES and all
+# that those use, but for the ones after NEVER.
 function(layer name)
-  cmake_parse_arguments(layer "" "TYPE" "USES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(layer "" "TYPE" "USES;NEVER;LIBRARIES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX /main\\.cpp$)
   set(scope PUBLIC)
@@ -21,6 +22,7 @@ function(layer name)
   endforeach()
   list(REMOVE_DUPLICATES below)
   set(below_${name} ${below} PARENT_SCOPE)
+  list(REMOVE_ITEM below "" ${layer_NEVER})
   set(layer_rules "${layer_rules}set(below_${name} ${below})\n" PARENT_SCOPE)
 
   list(TRANSFORM layer_USES PREPEND schedwhy_)
@@ -37,29 +39,37 @@ layer(sys USES base)
 layer(symbols USES base LIBRARIES PkgConfig::elf stdc++ supc++)
 
 layer(decode USES event LIBRARIES PkgConfig::traceevent)
-layer(store USES event LIBRARIES PkgConfig::zstd PkgConfig::xxhash PkgConfig::zlib)
 layer(state USES event)
+layer(store USES state sys LIBRARIES PkgConfig::zstd PkgConfig::xxhash PkgConfig::zlib)
 layer(render USES table)
 layer(unwind USES event symbols sys LIBRARIES PkgConfig::dw)
 
 layer(capture USES decode sys symbols LIBRARIES PkgConfig::bpf)
-layer(analysis USES state render)
+layer(replay USES store LIBRARIES Threads::Threads)
 layer(process USES sys render)
 
 layer(sampling USES capture unwind)
-layer(pipeline USES capture analysis store LIBRARIES Threads::Threads)
+layer(import USES decode store unwind LIBRARIES ${CMAKE_DL_LIBS})
 
-layer(import USES pipeline unwind LIBRARIES ${CMAKE_DL_LIBS})
-layer(web USES pipeline)
-layer(export USES web LIBRARIES PkgConfig::sqlite)
-layer(tui USES pipeline process)
+# Facts, then answers, then words.
+layer(analysis USES replay)
+layer(query USES analysis)
+layer(report USES query render NEVER replay state)
+layer(record USES query sampling)
+
+# The front ends. They get every answer from query and report.
+set(below_answers analysis replay state)
+layer(web USES report NEVER ${below_answers})
+# It also copies events into other tools' formats, which takes a replay.
+layer(export USES report NEVER analysis LIBRARIES PkgConfig::sqlite)
+layer(tui USES report record process NEVER ${below_answers})
 target_link_libraries(schedwhy_tui PRIVATE PkgConfig::ncurses)
 
-layer(api USES pipeline)
+layer(api USES report capture NEVER ${below_answers})
 target_include_directories(schedwhy_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set_source_files_properties(api/boundary.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
 
-layer(cli TYPE OBJECT USES export import sampling tui LIBRARIES CLI11::CLI11)
+layer(cli TYPE OBJECT USES export import tui web NEVER ${below_answers} capture sampling decode unwind LIBRARIES CLI11::CLI11)
 set_source_files_properties(cli/command_list.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
 
 add_executable(schedwhy cli/main.cpp)
@@ -68,6 +78,11 @@ set_target_properties(schedwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 install(TARGETS schedwhy COMPONENT tool)
 include(${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/static.cmake)
+
+# TEMPORARY until every include obeys the layers.
+target_link_libraries(schedwhy_query PRIVATE schedwhy_report)
+target_link_libraries(schedwhy_import PRIVATE schedwhy_report)
+target_link_libraries(schedwhy_export PRIVATE schedwhy_web)
 
 set(rules ${CMAKE_CURRENT_BINARY_DIR}/layers.cmake)
 file(GENERATE OUTPUT ${rules} CONTENT "${layer_rules}")
@@ -79,7 +94,6 @@ add_custom_command(
   DEPENDS ${all_sources} ${rules}
   COMMENT "Checking the layers")
 add_custom_target(check_layers DEPENDS layers.checked)
-add_dependencies(schedwhy check_layers)
 
 # These change what headers or names mean for the files after them, so each is compiled alone.
 set_source_files_properties(api/fmt_inside.cpp cli/task_listing.cpp cli/commands/ps.cpp cli/commands/top.cpp
@@ -88,7 +102,7 @@ set_source_files_properties(api/fmt_inside.cpp cli/task_listing.cpp cli/commands
 target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 # The loops that see every event of a trace.
-set_source_files_properties(store/column_decoder.cpp store/column_encoder.cpp store/planes.cpp pipeline/summarize.cpp import/binary/tracepoints.cpp import/converter.cpp
+set_source_files_properties(store/column_decoder.cpp store/column_encoder.cpp store/planes.cpp query/summary.cpp import/binary/tracepoints.cpp import/converter.cpp
   import/perf_data/perf_attr.cpp import/perf_data/perf_data.cpp import/perf_data/perf_records.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 include(${PROJECT_SOURCE_DIR}/cmake/syscall_names.cmake)

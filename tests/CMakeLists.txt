@@ -64,10 +64,10 @@ target_include_directories(live_tests PRIVATE ${PROJECT_SOURCE_DIR}/include)
 
 if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
   add_executable(generate generate/main.cpp)
-  target_link_libraries(generate PRIVATE schedwhy_pipeline)
+  target_link_libraries(generate PRIVATE schedwhy_decode schedwhy_store)
 
   # Needs no privilege: constructed traces, the commands that read them, and the decoders.
-  test_program(unit GTest::gmock schedwhy_pipeline schedwhy_unwind $<LINK_ONLY:schedwhy_import>)
+  test_program(unit GTest::gmock schedwhy_report schedwhy_record schedwhy_unwind $<LINK_ONLY:schedwhy_import>)
   add_dependencies(unit_tests generate)
   target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
                                                 SAMPLES="${PROJECT_SOURCE_DIR}/../shared/samples")

@@ -6,7 +6,6 @@
 #include <functional>
 
 #include "base/strings.hpp"
-#include "render/figures.hpp"
 
 namespace schedwhy {
 namespace {
@@ -75,6 +74,7 @@ Result<Selection> select(const TraceOutline& trace, const Filter& filter) {
   const bool names_threads = !filter.threads.empty() || !filter.pids.empty() || !filter.cgroups.empty();
   const bool targets_only = trace.info.has_targets && !filter.all && !names_threads;
   selection.every_thread = !targets_only && !names_threads;
+  selection.named = !filter.threads.empty();
   selection.threads.resize(trace.threads.size());
   for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id) {
     selection.threads[id] = !targets_only || trace.threads[id].target ? 1 : 0;

@@ -26,6 +26,7 @@ struct Selection {
   CpuSet cpus;                        // empty for all
   TimeRange window;
   bool every_thread = false;
+  bool named = false;  // the user picked the threads by name or tid
 
   bool has_thread(ThreadId id) const { return threads[id] != 0; }
   bool has_cpu(CpuId cpu) const { return cpus.empty() || cpus.contains(cpu); }

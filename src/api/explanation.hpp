@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/explain/stall.hpp"
 #include "api/vocabulary.hpp"
+#include "query/stalls/stall.hpp"
 
 namespace schedwhy::api {
 

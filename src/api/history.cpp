@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "analysis/explain/explain.hpp"
 #include "api/background_capture.hpp"
 #include "api/explanation.hpp"
 #include "api/remembered_intervals.hpp"
+#include "query/stalls/explain.hpp"
 
 using namespace schedwhy;
 using namespace schedwhy::api;
@@ -122,7 +122,6 @@ schedwhy_status schedwhy_history_explain(schedwhy_history* history, int32_t tid,
     if (range.length() == 0 && question.range.length() > 0)
       return Error{"That range is from before what the history remembers: ask sooner, or raise span_ns.",
                    ENOENT};
-    return make_explanation(model.outline(),
-                            explain_stretch(model.outline(), model.history(), question.thread, range));
+    return make_explanation(model.outline(), explain_stall(model.history(), {question.thread, range}));
   });
 }

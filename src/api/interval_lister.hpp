@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "analysis/selection.hpp"
-#include "analysis/totals.hpp"
+#include "analysis/totals/totals.hpp"
 #include "api/vocabulary.hpp"
 #include "state/observer.hpp"
 

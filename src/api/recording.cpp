@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "api/background_capture.hpp"
-#include "pipeline/trace_output.hpp"
-#include "pipeline/trace_writer.hpp"
+#include "store/trace_output.hpp"
+#include "store/trace_writer.hpp"
 #include "sys/output_file.hpp"
 
 using namespace schedwhy;

@@ -1,30 +1,30 @@
 #include "api/remembered_intervals.hpp"
 
-#include "analysis/totals.hpp"
+#include "analysis/totals/totals.hpp"
 
 namespace schedwhy::api {
 namespace {
 
-ThreadId longest_holder(const History& history, ThreadId id, const Spell& spell) {
+ThreadId longest_holder(const History& history, ThreadId id, const ThreadInterval& part) {
   SmallSums held;
-  for (const History::Queue& queue : history.queues(id, spell)) {
-    for (const Turn& turn : history.turns(queue.cpu, queue.range))
-      held.add(turn.holder, queue.range.clip(turn.range.start, turn.range.end).length());
+  for (const History::Queue& queue : history.queues(id, part)) {
+    for (const CoreInterval& hold : history.core_intervals(queue.cpu, queue.range))
+      held.add(hold.holder, queue.range.clip(hold.range.start, hold.range.end).length());
   }
   return held.items().empty() ? kUnseen : std::ranges::max(held.items(), {}, &SmallSums::Item::sum).key;
 }
 
-std::int32_t core_after(const History& history, ThreadId id, const Spell& spell) {
-  const std::vector<Spell> next = history.spells(id, {spell.range.end, spell.range.end + 1});
+std::int32_t core_after(const History& history, ThreadId id, const ThreadInterval& part) {
+  const std::vector<ThreadInterval> next = history.intervals(id, {part.range.end, part.range.end + 1});
   return !next.empty() && next.front().state == State::running ? next.front().cpu : SCHEDWHY_UNKNOWN;
 }
 
 // A wait's own core is the last that it was moved to, not the one that the thread left.
-std::int32_t core_before(const History& history, ThreadId id, const Spell& spell) {
+std::int32_t core_before(const History& history, ThreadId id, const ThreadInterval& part) {
   constexpr int kMostBack = 16;
-  Nanos time = spell.range.start;
+  Nanos time = part.range.start;
   for (int step = 0; step < kMostBack; ++step) {
-    const std::vector<Spell> before = history.spells(id, {time - 1, time});
+    const std::vector<ThreadInterval> before = history.intervals(id, {time - 1, time});
     if (before.empty() || interval_kind(before.back().state, before.back().detail) == kLost) break;
     if (before.back().state == State::running) return before.back().cpu;
     time = before.back().range.start;
@@ -32,20 +32,20 @@ std::int32_t core_before(const History& history, ThreadId id, const Spell& spell
   return SCHEDWHY_UNKNOWN;
 }
 
-schedwhy_interval describe(const History& history, ThreadId id, const Spell& spell, TimeRange range,
+schedwhy_interval describe(const History& history, ThreadId id, const ThreadInterval& part, TimeRange range,
                            Arena& arena) {
-  const IntervalKind kind = interval_kind(spell.state, spell.detail);
-  schedwhy_interval interval = make_interval(kind, range.clip(spell.range.start, spell.range.end));
-  if (spell.state == State::running) {
-    interval.from_cpu = interval.to_cpu = spell.cpu;
+  const IntervalKind kind = interval_kind(part.state, part.detail);
+  schedwhy_interval interval = make_interval(kind, range.clip(part.range.start, part.range.end));
+  if (part.state == State::running) {
+    interval.from_cpu = interval.to_cpu = part.cpu;
   } else if (kind.state != SCHEDWHY_STATE_UNKNOWN) {
-    interval.from_cpu = core_before(history, id, spell);
-    interval.to_cpu = core_after(history, id, spell);
+    interval.from_cpu = core_before(history, id, part);
+    interval.to_cpu = core_after(history, id, part);
   }
   const TraceOutline& trace = history.trace();
-  if (has_waker(kind)) interval.waker = keep_actor(arena, waker_as_actor(trace, spell.waker));
+  if (has_waker(kind)) interval.waker = keep_actor(arena, waker_as_actor(trace, part.waker));
   if (has_holder(kind) && trace.info.sees.other_threads)
-    interval.by = keep_actor(arena, holder_as_actor(trace, longest_holder(history, id, spell)));
+    interval.by = keep_actor(arena, holder_as_actor(trace, longest_holder(history, id, part)));
   return interval;
 }
 
@@ -57,7 +57,7 @@ std::optional<ThreadId> find_thread(const History& history, std::uint32_t pid, s
   std::optional<ThreadId> found;
   for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
     if (threads[id].tid != tid || threads[id].pid != pid) continue;
-    if (!found || history.spells(*found, range).empty()) found = id;
+    if (!found || history.intervals(*found, range).empty()) found = id;
   }
   return found;
 }
@@ -75,9 +75,10 @@ std::vector<schedwhy_interval> remembered_intervals(const LiveModel& model, Thre
   fill_until(model.outline().range.start, kNoEvidence);
   fill_until(remembered.start, kLost);
   const TimeRange known = range.clip(remembered.start, remembered.end);
-  for (const Spell& spell : known.length() > 0 ? model.history().spells(id, known) : std::vector<Spell>()) {
-    fill_until(spell.range.start, kNoEvidence);
-    reached = intervals.emplace_back(describe(model.history(), id, spell, known, arena)).end_ns;
+  for (const ThreadInterval& part :
+       known.length() > 0 ? model.history().intervals(id, known) : std::vector<ThreadInterval>()) {
+    fill_until(part.range.start, kNoEvidence);
+    reached = intervals.emplace_back(describe(model.history(), id, part, known, arena)).end_ns;
   }
   fill_until(range.end, kNoEvidence);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/live_model.hpp"
+#include "analysis/live/live_model.hpp"
 #include "api/vocabulary.hpp"
 
 namespace schedwhy::api {

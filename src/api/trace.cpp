@@ -1,13 +1,14 @@
 #include <fmt/core.h>
 
-#include "analysis/summary_columns.hpp"
 #include "api/boundary.hpp"
 #include "api/explanation.hpp"
 #include "api/interval_lister.hpp"
 #include "api/usage.hpp"
-#include "pipeline/explain_file.hpp"
-#include "pipeline/replay.hpp"
-#include "pipeline/summarize.hpp"
+#include "query/stalls/explain.hpp"
+#include "query/summary.hpp"
+#include "replay/replay.hpp"
+#include "report/findings.hpp"
+#include "report/summary_columns.hpp"
 #include "store/input.hpp"
 
 using namespace schedwhy;
@@ -73,7 +74,7 @@ Result<> require_switches(const TraceOutline& trace) {
 Result<ThreadId> only_thread(const store::TraceFile& file, const Selection& selection) {
   if (std::ranges::count(selection.threads, 1) == 1)
     return static_cast<ThreadId>(std::ranges::find(selection.threads, 1) - selection.threads.begin());
-  const Summary alive = TRY(summarize(file, selection, {.findings = false, .workers = 1}));
+  const Summary alive = TRY(summarize(file, selection, 1));
   if (alive.threads.size() == 1) return alive.threads.front().id;
   return misuse(fmt::format("The filter leaves {} threads, not one: set its tid.", alive.threads.size()));
 }
@@ -118,14 +119,15 @@ schedwhy_status schedwhy_trace_summary(schedwhy_trace* trace, const schedwhy_fil
                                        const schedwhy_summary** summary) {
   return hand_out(summary, [&]() -> Result<SummaryAnswer> {
     const Selection selection = TRY(select_from(trace, filter));
-    const Summary found = TRY(summarize(trace->file, selection, {.workers = 1}));
+    const Summary found = TRY(summarize(trace->file, selection, 1));
     SummaryBuilder builder(trace->info(selection.window));
     for (const SummaryRow& process : found.processes) {
       std::vector<UsageRow> threads;
       for (const std::size_t place : process.threads) threads.push_back(row_of(found, found.threads[place]));
       builder.add_process(row_of(found, process), threads);
     }
-    for (const Finding& finding : found.findings) builder.add_finding(finding);
+    for (const Finding& finding : TRY(find_findings(trace->file, found, {.workers = 1})))
+      builder.add_finding(finding.kind, finding_text(*found.trace, finding));
     return builder.finish();
   });
 }
@@ -149,6 +151,6 @@ schedwhy_status schedwhy_trace_explain(schedwhy_trace* trace, const schedwhy_fil
     TRY(require_switches(trace->file.outline()));
     const ThreadId thread = TRY(only_thread(trace->file, selection));
     return make_explanation(trace->file.outline(),
-                            TRY(explain_in_file(trace->file, thread, selection.window)));
+                            TRY(explain_stall(trace->file, {thread, selection.window})));
   });
 }

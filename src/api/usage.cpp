@@ -62,8 +62,8 @@ void SummaryBuilder::add_process(const UsageRow& process, const std::vector<Usag
   processes_.push_back(answer_->arena.keep(usage));
 }
 
-void SummaryBuilder::add_finding(const Finding& finding) {
-  findings_.push_back(keep_remark(answer_->arena, finding.kind, finding.text));
+void SummaryBuilder::add_finding(std::string_view kind, const std::string& text) {
+  findings_.push_back(keep_remark(answer_->arena, kind, text));
 }
 
 SummaryAnswer SummaryBuilder::finish() {

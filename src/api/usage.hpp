@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/summary.hpp"
 #include "api/vocabulary.hpp"
+#include "query/summary.hpp"
 
 namespace schedwhy::api {
 
@@ -32,7 +32,7 @@ class SummaryBuilder {
   explicit SummaryBuilder(schedwhy_info info);
 
   void add_process(const UsageRow& process, const std::vector<UsageRow>& threads);
-  void add_finding(const Finding& finding);
+  void add_finding(std::string_view kind, const std::string& text);
   std::unique_ptr<Answer<schedwhy_summary>> finish();
 
  private:

@@ -1,6 +1,6 @@
 #include "api/usage_meter.hpp"
 
-#include "analysis/unsampled.hpp"
+#include "analysis/totals/unsampled.hpp"
 #include "base/unseen_share.hpp"
 
 namespace schedwhy::api {

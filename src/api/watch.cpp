@@ -3,8 +3,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "analysis/live_watch.hpp"
-#include "analysis/queue_watch.hpp"
+#include "analysis/live/live_watch.hpp"
+#include "analysis/waits/queue_watch.hpp"
 #include "api/background_capture.hpp"
 #include "api/notice_queue.hpp"
 #include "capture/proc/target_processes.hpp"

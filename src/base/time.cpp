@@ -1,5 +1,7 @@
 #include "base/time.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <ctime>
 
@@ -43,6 +45,18 @@ Result<Nanos> parse_duration(std::string_view text) {
     rest = (rest + (*digit - '0') * unit->second) / 10;
   }
   return *units * unit->second + rest;
+}
+
+std::string format_duration(Nanos duration) {
+  if (duration < kMicrosecond) return fmt::format("{} ns", duration);
+  double value = static_cast<double>(duration) / kMicrosecond;
+  const char* unit = "µs";
+  for (const char* larger : {"ms", "s"}) {
+    if (value < 999.5) break;
+    value /= 1000;
+    unit = larger;
+  }
+  return fmt::format("{:.{}f} {}", value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0, unit);
 }
 
 }  // namespace schedwhy

@@ -35,5 +35,7 @@ Nanos monotonic_now();
 
 // "1.5s", "250ms", "10us", "2m". A bare number is seconds.
 Result<Nanos> parse_duration(std::string_view text);
+// Three digits: "210 µs", "31.0 ms".
+std::string format_duration(Nanos duration);
 
 }  // namespace schedwhy

@@ -33,7 +33,4 @@ std::string cgroup_name(std::string_view path);
 // The same, for one that must exist on this machine.
 Result<std::string> find_live_cgroup(const std::string& path);
 
-// As a word of a command line that we suggest.
-std::string shell_quote(std::string_view word);
-
 }  // namespace schedwhy::cli

@@ -4,14 +4,14 @@
 
 #include <map>
 
-#include "analysis/culprits.hpp"
-#include "analysis/summary_columns.hpp"
-#include "analysis/thread_fields.hpp"
 #include "base/unseen_share.hpp"
-#include "cli/summary_text.hpp"
 #include "render/csv.hpp"
 #include "render/figures.hpp"
 #include "render/text_table.hpp"
+#include "report/mention.hpp"
+#include "report/summary.hpp"
+#include "report/summary_columns.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -187,7 +187,7 @@ void write_json(Output& out, const Reading& reading, const Summary& summary) {
   const Columns<Row> columns = usage.columns();
   JsonWriter json(out);
   json.begin_object();
-  write_trace_json(json, reading);
+  write_trace_json(json, reading.trace(), reading.selection.window);
   json.begin_array("processes");
   for (const Row& process : summary.processes) {
     json.begin_object();

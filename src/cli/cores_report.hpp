@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/summary.hpp"
 #include "cli/reading.hpp"
+#include "query/summary.hpp"
 
 namespace schedwhy::cli {
 

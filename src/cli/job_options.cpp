@@ -2,6 +2,7 @@
 
 #include "base/strings.hpp"
 #include "cli/arguments.hpp"
+#include "render/escape.hpp"
 
 namespace schedwhy::cli {
 

@@ -5,13 +5,13 @@
 #include <cmath>
 #include <map>
 
-#include "analysis/culprits.hpp"
-#include "analysis/jobs/job_columns.hpp"
-#include "analysis/recording_advice.hpp"
-#include "analysis/thread_fields.hpp"
 #include "cli/arguments.hpp"
 #include "render/figures.hpp"
 #include "render/text_table.hpp"
+#include "report/job_columns.hpp"
+#include "report/mention.hpp"
+#include "report/recording_advice.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::cli {
 namespace {

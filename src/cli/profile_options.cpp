@@ -11,11 +11,10 @@ std::vector<Option> ProfileArguments::after(std::vector<Option> own) {
   return jobs.after(std::move(own));
 }
 
-Result<ProfileQuery> ProfileArguments::query(const ReadOptions& read) const {
+Result<ProfileQuery> ProfileArguments::query() const {
   if (off_cpu && wall) return usage_error("--wall includes --off-cpu: give one of them.");
   ProfileQuery query{wall ? ProfileKind::wall : off_cpu ? ProfileKind::off_cpu : ProfileKind::on_cpu};
   query.jobs = TRY(jobs.options());
-  query.named = !read.threads.empty();
   if (job) query.job = TRY(parse_job_number(*job));
   return query;
 }

@@ -2,7 +2,7 @@
 
 #include "cli/job_options.hpp"
 #include "cli/reading.hpp"
-#include "pipeline/profile_file.hpp"
+#include "query/profile.hpp"
 
 namespace schedwhy::cli {
 
@@ -11,7 +11,7 @@ struct ProfileArguments {
   // The command's own options, then these.
   std::vector<Option> after(std::vector<Option> own);
   bool any() const { return off_cpu || wall || job || no_inline; }
-  Result<ProfileQuery> query(const ReadOptions& read) const;
+  Result<ProfileQuery> query() const;
 
   JobArguments jobs;
   Argument job;

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "analysis/recording_advice.hpp"
 #include "cli/arguments.hpp"
 #include "cli/live/progress.hpp"
 #include "import/import.hpp"
 #include "render/csv.hpp"
 #include "render/figures.hpp"
 #include "render/text_table.hpp"
+#include "report/recording_advice.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -117,13 +117,6 @@ Result<> Reading::require_switches() const {
                ". It serves a plain summary and cores; for more, record with sudo."};
 }
 
-std::string suggest(std::string_view command, const std::string& path) {
-  // tools/run says how it was called, since a checkout has no schedwhy on the PATH.
-  const char* wrapper = std::getenv("SCHEDWHY_CALLED_AS");
-  return fmt::format("{} {}{}", wrapper != nullptr ? shell_quote(wrapper) : "schedwhy", command,
-                     path == kDefaultTrace ? "" : " " + shell_quote(path));
-}
-
 void warn_about_losses(const TraceOutline& trace) {
   if (trace.counts.lost_marks != 0) {
     say(fmt::format("warning: the recording lost {}. events --kind marks_lost shows where.",
@@ -133,53 +126,6 @@ void warn_about_losses(const TraceOutline& trace) {
   say(fmt::format("warning: the recording lost {}{}. timeline --states shows where.",
                   trace.counts.uncounted_losses > 0 ? "at least " : "",
                   format_quantity(trace.counts.lost_events, "event")));
-}
-
-void write_trace_json(JsonWriter& json, const Reading& reading, const std::function<void()>& more) {
-  const TraceOutline& trace = reading.trace();
-  const TraceInfo& info = trace.info;
-  const auto count = [&](std::int64_t value) { return info.sees.switches ? Value(Count{value}) : Unseen{}; };
-  const auto loss = [&](std::int64_t value) {
-    return info.sees.lacks_losses ? Value(Unseen{}) : Count{value};
-  };
-  json.begin_object("trace");
-  json.field("source", info.source);
-  json.field("start_ns", Instant{trace.range.start});
-  json.field("end_ns", Instant{trace.range.end});
-  json.field("cpus",
-             info.sees.lacks_cores ? Value(Unseen{}) : Count{static_cast<std::int64_t>(info.online.size())});
-  json.field("switches", count(trace.counts.switches));
-  json.field("lost_events", loss(trace.counts.lost_events));
-  json.field("complete", Flag{trace.complete});
-  json.field("uncounted_losses", loss(trace.counts.uncounted_losses));
-  json.field("gaps", count(trace.counts.gaps));
-  json.field("late_events", Count{trace.counts.late_events});
-  json.field("marks", Count{trace.counts.marks});
-  json.field("lost_marks", Count{trace.counts.lost_marks});
-  json.field("samples", Count{trace.counts.samples});
-  json.field("lost_samples", loss(trace.counts.lost_samples));
-  json.field("damaged_places", Count{static_cast<std::int64_t>(trace.damaged.size())});
-  json.field("sampled", Flag{!info.sees.switches});
-  json.field("clock", info.clock);
-  json.field("wall_clock_start_ns",
-             info.wall_clock_start != 0 || !info.imported ? Value(Instant{info.wall_clock_start}) : Unseen{});
-  json.field("online_cpus", info.sees.lacks_cores ? Value(Unseen{}) : info.online);
-  json.field("wakers_inferred", Flag{info.sees.guesses_wakers});
-  json.field("host", text_or_unseen(info.host));
-  json.field("kernel", text_or_unseen(info.kernel));
-  json.field("architecture", text_or_unseen(info.architecture));
-  json.begin_array("command");
-  for (const std::string& word : info.command) json.field({}, word);
-  json.end();
-  json.begin_array("warnings");
-  for (const std::string& warning : info.warnings) json.field({}, warning);
-  json.end();
-  if (more) more();
-  json.end();
-  json.begin_object("window");
-  json.field("start_ns", Instant{reading.selection.window.start});
-  json.field("end_ns", Instant{reading.selection.window.end});
-  json.end();
 }
 
 Result<int> write_listing(const Reading& reading, Format format, std::string_view key,
@@ -192,7 +138,7 @@ Result<int> write_listing(const Reading& reading, Format format, std::string_vie
   std::unique_ptr<TableSink> sink;
   if (document) {
     json.begin_object();
-    write_trace_json(json, reading);
+    write_trace_json(json, reading.trace(), reading.selection.window);
     sink = std::make_unique<JsonArray>(json, key);
   } else if (format == Format::json) {
     sink = std::make_unique<JsonLines>(out);

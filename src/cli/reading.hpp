@@ -4,13 +4,13 @@
 #include "cli/command.hpp"
 #include "render/json.hpp"
 #include "render/terminal.hpp"
+#include "report/suggest.hpp"
+#include "report/trace.hpp"
 #include "store/reader.hpp"
 
 // What all commands that read a trace share.
 
 namespace schedwhy::cli {
-
-constexpr std::string_view kDefaultTrace = "trace.schedwhy";
 
 enum class Format { text, json, csv };
 
@@ -50,12 +50,7 @@ struct ReadOptions {
 };
 
 Result<Reading> start_reading(store::TraceFile file, const Filter& filter);
-// The start of a command line that we suggest for the trace at `path`.
-std::string suggest(std::string_view command, const std::string& path);
 void warn_about_losses(const TraceOutline& trace);
-
-// The "trace" and "window" objects that a JSON document starts with. `more` adds fields to the first.
-void write_trace_json(JsonWriter& json, const Reading& reading, const std::function<void()>& more = {});
 
 // Sets up the table of a listing in the chosen format, and has `list` fill it. In JSON it is the array `key`
 // of a document, or a stream of lines where there is no key. `more` adds to a document.

@@ -52,6 +52,14 @@ enum class EventKind : std::uint8_t {
 };
 constexpr int kEventKinds = static_cast<int>(EventKind::out_of_sight) + 1;
 
+// Tests a kind against a list with one instruction. The order of the kinds above means nothing.
+template <EventKind... Kinds>
+constexpr bool is_one_of(EventKind kind) {
+  static_assert(kEventKinds <= 64);
+  constexpr std::uint64_t kBits = ((std::uint64_t{1} << static_cast<int>(Kinds)) | ...);
+  return (kBits >> (static_cast<int>(kind) & 63) & 1) != 0;
+}
+
 // The stack with which the thread left its core. It has no weight: the switches tell how long it stayed off.
 constexpr std::uint8_t kLeavingCore = 1;
 // The unwinding stopped before the thread's first function.
@@ -156,8 +164,14 @@ struct Event {
   }
   MarkKind mark_kind() const { return static_cast<MarkKind>(detail & 7); }
   MarkOrigin mark_origin() const { return static_cast<MarkOrigin>(detail >> 3); }
+  // Nearly all events are switches, wake-ups and migrations, so most observers test this first.
+  bool is_frequent() const {
+    using enum EventKind;
+    return is_one_of<context_switch, waking, wakeup, wake_new, migrate>(kind);
+  }
   bool has_note() const {
-    return (kind >= EventKind::found && kind <= EventKind::snapshot) || kind == EventKind::settings;
+    using enum EventKind;
+    return is_one_of<found, fork, exec, rename, exit, snapshot, settings>(kind);
   }
   bool has_text() const {
     return kind == EventKind::mark || kind == EventKind::throttle || kind == EventKind::quota;
@@ -168,13 +182,15 @@ struct Event {
   // Whether it ends a queued interval, but not the wait.
   bool splits_wait() const { return kind == EventKind::throttle || kind == EventKind::unthrottle; }
   bool is_about_thread() const {
-    if (kind >= EventKind::sample)
-      return kind == EventKind::out_of_sight || (kind == EventKind::sample && thread != kIdle);
-    return kind != EventKind::loss_begin && kind != EventKind::loss_end && kind != EventKind::idle_core &&
-           kind != EventKind::offline && kind != EventKind::marks_lost &&
-           (kind < EventKind::interrupt_begin || kind > EventKind::quota);
+    using enum EventKind;
+    if (kind == sample) return thread != kIdle;
+    return !is_one_of<loss_begin, loss_end, idle_core, offline, marks_lost, interrupt_begin, interrupt_end,
+                      steal, quota, samples_lost, core_begins>(kind);
   }
-  bool arg_is_cpu() const { return kind >= EventKind::waking && kind <= EventKind::migrate; }
+  bool arg_is_cpu() const {
+    using enum EventKind;
+    return is_one_of<waking, wakeup, wake_new, migrate>(kind);
+  }
   bool other_is_thread() const {
     return kind == EventKind::context_switch || kind == EventKind::fork || kind == EventKind::wake_new ||
            (kind == EventKind::waking && detail == static_cast<std::uint8_t>(WakerKind::task));

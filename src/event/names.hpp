@@ -25,4 +25,11 @@ std::string describe(Priority priority);
 // "SCHED_OTHER nice 0", "SCHED_FIFO 50". Without the policy where that is not known.
 std::string describe_with_policy(Priority priority);
 
+// A name even for a thread that has none in the trace.
+std::string display_name(const ThreadInfo& thread);
+// "audio (4124)", "idle", "?".
+std::string label(const std::vector<ThreadInfo>& threads, ThreadId id);
+// The same, or "timer", "IRQ 24", "net_rx softirq".
+std::string label(const std::vector<ThreadInfo>& threads, Waker waker);
+
 }  // namespace schedwhy

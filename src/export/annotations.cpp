@@ -2,15 +2,17 @@
 
 #include <fmt/core.h>
 
-#include "pipeline/each_job.hpp"
-#include "pipeline/summarize.hpp"
+#include "query/each_job.hpp"
+#include "query/summary.hpp"
+#include "report/findings.hpp"
 
 namespace schedwhy::exports {
 
 Result<> annotate(const Request& request, const std::function<void(const Annotation&)>& take) {
   const TimeRange window = request.selection.window;
-  const Summary summary = TRY(summarize(request.file, request.selection, {.jobs = request.profile.jobs}));
-  for (const Finding& finding : summary.findings) take({0, finding.text, finding.range.value_or(window)});
+  const Summary summary = TRY(summarize(request.file, request.selection));
+  for (const Finding& finding : TRY(find_findings(request.file, summary, {request.profile.jobs})))
+    take({0, finding_text(request.trace(), finding), finding.range.value_or(window)});
 
   ThreadId thread = 0;
   Nanos last_end = 0;

@@ -4,13 +4,13 @@
 
 #include <set>
 
-#include "analysis/mark_listing.hpp"
-#include "analysis/thread_fields.hpp"
 #include "event/names.hpp"
 #include "export/annotations.hpp"
-#include "pipeline/replay.hpp"
 #include "render/escape.hpp"
 #include "render/json.hpp"
+#include "replay/replay.hpp"
+#include "report/listings/mark_listing.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::exports {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "analysis/profile/functions.hpp"
-#include "pipeline/profile_file.hpp"
+#include "query/profile.hpp"
 #include "render/output.hpp"
 
 // A new format is a function here, a line in formats.cpp, and its options in cli/export_options.cpp.

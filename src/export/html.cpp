@@ -8,9 +8,9 @@
 
 #include "analysis/profile/collector.hpp"
 #include "export/formats.hpp"
-#include "pipeline/replay.hpp"
 #include "render/escape.hpp"
 #include "render/figures.hpp"
+#include "replay/replay.hpp"
 #include "web/answers.hpp"
 #include "web/page.hpp"
 
@@ -27,13 +27,14 @@ constexpr std::size_t kMostCauses = 20;
 using ThreadRange = std::pair<ThreadId, TimeRange>;
 
 // The findings first, and then what a click in the charts most likely leads to.
-std::vector<ThreadRange> stalls_to_explain(const Summary& summary, const Details& details) {
+std::vector<ThreadRange> stalls_to_explain(const Summary& summary, std::span<const Finding> findings,
+                                           const Details& details) {
   constexpr std::size_t kMostOfAKind = 12, kMostLoops = 3;
   std::vector<ThreadRange> stalls;
   const auto add = [&](ThreadRange stall) {
     if (std::ranges::find(stalls, stall) == stalls.end()) stalls.push_back(stall);
   };
-  for (const Finding& finding : summary.findings) {
+  for (const Finding& finding : findings) {
     if (finding.thread && finding.range) add({*finding.thread, *finding.range});
   }
   for (const Wait& wait : std::span(details.outliers).first(std::min(details.outliers.size(), kMostOfAKind)))
@@ -209,7 +210,8 @@ Result<> write_html(const Request& request, Output& out) {
   data << R"(, "details": )";
   TRY(answers.details());
 
-  const std::vector<ThreadRange> stalls = stalls_to_explain(*model.summary(), *model.details());
+  const std::vector<ThreadRange> stalls =
+      stalls_to_explain(*model.summary(), *model.findings(), *model.details());
   data << R"(, "stalls": [)";
   for (const ThreadRange& stall : stalls) {
     if (&stall != stalls.data()) data << ',';

@@ -1,5 +1,5 @@
 #include "export/slice.hpp"
-#include "pipeline/trace_writer.hpp"
+#include "store/trace_writer.hpp"
 
 namespace schedwhy::exports {
 

@@ -5,10 +5,10 @@
 
 #include <set>
 
-#include "analysis/thread_fields.hpp"
 #include "export/annotations.hpp"
 #include "export/kernel_events.hpp"
 #include "render/escape.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::exports {
 namespace {

@@ -1,7 +1,7 @@
 #include "export/slice.hpp"
 
 #include "export/stack_copier.hpp"
-#include "pipeline/replay.hpp"
+#include "replay/replay.hpp"
 
 namespace schedwhy::exports {
 namespace {

@@ -4,17 +4,18 @@
 
 #include <map>
 
-#include "analysis/explain/stall_finder.hpp"
+#include "analysis/lanes/lane_index.hpp"
 #include "analysis/profile/call_graph.hpp"
-#include "analysis/thread_fields.hpp"
 #include "event/names.hpp"
 #include "export/formats.hpp"
-#include "pipeline/find_jobs.hpp"
-#include "pipeline/summarize.hpp"
+#include "query/jobs.hpp"
+#include "query/stalls/rules.hpp"
+#include "query/summary.hpp"
 #include "render/escape.hpp"
 #include "render/figures.hpp"
 #include "render/terminal.hpp"
-#include "web/lane_index.hpp"
+#include "report/findings.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::exports {
 namespace {
@@ -85,7 +86,7 @@ class TimelineDrawing {
     y += kRow;
   }
 
-  void lane(std::string_view name, const web::Cells& cells, bool is_core) {
+  void lane(std::string_view name, const Cells& cells, bool is_core) {
     drawing.text(kMargin, y, name, kLeft - kMargin);
     const auto fill = [is_core](std::size_t share) {
       return is_core && share == 1 ? kOthers : share == 2 ? "none" : kFills[share];
@@ -93,7 +94,7 @@ class TimelineDrawing {
     if (!cells.empty())
       drawing.box(x_of(cells.front().start), y + kRow / 2 - 2,
                   x_of(cells.back().end) - x_of(cells.front().start), 4, kFills[2]);
-    for (const web::Cell& cell : cells) {
+    for (const Cell& cell : cells) {
       const double x = x_of(cell.start), width = std::max(x_of(cell.end) - x, 0.7);
       double top = y + kRow - 2;
       for (std::size_t share = 0; cell.is_mixed() && share < kFills.size(); ++share) {
@@ -108,9 +109,10 @@ class TimelineDrawing {
                     width < 2 || what.empty() ? "" : what + ", " + format_duration(cell.length()));
         if (is_core && cell.who != 0)
           drawing.text(x + 3, y, display_name(trace_.threads[cell.who]), width - 6,
-                       cell.state == web::kHeldBySelected ? "#fff" : "#1c2430");
+                       cell.state == kHeldBySelected ? "#fff" : "#1c2430");
       }
-      if (!is_core && cell.worst >= kNotableStall && width < 2) drawing.box(x, y + 2, 2, kRow - 4, kFills[1]);
+      if (!is_core && cell.worst >= kShortestStall && width < 2)
+        drawing.box(x, y + 2, 2, kRow - 4, kFills[1]);
     }
     y += kRow;
   }
@@ -175,33 +177,33 @@ Result<> write_timeline(const Request& request, Output& out) {
   if (!trace.info.sees.switches || window.length() == 0)
     return Error{"This trace has no switches to draw. For its stacks, add --flame."};
   std::atomic<double> progress = 0;
-  const web::LaneIndex index = TRY(web::LaneIndex::build(request.file, request.selection, progress));
-  const Summary summary = TRY(summarize(request.file, request.selection, {.jobs = request.profile.jobs}));
+  const LaneIndex index = TRY(LaneIndex::build(request.file, request.selection, progress));
+  const Summary summary = TRY(summarize(request.file, request.selection));
+  const std::vector<Finding> findings = TRY(find_findings(request.file, summary, {request.profile.jobs}));
   const std::vector<LoopReport> loops = TRY(loops_to_draw(request));
-  web::LaneQuery query{window, static_cast<std::uint32_t>(TimelineDrawing::kLanes / 2), {}, true};
+  LaneQuery query{window, static_cast<std::uint32_t>(TimelineDrawing::kLanes / 2), {}, true};
   std::size_t cores = 0;
   for (const CpuId cpu : trace.cpus.list()) {
     if (request.selection.has_cpu(cpu) && cores++ < kMostCores)
-      query.lanes.push_back(web::lane_of_core(trace, cpu));
+      query.lanes.push_back(lane_of_core(trace, cpu));
   }
   for (const SummaryRow& row :
        std::span(summary.threads).first(std::min(summary.threads.size(), kMostThreads)))
     query.lanes.push_back(row.id);
-  const web::LaneAnswer answer = TRY(index.answer(query));
+  const LaneAnswer answer = TRY(index.answer(query));
 
   TimelineDrawing picture(trace, window);
-  for (const Finding& finding :
-       std::span(summary.findings).first(std::min(summary.findings.size(), kMostParagraphs)))
-    picture.paragraph(finding.text);
+  for (const Finding& finding : std::span(findings).first(std::min(findings.size(), kMostParagraphs)))
+    picture.paragraph(finding_text(trace, finding));
   for (const LoopReport& report : std::span(loops).first(std::min(loops.size(), kMostParagraphs)))
     picture.paragraph(describe_loop(trace, report));
   picture.axis(kRow * static_cast<double>(query.lanes.size()));
   for (std::size_t place = 0; place < query.lanes.size(); ++place) {
-    const web::LaneId lane = query.lanes[place];
+    const LaneId lane = query.lanes[place];
     const bool is_core = lane >= trace.threads.size();
     picture.lane(is_core ? fmt::format("core {}", lane - trace.threads.size()) : label(trace.threads, lane),
                  answer.lanes[place], is_core);
-    for (const Finding& finding : summary.findings) {
+    for (const Finding& finding : findings) {
       if (finding.range && finding.thread == lane) picture.outline(picture.y - kRow, *finding.range);
     }
     const auto loop = std::ranges::find(loops, lane, [](const LoopReport& one) { return one.loop.thread; });

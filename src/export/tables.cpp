@@ -1,14 +1,14 @@
 #include "export/tables.hpp"
 
-#include "analysis/jobs/job_columns.hpp"
-#include "analysis/mark_listing.hpp"
-#include "analysis/summary_columns.hpp"
-#include "analysis/thread_fields.hpp"
 #include "event/names.hpp"
-#include "pipeline/each_job.hpp"
-#include "pipeline/replay.hpp"
-#include "pipeline/summarize.hpp"
+#include "query/each_job.hpp"
+#include "query/summary.hpp"
 #include "render/csv.hpp"
+#include "replay/replay.hpp"
+#include "report/job_columns.hpp"
+#include "report/listings/mark_listing.hpp"
+#include "report/summary_columns.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::exports {
 namespace {
@@ -34,12 +34,11 @@ class Threads final : public RowSource {
  public:
   Threads(const Request& request, const Wanted& /*wanted*/, TableSink& sink)
       : request_(request),
-        summary_(request.trace(), request.selection,
-                 std::make_unique<Tally>(request.trace(), request.selection)),
+        summary_(request.trace(), request.selection, start_tally(request.trace(), request.selection)),
         table_(host_column<SummaryRow>(request) + thread_columns(summary_), sink) {}
 
   Result<bool> more() override {
-    summary_ = TRY(summarize(request_.file, request_.selection, {.findings = false}));
+    summary_ = TRY(summarize(request_.file, request_.selection));
     for (const SummaryRow& row : summary_.threads) table_.add(row);
     return false;
   }

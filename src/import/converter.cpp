@@ -1,6 +1,6 @@
 #include "import/converter.hpp"
 
-#include "event/timer_interrupts.hpp"
+#include "event/interrupts.hpp"
 
 namespace schedwhy::imports {
 namespace {

@@ -7,9 +7,9 @@
 #include "import/ctf/library_guard.hpp"
 #include "import/own_export.hpp"
 #include "import/readers.hpp"
-#include "pipeline/trace_writer.hpp"
 #include "store/input.hpp"
 #include "store/scratch_file.hpp"
+#include "store/trace_writer.hpp"
 
 namespace schedwhy::imports {
 namespace {

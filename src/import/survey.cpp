@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "analysis/recording_advice.hpp"
 #include "decode/prev_state.hpp"
 #include "render/figures.hpp"
+#include "report/recording_advice.hpp"
 
 namespace schedwhy::imports {
 namespace {

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
+#include <cctype>
 #include <clocale>
 #include <cwchar>
 
@@ -147,6 +149,17 @@ std::string shorten(std::string_view text, std::size_t width) {
     kept += c.bytes;
   }
   return width == 0 ? kept : kept + "…";
+}
+
+std::string shell_quote(std::string_view word) {
+  const auto plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_-./:+,").find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
 }
 
 }  // namespace schedwhy

@@ -33,4 +33,7 @@ struct Glyph {
 // The characters of printable text.
 std::vector<Glyph> glyphs_of(std::string_view text);
 
+// One word of a command line that we suggest.
+std::string shell_quote(std::string_view word);
+
 }  // namespace schedwhy

@@ -6,18 +6,6 @@
 
 namespace schedwhy {
 
-std::string format_duration(Nanos duration) {
-  if (duration < kMicrosecond) return fmt::format("{} ns", duration);
-  double value = static_cast<double>(duration) / kMicrosecond;
-  const char* unit = "µs";
-  for (const char* larger : {"ms", "s"}) {
-    if (value < 999.5) break;
-    value /= 1000;
-    unit = larger;
-  }
-  return fmt::format("{:.{}f} {}", value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0, unit);
-}
-
 std::string format_seconds(Nanos time, int decimals) {
   const Nanos size = std::abs(time);
   const std::string fraction = fmt::format("{:09}", size % kSecond).substr(0, decimals);

@@ -9,7 +9,6 @@
 
 namespace schedwhy {
 
-std::string format_duration(Nanos duration);                   // three digits: "210 µs", "31.0 ms"
 std::string format_seconds(Nanos time, int decimals);          // "7.412", cut rather than rounded
 std::string format_percent(double part, double whole);         // "8.4%"; "0.0%" and "100%" only when exact
 std::string format_count(std::int64_t count);                  // "181,204"

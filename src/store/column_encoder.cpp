@@ -10,7 +10,7 @@ std::vector<Plane> ColumnEncoder::encode(const Checkpoint& entry, std::span<cons
   CpuId cpu = 0;
   for (const Event& event : events) {
     std::uint32_t tag = event.detail | (event.kind == EventKind::waking ? kIsWaking : 0U);
-    if (event.kind > EventKind::waking || event.detail > 7) {
+    if (!is_one_of<EventKind::context_switch, EventKind::waking>(event.kind) || event.detail > 7) {
       tag = kIsRare;
       columns_[kKind].push_back(static_cast<std::uint32_t>(event.kind) | (event.detail & 31U) << 8);
     }

@@ -2,14 +2,19 @@
 
 #include <fmt/format.h>
 
-#include "analysis/jobs/job_columns.hpp"
-#include "analysis/recording_advice.hpp"
-#include "analysis/summary_columns.hpp"
-#include "analysis/thread_fields.hpp"
 #include "event/names.hpp"
-#include "pipeline/profile_file.hpp"
-#include "pipeline/summarize.hpp"
+#include "query/profile.hpp"
+#include "query/summary.hpp"
 #include "render/escape.hpp"
+#include "report/findings.hpp"
+#include "report/job_columns.hpp"
+#include "report/recording_advice.hpp"
+#include "report/stalls/advice_text.hpp"
+#include "report/stalls/cause_text.hpp"
+#include "report/stalls/condition_text.hpp"
+#include "report/stalls/stall_text.hpp"
+#include "report/summary_columns.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::web {
 
@@ -123,17 +128,17 @@ void Answers::thread_rows(const Summary& summary) {
 }
 
 Result<> Answers::findings() {
-  if (!model_.summary()) return model_.summary().error();
+  if (!model_.findings()) return model_.findings().error();
   const Summary& summary = *model_.summary();
   json_.begin_object();
   write_table(
       Columns<Finding>{
-          {{"kind"}, [](const Finding& row) { return row.kind; }},
-          {{"text"}, [](const Finding& row) { return printable(row.text); }},
+          {{"kind"}, [](const Finding& row) { return std::string(row.kind); }},
+          {{"text"}, [this](const Finding& row) { return printable(finding_text(trace_, row)); }},
           {{"thread"}, [](const Finding& row) { return or_unseen<Id>(row.thread); }},
           {{"start"}, [this](const Finding& row) { return row.range ? at(row.range->start) : Unseen{}; }},
           {{"end"}, [this](const Finding& row) { return row.range ? at(row.range->end) : Unseen{}; }}},
-      summary.findings, JsonArray(json_, "findings"));
+      *model_.findings(), JsonArray(json_, "findings"));
   thread_rows(summary);
   const Histogram& waits = summary.overall.waits;
   write_table(histogram_columns(waits), waits.bars(), JsonArray(json_, "histogram"));
@@ -180,7 +185,7 @@ Result<> Answers::details() {
 Result<> Answers::summary_of(TimeRange range) {
   Selection part = model_.selection;
   part.window = range;
-  const Summary summary = TRY(summarize(model_.file, part, {.findings = false}));
+  const Summary summary = TRY(summarize(model_.file, part));
   json_.begin_object();
   thread_rows(summary);
   json_.field("approximate", Flag{false});
@@ -221,30 +226,34 @@ void Answers::stall(const Stall& stall, std::size_t most_causes) {
   json_.field("thread", Id{stall.thread});
   json_.field("start", at(stall.range.start));
   json_.field("end", at(stall.range.end));
-  json_.field("headline", printable(stall.headline));
-  json_.field("verdict", printable(stall.verdict_text));
+  json_.field("headline", printable(headline(trace_, stall)));
+  json_.field("verdict", printable(verdict_text(trace_, stall)));
   json_.field("cause_count", Count{std::ssize(stall.causes)});
   json_.begin_array("causes");
   for (const Cause& cause : std::span(stall.causes).first(std::min(stall.causes.size(), most_causes))) {
     json_.begin_object();
     json_.field("kind", std::string(name_of(cause.kind)));
     json_.field("duration", Count{cause.duration});
-    json_.field("text", printable(cause.text));
+    json_.field("text", printable(cause_text(trace_, stall.thread, cause)));
     json_.field("by", or_unseen<Id>(cause.by));
     json_.field("cpu", or_unseen<Id>(cause.cpu));
     json_.begin_array("via");
     for (const ThreadId id : cause.via) json_.field({}, Id{id});
     json_.end();
     std::vector<std::string> conditions;
-    for (const Condition& condition : cause.conditions) conditions.push_back(condition.text);
+    for (const Condition& condition : cause.conditions)
+      conditions.push_back(condition_text(trace_, condition));
     texts("conditions", conditions);
     json_.end();
   }
   json_.end();
-  std::vector<std::string> notes = stall.code_text;
-  if (!stall.comparison.empty()) notes.push_back(stall.comparison);
+  std::vector<std::string> notes;
+  for (const StallLine& line : stall_lines(trace_, stall)) {
+    if (line.role == StallLine::Role::code || line.role == StallLine::Role::comparison)
+      notes.push_back(line.text);
+  }
   texts("notes", notes);
-  texts("advice", stall.advice);
+  texts("advice", advice_texts(trace_, stall));
   json_.end();
 }
 

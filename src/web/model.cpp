@@ -4,10 +4,11 @@
 
 #include <bit>
 
-#include "pipeline/find_jobs.hpp"
-#include "pipeline/profile_file.hpp"
-#include "pipeline/replay.hpp"
-#include "pipeline/summarize.hpp"
+#include "query/jobs.hpp"
+#include "query/profile.hpp"
+#include "query/stalls/explain.hpp"
+#include "query/summary.hpp"
+#include "replay/replay.hpp"
 
 namespace schedwhy::web {
 namespace {
@@ -60,12 +61,17 @@ Model::Model(const store::TraceFile& trace_file, Selection selected, std::string
     : file(trace_file), selection(std::move(selected)), title(std::move(name)) {
   constexpr auto kPolicy = std::launch::async | std::launch::deferred;
   index_ = std::async(kPolicy, [this] { return LaneIndex::build(file, selection, progress_); });
-  summary_ = std::async(kPolicy, [this, before = index_, jobs] {
+  summary_ = std::async(kPolicy, [this, before = index_] {
     before.wait();
     give_way();
-    return summarize(file, selection, {.jobs = jobs});
+    return summarize(file, selection);
   });
-  details_ = std::async(kPolicy, [this, before = summary_, jobs = std::move(jobs), limits] {
+  findings_ = std::async(kPolicy, [this, before = summary_, jobs]() -> Result<std::vector<Finding>> {
+    if (!before.get()) return before.get().error();
+    give_way();
+    return find_findings(file, *before.get(), {jobs});
+  });
+  details_ = std::async(kPolicy, [this, before = findings_, jobs = std::move(jobs), limits] {
     before.wait();
     give_way();
     return find_details(jobs, limits);
@@ -115,11 +121,7 @@ Result<Stall> Model::explain(ThreadId thread, TimeRange range) const {
         TimeRange{job->job.release, job->job.end} == range)
       context = {*job, report.typical};
   }
-  const StallRequest request{thread, range, context};
-  Stall explained;
-  TRY(explain_stalls_with_code(file, {&request, 1},
-                               [&](Stall& stall, std::size_t /*place*/) { explained = std::move(stall); }));
-  return explained;
+  return explain_stall(file, {thread, range, context});
 }
 
 }  // namespace schedwhy::web

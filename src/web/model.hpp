@@ -2,11 +2,12 @@
 
 #include <future>
 
-#include "analysis/explain/stall.hpp"
 #include "analysis/jobs/job_finder.hpp"
-#include "analysis/summary.hpp"
-#include "web/lane_index.hpp"
-#include "web/marker_rows.hpp"
+#include "analysis/lanes/lane_index.hpp"
+#include "analysis/lanes/marker_rows.hpp"
+#include "query/findings.hpp"
+#include "query/stalls/stall.hpp"
+#include "query/summary.hpp"
 
 namespace schedwhy::web {
 
@@ -16,7 +17,7 @@ struct Details {
   std::vector<Wait> outliers;  // the longest few of each bar of the histogram
 };
 
-// All that the page can ask about one trace. The three parts are worked out in turn, on a thread of their
+// All that the page can ask about one trace. The parts are worked out in turn, on a thread of their
 // own, and a call waits for its part.
 class Model {
  public:
@@ -31,6 +32,7 @@ class Model {
 
   const Result<LaneIndex>& index() const { return index_.get(); }
   const Result<Summary>& summary() const { return summary_.get(); }
+  const Result<std::vector<Finding>>& findings() const { return findings_.get(); }
   const Result<Details>& details() const { return details_.get(); }
   double progress() const { return std::min(progress_.load(), 1.0); }
 
@@ -49,6 +51,7 @@ class Model {
   std::atomic<double> progress_ = 0;
   std::shared_future<Result<LaneIndex>> index_;
   std::shared_future<Result<Summary>> summary_;
+  std::shared_future<Result<std::vector<Finding>>> findings_;
   std::shared_future<Result<Details>> details_;
 };
 

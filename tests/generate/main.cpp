@@ -16,7 +16,7 @@
 #include <random>
 
 #include "decode/event_builder.hpp"
-#include "pipeline/trace_writer.hpp"
+#include "store/trace_writer.hpp"
 
 namespace schedwhy {
 namespace {

@@ -2,9 +2,9 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "analysis/metrics_text.hpp"
-#include "pipeline/flight_recorder.hpp"
-#include "pipeline/replay.hpp"
+#include "record/flight_recorder.hpp"
+#include "replay/replay.hpp"
+#include "report/metrics.hpp"
 #include "unit/simulation.hpp"
 #include "unit/story.hpp"
 

@@ -4,12 +4,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/summary_columns.hpp"
-#include "pipeline/explain_stalls.hpp"
-#include "pipeline/replay.hpp"
-#include "pipeline/summarize.hpp"
-#include "pipeline/trace_writer.hpp"
+#include "query/stalls/explain.hpp"
+#include "query/stalls/search.hpp"
+#include "query/summary.hpp"
 #include "render/json.hpp"
+#include "replay/replay.hpp"
+#include "report/findings.hpp"
+#include "report/stalls/stall_data.hpp"
+#include "report/summary_columns.hpp"
+#include "store/trace_writer.hpp"
 #include "unit/simulation.hpp"
 
 namespace schedwhy::test {
@@ -59,7 +62,7 @@ Simulation simulate(std::uint32_t seed, bool lossy, bool scrambled) {
 }
 
 Summary summary_of(const store::TraceFile& file, std::size_t workers, const Filter& filter = {}) {
-  return must(summarize(file, must(select(file.outline(), filter)), {.workers = workers}));
+  return must(summarize(file, must(select(file.outline(), filter)), workers));
 }
 
 // Every figure and sentence that a summary can print.
@@ -76,7 +79,10 @@ std::string describe(const Summary& summary) {
   add(core_columns(summary), summary.cores);
   for (ThreadId id = 0; id < summary.trace->threads.size(); ++id)
     text += std::to_string(summary.tally->in_way(id)) + " ";
-  for (const Finding& finding : summary.findings) text += finding.text + "\n";
+  for (const StallCandidate& wait : longest_waits(summary))
+    text += fmt::format("{} {} {}\n", wait.thread, wait.range.start, wait.range.end);
+  for (const Finding& finding : findings_in_totals(summary))
+    text += finding_text(*summary.trace, finding) + "\n";
   return text;
 }
 
@@ -95,18 +101,17 @@ std::vector<StallRequest> requests_for(const TraceOutline& trace, bool overlappi
 
 // Every figure and sentence of the explanations.
 std::string explain_all(const store::TraceFile& file, std::span<const StallRequest> requests,
-                        const ExplainLimits& limits) {
+                        const ExplainOptions& limits) {
   std::string text;
   const auto add = [&](const Stall& stall, std::size_t place) {
-    text +=
-        fmt::format("{} {} {} {}\n", place, stall.headline, stall.verdict_text, fmt::join(stall.advice, " "));
+    Output out;
+    JsonWriter json(out);
+    json.begin_object();
+    write_stall_json(json, file.outline(), stall);
+    json.end();
+    text += std::to_string(place) + out.take();
     Nanos sum = 0;
-    for (const Cause& cause : stall.causes) {
-      sum += cause.duration;
-      text += fmt::format("{} {} {} {} {} {} {}\n", cause.duration, cause.text, fmt::join(cause.via, ","),
-                          cause.via_cut, cause.inferred, cause.cpu.value_or(99), cause.by_priority.level);
-      for (const Condition& condition : cause.conditions) text += condition.text + "\n";
-    }
+    for (const Cause& cause : stall.causes) sum += cause.duration;
     EXPECT_EQ(sum, requests[place].range.length());
   };
   must(explain_stalls(file, requests, add, limits));
@@ -247,7 +252,7 @@ TEST(Properties, CausesAreTheSameHoweverAStallIsDivided) {
     }
     const store::TraceFile file = open_copy(bytes);
     const std::vector<StallRequest> requests = requests_for(file.outline(), seed % 2 == 0);
-    const std::size_t chains = seed % 3 == 0 ? 3 : ExplainLimits().chains;
+    const std::size_t chains = seed % 3 == 0 ? 3 : ExplainOptions().chains;
     const std::string whole = explain_all(file, requests, {.chains = chains});
     ASSERT_EQ(explain_all(file, requests, {.slice_items = 1, .chains = chains}), whole);
     ASSERT_EQ(explain_all(file, requests, {.slice_items = 100, .analyses = 100'000, .chains = chains}),

@@ -2,9 +2,9 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 
-#include "analysis/stat/count_writer.hpp"
 #include "capture/counters/core_pmus.hpp"
 #include "capture/counters/event_names.hpp"
+#include "report/stat/count_writer.hpp"
 #include "support/scratch.hpp"
 
 namespace schedwhy::test {

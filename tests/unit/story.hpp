@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "pipeline/trace_writer.hpp"
+#include "store/trace_writer.hpp"
 #include "support/scratch.hpp"
 
 namespace schedwhy::test {

@@ -178,7 +178,7 @@ class JobFinder::Follower {
 
   void infer(const std::optional<Ending>& ending) {
     fresh_sleeps_ = 0;
-    const bool wanted = !finder_.options_.marks_only && !finder_.options_.mark;
+    const bool wanted = !finder_.options_.mark;
     // A sleep that the trace ends in has no wake-up to judge it by, but does end the job before.
     const bool ends_asleep = ending && !sleeps_.empty() && sleeps_.back().wake == now_.time;
     const Sleeps judged = Sleeps(sleeps_).first(sleeps_.size() - (ends_asleep ? 1 : 0));

@@ -14,7 +14,6 @@ struct JobOptions {
   bool ignore_marks = false;
   std::optional<std::string> mark = {};       // only marks of this name, which may also be spans or instants
   std::optional<bool> marks_are_starts = {};  // whatever the trace says
-  bool marks_only = false;                    // nothing is inferred
   // For a live capture: a marked loop that has made no mark for this long is told as a stall at once.
   std::optional<Nanos> overdue_after = {};
 };
@@ -36,7 +35,7 @@ class JobFinder : public Observer {
   void tell_stalls(std::function<void(const LoopStall&)> sink) { stalls_ = std::move(sink); }
 
   void on_event(const Event& event, const Batch& batch) {
-    if (event.kind >= EventKind::fork) [[unlikely]]
+    if (!event.is_frequent()) [[unlikely]]
       on_rare_event(event, batch);
   }
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);

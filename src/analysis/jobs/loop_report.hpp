@@ -4,8 +4,8 @@
 #include <map>
 #include <span>
 
-#include "analysis/histogram.hpp"
 #include "analysis/jobs/cutting.hpp"
+#include "analysis/totals/histogram.hpp"
 
 namespace schedwhy {
 

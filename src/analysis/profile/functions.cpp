@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/thread_fields.hpp"
+#include "event/names.hpp"
 
 namespace schedwhy {
 namespace {

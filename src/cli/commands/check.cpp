@@ -1,18 +1,20 @@
+#include "query/check.hpp"
+
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "analysis/thread_fields.hpp"
 #include "cli/arguments.hpp"
 #include "cli/job_options.hpp"
 #include "cli/live/session.hpp"
 #include "cli/output_files.hpp"
 #include "cli/reading.hpp"
-#include "cli/stall_report.hpp"
-#include "pipeline/check_limits.hpp"
-#include "pipeline/trace_output.hpp"
 #include "render/csv.hpp"
+#include "report/stalls/stall_data.hpp"
+#include "report/stalls/stall_text.hpp"
+#include "report/thread_fields.hpp"
 #include "store/input.hpp"
+#include "store/trace_output.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -38,7 +40,7 @@ Columns<LimitResult> result_columns(const TraceOutline& trace) {
          });
 }
 
-void write_text(Output& out, const std::vector<LimitResult>& results) {
+void write_text(Output& out, const TraceOutline& trace, const std::vector<LimitResult>& results) {
   const Terminal terminal = Terminal::of(out.fd());
   for (const LimitResult& result : results) {
     const auto outcome = static_cast<std::size_t>(result.outcome);
@@ -52,14 +54,14 @@ void write_text(Output& out, const std::vector<LimitResult>& results) {
     if (!result.stall || (shown != nullptr && shown->range == result.stall->range)) continue;
     shown = &*result.stall;
     out.line();
-    write_stall_text(out, terminal, *shown);
+    write_stall_text(out, terminal, stall_lines(trace, *shown));
   }
 }
 
 void write_json(Output& out, const Reading& reading, const std::vector<LimitResult>& results, bool passed) {
   JsonWriter json(out);
   json.begin_object();
-  write_trace_json(json, reading);
+  write_trace_json(json, reading.trace(), reading.selection.window);
   json.field("passed", Flag{passed});
   json.begin_array("limits");
   for (const LimitResult& result : results) {
@@ -137,7 +139,7 @@ class CheckCommand final : public Command {
     } else if (read_.format() == Format::csv) {
       write_table(result_columns(reading.trace()), results, CsvTable(out));
     } else {
-      write_text(out, results);
+      write_text(out, reading.trace(), results);
     }
     TRY(out.finish());
     if (command_status_ != 0)
@@ -149,7 +151,6 @@ class CheckCommand final : public Command {
   Result<Limits> parse_limits() const {
     Limits limits;
     limits.jobs = TRY(jobs_.options());
-    limits.named = !read_.threads.empty();
     if (queue_) limits.queue = TRY(parse_time_limit("--max-queue", *queue_));
     if (queue_p99_) limits.queue_p99 = TRY(parse_time_limit("--max-p99-queue", *queue_p99_));
     if (misses_ || jobs_.deadline)

@@ -3,7 +3,7 @@
 #include "cli/arguments.hpp"
 #include "cli/cores_report.hpp"
 #include "cli/live/session.hpp"
-#include "pipeline/summarize.hpp"
+#include "query/summary.hpp"
 #include "store/input.hpp"
 
 namespace schedwhy::cli {
@@ -48,7 +48,7 @@ class CoresCommand final : public Command {
 
     const Reading reading = TRY(live ? watch() : read_.open());
     warn_about_losses(reading.trace());
-    const Summary summary = TRY(summarize(*reading.file, reading.selection, {.findings = false}));
+    const Summary summary = TRY(summarize(*reading.file, reading.selection));
     Output out(STDOUT_FILENO);
     write_cores_report(out, read_.format(), reading, summary, rows);
     TRY(out.finish());

@@ -3,10 +3,10 @@
 
 #include <cmath>
 
-#include "analysis/comparison.hpp"
 #include "cli/arguments.hpp"
 #include "cli/reading.hpp"
-#include "pipeline/summarize.hpp"
+#include "query/comparison.hpp"
+#include "query/summary.hpp"
 #include "render/csv.hpp"
 #include "render/figures.hpp"
 #include "render/text_table.hpp"
@@ -78,8 +78,8 @@ class DiffCommand final : public Command {
     second.file = second_;
     std::array<Reading, 2> runs{TRY(open(read_)), TRY(open(second))};
     TRY(narrow(runs, TRY(read_.filter())));
-    const Summary a = TRY(summarize(*runs[0].file, runs[0].selection, {.findings = false}));
-    const Summary b = TRY(summarize(*runs[1].file, runs[1].selection, {.findings = false}));
+    const Summary a = TRY(summarize(*runs[0].file, runs[0].selection));
+    const Summary b = TRY(summarize(*runs[1].file, runs[1].selection));
     const std::vector<Change> changes = compare_runs(a, b);
     if (a.trace->info.sees.wakeups != b.trace->info.sees.wakeups ||
         a.trace->info.sees.switches != b.trace->info.sees.switches) {
@@ -160,7 +160,7 @@ class DiffCommand final : public Command {
     json.begin_object();
     for (const Reading& run : runs) {
       json.begin_object(&run == runs.data() ? "a" : "b");
-      write_trace_json(json, run);
+      write_trace_json(json, run.trace(), run.selection.window);
       json.end();
     }
     json.begin_array("threads");

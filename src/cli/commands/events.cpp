@@ -1,7 +1,7 @@
-#include "analysis/event_listing.hpp"
 #include "cli/arguments.hpp"
 #include "cli/reading.hpp"
-#include "pipeline/replay.hpp"
+#include "replay/replay.hpp"
+#include "report/listings/event_listing.hpp"
 
 namespace schedwhy::cli {
 namespace {

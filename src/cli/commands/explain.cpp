@@ -1,37 +1,14 @@
+#include "report/explain.hpp"
+
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "analysis/explain/small_causes.hpp"
-#include "analysis/recording_advice.hpp"
-#include "base/strings.hpp"
 #include "cli/arguments.hpp"
 #include "cli/job_options.hpp"
 #include "cli/reading.hpp"
-#include "cli/stall_report.hpp"
-#include "pipeline/explain_file.hpp"
-#include "pipeline/profile_file.hpp"
-#include "render/figures.hpp"
 
 namespace schedwhy::cli {
 namespace {
-
-std::string preamble(const TraceInfo& info, const ChosenStalls& chosen) {
-  if (chosen.rank == Suspect::Rank::stall) return {};
-  if (info.sees.lacks_reasons)
-    return "Nothing that the file shows stands out, but it does not show the waits after a preemption.";
-  const std::string calm =
-      info.sees.wakeups
-          ? fmt::format("Nothing stands out: no job was slow, and no wait for a core or for I/O took {}.",
-                        format_duration(kNotableStall))
-          : fmt::format(
-                "Without wake-ups, the trace cannot tell whether a job was slow or a woken thread "
-                "waited for a core. No wait after a preemption took {}. {}.",
-                format_duration(kNotableStall), advise_full_recording(info));
-  if (chosen.stalls.empty()) return calm;
-  return calm + (chosen.rank == Suspect::Rank::sleep
-                     ? " These are the longest other waits, which may be quite ordinary."
-                     : " This was the longest.");
-}
 
 class ExplainCommand final : public Command {
  public:
@@ -61,9 +38,12 @@ class ExplainCommand final : public Command {
     constexpr std::size_t kMostStalls = 1000;
     const bool text = read_.format() == Format::text;
     const std::size_t top = TRY(parse_count("--top", top_.value_or(text ? "3" : "10"), 0, kMostStalls));
-    const StallQuery query{TRY(jobs_.options()), !read_.threads.empty(), top == 0 ? kMostStalls : top};
+    ExplainQuestion question{.jobs = TRY(jobs_.options()),
+                             .most = top == 0 ? kMostStalls : top,
+                             .one_short_wait = text && !top_,
+                             .with_findings = read_.format() == Format::json};
     if (job_ && at_) return usage_error("--job and --at each pick what to explain: give one of them.");
-    const std::int64_t number = job_ ? TRY(parse_job_number(*job_)) : 0;
+    if (job_) question.job = TRY(parse_job_number(*job_));
     const Nanos at = at_ ? TRY(value_of("--at", parse_duration(*at_))) : 0;
 
     const Reading reading = TRY(read_.open());
@@ -75,82 +55,19 @@ class ExplainCommand final : public Command {
                       format_duration(trace.range.length()))};
     }
     warn_about_losses(trace);
-    ChosenStalls chosen =
-        TRY(job_  ? choose_job(*reading.file, reading.selection, query, number)
-            : at_ ? choose_moment(*reading.file, reading.selection, query, trace.range.start + at)
-                  : choose_worst(*reading.file, reading.selection, query));
-    if (text && chosen.rank == Suspect::Rank::short_wait && !top_ && !chosen.stalls.empty())
-      chosen.stalls.resize(1);
+    if (at_) question.at = trace.range.start + at;
+    Explanation explanation = TRY(Explanation::ask(*reading.file, reading.selection, question));
 
-    // A thousand stalls can have very many causes, so each is written as soon as it is explained.
-    const EachStall each_stall = [&](const auto& write) {
-      return explain_stalls_with_code(*reading.file, chosen.stalls, [&](Stall& stall, std::size_t /*place*/) {
-        if (!chosen.needs_advice) stall.advice.clear();
-        merge_small_rivals(trace, stall);
-        write(stall);
-      });
-    };
     Output out(STDOUT_FILENO);
-    TRY(text                             ? write_text(out, trace, chosen, each_stall)
-        : read_.format() == Format::json ? write_json(out, reading, chosen, each_stall)
-                                         : write_stalls_csv(out, trace, each_stall));
+    TRY(text ? write_explanation_text(out, trace, explanation)
+        : read_.format() == Format::json
+            ? write_explanation_json(out, trace, reading.selection.window, explanation)
+            : write_explanation_csv(out, trace, explanation));
     TRY(out.finish());
     return 0;
   }
 
  private:
-  static Result<> write_text(Output& out, const TraceOutline& trace, const ChosenStalls& chosen,
-                             const EachStall& each_stall) {
-    const Terminal terminal = Terminal::of(out.fd());
-    const std::string first = preamble(trace.info, chosen);
-    const bool is_whole = trace.counts.lost_events == 0 && trace.complete && trace.info.sees.wakeups;
-    if (!first.empty()) write_paragraph(out, terminal, first, is_whole ? Ink::green : Ink::plain);
-    std::vector<std::string> advised;
-    if (!trace.info.sees.wakeups && (first.empty() || !trace.info.sees.lacks_reasons))
-      advised.push_back(advise_full_recording(trace.info));
-    bool follows_text = !first.empty();
-    TRY(each_stall([&](Stall& stall) {
-      if (std::exchange(follows_text, true)) out.line();
-      std::erase_if(stall.advice, [&](const std::string& advice) {
-        return std::ranges::find(advised, advice) != advised.end();
-      });
-      advised.insert(advised.end(), stall.advice.begin(), stall.advice.end());
-      write_stall_text(out, terminal, stall);
-    }));
-    if (first.empty() && trace.info.imported && !trace.info.sees.wakeups) {
-      out.line();
-      write_paragraph(
-          out, terminal,
-          "The file has no wake-ups, so a longer stall could be hidden. " + advise_full_recording(trace.info),
-          Ink::dim);
-    }
-    if (!trace.info.sees.guesses_wakers || chosen.stalls.empty()) return Ok{};
-    out.line();
-    write_paragraph(out, terminal,
-                    "Wakers are inferred from who was on the core, and may be bystanders of an interrupt. "
-                    "Record sched_waking and the irq events to be sure.",
-                    Ink::dim);
-    return Ok{};
-  }
-
-  static Result<> write_json(Output& out, const Reading& reading, const ChosenStalls& chosen,
-                             const EachStall& each_stall) {
-    JsonWriter json(out);
-    json.begin_object();
-    write_trace_json(json, reading);
-    const bool notable = chosen.rank == Suspect::Rank::stall;
-    json.field("notable", notable || reading.trace().info.sees.wakeups ? Value(Flag{notable}) : Unseen{});
-    json.begin_array("stalls");
-    TRY(each_stall([&](const Stall& stall) {
-      json.begin_object();
-      write_stall_json(json, reading.trace(), stall);
-      json.end();
-    }));
-    json.end();
-    json.end();
-    return Ok{};
-  }
-
   ReadOptions read_;
   JobArguments jobs_;
   Argument job_;

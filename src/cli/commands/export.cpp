@@ -7,8 +7,8 @@
 #include "cli/profile_options.hpp"
 #include "export/redaction.hpp"
 #include "export/tables.hpp"
-#include "pipeline/trace_output.hpp"
 #include "render/figures.hpp"
+#include "store/trace_output.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -59,7 +59,7 @@ class Export final : public Command {
     const std::string path = output_.value_or("-");
     if (format.binary && (!output_ || (path == "-" && isatty(STDOUT_FILENO) != 0)))
       return usage_error(*format_ + " is not text: name a file with -o.");
-    const ProfileQuery query = TRY(profile_.query(read_));
+    const ProfileQuery query = TRY(profile_.query());
 
     using Needs = ReadOptions::Needs;
     const Reading reading = TRY(read_.open(format.holds == Holds::scheduling ? Needs::scheduling

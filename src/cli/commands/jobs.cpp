@@ -1,12 +1,13 @@
+#include "query/jobs.hpp"
+
 #include <unistd.h>
 
-#include "analysis/jobs/job_columns.hpp"
-#include "analysis/thread_fields.hpp"
 #include "cli/arguments.hpp"
 #include "cli/job_options.hpp"
 #include "cli/jobs_text.hpp"
-#include "pipeline/find_jobs.hpp"
 #include "render/csv.hpp"
+#include "report/job_columns.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -26,7 +27,7 @@ void write_json(Output& out, const Reading& reading, const std::vector<LoopRepor
   const Columns<LoopReport> loop = loop_columns(trace);
   JsonWriter json(out);
   json.begin_object();
-  write_trace_json(json, reading);
+  write_trace_json(json, reading.trace(), reading.selection.window);
   json.begin_array("threads");
   for (const LoopReport& report : reports) {
     json.begin_object();

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "analysis/core_map.hpp"
-#include "analysis/thread_fields.hpp"
 #include "cli/reading.hpp"
-#include "pipeline/replay.hpp"
 #include "render/escape.hpp"
 #include "render/figures.hpp"
+#include "replay/replay.hpp"
+#include "report/listings/core_map.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::cli {
 namespace {

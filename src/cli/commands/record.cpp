@@ -6,10 +6,10 @@
 #include "cli/live/session.hpp"
 #include "cli/output_files.hpp"
 #include "cli/reading.hpp"
-#include "cli/summary_text.hpp"
-#include "pipeline/summarize.hpp"
-#include "pipeline/trace_output.hpp"
+#include "query/summary.hpp"
 #include "render/figures.hpp"
+#include "report/summary.hpp"
+#include "store/trace_output.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -108,7 +108,7 @@ class Record final : public Command {
         TRY(store::TraceFile::open(Descriptor(fcntl(file.fd(), F_DUPFD_CLOEXEC, 0)), path)), {}));
     Summary summary = TRY(summarize(*reading.file, reading.selection));
     Output err(STDERR_FILENO);
-    write_summary_text(err, summary,
+    write_summary_text(err, summary, TRY(find_findings(*reading.file, summary)),
                        {.path = path, .saved = "Saved " + path + " (" + format_bytes(status.st_size) + ")."});
     return err.finish();
   }

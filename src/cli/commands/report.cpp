@@ -1,9 +1,9 @@
 #include <unistd.h>
 
-#include "analysis/profile/report_text.hpp"
 #include "base/strings.hpp"
 #include "cli/arguments.hpp"
 #include "cli/profile_options.hpp"
+#include "report/profile.hpp"
 #include "tui/report/report_view.hpp"
 #include "tui/screen.hpp"
 
@@ -66,7 +66,7 @@ class Report final : public Command {
 
   Result<int> run() override {
     const ReportOptions options = TRY(settle());
-    const ProfileQuery query = TRY(profile_.query(read_));
+    const ProfileQuery query = TRY(profile_.query());
     const Reading reading = TRY(read_.open(ReadOptions::Needs::anything));
     const bool by_line = std::ranges::count(options.keys, SortBy::line) > 0;
     const CallGraph graph(reading.trace(), TRY(profile_file(*reading.file, reading.selection, query)),

@@ -71,7 +71,7 @@ class Sql final : public Command {
     if (read_.format() == Format::text) return run_into(TextTable(out, Terminal::of(out.fd()), 0), printable);
     JsonWriter json(out);
     json.begin_object();
-    write_trace_json(json, reading);
+    write_trace_json(json, reading.trace(), reading.selection.window);
     TRY(run_into(JsonArray(json, "rows"), [](std::string_view name) {
       const std::string quoted = json_string(name);
       return quoted.substr(1, quoted.size() - 2);

@@ -1,30 +1,12 @@
+#include "report/summary.hpp"
+
 #include <unistd.h>
 
-#include "analysis/summary_columns.hpp"
-#include "analysis/thread_fields.hpp"
 #include "cli/arguments.hpp"
 #include "cli/reading.hpp"
-#include "cli/summary_text.hpp"
-#include "event/names.hpp"
-#include "pipeline/summarize.hpp"
-#include "render/csv.hpp"
 
 namespace schedwhy::cli {
 namespace {
-
-Columns<Finding> finding_columns(const TraceOutline& trace) {
-  const Columns<Finding> what{
-      {{"kind"}, [](const Finding& row) { return row.kind; }},
-      {{"text"}, [](const Finding& row) { return row.text; }},
-      {{"start_ns"},
-       [](const Finding& row) { return row.range ? Value(Instant{row.range->start}) : NotApplicable{}; }},
-      {{"duration_ns"},
-       [](const Finding& row) { return row.range ? Value(Duration{row.range->length()}) : NotApplicable{}; }},
-  };
-  return what + identity_columns<Finding>("pid", "tid", "name", [&trace](const Finding& row) {
-           return row.thread ? &trace.threads[*row.thread] : nullptr;
-         });
-}
 
 class SummaryCommand final : public Command {
  public:
@@ -63,75 +45,29 @@ class SummaryCommand final : public Command {
     const Reading reading =
         TRY(read_.open(by_ == "core" ? ReadOptions::Needs::scheduling : ReadOptions::Needs::totals));
     if (histogram_) TRY(reading.require_switches());
-    Summary summary =
-        TRY(summarize(*reading.file, reading.selection, {.findings = read_.format() != Format::csv}));
+    Summary summary = TRY(summarize(*reading.file, reading.selection));
+    const SummaryLayout layout{.path = read_.file.value_or(std::string(kDefaultTrace)),
+                               .rows = rows,
+                               .rows_were_chosen = top_.has_value(),
+                               .histogram = histogram_,
+                               .only_table = by_.value_or("")};
     Output out(STDOUT_FILENO);
-    if (read_.format() == Format::json) {
-      write_json(out, reading, summary);
-    } else if (read_.format() == Format::csv) {
+    if (read_.format() == Format::csv) {
       warn_about_losses(reading.trace());
-      write_csv(out, summary);
+      write_summary_csv(out, summary, layout);
     } else {
-      write_summary_text(out, summary,
-                         {.path = read_.file.value_or(std::string(kDefaultTrace)),
-                          .rows = rows,
-                          .rows_were_chosen = top_.has_value(),
-                          .histogram = histogram_,
-                          .only_table = by_.value_or("")});
+      const std::vector<Finding> findings = TRY(find_findings(*reading.file, summary));
+      if (read_.format() == Format::json) {
+        write_summary_json(out, summary, findings, layout);
+      } else {
+        write_summary_text(out, summary, findings, layout);
+      }
     }
     TRY(out.finish());
     return 0;
   }
 
  private:
-  void write_csv(Output& out, const Summary& summary) const {
-    if (histogram_) {
-      write_table(histogram_columns(summary.overall.waits), summary.overall.waits.bars(), CsvTable(out));
-    } else if (by_ == "core") {
-      write_table(core_columns(summary), summary.cores, CsvTable(out));
-    } else if (by_ == "process") {
-      write_table(process_columns(summary), summary.processes, CsvTable(out));
-    } else {
-      write_table(thread_columns(summary), summary.threads, CsvTable(out));
-    }
-  }
-
-  void write_rows(JsonWriter& json, std::string_view key, const Columns<SummaryRow>& columns,
-                  const std::vector<SummaryRow>& rows) const {
-    json.begin_array(key);
-    for (const SummaryRow& row : rows) {
-      json.begin_object();
-      json.fields(columns, row);
-      json.begin_object("unknown_reasons");
-      for (int why = static_cast<int>(Detail::no_evidence); why < kDetails; ++why) {
-        const Nanos time = row.totals->in(static_cast<Detail>(why));
-        if (time > 0) json.field(std::string(name_of(static_cast<Detail>(why))) + "_ns", Duration{time});
-      }
-      json.end();
-      if (histogram_)
-        write_table(histogram_columns(row.totals->waits), row.totals->waits.bars(),
-                    JsonArray(json, "histogram"));
-      json.end();
-    }
-    json.end();
-  }
-
-  void write_json(Output& out, const Reading& reading, const Summary& summary) const {
-    JsonWriter json(out);
-    json.begin_object();
-    write_trace_json(json, reading, [&] {
-      json.field("recorder_running_ns", or_unseen<Duration>(summary.recorder_running()));
-    });
-    write_rows(json, "threads", thread_columns(summary), summary.threads);
-    write_rows(json, "processes", process_columns(summary), summary.processes);
-    write_table(core_columns(summary), summary.cores, JsonArray(json, "cores"));
-    if (histogram_)
-      write_table(histogram_columns(summary.overall.waits), summary.overall.waits.bars(),
-                  JsonArray(json, "histogram"));
-    write_table(finding_columns(reading.trace()), summary.findings, JsonArray(json, "findings"));
-    json.end();
-  }
-
   ReadOptions read_;
   Argument top_;
   Argument by_;

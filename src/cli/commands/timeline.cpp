@@ -1,7 +1,7 @@
-#include "analysis/timeline.hpp"
+#include "report/listings/timeline.hpp"
 
 #include "cli/reading.hpp"
-#include "pipeline/replay.hpp"
+#include "replay/replay.hpp"
 
 namespace schedwhy::cli {
 namespace {

@@ -9,6 +9,7 @@
 
 #include "base/strings.hpp"
 #include "cli/arguments.hpp"
+#include "render/escape.hpp"
 #include "sys/files.hpp"
 #include "sys/machine.hpp"
 #include "sys/privileges.hpp"

@@ -1,8 +1,8 @@
 #include "cli/doctor/self_test.hpp"
 
 #include "cli/doctor/known_workload.hpp"
-#include "pipeline/recording.hpp"
-#include "pipeline/summarize.hpp"
+#include "query/summary.hpp"
+#include "record/recording.hpp"
 #include "store/input.hpp"
 #include "sys/machine.hpp"
 
@@ -55,7 +55,7 @@ Result<std::vector<Comparison>> run_self_test(const SourceKind& kind) {
   const Nanos disturbed = steal_and_interrupt_time() - disturbed_before;
 
   const store::TraceFile file = TRY(store::TraceFile::open(std::move(scratch), "The temporary trace"));
-  const Summary summary = TRY(summarize(file, TRY(select(file.outline(), {})), {.findings = false}));
+  const Summary summary = TRY(summarize(file, TRY(select(file.outline(), {}))));
   std::vector<Comparison> comparisons;
   for (const Truth& truth : truths) {
     const auto row =

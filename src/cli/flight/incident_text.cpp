@@ -6,12 +6,15 @@
 #include <array>
 #include <ctime>
 
-#include "analysis/thread_fields.hpp"
 #include "cli/arguments.hpp"
-#include "pipeline/explain_file.hpp"
-#include "pipeline/find_jobs.hpp"
+#include "query/explain.hpp"
+#include "query/jobs.hpp"
+#include "query/stalls/explain.hpp"
+#include "render/escape.hpp"
 #include "render/figures.hpp"
 #include "render/terminal.hpp"
+#include "report/stalls/stall_text.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -62,7 +65,7 @@ Result<Stall> explain_trigger(const store::TraceFile& file, const Trigger& trigg
   if (found == trace.threads.end() || range.length() == 0)
     return Error{"The trace does not reach back to it."};
   const auto id = static_cast<ThreadId>(found - trace.threads.begin());
-  if (trigger.kind != Trigger::Kind::late_job) return explain_in_file(file, id, range);
+  if (trigger.kind != Trigger::Kind::late_job) return explain_stall(file, {id, range});
 
   Selection only{std::vector<std::uint8_t>(trace.threads.size()), {}, trace.range};
   only.threads[id] = 1;
@@ -73,20 +76,21 @@ Result<Stall> explain_trigger(const store::TraceFile& file, const Trigger& trigg
     const NumberedJob& slow = loops.front().jobs.back();
     if (TimeRange{slow.job.release, slow.job.end} == range) job = {slow, loops.front().typical};
   }
-  return explain_in_file(file, id, range, job);
+  return explain_stall(file, {id, range, job});
 }
 
 // Of the trigger's own stall. A request has none, so the worst in the trace stands for it.
-Result<std::vector<std::string>> explain(const Trigger& trigger, TraceKeeper::Saved saved) {
+Result<std::vector<StallLine>> explain(const Trigger& trigger, TraceKeeper::Saved saved) {
   const store::TraceFile file = TRY(store::TraceFile::open(std::move(saved.fd), saved.path));
-  if (trigger.is_stall()) return stall_lines(TRY(explain_trigger(file, trigger)));
+  if (trigger.is_stall()) return stall_lines(file.outline(), TRY(explain_trigger(file, trigger)));
   if (!file.outline().info.sees.switches)
     return Error{"Its source samples totals, and sees no single stall."};
-  const ChosenStalls worst = TRY(choose_worst(file, TRY(select(file.outline(), {})), {.most = 1}));
-  if (worst.rank != Suspect::Rank::stall || worst.stalls.empty())
-    return std::vector<std::string>{"It holds no stall that stands out."};
-  const StallRequest& stall = worst.stalls.front();
-  return stall_lines(TRY(explain_in_file(file, stall.thread, stall.range, stall.job)));
+  const Selection targets = TRY(select(file.outline(), {}));
+  const std::vector<Finding> findings =
+      TRY(find_findings(file, TRY(summarize(file, targets)), {.with_code = true}));
+  if (findings.empty() || findings.front().stall() == nullptr)
+    return std::vector<StallLine>{{.text = "It holds no stall that stands out."}};
+  return stall_lines(file.outline(), *findings.front().stall());
 }
 
 }  // namespace
@@ -112,9 +116,8 @@ void tell_incident(const Incident& incident, TraceKeeper::Saved saved, bool expl
   if (explains) {
     const std::string path = saved.path;
     const auto lines = explain(trigger, std::move(saved));
-    for (const std::string& line :
-         lines ? *lines : std::vector{"It cannot be explained here. " + lines.error().message})
-      write_paragraph(err, terminal, line, Ink::plain, 4);
+    if (!lines) write_paragraph(err, terminal, "It cannot be explained here. " + lines.error().message);
+    if (lines) write_stall_text(err, terminal, *lines);
     write_paragraph(err, terminal,
                     "Next: schedwhy explain " + shell_quote(path) +
                         (trigger.is_stall() ? " --thread " + std::to_string(trigger.thread.tid) : ""),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/flight/trace_shelf.hpp"
-#include "pipeline/flight_recorder.hpp"
+#include "record/flight_recorder.hpp"
 
 namespace schedwhy::cli {
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "cli/flight/trace_shelf.hpp"
-#include "pipeline/flight_recorder.hpp"
+#include "record/flight_recorder.hpp"
 
 namespace schedwhy::cli {
 

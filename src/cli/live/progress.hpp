@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/trace_writer.hpp"
+#include "store/trace_writer.hpp"
 
 namespace schedwhy::cli {
 

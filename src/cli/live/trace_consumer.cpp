@@ -1,6 +1,6 @@
 #include "cli/live/trace_consumer.hpp"
 
-#include "pipeline/recording.hpp"
+#include "record/recording.hpp"
 #include "store/blocks.hpp"
 #include "sys/output_file.hpp"
 

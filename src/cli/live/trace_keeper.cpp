@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "pipeline/recording.hpp"
-#include "pipeline/trace_output.hpp"
+#include "record/recording.hpp"
 #include "render/figures.hpp"
+#include "store/trace_output.hpp"
 #include "sys/output_file.hpp"
 
 namespace schedwhy::cli {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/live/deputy.hpp"
-#include "pipeline/recent_trace.hpp"
+#include "record/recent_trace.hpp"
 #include "sys/output_rules.hpp"
 
 namespace schedwhy::cli {

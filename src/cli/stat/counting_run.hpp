@@ -2,11 +2,11 @@
 
 #include <deque>
 
-#include "analysis/stat/activity_tally.hpp"
-#include "analysis/stat/count_writer.hpp"
+#include "analysis/totals/activity_tally.hpp"
 #include "capture/counters/counters.hpp"
 #include "capture/counters/proc_activity.hpp"
 #include "cli/live/session.hpp"
+#include "report/stat/count_writer.hpp"
 
 namespace schedwhy::cli {
 

@@ -9,7 +9,7 @@
 #include <csignal>
 #include <thread>
 
-#include "pipeline/recent_trace.hpp"
+#include "record/recent_trace.hpp"
 #include "sys/channel.hpp"
 #include "sys/privileges.hpp"
 #include "web/shelves.hpp"

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "analysis/recording_advice.hpp"
 #include "cli/watch/watch_options.hpp"
 #include "render/figures.hpp"
+#include "report/recording_advice.hpp"
 
 namespace schedwhy::cli {
 

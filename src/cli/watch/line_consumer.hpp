@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/live_watch.hpp"
-#include "analysis/run_watch.hpp"
+#include "analysis/live/live_watch.hpp"
+#include "analysis/waits/run_watch.hpp"
 #include "cli/live/line_output.hpp"
 #include "cli/live/session.hpp"
 #include "cli/watch/exec_hook.hpp"

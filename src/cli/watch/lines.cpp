@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "analysis/recording_advice.hpp"
-#include "analysis/run_watch.hpp"
+#include "analysis/waits/run_watch.hpp"
 #include "cli/arguments.hpp"
 #include "cli/watch/line_consumer.hpp"
-#include "pipeline/watch_file.hpp"
+#include "query/watch_file.hpp"
+#include "report/recording_advice.hpp"
 
 namespace schedwhy::cli {
 namespace {

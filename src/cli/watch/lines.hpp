@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/queue_watch.hpp"
+#include "analysis/waits/queue_watch.hpp"
 #include "cli/watch/watch_options.hpp"
 
 namespace schedwhy::cli {

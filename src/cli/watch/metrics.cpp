@@ -2,10 +2,10 @@
 
 #include <chrono>
 
-#include "analysis/live_watch.hpp"
-#include "analysis/metrics_text.hpp"
+#include "analysis/live/live_watch.hpp"
 #include "cli/arguments.hpp"
 #include "cli/live/deputy.hpp"
+#include "report/metrics.hpp"
 #include "sys/output_file.hpp"
 
 namespace schedwhy::cli {

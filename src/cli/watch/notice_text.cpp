@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "analysis/thread_fields.hpp"
 #include "event/names.hpp"
 #include "render/csv.hpp"
 #include "render/escape.hpp"
 #include "render/figures.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::cli {
 namespace {

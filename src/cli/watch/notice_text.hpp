@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/notice.hpp"
+#include "analysis/waits/notice.hpp"
 #include "cli/reading.hpp"
 
 namespace schedwhy::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/live_selection.hpp"
+#include "analysis/live/live_selection.hpp"
 #include "cli/live/session.hpp"
 #include "cli/reading.hpp"
 

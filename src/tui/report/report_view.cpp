@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "analysis/thread_fields.hpp"
 #include "render/escape.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::tui {
 namespace {

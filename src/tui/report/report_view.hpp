@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/profile/report_text.hpp"
+#include "report/profile.hpp"
 #include "tui/widgets.hpp"
 
 namespace schedwhy::tui {

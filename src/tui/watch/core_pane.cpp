@@ -5,8 +5,8 @@
 #include <bit>
 #include <map>
 
-#include "analysis/thread_fields.hpp"
 #include "render/escape.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::tui {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "analysis/explain/explain.hpp"
-#include "analysis/thread_fields.hpp"
+#include "report/stalls/stall_text.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::tui {
 namespace {
@@ -45,18 +45,21 @@ std::string chief_cause(const TraceOutline& trace, const Stall& stall) {
 }  // namespace
 
 StallText put_in_words(const TraceOutline& trace, const Stall& stall) {
-  constexpr int kCauseIndent = 11;
-  StallText words{chief_cause(trace, stall), {{}, {stall.headline}, {stall.verdict_text, kBold}, {}}};
-  const std::vector<std::string> lines = stall_lines(stall);
-  for (const std::string& indented : std::span(lines).subspan(2)) {
-    const std::string line = indented.substr(2);
-    const bool advice = line.starts_with("Try: ");
-    if (advice || line == stall.comparison) {
-      words.text.insert(words.text.end(),
-                        {{}, {line, advice ? Style{Colour::green} : Style{}, advice ? 5 : 0}});
+  using Role = StallLine::Role;
+  constexpr int kIndent = 2;  // of all lines below the headline, which a page leaves out
+  constexpr int kAdviceIndent = 5;
+  StallText words{chief_cause(trace, stall),
+                  {{}, {headline(trace, stall)}, {verdict_text(trace, stall), kBold}, {}}};
+  for (const StallLine& line : stall_lines(trace, stall)) {
+    if (line.role == Role::headline || line.role == Role::verdict) continue;
+    const std::string text = line.indented().substr(kIndent);
+    if (line.role == Role::advice) {
+      words.text.insert(words.text.end(), {{}, {text, Style{Colour::green}, kAdviceIndent}});
+    } else if (line.role == Role::comparison) {
+      words.text.insert(words.text.end(), {{}, {text}});
     } else {
-      const bool condition = line.starts_with(std::string(kCauseIndent, ' '));
-      words.text.push_back({line, condition ? Style{Colour::yellow} : Style{}, kCauseIndent});
+      words.text.push_back({text, line.role == Role::condition ? Style{Colour::yellow} : Style{},
+                            static_cast<int>(line.hanging()) - kIndent});
     }
   }
   return words;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/explain/stall.hpp"
 #include "event/trace_outline.hpp"
+#include "query/stalls/stall.hpp"
 #include "tui/watch/stall_log.hpp"
 
 namespace schedwhy::tui {

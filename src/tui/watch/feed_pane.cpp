@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "analysis/explain/explain.hpp"
-#include "analysis/thread_fields.hpp"
 #include "render/figures.hpp"
+#include "report/stalls/stall_text.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::tui {
 namespace {

@@ -1,7 +1,7 @@
 #include "tui/watch/file_footage.hpp"
 
-#include "pipeline/explain_file.hpp"
-#include "pipeline/replay.hpp"
+#include "query/stalls/explain.hpp"
+#include "replay/replay.hpp"
 #include "tui/watch/explanation.hpp"
 #include "tui/watch/spotter.hpp"
 
@@ -39,7 +39,7 @@ Result<Picture*> FileFootage::picture(const Grid& grid, const ThreadChoice& choi
 }
 
 Result<StallText> FileFootage::explain(const FeedItem& stall) {
-  return put_in_words(trace_, TRY(explain_in_file(file_, stall.id, stall.range, stall.job)));
+  return put_in_words(trace_, TRY(explain_stall(file_, {stall.id, stall.range, stall.job})));
 }
 
 }  // namespace schedwhy::tui

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analysis/explain/explain.hpp"
+#include "query/stalls/explain.hpp"
 #include "render/figures.hpp"
 #include "tui/watch/explanation.hpp"
 
@@ -114,20 +114,20 @@ void LiveFootage::paint(Picture& picture, bool with_open_intervals) const {
   const History& past = history();
   const TimeRange window = picture.window();
   for (CpuId cpu = 0; cpu < trace().info.cpu_slots; ++cpu) {
-    for (const Turn& turn : past.turns(cpu, window)) {
-      if (with_open_intervals || turn.range.end <= tracker_.cores[cpu].since)
-        picture.add_turn(cpu, turn.holder, turn.range);
+    for (const CoreInterval& hold : past.core_intervals(cpu, window)) {
+      if (with_open_intervals || hold.range.end <= tracker_.cores[cpu].since)
+        picture.add_core_interval(cpu, hold.holder, hold.range);
     }
   }
   for (ThreadId id = kFirstThread; id < trace().threads.size(); ++id) {
     if (!picture.choice().may_have(trace().threads[id])) continue;
     TimeRange wait;
-    for (const Spell& spell : past.spells(id, window)) {
-      if (!with_open_intervals && spell.range.end > tracker_.threads[id].since) break;
-      if (spell.state == State::queued)
-        wait = {wait.end == spell.range.start ? wait.start : spell.range.start, spell.range.end};
-      picture.add_spell(id, spell.state, spell.detail, spell.range, wait.start);
-      if (spell.state == State::running && !spell.open) picture.add_switch(id, spell.range.end);
+    for (const ThreadInterval& interval : past.intervals(id, window)) {
+      if (!with_open_intervals && interval.range.end > tracker_.threads[id].since) break;
+      if (interval.state == State::queued)
+        wait = {wait.end == interval.range.start ? wait.start : interval.range.start, interval.range.end};
+      picture.add_interval(id, interval.state, interval.detail, interval.range, wait.start);
+      if (interval.state == State::running && !interval.open) picture.add_switch(id, interval.range.end);
     }
     for (const History::Move& move : past.moves(id, window)) picture.add_migration(id, move.time);
   }
@@ -152,8 +152,7 @@ Result<Picture*> LiveFootage::picture(const Grid& grid, const ThreadChoice& choi
 Result<StallText> LiveFootage::explain(const FeedItem& stall) {
   if (stall.range.end <= available().start) return Error{"no longer in memory"};
   const TimeRange remembered = available().clip(stall.range.start, stall.range.end);
-  StallText explanation =
-      put_in_words(trace(), explain_stretch(trace(), history(), stall.id, remembered, stall.job));
+  StallText explanation = put_in_words(trace(), explain_stall(history(), {stall.id, remembered, stall.job}));
   if (remembered != stall.range) {
     explanation.text.insert(
         explanation.text.begin(),

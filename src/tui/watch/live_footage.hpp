@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/live_model.hpp"
-#include "pipeline/recent_trace.hpp"
+#include "analysis/live/live_model.hpp"
+#include "record/recent_trace.hpp"
 #include "tui/watch/footage.hpp"
 #include "tui/watch/spotter.hpp"
 

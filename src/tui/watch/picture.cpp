@@ -102,12 +102,12 @@ void Picture::append(CoreStrip& strip, ThreadId holder, TimeRange range) const {
                      });
 }
 
-void Picture::add_spell(ThreadId id, State state, Detail detail, TimeRange range, Nanos wait_start) {
+void Picture::add_interval(ThreadId id, State state, Detail detail, TimeRange range, Nanos wait_start) {
   if (range.end <= window_.start || range.start >= window_.end) return;
   if (ThreadStrips* strips = strips_of(id)) append(strips->times, id, state, detail, range, wait_start);
 }
 
-void Picture::add_turn(CpuId cpu, ThreadId holder, TimeRange range) {
+void Picture::add_core_interval(CpuId cpu, ThreadId holder, TimeRange range) {
   if (range.end > window_.start && range.start < window_.end) append(cores_[cpu], holder, range);
 }
 

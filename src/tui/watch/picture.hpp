@@ -71,8 +71,8 @@ class Picture {
   void forget_before(Nanos time) { window_.start = std::max(window_.start, time); }
   void tidy();
 
-  void add_spell(ThreadId id, State state, Detail detail, TimeRange range, Nanos wait_start);
-  void add_turn(CpuId cpu, ThreadId holder, TimeRange range);
+  void add_interval(ThreadId id, State state, Detail detail, TimeRange range, Nanos wait_start);
+  void add_core_interval(CpuId cpu, ThreadId holder, TimeRange range);
   void add_switch(ThreadId id, Nanos time);
   void add_migration(ThreadId id, Nanos time);
   void add_sample(const Sample& sample);

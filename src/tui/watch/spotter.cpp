@@ -68,7 +68,8 @@ void Spotter::on_event(const Event& event, const Batch& batch) {
 }
 
 void Spotter::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
-  if (picture != nullptr) picture->add_spell(id, was.state, was.detail, {was.since, end}, was.wait_start());
+  if (picture != nullptr)
+    picture->add_interval(id, was.state, was.detail, {was.since, end}, was.wait_start());
   if (finder_) finder_->on_interval(id, was, end, cause);
   if (stalls_ == nullptr || (cause != nullptr && cause->splits_wait())) return;
   if (std::optional<FeedItem> stall = stall_in(*trace_, limit_, id, was, end, cause != nullptr)) {

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "analysis/counter_log.hpp"
 #include "analysis/jobs/job_finder.hpp"
+#include "analysis/totals/counter_log.hpp"
 #include "tui/watch/loop_log.hpp"
 #include "tui/watch/picture.hpp"
 
@@ -32,7 +32,7 @@ class Spotter : public Observer {
   void on_event(const Event& event, const Batch& batch);
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
   void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) const {
-    if (picture != nullptr) picture->add_turn(cpu, holder, {start, end});
+    if (picture != nullptr) picture->add_core_interval(cpu, holder, {start, end});
   }
   void on_lifetime(ThreadId id, Nanos born, Nanos end) {
     if (finder_) finder_->on_lifetime(id, born, end);

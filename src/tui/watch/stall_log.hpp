@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "analysis/explain/stall.hpp"
+#include "query/stalls/stall.hpp"
 #include "tui/widgets.hpp"
 
 namespace schedwhy::tui {

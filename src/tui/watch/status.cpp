@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "analysis/recording_advice.hpp"
 #include "render/figures.hpp"
+#include "report/recording_advice.hpp"
 #include "tui/watch/scene.hpp"
 
 namespace schedwhy::tui {

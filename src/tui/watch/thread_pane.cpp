@@ -1,6 +1,6 @@
 #include "tui/watch/thread_pane.hpp"
 
-#include "analysis/thread_fields.hpp"
+#include "report/thread_fields.hpp"
 #include "tui/scrolling_table.hpp"
 
 namespace schedwhy::tui {

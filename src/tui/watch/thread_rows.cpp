@@ -3,8 +3,8 @@
 #include <cmath>
 #include <set>
 
-#include "analysis/thread_fields.hpp"
 #include "render/figures.hpp"
+#include "report/thread_fields.hpp"
 
 namespace schedwhy::tui {
 namespace {

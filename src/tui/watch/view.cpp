@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "analysis/thread_fields.hpp"
 #include "render/figures.hpp"
+#include "report/thread_fields.hpp"
 #include "tui/watch/status.hpp"
 
 namespace schedwhy::tui {

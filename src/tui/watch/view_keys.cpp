@@ -2,8 +2,8 @@
 
 #include <ctime>
 
-#include "analysis/thread_fields.hpp"
 #include "render/figures.hpp"
+#include "report/thread_fields.hpp"
 #include "tui/watch/view.hpp"
 
 namespace schedwhy::tui {

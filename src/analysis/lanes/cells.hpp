@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "event/checkpoint.hpp"
+
+namespace schedwhy {
+
+// On a core's lane the states stand for who held it.
+constexpr State kHeldBySelected = State::running, kHeldByOthers = State::queued, kCoreIdle = State::sleeping,
+                kCoreOffline = State::stopped;
+
+// A stretch of one lane: a single interval, or several that are too short to tell apart.
+struct Cell {
+  static constexpr std::size_t kShares = 6;  // from running to unknown
+
+  Nanos start = 0;
+  Nanos end = 0;
+  std::array<float, kShares> times{};  // of a mixed one
+  float worst = 0;                     // the longest wait for a core in it; on a core's lane, the longest run
+  ThreadId who = 0;                    // the waker, if that is a thread; on a core's lane, whose run that was
+  CpuId cpu = 0;
+  State state = State::absent;  // absent for a mixed one
+  Detail detail = Detail::none;
+
+  bool is_mixed() const { return state == State::absent; }
+  Nanos length() const { return end - start; }
+  float& time_in(State of) { return times[static_cast<std::size_t>(of) - 1]; }
+  float time_of(State of) const {
+    return is_mixed()    ? times[static_cast<std::size_t>(of) - 1]
+           : state == of ? static_cast<float>(length())
+                         : 0;
+  }
+};
+
+using Cells = std::vector<Cell>;
+
+// Adds a later cell, into the last one if both then take no longer than `grain`.
+[[gnu::always_inline]] inline void append(Cells& cells, const Cell& cell, Nanos grain) {
+  if (cells.empty() || cell.end - cells.back().start > grain || cells.back().end != cell.start) {
+    cells.push_back(cell);
+    return;
+  }
+  Cell& last = cells.back();
+  if (!last.is_mixed())
+    last.time_in(std::exchange(last.state, State::absent)) = static_cast<float>(last.length());
+  if (cell.is_mixed()) {
+    for (std::size_t share = 0; share < Cell::kShares; ++share) last.times[share] += cell.times[share];
+  } else {
+    last.time_in(cell.state) += static_cast<float>(cell.length());
+  }
+  if (cell.worst > last.worst) {
+    last.worst = cell.worst;
+    last.who = cell.who;
+  }
+  last.end = cell.end;
+}
+
+// Those that overlap the range.
+inline std::span<const Cell> cells_in(std::span<const Cell> cells, TimeRange range) {
+  const auto first =
+      std::ranges::partition_point(cells, [&](const Cell& cell) { return cell.end <= range.start; });
+  const auto end =
+      std::partition_point(first, cells.end(), [&](const Cell& cell) { return cell.start < range.end; });
+  return {first, end};
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,110 @@
+#include "analysis/stalls/cause_table.hpp"
+
+#include <algorithm>
+
+namespace schedwhy {
+namespace {
+
+// A piece keeps its whole chain, however full the table is, if no more than this many fit into the stall.
+constexpr Nanos kMostLargePieces = 1000;
+// In place of a waker: the rest of the chain is not told apart.
+constexpr ThreadId kCut = 0;
+
+std::uint64_t key_of(std::size_t link, ThreadId thread, CauseKind kind = {}) {
+  return std::uint64_t{link} << 36 | std::uint64_t{static_cast<std::uint8_t>(kind)} << 32 | thread;
+}
+
+}  // namespace
+
+CauseTable::CauseTable(ThreadId thread, Nanos length, std::size_t most_chains)
+    : large_piece_(length / kMostLargePieces),
+      most_chains_(most_chains),
+      links_{{.thread = thread, .order = {-kEndOfTime, 0, 0}}} {}
+
+std::size_t CauseTable::link_below(std::size_t parent, ThreadId waker, Hop hop) {
+  const Order order = next_order(hop);
+  const auto [entry, is_new] = link_of_.try_emplace(key_of(parent, waker), links_.size());
+  if (is_new) links_.push_back({waker, parent, links_[parent].depth + 1, waker == kCut, order});
+  links_[entry->second].order = std::min(links_[entry->second].order, order);
+  return entry->second;
+}
+
+std::size_t CauseTable::follow(std::size_t link, ThreadId waker, Nanos time, Hop hop) {
+  if (links_[link].cut) return link;
+  const bool has_room = links_.size() < most_chains_ || link == 0 || time > large_piece_ ||
+                        link_of_.contains(key_of(link, waker));
+  return link_below(link, has_room && links_[link].depth < kLongestVia ? waker : kCut, hop);
+}
+
+CauseTable::Sum& CauseTable::add_to_sum(CauseKind kind, ThreadId by, std::size_t link, Nanos time,
+                                        const Evidence& evidence) {
+  const auto lacks_room = [&](std::size_t room) {
+    return sums_.size() >= room && link != 0 && time <= large_piece_ &&
+           !sum_of_.contains(key_of(link, by, kind));
+  };
+  // The first waker is the one that the stalled thread deals with, so it is the last to be given up.
+  if (lacks_room(most_chains_)) {
+    while (links_[link].parent != 0) link = links_[link].parent;
+    if (!links_[link].cut) link = link_below(link, kCut, evidence.hop);
+    if (lacks_room(2 * most_chains_)) link = link_below(0, kCut, evidence.hop);
+  }
+  const auto [entry, is_new] = sum_of_.try_emplace(key_of(link, by, kind), sums_.size());
+  if (is_new) sums_.push_back({kind, by, link});
+  Sum& sum = sums_[entry->second];
+  sum.time += time;
+  const bool sampled = sum.evidence.sampled || evidence.sampled;
+  const Order order = next_order(evidence.hop);
+  if (time > sum.longest || (time == sum.longest && order < sum.order)) {
+    sum.longest = time;
+    sum.order = order;
+    sum.evidence = evidence;
+  }
+  sum.evidence.sampled = sampled;
+  return sum;
+}
+
+void CauseTable::add(CauseKind kind, ThreadId by, std::size_t link, Nanos time, const Evidence& evidence) {
+  if (time > 0) add_to_sum(kind, by, link, time, evidence);
+}
+
+void CauseTable::add_interrupt(InterruptShare more, std::size_t link, const Evidence& evidence) {
+  if (more.time <= 0) return;
+  std::vector<InterruptShare>& shares =
+      add_to_sum(CauseKind::interrupt, 0, link, more.time, evidence).interrupts;
+  more.order = next_order(evidence.hop);
+  const auto same = std::ranges::find_if(shares, [&](const InterruptShare& share) {
+    return share.which == more.which && share.awaited == more.awaited;
+  });
+  if (same == shares.end()) return shares.push_back(more);
+  same->time += more.time;
+  same->order = std::min(same->order, more.order);
+}
+
+void CauseTable::finish() {
+  link_of_ = Index();
+  sum_of_ = Index();
+  std::ranges::sort(sums_, {}, [this](const Sum& sum) {
+    return std::tuple(-sum.time, sum.kind, sum.by, links_[sum.link].order);
+  });
+  for (Sum& sum : sums_) {
+    std::ranges::sort(sum.interrupts, {},
+                      [](const InterruptShare& share) { return std::pair(-share.time, share.order); });
+  }
+}
+
+std::vector<ThreadId> CauseTable::via(std::size_t link) const {
+  std::vector<ThreadId> threads;
+  for (; link != 0; link = links_[link].parent) {
+    if (!links_[link].cut) threads.push_back(links_[link].thread);
+  }
+  std::ranges::reverse(threads);
+  return threads;
+}
+
+std::size_t CauseTable::memory() const {
+  constexpr std::size_t kIndexEntry = 48;
+  return links_.capacity() * sizeof(Link) + sums_.capacity() * sizeof(Sum) +
+         (link_of_.size() + sum_of_.size()) * kIndexEntry;
+}
+
+}  // namespace schedwhy

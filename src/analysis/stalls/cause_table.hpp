@@ -1,0 +1,100 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "analysis/stalls/cause_kind.hpp"
+#include "analysis/stalls/history.hpp"
+
+namespace schedwhy {
+
+// The time of one stall, summed by cause and by the chain of wakers that led there.
+class CauseTable {
+ public:
+  static constexpr std::size_t kLongestVia = 32;
+  // Threads that wake each other at random form a new chain with nearly every switch. Past this many chains
+  // or causes, small new ones are summed under a chain that is cut short. Each takes about a kilobyte.
+  static constexpr std::size_t kMostChains = 16'384;
+
+  // A stretch of time for which one thread of a chain is asked what it did.
+  struct Hop {
+    Nanos end = 0;
+    std::size_t depth = 0;
+  };
+  // Decides ties: the latest hop comes first, then the one nearest to the stalled thread, then what was
+  // added first.
+  using Order = std::tuple<Nanos, std::size_t, std::uint64_t>;
+
+  // A thread on a chain of wakers. Link 0 is the stalled thread.
+  struct Link {
+    ThreadId thread = 0;
+    std::size_t parent = 0;
+    std::size_t depth = 0;
+    bool cut = false;  // it stands for the rest of any chain after `parent`
+    Order order = {};
+  };
+
+  // What the longest piece of a cause was like.
+  struct Evidence {
+    ThreadId subject = 0;  // the thread that was held up, or that worked
+    ThreadInterval interval;
+    Nanos time = 0;
+    CpuId cpu = 0;
+    Priority stalled_priority = {};
+    Hop hop = {};
+    Priority by_priority = {};
+    bool sampled = false;
+    std::optional<ThrottleKind> throttle = {};  // where an event told it
+    std::string cgroup = {};
+  };
+
+  struct InterruptShare {
+    Waker which;
+    bool awaited = false;  // it ended a sleep, as against taking the core
+    Nanos time = 0;
+    Order order = {};
+  };
+
+  struct Sum {
+    CauseKind kind = CauseKind::unknown;
+    ThreadId by = 0;
+    std::size_t link = 0;  // of the last thread in `via`
+    Nanos time = 0;
+    Nanos longest = 0;
+    Order order = {};  // of the longest piece
+    Evidence evidence = {};
+    std::vector<InterruptShare> interrupts = {};
+  };
+
+  CauseTable(ThreadId thread, Nanos length, std::size_t most_chains);
+
+  // The link for `waker`, to whom `time` of the thread at `link` passes.
+  std::size_t follow(std::size_t link, ThreadId waker, Nanos time, Hop hop);
+  void add(CauseKind kind, ThreadId by, std::size_t link, Nanos time, const Evidence& evidence);
+  void add_interrupt(InterruptShare more, std::size_t link, const Evidence& evidence);
+  // Puts the sums and their interrupts in order, longest first. Nothing may be added afterwards.
+  void finish();
+
+  const std::vector<Link>& links() const { return links_; }
+  const std::vector<Sum>& sums() const { return sums_; }
+  std::vector<ThreadId> via(std::size_t link) const;
+  // Roughly, in bytes.
+  std::size_t memory() const;
+
+ private:
+  // Places in `links_` or `sums_`.
+  using Index = std::unordered_map<std::uint64_t, std::size_t>;
+
+  Order next_order(Hop hop) { return {-hop.end, hop.depth, ++additions_}; }
+  std::size_t link_below(std::size_t parent, ThreadId waker, Hop hop);
+  Sum& add_to_sum(CauseKind kind, ThreadId by, std::size_t link, Nanos time, const Evidence& evidence);
+
+  Nanos large_piece_;
+  std::size_t most_chains_;
+  std::vector<Link> links_;
+  std::vector<Sum> sums_;
+  Index link_of_;
+  Index sum_of_;
+  std::uint64_t additions_ = 0;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,348 @@
+#include "analysis/stalls/history.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace schedwhy {
+namespace {
+
+template <class Item>
+std::span<const Item> overlapping(const std::vector<Item>& items, TimeRange range) {
+  const auto first =
+      std::ranges::partition_point(items, [&](const Item& item) { return item.range.end <= range.start; });
+  return {first, std::partition_point(first, items.end(),
+                                      [&](const Item& item) { return item.range.start < range.end; })};
+}
+
+template <class Item>
+const Item* first_overlapping(const std::vector<Item>& items, TimeRange range) {
+  const auto first =
+      std::ranges::partition_point(items, [&](const Item& item) { return item.range.end <= range.start; });
+  return first != items.end() && first->range.start < range.end ? &*first : nullptr;
+}
+
+template <class Item>
+auto first_after(const std::vector<Item>& items, Nanos time) {
+  return std::ranges::upper_bound(items, time, {}, &Item::time);
+}
+
+template <class Item>
+Nanos end_of(const Item& item) {
+  if constexpr (requires { item.range; }) {
+    return item.range.end;
+  } else {
+    return item.time;
+  }
+}
+
+// Only once a quarter of them is old, so that each item is moved just a few times. Returns how many went.
+template <class Item>
+std::size_t drop_before(std::vector<Item>& items, Nanos time, std::size_t spared = 0) {
+  const auto old = static_cast<std::size_t>(
+      std::ranges::partition_point(items, [time](const Item& item) { return end_of(item) < time; }) -
+      items.begin());
+  if (old <= spared || 4 * old < items.size()) return 0;
+  items.erase(items.begin(), items.begin() + static_cast<std::ptrdiff_t>(old - spared));
+  if (4 * items.size() < items.capacity()) items.shrink_to_fit();
+  return old - spared;
+}
+
+ThreadInterval interval_of(const ThreadState& was, Nanos end, const Event* cause) {
+  ThreadInterval interval{{was.since, end}, was.waker,  was.cpu, was.priority,
+                          was.state,        was.detail, {},      cause == nullptr};
+  if (was.state > State::queued) {
+    interval.waker = cause != nullptr && cause->kind == EventKind::waking ? cause->waker() : Waker();
+    interval.call = was.call;
+  }
+  return interval;
+}
+
+}  // namespace
+
+History::History(const TraceOutline& trace, TimeRange wanted)
+    : trace_(&trace),
+      wanted_(wanted),
+      lanes_(trace.info.cpu_slots),
+      samples_{std::vector<std::vector<Steal>>(trace.info.cpu_slots)} {}
+
+Nanos History::Entry::end() const {
+  return std::visit([](const auto& one) { return end_of(one); }, item);
+}
+
+History::Track& History::track(ThreadId id) {
+  if (id >= tracks_.size()) tracks_.resize(id + 1);
+  return tracks_[id];
+}
+
+const History::Track& History::track_or_empty(ThreadId id) const {
+  static const Track kEmpty;
+  return id < tracks_.size() ? tracks_[id] : kEmpty;
+}
+
+void History::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+  if (wants(was.since, end)) keep(track(id).intervals, interval_of(was, end, cause));
+}
+
+void History::on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
+  lanes_[cpu].serving.clear();  // PREEMPT_RT can switch in the middle of a softirq
+  if (wants(start, end)) keep(lanes_[cpu].core_intervals, {{start, end}, holder});
+}
+
+void History::on_interrupt(const Event& event) {
+  constexpr std::size_t kDeepest = 8;
+  Lane& lane = lanes_[event.cpu];
+  if (!lane.serving.empty() && wants(lane.serving_since, event.time))
+    keep(lane.interrupts, {{lane.serving_since, event.time}, lane.serving.back()});
+  lane.serving_since = event.time;
+  if (event.kind == EventKind::interrupt_end) {
+    if (!lane.serving.empty()) lane.serving.pop_back();
+  } else if (lane.serving.size() < kDeepest) {
+    lane.serving.push_back(event.waker());
+  }
+}
+
+void History::on_rare_event(const Event& event, const Batch& batch) {
+  switch (event.kind) {
+    case EventKind::migrate: {
+      if (event.time <= wanted_.start) return;
+      // The first move after the wanted time tells on which core a wait was until then.
+      Track& moved = track(event.thread);
+      if (std::exchange(moved.last_move, event.time) < wanted_.end)
+        keep(moved.moves, {event.time, static_cast<CpuId>(event.other)});
+      return;
+    }
+    case EventKind::mark:
+      if (!wanted_.contains(event.time) || event.mark_kind() == MarkKind::counter) return;
+      return keep(track(event.thread).marks,
+                  {event.time, event.mark_kind(), event.mark_origin(), batch.texts[event.other]});
+    case EventKind::throttle:
+      if (event.time > wanted_.end) return;
+      return keep(track(event.thread).throttles,
+                  {event.time, static_cast<ThrottleKind>(event.detail), batch.texts[event.other]});
+    case EventKind::quota:
+    case EventKind::steal: return on_sample(event, batch);
+    case EventKind::interrupt_begin:
+    case EventKind::interrupt_end: return on_interrupt(event);
+    case EventKind::forget: {
+      const Track old = std::exchange(track(event.thread), {});
+      size_ -= old.intervals.size() + old.moves.size() + old.marks.size() + old.throttles.size() +
+               old.changes.size();
+      if (const auto cgroups = samples_.cgroups.extract(event.thread)) size_ -= cgroups.mapped().size();
+      return;
+    }
+    default:
+      if (event.has_note()) on_note(event, batch.notes[event.arg].thread);
+  }
+}
+
+void History::on_sample(const Event& event, const Batch& batch) {
+  if (whole_ != nullptr) return;
+  if (event.kind == EventKind::quota) {
+    const QuotaReport report = batch.quota_of(event);
+    samples_.longest_quota_cover = std::max(samples_.longest_quota_cover, report.covered);
+    return keep(samples_.quotas, {event.time, batch.texts[event.other], report});
+  }
+  std::vector<Steal>& steals = samples_.steals[event.cpu];
+  const Nanos start =
+      std::max(event.time - event.other * kMicrosecond, steals.empty() ? 0 : steals.back().range.end);
+  if (wants(start, event.time)) keep(steals, {{start, event.time}, event.arg * kMicrosecond});
+}
+
+void History::on_note(const Event& event, const ThreadInfo& thread) {
+  if (whole_ == nullptr) {
+    std::vector<Membership>& cgroups = samples_.cgroups[event.thread];
+    if (cgroups.empty() || cgroups.back().cgroup != thread.cgroup) keep(cgroups, {event.time, thread.cgroup});
+  }
+  if (event.time > wanted_.end) return;
+  std::vector<Change>& changes = track(event.thread).changes;
+  Settings seen = Settings::of(thread);
+  if (changes.empty() || changes.back().settings != seen) keep(changes, {event.time, std::move(seen)});
+}
+
+void History::follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores) {
+  open_threads_ = &threads;
+  open_cores_ = &cores;
+}
+
+History History::copy_for(const TraceOutline& trace) const {
+  History copy = *this;
+  copy.trace_ = &trace;
+  return copy;
+}
+
+void History::forget_before(Nanos time) {
+  for (Track& track : tracks_) {
+    // The interval before a wait tells whether that wait began as a throttled one.
+    size_ -= drop_before(track.intervals, time, 1) + drop_before(track.moves, time) +
+             drop_before(track.marks, time) + drop_before(track.throttles, time, 1) +
+             drop_before(track.changes, time, 1);
+  }
+  for (Lane& lane : lanes_)
+    size_ -= drop_before(lane.core_intervals, time) + drop_before(lane.interrupts, time);
+  for (std::vector<Steal>& steals : samples_.steals) size_ -= drop_before(steals, time);
+  for (auto& [id, cgroups] : samples_.cgroups) size_ -= drop_before(cgroups, time, 1);
+  size_ -= drop_before(samples_.quotas, time);
+}
+
+void History::drain(const std::function<void(const Entry&)>& take) {
+  const auto clear = [this](auto& items) {
+    size_ -= items.size();
+    // Only a list that is still busy keeps its room.
+    const bool busy = 4 * items.size() >= items.capacity();
+    items.clear();
+    if (!busy) items.shrink_to_fit();
+  };
+  const auto hand_over = [&](std::uint32_t owner, auto& items) {
+    for (const auto& item : items) take({owner, item});
+    clear(items);
+  };
+  for (ThreadId id = 0; id < tracks_.size(); ++id) {
+    hand_over(id, tracks_[id].intervals);
+    hand_over(id, tracks_[id].moves);
+    clear(tracks_[id].marks);
+    clear(tracks_[id].throttles);
+    clear(tracks_[id].changes);
+  }
+  for (std::uint32_t cpu = 0; cpu < lanes_.size(); ++cpu) {
+    hand_over(cpu, lanes_[cpu].core_intervals);
+    hand_over(cpu, lanes_[cpu].interrupts);
+  }
+  // A source that sees throttling repeats the group's limit each time.
+  std::map<std::string, std::pair<Nanos, Nanos>> limits;
+  size_ -= std::erase_if(samples_.quotas, [&](const Quota& quota) {
+    const std::pair limit(quota.report.runtime, quota.report.period);
+    return std::exchange(limits[quota.cgroup], limit) == limit && quota.report.throttled == 0;
+  });
+}
+
+void History::release_lists() {
+  tracks_ = std::vector<Track>();
+  lanes_ = std::vector<Lane>(lanes_.size());
+}
+
+template <class Item>
+std::vector<Item>& History::list_of(std::uint32_t owner) {
+  if constexpr (std::is_same_v<Item, ThreadInterval>) {
+    return track(owner).intervals;
+  } else if constexpr (std::is_same_v<Item, Move>) {
+    return track(owner).moves;
+  } else if constexpr (std::is_same_v<Item, CoreInterval>) {
+    return lanes_[owner].core_intervals;
+  } else {
+    return lanes_[owner].interrupts;
+  }
+}
+
+void History::append(const Entry& entry) {
+  std::visit([&]<class Item>(const Item& item) { keep(list_of<Item>(entry.owner), item); }, entry.item);
+}
+
+void History::take_back(const Entry& entry) {
+  std::visit([&]<class Item>(const Item& /*item*/) { list_of<Item>(entry.owner).pop_back(); }, entry.item);
+  --size_;
+}
+
+std::optional<ThreadInterval> History::open_interval(ThreadId id, TimeRange range) const {
+  if (open_threads_ == nullptr || id >= open_threads_->size()) return std::nullopt;
+  const ThreadState& open = (*open_threads_)[id];
+  const Nanos now = trace_->range.end;
+  if (!open.alive() || open.since >= std::min(range.end, now) || now <= range.start) return std::nullopt;
+  return interval_of(open, now, nullptr);
+}
+
+std::optional<CoreInterval> History::open_core_interval(CpuId cpu, TimeRange range) const {
+  if (open_cores_ == nullptr) return std::nullopt;
+  const CoreState& open = (*open_cores_)[cpu];
+  const Nanos now = trace_->range.end;
+  if (open.since >= std::min(range.end, now) || now <= range.start) return std::nullopt;
+  return CoreInterval{{open.since, now}, open.holder == kUnswitched ? kUnseen : open.holder};
+}
+
+std::vector<ThreadInterval> History::intervals(ThreadId id, TimeRange range) const {
+  const std::span closed = overlapping(track_or_empty(id).intervals, range);
+  std::vector<ThreadInterval> intervals(closed.begin(), closed.end());
+  if (const std::optional<ThreadInterval> open = open_interval(id, range)) intervals.push_back(*open);
+  return intervals;
+}
+
+std::vector<CoreInterval> History::core_intervals(CpuId cpu, TimeRange range) const {
+  const std::span closed = overlapping(lanes_[cpu].core_intervals, range);
+  std::vector<CoreInterval> core_intervals(closed.begin(), closed.end());
+  if (const std::optional<CoreInterval> open = open_core_interval(cpu, range))
+    core_intervals.push_back(*open);
+  return core_intervals;
+}
+
+std::optional<ThreadInterval> History::first_interval(ThreadId id, TimeRange range) const {
+  const ThreadInterval* closed = first_overlapping(track_or_empty(id).intervals, range);
+  return closed != nullptr ? *closed : open_interval(id, range);
+}
+
+std::optional<CoreInterval> History::first_core_interval(CpuId cpu, TimeRange range) const {
+  const CoreInterval* closed = first_overlapping(lanes_[cpu].core_intervals, range);
+  return closed != nullptr ? *closed : open_core_interval(cpu, range);
+}
+
+std::span<const Mark> History::marks(ThreadId id, TimeRange range) const {
+  const std::vector<Mark>& marks = track_or_empty(id).marks;
+  return {first_after(marks, range.start - 1), first_after(marks, std::max(range.start, range.end) - 1)};
+}
+
+std::span<const History::Move> History::moves(ThreadId id, TimeRange range) const {
+  const std::vector<Move>& moves = track_or_empty(id).moves;
+  return {first_after(moves, range.start - 1), first_after(moves, std::max(range.start, range.end) - 1)};
+}
+
+std::span<const History::Interrupt> History::interrupts(CpuId cpu, TimeRange range) const {
+  return overlapping(lanes_[cpu].interrupts, range);
+}
+
+std::span<const History::Steal> History::steals(CpuId cpu, TimeRange range) const {
+  return overlapping(samples().steals[cpu], range);
+}
+
+std::vector<const History::Quota*> History::quotas(TimeRange range) const {
+  std::vector<const Quota*> found;
+  for (auto quota = first_after(quotas(), range.start);
+       quota != quotas().end() && quota->time - samples().longest_quota_cover < range.end; ++quota) {
+    if (quota->time - quota->report.covered < range.end) found.push_back(&*quota);
+  }
+  return found;
+}
+
+std::vector<History::Queue> History::queues(ThreadId id, const ThreadInterval& interval) const {
+  std::vector<Queue> queues;
+  for (Nanos since = interval.range.start; since < interval.range.end; since = queues.back().range.end)
+    queues.push_back(queue_from(id, interval, since));
+  return queues;
+}
+
+History::Queue History::queue_from(ThreadId id, const ThreadInterval& interval, Nanos time) const {
+  const std::vector<Move>& moves = track_or_empty(id).moves;
+  const auto move = first_after(moves, time);
+  if (move == moves.end() || move->time > interval.range.end)
+    return {{time, interval.range.end}, interval.cpu};
+  return {{time, move->time}, move->from};
+}
+
+const History::Throttle* History::throttle(ThreadId id, Nanos time) const {
+  const std::vector<Throttle>& throttles = track_or_empty(id).throttles;
+  const auto later = first_after(throttles, time);
+  return later == throttles.begin() ? nullptr : &later[-1];
+}
+
+Settings History::settings(ThreadId id, Nanos time) const {
+  const std::vector<Change>& changes = track_or_empty(id).changes;
+  const auto later = first_after(changes, time);
+  return later != changes.begin() ? later[-1].settings : trace_->settings_before_chunk_of(id, time);
+}
+
+std::string History::cgroup(ThreadId id, Nanos time) const {
+  if (const auto found = samples().cgroups.find(id); found != samples().cgroups.end()) {
+    const auto later = first_after(found->second, time);
+    if (later != found->second.begin()) return later[-1].cgroup;
+  }
+  return trace_->settings_before_chunk_of(id, time).cgroup;
+}
+
+}  // namespace schedwhy

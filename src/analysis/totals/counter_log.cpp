@@ -1,0 +1,67 @@
+#include "analysis/totals/counter_log.hpp"
+
+namespace schedwhy {
+namespace {
+
+constexpr std::array kCounters{&KernelCounters::running_ns, &KernelCounters::queued_ns,
+                               &KernelCounters::voluntary, &KernelCounters::involuntary,
+                               &KernelCounters::migrations};
+
+// A reading may hold only some counters. The others keep their last value.
+void update(CounterLog::Span& span, const CounterLog::Reading& reading) {
+  span.last.time = std::max(span.last.time, reading.time);
+  span.last.seen = reading.seen;
+  span.last.stale = reading.stale;
+  for (const auto counter : kCounters) {
+    if (!(reading.counters.*counter)) continue;
+    span.last.counters.*counter = reading.counters.*counter;
+    if (!(span.first.counters.*counter)) span.first.counters.*counter = reading.counters.*counter;
+  }
+}
+
+}  // namespace
+
+KernelCounters CounterLog::growth(const KernelCounters& from, const KernelCounters& to) {
+  KernelCounters grown;
+  for (const auto counter : kCounters) {
+    if (from.*counter >= 0 && to.*counter >= from.*counter)
+      grown.*counter = *(to.*counter) - *(from.*counter);
+  }
+  return grown;
+}
+
+std::pair<KernelCounters, TimeRange> CounterLog::add(const Event& event, const ThreadNote& note, Seen seen) {
+  const bool birth = event.kind == EventKind::fork;
+  if (!birth && note.counters == KernelCounters()) return {};
+  // The kernel starts every counter of a new thread at zero.
+  const Nanos age = event.kind == EventKind::exit ? event.other * kMillisecond : 0;
+  const Reading reading{event.time - age, birth ? KernelCounters{0, 0, 0, 0, 0} : note.counters, seen,
+                        age > 0};
+  const auto [entry, is_first] =
+      spans_.try_emplace(event.thread, Span{reading, {event.time, note.counters, seen}});
+  if (is_first) return {};
+  Span& span = entry->second;
+  KernelCounters before = span.last.counters;
+  for (const auto counter : kCounters) {
+    if (!(before.*counter)) before.*counter = span.first.counters.*counter;
+  }
+  const std::pair result{growth(before, reading.counters), TimeRange{span.last.time, reading.time}};
+  update(span, reading);
+  return result;
+}
+
+void CounterLog::absorb(const CounterLog& later, const std::function<Seen(ThreadId)>& seen_before) {
+  for (auto [id, span] : later.spans_) {
+    for (Reading* reading : {&span.first, &span.last}) reading->seen = reading->seen + seen_before(id);
+    const auto [entry, is_first] = spans_.try_emplace(id, span);
+    if (!is_first) update(entry->second, span.last);
+  }
+}
+
+const CounterLog::Span* CounterLog::span_of(ThreadId id) const {
+  const auto found = spans_.find(id);
+  return found == spans_.end() || found->second.first.time == found->second.last.time ? nullptr
+                                                                                      : &found->second;
+}
+
+}  // namespace schedwhy

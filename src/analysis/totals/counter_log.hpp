@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "analysis/totals/totals.hpp"
+
+namespace schedwhy {
+
+// What the kernel's own counters say of each thread, from the births, snapshots and exits in a trace.
+class CounterLog {
+ public:
+  // Our own counts so far, inside the window or not.
+  struct Seen {
+    std::int64_t switches = 0;
+    std::int64_t migrations = 0;
+
+    Seen operator+(const Seen& other) const {
+      return {switches + other.switches, migrations + other.migrations};
+    }
+  };
+  struct Reading {
+    Nanos time = 0;
+    KernelCounters counters;
+    Seen seen;
+    bool stale = false;  // `seen` is from a later moment than the counters
+  };
+  struct Span {
+    Reading first;
+    Reading last;
+  };
+
+  // The growth of each counter that both readings have.
+  static KernelCounters growth(const KernelCounters& from, const KernelCounters& to);
+
+  // Returns the growth since the thread's reading before, and the time between the two.
+  std::pair<KernelCounters, TimeRange> add(const Event& event, const ThreadNote& note, Seen seen);
+  // `seen_before` gives a thread's counts up to where the later log begins.
+  void absorb(const CounterLog& later, const std::function<Seen(ThreadId)>& seen_before);
+
+  void forget(ThreadId id) { spans_.erase(id); }
+
+  // Null for a thread with fewer than two readings.
+  const Span* span_of(ThreadId id) const;
+
+ private:
+  std::unordered_map<ThreadId, Span> spans_;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "analysis/totals/counter_log.hpp"
+#include "analysis/totals/long_intervals.hpp"
+#include "analysis/totals/occupancy.hpp"
+
+namespace schedwhy {
+
+// The one pass behind `summary` and `cores`: totals for each selected thread, and who held the cores.
+class Tally : public Occupancy {
+ public:
+  // Intervals of `long_from` or more are kept in `long_intervals`.
+  Tally(const TraceOutline& trace, const Selection& selection, Nanos long_from);
+
+  [[gnu::always_inline]] void on_event(const Event& event, const Batch& batch) {
+    if (event.kind == EventKind::context_switch) {
+      Occupancy::on_event(event, batch);
+      Totals* totals = totals_of(event.thread);
+      if (totals == nullptr) return;
+      if (!window_.contains(event.time)) [[unlikely]] {
+        ++outside_window_[slots_[event.thread]].switches;
+        return;
+      }
+      const bool involuntary = is_involuntary(event.reason());
+      totals->involuntary += involuntary ? 1 : 0;
+      totals->voluntary += involuntary ? 0 : 1;
+    } else if (event.kind != EventKind::waking) {
+      on_rare_event(event, batch);
+    }
+  }
+
+  [[gnu::always_inline]] void on_interval(ThreadId id, const ThreadState& was, Nanos end,
+                                          const Event* cause) {
+    Totals* totals = totals_of(id);
+    if (totals == nullptr) return;
+    long_intervals_.on_interval(id, was, end, cause);
+    const Nanos length = inside(was.since, end).length();
+    totals->in(was.state) += length;
+    if (was.state == State::running) {
+      if (length > 0) totals->running_by_core.add(was.cpu, length);
+      return;
+    }
+    totals->in(was.detail) += length;
+    if (was.state != State::queued || (cause != nullptr && cause->splits_wait())) return;
+    const TimeRange wait = inside(was.wait_start(), end);
+    if (wait.length() <= 0) return;
+    if (wait.length() > totals->waits.max()) [[unlikely]]
+      totals->worst_wait = {wait, id, was.cpu, was.detail, was.priority, cause != nullptr && end == wait.end};
+    totals->waits.add(wait.length());
+  }
+
+  void on_lifetime(ThreadId id, Nanos born, Nanos end);
+  void absorb(const Tally& later, Nanos boundary);
+
+  // Null for a thread that is not selected.
+  Totals* totals_of(ThreadId id) { return slots_[id] == kNoSlot ? nullptr : &totals_[slots_[id]]; }
+  const LongIntervals& long_intervals() const { return long_intervals_; }
+  const CounterLog& kernel_counters() const { return counters_; }
+  // When the first loss inside the window began, and on which core.
+  const std::optional<Event>& first_loss() const { return first_loss_; }
+
+ private:
+  static constexpr std::uint32_t kNoSlot = ~0U;
+
+  void on_rare_event(const Event& event, const Batch& batch);
+
+  CounterLog::Seen seen_of(ThreadId id) const;
+
+  TimeRange sample_window_;
+  const std::vector<ThreadInfo>* threads_;
+  bool sampled_;
+  std::vector<std::uint32_t> slots_;  // by id
+  std::vector<Totals> totals_;
+  std::vector<CounterLog::Seen> outside_window_;  // by slot
+  LongIntervals long_intervals_;
+  CounterLog counters_;
+  std::optional<Event> first_loss_;
+};
+
+}  // namespace schedwhy

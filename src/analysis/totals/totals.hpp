@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "analysis/totals/histogram.hpp"
+#include "event/checkpoint.hpp"
+
+namespace schedwhy {
+
+// Sums by a small key. Most threads have one or two keys, so a sorted array beats a map.
+class SmallSums {
+ public:
+  struct Item {
+    std::uint32_t key = 0;
+    std::int64_t sum = 0;
+  };
+
+  void add(std::uint32_t key, std::int64_t amount) {
+    if (last_key_ != key) [[unlikely]]
+      find(key);
+    items_[last_place_].sum += amount;
+  }
+  void merge(const SmallSums& other) {
+    for (const Item& item : other.items_) add(item.key, item.sum);
+  }
+  // Keeps the proportions, and makes the sums add up to `total`.
+  void scale_down(std::int64_t total);
+  const std::vector<Item>& items() const { return items_; }
+
+ private:
+  void find(std::uint32_t key);
+
+  std::vector<Item> items_;
+  // A thread mostly runs where it ran last.
+  std::uint32_t last_key_ = ~0U;
+  std::uint32_t last_place_ = 0;
+};
+
+struct Wait {
+  TimeRange range;
+  ThreadId thread = 0;
+  CpuId cpu = 0;  // the core that it waited for last
+  Detail reason = Detail::none;
+  Priority priority;
+  bool ended = true;  // false if the thread was still waiting when the evidence ran out
+};
+
+// Where the time of a thread went, or of several together.
+struct Totals {
+  Nanos in(State state) const { return by_state[static_cast<std::size_t>(state)]; }
+  Nanos in(Detail detail) const { return by_detail[static_cast<std::size_t>(detail)]; }
+  Nanos& in(State state) { return by_state[static_cast<std::size_t>(state)]; }
+  Nanos& in(Detail detail) { return by_detail[static_cast<std::size_t>(detail)]; }
+
+  static std::uint32_t move_key(CpuId from, CpuId to) { return std::uint32_t{from} << 16 | to; }
+  static std::pair<CpuId, CpuId> cores_of_move(std::uint32_t key) {
+    return {static_cast<CpuId>(key >> 16), static_cast<CpuId>(key)};
+  }
+
+  CpuSet cores() const;
+  // The little that was seen of such a thread would pass for the figures of an idle one.
+  bool mostly_hidden() const { return in(Detail::hidden) > in(State::running); }
+  void merge(const Totals& other);
+
+  // For a source that only samples the kernel's counters. The second comes last.
+  void add_growth(CpuId cpu, const KernelCounters& growth);
+  void fit_samples_to_lifetime();
+
+  std::array<Nanos, kStates> by_state{};
+  std::int64_t voluntary = 0;
+  std::int64_t involuntary = 0;
+  SmallSums running_by_core;
+  Histogram waits;
+  std::array<Nanos, kDetails> by_detail{};  // of all states but running
+  Nanos lifetime = 0;
+  std::int64_t migrations = 0;
+  SmallSums moves;  // by move_key
+  Wait worst_wait;
+  TimeRange life;  // of one thread, whatever the window
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "event/checkpoint.hpp"
+
+namespace schedwhy {
+
+// Whether a thread in this state has work that it cannot get on with. Some kernel threads idle in an
+// uninterruptible wait, so only their waits for I/O count.
+inline bool is_held_up(const ThreadInfo& thread, const ThreadState& state) {
+  return state.state == State::queued ||
+         (state.state == State::blocked && (state.detail == Detail::iowait || !thread.kernel));
+}
+
+// The whole wait, of which the interval that ends at `end` is the last part. Throttling splits one wait for a
+// core into several intervals.
+inline TimeRange whole_wait(const ThreadState& state, Nanos end) {
+  return {state.state == State::queued ? state.wait_start() : state.since, end};
+}
+
+// By the priorities that the two had last. False where one is not known.
+inline bool is_more_urgent(const ThreadInfo& one, const ThreadInfo& other) {
+  return other.priority.level != Priority::kUnknown && one.priority.level < other.priority.level;
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <deque>
+
+#include "analysis/selection.hpp"
+#include "analysis/waits/notice.hpp"
+#include "state/observer.hpp"
+
+namespace schedwhy {
+
+// Tells when the selected threads wait for a core: `queued`, and then `resumed` or `end_unknown`. With a
+// limit it keeps quiet until a wait has reached it, and gives `still_queued` in the place of `queued`.
+// LiveWatch runs it on a capture.
+class QueueWatch : public Observer {
+ public:
+  struct Options {
+    QueueReasons reasons = kAllQueueReasons;  // a wait counts once it has had any of them
+    std::optional<Nanos> longer_than;
+  };
+
+  // `trace` and `selection` must outlive it, and may grow.
+  QueueWatch(const TraceOutline& trace, const Selection& selection, Options options, NoticeSink sink);
+
+  // The states of the tracker that reports to it. Must come first.
+  void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores);
+  // No event from before this time will come. It is what reports a thread that never runs again.
+  void pass_time(Nanos now);
+  // Passes on the notices that were held back.
+  void finish(Nanos end);
+
+  void on_event(const Event& event, const Batch& batch);
+  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
+  void on_queue(CpuId /*cpu*/, ThreadId id, Nanos /*time*/, int /*change*/) { touched_.push_back(id); }
+
+ protected:
+  bool is_waiting(ThreadId id) const { return id < waits_.size() && waits_[id].open; }
+  // Whether it runs only because we woke it, as the reader of our output does.
+  bool is_echo(ThreadId id) const { return id < waits_.size() && waits_[id].echo; }
+  void post(const Notice& notice, QueueReasons reasons = kAllQueueReasons);
+  std::uint64_t posted() const { return released_ + held_.size(); }
+
+  const TraceOutline& trace_;
+  const Selection& selection_;
+
+ private:
+  // A wake-up chooses its core a moment after it is stamped, so a notice can be corrected for this long.
+  static constexpr Nanos kHoldBack = kMillisecond;
+
+  struct Wait {
+    Nanos start = 0;
+    std::uint64_t posted = 0;  // the number of its first notice; 0 for none
+    Waker by;
+    CpuId cpu = 0;
+    std::optional<CpuId> placed_from;  // the core of a wake-up that has not chosen a queue yet
+    QueueReason reason = QueueReason::unknown;
+    QueueReasons reasons = 0;
+    bool open = false;
+    bool start_seen = false;
+    bool by_inferred = false;
+    bool throttled = false;
+    bool told = false;  // so its end is told too
+    bool echo = false;
+  };
+  struct Posted {
+    Notice notice;
+    QueueReasons reasons = 0;
+  };
+
+  void settle(ThreadId id);
+  void begin(ThreadId id, const ThreadState& state);
+  void follow_change(ThreadId id, const ThreadState& state);
+  void close(ThreadId id, const Notice& notice);
+  void end_echo(ThreadId id);
+  void infer_successor(const Event& event);
+  void tell_overdue(Nanos now);
+  void tell_still_queued(ThreadId id, Nanos time);
+  Notice notice_of(ThreadId id, NoticeKind kind, Nanos time) const;
+  Posted* held_notice(const Wait& wait);
+  void release_before(Nanos time);
+
+  Options options_;
+  NoticeSink sink_;
+  const std::vector<ThreadState>* threads_ = nullptr;
+  const std::vector<CoreState>* cores_ = nullptr;
+  Event event_;                           // the last one
+  std::vector<ThreadId> touched_;         // by that event
+  std::vector<Wait> waits_;               // by id
+  std::vector<ThreadId> last_preempted_;  // by core
+  std::vector<ThreadId> timed_;           // waits that are open and not told yet
+  Nanos next_due_ = kEndOfTime;
+  std::deque<Posted> held_;
+  std::uint64_t released_ = 0;  // how many notices came before `held_`
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "event/trace_info.hpp"
+
+namespace schedwhy {
+
+// The device that an IRQ belongs to, like "eth0". Empty if the trace does not say.
+std::string_view interrupt_name(const TraceInfo& info, std::uint32_t irq);
+
+// Whether an interrupt of this name is a core's clock. On x86 that has a vector of its own. On Arm and RISC-V
+// it is an ordinary interrupt, which only its name tells from a device's.
+bool is_timer_interrupt(std::string_view name);
+
+}  // namespace schedwhy

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+
+#include "query/findings.hpp"
+
+namespace schedwhy {
+
+struct ExplainQuestion {
+  JobOptions jobs = {};
+  std::size_t most = 3;
+  // With neither of these two, it is about the worst stalls.
+  std::optional<std::int64_t> job = {};  // of each selected thread that has a job of that number
+  std::optional<Nanos> at = {};          // on the trace's clock
+  bool one_short_wait = false;           // if there are only short waits, the longest will do
+  bool with_findings = true;             // with `job` or `at`, they take a pass of their own
+};
+
+// The answer to `explain`. A thousand stalls can have very many causes, so it holds only which they are, and
+// explains each when it is handed over. The file must outlive it.
+class Explanation {
+ public:
+  static Result<Explanation> ask(const store::TraceFile& file, const Selection& selection,
+                                 const ExplainQuestion& question);
+
+  // Of all its stalls. It is lower than `stall` if nothing was really held up.
+  StallRank rank() const { return rank_; }
+  bool has_stalls() const { return shown_ > 0; }
+  // Those of the findings come first, in the same order, and then the others, longest first. Call it once.
+  Result<> for_each_stall(const std::function<void(const Stall&)>& take);
+  // The list of `find_findings`. Those about a stall join it during `for_each_stall`.
+  const std::vector<Finding>& findings() const { return findings_; }
+
+ private:
+  explicit Explanation(const store::TraceFile& file) : file_(&file) {}
+
+  Result<> choose_worst(const Selection& selection, const ExplainQuestion& question);
+  void add_best(std::vector<StallCandidate> candidates, std::size_t most);
+
+  const store::TraceFile* file_;
+  StallRank rank_ = StallRank::stall;
+  bool needs_advice_ = true;
+  std::vector<WorstStall> worst_;       // the findings behind the first requests
+  std::vector<StallRequest> requests_;  // more than are shown, if there are more findings than that
+  std::size_t shown_ = 0;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <variant>
+
+#include "analysis/jobs/job_finder.hpp"
+#include "query/findings/contention.hpp"
+#include "query/findings/io_wait.hpp"
+#include "query/findings/kernel_disagreement.hpp"
+#include "query/findings/throttling.hpp"
+#include "query/findings/unknown_time.hpp"
+#include "query/findings/worst_stall.hpp"
+
+namespace schedwhy {
+
+// Every kind of finding, in the order in which they are shown, problems before notes. Each kind after the
+// first has a function `find`, which looks at a summary. CONTRIBUTING.md says how to add one.
+using FindingFacts = std::variant<WorstStall,                        //
+                                  Contention,                        //
+                                  Throttling,                        //
+                                  IoWait,                            //
+                                  UnknownTime<Detail::lost_events>,  //
+                                  UnknownTime<Detail::hidden>,       //
+                                  UnknownTime<Detail::damaged>,      //
+                                  UnknownTime<Detail::gap>,          //
+                                  KernelDisagreement>;
+
+// One thing worth telling. Front ends read its keys, and report/findings.hpp puts its facts into words.
+struct Finding : FindingKeys {
+  template <class Facts>
+  static Finding of(const Facts& facts) {
+    return {facts, facts};
+  }
+
+  // The explanation behind it, or null if it is about no single stall.
+  const Stall* stall() const {
+    const auto* worst = std::get_if<WorstStall>(&facts);
+    return worst != nullptr ? worst->stall.get() : nullptr;
+  }
+
+  FindingFacts facts;
+};
+
+struct FindingOptions {
+  JobOptions jobs = {};
+  std::size_t workers = 0;  // as for `summarize`
+  bool with_code = false;   // for a front end that shows the stalls too; see ExplainOptions
+};
+
+// The few things worth saying about the selection of `summary`, most important first. A healthy program gets
+// none. Every front end shows this list.
+Result<std::vector<Finding>> find_findings(const store::TraceFile& file, const Summary& summary,
+                                           const FindingOptions& options = {});
+
+// The rest is for `explain`, which makes the same list while it explains more stalls.
+
+// The findings are chosen from this many of the best candidates of each sort.
+constexpr std::size_t kCandidatesForFindings = 10;
+// Those that are not about one stall.
+std::vector<Finding> findings_in_totals(const Summary& summary);
+
+}  // namespace schedwhy

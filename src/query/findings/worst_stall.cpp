@@ -1,0 +1,93 @@
+#include "query/findings/worst_stall.hpp"
+
+#include "query/stalls/ranking.hpp"
+
+namespace schedwhy {
+namespace {
+
+// So many stalls get a finding, if each is at least a fifth as long as the first. The worst missed deadline
+// and the worst freeze get one in any case.
+constexpr std::size_t kMostStallFindings = 3;
+constexpr Nanos kShareOfWorst = 5;
+// A sleep is part of a wait that covers two fifths of it. That is the share at which it became a stall.
+constexpr double kCoveredShare = 0.4;
+
+constexpr std::string_view kLongWait = "long_wait";
+
+std::string_view kind_of(const StallCandidate& candidate) {
+  return candidate.outside_jobs ? "freeze" : candidate.missed_deadline() ? "missed_deadline" : kLongWait;
+}
+
+bool is_sleep_for_thread(const StallCandidate& candidate) {
+  return candidate.is_interval() && candidate.waker != 0;
+}
+
+bool covers(const StallCandidate& cause, const StallCandidate& sleep) {
+  return cause.thread != sleep.thread && static_cast<double>(overlap(cause.range, sleep.range)) >=
+                                             kCoveredShare * static_cast<double>(sleep.range.length());
+}
+
+// A thread that sleeps for another may only be waiting for work. So if a selected thread was held up itself
+// meanwhile, that one is named. A late job and a priority inversion show that the sleeper did suffer.
+bool follows_another_stall(const Summary& summary, const StallCandidate& sleep,
+                           std::span<const StallCandidate> stalls) {
+  const std::vector<ThreadInfo>& threads = summary.trace->threads;
+  if (!is_sleep_for_thread(sleep) || sleep.job || !summary.selection.has_thread(sleep.waker) ||
+      is_more_urgent(threads[sleep.thread], threads[sleep.waker]))
+    return false;
+  return std::ranges::any_of(stalls, [&](const StallCandidate& other) {
+    return !is_sleep_for_thread(other) && covers(other, sleep);
+  });
+}
+
+WorstStall finding_for(const StallCandidate& worst, std::span<const StallCandidate> stalls) {
+  WorstStall found{{.kind = kind_of(worst), .thread = worst.thread, .range = worst.range}, worst, nullptr};
+  if (worst.outside_jobs) found.count = worst.loop.stalls_outside_jobs;
+  if (worst.missed_deadline()) found.count = worst.loop.misses;
+  found.victims.push_back({worst.thread, worst.range.length()});
+  for (const StallCandidate& other : stalls) {
+    if (is_sleep_for_thread(other) && other.waker == worst.thread && covers(worst, other) &&
+        std::ranges::count(found.victims, other.thread, &Victim::thread) == 0)
+      found.victims.push_back({other.thread, overlap(worst.range, other.range)});
+  }
+  std::ranges::stable_sort(found.victims, std::greater(), &Victim::duration);
+  return found;
+}
+
+}  // namespace
+
+std::vector<WorstStall> WorstStall::choose(const Summary& summary, std::span<const StallCandidate> ranked) {
+  const std::span stalls(ranked.begin(), std::ranges::find_if(ranked, [](const StallCandidate& one) {
+                           return one.rank != StallRank::stall;
+                         }));
+  const std::vector<ThreadInfo>& threads = summary.trace->threads;
+  std::vector<WorstStall> chosen;
+  for (const StallCandidate& stall : stalls) {
+    const std::string_view kind = kind_of(stall);
+    const bool has_room =
+        chosen.empty() || (chosen.size() < kMostStallFindings &&
+                           stall.range.length() >= chosen.front().candidate.range.length() / kShareOfWorst);
+    const bool is_first_of_kind =
+        kind != kLongWait && std::ranges::count(chosen, kind, &WorstStall::kind) == 0;
+    // A long wait adds nothing to a worse stall of its thread's name, of whatever kind.
+    const bool is_told = std::ranges::any_of(chosen, [&](const WorstStall& earlier) {
+      return (kind == kLongWait || earlier.kind == kind) &&
+             threads[earlier.candidate.thread].name == threads[stall.thread].name;
+    });
+    if ((has_room || is_first_of_kind) && !is_told && !follows_another_stall(summary, stall, stalls))
+      chosen.push_back(finding_for(stall, stalls));
+  }
+  return chosen;
+}
+
+void WorstStall::explained(Stall explanation) {
+  const Cause& chief = explanation.chief;
+  if (kind == kLongWait && !candidate.is_interval() && explanation.verdict == Verdict::own_code)
+    kind = "slow_job";
+  by = chief.by;
+  // Whoever ran its own code or slept on a timer is the one to look at. A device or a quota is no thread.
+  if (chief.kind == CauseKind::own_work || chief.kind == CauseKind::timer) by = chief.subject;
+  stall = std::make_shared<const Stall>(std::move(explanation));
+}
+
+}  // namespace schedwhy

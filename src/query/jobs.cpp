@@ -1,0 +1,72 @@
+#include "query/jobs.hpp"
+
+#include <fmt/core.h>
+
+#include "replay/replay.hpp"
+
+namespace schedwhy {
+
+std::size_t loop_workers(const store::TraceFile& file, const Selection& selection) {
+  // Each worker decodes the whole file, so more of them gain little.
+  constexpr std::size_t kMostWorkers = 4;
+  const auto selected = static_cast<std::size_t>(std::ranges::count(selection.threads, 1));
+  return std::clamp<std::size_t>(std::min(worthwhile_workers(file, chunks_from(file, 0)), selected), 1,
+                                 kMostWorkers);
+}
+
+Result<std::vector<LoopReport>> follow_loops(const TraceOutline& trace, const Selection& selection,
+                                             const JobOptions& options, LoopReports::Keep keep,
+                                             std::size_t workers, const LoopPass& pass) {
+  keep.window = selection.window;
+  const auto follow = [&](std::size_t share) -> Result<LoopReports> {
+    LoopReports reports(keep);
+    JobFinder finder(
+        trace, options, [&](ThreadId id) { return id % workers == share && selection.has_thread(id); },
+        [&reports](const Loop& loop, std::span<const Job> jobs) { reports.add(loop, jobs); });
+    finder.tell_stalls([&reports](const LoopStall& stall) { reports.add(stall); });
+    finder.tell_endings([&reports](ThreadId id, const Ending& ending) { reports.end(id, ending); });
+    TRY(pass(share, finder));
+    return reports;
+  };
+  std::vector<std::future<Result<LoopReports>>> others;
+  for (std::size_t share = 1; share < workers; ++share)
+    others.push_back(std::async(std::launch::async | std::launch::deferred, follow, share));
+  LoopReports reports = TRY(follow(0));
+  for (auto& other : others) reports.absorb(TRY(other.get()));
+  std::vector<LoopReport> found = reports.finish();
+  if (found.empty() && options.mark)
+    return Error{"These threads have no frame, span or instant named '" + *options.mark +
+                 "'. To list the marks: events --kind mark"};
+  return found;
+}
+
+Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Selection& selection,
+                                          const JobOptions& options, LoopReports::Keep keep,
+                                          bool in_parallel) {
+  return follow_loops(file.outline(), selection, options, std::move(keep),
+                      in_parallel ? loop_workers(file, selection) : 1,
+                      [&file](std::size_t /*worker*/, JobFinder& finder) {
+                        return replay(file, chunks_from(file, 0), finder);
+                      });
+}
+
+Result<std::vector<LoopReport>> find_numbered_job(const store::TraceFile& file, const Selection& selection,
+                                                  const JobOptions& options, std::int64_t number) {
+  std::vector<LoopReport> reports = TRY(find_jobs(file, selection, options, {.number = number}));
+  if (reports.empty())
+    return Error{fmt::format(
+        "No loop was found, so there is no job {}. Mark the loop, or give a time instead.", number)};
+  const bool marked = reports.front().loop.boundaries != Boundaries::inferred;
+  std::int64_t most_jobs = 0;
+  std::erase_if(reports, [&](const LoopReport& report) {
+    if (marked && !selection.named && report.loop.boundaries == Boundaries::inferred) return true;
+    most_jobs = std::max(most_jobs, report.loop.jobs);
+    return report.jobs.empty();
+  });
+  if (!reports.empty()) return reports;
+  if (number <= most_jobs) return Error{fmt::format("Job {} lies outside --from and --to.", number)};
+  return Error{fmt::format("There is no job {}: they go from 1 to {}. To list them: jobs --format csv",
+                           number, most_jobs)};
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "analysis/jobs/job_finder.hpp"
+#include "analysis/jobs/loop_report.hpp"
+#include "analysis/selection.hpp"
+#include "store/reader.hpp"
+
+namespace schedwhy {
+
+// The loops of the selected threads. They are learned from the whole trace; `keep.window` is the selection's.
+Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Selection& selection,
+                                          const JobOptions& options, LoopReports::Keep keep,
+                                          bool in_parallel = true);
+
+// The loops that have a job of this number, each with that job alone. Marked loops hide inferred ones, unless
+// the user named the threads. None is an error.
+Result<std::vector<LoopReport>> find_numbered_job(const store::TraceFile& file, const Selection& selection,
+                                                  const JobOptions& options, std::int64_t number);
+
+// The parts of `find_jobs`, for a caller that has more to do in the same passes. A loop cannot be cut up in
+// time, so each worker reads the whole file and follows its share of the threads.
+std::size_t loop_workers(const store::TraceFile& file, const Selection& selection);
+using LoopPass = std::function<Result<>(std::size_t worker, JobFinder& finder)>;
+Result<std::vector<LoopReport>> follow_loops(const TraceOutline& trace, const Selection& selection,
+                                             const JobOptions& options, LoopReports::Keep keep,
+                                             std::size_t workers, const LoopPass& pass);
+
+}  // namespace schedwhy

@@ -1,0 +1,95 @@
+#include "query/stalls/ranking.hpp"
+
+#include "query/stalls/rules.hpp"
+
+namespace schedwhy {
+namespace {
+
+using Candidates = std::vector<StallCandidate>;
+
+// A loop that pauses more often than once in so many jobs does so on purpose.
+constexpr std::int64_t kJobsForEachRarePause = 20;
+
+LoopFigures figures_of(const LoopReport& report, const JobOptions& options) {
+  return {report.count, report.misses, report.stall_count + (report.tail ? 1 : 0),
+          report.loop.boundaries == Boundaries::inferred, options.deadline.has_value()};
+}
+
+// Whether most of the candidate lies in that time of that thread.
+bool lies_in(const StallCandidate& candidate, ThreadId thread, TimeRange range) {
+  return candidate.thread == thread && !candidate.job &&
+         2 * overlap(candidate.range, range) > candidate.range.length();
+}
+
+// `unasked`: the thread is only a bystander, which may well sleep whenever it has nothing to do.
+void add_slow_job(StallCandidate slow, const Loop& loop, bool unasked, Candidates& candidates) {
+  const Job& job = slow.job->slow.job;
+  const Nanos usual = slow.job->typical ? slow.job->typical->response() : 0;
+  const Nanos excess = job.response() - usual;
+  if (slow.loop.inferred && unasked && 2 * job.times.in(State::queued) < excess) return;
+  if (!is_notable_miss(loop, job, usual, slow.loop.deadline_given) && !is_slow_job(job, usual)) return;
+
+  const auto inside = [&](const StallCandidate& other) { return lies_in(other, slow.thread, slow.range); };
+  // Inferred boundaries are a guess, so a wait that makes up half of the excess stands for the job instead.
+  const auto wait = std::ranges::find_if(candidates, inside);
+  if (slow.loop.inferred && wait != candidates.end() && wait->rank == StallRank::stall &&
+      2 * wait->range.length() >= excess) {
+    wait->job = slow.job;
+    wait->loop = slow.loop;
+    return;
+  }
+  std::erase_if(candidates, inside);
+  candidates.push_back(slow);
+}
+
+void add_loop_stall(const LoopStall& stall, StallRank rank, const LoopFigures& loop, Candidates& candidates) {
+  if (stall.range.length() < kShortestStall && !loop.deadline_given)
+    rank = std::min(rank, StallRank::other_wait);
+  std::erase_if(candidates, [&](const StallCandidate& other) {
+    return other.rank <= rank && lies_in(other, stall.thread, stall.range);
+  });
+  candidates.push_back({{stall.thread, stall.range, State::unknown, rank}, {}, stall, loop});
+}
+
+// A pause may be meant, so it never outranks a stall.
+void add_rare_pause(const LoopReport& report, Candidates& candidates) {
+  const auto is_pause = [&](const StallCandidate& other) {
+    return other.thread == report.loop.thread && overlap(other.range, report.longest_pause) > 0;
+  };
+  if (report.pauses > 0 && kJobsForEachRarePause * report.pauses <= report.count &&
+      std::ranges::none_of(candidates, is_pause))
+    candidates.push_back(
+        {{report.loop.thread, report.longest_pause, State::sleeping, StallRank::other_wait}});
+}
+
+}  // namespace
+
+StallCandidate candidate_for(const LoopReport& report, const NumberedJob& job, const JobOptions& options) {
+  return {{report.loop.thread, {job.job.release, job.job.end}, State::unknown},
+          JobContext{job, report.typical},
+          {},
+          figures_of(report, options)};
+}
+
+void add_loop(const TraceOutline& trace, const Selection& selection, const LoopReport& report,
+              const JobOptions& options, std::size_t most, Candidates& candidates) {
+  const bool unasked = !selection.named && !trace.threads[report.loop.thread].target;
+  for (const NumberedJob& slow : std::span(report.worst).first(std::min(most, report.worst.size())))
+    add_slow_job(candidate_for(report, slow, options), report.loop, unasked, candidates);
+  const LoopFigures loop = figures_of(report, options);
+  for (const LoopStall& stall : std::span(report.stalls).first(std::min(most, report.stalls.size())))
+    add_loop_stall(stall, StallRank::stall, loop, candidates);
+  if (report.tail) {
+    const bool certain = !loop.inferred && !report.tail->may_be_shutdown;
+    add_loop_stall(*report.tail, certain ? StallRank::stall : StallRank::other_wait, loop, candidates);
+  }
+  add_rare_pause(report, candidates);
+}
+
+void sort_by_rank(Candidates& candidates) {
+  std::ranges::stable_sort(candidates, std::greater(), [](const StallCandidate& candidate) {
+    return std::pair(candidate.rank, candidate.range.length());
+  });
+}
+
+}  // namespace schedwhy

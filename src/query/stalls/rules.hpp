@@ -1,0 +1,39 @@
+#pragma once
+
+#include "analysis/jobs/job.hpp"
+#include "analysis/waits/held_up.hpp"
+
+namespace schedwhy {
+
+// What counts as a stall, for every front end. docs/explain.md says the same in words.
+
+// Below this, a wait is the normal cost of sharing a machine.
+constexpr Nanos kShortestStall = 2 * kMillisecond;
+
+// The kernel counts stolen time in steps of 10 ms, so one step proves little.
+constexpr Nanos kShortestStolenStall = 20 * kMillisecond;
+
+// Whether a wait is a stall by itself. `state` is that of its last interval. A live view may let the user
+// choose another threshold.
+inline bool is_stall(const ThreadInfo& thread, const ThreadState& state, Nanos length,
+                     Nanos shortest = kShortestStall) {
+  return length >= shortest && is_held_up(thread, state);
+}
+
+// Whether the miss of a job's deadline is a stall. `usual` is the response time of the loop's median job.
+inline bool is_notable_miss(const Loop& loop, const Job& job, Nanos usual, bool deadline_given) {
+  if (job.missed() != true) return false;
+  if (loop.boundaries == Boundaries::inferred) return job.response() - usual >= kShortestStall;
+  // Unless the user gave one, the deadline is the period. A loop that never rests takes about its period, and
+  // so passes it by a little in every other job.
+  const bool has_slack = 5 * usual <= 4 * job.deadline;
+  return deadline_given || has_slack || job.response() - job.deadline >= kShortestStall;
+}
+
+// Whether a job is a stall because it took half as long again as the median one.
+inline bool is_slow_job(const Job& job, Nanos usual) {
+  const Nanos excess = job.response() - usual;
+  return excess >= kShortestStall && excess >= usual / 2;
+}
+
+}  // namespace schedwhy

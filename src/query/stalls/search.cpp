@@ -1,0 +1,113 @@
+#include "query/stalls/search.hpp"
+
+#include <map>
+#include <set>
+
+#include "query/jobs.hpp"
+#include "query/stalls/ranking.hpp"
+#include "replay/replay.hpp"
+
+namespace schedwhy {
+namespace {
+
+// A slow job stands for the intervals inside it, so more of those are kept than are asked for.
+constexpr std::size_t kIntervalsForEachStall = 4;
+
+// Decoding is half of the work, so the other analyses go along with the passes that follow the loops.
+struct SearchPass : Observer {
+  JobFinder& jobs;
+  StallFinder* stalls;
+  Tally* tally;
+
+  [[gnu::always_inline]] void on_event(const Event& event, const Batch& batch) {
+    jobs.on_event(event, batch);
+    if (stalls != nullptr) stalls->on_event(event, batch);
+    if (tally != nullptr) tally->on_event(event, batch);
+  }
+  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+    jobs.on_interval(id, was, end, cause);
+    if (stalls != nullptr) stalls->on_interval(id, was, end, cause);
+    if (tally != nullptr) tally->on_interval(id, was, end, cause);
+  }
+  void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) const {
+    if (tally != nullptr) tally->on_core(cpu, holder, start, end);
+  }
+  void on_queue(CpuId cpu, ThreadId id, Nanos time, int change) const {
+    if (tally != nullptr) tally->on_queue(cpu, id, time, change);
+  }
+  void on_lifetime(ThreadId id, Nanos born, Nanos end) {
+    jobs.on_lifetime(id, born, end);
+    if (tally != nullptr) tally->on_lifetime(id, born, end);
+  }
+};
+
+}  // namespace
+
+Result<StallSearch> StallSearch::run(const store::TraceFile& file, const Selection& selection,
+                                     const Options& options) {
+  StallSearch search;
+  search.jobs_ = options.jobs;
+  search.finder_ =
+      std::make_unique<StallFinder>(file.outline(), selection, kIntervalsForEachStall * options.most);
+  const ChunkSpan span = chunks_from(file, 0);
+  std::size_t workers = options.workers;
+  // With one thread to follow, a second worker still takes some of the other work.
+  if (workers == 0)
+    workers =
+        std::max(loop_workers(file, selection), std::min<std::size_t>(worthwhile_workers(file, span), 2));
+  const auto pass = [&](std::size_t worker, JobFinder& jobs) {
+    SearchPass observer{{},
+                        jobs,
+                        worker == 0 ? search.finder_.get() : nullptr,
+                        worker + 1 == workers ? options.tally : nullptr};
+    return replay(file, span, observer);
+  };
+  search.loops_ =
+      TRY(follow_loops(file.outline(), selection, options.jobs, {.worst = options.most}, workers, pass));
+  return search;
+}
+
+std::vector<StallCandidate> StallSearch::ranked(const Summary& summary, std::size_t most) const {
+  std::vector<StallCandidate> candidates;
+  std::set<std::pair<ThreadId, Nanos>> known;
+  for (const IntervalCandidate& interval : finder_->candidates(kIntervalsForEachStall * most)) {
+    candidates.push_back({interval});
+    known.emplace(interval.thread, interval.range.start);
+  }
+  for (const StallCandidate& wait : longest_waits(summary)) {
+    if (!known.contains({wait.thread, wait.range.start})) candidates.push_back(wait);
+  }
+  sort_by_rank(candidates);
+  // A job is not tied to a core.
+  if (!summary.selection.cpus.empty()) return candidates;
+
+  // Each loop looks only at its own thread's candidates, or the cost would grow with the square of the
+  // threads.
+  std::map<ThreadId, std::vector<StallCandidate>> by_thread;
+  for (const StallCandidate& candidate : candidates) by_thread[candidate.thread].push_back(candidate);
+  for (const LoopReport& report : loops_)
+    add_loop(*summary.trace, summary.selection, report, jobs_, most, by_thread[report.loop.thread]);
+  candidates.clear();
+  for (const auto& [thread, own] : by_thread) candidates.insert(candidates.end(), own.begin(), own.end());
+  sort_by_rank(candidates);
+  return candidates;
+}
+
+std::vector<StallCandidate> longest_waits(const Summary& summary) {
+  // Findings name only a few threads, and a trace can have a million.
+  constexpr std::size_t kMostWaits = 4096;
+  std::vector<IntervalCandidate> waits;
+  for (const LongIntervals::Longest& longest : summary.tally->long_intervals().threads()) {
+    if (longest.wait.length() > 0)
+      waits.push_back(
+          {longest.thread, longest.wait, longest.wait_state, StallRank::stall, 0, longest.wait_cpu});
+  }
+  std::ranges::sort(
+      waits, {}, [](const IntervalCandidate& wait) { return std::pair(-wait.range.length(), wait.thread); });
+  std::vector<StallCandidate> candidates;
+  for (const IntervalCandidate& wait : std::span(waits).first(std::min(waits.size(), kMostWaits)))
+    candidates.push_back({wait});
+  return candidates;
+}
+
+}  // namespace schedwhy

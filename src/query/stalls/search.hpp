@@ -1,0 +1,36 @@
+#pragma once
+
+#include "analysis/jobs/job_finder.hpp"
+#include "query/stalls/stall_finder.hpp"
+#include "query/summary.hpp"
+
+namespace schedwhy {
+
+// The thorough search for stalls. It follows every thread's wakers and loop through the whole trace, and so
+// takes three to five times as long as the totals do.
+class StallSearch {
+ public:
+  struct Options {
+    JobOptions jobs = {};
+    std::size_t most = 0;     // the greatest number that `ranked` will be asked for
+    std::size_t workers = 0;  // as for `summarize`
+    Tally* tally = nullptr;   // a fresh one, which is filled on the way
+  };
+
+  static Result<StallSearch> run(const store::TraceFile& file, const Selection& selection,
+                                 const Options& options);
+
+  // At least the `most` best candidates, by rank and length, and the longest wait of each thread. The list
+  // does not depend on the number in the options.
+  std::vector<StallCandidate> ranked(const Summary& summary, std::size_t most) const;
+
+ private:
+  std::unique_ptr<StallFinder> finder_;
+  std::vector<LoopReport> loops_;
+  JobOptions jobs_;
+};
+
+// The longest wait of each thread, of those that are stalls, longest first. They come with the totals.
+std::vector<StallCandidate> longest_waits(const Summary& summary);
+
+}  // namespace schedwhy

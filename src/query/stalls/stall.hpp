@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/jobs/loop_report.hpp"
+#include "analysis/profile/code_places.hpp"
+#include "analysis/stalls/cause_table.hpp"
+#include "analysis/stalls/conditions.hpp"
+#include "analysis/totals/culprits.hpp"
+#include "query/stalls/advice.hpp"
+
+namespace schedwhy {
+
+// Who is to blame for most of a stall.
+enum class Verdict : std::uint8_t { own_code, scheduler, waiting, unknown };
+
+// One part of a stall, by what stood at the end of the chain of wakers.
+struct Cause {
+  CauseKind kind = CauseKind::unknown;
+  Nanos duration = 0;
+  std::optional<ThreadId> by;
+  std::vector<ThreadId> via;  // from the stalled thread's waker on
+  bool via_cut = false;       // the chain is longer than `via`
+  bool inferred = false;      // from samples or names, not from an event
+  std::int64_t merged = 0;    // how many small causes it stands for. If any, the rest below is not set
+
+  ThreadId subject = 0;      // the thread at the end of the chain, which worked or was held up
+  ThreadInterval interval;   // the subject's, during the longest piece of this cause
+  std::optional<CpuId> cpu;  // that the subject ran on or waited for
+  Priority priority;         // of the subject, if it was held up
+  Priority by_priority;
+  std::vector<CauseTable::InterruptShare> interrupts;  // longest first
+  std::vector<Condition> conditions;
+
+  ThrottleKind throttle = ThrottleKind::quota;
+  std::string cgroup;  // whose quota ran out; untrusted
+  Nanos limit = 0;     // so much of each `limit_period`; 0 if not known
+  Nanos limit_period = 0;
+
+  // Whether another thread had the core that the stalled thread itself was queued for.
+  bool took_own_core() const { return kind == CauseKind::core_taken && by && via.empty() && !via_cut; }
+};
+
+struct JobContext {
+  NumberedJob slow;
+  std::optional<Job> typical;
+};
+
+// A part of one thread's time that is to be explained.
+struct StallRequest {
+  ThreadId thread = 0;
+  TimeRange range;
+  std::optional<JobContext> job = {};  // that the range is, or lies in
+
+  bool is_whole_job() const { return job && range == TimeRange{job->slow.job.release, job->slow.job.end}; }
+};
+
+// What the stalled thread waited in and ran, by its stacks. Each list is heaviest first, and missing where
+// the trace has no such stacks.
+struct StallCode {
+  std::optional<std::vector<CodePlace>> waited_in;
+  std::optional<std::vector<CodePlace>> ran;
+  std::int64_t samples = 0;  // behind `ran`
+};
+
+// A request with its answer.
+struct Stall : StallRequest {
+  bool ended = true;  // false if it was still going on when the evidence ran out
+  Verdict verdict = Verdict::unknown;
+  Nanos verdict_time = 0;       // the time of all causes that speak for the verdict
+  Cause chief;                  // the longest of those
+  std::vector<Cause> causes;    // longest first; they add up to the range
+  std::vector<Culprit> rivals;  // who had the stalled thread's own core, by name, longest first
+  std::vector<Advice> advice;
+  StallCode code;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,171 @@
+#include "query/stalls/verdict.hpp"
+
+#include <map>
+
+namespace schedwhy {
+namespace {
+
+using Sum = CauseTable::Sum;
+
+// More causes than anyone reads, and few enough to print for a thousand stalls. Each can name 32 threads.
+constexpr std::size_t kMostSingleCauses = 200;
+
+bool lies_in_another_thread(const Sum& sum) { return sum.link != 0 || sum.kind == CauseKind::other_work; }
+
+Verdict verdict_of(const Sum& sum) {
+  if (sum.kind == CauseKind::own_work) return Verdict::own_code;
+  const State state = sum.evidence.interval.state;
+  if (lies_in_another_thread(sum) || (state > State::queued && state != State::unknown))
+    return Verdict::waiting;
+  return sum.kind == CauseKind::unknown ? Verdict::unknown : Verdict::scheduler;
+}
+
+// A job within a tenth of the typical one has no excess to blame on anything.
+bool outlasts_typical_job(const Stall& stall) {
+  return stall.is_whole_job() && stall.job->typical &&
+         10 * stall.job->slow.job.response() > 11 * stall.job->typical->response();
+}
+
+void set_verdict(const std::vector<Sum>& sums, Stall& stall) {
+  VerdictTimes whole;
+  for (const Sum& sum : sums) whole.of(verdict_of(sum)) += sum.time;
+  VerdictTimes excess = whole;
+  if (outlasts_typical_job(stall)) excess.subtract(VerdictTimes::from(stall.job->typical->times));
+  stall.verdict = excess.longest();
+  if (whole.of(stall.verdict) == 0) stall.verdict = verdict_of(sums.front());
+  stall.verdict_time = whole.of(stall.verdict);
+}
+
+void add_throttling(const TraceInfo& info, const Sum& sum, StallAnalysis::Limit of_cgroup, Cause& cause) {
+  const Priority priority = sum.evidence.interval.priority;
+  if (sum.evidence.interval.detail == Detail::throttled)
+    cause.throttle = sum.evidence.throttle.value_or(priority.is_real_time() ? ThrottleKind::real_time
+                                                                            : ThrottleKind::quota);
+  if (!priority.is_real_time()) {
+    cause.cgroup = sum.evidence.cgroup;
+    cause.limit = of_cgroup.runtime;
+    cause.limit_period = of_cgroup.period;
+  } else if (!priority.is_deadline()) {
+    cause.limit = info.real_time_runtime;
+    cause.limit_period = info.real_time_period;
+  }
+}
+
+class CauseMaker {
+ public:
+  CauseMaker(const TraceOutline& trace, const StallAnalysis& analysis) : trace_(trace), analysis_(analysis) {
+    for (const auto& [link, waits] : analysis.conditions())
+      conditions_by_link_[link] = waits.conditions(trace);
+  }
+
+  // `place` is among the sums.
+  Cause make(std::size_t place) const {
+    const Sum& sum = analysis_.causes().sums()[place];
+    const CauseTable::Evidence& evidence = sum.evidence;
+    Cause cause;
+    cause.kind = sum.kind;
+    cause.duration = sum.time;
+    cause.via = analysis_.causes().via(sum.link);
+    cause.via_cut = analysis_.causes().links()[sum.link].cut;
+    cause.inferred = evidence.sampled;
+    cause.subject = evidence.subject;
+    cause.interval = evidence.interval;
+    cause.interval.cpu = evidence.cpu;
+    cause.interrupts = sum.interrupts;
+    if (evidence.interval.state <= State::queued) cause.cpu = evidence.cpu;
+    if (sum.kind != CauseKind::other_work) cause.priority = evidence.interval.priority;
+    if (sum.kind == CauseKind::throttled) add_throttling(trace_.info, sum, analysis_.limit(place), cause);
+    if (is_thread(sum.by)) {
+      cause.by = sum.by;
+      cause.by_priority = evidence.by_priority;
+    }
+    if (sum.kind == CauseKind::core_taken) add_conditions(sum, cause);
+    return cause;
+  }
+
+ private:
+  void add_conditions(const Sum& sum, Cause& cause) const {
+    const ThreadId stalled = analysis_.thread();
+    if (cause.by && !cause.via.empty() && !cause.via_cut && !trace_.threads[stalled].kernel) {
+      const PriorityInversion parties{{stalled, sum.evidence.stalled_priority},
+                                      {cause.via.back(), cause.priority},
+                                      {*cause.by, cause.by_priority}};
+      if (is_inversion(parties)) cause.conditions.emplace_back(parties);
+    }
+    if (const auto found = conditions_by_link_.find(sum.link); found != conditions_by_link_.end())
+      cause.conditions.insert(cause.conditions.end(), found->second.begin(), found->second.end());
+  }
+
+  const TraceOutline& trace_;
+  const StallAnalysis& analysis_;
+  std::map<std::size_t, std::vector<Condition>> conditions_by_link_;
+};
+
+bool took_own_core(const Sum& sum) {
+  return sum.kind == CauseKind::core_taken && sum.link == 0 && is_thread(sum.by);
+}
+
+// The smallest causes that involve other threads are merged into one for each kind.
+void list_causes(const CauseMaker& maker, const std::vector<Sum>& sums, std::size_t chief, Stall& stall) {
+  std::map<std::pair<CauseKind, bool>, Cause> small;
+  for (std::size_t place = 0; place < sums.size(); ++place) {
+    const Sum& sum = sums[place];
+    const bool in_another = lies_in_another_thread(sum);
+    if (place < kMostSingleCauses || place == chief || !(in_another || took_own_core(sum))) {
+      stall.causes.push_back(maker.make(place));
+      continue;
+    }
+    Cause& group = small[{sum.kind, in_another}];
+    group.kind = sum.kind;
+    group.duration += sum.time;
+    group.via_cut = in_another;
+    group.inferred |= sum.evidence.sampled;
+    ++group.merged;
+  }
+  for (auto& [key, group] : small) stall.causes.push_back(std::move(group));
+  if (!small.empty()) std::ranges::stable_sort(stall.causes, std::greater(), &Cause::duration);
+}
+
+}  // namespace
+
+VerdictTimes VerdictTimes::from(const StateTimes& times) {
+  VerdictTimes split;
+  split.of(Verdict::own_code) = times.in(State::running);
+  split.of(Verdict::scheduler) = times.in(State::queued);
+  split.of(Verdict::waiting) =
+      times.in(State::sleeping) + times.in(State::blocked) + times.in(State::stopped);
+  split.of(Verdict::unknown) = times.in(State::unknown);
+  return split;
+}
+
+void VerdictTimes::subtract(const VerdictTimes& other) {
+  for (std::size_t i = 0; i < times_.size(); ++i) times_[i] -= other.times_[i];
+}
+
+Verdict VerdictTimes::longest() const {
+  return static_cast<Verdict>(std::ranges::max_element(times_) - times_.begin());
+}
+
+Stall judge_stall(const TraceOutline& trace, const StallRequest& request, const StallAnalysis& analysis,
+                  StallCode code) {
+  Stall stall;
+  static_cast<StallRequest&>(stall) = request;
+  stall.ended = analysis.ended();
+  stall.code = std::move(code);
+  const std::vector<Sum>& sums = analysis.causes().sums();
+  if (sums.empty()) return stall;
+
+  set_verdict(sums, stall);
+  const std::size_t chief = std::ranges::find(sums, stall.verdict, verdict_of) - sums.begin();
+  const CauseMaker maker(trace, analysis);
+  stall.chief = maker.make(chief);
+  list_causes(maker, sums, chief, stall);
+  for (const Sum& sum : sums) {
+    if (took_own_core(sum)) stall.rivals.push_back({sum.by, 1, sum.time});
+  }
+  stall.rivals = group_by_name(trace, std::move(stall.rivals));
+  stall.advice = advise_on(trace, stall);
+  return stall;
+}
+
+}  // namespace schedwhy

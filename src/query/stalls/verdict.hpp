@@ -1,0 +1,27 @@
+#pragma once
+
+#include "analysis/stalls/stall_analysis.hpp"
+#include "query/stalls/stall.hpp"
+
+namespace schedwhy {
+
+// A thread's time, split by the verdict that each part speaks for. The longest part is the verdict.
+class VerdictTimes {
+ public:
+  // For a caller that knows only the thread's states.
+  static VerdictTimes from(const StateTimes& times);
+
+  Nanos& of(Verdict verdict) { return times_[static_cast<std::size_t>(verdict)]; }
+  void subtract(const VerdictTimes& other);
+  Verdict longest() const;
+
+ private:
+  std::array<Nanos, 4> times_{};
+};
+
+// Turns a finished analysis into a stall with its causes, its verdict and its advice. For a whole job, the
+// verdict is on what took longer than in a typical job.
+Stall judge_stall(const TraceOutline& trace, const StallRequest& request, const StallAnalysis& analysis,
+                  StallCode code = {});
+
+}  // namespace schedwhy

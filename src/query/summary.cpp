@@ -1,0 +1,170 @@
+#include "query/summary.hpp"
+
+#include <map>
+
+#include "analysis/totals/unsampled.hpp"
+#include "query/stalls/rules.hpp"
+#include "replay/replay.hpp"
+
+namespace schedwhy {
+namespace {
+
+// By small keys, since a row is large and its totals lie elsewhere.
+void sort_by_demand(std::vector<SummaryRow>& rows) {
+  std::vector<std::pair<Nanos, std::size_t>> order;
+  order.reserve(rows.size());
+  for (const SummaryRow& row : rows)
+    order.emplace_back(-row.totals->in(State::running)-row.totals->in(State::queued), order.size());
+  std::ranges::sort(order);
+  std::vector<SummaryRow> sorted;
+  sorted.reserve(rows.size());
+  for (const auto& [demand, place] : order) sorted.push_back(std::move(rows[place]));
+  rows = std::move(sorted);
+}
+
+// Snapshots lie just outside the trace, and a thread runs a little after its exit is reported.
+KernelCounters kernel_growth(const CounterLog::Span* span, const Totals& totals, const Summary& summary) {
+  if (span == nullptr || summary.selection.window != summary.trace->range) return {};
+  const Nanos covered = summary.trace->range.clip(span->first.time, span->last.time).length();
+  if (totals.lifetime - covered > totals.lifetime / 20 + 10 * kMillisecond) return {};
+  return CounterLog::growth(span->first.counters, span->last.counters);
+}
+
+// Only checkpoints that contradict the events can break this, and checksums cannot show a forged one.
+bool adds_up(const SummaryRow& row) {
+  Nanos left = row.totals->lifetime;
+  for (const Nanos time : row.totals->by_state) {
+    if (time < 0 || time > left) return false;
+    left -= time;
+  }
+  return left == 0;
+}
+
+}  // namespace
+
+Summary::Summary(const TraceOutline& trace, Selection selection, std::unique_ptr<Tally> tally)
+    : trace(&trace), selection(std::move(selection)), tally(std::move(tally)) {
+  add_threads();
+  add_processes();
+  if (!trace.info.sees.lacks_cores) add_cores();
+}
+
+void Summary::add_threads() {
+  for (ThreadId id = kFirstThread; id < trace->threads.size(); ++id) {
+    const Totals* totals = tally->totals_of(id);
+    if (totals == nullptr || totals->lifetime == 0) continue;
+    const auto chosen = [this](const SmallSums::Item& core) {
+      return selection.has_cpu(static_cast<CpuId>(core.key));
+    };
+    const bool may_be_anywhere = !trace->info.sees.switches && is_unsampled(trace->threads[id]);
+    if (!selection.cpus.empty() && !may_be_anywhere &&
+        std::ranges::none_of(totals->running_by_core.items(), chosen))
+      continue;
+    threads.push_back({&trace->threads[id],
+                       totals,
+                       id,
+                       kernel_growth(tally->kernel_counters().span_of(id), *totals, *this),
+                       {}});
+    overall.merge(*totals);
+  }
+  sort_by_demand(threads);
+}
+
+SummaryRow Summary::sum(const std::vector<std::size_t>& members, const ThreadInfo& info) {
+  SummaryRow row = threads[members.front()];
+  row.info = &info;
+  row.threads = members;
+  if (members.size() == 1) return row;
+  Totals& totals = *sums_.emplace_back(std::make_unique<Totals>());
+  row.totals = &totals;
+  row.kernel = {};
+  row.kernel.queued_ns = 0;
+  for (const std::size_t member : members) {
+    totals.merge(*threads[member].totals);
+    const std::optional<Nanos>& queued = threads[member].kernel.queued_ns;
+    row.kernel.queued_ns =
+        queued && row.kernel.queued_ns ? std::optional(*row.kernel.queued_ns + *queued) : std::nullopt;
+  }
+  return row;
+}
+
+void Summary::add_processes() {
+  std::map<std::uint32_t, std::vector<std::size_t>> members;
+  for (std::size_t i = 0; i < threads.size(); ++i) members[threads[i].info->process].push_back(i);
+  // The last thread to hold the process's own tid names it, whether or not that thread is selected. If
+  // the main thread had exited before the trace, the first of the others does.
+  std::unordered_map<std::uint32_t, const ThreadInfo*> leaders;
+  for (const ThreadInfo& thread : trace->threads) {
+    if (thread.tid == 0 || !members.contains(thread.process)) continue;
+    if (thread.tid == thread.pid || !leaders.contains(thread.process)) leaders[thread.process] = &thread;
+  }
+  for (const auto& [process, places] : members) {
+    const auto leader = leaders.find(process);
+    processes.push_back(
+        sum(places, leader != leaders.end() ? *leader->second : *threads[places.front()].info));
+  }
+  sort_by_demand(processes);
+}
+
+std::vector<SummaryRow> Summary::programs() {
+  std::map<std::string_view, std::vector<const SummaryRow*>> by_name;
+  for (const SummaryRow& process : processes) by_name[process.info->name].push_back(&process);
+  std::vector<SummaryRow> rows;
+  for (const auto& [name, same] : by_name) {
+    std::vector<std::size_t> members;
+    for (const SummaryRow* process : same)
+      members.insert(members.end(), process->threads.begin(), process->threads.end());
+    rows.push_back(same.size() == 1 ? *same.front() : sum(members, *same.front()->info));
+    rows.back().processes = same.size();
+  }
+  sort_by_demand(rows);
+  return rows;
+}
+
+void Summary::add_cores() {
+  for (const CpuId cpu : trace->cpus.list()) {
+    Occupancy::Core time = tally->core(cpu);
+    if (!selection.has_cpu(cpu)) continue;
+    if (!trace->info.sees.switches) {
+      for (const SmallSums::Item& sampled : overall.running_by_core.items()) {
+        if (sampled.key == cpu) time.selected = sampled.sum;
+      }
+    }
+    cores.push_back({cpu, time});
+  }
+}
+
+std::optional<Nanos> Summary::recorder_running() const {
+  std::optional<Nanos> running;
+  if (!trace->info.sees.other_threads || !selection.cpus.empty()) return running;
+  for (ThreadId id = kFirstThread; id < trace->threads.size(); ++id) {
+    if (trace->threads[id].recorder) running = running.value_or(0) + tally->held_by(id);
+  }
+  return running;
+}
+
+std::unique_ptr<Tally> start_tally(const TraceOutline& trace, const Selection& selection) {
+  return std::make_unique<Tally>(trace, selection, kShortestStall);
+}
+
+Result<Summary> finish_summary(const TraceOutline& trace, const Selection& selection,
+                               std::unique_ptr<Tally> tally) {
+  Summary summary(trace, selection, std::move(tally));
+  if (trace.info.sees.switches && !std::ranges::all_of(summary.threads, adds_up))
+    return Error{
+        "The trace contradicts itself, so schedwhy did not write it as it is. Use the original file."};
+  return summary;
+}
+
+Result<Summary> summarize(const store::TraceFile& file, const Selection& selection, std::size_t workers) {
+  const TraceOutline& trace = file.outline();
+  // A sample means something only beside the one before it, which may be in any earlier chunk.
+  const bool sampled = !trace.info.sees.switches;
+  const ChunkSpan span = chunks_from(file, sampled ? 0 : selection.window.start);
+  if (workers == 0) workers = worthwhile_workers(file, span);
+  std::unique_ptr<Tally> tally = start_tally(trace, selection);
+  TRY(replay_in_parallel(file, span, sampled ? 1 : workers, *tally));
+  return finish_summary(trace, selection, std::move(tally));
+}
+
+}  // namespace schedwhy

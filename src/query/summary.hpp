@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+
+#include "analysis/totals/tally.hpp"
+#include "store/reader.hpp"
+
+namespace schedwhy {
+
+// A thread, or a process with its threads summed.
+struct SummaryRow {
+  const ThreadInfo* info = nullptr;  // of a process: its main thread
+  const Totals* totals = nullptr;
+  ThreadId id = 0;
+  KernelCounters kernel;             // their growth, where readings cover the thread's time in the window
+  std::vector<std::size_t> threads;  // of a process: places in Summary::threads
+  std::size_t processes = 1;         // more, where processes of one name are summed
+};
+
+struct CoreRow {
+  CpuId cpu = 0;
+  Occupancy::Core time;
+};
+
+// Refers to the outline that it was made from. Rows are sorted by how much they wanted a core.
+struct Summary {
+  Summary(const TraceOutline& trace, Selection selection, std::unique_ptr<Tally> tally);
+
+  // `processes`, with those of one name summed: a build has hundreds of compilers.
+  std::vector<SummaryRow> programs();
+  // How long the recorder itself ran, where the trace shows it.
+  std::optional<Nanos> recorder_running() const;
+
+  const TraceOutline* trace;
+  Selection selection;
+  std::unique_ptr<Tally> tally;
+  std::vector<SummaryRow> threads;
+  std::vector<SummaryRow> processes;
+  std::vector<CoreRow> cores;
+  Totals overall;
+
+ private:
+  void add_threads();
+  void add_processes();
+  void add_cores();
+  SummaryRow sum(const std::vector<std::size_t>& members, const ThreadInfo& info);
+
+  std::vector<std::unique_ptr<Totals>> sums_;
+};
+
+// The totals of the selected threads, their processes and the cores. `selection` must outlive the call, and
+// the file the summary. With 0 `workers`, it starts as many threads as are worth it; with 1, none.
+Result<Summary> summarize(const store::TraceFile& file, const Selection& selection, std::size_t workers = 0);
+
+// The two halves of `summarize`, for a caller that reads the whole trace anyway.
+std::unique_ptr<Tally> start_tally(const TraceOutline& trace, const Selection& selection);
+Result<Summary> finish_summary(const TraceOutline& trace, const Selection& selection,
+                               std::unique_ptr<Tally> tally);
+
+}  // namespace schedwhy

@@ -1,0 +1,91 @@
+#include "query/triggers.hpp"
+
+#include "query/stalls/rules.hpp"
+
+namespace schedwhy {
+
+TriggerWatch::TriggerWatch(const TraceOutline& trace, const Selection& selection, Options options,
+                           Listener& listener)
+    : trace_(trace), has_deadline_(options.late_jobs && options.late_jobs->deadline), listener_(listener) {
+  if (options.longer_than) {
+    waits_.emplace(trace, selection, QueueWatch::Options{.longer_than = options.longer_than},
+                   [this](const Notice& notice) { on_notice(notice); });
+  }
+  if (options.late_jobs) {
+    jobs_.emplace(trace, selection, *options.late_jobs,
+                  [this](const Loop& loop, std::span<const Job> jobs) { on_jobs(loop, jobs); });
+    jobs_->tell_stalls([this](const LoopStall& stall) { on_loop_stall(stall); });
+  }
+}
+
+void TriggerWatch::follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores) {
+  if (waits_) waits_->follow(threads, cores);
+  if (jobs_) jobs_->follow(threads, cores);
+}
+
+void TriggerWatch::pass_time(Nanos now) {
+  if (waits_) waits_->pass_time(now);
+  if (jobs_) jobs_->pass_time(now);
+}
+
+void TriggerWatch::finish(Nanos end) {
+  if (waits_) waits_->finish(end);
+  if (jobs_) jobs_->finish(end);
+}
+
+void TriggerWatch::on_event(const Event& event, const Batch& batch) {
+  if (waits_) waits_->on_event(event, batch);
+  if (jobs_) jobs_->on_event(event, batch);
+  // The program has asked for it, so no filter applies.
+  if (event.kind == EventKind::mark && event.mark_kind() == MarkKind::trigger) {
+    Trigger trigger = trigger_of(Trigger::Kind::mark, event.thread, {event.time, event.time});
+    trigger.text = batch.texts[event.other];
+    listener_.on_trigger(std::move(trigger));
+  }
+}
+
+void TriggerWatch::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+  if (waits_) waits_->on_interval(id, was, end, cause);
+  if (jobs_) jobs_->on_interval(id, was, end, cause);
+}
+
+void TriggerWatch::on_queue(CpuId cpu, ThreadId id, Nanos time, int change) {
+  if (waits_) waits_->on_queue(cpu, id, time, change);
+}
+
+void TriggerWatch::on_notice(const Notice& notice) {
+  if (notice.kind == NoticeKind::still_queued) {
+    Trigger trigger = trigger_of(Trigger::Kind::long_wait, notice.id,
+                                 {notice.time - notice.length.value_or(0), notice.time});
+    trigger.open = true;
+    listener_.on_trigger(std::move(trigger));
+  } else if (notice.kind == NoticeKind::resumed || notice.kind == NoticeKind::end_unknown) {
+    listener_.on_wait_end(notice.id, notice.time, notice.why_unknown == Detail::gap);
+  }
+}
+
+void TriggerWatch::on_jobs(const Loop& loop, std::span<const Job> jobs) {
+  const bool inferred = loop.boundaries == Boundaries::inferred;
+  // Nobody has said that this period is a deadline, so a hair's breadth beyond it is not worth a trace.
+  const Nanos tolerance = inferred && !has_deadline_ ? kShortestStall : 0;
+  for (const Job& job : jobs) {
+    if (job.missed() != true || job.response() < job.deadline + tolerance) continue;
+    Trigger trigger = trigger_of(Trigger::Kind::late_job, loop.thread, {job.release, job.end});
+    trigger.deadline = job.deadline;
+    trigger.inferred = inferred;
+    listener_.on_trigger(std::move(trigger));
+  }
+}
+
+void TriggerWatch::on_loop_stall(const LoopStall& stall) {
+  if (stall.may_be_shutdown || stall.inferred) return;
+  Trigger trigger = trigger_of(Trigger::Kind::stalled_loop, stall.thread, stall.range);
+  trigger.deadline = stall.deadline;
+  listener_.on_trigger(std::move(trigger));
+}
+
+Trigger TriggerWatch::trigger_of(Trigger::Kind kind, ThreadId id, TimeRange stall) const {
+  return {kind, stall.end, stall, false, id, trace_.threads[id], {}};
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/jobs/live_jobs.hpp"
+#include "analysis/waits/queue_watch.hpp"
+
+namespace schedwhy {
+
+// A reason for a flight recorder to save what it has.
+struct Trigger {
+  enum class Kind : std::uint8_t { long_wait, late_job, stalled_loop, mark, signal, end };
+
+  bool is_stall() const {
+    return kind == Kind::long_wait || kind == Kind::late_job || kind == Kind::stalled_loop;
+  }
+
+  Kind kind = Kind::signal;
+  Nanos time = 0;
+  TimeRange stall;    // empty at `time` for a trigger that is no stall
+  bool open = false;  // the stall goes on, and is known up to its range's end
+  ThreadId id = 0;
+  ThreadInfo thread;
+  std::string text;       // of a mark; untrusted bytes
+  Nanos deadline = 0;     // of a late job
+  bool inferred = false;  // its boundaries
+};
+
+// Finds the triggers among the events of the selected threads.
+class TriggerWatch : public Observer {
+ public:
+  struct Options {
+    std::optional<Nanos> longer_than;
+    std::optional<JobOptions> late_jobs;
+
+    bool any() const { return longer_than || late_jobs; }
+  };
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void on_trigger(Trigger trigger) = 0;
+    // Of a wait that was a trigger. It is `disproved` if the thread may have run after all.
+    virtual void on_wait_end(ThreadId id, Nanos time, bool disproved) = 0;
+  };
+
+  TriggerWatch(const TraceOutline& trace, const Selection& selection, Options options, Listener& listener);
+  TriggerWatch(const TriggerWatch&) = delete;
+
+  void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores);
+  void pass_time(Nanos now);
+  void finish(Nanos end);
+
+  void on_event(const Event& event, const Batch& batch);
+  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
+  void on_queue(CpuId cpu, ThreadId id, Nanos time, int change);
+
+ private:
+  void on_notice(const Notice& notice);
+  void on_jobs(const Loop& loop, std::span<const Job> jobs);
+  void on_loop_stall(const LoopStall& stall);
+  Trigger trigger_of(Trigger::Kind kind, ThreadId id, TimeRange stall) const;
+
+  const TraceOutline& trace_;
+  bool has_deadline_;
+  Listener& listener_;
+  std::optional<QueueWatch> waits_;
+  std::optional<LiveJobs> jobs_;
+};
+
+}  // namespace schedwhy

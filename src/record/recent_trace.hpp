@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "store/trace_writer.hpp"
+
+namespace schedwhy {
+
+// The recent past of a capture as it was at one moment. It shares its chunks with the RecentTrace, which may
+// go on meanwhile, so another thread can write it.
+class RecentWindow {
+ public:
+  TimeRange range() const { return {info_.start, end_}; }
+  // A complete trace. The error holds the system's words alone.
+  Result<> write_to(int fd) const;
+
+ private:
+  friend class RecentTrace;
+
+  TraceInfo info_;
+  Nanos first_chunk_start_ = 0;
+  Nanos end_ = 0;
+  std::vector<std::shared_ptr<const std::string>> blocks_;
+};
+
+// Keeps the last stretch of a capture as encoded chunks, and drops what is older.
+class RecentTrace {
+ public:
+  struct Limits {
+    Nanos span = 10 * kSecond;     // it holds this much, and about an eighth more at most,
+    std::size_t bytes = 64 << 20;  // unless that is more than this
+  };
+
+  // The least that CaptureOptions::reuse_ids_after may be, but for 0, so that no id is of two threads here.
+  static Nanos id_reuse_delay(Nanos span) { return span + span / 4 + kSecond; }
+
+  RecentTrace(const TraceInfo& info, Limits limits);
+  RecentTrace(const RecentTrace&) = delete;
+
+  void add(const Batch& batch);
+  // Before the last batches of a capture, as for a TraceWriter.
+  void set_end(Nanos end);
+
+  // Up to the last watermark.
+  RecentWindow window();
+  Result<> write_to(int fd) { return window().write_to(fd); }
+
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  // A chunk with a full checkpoint, and those that follow it. Only there can a trace start.
+  struct Stretch {
+    Nanos start = 0;
+    std::size_t bytes = 0;
+    std::vector<std::shared_ptr<const std::string>> blocks;
+  };
+
+  void keep(std::string_view block, const store::Chunk& chunk);
+  bool must_drop_oldest(Nanos now) const;
+
+  TraceInfo info_;
+  Limits limits_;
+  TraceWriter writer_;
+  std::deque<Stretch> stretches_;
+  std::size_t bytes_ = 0;
+  Nanos end_ = kEndOfTime;
+};
+
+}  // namespace schedwhy

@@ -1,0 +1,132 @@
+#include "report/explain.hpp"
+
+#include <fmt/core.h>
+
+#include "query/stalls/rules.hpp"
+#include "report/findings.hpp"
+#include "report/recording_advice.hpp"
+#include "report/stalls/stall_data.hpp"
+#include "report/stalls/stall_text.hpp"
+#include "report/trace.hpp"
+
+namespace schedwhy {
+namespace {
+
+// `alone` if no finding about the totals has been shown before it.
+std::string describe_lack_of_stalls(const TraceInfo& info, const Explanation& explanation, bool alone) {
+  const char* nothing = alone ? "Nothing" : "No single stall";
+  if (info.sees.lacks_reasons)
+    return fmt::format(
+        "{} that the file shows stands out, but it does not show the waits after a preemption.", nothing);
+  const std::string text =
+      info.sees.wakeups
+          ? fmt::format("{} stands out: no job was slow, and no wait for a core or for I/O took {}.", nothing,
+                        format_duration(kShortestStall))
+          : fmt::format(
+                "Without wake-ups, the trace cannot tell whether a job was slow or a woken thread waited for "
+                "a core. No wait after a preemption took {}. {}.",
+                format_duration(kShortestStall), advise_full_recording(info));
+  if (!explanation.has_stalls()) return text;
+  return text + (explanation.rank() == StallRank::other_wait
+                     ? " These are the longest other waits, which may be quite ordinary."
+                     : " This was the longest.");
+}
+
+class ExplanationPage {
+ public:
+  ExplanationPage(Output& out, const TraceOutline& trace, Explanation& explanation)
+      : out_(out), terminal_(Terminal::of(out.fd())), trace_(trace), explanation_(explanation) {}
+
+  Result<> write() {
+    const TraceInfo& info = trace_.info;
+    const bool notable = explanation_.rank() == StallRank::stall;
+    if (!notable) {
+      write_findings_in_totals();
+      const bool alone = !follows_text_;
+      const bool is_whole = trace_.counts.lost_events == 0 && trace_.complete && info.sees.wakeups;
+      say(describe_lack_of_stalls(info, explanation_, alone), alone && is_whole ? Ink::green : Ink::plain);
+    }
+    if (!info.sees.wakeups && (notable || !info.sees.lacks_reasons))
+      advised_.push_back(advise_full_recording(info));
+    TRY(explanation_.for_each_stall([this](const Stall& stall) { write_stall(stall); }));
+    if (notable) write_findings_in_totals();
+    if (notable && info.imported && !info.sees.wakeups)
+      say("The file has no wake-ups, so a longer stall could be hidden. " + advise_full_recording(info),
+          Ink::dim);
+    if (info.sees.guesses_wakers && explanation_.has_stalls()) {
+      say("Wakers are inferred from who was on the core, and may be bystanders of an interrupt. Record "
+          "sched_waking and the irq events to be sure.",
+          Ink::dim);
+    }
+    return Ok{};
+  }
+
+ private:
+  void begin_paragraph() {
+    if (std::exchange(follows_text_, true)) out_.line();
+  }
+  void say(std::string_view text, Ink ink) {
+    begin_paragraph();
+    write_paragraph(out_, terminal_, text, ink);
+  }
+
+  void write_findings_in_totals() {
+    for (const Finding& finding : explanation_.findings()) {
+      if (finding.stall() == nullptr)
+        say(finding_text(trace_, finding), follows_text_ ? Ink::plain : Ink::yellow);
+    }
+  }
+
+  // The same advice is given only once.
+  void write_stall(const Stall& stall) {
+    std::vector<StallLine> lines;
+    for (StallLine& line : stall_lines(trace_, stall)) {
+      if (line.role == StallLine::Role::advice) {
+        if (std::ranges::count(advised_, line.text) > 0) continue;
+        advised_.push_back(line.text);
+      }
+      lines.push_back(std::move(line));
+    }
+    begin_paragraph();
+    write_stall_text(out_, terminal_, lines);
+  }
+
+  Output& out_;
+  Terminal terminal_;
+  const TraceOutline& trace_;
+  Explanation& explanation_;
+  std::vector<std::string> advised_;
+  bool follows_text_ = false;
+};
+
+}  // namespace
+
+Result<> write_explanation_text(Output& out, const TraceOutline& trace, Explanation& explanation) {
+  return ExplanationPage(out, trace, explanation).write();
+}
+
+Result<> write_explanation_json(Output& out, const TraceOutline& trace, TimeRange window,
+                                Explanation& explanation) {
+  JsonWriter json(out);
+  json.begin_object();
+  write_trace_json(json, trace, window);
+  const bool notable = explanation.rank() == StallRank::stall;
+  json.field("notable", notable || trace.info.sees.wakeups ? Value(Flag{notable}) : Unseen{});
+  json.begin_array("stalls");
+  TRY(explanation.for_each_stall([&](const Stall& stall) {
+    json.begin_object();
+    write_stall_json(json, trace, stall);
+    json.end();
+  }));
+  json.end();
+  write_findings_json(json, trace, explanation.findings());
+  json.end();
+  return Ok{};
+}
+
+Result<> write_explanation_csv(Output& out, const TraceOutline& trace, Explanation& explanation) {
+  return write_stalls_csv(out, trace,
+                          [&explanation](const auto& take) { return explanation.for_each_stall(take); });
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,79 @@
+#include "report/findings.hpp"
+
+#include <fmt/core.h>
+
+#include "report/findings/contention.hpp"
+#include "report/findings/io_wait.hpp"
+#include "report/findings/kernel_disagreement.hpp"
+#include "report/findings/throttling.hpp"
+#include "report/findings/unknown_time.hpp"
+#include "report/findings/worst_stall.hpp"
+#include "report/thread_fields.hpp"
+
+namespace schedwhy {
+
+FindingWording wording_of(const TraceOutline& trace, const Finding& finding) {
+  return std::visit([&trace](const auto& facts) { return wording_of(trace, facts); }, finding.facts);
+}
+
+std::string_view name_of(Severity severity) { return severity == Severity::problem ? "problem" : "note"; }
+
+NoFindings describe_no_findings(const Summary& summary) {
+  const TraceInfo& info = summary.trace->info;
+  if (info.sees.lacks_reasons) return {"The waits after a preemption are unknown, so one could be hidden."};
+  const Nanos worst = summary.overall.waits.max();
+  const std::string longest =
+      worst == 0
+          ? ""
+          : fmt::format(" The longest wait {} was {}.",
+                        info.sees.wakeups ? "for a core" : "after a preemption", format_duration(worst));
+  // Our own source without wake-ups has the kernel's totals to go by.
+  if (info.imported && !info.sees.wakeups)
+    return {"The file cannot tell whether a woken thread waited for a core." + longest};
+  return {"Nothing stands out." + longest, true};
+}
+
+Columns<Finding> finding_columns(const TraceOutline& trace) {
+  const Columns<Finding> what{
+      {{"kind"}, [](const Finding& row) { return std::string(row.kind); }},
+      {{"severity"}, [](const Finding& row) { return std::string(name_of(row.severity)); }},
+      {{"text"}, [&trace](const Finding& row) { return finding_text(trace, row); }},
+      {{"start_ns"},
+       [](const Finding& row) { return row.range ? Value(Instant{row.range->start}) : NotApplicable{}; }},
+      {{"duration_ns"},
+       [](const Finding& row) { return row.range ? Value(Duration{row.range->length()}) : NotApplicable{}; }},
+      {{"count"}, [](const Finding& row) { return or_unseen<Count>(row.count); }},
+  };
+  return what + identity_columns<Finding>("pid", "tid", "name", [&trace](const Finding& row) {
+           return row.thread ? &trace.threads[*row.thread] : nullptr;
+         });
+}
+
+void write_findings_json(JsonWriter& json, const TraceOutline& trace, std::span<const Finding> findings) {
+  const Columns<Finding> columns = finding_columns(trace);
+  const Columns<ThreadId> who =
+      identity_columns<ThreadId>("pid", "tid", "name", [&trace](ThreadId id) { return &trace.threads[id]; });
+  const Columns<Victim> victim_columns =
+      identity_columns<Victim>("pid", "tid", "name",
+                               [&trace](const Victim& row) { return &trace.threads[row.thread]; }) +
+      Columns<Victim>{{{"duration_ns"}, [](const Victim& row) { return Duration{row.duration}; }}};
+  json.begin_array("findings");
+  for (const Finding& finding : findings) {
+    json.begin_object();
+    json.fields(columns, finding);
+    if (finding.by) {
+      json.begin_object("by");
+      json.fields(who, *finding.by);
+      json.end();
+    } else {
+      json.field("by", NotApplicable{});
+    }
+    // No source records what a thread waits on.
+    json.field("object", Unseen{});
+    write_table(victim_columns, finding.victims, JsonArray(json, "victims"));
+    json.end();
+  }
+  json.end();
+}
+
+}  // namespace schedwhy

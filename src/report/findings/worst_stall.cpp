@@ -1,0 +1,147 @@
+#include "report/findings/worst_stall.hpp"
+
+#include <fmt/core.h>
+
+#include "event/names.hpp"
+#include "render/figures.hpp"
+#include "report/mention.hpp"
+#include "report/stalls/cause_text.hpp"
+#include "report/stalls/condition_text.hpp"
+#include "report/stalls/stall_text.hpp"
+
+namespace schedwhy {
+namespace {
+
+constexpr std::size_t kMostNamedRivals = 2;
+
+// A fifth of a stall is enough to be worth a mention.
+bool is_large_part(Nanos part, const Stall& stall) { return part * 5 >= stall.range.length(); }
+
+// Priorities are named only when they differ, since only then do they explain anything.
+std::string priority_if_other(Priority priority, Priority other) {
+  return priority.level != other.level && other.level != Priority::kUnknown ? describe(priority) : "";
+}
+
+std::string length_of(const Stall& stall) {
+  return (stall.ended ? "" : "at least ") + format_duration(stall.range.length());
+}
+
+std::string describe_conditions(const TraceOutline& trace, const Cause& cause) {
+  std::string text;
+  for (const Condition& condition : cause.conditions) text += " " + condition_text(trace, condition);
+  return text;
+}
+
+// `chief` is the longest cause in which another thread had the core.
+std::string describe_rivals(const TraceOutline& trace, const Stall& stall, const Cause& chief) {
+  std::string text;
+  std::size_t named = 0;
+  Culprit others;
+  for (const Culprit& rival : stall.rivals) {
+    if (named > 0 && (named == kMostNamedRivals || !is_large_part(rival.time, stall))) {
+      others.time += rival.time;
+      others.threads += rival.threads;
+      continue;
+    }
+    const Priority priority =
+        rival.chief == chief.by ? chief.by_priority : trace.threads[rival.chief].priority;
+    const std::string who = mention(trace, rival, priority_if_other(priority, chief.priority));
+    text += named++ == 0 ? fmt::format(" {} ran for {} of that", who, format_duration(rival.time))
+                         : fmt::format(", {} for {}", who, format_duration(rival.time));
+  }
+  if (is_large_part(others.time, stall)) {
+    text += fmt::format(" and {} for {}",
+                        format_quantity(static_cast<std::int64_t>(others.threads), "other thread"),
+                        format_duration(others.time));
+  }
+  return text + "." + describe_conditions(trace, chief);
+}
+
+std::string describe_part(const TraceOutline& trace, const Stall& stall, const Cause& cause) {
+  return fmt::format(" For {} of that, {}", format_duration(cause.duration),
+                     cause_text(trace, stall.thread, cause));
+}
+
+std::string describe_wait_for_core(const TraceOutline& trace, const Stall& stall, CpuId last_cpu) {
+  Nanos taken = 0;
+  for (const Culprit& rival : stall.rivals) taken += rival.time;
+  const auto first = std::ranges::find_if(stall.causes, &Cause::took_own_core);
+  const Cause* chief = is_large_part(taken, stall) && first != stall.causes.end() ? &*first : nullptr;
+  // The load balancer often ends a long wait by moving the thread, so its last core says little.
+  const CpuId cpu = stall.causes.empty() ? last_cpu : stall.causes.front().cpu.value_or(last_cpu);
+  std::string text =
+      fmt::format("{} waited {} for core {} at {} s{}.",
+                  mention(trace.threads[stall.thread],
+                          chief != nullptr ? priority_if_other(chief->priority, chief->by_priority) : ""),
+                  length_of(stall), cpu, seconds_into(trace, stall.range.start),
+                  cpu == last_cpu ? "" : fmt::format(", and was then moved to core {}", last_cpu));
+  if (chief != nullptr) text += describe_rivals(trace, stall, *chief);
+  for (const Cause& cause : stall.causes) {
+    const bool is_rival = cause.took_own_core() || (cause.kind == CauseKind::core_taken && cause.merged > 0);
+    if (!is_rival && is_large_part(cause.duration, stall)) text += describe_part(trace, stall, cause);
+  }
+  return text;
+}
+
+// The chief cause if it stands out, and otherwise the verdict.
+std::string describe_gist(const TraceOutline& trace, const Stall& stall) {
+  if (stall.verdict == Verdict::own_code || stall.causes.empty() ||
+      2 * stall.chief.duration < stall.verdict_time)
+    return " " + verdict_text(trace, stall);
+  return describe_part(trace, stall, stall.chief) + describe_conditions(trace, stall.chief);
+}
+
+std::string describe_other_wait(const TraceOutline& trace, const Stall& stall, State state) {
+  const char* what = state == State::blocked   ? "was blocked"
+                     : state == State::running ? "was slowed down on its core"
+                                               : "was held up";
+  return fmt::format("{} {} for {} at {} s.{}", mention(trace.threads[stall.thread]), what, length_of(stall),
+                     seconds_into(trace, stall.range.start), describe_gist(trace, stall));
+}
+
+std::string describe_slow_job(const TraceOutline& trace, const Stall& stall, const JobContext& job,
+                              const LoopFigures& loop) {
+  const std::string usual =
+      job.typical ? ", against a typical " + format_duration(job.typical->response()) : "";
+  return fmt::format("{} took {} for its {}job {} at {} s{}.{}", mention(trace.threads[stall.thread]),
+                     length_of(stall), loop.inferred ? "inferred " : "", job.slow.number,
+                     seconds_into(trace, stall.range.start), usual, describe_gist(trace, stall));
+}
+
+std::string describe_misses(const TraceOutline& trace, const Stall& stall, const NumberedJob& slow,
+                            const LoopFigures& loop) {
+  std::string text = fmt::format("{} {} of {} in {} of {}. The slowest, job {} at {} s, took {}. {}",
+                                 mention(trace.threads[stall.thread]),
+                                 loop.deadline_given ? "missed its deadline" : "overran its period",
+                                 format_duration(slow.job.deadline), format_count(loop.misses),
+                                 format_quantity(loop.jobs, loop.inferred ? "inferred job" : "job"),
+                                 slow.number, seconds_into(trace, slow.job.release),
+                                 format_duration(slow.job.response()), verdict_text(trace, stall));
+  return text + describe_conditions(trace, stall.chief);
+}
+
+std::string describe_freeze(const TraceOutline& trace, const Stall& stall, LoopStall::Place place) {
+  using Place = LoopStall::Place;
+  const char* where = place == Place::between_jobs       ? "between two jobs"
+                      : place == Place::before_first_job ? "before its first job, if the loop had begun"
+                                                         : "after its last job, unless the loop was over";
+  return fmt::format("{} stalled {}. It ended no job for {}, from {} s on. {}",
+                     mention(trace.threads[stall.thread]), where, format_duration(stall.range.length()),
+                     seconds_into(trace, stall.range.start), verdict_text(trace, stall));
+}
+
+}  // namespace
+
+FindingWording wording_of(const TraceOutline& trace, const WorstStall& found) {
+  const StallCandidate& candidate = found.candidate;
+  const Stall& stall = *found.stall;
+  if (candidate.outside_jobs) return {"Freeze", describe_freeze(trace, stall, candidate.outside_jobs->place)};
+  if (candidate.job && candidate.missed_deadline())
+    return {"Missed deadline", describe_misses(trace, stall, candidate.job->slow, candidate.loop)};
+  if (candidate.job && !candidate.is_interval())
+    return {"Slow job", describe_slow_job(trace, stall, *candidate.job, candidate.loop)};
+  return {"Long wait", candidate.state == State::queued ? describe_wait_for_core(trace, stall, candidate.cpu)
+                                                        : describe_other_wait(trace, stall, candidate.state)};
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,166 @@
+#include "report/stalls/cause_text.hpp"
+
+#include <fmt/format.h>
+
+#include "event/interrupts.hpp"
+#include "event/names.hpp"
+#include "render/figures.hpp"
+#include "report/mention.hpp"
+
+namespace schedwhy {
+namespace {
+
+// "render", or "render waited for audio (tid 12), which".
+std::string subject(const TraceOutline& trace, ThreadId stalled, const Cause& cause) {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<ThreadId> chain = cause.via;
+  if (cause.kind == CauseKind::other_work || cause.via_cut) chain.push_back(cause.subject);
+  std::string text = display_name(trace.threads[stalled]);
+  for (std::size_t i = 0; i < chain.size(); ++i) {
+    if (i + 1 == kMostNamed && chain.size() > kMostNamed) {
+      return text + fmt::format(" waited, through {}{} more threads, for {}, which",
+                                cause.via_cut ? "over " : "", chain.size() - kMostNamed,
+                                mention(trace.threads[chain.back()]));
+    }
+    const bool after_cut = cause.via_cut && i + 1 == chain.size();
+    text += (after_cut ? " waited, directly or through others, for " : " waited for ") +
+            mention(trace.threads[chain[i]]) + ", which";
+  }
+  return text;
+}
+
+std::string interrupt_label(const TraceOutline& trace, Waker which) {
+  if (which.kind == WakerKind::timer) return "a timer";
+  if (which.id == kUnknownInterrupt) return which.kind == WakerKind::softirq ? "a softirq" : "an interrupt";
+  if (which.kind != WakerKind::interrupt) return "the " + label(trace.threads, which);
+  const std::string_view name = interrupt_name(trace.info, which.id);
+  return label(trace.threads, which) + (name.empty() ? "" : " (" + std::string(name) + ")");
+}
+
+std::string in_call(WaitCall call) {
+  if (call == WaitCall::none) return " in a page fault";
+  return call <= WaitCall::sleep || name_of(call).empty() ? "" : fmt::format(" in a {} call", name_of(call));
+}
+
+std::string ended_by(const TraceOutline& trace, Waker waker) {
+  if (waker.kind == WakerKind::unknown) return {};
+  return ", until " +
+         (waker.kind == WakerKind::task ? mention(trace.threads[waker.id]) : interrupt_label(trace, waker)) +
+         " woke it";
+}
+
+std::string describe_interrupts(const TraceOutline& trace, const Cause& cause) {
+  constexpr std::size_t kMostNamed = 3;
+  const std::span shares(cause.interrupts);
+  std::array<std::vector<std::string>, 2> parts;
+  for (const auto& share : shares.first(std::min(shares.size(), kMostNamed)))
+    parts[share.awaited ? 1 : 0].push_back(interrupt_label(trace, share.which) + " for " +
+                                           format_duration(share.time));
+  std::vector<std::string> clauses;
+  if (!parts[0].empty())
+    clauses.push_back(
+        fmt::format("lost core {} to interrupts: {}", cause.interval.cpu, fmt::join(parts[0], ", ")));
+  if (!parts[1].empty()) clauses.push_back(fmt::format("waited for {}", fmt::join(parts[1], ", and for ")));
+  return fmt::format("{}", fmt::join(clauses, "; it "));
+}
+
+std::string describe_throttle(const TraceOutline& trace, const Cause& cause) {
+  const std::string limit = cause.limit == 0 ? ""
+                                             : fmt::format(" of {} in each {}", format_duration(cause.limit),
+                                                           format_duration(cause.limit_period));
+  switch (cause.throttle) {
+    case ThrottleKind::real_time:
+      return fmt::format(
+          "was throttled on core {}: real-time threads had used up their share{} "
+          "(kernel.sched_rt_runtime_us)",
+          cause.interval.cpu, limit);
+    case ThrottleKind::deadline:
+      return trace.info.imported || !trace.info.sees.wakeups
+                 ? "had used up its SCHED_DEADLINE runtime for the period, or had yielded the rest: this "
+                   "trace cannot tell which"
+                 : "was throttled: it had used up its SCHED_DEADLINE runtime for the period";
+    default:
+      return fmt::format("was throttled: {} had used up its CPU quota{}{}",
+                         cause.cgroup.empty() ? "its cgroup" : "cgroup " + cause.cgroup, limit,
+                         cause.inferred ? " (inferred from samples of cpu.stat)" : "");
+  }
+}
+
+std::string describe_unknown(const TraceOutline& trace, const Cause& cause) {
+  const ThreadInterval& interval = cause.interval;
+  if (interval.state == State::stopped) return "was stopped by a signal or a debugger";
+  if (interval.state == State::queued)
+    return fmt::format("was runnable while core {} was idle, for a reason that the trace does not show",
+                       interval.cpu);
+  if (interval.state != State::unknown)
+    return fmt::format("was {}{}, and the trace {}", name_of(interval.state), in_call(interval.call),
+                       interval.open ? "ends before its wake-up" : "does not show what woke it");
+  switch (interval.detail) {
+    case Detail::lost_events:
+      return fmt::format("cannot be followed here, since the recording lost {}{}",
+                         trace.counts.uncounted_losses > 0 ? "at least " : "",
+                         format_quantity(trace.counts.lost_events, "event"));
+    case Detail::damaged: return "cannot be followed here, since this part of the file is damaged";
+    case Detail::gap:
+    case Detail::unsettled: return "cannot be followed here, since the kernel left out a switch or a wake-up";
+    case Detail::off_core:
+      if (trace.info.imported)
+        return "was off its core, and the file does not show for how long it was runnable";
+      return fmt::format(
+          "was off its core, asleep or just woken. The {} source sees no wake-ups; bpf and ftrace do",
+          trace.info.source);
+    case Detail::hidden:
+      return trace.info.sees.other_threads
+                 ? fmt::format("was queued for core {}, but the kernel left out who ran there", interval.cpu)
+                 : "ran a program that the recorder may not watch";
+    default: return "is not in the trace for this time";
+  }
+}
+
+std::string at_priority(Priority priority) {
+  return priority.level == Priority::kUnknown ? "" : " at " + describe_with_policy(priority);
+}
+
+std::string predicate(const TraceOutline& trace, const Cause& cause) {
+  const ThreadInterval& interval = cause.interval;
+  const CpuId cpu = cause.interval.cpu;
+  switch (cause.kind) {
+    case CauseKind::own_work: return "ran its own code";
+    case CauseKind::other_work: return "was running";
+    case CauseKind::core_taken:
+      return fmt::format("was queued for core {}{}, while {} ran there", cpu, at_priority(cause.priority),
+                         cause.by ? mention(trace.threads[*cause.by], describe_with_policy(cause.by_priority))
+                                  : "something that the " + trace.info.source + " source cannot see");
+    case CauseKind::throttled: return describe_throttle(trace, cause);
+    case CauseKind::interrupt: return describe_interrupts(trace, cause);
+    case CauseKind::io:
+      return "waited for I/O" + in_call(interval.call) + ended_by(trace, interval.waker) +
+             (cause.inferred ? " (inferred from that name)" : "");
+    case CauseKind::timer: return "slept" + in_call(interval.call) + " until a timer woke it";
+    case CauseKind::network:
+      return "waited for the network" + in_call(interval.call) + ended_by(trace, interval.waker) +
+             (cause.inferred ? " (inferred from that name)" : "");
+    case CauseKind::wakeup_delay:
+      return fmt::format("was runnable, and core {} was free but had not yet switched to it", cpu);
+    case CauseKind::steal:
+      return fmt::format("lost core {} to the hypervisor (inferred from samples of stolen time)", cpu);
+    default: return describe_unknown(trace, cause);
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(CauseKind kind) {
+  constexpr std::array kNames{"own_work", "other_work", "core_taken",   "throttled", "interrupt", "io",
+                              "timer",    "network",    "wakeup_delay", "steal",     "unknown"};
+  return kNames[static_cast<std::size_t>(kind)];
+}
+
+std::string cause_text(const TraceOutline& trace, ThreadId stalled, const Cause& cause) {
+  if (cause.merged == 0) return subject(trace, stalled, cause) + " " + predicate(trace, cause) + ".";
+  return fmt::format("{} had {} of the kind {}{}.", display_name(trace.threads[stalled]),
+                     format_quantity(cause.merged, "more small cause"), name_of(cause.kind),
+                     cause.via_cut ? ", in threads that it waited for" : "");
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "query/stalls/stall.hpp"
+
+namespace schedwhy {
+
+std::string_view name_of(CauseKind kind);
+
+// One sentence, without the duration. It holds untrusted names.
+std::string cause_text(const TraceOutline& trace, ThreadId stalled, const Cause& cause);
+
+}  // namespace schedwhy

@@ -1,0 +1,188 @@
+#include "report/stalls/stall_text.hpp"
+
+#include <fmt/format.h>
+
+#include "event/names.hpp"
+#include "render/figures.hpp"
+#include "report/mention.hpp"
+#include "report/stalls/advice_text.hpp"
+#include "report/stalls/cause_text.hpp"
+#include "report/stalls/condition_text.hpp"
+
+namespace schedwhy {
+namespace {
+
+using Role = StallLine::Role;
+
+// Text shows up to five causes, each of a hundredth of the stall or more.
+constexpr std::size_t kMostShownCauses = 5;
+constexpr Nanos kShareOfShownCause = 100;
+// A comparison leaves out a state that took under a fiftieth of the job.
+constexpr Nanos kShareOfComparedState = 50;
+// A function is named if it took this share of the stall, or of the samples.
+constexpr double kLeastCodeShare = 0.1;
+constexpr std::size_t kMostCallers = 3;
+// Wide enough for any duration.
+constexpr std::size_t kDurationWidth = 9;
+
+std::string chiefly(const TraceOutline& trace, const Cause& cause) {
+  const std::string by = cause.by ? mention(trace.threads[*cause.by]) : "something unseen";
+  if (!cause.via.empty()) {
+    const std::string first = mention(trace.threads[cause.via.front()]);
+    return cause.kind == CauseKind::core_taken ? fmt::format("for {}, which {} held up", first, by)
+                                               : "for " + first;
+  }
+  if (cause.via_cut && cause.kind != CauseKind::other_work) return "for other threads";
+  switch (cause.kind) {
+    case CauseKind::other_work: return "for " + by;
+    case CauseKind::core_taken: return "by " + by;
+    case CauseKind::throttled: return "by throttling";
+    case CauseKind::interrupt: return cause.cpu ? "by interrupts" : "for an interrupt";
+    case CauseKind::io: return "for I/O";
+    case CauseKind::timer: return "for a timer";
+    case CauseKind::network: return "for the network";
+    case CauseKind::wakeup_delay: return "by a slow wake-up";
+    case CauseKind::steal: return "by the hypervisor";
+    default: return "for something that the trace does not show";
+  }
+}
+
+std::string compare(const Job& slow, const Job& typical) {
+  std::vector<std::string> parts;
+  for (const auto& [state, word] : {std::pair(State::running, "ran"),
+                                    {State::queued, "was queued"},
+                                    {State::sleeping, "slept"},
+                                    {State::blocked, "was blocked"},
+                                    {State::stopped, "was stopped"},
+                                    {State::unknown, "was unseen"}}) {
+    const Nanos own = slow.times.in(state);
+    const Nanos usual = typical.times.in(state);
+    if (state != State::running && kShareOfComparedState * std::max(own, usual) < slow.response()) continue;
+    parts.push_back(fmt::format("{} {} (typical: {})", word,
+                                own == 0 ? "not at all" : "for " + format_duration(own),
+                                usual == 0 ? "none" : format_duration(usual)));
+  }
+  return fmt::format("A typical job takes {}. This one {}.", format_duration(typical.response()),
+                     fmt::join(parts, ", "));
+}
+
+std::string with_callers(const CodePlace& place) {
+  const std::span callers = std::span(place.callers).first(std::min(place.callers.size(), kMostCallers));
+  return place.function + (callers.empty() ? "" : fmt::format(" (from {})", fmt::join(callers, ", from ")));
+}
+
+void add_cause_lines(const TraceOutline& trace, const Stall& stall, std::vector<StallLine>& lines) {
+  Nanos rest = stall.range.length();
+  std::size_t shown = 0;
+  for (const Cause& cause : stall.causes) {
+    if (shown == kMostShownCauses ||
+        (shown > 0 && kShareOfShownCause * cause.duration < stall.range.length()))
+      break;
+    ++shown;
+    rest -= cause.duration;
+    lines.push_back({Role::cause, cause_text(trace, stall.thread, cause), cause.duration, cause.kind});
+    for (const Condition& condition : cause.conditions) {
+      std::string text = condition_text(trace, condition);
+      if (std::ranges::count(lines, text, &StallLine::text) == 0)
+        lines.push_back({Role::condition, std::move(text)});
+    }
+  }
+  const auto left_out = static_cast<std::int64_t>(stall.causes.size() - shown);
+  if (rest > 0) lines.push_back({Role::cause, format_quantity(left_out, "smaller cause") + ".", rest});
+}
+
+void add_code_lines(const Stall& stall, std::vector<StallLine>& lines) {
+  const std::vector<CodePlace> none;
+  for (const CodePlace& place : stall.code.waited_in.value_or(none)) {
+    if (static_cast<double>(place.weight) < kLeastCodeShare * static_cast<double>(stall.range.length()))
+      break;
+    lines.push_back(
+        {Role::code, fmt::format("It {} for {} in {}{}.", place.preempted ? "stood preempted" : "waited",
+                                 format_duration(place.weight), with_callers(place),
+                                 place.call.empty() ? "" : ", which called " + place.call)});
+  }
+  std::vector<std::string> parts;
+  for (const CodePlace& place : stall.code.ran.value_or(none)) {
+    if (place.share < kLeastCodeShare && !parts.empty()) break;
+    parts.push_back(fmt::format("{:.0f}% in {}", 100 * place.share,
+                                parts.empty() ? with_callers(place) : place.function));
+  }
+  if (parts.empty()) return;
+  lines.push_back({Role::code, fmt::format("It ran {}, by {}.", fmt::join(parts, ", "),
+                                           format_quantity(stall.code.samples, "sample"))});
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  return std::array{"own_code", "scheduler", "waiting", "unknown"}[static_cast<std::size_t>(verdict)];
+}
+
+std::string headline(const TraceOutline& trace, const Stall& stall) {
+  const std::string who = mention(trace.threads[stall.thread]);
+  const std::string length = (stall.ended ? "" : "at least ") + format_duration(stall.range.length());
+  const std::string at = seconds_into(trace, stall.range.start);
+  if (!stall.job) return fmt::format("{} at {} s, for {}.", who, at, length);
+  const Job& job = stall.job->slow.job;
+  const std::string missed =
+      job.missed() == true ? fmt::format(", and missed its deadline of {}", format_duration(job.deadline))
+                           : "";
+  if (stall.is_whole_job())
+    return fmt::format("{} at {} s: job {} took {}{}.", who, at, stall.job->slow.number, length, missed);
+  return fmt::format("{} at {} s, for {}. Its job {} took {}{}.", who, at, length, stall.job->slow.number,
+                     format_duration(job.response()), missed);
+}
+
+std::string verdict_text(const TraceOutline& trace, const Stall& stall) {
+  if (stall.causes.empty()) return "It took no time.";
+  const Cause& chief = stall.chief;
+  const Nanos amount = stall.verdict_time;
+  const std::string name = display_name(trace.threads[stall.thread]);
+  const std::string time = format_duration(amount);
+  const bool nearly_all = 10 * chief.duration >= 9 * amount;
+  const std::string how = (nearly_all ? "" : "most of all ") + chiefly(trace, chief);
+  switch (stall.verdict) {
+    case Verdict::own_code: return fmt::format("It was its own code: {} ran for {}.", name, time);
+    case Verdict::scheduler:
+      return fmt::format("It was the scheduler: {} was kept from running for {}, {}.", name, time, how);
+    case Verdict::waiting:
+      return fmt::format("It was waiting: {} spent {} asleep or blocked, {}.", name, time, how);
+    default: return fmt::format("The trace cannot tell: {} of it is unknown.", time);
+  }
+}
+
+std::string StallLine::indented() const {
+  switch (role) {
+    case Role::headline: return text;
+    case Role::cause: return fmt::format("  {:>{}}  {}", format_duration(duration), kDurationWidth, text);
+    case Role::condition: return std::string(hanging(), ' ') + text;
+    case Role::advice: return "  Try: " + text;
+    default: return "  " + text;
+  }
+}
+
+std::size_t StallLine::hanging() const {
+  return role == Role::cause || role == Role::condition ? kDurationWidth + 4 : 4;
+}
+
+std::vector<StallLine> stall_lines(const TraceOutline& trace, const Stall& stall) {
+  std::vector<StallLine> lines{{Role::headline, headline(trace, stall)},
+                               {Role::verdict, verdict_text(trace, stall)}};
+  add_cause_lines(trace, stall, lines);
+  add_code_lines(stall, lines);
+  if (stall.job && stall.job->typical)
+    lines.push_back({Role::comparison, compare(stall.job->slow.job, *stall.job->typical)});
+  for (std::string& advice : advice_texts(trace, stall)) lines.push_back({Role::advice, std::move(advice)});
+  return lines;
+}
+
+void write_stall_text(Output& out, const Terminal& terminal, std::span<const StallLine> lines) {
+  for (const StallLine& line : lines) {
+    const Ink ink = line.role == Role::headline  ? Ink::bold
+                    : line.role == Role::verdict ? Ink::yellow
+                                                 : Ink::plain;
+    write_paragraph(out, terminal, line.indented(), ink, line.hanging());
+  }
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,224 @@
+#include "report/summary.hpp"
+
+#include <fmt/core.h>
+
+#include "render/figures.hpp"
+#include "render/text_table.hpp"
+#include "report/findings.hpp"
+#include "report/recording_advice.hpp"
+#include "report/suggest.hpp"
+#include "report/summary_columns.hpp"
+
+namespace schedwhy {
+namespace {
+
+// A machine with no more cores than this shows them all.
+constexpr std::size_t kFewCores = 16;
+
+class SummaryPage {
+ public:
+  SummaryPage(Output& out, Summary& summary, std::span<const Finding> findings, const SummaryLayout& layout)
+      : out_(out),
+        terminal_(Terminal::of(out.fd())),
+        summary_(summary),
+        trace_(*summary.trace),
+        findings_(findings),
+        layout_(layout) {}
+
+  void write() {
+    write_header();
+    if (summary_.threads.empty()) {
+      out_.line();
+      return say("No thread that was asked for lived in this time, or ran on these cores.");
+    }
+    const auto wanted = [this](std::string_view table) {
+      return layout_.only_table.empty() || layout_.only_table == table;
+    };
+    if (wanted("thread")) write_rows(thread_columns(summary_), summary_.threads, "thread", "threads");
+    if (layout_.only_table == "process") {
+      write_rows(process_columns(summary_), summary_.processes, "process", "processes");
+    } else if (wanted("process") && processes_add_something()) {
+      write_rows(process_columns(summary_), summary_.programs(), "program", "programs");
+    }
+    if (wanted("core") && !trace_.info.sees.lacks_cores) write_cores();
+    if (layout_.histogram) write_histogram();
+    if (trace_.info.sees.lacks_cores) return;
+    write_findings();
+    write_next_steps();
+  }
+
+ private:
+  void say(std::string_view text, Ink ink = Ink::plain) { write_paragraph(out_, terminal_, text, ink); }
+  TextTable table() {
+    out_.line();
+    return {out_, terminal_, trace_.range.start};
+  }
+  std::string at(Nanos time) const { return format_seconds(time - trace_.range.start, 3); }
+  std::size_t shown(std::size_t rows) const {
+    return layout_.rows == 0 ? rows : std::min(rows, layout_.rows);
+  }
+
+  std::string losses() const {
+    const EventCounts& counts = trace_.counts;
+    if (trace_.info.sees.lacks_losses) return "losses unknown";
+    if (counts.lost_events == 0)
+      return trace_.complete && trace_.damaged.empty() ? "none lost" : "losses unknown";
+    return (counts.uncounted_losses > 0 ? "at least " : "") + format_quantity(counts.lost_events, "event") +
+           " lost";
+  }
+
+  void write_header() {
+    const EventCounts& counts = trace_.counts;
+    std::string text =
+        fmt::format("{} {} on {}", trace_.info.sees.switches ? "Recorded" : "Sampled",
+                    format_duration(trace_.range.length()),
+                    trace_.info.sees.lacks_cores
+                        ? "cores that the file does not name"
+                        : format_quantity(static_cast<std::int64_t>(trace_.info.online.size()), "core"));
+    if (trace_.info.imported) text += ", in " + trace_.info.source;
+    if (trace_.info.sees.switches) {
+      text += ": " + format_quantity(counts.switches, "switch", "switches") + ", ";
+      text += losses();
+      if (counts.gaps > 0) text += ", " + format_quantity(counts.gaps, "gap");
+      if (counts.late_events > 0) text += ", " + format_quantity(counts.late_events, "event") + " late";
+    }
+    if (counts.marks > 0 || counts.lost_marks > 0) text += "; " + format_quantity(counts.marks, "marker");
+    if (counts.lost_marks > 0) text += ", and " + format_count(counts.lost_marks) + " lost";
+    if (trace_.info.sampling.has_stacks()) text += "; " + format_quantity(counts.samples, "stack");
+    if (counts.lost_samples > 0) text += ", and " + format_count(counts.lost_samples) + " lost";
+    if (!trace_.damaged.empty()) text += "; damaged";
+    if (!trace_.complete) text += "; cut short";
+    text += ".";
+    if (!layout_.saved.empty()) text += " " + layout_.saved;
+    const TimeRange& window = summary_.selection.window;
+    if (window != trace_.range)
+      text += fmt::format(" Shown: {} s to {} s.", at(window.start), at(window.end));
+    say(text);
+    if (const std::string blind = describe_blind_spots(trace_.info); !blind.empty()) say(blind, Ink::dim);
+  }
+
+  // With one thread to a process and all of them shown, the table would say the same again.
+  bool processes_add_something() const {
+    return shown(summary_.threads.size()) < summary_.threads.size() ||
+           summary_.processes.size() < summary_.threads.size();
+  }
+
+  void write_rows(Columns<SummaryRow> columns, const std::vector<SummaryRow>& rows, std::string_view one,
+                  std::string_view many) {
+    const std::size_t count = shown(rows.size());
+    write_table(std::move(columns), std::span(rows).first(count), table());
+    if (count == rows.size()) return;
+    Nanos running = 0;
+    for (const SummaryRow& row : std::span(rows).subspan(count)) running += row.totals->in(State::running);
+    say(fmt::format("... and {} more {}, which {}. --top 0 shows all.",
+                    format_count(static_cast<std::int64_t>(rows.size() - count)),
+                    rows.size() - count == 1 ? one : many,
+                    running > 0 ? "ran for " + format_duration(running) : "did not run"),
+        Ink::dim);
+  }
+
+  void write_cores() {
+    std::vector<CoreRow> cores = summary_.cores;
+    const std::size_t count =
+        cores.size() <= kFewCores && !layout_.rows_were_chosen ? cores.size() : shown(cores.size());
+    if (count < cores.size()) {
+      std::ranges::stable_sort(cores, std::greater(), [](const CoreRow& row) {
+        return std::pair(row.time.selected, row.time.busy);
+      });
+      cores.resize(count);
+    }
+    write_table(core_columns(summary_), cores, table());
+    if (count < summary_.cores.size()) {
+      say(fmt::format("... and {} more cores, which these threads used less.", summary_.cores.size() - count),
+          Ink::dim);
+    }
+    if (const auto own = summary_.recorder_running(); own > 0) {
+      say(fmt::format("The recorder itself ran for {}, {} of one core.", format_duration(*own),
+                      format_percent(static_cast<double>(*own),
+                                     static_cast<double>(summary_.selection.window.length()))),
+          Ink::dim);
+    }
+  }
+
+  void write_histogram() {
+    const Histogram& waits = summary_.overall.waits;
+    if (waits.count() == 0) return;
+    write_table(histogram_columns(waits), waits.bars(), table());
+    say(fmt::format("{}: p50 {}, p99 {}, worst {}.", format_quantity(waits.count(), "wait"),
+                    format_duration(waits.percentile(50).value_or(0)),
+                    format_duration(waits.percentile(99).value_or(0)), format_duration(waits.max())));
+  }
+
+  void write_findings() {
+    for (const Finding& finding : findings_) {
+      out_.line();
+      say(finding_text(trace_, finding), &finding == &findings_.front() ? Ink::yellow : Ink::plain);
+    }
+    if (!findings_.empty()) return;
+    out_.line();
+    const NoFindings none = describe_no_findings(summary_);
+    say(none.text, none.reassuring ? Ink::green : Ink::plain);
+  }
+
+  void write_next_steps() {
+    std::string first = suggest("jobs", layout_.path);
+    std::string second = suggest("map", layout_.path);
+    if (!trace_.info.sees.switches) {
+      first = suggest("cores", layout_.path);
+      second.clear();
+    } else if (!findings_.empty() && findings_.front().range) {
+      const Finding& top = findings_.front();
+      const Nanos margin = top.range->length() / 2 + kMillisecond;
+      const std::string window =
+          fmt::format(" --from {}s --to {}s", at(trace_.range.clamp(top.range->start - margin)),
+                      at(top.range->end + margin));
+      first = suggest("explain", layout_.path);
+      if (const std::uint32_t tid = trace_.threads[*top.thread].tid; tid != 0)
+        first += fmt::format(" --thread {}", tid);
+      second += (trace_.info.sees.other_threads ? " --all" : "") + window;
+    }
+    out_.line();
+    write_paragraph(out_, terminal_, "Next: " + first, Ink::plain, 8);
+    if (!second.empty()) write_paragraph(out_, terminal_, "      " + second, Ink::plain, 8);
+    if (trace_.counts.samples > 0)
+      write_paragraph(out_, terminal_, "      " + suggest("report", layout_.path), Ink::plain, 8);
+  }
+
+  Output& out_;
+  Terminal terminal_;
+  Summary& summary_;
+  const TraceOutline& trace_;
+  std::span<const Finding> findings_;
+  const SummaryLayout& layout_;
+};
+
+}  // namespace
+
+std::string describe_blind_spots(const TraceInfo& info) {
+  if (!info.sees.switches) {
+    return "The totals are the kernel's, sampled from /proc. Cores are those seen at each sample. Of "
+           "what a thread does between its last sample and its exit, only the running time is known, "
+           "from its process's clock: it is shared out among the threads that ended, or shown as "
+           "[unsampled threads].";
+  }
+  if (info.sees.lacks_reasons)
+    return "The file does not say why a thread left its core, so that time is off core.";
+  if (!info.sees.wakeups && info.imported) {
+    return "The file has no wake-ups: queued counts waits after a preemption, and the time after a voluntary "
+           "switch is off core. " +
+           advise_full_recording(info);
+  }
+  if (!info.sees.wakeups) {
+    return "The " + info.source +
+           " source sees no wake-ups: queued counts waits after a preemption, and the time after a "
+           "voluntary switch is off core. ALL QUEUED is the kernel's total, with the waits after wake-ups.";
+  }
+  return {};
+}
+
+void write_summary_text(Output& out, Summary& summary, std::span<const Finding> findings,
+                        const SummaryLayout& layout) {
+  SummaryPage(out, summary, findings, layout).write();
+}
+
+}  // namespace schedwhy

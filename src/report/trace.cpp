@@ -1,0 +1,52 @@
+#include "report/trace.hpp"
+
+namespace schedwhy {
+
+void write_trace_json(JsonWriter& json, const TraceOutline& trace, TimeRange window,
+                      const std::function<void()>& more) {
+  const TraceInfo& info = trace.info;
+  const auto count = [&](std::int64_t value) { return info.sees.switches ? Value(Count{value}) : Unseen{}; };
+  const auto loss = [&](std::int64_t value) {
+    return info.sees.lacks_losses ? Value(Unseen{}) : Count{value};
+  };
+  json.begin_object("trace");
+  json.field("source", info.source);
+  json.field("start_ns", Instant{trace.range.start});
+  json.field("end_ns", Instant{trace.range.end});
+  json.field("cpus",
+             info.sees.lacks_cores ? Value(Unseen{}) : Count{static_cast<std::int64_t>(info.online.size())});
+  json.field("switches", count(trace.counts.switches));
+  json.field("lost_events", loss(trace.counts.lost_events));
+  json.field("complete", Flag{trace.complete});
+  json.field("uncounted_losses", loss(trace.counts.uncounted_losses));
+  json.field("gaps", count(trace.counts.gaps));
+  json.field("late_events", Count{trace.counts.late_events});
+  json.field("marks", Count{trace.counts.marks});
+  json.field("lost_marks", Count{trace.counts.lost_marks});
+  json.field("samples", Count{trace.counts.samples});
+  json.field("lost_samples", loss(trace.counts.lost_samples));
+  json.field("damaged_places", Count{static_cast<std::int64_t>(trace.damaged.size())});
+  json.field("sampled", Flag{!info.sees.switches});
+  json.field("clock", info.clock);
+  json.field("wall_clock_start_ns",
+             info.wall_clock_start != 0 || !info.imported ? Value(Instant{info.wall_clock_start}) : Unseen{});
+  json.field("online_cpus", info.sees.lacks_cores ? Value(Unseen{}) : info.online);
+  json.field("wakers_inferred", Flag{info.sees.guesses_wakers});
+  json.field("host", text_or_unseen(info.host));
+  json.field("kernel", text_or_unseen(info.kernel));
+  json.field("architecture", text_or_unseen(info.architecture));
+  json.begin_array("command");
+  for (const std::string& word : info.command) json.field({}, word);
+  json.end();
+  json.begin_array("warnings");
+  for (const std::string& warning : info.warnings) json.field({}, warning);
+  json.end();
+  if (more) more();
+  json.end();
+  json.begin_object("window");
+  json.field("start_ns", Instant{window.start});
+  json.field("end_ns", Instant{window.end});
+  json.end();
+}
+
+}  // namespace schedwhy

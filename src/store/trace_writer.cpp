@@ -1,0 +1,109 @@
+#include "store/trace_writer.hpp"
+
+namespace schedwhy {
+namespace {
+
+// Fields that mean nothing in the present state would only take room in the file.
+ThreadState without_leftovers(ThreadState thread) {
+  if (thread.state != State::running && thread.state != State::queued) {
+    thread.released = 0;
+    thread.waker = {};
+  } else {
+    thread.call = WaitCall::unknown;
+  }
+  if (thread.early_wake == 0) thread.early_waker = {};
+  return thread;
+}
+
+}  // namespace
+
+TraceWriter::TraceWriter(store::BlockSink sink, const TraceInfo& info, ChunkLimits limits)
+    : info_(info), limits_(limits), writer_(std::move(sink)), tracker_(info.cpu_slots, counter_) {
+  counter_.range = {info.start, kEndOfTime};
+  tracker_.reserve_threads(kFirstThread);
+}
+
+[[gnu::always_inline]] inline void TraceWriter::mention(ThreadId id) {
+  if (!is_thread(id)) return;
+  if (id >= marks_.size()) marks_.resize(id + 1);
+  if (std::exchange(marks_[id], Mark::mentioned) == Mark::none) followed_.push_back(id);
+}
+
+[[gnu::always_inline]] inline void TraceWriter::append(const Event& event, const Batch& batch) {
+  Event& stored = chunk_.batch.events.emplace_back(event);
+  mention(event.thread);
+  if (event.other_is_thread()) mention(event.other);
+  if (event.is_frequent()) [[likely]]
+    return;
+
+  if (event.has_note()) {
+    stored.arg = static_cast<std::uint32_t>(chunk_.batch.notes.size());
+    identities_[event.thread] = chunk_.batch.notes.emplace_back(batch.notes[event.arg]).thread;
+  } else if (event.has_text()) {
+    stored.other = chunk_.batch.intern(batch.texts[event.other]);
+    if (event.value_count() > 0)
+      stored.arg = chunk_.batch.add_values({&batch.values[event.arg], event.value_count()});
+  } else if (event.kind == EventKind::priority) {
+    const auto known = identities_.find(event.thread);
+    if (known != identities_.end()) known->second.priority = Priority::unpack(event.arg);
+  } else if (event.kind == EventKind::loss_begin) {
+    next_full_checkpoint_ = 0;  // a loss changes threads that no event mentions
+  }
+}
+
+Result<> TraceWriter::add(const Batch& batch) {
+  counter_.counts.late_events += batch.late_events;
+  if (batch.stacks) chunk_.batch.stacks = batch.stacks;
+  for (const Event& event : batch.events) {
+    // A note or a text takes about as much memory as sixteen events.
+    if (chunk_.batch.events.size() + 16 * (chunk_.batch.notes.size() + chunk_.batch.texts.size()) >=
+        limits_.events)
+      TRY(flush(event.time, false));
+    append(event, batch);
+  }
+  chunk_.batch.watermark = batch.watermark;
+  if (batch.watermark - chunk_start_ >= limits_.span) TRY(flush(batch.watermark, false));
+  return Ok{};
+}
+
+Result<> TraceWriter::close(bool complete) {
+  if (counter_.range.end == kEndOfTime) set_end(watermark());
+  TRY(flush(std::max(watermark(), counter_.range.end), true));
+  return complete ? writer_.close(counter_.range.end) : Ok{};
+}
+
+// The tracker is one chunk behind the events, so it still holds the state at this chunk's start.
+void TraceWriter::take_checkpoint(bool full) {
+  Checkpoint& entry = chunk_.entry;
+  entry = {.time = chunk_start_, .full = full, .cores = tracker_.cores, .threads = {}};
+  for (const ThreadId id : followed_) {
+    const ThreadState& thread = tracker_.threads[id];
+    const bool runnable = thread.state == State::running || thread.state == State::queued;
+    if (full || runnable || marks_[id] == Mark::mentioned)
+      entry.threads.push_back({id, without_leftovers(thread)});
+  }
+}
+
+Result<> TraceWriter::flush(Nanos end, bool last) {
+  const bool full = last || chunk_start_ >= next_full_checkpoint_;
+  if (full) next_full_checkpoint_ = end + limits_.full_checkpoint_period;
+  tracker_.reserve_threads(marks_.size());
+  take_checkpoint(full);
+  chunk_.batch.watermark = end;
+  tracker_.apply(chunk_.batch);
+  chunk_.counts = std::exchange(counter_.counts, {});
+  TRY(writer_.write(chunk_, identities_));
+
+  counts_ += chunk_.counts;
+  chunk_.batch.clear();
+  chunk_start_ = end;
+  std::erase_if(followed_, [this](ThreadId id) {
+    const bool dead = tracker_.threads[id].state == State::dead;
+    marks_[id] = dead ? Mark::none : Mark::followed;
+    if (dead) identities_.erase(id);
+    return dead;
+  });
+  return Ok{};
+}
+
+}  // namespace schedwhy
