@@ -12,6 +12,7 @@
 #include "report/summary.hpp"
 #include "report/summary_columns.hpp"
 #include "report/thread_fields.hpp"
+#include "report/warnings.hpp"
 
 namespace schedwhy::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include "render/figures.hpp"
 #include "render/text_table.hpp"
 #include "report/findings.hpp"
-#include "report/recording_advice.hpp"
 #include "report/suggest.hpp"
 #include "report/summary_columns.hpp"
+#include "report/warnings.hpp"
 
 namespace schedwhy {
 namespace {
@@ -58,15 +58,6 @@ class SummaryPage {
     return layout_.rows == 0 ? rows : std::min(rows, layout_.rows);
   }
 
-  std::string losses() const {
-    const EventCounts& counts = trace_.counts;
-    if (trace_.info.sees.lacks_losses) return "losses unknown";
-    if (counts.lost_events == 0)
-      return trace_.complete && trace_.damaged.empty() ? "none lost" : "losses unknown";
-    return (counts.uncounted_losses > 0 ? "at least " : "") + format_quantity(counts.lost_events, "event") +
-           " lost";
-  }
-
   void write_header() {
     const EventCounts& counts = trace_.counts;
     std::string text =
@@ -78,7 +69,7 @@ class SummaryPage {
     if (trace_.info.imported) text += ", in " + trace_.info.source;
     if (trace_.info.sees.switches) {
       text += ": " + format_quantity(counts.switches, "switch", "switches") + ", ";
-      text += losses();
+      text += describe_losses(trace_);
       if (counts.gaps > 0) text += ", " + format_quantity(counts.gaps, "gap");
       if (counts.late_events > 0) text += ", " + format_quantity(counts.late_events, "event") + " late";
     }
@@ -193,28 +184,6 @@ class SummaryPage {
 };
 
 }  // namespace
-
-std::string describe_blind_spots(const TraceInfo& info) {
-  if (!info.sees.switches) {
-    return "The totals are the kernel's, sampled from /proc. Cores are those seen at each sample. Of "
-           "what a thread does between its last sample and its exit, only the running time is known, "
-           "from its process's clock: it is shared out among the threads that ended, or shown as "
-           "[unsampled threads].";
-  }
-  if (info.sees.lacks_reasons)
-    return "The file does not say why a thread left its core, so that time is off core.";
-  if (!info.sees.wakeups && info.imported) {
-    return "The file has no wake-ups: queued counts waits after a preemption, and the time after a voluntary "
-           "switch is off core. " +
-           advise_full_recording(info);
-  }
-  if (!info.sees.wakeups) {
-    return "The " + info.source +
-           " source sees no wake-ups: queued counts waits after a preemption, and the time after a "
-           "voluntary switch is off core. ALL QUEUED is the kernel's total, with the waits after wake-ups.";
-  }
-  return {};
-}
 
 void write_summary_text(Output& out, Summary& summary, std::span<const Finding> findings,
                         const SummaryLayout& layout) {

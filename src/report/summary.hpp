@@ -20,7 +20,4 @@ void write_summary_json(Output& out, const Summary& summary, std::span<const Fin
                         const SummaryLayout& layout);
 void write_summary_csv(Output& out, const Summary& summary, const SummaryLayout& layout);
 
-// What the figures of a weaker source mean. Empty for a source that sees everything.
-std::string describe_blind_spots(const TraceInfo& info);
-
 }  // namespace schedwhy

@@ -1,5 +1,7 @@
 #include "report/trace.hpp"
 
+#include "report/warnings.hpp"
+
 namespace schedwhy {
 
 void write_trace_json(JsonWriter& json, const TraceOutline& trace, TimeRange window,
@@ -39,7 +41,7 @@ void write_trace_json(JsonWriter& json, const TraceOutline& trace, TimeRange win
   for (const std::string& word : info.command) json.field({}, word);
   json.end();
   json.begin_array("warnings");
-  for (const std::string& warning : info.warnings) json.field({}, warning);
+  for (const std::string& warning : warning_texts(trace)) json.field({}, warning);
   json.end();
   if (more) more();
   json.end();

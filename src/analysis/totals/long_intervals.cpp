@@ -1,7 +1,5 @@
 #include "analysis/totals/long_intervals.hpp"
 
-#include <tuple>
-
 namespace schedwhy {
 
 LongIntervals::LongIntervals(const TraceOutline& trace, const Selection& selection, Nanos shortest)
@@ -26,10 +24,10 @@ void LongIntervals::add(ThreadId id, const ThreadState& was, Nanos end, const Ev
   if (is_held_up(trace_->threads[id], was)) {
     if (!selection_->has_cpu(was.cpu) || (cause != nullptr && cause->splits_wait())) return;
     Longest& entry = entry_of(id);
-    if (range.length() <= entry.wait.length()) return;
-    entry.wait = range;
-    entry.wait_state = was.state;
-    entry.wait_cpu = was.cpu;
+    TimeRange& longest = was.state == State::queued ? entry.queued : entry.blocked;
+    if (range.length() <= longest.length()) return;
+    longest = range;
+    if (was.state == State::queued) entry.queued_cpu = was.cpu;
     return;
   }
   if (cause == nullptr) return;
@@ -44,9 +42,11 @@ void LongIntervals::add(ThreadId id, const ThreadState& was, Nanos end, const Ev
 void LongIntervals::absorb(const LongIntervals& later) {
   for (const Longest& theirs : later.longest_) {
     Longest& ours = entry_of(theirs.thread);
-    if (theirs.wait.length() > ours.wait.length())
-      std::tie(ours.wait, ours.wait_state, ours.wait_cpu) =
-          std::tie(theirs.wait, theirs.wait_state, theirs.wait_cpu);
+    if (theirs.queued.length() > ours.queued.length()) {
+      ours.queued = theirs.queued;
+      ours.queued_cpu = theirs.queued_cpu;
+    }
+    if (theirs.blocked.length() > ours.blocked.length()) ours.blocked = theirs.blocked;
     for (const auto length : {&Longest::run, &Longest::sleep_for_event, &Longest::sleep_for_peer,
                               &Longest::sleep_for_other_thread})
       ours.*length = std::max(ours.*length, theirs.*length);

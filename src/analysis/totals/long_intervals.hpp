@@ -13,9 +13,9 @@ class LongIntervals {
   // A length is 0 where the thread had no such interval.
   struct Longest {
     ThreadId thread = 0;
-    TimeRange wait = {};  // queued or blocked
-    State wait_state = State::queued;
-    CpuId wait_cpu = 0;  // the core that it waited for last
+    TimeRange queued = {};
+    TimeRange blocked = {};
+    CpuId queued_cpu = 0;  // the core that it waited for last
     Nanos run = 0;
     Nanos sleep_for_event = 0;  // a timer or a device ended it, or the source cannot tell
     Nanos sleep_for_peer = 0;   // a selected thread ended it, which was at least as urgent

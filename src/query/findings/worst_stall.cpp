@@ -5,8 +5,8 @@
 namespace schedwhy {
 namespace {
 
-// So many stalls get a finding, if each is at least a fifth as long as the first. The worst missed deadline
-// and the worst freeze get one in any case.
+// So many stalls get a finding, if each is at least a fifth as long as the first. The worst missed deadline,
+// the worst freeze and the longest wait for a core get one in any case.
 constexpr std::size_t kMostStallFindings = 3;
 constexpr Nanos kShareOfWorst = 5;
 // A sleep is part of a wait that covers two fifths of it. That is the share at which it became a stall.
@@ -16,6 +16,23 @@ constexpr std::string_view kLongWait = "long_wait";
 
 std::string_view kind_of(const StallCandidate& candidate) {
   return candidate.outside_jobs ? "freeze" : candidate.missed_deadline() ? "missed_deadline" : kLongWait;
+}
+
+bool is_wait_for_core(const StallCandidate& candidate) {
+  return candidate.is_interval() && candidate.state == State::queued;
+}
+
+bool is_of_same_sort(const StallCandidate& a, const StallCandidate& b) {
+  return kind_of(a) == kind_of(b) && (kind_of(a) != kLongWait || is_wait_for_core(a) == is_wait_for_core(b));
+}
+
+// Whether `stall` would add nothing to the finding about `worse`.
+bool is_told_by(const TraceOutline& trace, const StallCandidate& worse, const StallCandidate& stall) {
+  if (trace.threads[worse.thread].name != trace.threads[stall.thread].name) return false;
+  // The waits of a loop that misses its deadline are most likely why it does.
+  return is_of_same_sort(worse, stall) ||
+         (worse.thread == stall.thread && overlap(worse.range, stall.range) > 0) ||
+         (worse.missed_deadline() && kind_of(stall) == kLongWait);
 }
 
 bool is_sleep_for_thread(const StallCandidate& candidate) {
@@ -60,21 +77,20 @@ std::vector<WorstStall> WorstStall::choose(const Summary& summary, std::span<con
   const std::span stalls(ranked.begin(), std::ranges::find_if(ranked, [](const StallCandidate& one) {
                            return one.rank != StallRank::stall;
                          }));
-  const std::vector<ThreadInfo>& threads = summary.trace->threads;
   std::vector<WorstStall> chosen;
   for (const StallCandidate& stall : stalls) {
-    const std::string_view kind = kind_of(stall);
     const bool has_room =
         chosen.empty() || (chosen.size() < kMostStallFindings &&
                            stall.range.length() >= chosen.front().candidate.range.length() / kShareOfWorst);
-    const bool is_first_of_kind =
-        kind != kLongWait && std::ranges::count(chosen, kind, &WorstStall::kind) == 0;
-    // A long wait adds nothing to a worse stall of its thread's name, of whatever kind.
-    const bool is_told = std::ranges::any_of(chosen, [&](const WorstStall& earlier) {
-      return (kind == kLongWait || earlier.kind == kind) &&
-             threads[earlier.candidate.thread].name == threads[stall.thread].name;
-    });
-    if ((has_room || is_first_of_kind) && !is_told && !follows_another_stall(summary, stall, stalls))
+    const bool is_first_of_sort = (kind_of(stall) != kLongWait || is_wait_for_core(stall)) &&
+                                  std::ranges::none_of(chosen, [&](const WorstStall& worse) {
+                                    return is_of_same_sort(worse.candidate, stall);
+                                  });
+    const auto tells_it = [&](const WorstStall& worse) {
+      return is_told_by(*summary.trace, worse.candidate, stall);
+    };
+    if ((has_room || is_first_of_sort) && std::ranges::none_of(chosen, tells_it) &&
+        !follows_another_stall(summary, stall, stalls))
       chosen.push_back(finding_for(stall, stalls));
   }
   return chosen;

@@ -98,12 +98,14 @@ std::vector<StallCandidate> longest_waits(const Summary& summary) {
   constexpr std::size_t kMostWaits = 4096;
   std::vector<IntervalCandidate> waits;
   for (const LongIntervals::Longest& longest : summary.tally->long_intervals().threads()) {
-    if (longest.wait.length() > 0)
+    if (longest.queued.length() > 0)
       waits.push_back(
-          {longest.thread, longest.wait, longest.wait_state, StallRank::stall, 0, longest.wait_cpu});
+          {longest.thread, longest.queued, State::queued, StallRank::stall, 0, longest.queued_cpu});
+    if (longest.blocked.length() > 0) waits.push_back({longest.thread, longest.blocked, State::blocked});
   }
-  std::ranges::sort(
-      waits, {}, [](const IntervalCandidate& wait) { return std::pair(-wait.range.length(), wait.thread); });
+  std::ranges::sort(waits, {}, [](const IntervalCandidate& wait) {
+    return std::tuple(-wait.range.length(), wait.thread, wait.range.start);
+  });
   std::vector<StallCandidate> candidates;
   for (const IntervalCandidate& wait : std::span(waits).first(std::min(waits.size(), kMostWaits)))
     candidates.push_back({wait});

@@ -30,7 +30,8 @@ class StallSearch {
   JobOptions jobs_;
 };
 
-// The longest wait of each thread, of those that are stalls, longest first. They come with the totals.
+// The longest wait for a core and the longest block of each thread, if they are stalls, longest first. They
+// come with the totals.
 std::vector<StallCandidate> longest_waits(const Summary& summary);
 
 }  // namespace schedwhy

@@ -64,7 +64,7 @@ bool needs_stall_search(const store::TraceFile& file, const Summary& summary, co
 
   Nanos longest_wait = 0;
   for (const Longest& longest : intervals.threads())
-    longest_wait = std::max(longest_wait, longest.wait.length());
+    longest_wait = std::max({longest_wait, longest.queued.length(), longest.blocked.length()});
   const std::set<std::string_view> starved = starved_names(summary);
   // The loops of bystanders matter only if nothing else was found.
   const bool bystanders_count = longest_wait == 0 && !is_contended(summary);

@@ -88,7 +88,10 @@ std::string describe_gist(const TraceOutline& trace, const Stall& stall) {
   if (stall.verdict == Verdict::own_code || stall.causes.empty() ||
       2 * stall.chief.duration < stall.verdict_time)
     return " " + verdict_text(trace, stall);
-  return describe_part(trace, stall, stall.chief) + describe_conditions(trace, stall.chief);
+  const bool is_all = format_duration(stall.chief.duration) == format_duration(stall.range.length());
+  return (is_all ? " " + cause_text(trace, stall.thread, stall.chief)
+                 : describe_part(trace, stall, stall.chief)) +
+         describe_conditions(trace, stall.chief);
 }
 
 std::string describe_other_wait(const TraceOutline& trace, const Stall& stall, State state) {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "event/trace_outline.hpp"
+
+namespace schedwhy {
+
+// Something that is wrong with a trace, or missing from it.
+struct Warning {
+  enum class Kind : std::uint8_t {
+    damaged,      // in `range`, which is empty if no recorded time is lost
+    more_damage,  // in `count` places in all, too many to list
+    from_source,  // the recorder or the importer left `text` in the trace
+    cut_short,
+    lost_marks,  // these three have a `count`
+    lost_samples,
+    lost_events,
+  };
+
+  Kind kind = Kind::from_source;
+  TimeRange range = {};
+  std::int64_t count = 0;
+  bool at_least = false;  // the kernel did not count all of them
+  std::string text = {};  // untrusted
+};
+
+// The one list that every front end shows. What a source can never see is no warning, but its `Sight`.
+std::vector<Warning> find_warnings(const TraceOutline& trace);
+
+// How many events were lost, or nothing if the trace cannot tell.
+std::optional<std::int64_t> lost_events_of(const TraceOutline& trace);
+
+}  // namespace schedwhy
