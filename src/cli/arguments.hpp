@@ -11,7 +11,8 @@ namespace schedwhy::cli {
 std::vector<std::string> split_lists(const std::vector<std::string>& values);
 Result<std::vector<std::uint32_t>> parse_pids(std::string_view option,
                                               const std::vector<std::string>& values);
-// For a --top that only cuts text short. JSON and CSV take 0, which asks for what they hold anyway.
+// Refuses --top for JSON and CSV, which always hold every row. It lets --top 0 pass, which asks for just
+// that.
 Restriction top_is_for_text(const Argument& top, const Argument& format);
 // The value of --top.
 Result<std::size_t> parse_rows(std::string_view text);
@@ -22,7 +23,7 @@ Result<std::size_t> parse_count(std::string_view option, std::string_view text, 
 Result<Nanos> parse_time_limit(std::string_view option, std::string_view text);
 // The value of --deadline.
 Result<Nanos> parse_deadline(std::string_view text);
-// "64K", "16M": from `least`, which is whole kibibytes, to 1G.
+// A size like "64K" or "16M", from `least` to 1G. `least` must be a whole number of kibibytes.
 Result<std::size_t> parse_size(std::string_view option, std::string_view text, std::size_t least);
 inline Result<std::size_t> parse_buffer_size(std::string_view text) {
   return parse_size("--buffer-size", text, 4096);

@@ -32,7 +32,7 @@ const std::vector<Rule>& rules() {
   return kRules;
 }
 
-// The format's name, and then the more exact one.
+// The two names by which a rule can mean this export: its format, and the format with its variant.
 std::array<std::string, 2> names_of(const ExportKind& kind) {
   const std::string& format = kind.format;
   if (format == "csv")

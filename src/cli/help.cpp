@@ -10,7 +10,8 @@ namespace {
 
 Terminal page_of(const Output& out) {
   Terminal terminal = Terminal::of(out.fd());
-  terminal.width = std::min<std::size_t>(terminal.width, 100);
+  constexpr std::size_t kWidestHelp = 100;  // longer lines are hard to read
+  terminal.width = std::min(terminal.width, kWidestHelp);
   return terminal;
 }
 

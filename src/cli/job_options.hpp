@@ -1,16 +1,16 @@
 #pragma once
 
-#include "analysis/jobs/job_finder.hpp"
 #include "cli/command.hpp"
+#include "query/jobs.hpp"
 
 namespace schedwhy::cli {
 
 // What the commands that look at loops share.
 struct JobArguments {
-  // The command's own options, then these.
+  // Returns the command's own options, followed by these.
   std::vector<Option> after(std::vector<Option> own);
   Result<JobOptions> options() const;
-  // For a command that is suggested next. Empty, or starts with a space.
+  // These options as words for a command that we suggest. The text is empty or starts with a space.
   std::string as_typed() const;
 
   Argument deadline;

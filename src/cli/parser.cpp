@@ -9,7 +9,8 @@
 namespace schedwhy::cli {
 namespace {
 
-// The option whose value the next word is, or null. In "-ao", the last letter decides.
+// Returns the option that takes the next word as its value, or null. In a group like "-ao", only the last
+// letter can.
 const Option* wants_next_word(const Interface& interface, const std::string& word) {
   const auto taking_value = [&](const std::string& name) -> const Option* {
     for (const Option& option : interface.options) {
@@ -84,7 +85,7 @@ Result<> check_choice(const Option& option) {
 }
 
 Error unknown_option(const Interface& interface, const std::string& word) {
-  // Every letter is one slip from every other, so only long names are compared.
+  // Any two short options differ by one letter, so only long names are worth suggesting.
   std::vector<std::string> names;
   for (const Option& option : interface.options) {
     for (const std::string_view name : split(option.names, ',')) {

@@ -8,7 +8,7 @@ namespace schedwhy::cli {
 
 // What `report` and the exports of stacks share.
 struct ProfileArguments {
-  // The command's own options, then these.
+  // Returns the command's own options, followed by these.
   std::vector<Option> after(std::vector<Option> own);
   bool any() const { return off_cpu || wall || job || no_inline; }
   Result<ProfileQuery> query() const;

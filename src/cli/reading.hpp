@@ -1,9 +1,10 @@
 #pragma once
 
-#include "analysis/selection.hpp"
 #include "cli/command.hpp"
+#include "query/trace_needs.hpp"
 #include "render/json.hpp"
 #include "render/terminal.hpp"
+#include "report/output_format.hpp"
 #include "report/suggest.hpp"
 #include "report/trace.hpp"
 #include "store/reader.hpp"
@@ -12,31 +13,26 @@
 
 namespace schedwhy::cli {
 
-enum class Format { text, json, csv };
+using Format = OutputFormat;
 
 struct Reading {
   std::unique_ptr<store::TraceFile> file;
   Selection selection;
 
   const TraceOutline& trace() const { return file->outline(); }
-  // For commands that list intervals, which a sampled trace does not have.
+  // Fails for a sampled trace, which has no intervals to list or explain.
   Result<> require_switches() const;
 };
 
 struct ReadOptions {
-  // The command's own options, then the shared ones.
+  // Returns the command's own options, followed by the shared ones.
   std::vector<Option> after(std::vector<Option> own);
   Format format() const;
   Result<Filter> filter() const;
-  // Another tool's file may have switches without their cores, or only samples.
-  enum class Needs {
-    scheduling,
-    totals,  // the cores may be missing
-    events,  // the switches may be
-    anything,
-  };
-  // Says on stderr what is wrong with the trace.
-  Result<Reading> open(Needs needs = Needs::scheduling) const;
+  // The trace that was named, or else the default one.
+  std::string path() const { return file.value_or(std::string(kDefaultTrace)); }
+  // Opens the trace, refuses it if it lacks what the command needs, and prints its warnings.
+  Result<Reading> open(TraceNeeds needs = TraceNeeds::scheduling) const;
 
   Argument file;
   std::vector<std::string> threads;
@@ -49,13 +45,11 @@ struct ReadOptions {
   bool all = false;
 };
 
-Result<Reading> start_reading(store::TraceFile file, const Filter& filter);
-void warn_about_losses(const TraceOutline& trace);
+// The summary after a recording already tells of losses in its first line and in a finding.
+enum class LossWarnings : std::uint8_t { printed, left_out };
 
-// Sets up the table of a listing in the chosen format, and has `list` fill it. In JSON it is the array `key`
-// of a document, or a stream of lines where there is no key. `more` adds to a document.
-Result<int> write_listing(const Reading& reading, Format format, std::string_view key,
-                          const std::function<Result<>(TableSink&, const Output&)>& list,
-                          const std::function<Result<>(JsonWriter&, const Output&)>& more = {});
+// Prints the trace's warnings on stderr, and applies the filter.
+Result<Reading> start_reading(store::TraceFile file, const Filter& filter,
+                              LossWarnings losses = LossWarnings::printed);
 
 }  // namespace schedwhy::cli

@@ -1,13 +1,15 @@
 #pragma once
 
-#include "analysis/jobs/job_finder.hpp"
-#include "analysis/selection.hpp"
+#include <span>
+#include <variant>
+
+#include "query/jobs.hpp"
+#include "query/loop_caveats.hpp"
 #include "query/stalls/stall.hpp"
-#include "store/reader.hpp"
 
 namespace schedwhy {
 
-// Each holds for every selected thread on its own.
+// Each limit holds for every selected thread on its own.
 struct Limits {
   std::optional<Nanos> queue;
   std::optional<Nanos> queue_p99;
@@ -17,19 +19,93 @@ struct Limits {
   JobOptions jobs;
 };
 
+enum class LimitKind : std::uint8_t { queue, queue_p99, misses, migrations, cores };
+
+// What the trace shows of one limit, for the thread that did worst.
+struct MeasuredWait {
+  ThreadId thread = 0;
+  Nanos wait = 0;  // the longest, or the 99th percentile
+  Nanos limit = 0;
+};
+struct MeasuredMisses {
+  ThreadId thread = 0;
+  Nanos deadline = 0;
+  std::int64_t misses = 0;
+  std::int64_t jobs = 0;
+  bool inferred = false;  // the loop has no marks
+  std::int64_t limit = 0;
+};
+struct MeasuredMigrations {
+  ThreadId thread = 0;
+  std::int64_t migrations = 0;
+  CpuSet cores;  // that the thread ran on
+  std::int64_t limit = 0;
+};
+// No thread was seen outside the allowed cores.
+struct MeasuredCores {
+  CpuSet used;
+  CpuSet allowed;
+};
+// The longest time that a thread ran on one core that is not allowed.
+struct MeasuredForbiddenCore {
+  ThreadId thread = 0;
+  CpuId cpu = 0;
+  Nanos running = 0;
+  CpuSet allowed;
+};
+using LimitMeasurement =
+    std::variant<MeasuredWait, MeasuredMisses, MeasuredMigrations, MeasuredCores, MeasuredForbiddenCore>;
+
+// Why a trace cannot decide a limit.
+struct UndecidedReason {
+  enum class Kind : std::uint8_t {
+    // The source cannot see what the limit is about.
+    source_lacks_waits,
+    source_lacks_wakeups,
+    source_lacks_releases,
+    source_lacks_migrations,
+    source_samples_cores,
+    // Part of the trace is missing.
+    lost_events,
+    lost_marks,
+    damaged_file,
+    unexplained_gaps,  // events are missing, in a format that does not report losses
+    hidden_program,
+    gap_may_hide_wait,  // of `thread`
+    gap_may_hide_core,
+    // The jobs are not known well enough.
+    no_loop,
+    no_job_in_window,
+    thread_without_loop,
+    uncertain_loop,  // this and the rest are about `thread`
+    loop_caveat,     // `caveat` of `loop`
+    too_few_jobs,
+    partial_jobs,
+  };
+
+  Kind kind = Kind::no_loop;
+  ThreadId thread = 0;
+  LoopCaveat caveat = LoopCaveat::stalls;
+  LoopReport loop = {};
+};
+
 struct LimitResult {
   enum class Outcome : std::uint8_t { passed, undecided, broken };
 
-  std::string_view limit;  // its option, without the dashes
+  LimitKind limit = LimitKind::queue;
   Outcome outcome = Outcome::passed;
-  std::string text;                        // holds untrusted names
-  std::optional<ThreadId> thread = {};     // the worst
-  std::optional<std::int64_t> value = {};  // its figure, in nanoseconds or as a count
+  std::optional<LimitMeasurement> measured = {};  // missing if the trace shows nothing of it
+  std::optional<ThreadId> thread = {};            // the worst one, or the one whose loop is in doubt
+  std::optional<std::int64_t> value = {};         // that thread's figure, in nanoseconds or as a count
+  std::optional<UndecidedReason> reason = {};     // set if, and only if, the outcome is `undecided`
   std::optional<Stall> stall = {};
 };
 
-// A limit that the trace cannot decide never passes. docs/check.md has the rules.
+// One result for each limit that is set. A limit that the trace cannot decide never passes. docs/check.md has
+// the rules.
 Result<std::vector<LimitResult>> check_limits(const store::TraceFile& file, const Selection& selection,
                                               const Limits& limits);
+
+bool all_limits_passed(std::span<const LimitResult> results);
 
 }  // namespace schedwhy

@@ -4,13 +4,12 @@
 #include <cmath>
 #include <map>
 
-#include "report/summary_columns.hpp"
-#include "report/thread_fields.hpp"
+#include "event/names.hpp"
 
 namespace schedwhy {
 namespace {
 
-std::map<std::string, RunFigures> figures_by_name(const Summary& summary, const Sight& other) {
+std::map<std::string, RunFigures> figures_by_name(const Summary& summary, bool same_waits) {
   struct Group {
     Totals totals;
     std::int64_t threads = 0;
@@ -23,10 +22,9 @@ std::map<std::string, RunFigures> figures_by_name(const Summary& summary, const 
     group.totals.merge(*row.totals);
     ++group.threads;
     group.timed &= has_running_time(summary, row);
-    group.moves_counted &= std::holds_alternative<Count>(migrations_of(summary, row));
+    group.moves_counted &= migration_count(summary, row).has_value();
   }
   const Sight& sees = summary.trace->info.sees;
-  const bool same_waits = sees.switches == other.switches && sees.wakeups == other.wakeups;
   const auto length = static_cast<double>(std::max<Nanos>(summary.selection.window.length(), 1));
   const auto rate = [length](bool seen, std::int64_t amount, double unit) {
     return seen ? std::optional(static_cast<double>(amount) * unit / length) : std::nullopt;
@@ -49,49 +47,63 @@ std::map<std::string, RunFigures> figures_by_name(const Summary& summary, const 
   return figures;
 }
 
-double size_of(const Change& change) {
-  double size = 0;
-  for (const auto figure : {&RunFigures::running, &RunFigures::queued, &RunFigures::blocked}) {
+void measure_change(ThreadChange& change) {
+  double largest = 0;
+  for (const auto& [state, figure] : {std::pair(State::running, &RunFigures::running),
+                                      {State::queued, &RunFigures::queued},
+                                      {State::blocked, &RunFigures::blocked}}) {
     const std::optional<double> a = change.a ? *change.a.*figure : 0.0;
     const std::optional<double> b = change.b ? *change.b.*figure : 0.0;
-    if (a && b) size += std::abs(*b - *a);
+    if (!a || !b) continue;
+    const double moved = std::abs(*b - *a);
+    change.size += moved;
+    if (!change.a || !change.b || moved <= largest) continue;
+    largest = moved;
+    change.largest = ThreadChange::StateChange{state, *a, *b};
   }
-  return size;
 }
 
 }  // namespace
 
-std::vector<Change> compare_runs(const Summary& a, const Summary& b) {
-  std::map<std::string, Change> by_name;
-  for (const auto& [name, figures] : figures_by_name(a, b.trace->info.sees)) by_name[name].a = figures;
-  for (const auto& [name, figures] : figures_by_name(b, a.trace->info.sees)) by_name[name].b = figures;
-  std::vector<Change> changes;
+Result<RunComparison> compare_runs(const store::TraceFile& file_a, const Selection& selection_a,
+                                   const store::TraceFile& file_b, const Selection& selection_b) {
+  const Summary a = TRY(summarize(file_a, selection_a));
+  const Summary b = TRY(summarize(file_b, selection_b));
+  const Sight& sees_a = a.trace->info.sees;
+  const Sight& sees_b = b.trace->info.sees;
+  const bool same_waits = sees_a.switches == sees_b.switches && sees_a.wakeups == sees_b.wakeups;
+
+  std::map<std::string, ThreadChange> by_name;
+  for (const auto& [name, figures] : figures_by_name(a, same_waits)) by_name[name].a = figures;
+  for (const auto& [name, figures] : figures_by_name(b, same_waits)) by_name[name].b = figures;
+  RunComparison comparison{{a.trace, selection_a.window}, {b.trace, selection_b.window}, same_waits};
   for (auto& [name, change] : by_name) {
     change.name = name;
-    change.size = size_of(change);
-    changes.push_back(std::move(change));
+    measure_change(change);
+    comparison.changes.push_back(std::move(change));
   }
-  std::ranges::stable_sort(changes, std::greater(), &Change::size);
-  return changes;
+  std::ranges::stable_sort(comparison.changes, std::greater(), &ThreadChange::size);
+  return comparison;
 }
 
-Columns<RunFigures> figure_columns() {
-  const auto rate = [](std::string_view key, std::optional<double> RunFigures::*figure) {
-    return Column<RunFigures>{{key},
-                              [figure](const RunFigures& run) { return or_unseen<Ratio>(run.*figure); }};
+Result<> select_in_either_run(const Filter& filter, const TraceOutline& trace_a, Selection& selection_a,
+                              const TraceOutline& trace_b, Selection& selection_b) {
+  if (filter.threads.empty()) return Ok{};
+  const auto add = [](const Result<Selection>& found, Selection& to) {
+    if (found) std::ranges::transform(to.threads, found->threads, to.threads.begin(), std::bit_or());
   };
-  return {
-      {{"thread_count"}, [](const RunFigures& run) { return Count{run.threads}; }},
-      rate("running", &RunFigures::running),
-      rate("queued", &RunFigures::queued),
-      rate("sleeping", &RunFigures::sleeping),
-      rate("blocked", &RunFigures::blocked),
-      rate("voluntary_per_second", &RunFigures::voluntary),
-      rate("involuntary_per_second", &RunFigures::involuntary),
-      rate("migrations_per_second", &RunFigures::migrations),
-      {{"queued_p99_ns"}, [](const RunFigures& run) { return or_unseen<Duration>(run.queued_p99); }},
-      {{"queued_max_ns"}, [](const RunFigures& run) { return or_unseen<Duration>(run.queued_max); }},
-  };
+  std::ranges::fill(selection_a.threads, 0);
+  std::ranges::fill(selection_b.threads, 0);
+  for (const std::string& name : filter.threads) {
+    Filter one = filter;
+    one.threads = {name};
+    const Result<Selection> in_a = select(trace_a, one);
+    const Result<Selection> in_b = select(trace_b, one);
+    if (!in_a && !in_b) return in_a.error();
+    add(in_a, selection_a);
+    add(in_b, selection_b);
+  }
+  return Ok{};
 }
 
 }  // namespace schedwhy

@@ -2,18 +2,18 @@
 
 #include <cstring>
 #include <mutex>
+#include <unordered_map>
 
 #include "store/scratch_file.hpp"
 
 namespace schedwhy {
-namespace {
 
 static_assert(std::is_trivially_copyable_v<NumberedJob>);
 
-// Each thread's jobs, of which all but the newest wait in a scratch file.
-class JobSpool {
+// Holds each thread's jobs. All but the newest wait in a scratch file.
+class JobList::Spool {
  public:
-  // From any worker.
+  // Any worker may call this.
   void add(ThreadId thread, const NumberedJob& job) {
     constexpr std::size_t kMostHeld = 100'000;  // about 12 MB
     const std::scoped_lock lock(mutex_);
@@ -25,10 +25,15 @@ class JobSpool {
     if (const Result<> spilled = spill(); !spilled) failure_ = spilled.error();
   }
 
-  // A loop that starts afresh at its first mark disowns the jobs from before, so only the last ones count.
+  Result<> status() const {
+    if (failure_) return store::scratch_write_failure("the jobs", *failure_);
+    return Ok{};
+  }
+
+  // A loop starts afresh at its first mark. The jobs that were inferred before it no longer count, so only
+  // the last `count` are handed over.
   Result<> give_last(ThreadId thread, std::int64_t count,
                      const std::function<void(const NumberedJob&)>& take) {
-    if (failure_) return store::scratch_write_failure("the jobs", *failure_);
     const Jobs& jobs = by_thread_[thread];
     std::int64_t to_skip = jobs.count - count;
     const auto give = [&](const std::string& bytes) {
@@ -75,15 +80,42 @@ class JobSpool {
   std::optional<Error> failure_;
 };
 
-}  // namespace
+Result<JobList> JobList::ask(const store::TraceFile& file, const Selection& selection,
+                             const JobsQuestion& question) {
+  JobList list;
+  list.spool_ = std::make_shared<Spool>();
+  LoopReports::Keep keep{.worst = std::max<std::size_t>(question.worst, 1), .all = question.worst == 0};
+  if (question.every_job)
+    keep.on_job = [&spool = *list.spool_](ThreadId thread, const NumberedJob& job) {
+      spool.add(thread, job);
+    };
+  list.loops_ = TRY(find_jobs(file, selection, question.jobs, std::move(keep)));
+  TRY(list.spool_->status());
+
+  std::vector<std::uint8_t> has_no_loop = selection.threads;
+  for (LoopReport& report : list.loops_) {
+    has_no_loop[report.loop.thread] = 0;
+    if (question.worst != 0) continue;
+    report.worst = std::exchange(report.jobs, {});
+    std::ranges::stable_sort(report.worst, std::greater(),
+                             [](const NumberedJob& one) { return one.job.response(); });
+  }
+  for (ThreadId id = kFirstThread; id < has_no_loop.size(); ++id) {
+    if (has_no_loop[id] != 0) list.threads_without_loop_.push_back(id);
+  }
+  return list;
+}
+
+Result<> JobList::for_each_job(const LoopReport& loop,
+                               const std::function<void(const NumberedJob&)>& take) const {
+  return spool_->give_last(loop.loop.thread, loop.count, take);
+}
 
 Result<> for_each_job(const store::TraceFile& file, const Selection& selection, const JobOptions& options,
                       const std::function<void(const Loop&, const NumberedJob&)>& take) {
-  JobSpool spool;
-  const auto keep = [&spool](ThreadId thread, const NumberedJob& job) { spool.add(thread, job); };
-  for (const LoopReport& report : TRY(find_jobs(file, selection, options, {.worst = 1, .on_job = keep})))
-    TRY(spool.give_last(report.loop.thread, report.count,
-                        [&](const NumberedJob& job) { take(report.loop, job); }));
+  const JobList list = TRY(JobList::ask(file, selection, {.jobs = options, .every_job = true}));
+  for (const LoopReport& report : list.loops())
+    TRY(list.for_each_job(report, [&](const NumberedJob& job) { take(report.loop, job); }));
   return Ok{};
 }
 

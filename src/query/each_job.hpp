@@ -1,12 +1,47 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+
 #include "query/jobs.hpp"
 
 namespace schedwhy {
 
-// Gives every job of the selected threads in flat memory: loop by loop as `find_jobs` ranks them, and each
-// loop's jobs in time order.
+struct JobsQuestion {
+  JobOptions jobs = {};
+  std::size_t worst = 1;   // how many of each loop's longest jobs its report holds, or 0 for all of them
+  bool every_job = false;  // whether `for_each_job` will be called
+};
+
+// The answer to `jobs`. A trace can have millions of jobs, so most of them wait in a scratch file until they
+// are handed over.
+class JobList {
+ public:
+  static Result<JobList> ask(const store::TraceFile& file, const Selection& selection,
+                             const JobsQuestion& question);
+
+  // Ranked as by `find_jobs`.
+  const std::vector<LoopReport>& loops() const { return loops_; }
+  const std::vector<ThreadId>& threads_without_loop() const { return threads_without_loop_; }
+  // The jobs of one of `loops`, in time order. The question must have had `every_job`.
+  Result<> for_each_job(const LoopReport& loop, const std::function<void(const NumberedJob&)>& take) const;
+
+ private:
+  class Spool;
+  JobList() = default;
+
+  std::vector<LoopReport> loops_;
+  std::vector<ThreadId> threads_without_loop_;
+  std::shared_ptr<Spool> spool_;
+};
+
+// Hands over every job of the selected threads, loop by loop.
 Result<> for_each_job(const store::TraceFile& file, const Selection& selection, const JobOptions& options,
                       const std::function<void(const Loop&, const NumberedJob&)>& take);
+
+// Whether the loops must be inferred from the sleeps, which takes a trace with switches.
+inline bool jobs_need_switches(const TraceOutline& trace, const JobOptions& options) {
+  return trace.counts.marks == 0 || options.ignore_marks;
+}
 
 }  // namespace schedwhy

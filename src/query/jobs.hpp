@@ -7,7 +7,8 @@
 
 namespace schedwhy {
 
-// The loops of the selected threads. They are learned from the whole trace; `keep.window` is the selection's.
+// The loops of the selected threads. They are learned from the whole trace, but only the jobs in the
+// selection's window count. `keep.window` is ignored.
 Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Selection& selection,
                                           const JobOptions& options, LoopReports::Keep keep,
                                           bool in_parallel = true);

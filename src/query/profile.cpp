@@ -1,23 +1,22 @@
 #include "query/profile.hpp"
 
 #include "analysis/profile/collector.hpp"
+#include "event/recorder_commands.hpp"
 #include "query/jobs.hpp"
 #include "replay/replay.hpp"
-#include "report/recording_advice.hpp"
 
 namespace schedwhy {
 namespace {
 
-using Scope = ProfileCollector::Scope;
-
-Result<> check_trace_has(const TraceInfo& info, ProfileKind kind) {
+Result<> require_stacks(const TraceInfo& info, ProfileKind kind) {
   if (info.sampling.event.empty() && info.sampling.off_core && kind == ProfileKind::on_cpu)
     return Error{"This trace has only the stacks of threads that leave their cores: add --off-cpu."};
   if (!info.sampling.has_stacks())
     return Error{"This trace has no stacks. Record them with: " +
                  std::string(info.imported ? "perf" : "schedwhy") + " record -g -- COMMAND"};
   if (kind == ProfileKind::on_cpu || (info.sampling.off_core && info.sees.switches)) return Ok{};
-  return Error{"This trace has no stacks of threads that leave their cores. " + advise_wait_stacks(info)};
+  return Error{"This trace has no stacks of threads that leave their cores. Record them with: " +
+               wait_stacks_command(info)};
 }
 
 }  // namespace
@@ -25,8 +24,8 @@ Result<> check_trace_has(const TraceInfo& info, ProfileKind kind) {
 Result<Profile> profile_file(const store::TraceFile& file, const Selection& selection,
                              const ProfileQuery& query) {
   const TraceOutline& trace = file.outline();
-  TRY(check_trace_has(trace.info, query.kind));
-  std::vector<Scope> scopes;
+  TRY(require_stacks(trace.info, query.kind));
+  std::vector<ProfileCollector::Scope> scopes;
   if (query.job) {
     for (const LoopReport& report : TRY(find_numbered_job(file, selection, query.jobs, *query.job))) {
       const Job& job = report.jobs.front().job;
@@ -36,9 +35,42 @@ Result<Profile> profile_file(const store::TraceFile& file, const Selection& sele
     scopes = scopes_of(trace, selection);
   }
   ProfileCollector collector(trace, scopes, selection.cpus);
+  // A wait inside the window has its stack where it began, which may be any time before.
   const bool on_cpu = query.kind == ProfileKind::on_cpu;
   TRY(replay(file, chunks_from(file, on_cpu ? selection.window.start : 0), collector));
   return collector.profile(0, query.kind);
+}
+
+std::string wait_stacks_command(const TraceInfo& info) {
+  // Of the other tools, only perf's stacks are read.
+  return info.imported ? commands_of_perf("perf").scheduler + " -g"
+                       : "sudo schedwhy record -g --off-cpu -- COMMAND";
+}
+
+double percent_of(const CallGraph& graph, std::int64_t weight) {
+  const std::int64_t total = graph.profile().total;
+  return total > 0 ? 100 * static_cast<double>(weight) / static_cast<double>(total) : 0;
+}
+
+std::vector<CallGraph::Row> heavy_rows(const CallGraph& graph, std::span<const SortBy> keys, bool children,
+                                       double least_percent) {
+  std::vector<CallGraph::Row> rows = graph.rows(keys, children);
+  std::erase_if(rows, [&](const auto& row) { return percent_of(graph, row.children) < least_percent; });
+  return rows;
+}
+
+std::vector<CallGraph::Branch> heavy_branches(const CallGraph& graph,
+                                              std::span<const CallGraph::Visit> visits,
+                                              CallGraph::Towards towards, double least_percent) {
+  std::vector<CallGraph::Branch> branches = graph.branches(visits, towards);
+  std::erase_if(branches, [&](const auto& one) { return percent_of(graph, one.weight) < least_percent; });
+  return branches;
+}
+
+bool has_many_cut_stacks(const Profile& profile) {
+  // A few are normal, since a sample can land where the stack cannot be unwound.
+  constexpr std::int64_t kNormalOneIn = 100;
+  return kNormalOneIn * profile.cut_short > profile.samples;
 }
 
 }  // namespace schedwhy

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/jobs/job_finder.hpp"
-#include "analysis/profile/profile.hpp"
+#include "analysis/profile/call_graph.hpp"
 #include "analysis/selection.hpp"
 #include "store/reader.hpp"
 
@@ -13,7 +13,23 @@ struct ProfileQuery {
   JobOptions jobs = {};
 };
 
+// The stacks of the selected threads and time. It fails if the trace has no stacks of that kind.
 Result<Profile> profile_file(const store::TraceFile& file, const Selection& selection,
                              const ProfileQuery& query);
+
+// The command that records the stacks of threads that leave their cores, with the tool that made this trace.
+std::string wait_stacks_command(const TraceInfo& info);
+
+// A weight as a percentage of the whole profile.
+double percent_of(const CallGraph& graph, std::int64_t weight);
+// The graph's rows and branches that weigh at least `least_percent`, heaviest first.
+std::vector<CallGraph::Row> heavy_rows(const CallGraph& graph, std::span<const SortBy> keys, bool children,
+                                       double least_percent);
+std::vector<CallGraph::Branch> heavy_branches(const CallGraph& graph,
+                                              std::span<const CallGraph::Visit> visits,
+                                              CallGraph::Towards towards, double least_percent);
+
+// Whether so many stacks stop before the thread's first function that the callers' figures are too low.
+bool has_many_cut_stacks(const Profile& profile);
 
 }  // namespace schedwhy

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "analysis/totals/unsampled.hpp"
+#include "base/unseen_share.hpp"
 #include "query/stalls/rules.hpp"
 #include "replay/replay.hpp"
 
@@ -165,6 +166,73 @@ Result<Summary> summarize(const store::TraceFile& file, const Selection& selecti
   std::unique_ptr<Tally> tally = start_tally(trace, selection);
   TRY(replay_in_parallel(file, span, sampled ? 1 : workers, *tally));
   return finish_summary(trace, selection, std::move(tally));
+}
+
+bool has_counter(const Summary& summary, const SummaryRow& row,
+                 std::optional<std::int64_t> KernelCounters::*counter) {
+  if (row.totals->mostly_hidden()) return false;
+  if (summary.trace->info.sees.switches) return true;
+  // Of the threads that no sample saw, only the running time is known.
+  if (counter != &KernelCounters::running_ns &&
+      too_much_unseen(unsampled_time(summary, row), row.totals->in(State::running)))
+    return false;
+  const auto has_it = [&](ThreadId id) {
+    const CounterLog::Span* span = summary.tally->kernel_counters().span_of(id);
+    return span != nullptr && (span->last.counters.*counter).has_value();
+  };
+  return has_it(row.id) || std::ranges::any_of(row.threads, [&](std::size_t place) {
+           return has_it(summary.threads[place].id);
+         });
+}
+
+Nanos unsampled_time(const Summary& summary, const SummaryRow& row) {
+  if (summary.trace->info.sees.switches) return 0;
+  if (row.threads.empty()) return is_unsampled(*row.info) ? row.totals->in(State::running) : 0;
+  Nanos time = 0;
+  for (const std::size_t place : row.threads) time += unsampled_time(summary, summary.threads[place]);
+  return time;
+}
+
+bool has_running_time(const Summary& summary, const SummaryRow& row) {
+  return has_counter(summary, row, &KernelCounters::running_ns);
+}
+
+std::optional<std::int64_t> migration_count(const Summary& summary, const SummaryRow& row) {
+  if (!has_counter(summary, row, &KernelCounters::migrations) || summary.trace->info.sees.lacks_cores)
+    return std::nullopt;
+  return row.totals->migrations;
+}
+
+Nanos unknown_time(const Summary& summary, const SummaryRow& row) {
+  const Sight& sees = summary.trace->info.sees;
+  const Totals& totals = *row.totals;
+  if (totals.mostly_hidden()) return totals.lifetime;
+  if (!sees.switches && !has_counter(summary, row, &KernelCounters::queued_ns))
+    return totals.lifetime - totals.in(State::running);
+  // A trace may hold states that its source claims not to see. Their own figures are null, so they count
+  // here.
+  Nanos time = totals.in(State::unknown);
+  if (sees.switches && !sees_queued_time(sees)) time += totals.in(State::queued);
+  if (sees.switches && !sees_wait_states(sees))
+    time += totals.in(State::sleeping) + totals.in(State::blocked) + totals.in(State::stopped);
+  return time;
+}
+
+Nanos off_core_time(const Summary& summary, const SummaryRow& row) {
+  // Without the kernel's running time, a sample cannot tell time off the cores from time on them.
+  return has_running_time(summary, row) ? row.totals->in(Detail::off_core) : 0;
+}
+
+std::int64_t thread_count_of(const Summary& summary, const SummaryRow& process) {
+  return std::ranges::count_if(process.threads, [&summary](std::size_t place) {
+    return unsampled_time(summary, summary.threads[place]) == 0;
+  });
+}
+
+bool has_time_by_core(const Summary& summary) {
+  Nanos unsampled = 0;
+  for (const SummaryRow& thread : summary.threads) unsampled += unsampled_time(summary, thread);
+  return !too_much_unseen(unsampled, summary.overall.in(State::running));
 }
 
 }  // namespace schedwhy

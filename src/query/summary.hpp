@@ -57,4 +57,28 @@ std::unique_ptr<Tally> start_tally(const TraceOutline& trace, const Selection& s
 Result<Summary> finish_summary(const TraceOutline& trace, const Selection& selection,
                                std::unique_ptr<Tally> tally);
 
+// What a source can tell of a row. Every front end shows a figure that it cannot tell as null.
+
+// Whether the source tells queued time from other time off the cores.
+inline bool sees_queued_time(const Sight& sees) { return sees.wakeups || !sees.lacks_reasons; }
+// Whether it tells sleeping, blocked and stopped time apart.
+inline bool sees_wait_states(const Sight& sees) { return sees.wakeups && !sees.lacks_reasons; }
+
+// Whether the figure that matches this counter of the kernel's is known. A source that samples has it only if
+// the kernel does.
+bool has_counter(const Summary& summary, const SummaryRow& row,
+                 std::optional<std::int64_t> KernelCounters::*counter);
+bool has_running_time(const Summary& summary, const SummaryRow& row);
+std::optional<std::int64_t> migration_count(const Summary& summary, const SummaryRow& row);
+// The part of the row's running time that is in no sample of a thread, and so on no known core.
+Nanos unsampled_time(const Summary& summary, const SummaryRow& row);
+// The part of the row's lifetime that is in none of the states that are known for it.
+Nanos unknown_time(const Summary& summary, const SummaryRow& row);
+// The part of `unknown_time` that was at least not spent running.
+Nanos off_core_time(const Summary& summary, const SummaryRow& row);
+// The threads of a process, without the row that stands for its unsampled time.
+std::int64_t thread_count_of(const Summary& summary, const SummaryRow& process);
+// Whether the unsampled time is small enough for the selected threads' time on each core to be known.
+bool has_time_by_core(const Summary& summary);
+
 }  // namespace schedwhy

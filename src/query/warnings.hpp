@@ -25,6 +25,10 @@ struct Warning {
   std::int64_t count = 0;
   bool at_least = false;  // the kernel did not count all of them
   std::string text = {};  // untrusted
+
+  bool is_loss() const {
+    return kind == Kind::lost_marks || kind == Kind::lost_samples || kind == Kind::lost_events;
+  }
 };
 
 // The one list that every front end shows. What a source can never see is no warning, but its `Sight`.

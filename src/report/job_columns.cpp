@@ -1,8 +1,5 @@
 #include "report/job_columns.hpp"
 
-#include <fmt/core.h>
-
-#include "render/figures.hpp"
 #include "report/thread_fields.hpp"
 
 namespace schedwhy {
@@ -22,75 +19,10 @@ Columns<LoopReport> distribution(std::array<std::string_view, 3> keys, Histogram
   return {{{keys[0]}, at(50)}, {{keys[1]}, at(99)}, {{keys[2]}, at(100)}};
 }
 
-// Rounded away from a stall, so that --from or --to with this time leaves it out.
-std::string seconds_at(const TraceOutline& trace, Nanos time, bool round_up = false) {
-  const Nanos milliseconds = (time - trace.range.start + (round_up ? kMillisecond - 1 : 0)) / kMillisecond;
-  return format_seconds(milliseconds * kMillisecond, 3);
-}
-
 }  // namespace
-
-std::string describe_stalls(const TraceOutline& trace, const LoopReport& report) {
-  const LoopStall& longest = report.stalls.front();
-  const std::string others = report.stall_count > 1 ? fmt::format(" That is the longest of {} such stalls.",
-                                                                  format_count(report.stall_count))
-                                                    : "";
-  if (longest.place == LoopStall::Place::before_first_job) {
-    return fmt::format(
-        "Before its first job, the thread was held up for {}: the loop hung, or had not begun. "
-        "If it had not, add --from {}s.{}",
-        format_duration(longest.length), seconds_at(trace, longest.range.end, true), others);
-  }
-  return fmt::format(
-      "Between two jobs, at {} s, the thread spent {}{} that was not its usual wait for a release.{}",
-      seconds_at(trace, longest.range.start), format_duration(longest.length),
-      longest.length > 2 * report.loop.period ? ", over two periods," : "", others);
-}
-
-std::string describe_tail(const TraceOutline& trace, const LoopStall& tail) {
-  const std::string from = seconds_at(trace, tail.range.start);
-  const std::string length = format_duration(tail.range.length());
-  const std::string what =
-      tail.exited
-          ? fmt::format(
-                "No job ended in the {} before the thread exited, from {} s on: the loop hung, or was over.",
-                length, from)
-          : fmt::format(
-                "No job ended in the last {} of the trace, from {} s on, though the thread lived: the loop "
-                "hangs, or is over.",
-                length, from);
-  return fmt::format("{} If it was over, add --to {}s.", what, from);
-}
 
 std::string_view name_of(Boundaries boundaries) {
   return std::array{"marker", "function", "syscall", "inferred"}[static_cast<std::size_t>(boundaries)];
-}
-
-std::vector<std::string> caveats_of(const TraceOutline& trace, const LoopReport& report, bool pauses_matter) {
-  const auto at = [&trace](Nanos time) { return format_seconds(time - trace.range.start, 3); };
-  std::vector<std::string> caveats;
-  if (!report.stalls.empty()) caveats.push_back(describe_stalls(trace, report));
-  if (report.tail) caveats.push_back(describe_tail(trace, *report.tail));
-  if (report.misses_the_work()) {
-    caveats.push_back(
-        fmt::format("The thread ran for {} between its jobs, and only {} in them. If the marks come before "
-                    "the work, use --marks-are start.",
-                    format_duration(report.ran_between), format_duration(report.ran_in_jobs)));
-  }
-  if (report.covers_little()) {
-    caveats.push_back(
-        fmt::format("The loop was found from {} s to {} s. Before and after, the thread ran for {} more.",
-                    at(report.span.start), at(report.span.end), format_duration(report.ran_outside)));
-  }
-  if (report.loop.mixed_marks)
-    caveats.emplace_back("Marks of different names cut these jobs. To keep one, use --mark NAME.");
-  if (pauses_matter && report.pauses > 0) {
-    caveats.push_back(fmt::format("It waited over two periods for a release {}, at most for {} at {} s.",
-                                  format_quantity(report.pauses, "time"),
-                                  format_duration(report.longest_pause.length()),
-                                  at(report.longest_pause.start)));
-  }
-  return caveats;
 }
 
 Columns<NumberedJob> job_columns(const TraceOutline& trace) {

@@ -4,13 +4,15 @@
 
 #include "render/escape.hpp"
 #include "render/figures.hpp"
+#include "report/listings/listing.hpp"
 
 namespace schedwhy {
 namespace {
 
-class GraphWriter {
+// Draws the tree of calls below a row, as perf report does.
+class CallTreeWriter {
  public:
-  GraphWriter(Output& out, const CallGraph& graph, const ReportOptions& options)
+  CallTreeWriter(Output& out, const CallGraph& graph, const ReportOptions& options)
       : out_(out), graph_(graph), options_(options) {}
 
   void write(const CallGraph::Row& row, bool has_symbol) {
@@ -26,10 +28,7 @@ class GraphWriter {
 
  private:
   std::vector<CallGraph::Branch> branches(std::span<const CallGraph::Visit> visits) const {
-    std::vector<CallGraph::Branch> all = graph_.branches(visits, *options_.graph);
-    std::erase_if(
-        all, [&](const auto& branch) { return percent_of(graph_, branch.weight) < options_.least_branch; });
-    return all;
+    return heavy_branches(graph_, visits, *options_.graph, options_.least_branch);
   }
 
   void write_below(std::vector<CallGraph::Branch> below, std::int64_t weight, const std::string& margin) {
@@ -54,77 +53,7 @@ std::string padded(const std::string& text, std::size_t width) {
   return text + std::string(width - std::min(width, display_width(text)), ' ');
 }
 
-}  // namespace
-
-double percent_of(const CallGraph& graph, std::int64_t weight) {
-  const std::int64_t total = graph.profile().total;
-  return total > 0 ? 100 * static_cast<double>(weight) / static_cast<double>(total) : 0;
-}
-
-std::vector<std::string> describe_profile(const CallGraph& graph) {
-  const Profile& profile = graph.profile();
-  const TraceOutline& trace = graph.trace();
-  const Sampling& sampling = trace.info.sampling;
-  const std::string total =
-      profile.weighs_time ? format_duration(profile.total) : format_count(profile.total) + " events";
-  std::vector<std::string> lines{
-      profile.kind == ProfileKind::on_cpu ? fmt::format("Samples: {} of event '{}', about {}",
-                                                        format_count(profile.samples), sampling.event, total)
-      : profile.kind == ProfileKind::off_cpu
-          ? fmt::format("Off the cores: {} in {}", total, format_quantity(profile.samples, "wait"))
-          : fmt::format("Wall time: {}, on and off the cores", total)};
-  if (trace.counts.lost_samples > 0)
-    lines.push_back("Lost samples in the whole trace: " + format_count(trace.counts.lost_samples));
-  if (100 * profile.cut_short > profile.samples) {
-    lines.push_back(
-        format_percent(static_cast<double>(profile.cut_short), static_cast<double>(profile.samples)) +
-        " of the stacks stop before the thread's first function");
-  }
-  if (!sampling.kernel && profile.kind != ProfileKind::off_cpu)
-    lines.emplace_back("Time inside the kernel was not sampled");
-  return lines;
-}
-
-void write_report_text(Output& out, const CallGraph& graph, const std::vector<CallGraph::Row>& rows,
-                       const ReportOptions& options) {
-  for (const std::string& line : describe_profile(graph)) out.line("# " + printable(line));
-  out.line("#");
-
-  const std::vector<SortBy>& keys = options.keys;
-  std::vector<std::size_t> widths;
-  for (const SortBy key : keys) widths.push_back(heading_of(key).size());
-  std::vector<std::string> cells;
-  for (const CallGraph::Row& row : rows) {
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      const std::string& cell = cells.emplace_back(printable(graph.text_of(keys[i], row)));
-      widths[i] = std::max(widths[i], std::min<std::size_t>(display_width(cell), 60));
-    }
-  }
-  const auto write_line = [&](std::string line, const auto& cell_of) {
-    for (std::size_t i = 0; i < keys.size(); ++i)
-      line += "  " + padded(cell_of(i), i + 1 < keys.size() ? widths[i] : 0);
-    out.line(line);
-  };
-  write_line(fmt::format("# {}{}", options.children ? "Children      Self" : "Overhead",
-                         options.counts ? "       Samples" : ""),
-             [&](std::size_t i) { return std::string(heading_of(keys[i])); });
-  write_line(fmt::format("# ........{}{}", options.children ? "  ........" : "",
-                         options.counts ? "  ............" : ""),
-             [&](std::size_t i) { return std::string(widths[i], '.'); });
-  out.line("#");
-
-  GraphWriter tree(out, graph, options);
-  for (std::size_t place = 0; place < rows.size() && !out.failed(); ++place) {
-    const CallGraph::Row& row = rows[place];
-    std::string line = options.children ? fmt::format("{:9.2f}%", percent_of(graph, row.children)) : "";
-    line += fmt::format("{:9.2f}%", percent_of(graph, row.self));
-    if (options.counts) line += fmt::format("{:14}", row.samples);
-    write_line(std::move(line), [&](std::size_t i) { return cells[place * keys.size() + i]; });
-    if (options.graph) tree.write(row, std::ranges::count(keys, SortBy::symbol) > 0);
-  }
-}
-
-Columns<CallGraph::Row> report_columns(const CallGraph& graph, const ReportOptions& options) {
+Columns<CallGraph::Row> profile_row_columns(const CallGraph& graph, const ReportOptions& options) {
   Columns<CallGraph::Row> columns;
   const auto add = [&](std::string_view key, auto value) { columns.push_back({{key}, std::move(value)}); };
   if (options.children)
@@ -154,6 +83,95 @@ Columns<CallGraph::Row> report_columns(const CallGraph& graph, const ReportOptio
     add("inlined", [&](const CallGraph::Row& row) { return Flag{graph.function(row.function).inlined}; });
   }
   return columns;
+}
+
+}  // namespace
+
+std::vector<std::string> describe_profile(const CallGraph& graph) {
+  const Profile& profile = graph.profile();
+  const TraceOutline& trace = graph.trace();
+  const Sampling& sampling = trace.info.sampling;
+  const std::string total =
+      profile.weighs_time ? format_duration(profile.total) : format_count(profile.total) + " events";
+  std::vector<std::string> lines{
+      profile.kind == ProfileKind::on_cpu ? fmt::format("Samples: {} of event '{}', about {}",
+                                                        format_count(profile.samples), sampling.event, total)
+      : profile.kind == ProfileKind::off_cpu
+          ? fmt::format("Off the cores: {} in {}", total, format_quantity(profile.samples, "wait"))
+          : fmt::format("Wall time: {}, on and off the cores", total)};
+  if (trace.counts.lost_samples > 0)
+    lines.push_back("Lost samples in the whole trace: " + format_count(trace.counts.lost_samples));
+  if (has_many_cut_stacks(profile)) {
+    lines.push_back(
+        format_percent(static_cast<double>(profile.cut_short), static_cast<double>(profile.samples)) +
+        " of the stacks stop before the thread's first function");
+  }
+  if (!sampling.kernel && profile.kind != ProfileKind::off_cpu)
+    lines.emplace_back("Time inside the kernel was not sampled");
+  return lines;
+}
+
+void write_report_text(Output& out, const CallGraph& graph, const std::vector<CallGraph::Row>& rows,
+                       const ReportOptions& options) {
+  for (const std::string& line : describe_profile(graph)) out.line("# " + printable(line));
+  out.line("#");
+
+  // A longer name runs over its column, so that one C++ template does not widen every row.
+  constexpr std::size_t kWidestColumn = 60;
+  const std::vector<SortBy>& keys = options.keys;
+  std::vector<std::size_t> widths;
+  for (const SortBy key : keys) widths.push_back(heading_of(key).size());
+  std::vector<std::string> cells;
+  for (const CallGraph::Row& row : rows) {
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      const std::string& cell = cells.emplace_back(printable(graph.text_of(keys[i], row)));
+      widths[i] = std::max(widths[i], std::min(display_width(cell), kWidestColumn));
+    }
+  }
+  const auto write_line = [&](std::string line, const auto& cell_of) {
+    for (std::size_t i = 0; i < keys.size(); ++i)
+      line += "  " + padded(cell_of(i), i + 1 < keys.size() ? widths[i] : 0);
+    out.line(line);
+  };
+  write_line(fmt::format("# {}{}", options.children ? "Children      Self" : "Overhead",
+                         options.counts ? "       Samples" : ""),
+             [&](std::size_t i) { return std::string(heading_of(keys[i])); });
+  write_line(fmt::format("# ........{}{}", options.children ? "  ........" : "",
+                         options.counts ? "  ............" : ""),
+             [&](std::size_t i) { return std::string(widths[i], '.'); });
+  out.line("#");
+
+  CallTreeWriter tree(out, graph, options);
+  for (std::size_t place = 0; place < rows.size() && !out.failed(); ++place) {
+    const CallGraph::Row& row = rows[place];
+    std::string line = options.children ? fmt::format("{:9.2f}%", percent_of(graph, row.children)) : "";
+    line += fmt::format("{:9.2f}%", percent_of(graph, row.self));
+    if (options.counts) line += fmt::format("{:14}", row.samples);
+    write_line(std::move(line), [&](std::size_t i) { return cells[place * keys.size() + i]; });
+    if (options.graph) tree.write(row, std::ranges::count(keys, SortBy::symbol) > 0);
+  }
+}
+
+Result<> write_report_data(Output& out, OutputFormat format, TimeRange window, const CallGraph& graph,
+                           const std::vector<CallGraph::Row>& rows, const ReportOptions& options) {
+  const auto list_rows = [&](TableSink& sink) -> Result<> {
+    Table<CallGraph::Row> table(profile_row_columns(graph, options), sink);
+    for (const CallGraph::Row& row : rows) table.add(row);
+    return Ok{};
+  };
+  const auto add_totals = [&graph](JsonWriter& json) -> Result<> {
+    const Profile& profile = graph.profile();
+    json.begin_object("profile");
+    json.field("kind", std::string(name_of(profile.kind)));
+    json.field("event", graph.trace().info.sampling.event);
+    json.field("unit", std::string(profile.weighs_time ? "ns" : "events"));
+    json.field("total", Count{profile.total});
+    json.field("samples", Count{profile.samples});
+    json.field("cut_short", Count{profile.cut_short});
+    json.end();
+    return Ok{};
+  };
+  return write_listing(out, format, graph.trace(), window, "rows", list_rows, add_totals);
 }
 
 }  // namespace schedwhy

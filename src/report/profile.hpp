@@ -1,8 +1,8 @@
 #pragma once
 
-#include "analysis/profile/call_graph.hpp"
+#include "query/profile.hpp"
 #include "render/output.hpp"
-#include "table/table.hpp"
+#include "report/output_format.hpp"
 
 namespace schedwhy {
 
@@ -11,7 +11,8 @@ struct ReportOptions {
   bool children = true;
   bool counts = false;
   std::optional<CallGraph::Towards> graph;
-  double least_row = 0;  // these two in percent
+  // Smaller rows and branches are left out. Both are in percent, and the defaults are perf's.
+  double least_row = 0;
   double least_branch = 0.5;
 };
 
@@ -20,7 +21,8 @@ std::vector<std::string> describe_profile(const CallGraph& graph);
 // In the layout of perf report --stdio.
 void write_report_text(Output& out, const CallGraph& graph, const std::vector<CallGraph::Row>& rows,
                        const ReportOptions& options);
-Columns<CallGraph::Row> report_columns(const CallGraph& graph, const ReportOptions& options);
-double percent_of(const CallGraph& graph, std::int64_t weight);
+// The same rows in JSON or CSV, without the graph.
+Result<> write_report_data(Output& out, OutputFormat format, TimeRange window, const CallGraph& graph,
+                           const std::vector<CallGraph::Row>& rows, const ReportOptions& options);
 
 }  // namespace schedwhy

@@ -9,11 +9,11 @@
 
 namespace schedwhy {
 
-// For one that has every switch, wake-up and migration.
+// How to record every switch, wake-up and migration.
 std::string advise_full_recording(const TraceInfo& info);
-// For one that names the interrupt behind a wake-up. Empty for our own sources, which always do.
+// How to name the interrupt behind a wake-up. It is empty for our own sources, which always do.
 std::string advise_interrupt_events(const TraceInfo& info);
-// For one that has the stacks of threads that leave their cores.
+// How to record the stacks of threads that leave their cores.
 std::string advise_wait_stacks(const TraceInfo& info);
 std::string advise_larger_buffer(const TraceInfo& info);
 

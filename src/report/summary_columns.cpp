@@ -1,7 +1,5 @@
 #include "report/summary_columns.hpp"
 
-#include "analysis/totals/unsampled.hpp"
-#include "base/unseen_share.hpp"
 #include "event/names.hpp"
 #include "render/figures.hpp"
 #include "report/thread_fields.hpp"
@@ -10,8 +8,6 @@ namespace schedwhy {
 namespace {
 
 using Getter = std::function<Value(const SummaryRow&)>;
-
-bool sees_waits(const Sight& sees) { return sees.wakeups && !sees.lacks_reasons; }
 
 Getter if_seen(bool seen, Getter getter) {
   return seen ? std::move(getter) : [](const SummaryRow&) -> Value { return Unseen{}; };
@@ -46,42 +42,28 @@ Columns<SummaryRow> state_columns(const Summary& summary, bool shares) {
   const auto time_in = [shown](auto part) -> Getter {
     return [shown, part](const SummaryRow& row) { return shown(row, row.totals->in(part)); };
   };
-  // Without the kernel's times, a sample cannot tell off core from running.
-  const auto off_core = [&summary](const SummaryRow& row) {
-    return has_running_time(summary, row) ? row.totals->in(Detail::off_core) : 0;
-  };
-  const bool sees_queue = sees.wakeups || !sees.lacks_reasons;
-  // A trace may hold states that its source claims not to see. Their columns are null, so they count here.
-  const auto unknown = [&summary, &sees, sees_queue](const SummaryRow& row) {
-    const auto& totals = *row.totals;
-    if (totals.mostly_hidden()) return totals.lifetime;
-    if (!sees.switches && !has_counter(summary, row, &KernelCounters::queued_ns))
-      return totals.lifetime - totals.in(State::running);
-    Nanos time = totals.in(State::unknown);
-    if (sees.switches && !sees_queue) time += totals.in(State::queued);
-    if (sees.switches && !sees_waits(sees))
-      time += totals.in(State::sleeping) + totals.in(State::blocked) + totals.in(State::stopped);
-    return time;
-  };
   const int spare_wait = shares ? 3 : 8;
   return {
       {{.key = "lifetime_ns", .heading = shares ? "LIFETIME" : "", .spare = 5},
        [](const SummaryRow& row) { return Duration{row.totals->lifetime}; }},
       {{"running_ns", "RUNNING"}, if_counted(summary, &KernelCounters::running_ns, time_in(State::running))},
       {{"queued_ns", "QUEUED"},
-       if_seen(sees_queue, if_counted(summary, &KernelCounters::queued_ns, time_in(State::queued)))},
+       if_seen(sees_queued_time(sees),
+               if_counted(summary, &KernelCounters::queued_ns, time_in(State::queued)))},
       {{.key = "sleeping_ns", .heading = "SLEEPING", .spare = sees.wakeups ? spare_wait - 2 : 9},
-       if_seen(sees_waits(sees), time_in(State::sleeping))},
+       if_seen(sees_wait_states(sees), time_in(State::sleeping))},
       {{.key = "blocked_ns", .heading = "BLOCKED", .spare = sees.wakeups ? spare_wait - 2 : 9},
-       if_seen(sees_waits(sees), time_in(State::blocked))},
+       if_seen(sees_wait_states(sees), time_in(State::blocked))},
       {{.key = "stopped_ns", .heading = "STOPPED", .spare = spare_wait - 2, .only_if_used = true},
-       if_seen(sees_waits(sees), time_in(State::stopped))},
-      {{"unknown_ns"}, [unknown](const SummaryRow& row) { return Duration{unknown(row)}; }},
-      // Text splits the unknown time in two.
-      {{.heading = sees_waits(sees) ? "" : "OFF CORE", .spare = 1, .only_if_used = true},
+       if_seen(sees_wait_states(sees), time_in(State::stopped))},
+      {{"unknown_ns"}, [&summary](const SummaryRow& row) { return Duration{unknown_time(summary, row)}; }},
+      // Text shows separately how much of the unknown time was at least known to be off the cores.
+      {{.heading = sees_wait_states(sees) ? "" : "OFF CORE", .spare = 1, .only_if_used = true},
        if_counted(summary, &KernelCounters::running_ns, time_in(Detail::off_core))},
       {{.heading = "UNKNOWN", .spare = 1, .only_if_used = true},
-       [=](const SummaryRow& row) { return shown(row, unknown(row) - off_core(row)); }},
+       [&summary, shown](const SummaryRow& row) {
+         return shown(row, unknown_time(summary, row) - off_core_time(summary, row));
+       }},
       {{"throttled_ns"}, if_seen(sees.throttling, time_in(Detail::throttled))},
       {{"iowait_ns"}, if_seen(sees.iowait, time_in(Detail::iowait))},
       {{"preempted_ns"},
@@ -95,7 +77,7 @@ Columns<SummaryRow> state_columns(const Summary& summary, bool shares) {
 
 Columns<SummaryRow> activity_columns(const Summary& summary) {
   const Sight& sees = summary.trace->info.sees;
-  const bool intervals = sees.switches && (sees.wakeups || !sees.lacks_reasons);
+  const bool intervals = sees.switches && sees_queued_time(sees);
   const auto switches = [&summary](Getter getter) {
     return if_counted(summary, &KernelCounters::voluntary, std::move(getter));
   };
@@ -120,7 +102,7 @@ Columns<SummaryRow> activity_columns(const Summary& summary) {
          return Count{row.totals->involuntary};
        }))},
       {{.key = "migrations", .heading = "MIGRATIONS", .spare = 4},
-       [&summary](const SummaryRow& row) { return migrations_of(summary, row); }},
+       [&summary](const SummaryRow& row) { return or_unseen<Count>(migration_count(summary, row)); }},
       {{.key = "cores", .heading = sees.switches ? "CORES" : "CORES (SAMPLED)", .left = true, .spare = 2},
        if_seen(!sees.lacks_cores, [](const SummaryRow& row) { return row.totals->cores(); })},
   };
@@ -128,7 +110,7 @@ Columns<SummaryRow> activity_columns(const Summary& summary) {
 
 Value container_id(std::uint32_t id) { return id == 0 ? Value(NotApplicable{}) : Id{id}; }
 
-// Shown in text only for threads of a container, where it says which one.
+// Text shows these only for the threads of a container, where the cgroup tells which container it is.
 Columns<SummaryRow> container_columns() {
   return {
       {{.key = "container_pid", .heading = "INNER PID", .spare = 13, .only_if_used = true},
@@ -150,40 +132,6 @@ Value load_of(const Summary& summary, Nanos running) {
   const Nanos window = summary.selection.window.length();
   return window > 0 ? Value(Ratio{static_cast<double>(running) / static_cast<double>(window)})
                     : NotApplicable{};
-}
-
-bool has_counter(const Summary& summary, const SummaryRow& row,
-                 std::optional<std::int64_t> KernelCounters::*counter) {
-  if (row.totals->mostly_hidden()) return false;
-  if (summary.trace->info.sees.switches) return true;
-  if (counter != &KernelCounters::running_ns &&
-      too_much_unseen(unsampled_time(summary, row), row.totals->in(State::running)))
-    return false;
-  const auto has_it = [&](ThreadId id) {
-    const CounterLog::Span* span = summary.tally->kernel_counters().span_of(id);
-    return span != nullptr && (span->last.counters.*counter).has_value();
-  };
-  return has_it(row.id) || std::ranges::any_of(row.threads, [&](std::size_t place) {
-           return has_it(summary.threads[place].id);
-         });
-}
-
-Nanos unsampled_time(const Summary& summary, const SummaryRow& row) {
-  if (summary.trace->info.sees.switches) return 0;
-  if (row.threads.empty()) return is_unsampled(*row.info) ? row.totals->in(State::running) : 0;
-  Nanos time = 0;
-  for (const std::size_t place : row.threads) time += unsampled_time(summary, summary.threads[place]);
-  return time;
-}
-
-bool has_running_time(const Summary& summary, const SummaryRow& row) {
-  return has_counter(summary, row, &KernelCounters::running_ns);
-}
-
-Value migrations_of(const Summary& summary, const SummaryRow& row) {
-  return has_counter(summary, row, &KernelCounters::migrations) && !summary.trace->info.sees.lacks_cores
-             ? Value(Count{row.totals->migrations})
-             : Unseen{};
 }
 
 Columns<SummaryRow> thread_columns(const Summary& summary) {
@@ -227,11 +175,7 @@ Columns<SummaryRow> process_columns(const Summary& summary) {
        }},
       {{"name"}, [](const SummaryRow& row) { return text_or_unseen(row.info->name); }},
       {{.key = "thread_count", .heading = "THREADS", .spare = 5},
-       [&summary](const SummaryRow& row) {
-         return Count{std::ranges::count_if(row.threads, [&](std::size_t place) {
-           return unsampled_time(summary, summary.threads[place]) == 0;
-         })};
-       }},
+       [&summary](const SummaryRow& row) { return Count{thread_count_of(summary, row)}; }},
       {{"unsampled_ns"},
        [&summary](const SummaryRow& row) { return Duration{unsampled_time(summary, row)}; }},
       {{.key = "load", .heading = "LOAD", .spare = 3},
@@ -247,13 +191,11 @@ Columns<CoreRow> core_columns(const Summary& summary) {
   const auto share = [window = summary.selection.window.length()](bool seen, Nanos Occupancy::Core::*part) {
     return [=](const CoreRow& row) { return seen ? Value(Share{row.time.*part, window}) : Unseen{}; };
   };
-  Nanos unsampled = 0;
-  for (const SummaryRow& thread : summary.threads) unsampled += unsampled_time(summary, thread);
   return {
       {{"cpu", "CORE"}, [](const CoreRow& row) { return Id{row.cpu}; }},
       {{"busy_ns", "BUSY"}, share(sees.other_threads, &Occupancy::Core::busy)},
       {{"selected_ns", summary.selection.every_thread ? "" : "BY THESE THREADS"},
-       share(!too_much_unseen(unsampled, summary.overall.in(State::running)), &Occupancy::Core::selected)},
+       share(has_time_by_core(summary), &Occupancy::Core::selected)},
       {{"idle_ns", "IDLE"}, share(sees.other_threads, &Occupancy::Core::idle)},
       {{.key = "unknown_ns", .heading = "UNKNOWN", .only_if_used = true},
        share(sees.other_threads, &Occupancy::Core::unknown)},

@@ -280,6 +280,17 @@ TEST_F(CheckAndDiff, EachLimitHoldsOrBreaks) {
   EXPECT_EQ(schedwhy({"check"}).status, 2);
 }
 
+TEST_F(CheckAndDiff, ABrokenLimitShowsTheStacksOfItsStall) {
+  const std::string trace = FIXTURES "/version-2-stacks.schedwhy";
+  const Words check{"check", trace, "--deadline", "50ms"};
+  const Outcome checked = schedwhy(check);
+  EXPECT_EQ(checked.status, 1);
+  EXPECT_THAT(checked.out, HasSubstr("It waited for 104 ms in known::wait_for_assets (from known::frames"));
+  EXPECT_THAT(checked.out, HasSubstr("It ran 100% in known::light"));
+  EXPECT_EQ(schedwhy(check + Words{"--format", "json"}).json()["limits"][0]["stall"],
+            json_of({"explain", trace, "--deadline", "50ms", "--job", "10"})["stalls"][0]);
+}
+
 TEST_F(CheckAndDiff, DiffMatchesByNameAndScalesToTheLength) {
   std::filesystem::rename(path("trace.schedwhy"), path("before"));
   tell(

@@ -88,7 +88,22 @@ TEST_F(MarkListings, UnbalancedSpansAndThoseAcrossALossHaveNoLength) {
     11 end)");
   EXPECT_EQ(spans(), Json::array({nullptr, ms(3), ms(4), nullptr}));
   EXPECT_THAT(schedwhy({"summary"}).out, HasSubstr("none lost; 8 markers, and 1,200 lost."));
-  EXPECT_THAT(schedwhy({"timeline"}).err, HasSubstr("lost 1,200 markers"));
+  for (const Words& command : {Words{"summary"},
+                               {"summary", "--format", "json"},
+                               {"summary", "--format", "csv"},
+                               {"explain"},
+                               {"jobs"},
+                               {"check", "--cores", "0-1"},
+                               {"timeline"},
+                               {"events"},
+                               {"map"},
+                               {"cores"},
+                               {"sql", "SELECT 1"},
+                               {"export", "--to-format", "csv", "--all"}}) {
+    EXPECT_EQ(schedwhy(command).err,
+              "schedwhy: warning: the recording lost 1,200 markers. events --kind marks_lost shows where.\n")
+        << command.front();
+  }
   EXPECT_EQ(json_of({"summary"})["trace"]["lost_marks"], 1200);
   EXPECT_EQ(schedwhy({"events", "--kind", "marks_lost", "--format", "json"}).json()["lost_marks"], 1200);
 }

@@ -1,4 +1,4 @@
-#include "query/check.hpp"
+#include "report/check.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,76 +9,14 @@
 #include "cli/live/session.hpp"
 #include "cli/output_files.hpp"
 #include "cli/reading.hpp"
-#include "render/csv.hpp"
-#include "report/stalls/stall_data.hpp"
-#include "report/stalls/stall_text.hpp"
-#include "report/thread_fields.hpp"
 #include "store/input.hpp"
 #include "store/trace_output.hpp"
 
 namespace schedwhy::cli {
 namespace {
 
-using Outcome = LimitResult::Outcome;
-
+// The largest limit on a count. It only keeps the number far from an overflow.
 constexpr std::size_t kMostCount = 1'000'000'000;
-
-Columns<LimitResult> result_columns(const TraceOutline& trace) {
-  using Row = LimitResult;
-  const Columns<Row> what{
-      {{"limit"}, [](const Row& row) { return std::string(row.limit); }},
-      {{"outcome"},
-       [](const Row& row) {
-         return std::string(
-             std::array{"passed", "undecided", "broken"}[static_cast<std::size_t>(row.outcome)]);
-       }},
-      {{"value"}, [](const Row& row) { return or_unseen<Count>(row.value); }},
-      {{"text"}, [](const Row& row) { return row.text; }},
-  };
-  return what + identity_columns<Row>("pid", "tid", "name", [&trace](const Row& row) {
-           return row.thread ? &trace.threads[*row.thread] : nullptr;
-         });
-}
-
-void write_text(Output& out, const TraceOutline& trace, const std::vector<LimitResult>& results) {
-  const Terminal terminal = Terminal::of(out.fd());
-  for (const LimitResult& result : results) {
-    const auto outcome = static_cast<std::size_t>(result.outcome);
-    write_paragraph(out, terminal,
-                    fmt::format("{:9} --{}: {}", std::array{"ok", "UNDECIDED", "BROKEN"}[outcome],
-                                result.limit, result.text),
-                    std::array{Ink::green, Ink::yellow, Ink::red}[outcome], 10);
-  }
-  const Stall* shown = nullptr;
-  for (const LimitResult& result : results) {
-    if (!result.stall || (shown != nullptr && shown->range == result.stall->range)) continue;
-    shown = &*result.stall;
-    out.line();
-    write_stall_text(out, terminal, stall_lines(trace, *shown));
-  }
-}
-
-void write_json(Output& out, const Reading& reading, const std::vector<LimitResult>& results, bool passed) {
-  JsonWriter json(out);
-  json.begin_object();
-  write_trace_json(json, reading.trace(), reading.selection.window);
-  json.field("passed", Flag{passed});
-  json.begin_array("limits");
-  for (const LimitResult& result : results) {
-    json.begin_object();
-    json.fields(result_columns(reading.trace()), result);
-    if (result.stall) {
-      json.begin_object("stall");
-      write_stall_json(json, reading.trace(), *result.stall);
-      json.end();
-    } else {
-      json.field("stall", NotApplicable{});
-    }
-    json.end();
-  }
-  json.end();
-  json.end();
-}
 
 class CheckCommand final : public Command {
  public:
@@ -129,17 +67,15 @@ class CheckCommand final : public Command {
       return usage_error("--cpu would hide what a limit is about. To limit the cores, use --cores.");
     const Reading reading = TRY(live ? record() : read_.open());
     const std::vector<LimitResult> results = TRY(check_limits(*reading.file, reading.selection, limits));
-    const bool passed = command_status_ == 0 && std::ranges::all_of(results, [](const LimitResult& result) {
-                          return result.outcome == Outcome::passed;
-                        });
+    const bool passed = command_status_ == 0 && all_limits_passed(results);
 
     Output out(STDOUT_FILENO);
     if (read_.format() == Format::json) {
-      write_json(out, reading, results, passed);
+      write_check_json(out, reading.trace(), reading.selection.window, results, passed);
     } else if (read_.format() == Format::csv) {
-      write_table(result_columns(reading.trace()), results, CsvTable(out));
+      write_check_csv(out, reading.trace(), results);
     } else {
-      write_text(out, reading.trace(), results);
+      write_check_text(out, reading.trace(), results);
     }
     TRY(out.finish());
     if (command_status_ != 0)

@@ -1,9 +1,10 @@
+#include "report/cores.hpp"
+
 #include <unistd.h>
 
 #include "cli/arguments.hpp"
-#include "cli/cores_report.hpp"
 #include "cli/live/session.hpp"
-#include "query/summary.hpp"
+#include "cli/reading.hpp"
 #include "store/input.hpp"
 
 namespace schedwhy::cli {
@@ -42,15 +43,20 @@ class CoresCommand final : public Command {
     const std::size_t rows = TRY(parse_rows(top_.value_or("20")));
     const bool live = !read_.file && (live_.duration || live_.source || live_.buffer_size ||
                                       live_.no_inherit || !live_.pids.empty());
-    // Either spelling of the pids serves either purpose.
+    // -p and --pid mean the same: the processes to watch, or those to show of a trace.
     std::vector<std::string>& pids = live ? live_.pids : read_.pids;
     for (std::string& pid : std::exchange(live ? read_.pids : live_.pids, {})) pids.push_back(std::move(pid));
 
     const Reading reading = TRY(live ? watch() : read_.open());
-    warn_about_losses(reading.trace());
     const Summary summary = TRY(summarize(*reading.file, reading.selection));
     Output out(STDOUT_FILENO);
-    write_cores_report(out, read_.format(), reading, summary, rows);
+    if (read_.format() == Format::json) {
+      write_cores_json(out, summary);
+    } else if (read_.format() == Format::csv) {
+      write_cores_csv(out, summary);
+    } else {
+      write_cores_text(out, summary, rows);
+    }
     TRY(out.finish());
     return 0;
   }

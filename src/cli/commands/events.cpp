@@ -1,7 +1,9 @@
+#include "report/listings/events.hpp"
+
+#include <unistd.h>
+
 #include "cli/arguments.hpp"
 #include "cli/reading.hpp"
-#include "replay/replay.hpp"
-#include "report/listings/event_listing.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -28,17 +30,14 @@ class EventsCommand final : public Command {
   Result<int> run() override {
     const EventKinds kinds = TRY(value_of("--kind", parse_event_kinds(split_lists(kinds_))));
     const Reading reading = TRY(read_.open());
-    if (const std::string unseen(unseen_kinds(kinds, reading.trace().info.sees));
-        !kinds_.empty() && !unseen.empty()) {
-      say("warning: the " + reading.trace().info.source + " source cannot see " + unseen +
-          ", so none are listed.");
-    }
-    return write_listing(reading, read_.format(), {}, [&](TableSink& sink, const Output& out) {
-      std::vector<ThreadInfo> threads = reading.trace().threads;
-      EventListing listing(reading.trace(), reading.selection, threads, kinds, sink, out);
-      // From the start whatever the window, to know each thread's name at the time.
-      return replay(*reading.file, chunks_from(*reading.file, 0), listing);
-    });
+    const TraceInfo& info = reading.trace().info;
+    if (const auto unseen = find_unseen_events(kinds, info.sees); unseen && !kinds_.empty())
+      say("warning: " + describe_unseen_events(info, *unseen));
+    EventList events(*reading.file, reading.selection, kinds);
+    Output out(STDOUT_FILENO);
+    TRY(write_events(out, read_.format(), events));
+    TRY(out.finish());
+    return 0;
   }
 
  private:

@@ -54,7 +54,6 @@ class ExplainCommand final : public Command {
           fmt::format("--at is past the end of the trace, which lasts {}. Times count from its start.",
                       format_duration(trace.range.length()))};
     }
-    warn_about_losses(trace);
     if (at_) question.at = trace.range.start + at;
     Explanation explanation = TRY(Explanation::ask(*reading.file, reading.selection, question));
 

@@ -61,12 +61,10 @@ class Export final : public Command {
       return usage_error(*format_ + " is not text: name a file with -o.");
     const ProfileQuery query = TRY(profile_.query());
 
-    using Needs = ReadOptions::Needs;
-    const Reading reading = TRY(read_.open(format.holds == Holds::scheduling ? Needs::scheduling
-                                           : format.holds == Holds::stacks   ? Needs::anything
-                                                                             : Needs::events));
+    const Reading reading = TRY(read_.open(format.holds == Holds::scheduling ? TraceNeeds::scheduling
+                                           : format.holds == Holds::stacks   ? TraceNeeds::anything
+                                                                             : TraceNeeds::events));
     if (format.holds == Holds::scheduling) TRY(reading.require_switches());
-    warn_about_losses(reading.trace());
     TRY(exports::redact(*reading.file, reading.selection, host_));
     if (const std::int64_t stacks = reading.trace().counts.samples;
         stacks > 0 && format.holds == Holds::scheduling && format.name != "html") {
@@ -74,7 +72,7 @@ class Export final : public Command {
           "{} holds no stacks, so it leaves out {}. The formats schedwhy, html and pprof keep them.",
           format.name, format_count(stacks)));
     }
-    const std::string input = read_.file.value_or(std::string(kDefaultTrace));
+    const std::string input = read_.path();
     const exports::Request request{.file = *reading.file,
                                    .selection = reading.selection,
                                    .profile = query,

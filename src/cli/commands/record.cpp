@@ -104,8 +104,9 @@ class Record final : public Command {
     TRY(drop_privileges());
     struct stat status {};
     fstat(file.fd(), &status);
-    const Reading reading = TRY(start_reading(
-        TRY(store::TraceFile::open(Descriptor(fcntl(file.fd(), F_DUPFD_CLOEXEC, 0)), path)), {}));
+    const Reading reading =
+        TRY(start_reading(TRY(store::TraceFile::open(Descriptor(fcntl(file.fd(), F_DUPFD_CLOEXEC, 0)), path)),
+                          {}, LossWarnings::left_out));
     Summary summary = TRY(summarize(*reading.file, reading.selection));
     Output err(STDERR_FILENO);
     write_summary_text(err, summary, TRY(find_findings(*reading.file, summary)),

@@ -17,13 +17,14 @@ std::optional<double> parse_percent(std::string_view text) {
                                                                                    : std::nullopt;
 }
 
+// Whether the word after -g is its value. It accepts all that perf does, so that the error can name it.
 bool is_graph_setting(std::string_view text) {
   const std::string_view first = split_once(text, ',').first;
   return first == "none" || first == "graph" || first == "caller" || first == "callee" || first == "flat" ||
          first == "fractal" || first == "folded" || parse_percent(first);
 }
 
-class Report final : public Command {
+class ReportCommand final : public Command {
  public:
   Interface interface() override {
     return {
@@ -65,9 +66,9 @@ class Report final : public Command {
   }
 
   Result<int> run() override {
-    const ReportOptions options = TRY(settle());
+    const ReportOptions options = TRY(parse_report_options());
     const ProfileQuery query = TRY(profile_.query());
-    const Reading reading = TRY(read_.open(ReadOptions::Needs::anything));
+    const Reading reading = TRY(read_.open(TraceNeeds::anything));
     const bool by_line = std::ranges::count(options.keys, SortBy::line) > 0;
     const CallGraph graph(reading.trace(), TRY(profile_file(*reading.file, reading.selection, query)),
                           {.inlined = !profile_.no_inline, .by_line = by_line});
@@ -77,19 +78,20 @@ class Report final : public Command {
     } else if (!stdio_ && !read_.format_name && tui::Screen::available()) {
       return browse(graph, options);
     }
-    std::vector<CallGraph::Row> rows = graph.rows(options.keys, options.children);
-    std::erase_if(
-        rows, [&](const CallGraph::Row& row) { return percent_of(graph, row.children) < options.least_row; });
-    if (read_.format() != Format::text) return write_data(reading, graph, rows, options);
-    warn_about_losses(reading.trace());
+    const std::vector<CallGraph::Row> rows =
+        heavy_rows(graph, options.keys, options.children, options.least_row);
     Output out(STDOUT_FILENO);
-    write_report_text(out, graph, rows, options);
+    if (read_.format() == Format::text) {
+      write_report_text(out, graph, rows, options);
+    } else {
+      TRY(write_report_data(out, read_.format(), reading.selection.window, graph, rows, options));
+    }
     TRY(out.finish());
     return 0;
   }
 
  private:
-  Result<ReportOptions> settle() const {
+  Result<ReportOptions> parse_report_options() const {
     using Towards = CallGraph::Towards;
     ReportOptions options{TRY(value_of("--sort", parse_sort_keys(split_lists(sort_)))), !no_children_,
                           counts_, no_children_ ? Towards::callers : Towards::callees};
@@ -113,29 +115,6 @@ class Report final : public Command {
       }
     }
     return options;
-  }
-
-  Result<int> write_data(const Reading& reading, const CallGraph& graph,
-                         const std::vector<CallGraph::Row>& rows, const ReportOptions& options) const {
-    const Profile& profile = graph.profile();
-    return write_listing(
-        reading, read_.format(), "rows",
-        [&](TableSink& sink, const Output&) -> Result<> {
-          Table<CallGraph::Row> table(report_columns(graph, options), sink);
-          for (const CallGraph::Row& row : rows) table.add(row);
-          return Ok{};
-        },
-        [&](JsonWriter& json, const Output&) -> Result<> {
-          json.begin_object("profile");
-          json.field("kind", std::string(name_of(profile.kind)));
-          json.field("event", reading.trace().info.sampling.event);
-          json.field("unit", std::string(profile.weighs_time ? "ns" : "events"));
-          json.field("total", Count{profile.total});
-          json.field("samples", Count{profile.samples});
-          json.field("cut_short", Count{profile.cut_short});
-          json.end();
-          return Ok{};
-        });
   }
 
   static Result<int> browse(const CallGraph& graph, const ReportOptions& options) {
@@ -162,6 +141,6 @@ class Report final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_report() { return std::make_unique<Report>(); }
+std::unique_ptr<Command> make_report() { return std::make_unique<ReportCommand>(); }
 
 }  // namespace schedwhy::cli

@@ -1,11 +1,10 @@
+#include "report/sql.hpp"
+
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include "cli/reading.hpp"
 #include "export/query.hpp"
-#include "render/csv.hpp"
-#include "render/escape.hpp"
-#include "render/text_table.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -36,6 +35,7 @@ class Sql final : public Command {
 
   Result<int> run() override {
     Output out(STDOUT_FILENO);
+    // A single argument that names no file is the query.
     if (!query_ && read_.file && access(read_.file->c_str(), F_OK) != 0) query_.swap(read_.file);
     if (schema_) {
       if (query_) return usage_error("--schema runs no query: give one of the two.");
@@ -50,8 +50,7 @@ class Sql final : public Command {
     if (!query_)
       return usage_error(
           "Give a query, like \"SELECT name, queued_ns FROM threads\". See: schedwhy sql --help");
-    const Reading reading = TRY(read_.open(ReadOptions::Needs::events));
-    warn_about_losses(reading.trace());
+    const Reading reading = TRY(read_.open(TraceNeeds::events));
     TRY(answer(reading, out));
     TRY(out.finish());
     return 0;
@@ -64,20 +63,9 @@ class Sql final : public Command {
     TRY(query.prepare(*query_));
     if (!read_.cpus.empty() && query.reads_only("jobs"))
       return usage_error("--cpu does nothing for the table jobs, since a job is not tied to a core.");
-    const auto run_into = [&](TableSink&& sink, std::string (*name_for)(std::string_view)) {
-      return query.run(sink, out, [=](std::string_view name) { return name_for(name.empty() ? "?" : name); });
-    };
-    if (read_.format() == Format::csv) return run_into(CsvTable(out), csv_field);
-    if (read_.format() == Format::text) return run_into(TextTable(out, Terminal::of(out.fd()), 0), printable);
-    JsonWriter json(out);
-    json.begin_object();
-    write_trace_json(json, reading.trace(), reading.selection.window);
-    TRY(run_into(JsonArray(json, "rows"), [](std::string_view name) {
-      const std::string quoted = json_string(name);
-      return quoted.substr(1, quoted.size() - 2);
-    }));
-    json.end();
-    return Ok{};
+    return write_sql_result(
+        out, read_.format(), reading.trace(), reading.selection.window,
+        [&](TableSink& sink, const EscapeColumnName& escape) { return query.run(sink, out, escape); });
   }
 
   ReadOptions read_;

@@ -42,18 +42,16 @@ class SummaryCommand final : public Command {
 
   Result<int> run() override {
     const std::size_t rows = TRY(parse_rows(top_.value_or("10")));
-    const Reading reading =
-        TRY(read_.open(by_ == "core" ? ReadOptions::Needs::scheduling : ReadOptions::Needs::totals));
+    const Reading reading = TRY(read_.open(by_ == "core" ? TraceNeeds::scheduling : TraceNeeds::totals));
     if (histogram_) TRY(reading.require_switches());
     Summary summary = TRY(summarize(*reading.file, reading.selection));
-    const SummaryLayout layout{.path = read_.file.value_or(std::string(kDefaultTrace)),
+    const SummaryLayout layout{.path = read_.path(),
                                .rows = rows,
                                .rows_were_chosen = top_.has_value(),
                                .histogram = histogram_,
                                .only_table = by_.value_or("")};
     Output out(STDOUT_FILENO);
     if (read_.format() == Format::csv) {
-      warn_about_losses(reading.trace());
       write_summary_csv(out, summary, layout);
     } else {
       const std::vector<Finding> findings = TRY(find_findings(*reading.file, summary));

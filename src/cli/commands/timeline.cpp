@@ -1,7 +1,8 @@
 #include "report/listings/timeline.hpp"
 
+#include <unistd.h>
+
 #include "cli/reading.hpp"
-#include "replay/replay.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -32,24 +33,10 @@ class TimelineCommand final : public Command {
   Result<int> run() override {
     const Reading reading = TRY(read_.open());
     TRY(reading.require_switches());
-    const ChunkSpan chunks = chunks_from(*reading.file, reading.selection.window.start);
-    const bool has_marks = reading.trace().counts.marks > 0;
-    const auto list_rows = [&](TableSink& sink, const Output& out) {
-      Timeline timeline(reading.trace(), reading.selection,
-                        states_ ? Timeline::Rows::states : Timeline::Rows::runs,
-                        has_marks && read_.format() == Format::text, sink, out);
-      return replay(*reading.file, chunks, timeline);
-    };
-    // A pass of their own, so that neither array is held in memory.
-    const auto list_marks = [&](JsonWriter& json, const Output& out) -> Result<> {
-      if (!has_marks) return Ok{};
-      JsonArray array(json, "marks");
-      MarkListing marks(reading.trace(), reading.selection, array, out);
-      TRY(replay(*reading.file, chunks, marks));
-      array.end();
-      return Ok{};
-    };
-    return write_listing(reading, read_.format(), states_ ? "intervals" : "runs", list_rows, list_marks);
+    Output out(STDOUT_FILENO);
+    TRY(write_timeline(out, read_.format(), *reading.file, reading.selection, states_));
+    TRY(out.finish());
+    return 0;
   }
 
  private:

@@ -69,7 +69,6 @@ class View final : public Command {
     const std::string path = read_.file.value_or(std::string(kDefaultTrace));
     if (reading.selection.window.length() == 0 || reading.trace().threads.size() == kFirstThread)
       return Error{path + " is empty: it holds no thread's time. Record again, for longer."};
-    warn_about_losses(reading.trace());
     Signals signals = TRY(Signals::take_over());
     address.announce(!no_browser_);
     TRY(drop_privileges());

@@ -33,7 +33,6 @@ Result<int> print_file(const ReadOptions& read, const std::optional<QueueWatch::
     say("warning: the trace has no wake-ups, so no release and no wait after one is listed. " +
         advise_full_recording(info) + ".");
   }
-  warn_about_losses(reading.trace());
   Output out(STDOUT_FILENO);
   const NoticeText text(read.format(), reading.trace().range.start);
   if (const std::string heading = text.heading(); !heading.empty()) out.line(heading);

@@ -1,29 +1,27 @@
 #pragma once
 
-#include "analysis/selection.hpp"
-#include "render/output.hpp"
-#include "state/observer.hpp"
-#include "table/table.hpp"
+#include <functional>
+
+#include "event/trace_outline.hpp"
+#include "render/json.hpp"
+#include "report/output_format.hpp"
 
 namespace schedwhy {
 
-// An observer that writes rows as it goes, and ends the replay when nobody reads them.
+// Sets up a table in the chosen format, and has `list` fill it. Each row is written at once, so a listing of
+// any length takes no memory. In JSON the table is the array `key` of a document, to which `more` can add
+// fields. Without a key, JSON has one object a line.
+Result<> write_listing(Output& out, OutputFormat format, const TraceOutline& trace, TimeRange window,
+                       std::string_view key, const std::function<Result<>(TableSink&)>& list,
+                       const std::function<Result<>(JsonWriter&)>& more = {});
+
+// A receiver of a query's rows that adds each to the table. It stops the query when nobody reads the output.
 template <class Row>
-class Listing : public Observer {
- public:
-  Listing(const TraceOutline& trace, const Selection& selection, Columns<Row> columns, TableSink& sink,
-          const Output& out)
-      : trace_(trace), selection_(selection), table_(std::move(columns), sink), out_(out) {}
-
-  bool satisfied(Nanos /*time*/) const { return out_.failed(); }
-
- protected:
-  const TraceOutline& trace_;
-  const Selection& selection_;
-  Table<Row> table_;
-
- private:
-  const Output& out_;
-};
+std::function<bool(const Row&)> add_rows_to(Table<Row>& table, const Output& out) {
+  return [&table, &out](const Row& row) {
+    table.add(row);
+    return !out.failed();
+  };
+}
 
 }  // namespace schedwhy

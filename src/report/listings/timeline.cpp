@@ -1,26 +1,19 @@
 #include "report/listings/timeline.hpp"
 
 #include "event/names.hpp"
+#include "report/listings/listing.hpp"
+#include "report/listings/mark_fields.hpp"
 #include "report/thread_fields.hpp"
 
 namespace schedwhy {
 namespace {
 
-// A wait after a preemption has no waker. One whose start was not seen has an unknown one.
-std::optional<Waker> waker_of_run(const TimelineRow& row) {
-  const ThreadState& was = *row.was;
-  const bool after_preemption = was.detail == Detail::preempted ||
-                                (was.detail == Detail::throttled && was.waker.kind == WakerKind::unknown);
-  if (was.state > State::queued || after_preemption) return std::nullopt;
-  return was.waker;
-}
-
-Columns<TimelineRow> who(const TraceOutline& trace) {
-  const auto thread = [&trace](const TimelineRow& row) { return &trace.threads[row.id]; };
+Columns<TimelineRow> timeline_thread_columns(const TraceOutline& trace) {
+  const auto thread = [&trace](const TimelineRow& row) { return &trace.threads[row.thread]; };
   return Columns<TimelineRow>{
              {{.heading = "THREAD", .left = true, .width = 15},
               [thread](const TimelineRow& row) {
-                return row.id == kIdle ? "idle" : display_name(*thread(row));
+                return row.thread == kIdle ? "idle" : display_name(*thread(row));
               }},
              {{.heading = "TID", .width = 7, .spare = 1},
               [thread](const TimelineRow& row) { return id_or_unseen(thread(row)->tid); }},
@@ -28,48 +21,41 @@ Columns<TimelineRow> who(const TraceOutline& trace) {
          identity_columns<TimelineRow>("pid", "tid", "name", thread);
 }
 
-Columns<TimelineRow> woken_by(const TraceOutline& trace) {
-  return waker_columns<TimelineRow>(trace.threads, waker_of_run) +
+Columns<TimelineRow> timeline_waker_columns(const TraceOutline& trace) {
+  return waker_columns<TimelineRow>(trace.threads, [](const TimelineRow& row) { return row.waker; }) +
          Columns<TimelineRow>{
              {{.heading = "WOKEN BY", .left = true, .width = 12}, [&trace](const TimelineRow& row) {
-                const auto waker = waker_of_run(row);
-                return waker ? Value(label(trace.threads, *waker)) : NotApplicable{};
+                return row.waker ? Value(label(trace.threads, *row.waker)) : NotApplicable{};
               }}};
 }
 
-Columns<TimelineRow> run_columns(const TraceOutline& trace) {
-  // The release belongs to the run, so it is given even when it lies before the window.
-  const auto released = [&trace](const TimelineRow& row) {
-    return row.was->released >= trace.range.start && row.was->released != 0;
-  };
+Columns<TimelineRow> timeline_run_columns(const TraceOutline& trace) {
   const Columns<TimelineRow> run{
-      {{.key = "cpu", .heading = "CORE"}, [](const TimelineRow& row) { return Id{row.was->cpu}; }},
+      {{.key = "cpu", .heading = "CORE"}, [](const TimelineRow& row) { return Id{row.state->cpu}; }},
       {{.key = "release_ns", .heading = "RELEASE", .width = 10, .spare = 3},
-       [released](const TimelineRow& row) {
-         return released(row) ? Value(Instant{row.was->released}) : Unseen{};
-       }},
+       [](const TimelineRow& row) { return or_unseen<Instant>(row.release); }},
       {{.key = "start_ns", .heading = "START", .width = 10},
        [](const TimelineRow& row) { return Instant{row.range.start}; }},
       {{.key = "end_ns", .heading = "END", .width = 10, .spare = 4},
        [](const TimelineRow& row) { return Instant{row.range.end}; }},
       {{.key = "queued_ns", .heading = "QUEUED", .width = 7},
-       [released](const TimelineRow& row) {
-         return released(row) ? Value(Duration{row.was->since - row.was->released}) : Unseen{};
+       [](const TimelineRow& row) {
+         return row.release ? Value(Duration{row.state->since - *row.release}) : Unseen{};
        }},
       {{.key = "running_ns", .heading = "RAN", .width = 7},
        [](const TimelineRow& row) { return Duration{row.range.length()}; }},
-      {{"queue_reason"}, [](const TimelineRow& row) { return text_or_unseen(name_of(row.was->detail)); }},
+      {{"queue_reason"}, [](const TimelineRow& row) { return text_or_unseen(name_of(row.state->detail)); }},
       {{.key = "end_reason", .heading = "THEN", .left = true, .width = 9},
        [](const TimelineRow& row) { return text_or_unseen(row.ending ? name_of(*row.ending) : ""); }},
   };
-  return who(trace) + run + woken_by(trace);
+  return timeline_thread_columns(trace) + run + timeline_waker_columns(trace);
 }
 
-Columns<TimelineRow> state_columns(const TraceOutline& trace) {
+Columns<TimelineRow> timeline_state_columns(const TraceOutline& trace) {
   const Columns<TimelineRow> interval{
       {{.key = "cpu", .heading = "CORE", .spare = 2},
        [](const TimelineRow& row) {
-         return row.was->state <= State::queued ? Value(Id{row.was->cpu}) : NotApplicable{};
+         return row.state->state <= State::queued ? Value(Id{row.state->cpu}) : NotApplicable{};
        }},
       {{.key = "start_ns", .heading = "START", .width = 10},
        [](const TimelineRow& row) { return Instant{row.range.start}; }},
@@ -78,13 +64,13 @@ Columns<TimelineRow> state_columns(const TraceOutline& trace) {
       {{.key = "duration_ns", .heading = "LENGTH", .width = 7},
        [](const TimelineRow& row) { return Duration{row.range.length()}; }},
       {{.key = "state", .heading = "STATE", .left = true, .width = 8},
-       [](const TimelineRow& row) { return std::string(name_of(row.was->state)); }},
+       [](const TimelineRow& row) { return std::string(name_of(row.state->state)); }},
       {{.key = "detail", .heading = "DETAIL", .left = true, .width = 11},
        [](const TimelineRow& row) {
-         return text_or_none(row.was->state == State::running ? "" : name_of(row.was->detail));
+         return text_or_none(row.state->state == State::running ? "" : name_of(row.state->detail));
        }},
   };
-  return who(trace) + interval + woken_by(trace);
+  return timeline_thread_columns(trace) + interval + timeline_waker_columns(trace);
 }
 
 Value marker_cell(const ColumnSpec& column, const ShownMark& mark) {
@@ -107,31 +93,43 @@ Columns<TimelineRow> with_markers(Columns<TimelineRow> columns) {
   return columns;
 }
 
-Columns<TimelineRow> columns_for(const TraceOutline& trace, Timeline::Rows rows, bool with_marks) {
-  Columns<TimelineRow> columns = rows == Timeline::Rows::runs ? run_columns(trace) : state_columns(trace);
-  return with_marks ? with_markers(std::move(columns)) : columns;
+Columns<ShownMark> timeline_mark_columns(const TraceOutline& trace) {
+  const Columns<ShownMark> place{
+      {{"cpu"}, [](const ShownMark& row) { return Id{row.event.cpu}; }},
+      {{"time_ns"}, [](const ShownMark& row) { return Instant{row.event.time}; }},
+  };
+  const Columns<ShownMark> span{
+      {{"span_ns"}, [](const ShownMark& row) { return or_unseen<Duration>(row.span); }}};
+  return identity_columns<ShownMark>(
+             "pid", "tid", "name",
+             [&trace](const ShownMark& row) { return &trace.threads[row.event.thread]; }) +
+         place + mark_columns<ShownMark>([](const ShownMark& row) { return &row; }) + span;
 }
 
 }  // namespace
 
-Timeline::Timeline(const TraceOutline& trace, const Selection& selection, Rows rows, bool with_marks,
-                   TableSink& sink, const Output& out)
-    : Listing(trace, selection, columns_for(trace, rows, with_marks), sink, out), rows_(rows) {
-  if (with_marks) marks_.emplace(selection);
-}
-
-void Timeline::on_event(const Event& event, const Batch& batch) {
-  if (!marks_) return;
-  if (const auto mark = marks_->pick(event, batch)) table_.add({event.thread, nullptr, {}, {}, &*mark});
-}
-
-void Timeline::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
-  if (!selection_.has_thread(id) || (rows_ == Rows::runs && was.state != State::running)) return;
-  TimelineRow row{id, &was, selection_.window.clip(was.since, end), {}};
-  if (row.range.length() <= 0 || !selection_.has_cpu(was.cpu)) return;
-  if (cause != nullptr && cause->kind == EventKind::context_switch && row.range.end == end)
-    row.ending = cause->reason();
-  table_.add(row);
+Result<> write_timeline(Output& out, OutputFormat format, const store::TraceFile& file,
+                        const Selection& selection, bool all_states) {
+  const TraceOutline& trace = file.outline();
+  const bool has_marks = trace.counts.marks > 0;
+  const TimelineQuestion question{all_states, has_marks && format == OutputFormat::text};
+  const auto list_rows = [&](TableSink& sink) {
+    const Columns<TimelineRow> columns =
+        all_states ? timeline_state_columns(trace) : timeline_run_columns(trace);
+    Table<TimelineRow> table(question.with_marks ? with_markers(columns) : columns, sink);
+    return for_each_timeline_row(file, selection, question, add_rows_to(table, out));
+  };
+  // The markers take a pass of their own, so that neither array is held in memory.
+  const auto list_marks = [&](JsonWriter& json) -> Result<> {
+    if (!has_marks) return Ok{};
+    JsonArray array(json, "marks");
+    Table<ShownMark> table(timeline_mark_columns(trace), array);
+    TRY(for_each_mark(file, selection, add_rows_to(table, out)));
+    table.end();
+    return Ok{};
+  };
+  return write_listing(out, format, trace, selection.window, all_states ? "intervals" : "runs", list_rows,
+                       list_marks);
 }
 
 }  // namespace schedwhy

@@ -1,0 +1,144 @@
+#include "report/comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "event/names.hpp"
+#include "render/csv.hpp"
+#include "render/figures.hpp"
+#include "render/text_table.hpp"
+#include "report/trace.hpp"
+
+namespace schedwhy {
+namespace {
+
+std::string load_as_percent(double load) {
+  return load == 0 ? "0" : load < 1 ? format_percent(load, 1) : fmt::format("{:.0f}%", 100 * load);
+}
+
+std::string rate_as_text(double rate) {
+  return rate > 0 && rate < 10 ? fmt::format("{:.1f}", rate) : format_count(std::llround(rate));
+}
+
+template <class Figure, class ToText>
+Column<ThreadChange> before_and_after(std::string_view heading, int spare, Figure RunFigures::*figure,
+                                      ToText text_of) {
+  return {{.heading = heading, .spare = spare}, [=](const ThreadChange& change) {
+            const auto side = [&](const std::optional<RunFigures>& run) -> std::string {
+              return !run ? "-" : *run.*figure ? text_of(*(*run.*figure)) : "?";
+            };
+            return side(change.a) + " → " + side(change.b);
+          }};
+}
+
+std::string describe_largest_change(const ThreadChange& change) {
+  if (!change.is_notable()) return "No time that could be compared changed by much.";
+  if (!change.largest)
+    return fmt::format("The largest change: {} is only in {}.", change.name, change.a ? "A" : "B");
+  return fmt::format("The largest change: {} was {} for {} of the time in A, and {} in B.", change.name,
+                     name_of(change.largest->state), load_as_percent(change.largest->a),
+                     load_as_percent(change.largest->b));
+}
+
+Columns<RunFigures> run_figure_columns() {
+  const auto rate = [](std::string_view key, std::optional<double> RunFigures::*figure) {
+    return Column<RunFigures>{{key},
+                              [figure](const RunFigures& run) { return or_unseen<Ratio>(run.*figure); }};
+  };
+  return {
+      {{"thread_count"}, [](const RunFigures& run) { return Count{run.threads}; }},
+      rate("running", &RunFigures::running),
+      rate("queued", &RunFigures::queued),
+      rate("sleeping", &RunFigures::sleeping),
+      rate("blocked", &RunFigures::blocked),
+      rate("voluntary_per_second", &RunFigures::voluntary),
+      rate("involuntary_per_second", &RunFigures::involuntary),
+      rate("migrations_per_second", &RunFigures::migrations),
+      {{"queued_p99_ns"}, [](const RunFigures& run) { return or_unseen<Duration>(run.queued_p99); }},
+      {{"queued_max_ns"}, [](const RunFigures& run) { return or_unseen<Duration>(run.queued_max); }},
+  };
+}
+
+}  // namespace
+
+std::string describe_different_waits(const RunComparison& comparison) {
+  return fmt::format(
+      "the {} and {} sources see different waits, so those are not compared. Record both the same way.",
+      comparison.a.trace->info.source, comparison.b.trace->info.source);
+}
+
+void write_comparison_text(Output& out, const RunComparison& comparison, const ComparisonLayout& layout) {
+  const std::vector<ThreadChange>& changes = comparison.changes;
+  const std::size_t rows = layout.rows == 0 ? changes.size() : std::min(layout.rows, changes.size());
+  const Terminal terminal = Terminal::of(out.fd());
+  write_paragraph(out, terminal,
+                  fmt::format("From A ({}, {}) to B ({}, {}).", layout.path_a,
+                              format_duration(comparison.a.window.length()), layout.path_b,
+                              format_duration(comparison.b.window.length())));
+  if (changes.empty()) return;
+  out.line();
+  write_table(
+      Columns<ThreadChange>{
+          {{.heading = "THREAD", .left = true}, [](const ThreadChange& change) { return change.name; }},
+          before_and_after("RUNNING", 0, &RunFigures::running, load_as_percent),
+          before_and_after("QUEUED", 0, &RunFigures::queued, load_as_percent),
+          before_and_after("BLOCKED", 2, &RunFigures::blocked, load_as_percent),
+          before_and_after("WORST QUEUE", 1, &RunFigures::queued_max, format_duration),
+          before_and_after("PREEMPTED/S", 3, &RunFigures::involuntary, rate_as_text),
+          before_and_after("MIGRATIONS/S", 4, &RunFigures::migrations, rate_as_text)},
+      std::span(changes).first(rows), TextTable(out, terminal, 0));
+  if (rows < changes.size()) {
+    write_paragraph(out, terminal, fmt::format("... and {} more. --top 0 shows all.", changes.size() - rows),
+                    Ink::dim);
+  }
+  out.line();
+  write_paragraph(out, terminal, describe_largest_change(changes.front()));
+}
+
+void write_comparison_json(Output& out, const RunComparison& comparison) {
+  const Columns<RunFigures> columns = run_figure_columns();
+  JsonWriter json(out);
+  json.begin_object();
+  for (const auto& [key, run] : {std::pair("a", comparison.a), {"b", comparison.b}}) {
+    json.begin_object(key);
+    write_trace_json(json, *run.trace, run.window);
+    json.end();
+  }
+  json.begin_array("threads");
+  for (const ThreadChange& change : comparison.changes) {
+    json.begin_object();
+    json.field("name", change.name);
+    json.field("change", Ratio{change.size});
+    for (const auto& [key, run] : {std::pair("a", &change.a), {"b", &change.b}}) {
+      if (!*run) {
+        json.field(key, NotApplicable{});
+        continue;
+      }
+      json.begin_object(key);
+      json.fields(columns, **run);
+      json.end();
+    }
+    json.end();
+  }
+  json.end();
+  json.end();
+}
+
+void write_comparison_csv(Output& out, const RunComparison& comparison) {
+  const ThreadChange* change = nullptr;
+  const Columns<RunFigures> whose{{{"name"}, [&](const RunFigures&) { return change->name; }},
+                                  {{"change"}, [&](const RunFigures&) { return Ratio{change->size}; }},
+                                  {{"run"}, [&](const RunFigures& run) {
+                                     return std::string(change->a && &run == &*change->a ? "a" : "b");
+                                   }}};
+  CsvTable csv(out);
+  Table<RunFigures> table(whose + run_figure_columns(), csv);
+  for (const ThreadChange& one : comparison.changes) {
+    change = &one;
+    if (one.a) table.add(*one.a);
+    if (one.b) table.add(*one.b);
+  }
+}
+
+}  // namespace schedwhy
