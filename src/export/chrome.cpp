@@ -6,10 +6,10 @@
 
 #include "event/names.hpp"
 #include "export/annotations.hpp"
+#include "query/marks.hpp"
 #include "render/escape.hpp"
 #include "render/json.hpp"
 #include "replay/replay.hpp"
-#include "report/listings/mark_listing.hpp"
 #include "report/thread_fields.hpp"
 
 namespace schedwhy::exports {

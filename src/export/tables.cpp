@@ -2,11 +2,12 @@
 
 #include "event/names.hpp"
 #include "query/each_job.hpp"
+#include "query/marks.hpp"
 #include "query/summary.hpp"
 #include "render/csv.hpp"
 #include "replay/replay.hpp"
 #include "report/job_columns.hpp"
-#include "report/listings/mark_listing.hpp"
+#include "report/listings/mark_fields.hpp"
 #include "report/summary_columns.hpp"
 #include "report/thread_fields.hpp"
 

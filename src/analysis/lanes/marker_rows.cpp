@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "analysis/lanes/mark_picker.hpp"
 #include "event/names.hpp"
 #include "replay/replay.hpp"
-#include "report/listings/mark_listing.hpp"
 
 namespace schedwhy {
 namespace {

@@ -79,7 +79,7 @@ std::string details(const Threads& threads, const EventRow& row) {
     case Kind::exec: return row.note->path;
     case Kind::snapshot: return snapshot_details(row);
     case Kind::gone: return "ended; the exact time was not seen";
-    case Kind::mark: return row.mark->describe();
+    case Kind::mark: return describe(*row.mark);
     case Kind::marks_lost: return format_quantity(event.arg, "marker") + " lost";
     case Kind::sample:
       return ((event.detail & kLeavingCore) != 0 ? "leaves its core in " : "in ") + std::string(row.text);

@@ -1,36 +1,13 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "event/names.hpp"
+#include "query/marks.hpp"
 #include "table/table.hpp"
 
 namespace schedwhy {
 
-// A marker as listings show it. It lasts as long as its batch.
-struct ShownMark {
-  ShownMark(const Event& mark, const Batch& batch);
-
-  // `counter "queue" = 17`, `end "physics" after 1.20 ms`. Not yet escaped.
-  std::string describe() const;
-
-  Event event;
-  std::string_view text;
-  std::optional<double> value;
-  std::optional<Nanos> span;  // at its end, where its beginning is known
-};
-
-// Pairs the end of a span with the thread's innermost open one of that name.
-class SpanMatcher {
- public:
-  // Sets `span`.
-  void match(ShownMark& mark);
-  // After a loss, any pair could be wrong.
-  void forget() { open_.clear(); }
-
- private:
-  std::unordered_map<ThreadId, std::vector<std::pair<std::string, Nanos>>> open_;
-};
+// For example `counter "queue" = 17` or `end "physics" after 1.20 ms`. The text is not escaped yet.
+std::string describe(const ShownMark& mark);
 
 // `mark` gives the row's marker, or null where the row has none.
 template <class Row, class GetMark>

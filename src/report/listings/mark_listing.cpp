@@ -20,16 +20,6 @@ Columns<ShownMark> columns(const TraceOutline& trace) {
 
 }  // namespace
 
-std::optional<ShownMark> MarkPicker::pick(const Event& event, const Batch& batch) {
-  if (event.kind == EventKind::marks_lost) spans_.forget();
-  if (event.kind != EventKind::mark || !selection_.window.contains(event.time)) return std::nullopt;
-  if (event.thread == kIdle ? !selection_.every_thread : !selection_.has_thread(event.thread))
-    return std::nullopt;
-  ShownMark mark(event, batch);
-  spans_.match(mark);
-  return selection_.has_cpu(event.cpu) ? std::optional(mark) : std::nullopt;
-}
-
 MarkListing::MarkListing(const TraceOutline& trace, const Selection& selection, TableSink& sink,
                          const Output& out)
     : Listing(trace, selection, columns(trace), sink, out), picker_(selection) {}

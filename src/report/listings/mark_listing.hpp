@@ -5,18 +5,6 @@
 
 namespace schedwhy {
 
-// Picks the markers of the selected threads, cores and time.
-class MarkPicker {
- public:
-  explicit MarkPicker(const Selection& selection) : selection_(selection) {}
-
-  std::optional<ShownMark> pick(const Event& event, const Batch& batch);
-
- private:
-  const Selection& selection_;
-  SpanMatcher spans_;
-};
-
 // A row for each marker, as data.
 class MarkListing : public Listing<ShownMark> {
  public:

@@ -101,7 +101,7 @@ Columns<TimelineRow> with_markers(Columns<TimelineRow> columns) {
     if (last) column.spec.heading = "WOKEN BY / MARKER";
     column.value = [last, spec = column.spec, value = column.value](const TimelineRow& row) {
       if (row.mark == nullptr) return value(row);
-      return last ? Value(row.mark->describe()) : marker_cell(spec, *row.mark);
+      return last ? Value(describe(*row.mark)) : marker_cell(spec, *row.mark);
     };
   }
   return columns;
