@@ -42,6 +42,7 @@ layer(decode USES event LIBRARIES PkgConfig::traceevent)
 layer(state USES event)
 layer(store USES state sys LIBRARIES PkgConfig::zstd PkgConfig::xxhash PkgConfig::zlib)
 layer(render USES table)
+layer(page USES sys)
 layer(unwind USES event symbols sys LIBRARIES PkgConfig::dw)
 
 layer(capture USES decode sys symbols LIBRARIES PkgConfig::bpf)
@@ -59,9 +60,10 @@ layer(record USES query sampling)
 
 # The front ends. They get every answer from query and report.
 set(below_answers analysis replay state)
-layer(web USES report NEVER ${below_answers})
-# It also copies events into other tools' formats, which takes a replay.
-layer(export USES report NEVER analysis LIBRARIES PkgConfig::sqlite)
+layer(web USES report page NEVER ${below_answers})
+# It also copies events into other tools' formats, which takes a replay. The kernel's formats must keep within
+# the limits of decode, which reads them back.
+layer(export USES report page decode NEVER analysis LIBRARIES PkgConfig::sqlite)
 layer(tui USES report record process NEVER ${below_answers})
 target_link_libraries(schedwhy_tui PRIVATE PkgConfig::ncurses)
 
@@ -82,7 +84,6 @@ include(${PROJECT_SOURCE_DIR}/cmake/static.cmake)
 # TEMPORARY until every include obeys the layers.
 target_link_libraries(schedwhy_query PRIVATE schedwhy_report)
 target_link_libraries(schedwhy_import PRIVATE schedwhy_report)
-target_link_libraries(schedwhy_export PRIVATE schedwhy_web)
 
 set(rules ${CMAKE_CURRENT_BINARY_DIR}/layers.cmake)
 file(GENERATE OUTPUT ${rules} CONTENT "${layer_rules}")
@@ -129,14 +130,14 @@ set_source_files_properties(capture/bpf/programs.cpp PROPERTIES
 
 # The viewer's page becomes part of the binary too. Its types are checked by tools/lint.
 find_program(ESBUILD esbuild REQUIRED)
-file(GLOB page_sources CONFIGURE_DEPENDS web/page/*.ts web/page/*.css)
+file(GLOB page_sources CONFIGURE_DEPENDS page/*.ts page/*.css)
 set(page_folder ${CMAKE_CURRENT_BINARY_DIR}/page)
 add_custom_command(
   OUTPUT ${page_folder}/main.js ${page_folder}/style.css
   COMMAND ${ESBUILD} main.ts style.css --bundle --minify --target=es2020 --log-level=warning --outdir=${page_folder}
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/web/page
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/page
   DEPENDS ${page_sources}
   VERBATIM)
-set_source_files_properties(web/page.cpp PROPERTIES
+set_source_files_properties(page/page.cpp PROPERTIES
   OBJECT_DEPENDS "${page_folder}/main.js;${page_folder}/style.css"
   COMPILE_DEFINITIONS SCHEDWHY_PAGE_FOLDER="${page_folder}")

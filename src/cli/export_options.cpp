@@ -20,10 +20,12 @@ const std::vector<Rule>& rules() {
       {"--with-pid", {"folded"}},
       {"--off-cpu,--wall,--job,--no-inline", {"svg", "folded", "pprof"}},
       {"--host", {"html", "perfetto", "ftrace", "trace-dat", "csv", "sqlite", "schedwhy"}},
-      {"--deadline", {"html", "svg as a timeline", "perfetto", "chrome", "csv --table jobs", "sqlite"}},
+      {"--deadline",
+       {"html", "svg as a timeline", "perfetto", "chrome", "csv --table jobs", "csv --table findings",
+        "csv --table victims", "sqlite"}},
       {"--mark,--marks-are,--infer",
-       {"html", "svg as a timeline", "perfetto", "chrome", "csv --table jobs", "sqlite", "svg --job",
-        "folded --job", "pprof --job"}},
+       {"html", "svg as a timeline", "perfetto", "chrome", "csv --table jobs", "csv --table findings",
+        "csv --table victims", "sqlite", "svg --job", "folded --job", "pprof --job"}},
       // A job is not tied to a core.
       {"--cpu",
        {"html", "svg", "perfetto", "chrome", "ftrace", "trace-dat", "folded", "pprof",
@@ -32,11 +34,11 @@ const std::vector<Rule>& rules() {
   return kRules;
 }
 
-// The format's name, and then the more exact one.
-std::array<std::string, 2> names_of(const ExportKind& kind) {
+// The format's name, and then the more exact ones.
+std::vector<std::string> names_of(const ExportKind& kind) {
   const std::string& format = kind.format;
-  if (format == "csv")
-    return {format, kind.table == "jobs" ? "csv --table jobs" : "csv of any table but jobs"};
+  if (format == "csv" && kind.table == "jobs") return {format, "csv --table jobs"};
+  if (format == "csv") return {format, "csv --table " + kind.table, "csv of any table but jobs"};
   if (kind.one_job) return {format, format + " --job"};
   if (format == "svg") return {format, kind.flame ? "svg as a flame graph" : "svg as a timeline"};
   return {format, format};

@@ -3,15 +3,13 @@
 #include <fmt/core.h>
 
 #include "query/each_job.hpp"
-#include "query/summary.hpp"
 #include "report/findings.hpp"
 
 namespace schedwhy::exports {
 
 Result<> annotate(const Request& request, const std::function<void(const Annotation&)>& take) {
   const TimeRange window = request.selection.window;
-  const Summary summary = TRY(summarize(request.file, request.selection));
-  for (const Finding& finding : TRY(find_findings(request.file, summary, {request.profile.jobs})))
+  for (const Finding& finding : TRY(request.findings()))
     take({0, finding_text(request.trace(), finding), finding.range.value_or(window)});
 
   ThreadId thread = 0;

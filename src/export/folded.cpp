@@ -3,39 +3,27 @@
 
 #include <map>
 
-#include "analysis/profile/call_graph.hpp"
 #include "export/formats.hpp"
+#include "query/flame.hpp"
 #include "render/escape.hpp"
 
 namespace schedwhy::exports {
-namespace {
-
-std::string frame_text(std::string_view name) {
-  std::string text = printable(name);
-  std::ranges::replace(text, ';', ':');
-  return text;
-}
-
-}  // namespace
 
 Result<> write_folded(const Request& request, Output& out) {
-  const TraceOutline& trace = request.trace();
-  const CallGraph graph(trace, TRY(profile_file(request.file, request.selection, request.profile)),
-                        request.functions);
-  const Profile& profile = graph.profile();
-  const bool counts_samples = profile.kind == ProfileKind::on_cpu;
-  std::unordered_map<std::uint32_t, std::string> names;
+  FlameStacks flame =
+      TRY(find_flame_stacks(request.file, request.selection, request.profile, request.functions));
+  for (std::string& name : flame.names) {
+    name = printable(name);
+    std::ranges::replace(name, ';', ':');
+  }
+  const bool counts_samples = request.profile.kind == ProfileKind::on_cpu;
   std::map<std::string, std::int64_t> weights;
-  for (std::size_t index = 0; index < profile.entries.size(); ++index) {
-    const Profile::Entry& entry = profile.entries[index];
-    std::string line = frame_text(command_of(trace, profile, entry));
-    if (request.with_pid) line += fmt::format("-{}", trace.threads[entry.thread].pid);
-    for (const Functions::Call call : graph.calls_of(index)) {
-      std::string& name = names[call.function];
-      if (name.empty()) name = frame_text(graph.function(call.function).name);
-      line.append(";").append(name);
-    }
-    weights[std::move(line)] += counts_samples ? entry.samples : entry.weight;
+  for (const FlameStacks::Stack& stack : flame.stacks) {
+    std::string line = flame.names[stack.path.front()];
+    if (request.with_pid) line += fmt::format("-{}", request.trace().threads[stack.thread].pid);
+    for (const std::uint32_t name : std::span(stack.path).subspan(1))
+      line.append(";").append(flame.names[name]);
+    weights[std::move(line)] += counts_samples ? stack.samples : stack.weight;
   }
   for (const auto& [line, weight] : weights) {
     const std::int64_t shown = counts_samples ? weight : (weight + kMicrosecond / 2) / kMicrosecond;

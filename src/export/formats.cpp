@@ -2,6 +2,14 @@
 
 namespace schedwhy::exports {
 
+Result<std::span<const Finding>> Request::findings() const {
+  if (!known_findings) {
+    const Summary summary = TRY(summarize(file, selection));
+    known_findings = TRY(find_findings(file, summary, {profile.jobs}));
+  }
+  return std::span<const Finding>(*known_findings);
+}
+
 std::span<const Format> formats() {
   using enum Format::Holds;
   static constexpr Format kFormats[] = {

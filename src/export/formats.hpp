@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "analysis/profile/functions.hpp"
-#include "query/profile.hpp"
+#include "query/findings.hpp"
+#include "query/flame.hpp"
 #include "render/output.hpp"
 
 // A new format is a function here, a line in formats.cpp, and its options in cli/export_options.cpp.
@@ -19,8 +19,12 @@ struct Request {
   std::string table = {};  // for CSV
   std::string title = {};  // of a page
   bool flame = false;      // for SVG, instead of a timeline
+  // Two tables need the findings, so they are kept here once `findings` has found them.
+  mutable std::optional<std::vector<Finding>> known_findings = {};
 
   const TraceOutline& trace() const { return file.outline(); }
+  // Those of `summary`, in its order.
+  Result<std::span<const Finding>> findings() const;
 };
 
 struct Format {

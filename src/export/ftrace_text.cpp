@@ -77,7 +77,7 @@ Result<> write_ftrace(const Request& request, Output& out) {
   out.line("#");
   out.line("#           TASK-PID       TGID    CPU#  ||||    TIMESTAMP      FUNCTION");
   FtraceText text(out);
-  return tell_as_kernel(request, text, out);
+  return convert_to_kernel_events(request, text, out);
 }
 
 }  // namespace schedwhy::exports

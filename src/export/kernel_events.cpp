@@ -30,9 +30,9 @@ bool needs_no_note(const Event& event) {
   return event.kind == EventKind::wakeup || event.kind == EventKind::migrate;
 }
 
-class Teller {
+class KernelEventConverter {
  public:
-  Teller(const Request& request, KernelEventSink& sink)
+  KernelEventConverter(const Request& request, KernelEventSink& sink)
       : request_(request),
         window_(request.selection.window),
         sink_(sink),
@@ -48,14 +48,14 @@ class Teller {
       move_to(std::max<Nanos>(event.time, 1));
       if (event.has_note()) learn(event, batch.notes[event.arg].thread);
       keep_note(event, batch);
-      tell(event, batch);
+      convert(event, batch);
     }
   }
 
   void finish() {
     if (time_ < window_.end - 1) {
       move_to(window_.end - 1);
-      told_.push_back({KernelKind::note, 0, 0, task_of(kIdle, 0), {"end"}});
+      pending_.push_back({KernelKind::note, 0, 0, task_of(kIdle, 0), {"end"}});
     }
     move_to(kEndOfTime);
   }
@@ -92,10 +92,10 @@ class Teller {
       std::vector<KernelEvent> noted;
       for (store::EventNote& note : notes_)
         noted.push_back({KernelKind::note, cpu, 0, task_of(kIdle, cpu), {store::note_text(std::move(note))}});
-      told_.insert(told_.begin(), std::move_iterator(noted.begin()), std::move_iterator(noted.end()));
+      pending_.insert(pending_.begin(), std::move_iterator(noted.begin()), std::move_iterator(noted.end()));
     }
-    if (!told_.empty()) sink_.take(time_, told_);
-    told_.clear();
+    if (!pending_.empty()) sink_.take(time_, pending_);
+    pending_.clear();
     notes_.clear();
     needs_notes_ = false;
     time_ = time;
@@ -158,7 +158,7 @@ class Teller {
 
   void add(KernelKind kind, const Event& event, ThreadId current, Values values, std::uint8_t flags = 0) {
     if (window_.contains(time_))
-      told_.push_back({kind, event.cpu, flags, task_of(current, event.cpu), std::move(values)});
+      pending_.push_back({kind, event.cpu, flags, task_of(current, event.cpu), std::move(values)});
   }
 
   // One that no event of ours stands for.
@@ -180,7 +180,7 @@ class Teller {
     return values;
   }
 
-  void tell_switch(const Event& event) {
+  void convert_switch(const Event& event) {
     const ThreadId holder = std::exchange(holders_[event.cpu], event.other);
     const bool tidy = sink_.needs_tidy_events();
     if (tidy && holder != event.thread && holder != kUnswitched)
@@ -254,7 +254,7 @@ class Teller {
     needs_notes_ = true;
   }
 
-  void tell_mark(const Event& event, const Batch& batch) {
+  void convert_mark(const Event& event, const Batch& batch) {
     const KernelTask& task = threads_[event.thread].task;
     const MarkKind kind = event.mark_kind();
     const char letter = kind == MarkKind::span_begin ? 'B'
@@ -268,7 +268,7 @@ class Teller {
     add(KernelKind::print, event, event.thread, {0, text + "\n"});
   }
 
-  void tell_interrupt(const Event& event) {
+  void convert_interrupt(const Event& event) {
     const bool begins = event.kind == EventKind::interrupt_begin;
     const ThreadId holder = holders_[event.cpu];
     if (event.waker().kind == WakerKind::softirq)
@@ -283,13 +283,13 @@ class Teller {
     add(KernelKind::irq_entry, event, holder, {event.other, name}, kInHardInterrupt);
   }
 
-  void tell(const Event& event, const Batch& batch) {
+  void convert(const Event& event, const Batch& batch) {
     constexpr std::int64_t kThreadFlags = 0x10900, kProcessFlags = 17;
     Thread& thread = threads_[event.thread];
     const KernelTask& task = thread.task;
     const ThreadId holder = holders_[event.cpu];
     switch (event.kind) {
-      case EventKind::context_switch: return tell_switch(event);
+      case EventKind::context_switch: return convert_switch(event);
       case EventKind::waking:
         if (!thread.on_core || !sink_.needs_tidy_events())
           return add_waking(event, event.thread, event.waker(), event.arg);
@@ -316,9 +316,9 @@ class Teller {
       case EventKind::exit: return add(KernelKind::exit, event, event.thread, about(event.thread, event.cpu));
       case EventKind::gone: return end_life(event);
       case EventKind::iowait: thread.waits_for_io = true; return;
-      case EventKind::mark: return tell_mark(event, batch);
+      case EventKind::mark: return convert_mark(event, batch);
       case EventKind::interrupt_begin:
-      case EventKind::interrupt_end: return tell_interrupt(event);
+      case EventKind::interrupt_end: return convert_interrupt(event);
       case EventKind::loss_end:
         return sink_.lose(event.cpu,
                           (event.detail & kUncounted) != 0 ? std::nullopt : std::optional(event.arg));
@@ -338,20 +338,20 @@ class Teller {
   std::uint32_t spare_tid_ = EventBuilder::kTidLimit;
   // Of the present moment.
   Nanos time_ = 0;
-  std::vector<KernelEvent> told_;
+  std::vector<KernelEvent> pending_;
   std::vector<store::EventNote> notes_;
   bool needs_notes_ = false;
 };
 
 }  // namespace
 
-Result<> tell_as_kernel(const Request& request, KernelEventSink& sink, const Output& out) {
-  Teller teller(request, sink);
+Result<> convert_to_kernel_events(const Request& request, KernelEventSink& sink, const Output& out) {
+  KernelEventConverter converter(request, sink);
   TRY(read_slice(request, [&](const Batch& batch) {
-    teller.take(batch);
+    converter.take(batch);
     return !out.failed();
   }));
-  teller.finish();
+  converter.finish();
   return Ok{};
 }
 

@@ -4,7 +4,7 @@
 
 #include "export/formats.hpp"
 
-// A trace as the kernel would have told it, for the three formats that hold the kernel's events.
+// A trace as the kernel would have reported it, for the three formats that hold the kernel's events.
 
 namespace schedwhy::exports {
 
@@ -71,7 +71,7 @@ class KernelEventSink {
   virtual bool needs_tidy_events() const { return false; }
 };
 
-Result<> tell_as_kernel(const Request& request, KernelEventSink& sink, const Output& out);
+Result<> convert_to_kernel_events(const Request& request, KernelEventSink& sink, const Output& out);
 
 // prev_state, as Linux 4.20 and later have it.
 std::string_view state_letter(std::int64_t state);

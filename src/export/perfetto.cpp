@@ -170,7 +170,7 @@ class PerfettoWriter final : public KernelEventSink {
 
 Result<> write_perfetto(const Request& request, Output& out) {
   PerfettoWriter writer(request.trace(), out);
-  TRY(tell_as_kernel(request, writer, out));
+  TRY(convert_to_kernel_events(request, writer, out));
   writer.end_bundles();
   return annotate(request, [&](const Annotation& note) { writer.draw(note); });
 }

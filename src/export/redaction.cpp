@@ -5,9 +5,9 @@
 #include <map>
 #include <set>
 
-#include "export/involvement.hpp"
 #include "export/kernel_addresses.hpp"
 #include "export/stack_copier.hpp"
+#include "query/involved_threads.hpp"
 
 namespace schedwhy::exports {
 namespace {

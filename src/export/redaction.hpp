@@ -1,7 +1,6 @@
 #pragma once
 
-#include "analysis/selection.hpp"
-#include "store/reader.hpp"
+#include "export/formats.hpp"
 
 namespace schedwhy::exports {
 

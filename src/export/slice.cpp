@@ -24,13 +24,13 @@ class Slicer : public Observer {
     // Just outside a whole trace lie the snapshots with the kernel's counters.
     if (event.time < window_.start && window_.start > trace_.range.start) return remember_stack(event);
     reach(event.time);
-    if (!believed_) pass(event, batch);
+    if (!known_at_end_) pass(event, batch);
   }
 
   // What comes after the slice can show that a state at its end was wrong.
   void on_interval(ThreadId id, const ThreadState& was, Nanos /*end*/, const Event* /*cause*/) {
-    if (!believed_ || !(*believed_)[id]) return;
-    (*believed_)[id] = false;
+    if (!known_at_end_ || !(*known_at_end_)[id]) return;
+    (*known_at_end_)[id] = false;
     if (was.state == State::unknown && introduced_[id]) add({window_.end, EventKind::gone, 0, 0, id});
   }
 
@@ -45,11 +45,11 @@ class Slicer : public Observer {
   }
 
   void reach(Nanos time) {
-    if (!std::exchange(begun_, true)) set_the_scene(std::min(time, window_.start));
-    if (believed_ || time < window_.end || window_.end == trace_.range.end) return;
-    believed_.emplace();
+    if (!std::exchange(begun_, true)) add_initial_states(std::min(time, window_.start));
+    if (known_at_end_ || time < window_.end || window_.end == trace_.range.end) return;
+    known_at_end_.emplace();
     for (const ThreadState& thread : tracker->threads)
-      believed_->push_back(thread.alive() && thread.state != State::unknown);
+      known_at_end_->push_back(thread.alive() && thread.state != State::unknown);
   }
 
   void flush() {
@@ -91,7 +91,7 @@ class Slicer : public Observer {
     if (event.kind == EventKind::context_switch && !left_with_.empty()) left_with_.erase(event.other);
   }
 
-  void set_the_scene(Nanos time) {
+  void add_initial_states(Nanos time) {
     for (ThreadId id = kFirstThread; id < tracker->threads.size(); ++id) {
       const ThreadState& thread = tracker->threads[id];
       if (!thread.alive()) continue;
@@ -169,7 +169,7 @@ class Slicer : public Observer {
   Batch batch_;
   std::vector<bool> introduced_;
   std::unordered_map<ThreadId, Event> left_with_;
-  std::optional<std::vector<bool>> believed_;  // by thread, once past the end: its state was known there
+  std::optional<std::vector<bool>> known_at_end_;  // by thread, once past the end: its state was known there
   bool begun_ = false;
   bool stopped_ = false;
 };

@@ -4,11 +4,11 @@
 
 #include <map>
 
-#include "analysis/lanes/lane_index.hpp"
-#include "analysis/profile/call_graph.hpp"
 #include "event/names.hpp"
 #include "export/formats.hpp"
+#include "query/flame.hpp"
 #include "query/jobs.hpp"
+#include "query/lanes.hpp"
 #include "query/stalls/rules.hpp"
 #include "query/summary.hpp"
 #include "render/escape.hpp"
@@ -86,7 +86,7 @@ class TimelineDrawing {
     y += kRow;
   }
 
-  void lane(std::string_view name, const Cells& cells, bool is_core) {
+  void lane(std::string_view name, const LaneCells& cells, bool is_core) {
     drawing.text(kMargin, y, name, kLeft - kMargin);
     const auto fill = [is_core](std::size_t share) {
       return is_core && share == 1 ? kOthers : share == 2 ? "none" : kFills[share];
@@ -94,7 +94,7 @@ class TimelineDrawing {
     if (!cells.empty())
       drawing.box(x_of(cells.front().start), y + kRow / 2 - 2,
                   x_of(cells.back().end) - x_of(cells.front().start), 4, kFills[2]);
-    for (const Cell& cell : cells) {
+    for (const LaneCell& cell : cells) {
       const double x = x_of(cell.start), width = std::max(x_of(cell.end) - x, 0.7);
       double top = y + kRow - 2;
       for (std::size_t share = 0; cell.is_mixed() && share < kFills.size(); ++share) {
@@ -111,6 +111,7 @@ class TimelineDrawing {
           drawing.text(x + 3, y, display_name(trace_.threads[cell.who]), width - 6,
                        cell.state == kHeldBySelected ? "#fff" : "#1c2430");
       }
+      // A stall stays visible however short it is on this scale.
       if (!is_core && cell.worst >= kShortestStall && width < 2)
         drawing.box(x, y + 2, 2, kRow - 4, kFills[1]);
     }
@@ -176,8 +177,6 @@ Result<> write_timeline(const Request& request, Output& out) {
   const TimeRange window = request.selection.window;
   if (!trace.info.sees.switches || window.length() == 0)
     return Error{"This trace has no switches to draw. For its stacks, add --flame."};
-  std::atomic<double> progress = 0;
-  const LaneIndex index = TRY(LaneIndex::build(request.file, request.selection, progress));
   const Summary summary = TRY(summarize(request.file, request.selection));
   const std::vector<Finding> findings = TRY(find_findings(request.file, summary, {request.profile.jobs}));
   const std::vector<LoopReport> loops = TRY(loops_to_draw(request));
@@ -190,7 +189,7 @@ Result<> write_timeline(const Request& request, Output& out) {
   for (const SummaryRow& row :
        std::span(summary.threads).first(std::min(summary.threads.size(), kMostThreads)))
     query.lanes.push_back(row.id);
-  const LaneAnswer answer = TRY(index.answer(query));
+  const LaneAnswer answer = TRY(find_lanes(request.file, request.selection, query));
 
   TimelineDrawing picture(trace, window);
   for (const Finding& finding : std::span(findings).first(std::min(findings.size(), kMostParagraphs)))
@@ -220,33 +219,31 @@ Result<> write_timeline(const Request& request, Output& out) {
   return Ok{};
 }
 
-struct Flame {
+struct FlameNode {
   std::int64_t weight = 0;
-  std::map<std::string, Flame> callees;
+  std::map<std::string, FlameNode> callees;
 };
 
 Result<> write_flame(const Request& request, Output& out) {
-  const CallGraph graph(request.trace(), TRY(profile_file(request.file, request.selection, request.profile)),
-                        request.functions);
-  const Profile& profile = graph.profile();
-  Flame root{profile.total, {}};
-  for (std::size_t entry = 0; entry < profile.entries.size(); ++entry) {
-    Flame* node = &root.callees[command_of(request.trace(), profile, profile.entries[entry])];
-    node->weight += profile.entries[entry].weight;
-    for (const Functions::Call call : graph.calls_of(entry)) {
-      node = &node->callees[graph.function(call.function).name];
-      node->weight += profile.entries[entry].weight;
+  const FlameStacks flame =
+      TRY(find_flame_stacks(request.file, request.selection, request.profile, request.functions));
+  FlameNode root{flame.total, {}};
+  for (const FlameStacks::Stack& stack : flame.stacks) {
+    FlameNode* node = &root;
+    for (const std::uint32_t name : stack.path) {
+      node = &node->callees[flame.names[name]];
+      node->weight += stack.weight;
     }
   }
   const auto amount = [&](std::int64_t weight) {
-    return profile.weighs_time ? format_duration(weight) : format_quantity(weight, "event");
+    return flame.weighs_time ? format_duration(weight) : format_quantity(weight, "event");
   };
   const double scale = (kWidth - 2 * kMargin) / static_cast<double>(std::max<std::int64_t>(root.weight, 1));
   Drawing drawing;
-  drawing.text(kMargin, kMargin - 4, fmt::format("{}: {}", name_of(profile.kind), amount(root.weight)),
-               kWidth);
+  drawing.text(kMargin, kMargin - 4,
+               fmt::format("{}: {}", name_of(request.profile.kind), amount(root.weight)), kWidth);
   double bottom = 0;
-  for (std::vector<std::tuple<const Flame*, double, double>> open{{&root, kMargin, kMargin + kRow}};
+  for (std::vector<std::tuple<const FlameNode*, double, double>> open{{&root, kMargin, kMargin + kRow}};
        !open.empty();) {
     auto [caller, x, y] = open.back();
     open.pop_back();

@@ -3,9 +3,11 @@
 #include "event/names.hpp"
 #include "query/each_job.hpp"
 #include "query/marks.hpp"
+#include "query/queue_waits.hpp"
 #include "query/summary.hpp"
 #include "render/csv.hpp"
 #include "replay/replay.hpp"
+#include "report/findings.hpp"
 #include "report/job_columns.hpp"
 #include "report/listings/mark_fields.hpp"
 #include "report/summary_columns.hpp"
@@ -20,7 +22,7 @@ Columns<Row> host_column(const Request& request) {
 }
 
 template <class Row, class GetId>
-Columns<Row> whose(const Request& request, GetId id) {
+Columns<Row> thread_key_columns(const Request& request, GetId id) {
   const auto thread = [&request, id](const Row& row) {
     return is_thread(id(row)) ? &request.trace().threads[id(row)] : nullptr;
   };
@@ -33,7 +35,7 @@ Columns<Row> whose(const Request& request, GetId id) {
 
 class Threads final : public RowSource {
  public:
-  Threads(const Request& request, const Wanted& /*wanted*/, TableSink& sink)
+  Threads(const Request& request, const RowFilter& /*wanted*/, TableSink& sink)
       : request_(request),
         summary_(request.trace(), request.selection, start_tally(request.trace(), request.selection)),
         table_(host_column<SummaryRow>(request) + thread_columns(summary_), sink) {}
@@ -54,7 +56,7 @@ class Threads final : public RowSource {
 template <class Rows>
 class Replayed final : public RowSource {
  public:
-  Replayed(const Request& request, Wanted wanted, TableSink& sink)
+  Replayed(const Request& request, RowFilter wanted, TableSink& sink)
       : wanted_(std::move(wanted)),
         window_(request.selection.window),
         rows_(request, wanted_, sink),
@@ -73,18 +75,20 @@ class Replayed final : public RowSource {
   }
 
  private:
-  // An interval is known only when it ends.
+  // An interval or a wait is known only when it ends, so one that began in time keeps the replay going.
   bool is_past_the_end() const {
     const Nanos end = std::min(wanted_.times.end, window_.end);
     const std::vector<ThreadState>& threads = pass_.tracker().threads;
     for (ThreadId id = kFirstThread; Rows::kHasLengths && pass_.reached() > end && id < threads.size();
          ++id) {
-      if (wanted_.threads[id] != 0 && threads[id].alive() && threads[id].since <= end) return false;
+      const ThreadState& thread = threads[id];
+      const Nanos since = thread.state == State::queued ? thread.wait_start() : thread.since;
+      if (wanted_.threads[id] != 0 && thread.alive() && since <= end) return false;
     }
     return pass_.reached() > end;
   }
 
-  Wanted wanted_;
+  RowFilter wanted_;
   TimeRange window_;
   Rows rows_;
   Replay<Rows> pass_;
@@ -99,7 +103,7 @@ class RowsOf : public Observer {
   static constexpr bool kLooksBack = false;
 
  protected:
-  RowsOf(const Request& request, const Wanted& wanted, Columns<Row> columns, TableSink& sink)
+  RowsOf(const Request& request, const RowFilter& wanted, Columns<Row> columns, TableSink& sink)
       : request_(request), wanted_(wanted), table_(std::move(columns), sink) {}
 
   bool wants(ThreadId id, CpuId cpu, TimeRange range) const {
@@ -113,7 +117,7 @@ class RowsOf : public Observer {
   }
 
   const Request& request_;
-  const Wanted& wanted_;
+  const RowFilter& wanted_;
   Table<Row> table_;
 };
 
@@ -123,11 +127,28 @@ struct Interval {
   TimeRange range;
 };
 
+Columns<Interval> time_and_waker_columns(const Request& request) {
+  const auto waker = [](const Interval& row) {
+    const bool was_woken = row.was.state == State::queued && row.was.waker.kind != WakerKind::unknown;
+    return was_woken ? std::optional(row.was.waker) : std::nullopt;
+  };
+  const Columns<Interval> times{
+      {{"cpu"},
+       [](const Interval& row) {
+         return row.was.state <= State::queued ? Value(Id{row.was.cpu}) : NotApplicable{};
+       }},
+      {{"start_ns"}, [](const Interval& row) { return Instant{row.range.start}; }},
+      {{"end_ns"}, [](const Interval& row) { return Instant{row.range.end}; }},
+      {{"duration_ns"}, [](const Interval& row) { return Duration{row.range.length()}; }},
+  };
+  return times + waker_columns<Interval>(request.trace().threads, waker);
+}
+
 class Intervals : public RowsOf<Interval> {
  public:
   static constexpr bool kHasLengths = true;
 
-  Intervals(const Request& request, const Wanted& wanted, TableSink& sink)
+  Intervals(const Request& request, const RowFilter& wanted, TableSink& sink)
       : RowsOf(request, wanted, columns(request), sink) {}
 
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* /*cause*/) {
@@ -139,31 +160,39 @@ class Intervals : public RowsOf<Interval> {
  private:
   using Row = Interval;
   static Columns<Row> columns(const Request& request) {
-    const auto waker = [](const Row& row) {
-      const bool was_woken = row.was.state == State::queued && row.was.waker.kind != WakerKind::unknown;
-      return was_woken ? std::optional(row.was.waker) : std::nullopt;
-    };
     const Columns<Row> own{
         {{"state"}, [](const Row& row) { return std::string(name_of(row.was.state)); }},
         {{"detail"},
          [](const Row& row) {
            return text_or_none(row.was.state == State::running ? "" : name_of(row.was.detail));
          }},
-        {{"cpu"},
-         [](const Row& row) {
-           return row.was.state <= State::queued ? Value(Id{row.was.cpu}) : NotApplicable{};
-         }},
-        {{"start_ns"}, [](const Row& row) { return Instant{row.range.start}; }},
-        {{"end_ns"}, [](const Row& row) { return Instant{row.range.end}; }},
-        {{"duration_ns"}, [](const Row& row) { return Duration{row.range.length()}; }},
     };
-    return whose<Row>(request, [](const Row& row) { return row.id; }) + own +
-           waker_columns<Row>(request.trace().threads, waker);
+    return thread_key_columns<Row>(request, [](const Row& row) { return row.id; }) + own +
+           time_and_waker_columns(request);
   }
 };
 
-Columns<Event> whose_and_when(const Request& request) {
-  return whose<Event>(request, [](const Event& event) { return event.thread; }) +
+// Whole waits for a core, as the summary counts them. In `intervals`, throttling splits one into several
+// rows.
+class QueueWaits : public RowsOf<Interval> {
+ public:
+  static constexpr bool kHasLengths = true;
+
+  QueueWaits(const Request& request, const RowFilter& wanted, TableSink& sink)
+      : RowsOf(request, wanted,
+               thread_key_columns<Interval>(request, [](const Interval& row) { return row.id; }) +
+                   time_and_waker_columns(request),
+               sink) {}
+
+  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+    const TimeRange wait = finished_queue_wait(was, end, cause, request_.selection.window);
+    if (wait.length() > 0 && wants(id, was.cpu, wait) && request_.trace().info.sees.switches)
+      table_.add({id, was, wait});
+  }
+};
+
+Columns<Event> event_columns(const Request& request) {
+  return thread_key_columns<Event>(request, [](const Event& event) { return event.thread; }) +
          Columns<Event>{{{"time_ns"}, [](const Event& event) { return Instant{event.time}; }},
                         {{"cpu"}, [](const Event& event) {
                            return event.kind == EventKind::sample && (event.detail & kCoreUnseen) != 0
@@ -174,9 +203,9 @@ Columns<Event> whose_and_when(const Request& request) {
 
 class Wakeups : public RowsOf<Event> {
  public:
-  Wakeups(const Request& request, const Wanted& wanted, TableSink& sink)
+  Wakeups(const Request& request, const RowFilter& wanted, TableSink& sink)
       : RowsOf(request, wanted,
-               whose_and_when(request) +
+               event_columns(request) +
                    waker_columns<Event>(request.trace().threads,
                                         [](const Event& event) { return std::optional(event.waker()); }),
                sink) {}
@@ -191,7 +220,7 @@ class Markers : public RowsOf<ShownMark> {
  public:
   static constexpr bool kLooksBack = true;  // for the start of a span
 
-  Markers(const Request& request, const Wanted& wanted, TableSink& sink)
+  Markers(const Request& request, const RowFilter& wanted, TableSink& sink)
       : RowsOf(request, wanted, columns(request), sink), picker_(request.selection) {}
 
   void on_event(const Event& event, const Batch& batch) {
@@ -203,7 +232,7 @@ class Markers : public RowsOf<ShownMark> {
   using Row = ShownMark;
   static Columns<Row> columns(const Request& request) {
     Columns<Row> columns;
-    for (const Column<Event>& column : whose_and_when(request))
+    for (const Column<Event>& column : event_columns(request))
       columns.push_back({column.spec, [value = column.value](const Row& row) { return value(row.event); }});
     return columns + mark_columns<Row>([](const Row& row) { return &row; }) +
            Columns<Row>{{{"span_ns"}, [](const Row& row) { return or_unseen<Duration>(row.span); }}};
@@ -214,8 +243,8 @@ class Markers : public RowsOf<ShownMark> {
 
 class Samples : public RowsOf<Event> {
  public:
-  Samples(const Request& request, const Wanted& wanted, TableSink& sink)
-      : RowsOf(request, wanted, whose_and_when(request) + columns(this), sink),
+  Samples(const Request& request, const RowFilter& wanted, TableSink& sink)
+      : RowsOf(request, wanted, event_columns(request) + columns(this), sink),
         functions_(request.trace().stacks ? *request.trace().stacks : no_stacks_, request.functions) {}
 
   void on_event(const Event& event, const Batch& /*batch*/) {
@@ -257,14 +286,15 @@ class Samples : public RowsOf<Event> {
 
 class Jobs final : public RowSource {
  public:
-  Jobs(const Request& request, const Wanted& /*wanted*/, TableSink& sink)
+  Jobs(const Request& request, const RowFilter& /*wanted*/, TableSink& sink)
       : request_(request),
-        table_(whose<NumberedJob>(request, [this](const NumberedJob&) { return loop_->thread; }) +
-                   Columns<NumberedJob>{
-                       {{"boundaries"},
-                        [this](const NumberedJob&) { return std::string(name_of(loop_->boundaries)); }}} +
-                   job_columns(request.trace()),
-               sink) {}
+        table_(
+            thread_key_columns<NumberedJob>(request, [this](const NumberedJob&) { return loop_->thread; }) +
+                Columns<NumberedJob>{
+                    {{"boundaries"},
+                     [this](const NumberedJob&) { return std::string(name_of(loop_->boundaries)); }}} +
+                job_columns(request.trace()),
+            sink) {}
 
   Result<bool> more() override {
     if (!request_.trace().info.sees.switches && request_.trace().counts.marks == 0) return false;
@@ -282,8 +312,73 @@ class Jobs final : public RowSource {
   Table<NumberedJob> table_;
 };
 
+// The findings of `summary`, with `by` and `object` spread over several columns.
+class Findings final : public RowSource {
+ public:
+  Findings(const Request& request, const RowFilter& /*wanted*/, TableSink& sink)
+      : request_(request), table_(columns(), sink) {}
+
+  Result<bool> more() override {
+    for (const Finding& finding : TRY(request_.findings())) {
+      ++rank_;
+      table_.add(finding);
+    }
+    return false;
+  }
+
+ private:
+  Columns<Finding> columns() const {
+    const TraceOutline& trace = request_.trace();
+    Columns<Finding> columns =
+        thread_key_columns<Finding>(request_, [](const Finding& row) { return row.thread.value_or(kIdle); });
+    columns.push_back({{"rank"}, [this](const Finding&) { return Id{rank_}; }});
+    // Every table has its thread's columns first, so those are not added again.
+    for (const Column<Finding>& column : finding_columns(trace)) {
+      const auto has_same_key = [&](const Column<Finding>& other) {
+        return other.spec.key == column.spec.key;
+      };
+      if (std::ranges::none_of(columns, has_same_key)) columns.push_back(column);
+    }
+    columns.push_back({{"by_thread_id"}, [](const Finding& row) { return or_unseen<Id>(row.by); }});
+    const auto by = [&trace](const Finding& row) { return row.by ? &trace.threads[*row.by] : nullptr; };
+    // No source records what a thread waits on.
+    const auto unseen = [](const Finding&) { return Unseen{}; };
+    return columns + identity_columns<Finding>("by_pid", "by_tid", "by_name", by) +
+           Columns<Finding>{{{"object_kind"}, unseen}, {{"object_name"}, unseen}};
+  }
+
+  const Request& request_;
+  std::int64_t rank_ = 0;
+  Table<Finding> table_;
+};
+
+// The victims of each finding, worst first. `rank` is that of the finding.
+class Victims final : public RowSource {
+ public:
+  Victims(const Request& request, const RowFilter& /*wanted*/, TableSink& sink)
+      : request_(request),
+        table_(
+            thread_key_columns<Victim>(request, [](const Victim& row) { return row.thread; }) +
+                Columns<Victim>{{{"rank"}, [this](const Victim&) { return Id{rank_}; }},
+                                {{"duration_ns"}, [](const Victim& row) { return Duration{row.duration}; }}},
+            sink) {}
+
+  Result<bool> more() override {
+    for (const Finding& finding : TRY(request_.findings())) {
+      ++rank_;
+      for (const Victim& victim : finding.victims) table_.add(victim);
+    }
+    return false;
+  }
+
+ private:
+  const Request& request_;
+  std::int64_t rank_ = 0;
+  Table<Victim> table_;
+};
+
 template <class Source>
-std::unique_ptr<RowSource> open(const Request& request, Wanted wanted, TableSink& sink) {
+std::unique_ptr<RowSource> open(const Request& request, RowFilter wanted, TableSink& sink) {
   return std::make_unique<Source>(request, std::move(wanted), sink);
 }
 
@@ -291,9 +386,15 @@ std::unique_ptr<RowSource> open(const Request& request, Wanted wanted, TableSink
 
 std::span<const TableKind> table_kinds() {
   static constexpr TableKind kTables[] = {
-      {"threads", false, open<Threads>},          {"intervals", true, open<Replayed<Intervals>>},
-      {"wakeups", true, open<Replayed<Wakeups>>}, {"jobs", false, open<Jobs>},
-      {"markers", true, open<Replayed<Markers>>}, {"samples", true, open<Replayed<Samples>>},
+      {"threads", false, open<Threads>},
+      {"intervals", true, open<Replayed<Intervals>>},
+      {"wakeups", true, open<Replayed<Wakeups>>},
+      {"jobs", false, open<Jobs>},
+      {"markers", true, open<Replayed<Markers>>},
+      {"samples", true, open<Replayed<Samples>>},
+      {"queue_waits", true, open<Replayed<QueueWaits>>},
+      {.name = "findings", .is_long = false, .open = open<Findings>, .always_has_times = false},
+      {"victims", false, open<Victims>},
   };
   return kTables;
 }

@@ -7,8 +7,8 @@
 
 namespace schedwhy::exports {
 
-// Which rows are wanted. Others may come too.
-struct Wanted {
+// Which rows are wanted. It only saves work, so a source may give others too.
+struct RowFilter {
   TimeRange times = {0, kEndOfTime};  // that the row overlaps, or touches
   std::vector<std::uint8_t> threads;  // by id
 };
@@ -24,7 +24,8 @@ class RowSource {
 struct TableKind {
   std::string_view name;
   bool is_long;  // it grows with the events, and a replay gives its rows a few at a time
-  std::unique_ptr<RowSource> (*open)(const Request&, Wanted, TableSink&);
+  std::unique_ptr<RowSource> (*open)(const Request&, RowFilter, TableSink&);
+  bool always_has_times = true;  // otherwise its time columns can be NULL
 };
 
 std::span<const TableKind> table_kinds();

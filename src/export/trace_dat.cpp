@@ -247,7 +247,7 @@ class DatWriter final : public KernelEventSink {
 
 Result<> write_trace_dat(const Request& request, Output& out) {
   DatWriter writer(request, TRY(store::create_scratch_file()));
-  TRY(tell_as_kernel(request, writer, out));
+  TRY(convert_to_kernel_events(request, writer, out));
   return writer.write(out);
 }
 

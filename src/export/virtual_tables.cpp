@@ -49,7 +49,8 @@ bool compares_text_with_number(const Constraint& constraint, sqlite3_value* valu
   return is_number(value) && type_of(constraint.column) == "TEXT";
 }
 
-void narrow(Wanted& wanted, const TraceOutline& trace, const Constraint& constraint, sqlite3_value* value) {
+void narrow(RowFilter& wanted, const TraceOutline& trace, const Constraint& constraint,
+            sqlite3_value* value) {
   const auto keep_threads = [&](auto matches) {
     for (ThreadId id = kFirstThread; !constraint.is_bound() && id < wanted.threads.size(); ++id) {
       if (wanted.threads[id] != 0 && !matches(id, trace.threads[id])) wanted.threads[id] = 0;
@@ -89,7 +90,7 @@ class ReplayedRows final : public Rows, private TableSink {
  public:
   ReplayedRows(const Source& source, Plan& plan, sqlite3_value** values)
       : copies_(source.copies), plan_(plan) {
-    Wanted wanted{.threads = source.request.selection.threads};
+    RowFilter wanted{.threads = source.request.selection.threads};
     for (std::size_t at = 0; at < plan.constraints.size(); ++at) {
       if (!plan.constraints[at].is_list)
         narrow(wanted, source.request.trace(), plan.constraints[at], values[at]);
@@ -328,7 +329,8 @@ int connect(sqlite3* handle, void* data, int /*count*/, const char* const* /*wor
   std::string declaration;
   for (const std::string_view column : columns) {
     declaration.append(declaration.empty() ? "CREATE TABLE x (" : ", ").append(column).append(" ");
-    declaration.append(type_of(column)).append(is_time(column) ? " NOT NULL" : "");
+    declaration.append(type_of(column))
+        .append(is_time(column) && source.kind.always_has_times ? " NOT NULL" : "");
   }
   const int outcome = sqlite3_declare_vtab(handle, (declaration + ")").c_str());
   if (outcome == SQLITE_OK) *table = new VirtualTable{{}, source, std::move(columns)};

@@ -8,6 +8,7 @@
 #include "report/stalls/stall_data.hpp"
 #include "report/stalls/stall_text.hpp"
 #include "report/trace.hpp"
+#include "report/warnings.hpp"
 
 namespace schedwhy {
 namespace {
@@ -53,11 +54,7 @@ class ExplanationPage {
     if (notable && info.imported && !info.sees.wakeups)
       say("The file has no wake-ups, so a longer stall could be hidden. " + advise_full_recording(info),
           Ink::dim);
-    if (info.sees.guesses_wakers && explanation_.has_stalls()) {
-      say("Wakers are inferred from who was on the core, and may be bystanders of an interrupt. Record "
-          "sched_waking and the irq events to be sure.",
-          Ink::dim);
-    }
+    if (info.sees.guesses_wakers && explanation_.has_stalls()) say(describe_inferred_wakers(info), Ink::dim);
     return Ok{};
   }
 

@@ -49,28 +49,31 @@ Columns<Finding> finding_columns(const TraceOutline& trace) {
          });
 }
 
-void write_findings_json(JsonWriter& json, const TraceOutline& trace, std::span<const Finding> findings) {
-  const Columns<Finding> columns = finding_columns(trace);
+void write_finding_json(JsonWriter& json, const TraceOutline& trace, const Finding& finding) {
   const Columns<ThreadId> who =
       identity_columns<ThreadId>("pid", "tid", "name", [&trace](ThreadId id) { return &trace.threads[id]; });
   const Columns<Victim> victim_columns =
       identity_columns<Victim>("pid", "tid", "name",
                                [&trace](const Victim& row) { return &trace.threads[row.thread]; }) +
       Columns<Victim>{{{"duration_ns"}, [](const Victim& row) { return Duration{row.duration}; }}};
+  json.fields(finding_columns(trace), finding);
+  if (finding.by) {
+    json.begin_object("by");
+    json.fields(who, *finding.by);
+    json.end();
+  } else {
+    json.field("by", NotApplicable{});
+  }
+  // No source records what a thread waits on.
+  json.field("object", Unseen{});
+  write_table(victim_columns, finding.victims, JsonArray(json, "victims"));
+}
+
+void write_findings_json(JsonWriter& json, const TraceOutline& trace, std::span<const Finding> findings) {
   json.begin_array("findings");
   for (const Finding& finding : findings) {
     json.begin_object();
-    json.fields(columns, finding);
-    if (finding.by) {
-      json.begin_object("by");
-      json.fields(who, *finding.by);
-      json.end();
-    } else {
-      json.field("by", NotApplicable{});
-    }
-    // No source records what a thread waits on.
-    json.field("object", Unseen{});
-    write_table(victim_columns, finding.victims, JsonArray(json, "victims"));
+    write_finding_json(json, trace, finding);
     json.end();
   }
   json.end();

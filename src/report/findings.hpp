@@ -23,6 +23,8 @@ NoFindings describe_no_findings(const Summary& summary);
 
 // The keys that JSON and SQL share, which are all but `by`, `object` and `victims`.
 Columns<Finding> finding_columns(const TraceOutline& trace);
+// The one JSON shape of a finding, as the fields of the open object.
+void write_finding_json(JsonWriter& json, const TraceOutline& trace, const Finding& finding);
 // The array "findings" of the open object.
 void write_findings_json(JsonWriter& json, const TraceOutline& trace, std::span<const Finding> findings);
 

@@ -71,4 +71,10 @@ std::string describe_blind_spots(const TraceInfo& info) {
   return {};
 }
 
+std::string describe_inferred_wakers(const TraceInfo& info) {
+  if (!info.sees.guesses_wakers) return {};
+  return "Wakers are inferred from who was on the core, and may be bystanders of an interrupt. Record "
+         "sched_waking and the irq events to be sure.";
+}
+
 }  // namespace schedwhy

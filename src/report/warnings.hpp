@@ -13,5 +13,7 @@ std::string describe_losses(const TraceOutline& trace);
 
 // What the figures of a weaker source mean. Empty for a source that sees everything.
 std::string describe_blind_spots(const TraceInfo& info);
+// A caution to show beside explanations. Empty for a source that records who woke a thread.
+std::string describe_inferred_wakers(const TraceInfo& info);
 
 }  // namespace schedwhy

@@ -18,8 +18,9 @@ namespace schedwhy::web {
 namespace {
 
 constexpr std::size_t kLongestHead = 16 << 10;
+constexpr std::size_t kLongestUncompressed = 2000;  // about one packet
 constexpr int kMostConnections = 64;
-constexpr Nanos kTimeToAsk = 5 * kSecond, kTimeToListen = 60 * kSecond;
+constexpr Nanos kRequestTimeout = 5 * kSecond, kResponseTimeout = 60 * kSecond;
 
 bool is_ready(int socket, short events, Nanos deadline) {
   pollfd waiting{socket, events, 0};
@@ -27,10 +28,11 @@ bool is_ready(int socket, short events, Nanos deadline) {
   return left > 0 && poll(&waiting, 1, static_cast<int>(left / kMillisecond) + 1) > 0;
 }
 
-bool send_response(int socket, HttpResponse response, bool may_pack, bool stays_open) {
-  // Through an ssh tunnel every peer is local, so this cannot depend on the peer.
-  std::optional<std::string> packed =
-      may_pack && response.body.size() > 2000 ? store::gzip(response.body, 1) : std::nullopt;
+bool send_response(int socket, HttpResponse response, bool may_compress, bool stays_open) {
+  // A local peer gets a compressed body too, since it may be the end of an ssh tunnel.
+  std::optional<std::string> packed = may_compress && response.body.size() > kLongestUncompressed
+                                          ? store::gzip(response.body, 1)
+                                          : std::nullopt;
   const std::string& body = packed ? *packed : response.body;
   const std::string bytes = fmt::format(
                                 "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n{}{}Connection: "
@@ -43,7 +45,7 @@ bool send_response(int socket, HttpResponse response, bool may_pack, bool stays_
                                 response.location.empty() ? "" : "Location: " + response.location + "\r\n",
                                 stays_open ? "keep-alive" : "close") +
                             body;
-  const Nanos deadline = monotonic_now() + kTimeToListen;
+  const Nanos deadline = monotonic_now() + kResponseTimeout;
   for (std::string_view rest = bytes; !rest.empty();) {
     const ssize_t sent =
         is_ready(socket, POLLOUT, deadline) ? send(socket, rest.data(), rest.size(), MSG_NOSIGNAL) : 0;
@@ -53,9 +55,9 @@ bool send_response(int socket, HttpResponse response, bool may_pack, bool stays_
   return true;
 }
 
-void converse(int socket, const std::function<HttpResponse(const HttpRequest&)>& answer) {
+void serve_connection(int socket, const std::function<HttpResponse(const HttpRequest&)>& answer) {
   for (std::string bytes;;) {
-    const Nanos deadline = monotonic_now() + kTimeToAsk;
+    const Nanos deadline = monotonic_now() + kRequestTimeout;
     std::size_t end = 0;
     while ((end = bytes.find("\r\n\r\n")) == std::string::npos && bytes.size() <= kLongestHead) {
       std::array<char, 4096> piece{};
@@ -162,7 +164,7 @@ void Listener::serve(const std::function<HttpResponse(const HttpRequest&)>& answ
     ++connections;
     try {
       std::thread([&answer, peer = std::move(peer)] {
-        converse(peer.get(), answer);
+        serve_connection(peer.get(), answer);
         --connections;
       }).detach();
     } catch (const std::system_error&) {

@@ -8,7 +8,9 @@ import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 
 export const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
-export const SCHEDWHY = inProject("build/release/schedwhy");
+// SCHEDWHY_BUILD names another build folder, such as build/dev.
+export const inBuild = (path) => inProject(`${process.env.SCHEDWHY_BUILD ?? "build/release"}/${path}`);
+export const SCHEDWHY = inBuild("schedwhy");
 
 export const schedwhy = (...words) =>
   execFileSync(SCHEDWHY, words, { encoding: "utf8", stdio: ["ignore", "pipe", "pipe"], maxBuffer: 1 << 28 });
@@ -20,7 +22,7 @@ export function makeScratch() {
 }
 
 export function generate(file, ...sizes) {
-  execFileSync(inProject("build/release/tests/generate"), [file, ...sizes.map(String)]);
+  execFileSync(inBuild("tests/generate"), [file, ...sizes.map(String)]);
   return file;
 }
 

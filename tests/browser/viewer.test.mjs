@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { generate, inProject, launch, makeScratch, schedwhy, serve, settled } from "./support.mjs";
+import { generate, inBuild, inProject, launch, makeScratch, schedwhy, serve, settled } from "./support.mjs";
 
 const HOGS = inProject("tests/fixtures/version-1.schedwhy");
 const STACKS = inProject("tests/fixtures/version-1-stacks.schedwhy");
@@ -28,6 +28,9 @@ async function open(t, address, expectsErrors = false) {
     assert.deepEqual(complaints, []);
   });
   await page.goto(address);
+  await settled(page);
+  for (const text of ["Looking for what went wrong", "Following the chain"])
+    await page.getByText(text).waitFor({ state: "hidden" });
   await settled(page);
   return page;
 }
@@ -90,7 +93,18 @@ async function assertTheTableOf(page, ...words) {
   }
 }
 
+const withoutSpace = (text) => text.replace(/\s/g, "");
+
 for (const [way, show] of Object.entries(WAYS)) {
+  test(`${way}: the page opens on the first explanation of explain, word for word`, async (t) => {
+    for (const file of [HOGS, STACKS]) {
+      const page = await show(t, file);
+      const [first] = schedwhy("explain", file).split("\n\n");
+      const shown = await page.locator(".explanation > :not(h2)").allTextContents();
+      assert.equal(withoutSpace(shown.join("")), withoutSpace(first));
+    }
+  });
+
   test(`${way}: a finding leads to its stall, and the address keeps it`, async (t) => {
     const page = await show(t, HOGS);
     const summary = JSON.parse(schedwhy("summary", HOGS, "--format", "json"));
@@ -102,7 +116,7 @@ for (const [way, show] of Object.entries(WAYS)) {
     const culprit = stall.causes[0].by.name;
     const card = page.locator(".finding").first();
     assert.equal(await card.locator("p").textContent(), finding.text);
-    assert.ok(finding.text.includes(culprit) && (await card.boundingBox()).y < 200);
+    assert.ok(finding.text.includes(culprit));
     await assertTheTableOf(page, HOGS);
 
     await card.click();
@@ -253,7 +267,7 @@ test("the page says when its server has gone", async (t) => {
 });
 
 test("a live capture is followed, and held", { skip: process.getuid() !== 0 && "needs root" }, async (t) => {
-  const server = await serve("--live", "--", inProject("build/release/tests/workload"), "hogs", "30");
+  const server = await serve("--live", "--", inBuild("tests/workload"), "hogs", "30");
   try {
     const page = await open(t, server.address);
     const facts = () => page.locator(".facts").textContent();

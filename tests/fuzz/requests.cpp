@@ -1,6 +1,6 @@
 #include "fuzz/targets.hpp"
 #include "store/input.hpp"
-#include "web/shelves.hpp"
+#include "web/routes.hpp"
 
 namespace schedwhy::fuzz {
 
@@ -9,14 +9,14 @@ void requests(std::string_view input) {
     Result<store::InputFile> fixture = store::InputFile::open(FIXTURES "/version-1-stacks.schedwhy");
     return std::move(*store::open_trace(*fixture));
   }();
-  static web::FileShelf shelf(std::make_shared<web::Model>(file, *select(file.outline(), {}), "",
-                                                           JobOptions(), web::Model::Limits()));
-  static web::Site site(shelf, true, "secret", "");
+  static web::FileModelProvider models(
+      std::make_shared<ViewerModel>(file, *select(file.outline(), {}), "", JobOptions()));
+  static web::Routes routes(models, true, "secret", "");
 
   std::optional<web::HttpRequest> request = web::parse_request(input);
   if (!request) return;
   request->is_abandoned = [] { return false; };
-  const bool answered = site.answer(*request).status < 400;
+  const bool answered = routes.answer(*request).status < 400;
   require(!answered || input.find("token=secret") != std::string_view::npos, "an answer needs the token");
 }
 

@@ -115,7 +115,8 @@ class ExportPrivacy : public ForeignTest {
     for (const char* format : {"html", "svg", "perfetto", "chrome", "ftrace", "trace-dat", "folded", "pprof",
                                "sqlite", "schedwhy"})
       outputs.push_back({format});
-    for (const char* table : {"threads", "intervals", "wakeups", "jobs", "markers", "samples"})
+    for (const char* table : {"threads", "intervals", "wakeups", "jobs", "markers", "samples", "queue_waits",
+                              "findings", "victims"})
       outputs.push_back({"csv", "--table", table});
     return outputs;
   }

@@ -35,6 +35,20 @@ constexpr std::string_view kStory = R"(
   301 0 switch 20 preempted 10
   310 end)";
 
+// One wait of 30 ms, which throttling splits into three intervals, and then a whole one of 25 ms.
+constexpr std::string_view kThrottledStory = R"(
+  has 10 render running 0
+  has 20 hog sleeping 0
+  1 0 waking 20 0 timer
+  2 0 switch 10 preempted 20
+  3 0 settings 10 render 0-1 /box
+  7 0 throttle /box 10 100
+  27 0 unthrottle
+  32 0 switch 20 preempted 10
+  33 0 switch 10 preempted 20
+  58 0 switch 20 slept 10
+  60 end)";
+
 class Export : public ForeignTest {
  protected:
   void SetUp() override {
@@ -53,6 +67,12 @@ class Export : public ForeignTest {
     Json threads = json_of(Words{"summary", "--all"} + arguments)["threads"];
     for (Json& thread : threads) thread.erase("id");
     return threads;
+  }
+
+  Json page_data(const Words& more = {}) const {
+    const std::string page = exported("html", more);
+    const std::size_t start = page.find(R"({"outline")");
+    return Json::parse(page.substr(start, page.find("</script>", start) - start));
   }
 
   Json query(const std::string& text, const Words& more = {}) const {
@@ -241,7 +261,8 @@ TEST_F(Export, SqliteHoldsWhatSqlSees) {
   if (!has("sqlite3")) GTEST_SKIP() << "needs sqlite3";
   exported("sqlite", {"--all"});
   EXPECT_EQ(shell("sqlite3 out 'PRAGMA integrity_check'").out, "ok\n");
-  for (const std::string table : {"threads", "intervals", "wakeups", "jobs", "markers", "samples"}) {
+  for (const std::string table : {"threads", "intervals", "wakeups", "jobs", "markers", "samples",
+                                  "queue_waits", "findings", "victims"}) {
     EXPECT_FALSE(query("SELECT * FROM " + table).empty()) << table;
     EXPECT_EQ(shell("sqlite3 -json out 'SELECT * FROM " + table + "'").json(),
               query("SELECT * FROM " + table));
@@ -257,6 +278,68 @@ TEST_F(Export, SqlAgreesWithTheSummary) {
   EXPECT_EQ(query("SELECT throttled_ns AS a FROM threads LIMIT 1"), Json::parse(R"([{"a": null}])"));
   EXPECT_EQ(query("SELECT stack, function FROM samples"),
             Json::parse(R"([{"stack": "main;draw", "function": "draw"}])"));
+}
+
+TEST_F(Export, AThrottledWaitIsOneRowOfQueueWaits) {
+  tell(kThrottledStory, {.limits = {.events = 2, .full_checkpoint_period = ms(1)}});
+  EXPECT_EQ(thread("render")["queued_max_ns"], ms(30));
+  EXPECT_EQ(query("SELECT max(duration_ns) AS worst FROM intervals WHERE state = 'queued'")[0]["worst"],
+            ms(25));
+  for (const Words& window : {Words{}, Words{"--from", "4ms", "--to", "40ms"}, Words{"--to", "20ms"}}) {
+    EXPECT_EQ(query("SELECT tid, count(*) AS n, max(duration_ns) AS worst, sum(duration_ns) AS total "
+                    "FROM queue_waits GROUP BY 1 ORDER BY 1",
+                    window),
+              query("SELECT tid, queued_count AS n, queued_max_ns AS worst, queued_ns AS total "
+                    "FROM threads WHERE n > 0 ORDER BY 1",
+                    window));
+  }
+  // These filters are pushed down, and leave only the first or the last part of the wait.
+  for (const std::string& filter :
+       {"start_ns < " + std::to_string(at(3)), "end_ns = " + std::to_string(at(32))}) {
+    const Json rows = query("SELECT duration_ns FROM queue_waits WHERE tid = 10 AND " + filter);
+    ASSERT_EQ(rows.size(), 1U) << filter;
+    EXPECT_EQ(rows[0]["duration_ns"], ms(30));
+  }
+}
+
+TEST_F(Export, TheTableOfFindingsIsThatOfTheSummary) {
+  const Json findings = json_of({"summary", "--all"})["findings"];
+  const Json rows = query("SELECT * FROM findings");
+  ASSERT_EQ(rows.size(), findings.size());
+  for (std::size_t place = 0; place < rows.size(); ++place) {
+    const Json& row = rows[place];
+    const Json& finding = findings[place];
+    EXPECT_EQ(row["rank"], place + 1);
+    for (const char* key :
+         {"kind", "severity", "text", "pid", "tid", "name", "start_ns", "duration_ns", "count"})
+      EXPECT_EQ(row[key], finding[key]) << key;
+    for (const std::string key : {"pid", "tid", "name"})
+      EXPECT_EQ(row["by_" + key], finding["by"].is_null() ? Json() : finding["by"][key]) << key;
+    EXPECT_EQ(row["object_kind"], Json());
+    EXPECT_EQ(query("SELECT pid, tid, name, duration_ns FROM victims WHERE rank = " + row["rank"].dump()),
+              finding["victims"]);
+  }
+  EXPECT_EQ(query("SELECT kind FROM findings WHERE start_ns IS NULL AND severity = 'note'"),
+            Json::parse(R"([{"kind": "lost_events"}])"));
+  EXPECT_THAT(exported("csv", {"--table", "findings", "--deadline", "5ms"}), HasSubstr("missed_deadline"));
+}
+
+TEST_F(Export, ThePageHasTheFindingsStallsAndWarningsOfTheCommands) {
+  for (const char* file :
+       {"trace.schedwhy", FIXTURES "/version-1.schedwhy", FIXTURES "/version-1-stacks.schedwhy"}) {
+    const Json page = page_data({file, "--all"});
+    const Json explained = json_of({"explain", file, "--all"});
+    EXPECT_EQ(page["outline"]["warnings"], explained["trace"]["warnings"]);
+    ASSERT_EQ(page["findings"]["findings"].size(), explained["findings"].size());
+    // The page may only add keys.
+    for (const Json& change : Json::diff(explained["findings"], page["findings"]["findings"]))
+      EXPECT_EQ(change["op"], "add") << file << change;
+    for (const Json& change : Json::diff(explained["stalls"].at(0), page["stalls"].at(0)))
+      EXPECT_EQ(change["op"], "add") << file << change;
+  }
+  const Json quiet = page_data({"--from", "100ms", "--to", "200ms"})["findings"];
+  EXPECT_THAT(schedwhy({"summary", "--from", "100ms", "--to", "200ms"}).out,
+              HasSubstr(quiet["no_findings"]["text"].get<std::string>()));
 }
 
 // A unary plus hides a constraint from the table.

@@ -103,11 +103,11 @@ TEST_F(LongStalls, AnExportedPageCountsTheCausesThatItLeavesOut) {
   generate("trace.schedwhy", 2000, 100, 0);
   const std::string page = schedwhy({"export", "--to-format", "html", "-o", "-"}).out;
   // The holder, its peers and the waiter all took the core from the starved thread.
-  EXPECT_NE(page.find(R"("cause_count": 102)"), std::string::npos);
-  std::size_t listed = 0;
-  for (std::size_t at = 0; (at = page.find("starved was queued for core 0", at + 1)) != std::string::npos;)
-    ++listed;
-  EXPECT_EQ(listed, 20U);
+  const std::size_t data = page.find(R"({"outline")");
+  const Json stalls = Json::parse(page.substr(data, page.find("</script>", data) - data))["stalls"];
+  const Json starved = only(stalls, "cause_count", 102);
+  EXPECT_EQ(starved["name"], "starved");
+  EXPECT_EQ(starved["causes"].size(), 20U);
 }
 
 }  // namespace

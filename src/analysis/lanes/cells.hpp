@@ -12,17 +12,17 @@ namespace schedwhy {
 constexpr State kHeldBySelected = State::running, kHeldByOthers = State::queued, kCoreIdle = State::sleeping,
                 kCoreOffline = State::stopped;
 
-// A stretch of one lane: a single interval, or several that are too short to tell apart.
-struct Cell {
-  static constexpr std::size_t kShares = 6;  // from running to unknown
+// A part of one lane: a single interval, or several that are too short to tell apart.
+struct LaneCell {
+  static constexpr std::size_t kShares = 6;  // one for each state from running to unknown
 
   Nanos start = 0;
   Nanos end = 0;
-  std::array<float, kShares> times{};  // of a mixed one
+  std::array<float, kShares> times{};  // by state, for a mixed cell
   float worst = 0;                     // the longest wait for a core in it; on a core's lane, the longest run
   ThreadId who = 0;                    // the waker, if that is a thread; on a core's lane, whose run that was
   CpuId cpu = 0;
-  State state = State::absent;  // absent for a mixed one
+  State state = State::absent;  // absent for a mixed cell
   Detail detail = Detail::none;
 
   bool is_mixed() const { return state == State::absent; }
@@ -35,19 +35,20 @@ struct Cell {
   }
 };
 
-using Cells = std::vector<Cell>;
+using LaneCells = std::vector<LaneCell>;
 
-// Adds a later cell, into the last one if both then take no longer than `grain`.
-[[gnu::always_inline]] inline void append(Cells& cells, const Cell& cell, Nanos grain) {
+// Adds a cell that follows the others. It is merged into the last one if the two together are no longer than
+// `grain`.
+[[gnu::always_inline]] inline void append_cell(LaneCells& cells, const LaneCell& cell, Nanos grain) {
   if (cells.empty() || cell.end - cells.back().start > grain || cells.back().end != cell.start) {
     cells.push_back(cell);
     return;
   }
-  Cell& last = cells.back();
+  LaneCell& last = cells.back();
   if (!last.is_mixed())
     last.time_in(std::exchange(last.state, State::absent)) = static_cast<float>(last.length());
   if (cell.is_mixed()) {
-    for (std::size_t share = 0; share < Cell::kShares; ++share) last.times[share] += cell.times[share];
+    for (std::size_t share = 0; share < LaneCell::kShares; ++share) last.times[share] += cell.times[share];
   } else {
     last.time_in(cell.state) += static_cast<float>(cell.length());
   }
@@ -58,12 +59,12 @@ using Cells = std::vector<Cell>;
   last.end = cell.end;
 }
 
-// Those that overlap the range.
-inline std::span<const Cell> cells_in(std::span<const Cell> cells, TimeRange range) {
+// The cells that overlap the range.
+inline std::span<const LaneCell> cells_in(std::span<const LaneCell> cells, TimeRange range) {
   const auto first =
-      std::ranges::partition_point(cells, [&](const Cell& cell) { return cell.end <= range.start; });
+      std::ranges::partition_point(cells, [&](const LaneCell& cell) { return cell.end <= range.start; });
   const auto end =
-      std::partition_point(first, cells.end(), [&](const Cell& cell) { return cell.start < range.end; });
+      std::partition_point(first, cells.end(), [&](const LaneCell& cell) { return cell.start < range.end; });
   return {first, end};
 }
 

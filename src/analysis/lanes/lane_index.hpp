@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "analysis/lanes/painter.hpp"
+#include "analysis/lanes/lane_builder.hpp"
 #include "store/reader.hpp"
 
 namespace schedwhy {
@@ -11,15 +11,15 @@ struct LaneQuery {
   TimeRange range;
   std::uint32_t columns = 0;
   std::vector<LaneId> lanes;
-  bool patient = false;  // for a second or two
+  bool patient = false;  // the caller accepts a second or two of reading, for an exact answer
   std::function<bool()> is_unwanted = {};
 };
 
 struct LaneAnswer {
-  std::vector<Cells> lanes;  // as in the query
-  std::vector<Arrow> arrows;
+  std::vector<LaneCells> lanes;  // in the order of the query
+  std::vector<LaneArrow> arrows;
   bool has_arrows = false;
-  bool could_be_sharper = false;  // for a patient query
+  bool could_be_sharper = false;  // a patient query would get more detail
 };
 
 // Every lane of a trace at several levels of detail, in bounded memory. A short range is read from the file
@@ -32,12 +32,12 @@ class LaneIndex {
 
   Result<LaneAnswer> answer(const LaneQuery& query) const;
   // The coarsest cells that are fine enough for this grain.
-  std::span<const Cell> cells_of(LaneId lane, Nanos grain) const;
+  std::span<const LaneCell> cells_of(LaneId lane, Nanos grain) const;
 
  private:
   struct Level {
     Nanos grain;
-    Cells cells;
+    LaneCells cells;
   };
 
   LaneIndex(const store::TraceFile& file, const Selection& selection)

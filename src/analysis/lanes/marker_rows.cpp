@@ -40,12 +40,12 @@ class MarkerGatherer : public Observer {
 
   bool satisfied(Nanos time) const { return time > window_.end; }
 
-  Markers finish() {
+  MarkerRows finish() {
     for (auto& [key, row] : rows_) markers.rows.push_back(std::move(row.kept));
     return std::move(markers);
   }
 
-  Markers markers;
+  MarkerRows markers;
 
  private:
   struct Row {
@@ -84,7 +84,8 @@ class MarkerGatherer : public Observer {
 
 }  // namespace
 
-Result<Markers> gather_markers(const store::TraceFile& file, const Selection& selection, std::int64_t most) {
+Result<MarkerRows> gather_markers(const store::TraceFile& file, const Selection& selection,
+                                  std::int64_t most) {
   const std::int64_t count = file.outline().counts.marks;
   MarkerGatherer gatherer(selection, count / most + 1);
   if (count > 0) TRY(replay(file, chunks_from(file, selection.window.start), gatherer));

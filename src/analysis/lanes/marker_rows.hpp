@@ -21,14 +21,15 @@ struct MarkerRow {
   std::vector<Item> items = {};
 };
 
-struct Markers {
+struct MarkerRows {
   std::vector<MarkerRow> rows;
   std::vector<std::string> texts;  // untrusted
-  std::int64_t one_in = 1;         // of the short ones is kept
-  std::int64_t left_out = 0;       // for want of rows
+  std::int64_t one_in = 1;         // one in so many short markers is kept
+  std::int64_t left_out = 0;       // markers that have no row
 };
 
-// Of the selected threads, and about `most` at most.
-Result<Markers> gather_markers(const store::TraceFile& file, const Selection& selection, std::int64_t most);
+// The markers of the selected threads. If there are more than about `most`, the short ones are thinned out.
+Result<MarkerRows> gather_markers(const store::TraceFile& file, const Selection& selection,
+                                  std::int64_t most);
 
 }  // namespace schedwhy

@@ -16,13 +16,12 @@ class Sql final : public Command {
     return {
         .usage = "[FILE] QUERY [OPTIONS]",
         .description =
-            "Runs one SQLite query over the tables threads, intervals, wakeups, jobs, markers and samples. "
-            "Times are "
-            "nanoseconds on the trace's clock, and what the source could not see is NULL.",
+            "Runs one SQLite query over the tables threads, intervals, queue_waits, wakeups, jobs, markers, "
+            "samples, findings and victims. Times are nanoseconds on the trace's clock, and what the source "
+            "could not see is NULL.",
         .options = read_.after({{"--schema", "", "List the tables and their columns.", &schema_}}),
         .examples =
-            {{"schedwhy sql \"SELECT name, max(duration_ns) FROM intervals WHERE state = 'queued' GROUP BY "
-              "1\"",
+            {{"schedwhy sql \"SELECT name, max(duration_ns) FROM queue_waits GROUP BY 1\"",
               "The longest wait for a core, by the thread's name."},
              {"schedwhy sql perf.data \"SELECT waker_name, name, count(*) FROM wakeups GROUP BY 1, 2\"",
               "Who woke whom."}},

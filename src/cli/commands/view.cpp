@@ -6,7 +6,7 @@
 #include "cli/reading.hpp"
 #include "cli/view/live_view.hpp"
 #include "sys/privileges.hpp"
-#include "web/shelves.hpp"
+#include "web/routes.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -74,12 +74,11 @@ class View final : public Command {
     address.announce(!no_browser_);
     TRY(drop_privileges());
 
-    web::FileShelf shelf(std::make_shared<web::Model>(*reading.file, reading.selection,
-                                                      path.substr(path.rfind('/') + 1), std::move(jobs),
-                                                      web::Model::Limits()));
-    web::Site site(shelf, address.listener.is_loopback(), address.token, address.ticket);
+    web::FileModelProvider models(std::make_shared<ViewerModel>(
+        *reading.file, reading.selection, path.substr(path.rfind('/') + 1), std::move(jobs)));
+    web::Routes routes(models, address.listener.is_loopback(), address.token, address.ticket);
     std::thread([&] {
-      address.listener.serve([&](const web::HttpRequest& request) { return site.answer(request); });
+      address.listener.serve([&](const web::HttpRequest& request) { return routes.answer(request); });
     }).detach();
     for (std::optional<Signals::Received> signal; !signal || !signal->asks_to_stop();)
       signal = signals.wait(60 * kSecond);

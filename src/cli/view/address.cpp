@@ -9,7 +9,7 @@
 #include "base/strings.hpp"
 #include "cli/live/signals.hpp"
 #include "sys/privileges.hpp"
-#include "web/page.hpp"
+#include "sys/random_token.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -69,7 +69,7 @@ Result<ViewAddress> ViewAddress::open(const Argument& listen, const Argument& po
   const std::string host = address == "0.0.0.0" || address == "::"  ? own_host_name()
                            : address.find(':') != std::string::npos ? "[" + address + "]"
                                                                     : address;
-  return ViewAddress{TRY(std::move(listener)), host, web::random_word(), web::random_word()};
+  return ViewAddress{TRY(std::move(listener)), host, random_token(), random_token()};
 }
 
 void ViewAddress::announce(bool may_open_browser) const {

@@ -12,7 +12,7 @@
 #include "record/recent_trace.hpp"
 #include "sys/channel.hpp"
 #include "sys/privileges.hpp"
-#include "web/shelves.hpp"
+#include "web/routes.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -27,14 +27,14 @@ constexpr std::string_view kLast = "last";
     _exit(1);
   }
   const std::vector<std::string>& command = view.live.command;
-  web::LiveShelf shelf(view.filter, view.jobs,
-                       command.empty() ? "Live capture" : fmt::format("{}", fmt::join(command, " ")));
-  web::Site site(shelf, address.listener.is_loopback(), address.token, address.ticket);
+  web::LiveModelProvider models(
+      view.filter, view.jobs, command.empty() ? "Live capture" : fmt::format("{}", fmt::join(command, " ")));
+  web::Routes routes(models, address.listener.is_loopback(), address.token, address.ticket);
   std::thread([&] {
-    address.listener.serve([&](const web::HttpRequest& request) { return site.answer(request); });
+    address.listener.serve([&](const web::HttpRequest& request) { return routes.answer(request); });
   }).detach();
   while (std::optional<Channel::Message> message = channel.receive()) {
-    if (!message->files.empty()) shelf.offer(std::move(message->files.front()), message->bytes == kLast);
+    if (!message->files.empty()) models.offer(std::move(message->files.front()), message->bytes == kLast);
   }
   _exit(0);
 }

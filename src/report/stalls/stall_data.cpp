@@ -36,9 +36,11 @@ Columns<Cause> cause_columns(const TraceOutline& trace, const Stall* const& stal
   };
 }
 
-Columns<ThreadId> thread_id_columns(const TraceOutline& trace) {
-  return identity_columns<ThreadId>("pid", "tid", "name",
-                                    [&trace](ThreadId id) { return &trace.threads[id]; });
+Columns<ThreadId> thread_id_columns(const TraceOutline& trace, bool with_ids) {
+  Columns<ThreadId> columns =
+      identity_columns<ThreadId>("pid", "tid", "name", [&trace](ThreadId id) { return &trace.threads[id]; });
+  if (with_ids) columns.push_back({{"id"}, [](ThreadId id) { return Id{id}; }});
+  return columns;
 }
 
 void write_cause_json(JsonWriter& json, const TraceOutline& trace, const Columns<Cause>& columns,
@@ -73,10 +75,11 @@ void write_job_json(JsonWriter& json, const TraceOutline& trace, std::string_vie
 }
 
 void write_places_json(JsonWriter& json, std::string_view key,
-                       const std::optional<std::vector<CodePlace>>& places, bool are_waits) {
+                       const std::optional<std::vector<CodePlace>>& places, bool are_waits,
+                       std::size_t most) {
   if (!places) return json.field(key, Unseen{});
   json.begin_array(key);
-  for (const CodePlace& place : *places) {
+  for (const CodePlace& place : std::span(*places).first(std::min(places->size(), most))) {
     json.begin_object();
     json.field("function", place.function);
     if (are_waits) {
@@ -97,8 +100,9 @@ void write_places_json(JsonWriter& json, std::string_view key,
 
 }  // namespace
 
-void write_stall_json(JsonWriter& json, const TraceOutline& trace, const Stall& stall) {
-  const Columns<ThreadId> who = thread_id_columns(trace);
+void write_stall_json(JsonWriter& json, const TraceOutline& trace, const Stall& stall,
+                      const StallJsonOptions& options) {
+  const Columns<ThreadId> who = thread_id_columns(trace, options.with_thread_ids);
   json.fields(who, stall.thread);
   json.field("start_ns", Instant{stall.range.start});
   json.field("duration_ns", Duration{stall.range.length()});
@@ -108,14 +112,15 @@ void write_stall_json(JsonWriter& json, const TraceOutline& trace, const Stall& 
   json.begin_array("causes");
   const Stall* const owner = &stall;
   const Columns<Cause> columns = cause_columns(trace, owner);
-  for (const Cause& cause : stall.causes) write_cause_json(json, trace, columns, who, cause);
+  for (const Cause& cause : std::span(stall.causes).first(std::min(stall.causes.size(), options.most_listed)))
+    write_cause_json(json, trace, columns, who, cause);
   json.end();
   write_job_json(json, trace, "job", stall.job ? std::optional(stall.job->slow) : std::nullopt);
   write_job_json(
       json, trace, "typical_job",
       stall.job && stall.job->typical ? std::optional(NumberedJob{0, *stall.job->typical}) : std::nullopt);
-  write_places_json(json, "waited_in", stall.code.waited_in, true);
-  write_places_json(json, "ran", stall.code.ran, false);
+  write_places_json(json, "waited_in", stall.code.waited_in, true, options.most_listed);
+  write_places_json(json, "ran", stall.code.ran, false, options.most_listed);
   json.begin_array("advice");
   for (const std::string& advice : advice_texts(trace, stall)) json.field({}, advice);
   json.end();

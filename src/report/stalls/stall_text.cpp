@@ -151,6 +151,11 @@ std::string verdict_text(const TraceOutline& trace, const Stall& stall) {
   }
 }
 
+std::string_view name_of(StallLine::Role role) {
+  constexpr std::array kNames{"headline", "verdict", "cause", "condition", "code", "comparison", "advice"};
+  return kNames[static_cast<std::size_t>(role)];
+}
+
 std::string StallLine::indented() const {
   switch (role) {
     case Role::headline: return text;

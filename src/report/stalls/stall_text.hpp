@@ -32,6 +32,8 @@ struct StallLine {
   std::size_t hanging() const;
 };
 
+std::string_view name_of(StallLine::Role role);
+
 std::vector<StallLine> stall_lines(const TraceOutline& trace, const Stall& stall);
 
 void write_stall_text(Output& out, const Terminal& terminal, std::span<const StallLine> lines);

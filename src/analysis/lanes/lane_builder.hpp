@@ -1,0 +1,126 @@
+#pragma once
+
+#include <functional>
+
+#include "analysis/lanes/cells.hpp"
+#include "analysis/selection.hpp"
+#include "state/observer.hpp"
+
+namespace schedwhy {
+
+// A lane's number is its ThreadId, or the number of threads plus its core.
+using LaneId = std::uint32_t;
+inline LaneId lane_of_core(const TraceOutline& trace, CpuId cpu) {
+  return static_cast<LaneId>(trace.threads.size()) + cpu;
+}
+inline LaneId lane_count(const TraceOutline& trace) {
+  return static_cast<LaneId>(trace.threads.size()) + trace.info.cpu_slots;
+}
+
+struct LaneArrow {
+  Nanos time = 0;
+  ThreadId thread = 0;
+  LaneId from = 0;  // the waker's lane, or for a migration the two cores'
+  LaneId to = 0;
+};
+
+// Turns a replay into the cells of some lanes. Neighbouring intervals are merged into cells no longer than
+// the grain, which the caller can change along the way.
+class LaneBuilder : public Observer {
+ public:
+  struct Grain {
+    Nanos length = 0;
+    Nanos until = kEndOfTime;
+  };
+  // It is called when the time reaches `until` of the present grain. `cells` is how many have been made since
+  // the last call.
+  using NextGrain = std::function<Grain(Nanos time, std::size_t cells)>;
+
+  LaneBuilder(const TraceOutline& trace, const Selection& selection, std::vector<std::uint8_t> wanted,
+              NextGrain next_grain)
+      : lanes(wanted.size()),
+        selection_(&selection),
+        wanted_(std::move(wanted)),
+        next_grain_(std::move(next_grain)),
+        first_core_(lane_of_core(trace, 0)) {}
+
+  [[gnu::always_inline]] void on_event(const Event& event, const Batch& /*batch*/) {
+    if (event.time >= grain_.until) [[unlikely]]
+      grain_ = next_grain_(event.time, std::exchange(cells_made_, 0));
+    if (most_arrows > 0 && event.kind != EventKind::context_switch) [[unlikely]]
+      note_arrow(event);
+  }
+
+  [[gnu::always_inline]] void on_interval(ThreadId id, const ThreadState& was, Nanos end,
+                                          const Event* /*cause*/) {
+    const TimeRange range = selection_->window.clip(was.since, end);
+    if (wanted_[id] == 0 || range.length() <= 0) return;
+    const bool waits = was.state == State::queued;
+    // Throttling splits a wait into several intervals. The last of them gets the length of all.
+    const Nanos wait_length = waits ? range.end - std::max(was.wait_start(), selection_->window.start) : 0;
+    const ThreadId waker = waits && was.waker.kind == WakerKind::task ? was.waker.id : 0;
+    add_cell(
+        id,
+        {range.start, range.end, {}, static_cast<float>(wait_length), waker, was.cpu, was.state, was.detail});
+  }
+
+  [[gnu::always_inline]] void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
+    const TimeRange range = selection_->window.clip(start, end);
+    if (wanted_[first_core_ + cpu] == 0 || range.length() <= 0) return;
+    const bool is_held = is_thread(holder);
+    const State state = is_held           ? (selection_->has_thread(holder) ? kHeldBySelected : kHeldByOthers)
+                        : holder == kIdle ? kCoreIdle
+                        : holder == kOffline ? kCoreOffline
+                                             : State::unknown;
+    add_cell(first_core_ + cpu, {range.start,
+                                 range.end,
+                                 {},
+                                 is_held ? static_cast<float>(range.length()) : 0,
+                                 is_held ? holder : 0,
+                                 cpu,
+                                 state});
+  }
+
+  void absorb(const LaneBuilder& later, Nanos /*boundary*/) {
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+      lanes[lane].reserve(lanes[lane].size() + later.lanes[lane].size());
+      lanes[lane].insert(lanes[lane].end(), later.lanes[lane].begin(), later.lanes[lane].end());
+    }
+  }
+
+  std::vector<LaneCells> lanes;
+  // Arrows are collected inside `arrow_range`, while the grain is at most `arrow_grain`. If there are more
+  // than `most_arrows`, the list stops at one more than that.
+  std::vector<LaneArrow> arrows;
+  std::size_t most_arrows = 0;
+  Nanos arrow_grain = kEndOfTime;
+  TimeRange arrow_range = {0, kEndOfTime};
+
+ private:
+  [[gnu::always_inline]] void add_cell(LaneId lane, const LaneCell& cell) {
+    LaneCells& cells = lanes[lane];
+    const std::size_t before = cells.size();
+    append_cell(cells, cell, grain_.length);
+    cells_made_ += cells.size() - before;
+  }
+
+  void note_arrow(const Event& event) {
+    if (arrows.size() > most_arrows || grain_.length > arrow_grain || !arrow_range.contains(event.time))
+      return;
+    const bool wakes = (event.kind == EventKind::waking || event.kind == EventKind::wake_new) &&
+                       event.waker().kind == WakerKind::task;
+    if (wakes && wanted_[event.thread] != 0 && wanted_[event.other] != 0)
+      arrows.push_back({event.time, event.thread, event.other, event.thread});
+    if (event.kind == EventKind::migrate && wanted_[event.thread] != 0)
+      arrows.push_back({event.time, event.thread, first_core_ + event.other, first_core_ + event.arg});
+  }
+
+  const Selection* selection_;
+  std::vector<std::uint8_t> wanted_;
+  NextGrain next_grain_;
+  LaneId first_core_;
+  Grain grain_ = {0, 0};
+  std::size_t cells_made_ = 0;
+};
+
+}  // namespace schedwhy
