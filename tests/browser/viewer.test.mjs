@@ -243,6 +243,7 @@ for (const [way, show] of Object.entries(WAYS)) {
       await page.getByText("full detail only around its stalls").count(),
       way === "exported" ? 1 : 0,
     );
+    await page.getByRole("button", { name: "Close the explanation" }).click();
     await page.getByRole("searchbox").fill("victim");
     await settled(page);
     const colour = await page

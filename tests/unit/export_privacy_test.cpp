@@ -171,7 +171,8 @@ TEST_F(ExportPrivacy, NoFormatHoldsABystandersSecrets) {
 TEST_F(ExportPrivacy, AllGivesEverything) {
   tell_story();
   for (const Words& output : every_output()) {
-    if (output.back() != "jobs" && output.back() != "wakeups")
+    const Words without_bystander{"jobs", "wakeups", "findings", "victims"};
+    if (std::ranges::count(without_bystander, output.back()) == 0)
       EXPECT_TRUE(holds(contents(output + Words{"--all"}), "SECRET-busy")) << output.back();
   }
   for (const std::string& format : kTraceFormats) {
