@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "cli/command_line.hpp"
-#include "cli/live/signals.hpp"
+#include "record/session/signals.hpp"
 #include "sys/descriptor_limit.hpp"
 
 namespace {
@@ -18,7 +18,7 @@ void occupy_standard_descriptors() {
 
 int main(int argc, char** argv) {
   occupy_standard_descriptors();
-  schedwhy::cli::make_write_failures_errors();
+  schedwhy::make_write_failures_errors();
   schedwhy::raise_descriptor_limit();
   return schedwhy::cli::run_command_line({argv + 1, argv + argc});
 }

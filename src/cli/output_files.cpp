@@ -1,6 +1,8 @@
 #include "cli/output_files.hpp"
 
 #include "cli/command.hpp"
+#include "record/saving/file_names.hpp"
+#include "record/saving/record_to_file.hpp"
 
 namespace schedwhy::cli {
 
@@ -28,16 +30,6 @@ std::vector<std::string> paths_in(std::vector<std::string> command) {
   return command;
 }
 
-Result<> publish_and_tell(OutputFile& file) {
-  Result<> published = file.publish();
-  for (const std::string& notice : file.take_notices()) say(notice);
-  return published;
-}
-
-std::string add_to_stem(const std::string& path, std::string_view suffix) {
-  const std::size_t dot = path.rfind('.');
-  const bool has_extension = dot != std::string::npos && dot > path.rfind('/') + 1;
-  return std::string(path).insert(has_extension ? dot : path.size(), suffix);
-}
+Result<> publish_and_tell(OutputFile& file) { return publish_file(file, say); }
 
 }  // namespace schedwhy::cli

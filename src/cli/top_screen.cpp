@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "cli/live/signals.hpp"
 #include "cli/task_listing.hpp"
 #include "cli/watch/screen_view.hpp"
+#include "record/session/signals.hpp"
 #include "render/terminal.hpp"
 #include "tui/screen.hpp"
 #include "tui/top/top_view.hpp"
@@ -22,7 +22,7 @@ Result<> watch_process(std::uint32_t pid) {
 }  // namespace
 
 Result<> show_top(process::Monitor& monitor, std::size_t refreshes) {
-  constexpr Nanos kShortestDelay = 20 * kMillisecond;
+  constexpr Nanos kShortestDelay = 20 * kMillisecond;  // -d 0 must leave time to read keys
   Signals signals = TRY(Signals::take_over());
   std::unique_ptr<tui::Screen> screen;
   tui::TopView view(monitor);

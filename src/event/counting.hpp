@@ -85,17 +85,43 @@ struct ProcessUsage {
   std::int64_t major_faults = 0;
 };
 
-constexpr const char* kCountersRemoved =
-    "A target ran a program that is setuid, has capabilities or cannot be read, so the kernel took its perf "
-    "events away.";
+// Why a figure is not simply a count.
+struct Caveat {
+  enum class Kind : std::uint8_t {
+    none,
+    refused,               // the kernel would not open the counter; `refusal` has the error's message
+    multiplexed,           // the counter shared the hardware with others
+    never_scheduled,       // it never got the hardware
+    counters_removed,      // by the kernel, from a target that ran a privileged program
+    source_removed,        // the same happened to the perf events of the source
+    thread_started_later,  // so it has no counters of its own
+    child_not_waited_for,  // so it is missing from the command's rusage
+    no_source,             // of scheduling events
+    events_lost,
+    gaps,                 // the kernel left out events, which makes `unknown_time` unknown
+    wakeups_unseen,       // the queued time has only the waits after a preemption
+    last_wakeups_unseen,  // the same for the time since the last reading of a thread that has exited
+    thread_ended_unread,  // between two readings of /proc
+    process_ended_unread,
+    cores_sampled,
+    needs_sched_info,  // these two are options of the kernel's build
+    needs_sched_debug,
+  };
+
+  explicit operator bool() const { return kind != Kind::none; }
+
+  Kind kind = Kind::none;
+  Nanos unknown_time = 0;
+  std::string refusal = {};
+};
 
 // How the targets were scheduled over a stretch of time.
 struct Activity {
   std::string source;  // empty if none was needed
   std::vector<ThreadActivity> threads;
-  std::string hole;          // why the threads' figures miss something, if they do
-  std::string queued_doubt;  // why there may have been more queued time, and more cores
-  std::string cores_doubt;
+  Caveat missed;         // why the threads' figures miss something, if they do
+  Caveat queued_caveat;  // why there may have been more queued time
+  Caveat cores_caveat;   // why there may have been more cores
   bool sees_times = true;
   bool sees_migrations = true;
   bool counters_removed = false;  // by the kernel, from a target that ran a privileged program

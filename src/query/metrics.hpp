@@ -19,6 +19,7 @@ class GroupMetrics : public Observer {
   };
 
   static constexpr std::string_view kOverflow = "(other)";
+  // The upper bounds of the histogram of waits. Dashboards depend on them, so they must not change.
   static constexpr std::array<Nanos, 12> kBounds{10 * kMicrosecond,  100 * kMicrosecond,  500 * kMicrosecond,
                                                  kMillisecond,       2500 * kMicrosecond, 5 * kMillisecond,
                                                  10 * kMillisecond,  25 * kMillisecond,   50 * kMillisecond,
@@ -29,7 +30,10 @@ class GroupMetrics : public Observer {
     std::int64_t missed = 0;
   };
   struct Group {
-    std::array<std::int64_t, kBounds.size() + 1> waits{};  // by the first bound that each is not above
+    void merge(const Group& other);
+
+    std::array<std::int64_t, kBounds.size() + 1>
+        waits{};  // each wait counts under the lowest bound that holds it
     // In seconds, since the sum of many threads can outgrow 64 bits of nanoseconds.
     double queued = 0;
     double throttled = 0;
@@ -38,7 +42,14 @@ class GroupMetrics : public Observer {
     Nanos longest_open_wait = 0;
     Nanos last_used = 0;
   };
-  using Groups = std::map<std::string, Group, std::less<>>;  // by printable label
+  using Groups = std::map<std::string, Group, std::less<>>;  // by name, which is untrusted bytes
+
+  // The answer at one moment. It is valid until the next batch.
+  struct Reading {
+    By by = By::process;
+    const Groups* groups = nullptr;
+    std::int64_t gaps = 0;
+  };
 
   GroupMetrics(const TraceOutline& trace, const Selection& selection, const Options& options);
   GroupMetrics(const GroupMetrics&) = delete;
@@ -51,14 +62,13 @@ class GroupMetrics : public Observer {
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
   void on_gap(const Event& event) { gaps_ += selection_.window.contains(event.time) ? 1 : 0; }
 
-  // As of the last watermark. Where groups have overflowed, those that have long been idle make room.
-  const Groups& read();
-  By by() const { return options_.by; }
-  std::int64_t gaps() const { return gaps_; }
+  // The totals up to the last watermark. If the groups have overflowed, those that have long been idle are
+  // dropped to make room.
+  Reading read();
 
  private:
   struct Member {
-    std::string label;
+    std::string name;         // of the group that it would make
     std::uint32_t leads = 0;  // the process, if it is the main thread
   };
 

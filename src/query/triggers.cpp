@@ -1,5 +1,7 @@
 #include "query/triggers.hpp"
 
+#include <algorithm>
+
 #include "query/stalls/rules.hpp"
 
 namespace schedwhy {
@@ -36,7 +38,7 @@ void TriggerWatch::finish(Nanos end) {
 void TriggerWatch::on_event(const Event& event, const Batch& batch) {
   if (waits_) waits_->on_event(event, batch);
   if (jobs_) jobs_->on_event(event, batch);
-  // The program has asked for it, so no filter applies.
+  // The program itself asks for this trace, so no filter applies.
   if (event.kind == EventKind::mark && event.mark_kind() == MarkKind::trigger) {
     Trigger trigger = trigger_of(Trigger::Kind::mark, event.thread, {event.time, event.time});
     trigger.text = batch.texts[event.other];
@@ -64,15 +66,28 @@ void TriggerWatch::on_notice(const Notice& notice) {
   }
 }
 
+Nanos TriggerWatch::RecentResponses::median() const {
+  std::array<Nanos, kKept> copy = responses_;
+  const std::span<Nanos> known(copy.data(), std::min(added_, kKept));
+  const auto middle = known.begin() + (std::ssize(known) - 1) / 2;
+  std::ranges::nth_element(known, middle);
+  return *middle;
+}
+
 void TriggerWatch::on_jobs(const Loop& loop, std::span<const Job> jobs) {
-  const bool inferred = loop.boundaries == Boundaries::inferred;
-  // Nobody has said that this period is a deadline, so a hair's breadth beyond it is not worth a trace.
-  const Nanos tolerance = inferred && !has_deadline_ ? kShortestStall : 0;
+  // A deadline that the user gave is a limit, so every miss triggers. A missed period triggers only if it is
+  // a stall.
+  RecentResponses* recent = has_deadline_ ? nullptr : &recent_[loop.thread];
+  if (recent != nullptr) {
+    if (loop.jobs == std::ssize(jobs)) *recent = {};  // a new loop, perhaps of a new thread with the same id
+    for (const Job& job : jobs) recent->add(job.response());
+  }
   for (const Job& job : jobs) {
-    if (job.missed() != true || job.response() < job.deadline + tolerance) continue;
+    if (job.missed() != true) continue;
+    if (recent != nullptr && !is_notable_miss(loop, job, recent->median(), false)) continue;
     Trigger trigger = trigger_of(Trigger::Kind::late_job, loop.thread, {job.release, job.end});
     trigger.deadline = job.deadline;
-    trigger.inferred = inferred;
+    trigger.inferred = loop.boundaries == Boundaries::inferred;
     listener_.on_trigger(std::move(trigger));
   }
 }

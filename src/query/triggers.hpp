@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <string>
+#include <unordered_map>
 
 #include "analysis/jobs/live_jobs.hpp"
 #include "analysis/waits/queue_watch.hpp"
@@ -23,8 +25,12 @@ struct Trigger {
   ThreadInfo thread;
   std::string text;       // of a mark; untrusted bytes
   Nanos deadline = 0;     // of a late job
-  bool inferred = false;  // its boundaries
+  bool inferred = false;  // the loop of a late job has no marks
 };
+
+// The shortest time for which a marked loop must make no mark to trigger at once, while it still hangs. It is
+// at most half of what the recorder keeps, so that the start of the frame is still in memory.
+inline Nanos overdue_limit(Nanos kept) { return std::min(kSecond, kept / 2); }
 
 // Finds the triggers among the events of the selected threads.
 class TriggerWatch : public Observer {
@@ -39,7 +45,8 @@ class TriggerWatch : public Observer {
    public:
     virtual ~Listener() = default;
     virtual void on_trigger(Trigger trigger) = 0;
-    // Of a wait that was a trigger. It is `disproved` if the thread may have run after all.
+    // A wait that was a trigger has ended. It is `disproved` if events are missing, so the thread may have
+    // run.
     virtual void on_wait_end(ThreadId id, Nanos time, bool disproved) = 0;
   };
 
@@ -55,6 +62,22 @@ class TriggerWatch : public Observer {
   void on_queue(CpuId cpu, ThreadId id, Nanos time, int change);
 
  private:
+  // The response times of a loop's last jobs. A running capture has no end, so their median stands in for
+  // that of the whole loop.
+  class RecentResponses {
+   public:
+    void add(Nanos response) { responses_[added_++ % responses_.size()] = response; }
+    // There must be at least one.
+    Nanos median() const;
+
+   private:
+    // Enough that a burst of slow jobs does not move the median, and few enough to keep for every loop.
+    static constexpr std::size_t kKept = 63;
+
+    std::array<Nanos, kKept> responses_{};
+    std::size_t added_ = 0;
+  };
+
   void on_notice(const Notice& notice);
   void on_jobs(const Loop& loop, std::span<const Job> jobs);
   void on_loop_stall(const LoopStall& stall);
@@ -65,6 +88,7 @@ class TriggerWatch : public Observer {
   Listener& listener_;
   std::optional<QueueWatch> waits_;
   std::optional<LiveJobs> jobs_;
+  std::unordered_map<ThreadId, RecentResponses> recent_;  // kept only if no deadline was given
 };
 
 }  // namespace schedwhy

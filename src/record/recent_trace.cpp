@@ -3,15 +3,21 @@
 namespace schedwhy {
 namespace {
 
-constexpr int kStretches = 8;
+// The span is kept in about this many segments. More would follow it more closely, but each costs a full
+// checkpoint.
+constexpr int kSegments = 8;
+// A generous size for an encoded event, so that even a full chunk is a small part of the memory.
+constexpr std::size_t kBytesOfEvent = 16;
+// Smaller chunks would be mostly headers.
+constexpr std::size_t kFewestChunkEvents = 256;
 
 ChunkLimits chunk_limits(RecentTrace::Limits limits) {
   ChunkLimits chunks;
-  // Even at 16 bytes an event, a chunk is a small part of the whole.
-  chunks.events = std::clamp<std::size_t>(limits.bytes / kStretches / 16, 256, chunks.events);
-  chunks.span = std::min(limits.span / kStretches, chunks.span);
+  chunks.events =
+      std::clamp<std::size_t>(limits.bytes / kSegments / kBytesOfEvent, kFewestChunkEvents, chunks.events);
+  chunks.span = std::min(limits.span / kSegments, chunks.span);
   chunks.full_checkpoint_period =
-      std::min(limits.span / kStretches - chunks.span, chunks.full_checkpoint_period);
+      std::min(limits.span / kSegments - chunks.span, chunks.full_checkpoint_period);
   return chunks;
 }
 
@@ -20,7 +26,7 @@ ChunkLimits chunk_limits(RecentTrace::Limits limits) {
 Result<> RecentWindow::write_to(int fd) const {
   store::Writer writer(fd);
   TRY(writer.open(info_));
-  // To a reader, time that no chunk covers is damage. This one lies before the start, so it says nothing.
+  // A reader takes time that no chunk covers for damage. So an empty chunk covers the time before the window.
   if (first_chunk_start_ > 0) {
     store::Chunk nothing;
     nothing.entry.cores.resize(info_.cpu_slots);
@@ -40,7 +46,7 @@ RecentTrace::RecentTrace(const TraceInfo& info, Limits limits)
             return Ok{};
           },
           info, chunk_limits(limits)) {
-  (void)writer_.open();  // only its sink could fail, here and below
+  (void)writer_.open();  // the writer fails only if its sink does, and ours cannot
 }
 
 void RecentTrace::add(const Batch& batch) { (void)writer_.add(batch); }
@@ -51,36 +57,36 @@ void RecentTrace::set_end(Nanos end) {
 }
 
 void RecentTrace::keep(std::string_view block, const store::Chunk& chunk) {
-  if (chunk.entry.full) stretches_.emplace_back().start = chunk.entry.time;
-  Stretch& newest = stretches_.back();
+  if (chunk.entry.full) segments_.emplace_back().start = chunk.entry.time;
+  Segment& newest = segments_.back();
   newest.blocks.push_back(std::make_shared<const std::string>(block));
   newest.bytes += block.size();
   bytes_ += block.size();
-  for (; !stretches_.empty() && must_drop_oldest(chunk.batch.watermark); stretches_.pop_front())
-    bytes_ -= stretches_.front().bytes;
-  if (stretches_.empty() || stretches_.back().bytes > limits_.bytes / kStretches) writer_.make_chunk_full();
+  for (; !segments_.empty() && must_drop_oldest(chunk.batch.watermark); segments_.pop_front())
+    bytes_ -= segments_.front().bytes;
+  if (segments_.empty() || segments_.back().bytes > limits_.bytes / kSegments) writer_.make_chunk_full();
 }
 
 bool RecentTrace::must_drop_oldest(Nanos now) const {
-  // A stretch is this long only if we were stopped for a while.
-  if (now - std::max(stretches_.front().start, info_.start) >= id_reuse_delay(limits_.span)) return true;
-  return stretches_.size() > 1 &&
-         (bytes_ > limits_.bytes || stretches_[1].start <= std::min(now, end_) - limits_.span);
+  // A segment gets this old only if the recorder was stopped for a while. Its ids may have been reused since.
+  if (now - std::max(segments_.front().start, info_.start) >= id_reuse_delay(limits_.span)) return true;
+  return segments_.size() > 1 &&
+         (bytes_ > limits_.bytes || segments_[1].start <= std::min(now, end_) - limits_.span);
 }
 
 RecentWindow RecentTrace::window() {
   do {
     (void)writer_.end_chunk();
-  } while (stretches_.empty());
+  } while (segments_.empty());
 
   RecentWindow window;
-  window.first_chunk_start_ = stretches_.front().start;
+  window.first_chunk_start_ = segments_.front().start;
   window.info_ = info_;
   window.info_.start = std::max(info_.start, window.first_chunk_start_);
   window.info_.wall_clock_start += window.info_.start - info_.start;
   window.end_ = std::max(window.info_.start, std::min(writer_.watermark(), end_));
-  for (const Stretch& stretch : stretches_)
-    window.blocks_.insert(window.blocks_.end(), stretch.blocks.begin(), stretch.blocks.end());
+  for (const Segment& segment : segments_)
+    window.blocks_.insert(window.blocks_.end(), segment.blocks.begin(), segment.blocks.end());
   return window;
 }
 

@@ -12,7 +12,7 @@ namespace schedwhy {
 class RecentWindow {
  public:
   TimeRange range() const { return {info_.start, end_}; }
-  // A complete trace. The error holds the system's words alone.
+  // Writes a complete trace. An error holds only the system's message, and does not name the file.
   Result<> write_to(int fd) const;
 
  private:
@@ -24,33 +24,34 @@ class RecentWindow {
   std::vector<std::shared_ptr<const std::string>> blocks_;
 };
 
-// Keeps the last stretch of a capture as encoded chunks, and drops what is older.
+// Keeps the most recent part of a capture as encoded chunks, and drops what is older.
 class RecentTrace {
  public:
   struct Limits {
-    Nanos span = 10 * kSecond;     // it holds this much, and about an eighth more at most,
-    std::size_t bytes = 64 << 20;  // unless that is more than this
+    Nanos span = 10 * kSecond;     // it holds at least this much, and at most about an eighth more
+    std::size_t bytes = 64 << 20;  // if the span needs more memory than this, it holds less
   };
 
-  // The least that CaptureOptions::reuse_ids_after may be, but for 0, so that no id is of two threads here.
+  // The shortest CaptureOptions::reuse_ids_after with which no id stands for two threads in one window.
   static Nanos id_reuse_delay(Nanos span) { return span + span / 4 + kSecond; }
 
   RecentTrace(const TraceInfo& info, Limits limits);
   RecentTrace(const RecentTrace&) = delete;
 
   void add(const Batch& batch);
-  // Before the last batches of a capture, as for a TraceWriter.
+  // Call it before the last batches of a capture, as for a TraceWriter.
   void set_end(Nanos end);
 
-  // Up to the last watermark.
+  // The window ends at the last watermark.
   RecentWindow window();
   Result<> write_to(int fd) { return window().write_to(fd); }
 
   std::size_t bytes() const { return bytes_; }
 
  private:
-  // A chunk with a full checkpoint, and those that follow it. Only there can a trace start.
-  struct Stretch {
+  // A chunk with a full checkpoint, and the chunks up to the next such one. A trace can start only at a full
+  // checkpoint, so whole segments are dropped.
+  struct Segment {
     Nanos start = 0;
     std::size_t bytes = 0;
     std::vector<std::shared_ptr<const std::string>> blocks;
@@ -62,7 +63,7 @@ class RecentTrace {
   TraceInfo info_;
   Limits limits_;
   TraceWriter writer_;
-  std::deque<Stretch> stretches_;
+  std::deque<Segment> segments_;
   std::size_t bytes_ = 0;
   Nanos end_ = kEndOfTime;
 };

@@ -2,14 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "render/escape.hpp"
+
 namespace schedwhy {
 namespace {
 
-using Group = GroupMetrics::Group;
+// A cgroup's path can take 4 KiB, and would be repeated in every series of its group.
+constexpr std::size_t kLongestMetricLabel = 250;
 
 class Exposition {
  public:
-  // A counter's name has its _total here too: node_exporter's parser knows no other way.
+  // A counter's name must end with _total in these two lines too, or node_exporter's parser does not match
+  // it.
   void begin(std::string_view name, std::string_view type, std::string_view help) {
     name_ = name;
     text += fmt::format("# HELP schedwhy_{0} {1}\n# TYPE schedwhy_{0} {2}\n", name, help, type);
@@ -26,14 +30,14 @@ class Exposition {
   std::string_view name_;
 };
 
-// The value is printable, so it has no newline and is sound UTF-8.
+// The value must be printable, so that it has no newline and is valid UTF-8.
 std::string label_of(std::string_view key, std::string_view value) {
   std::string label = std::string(key) + "=\"";
   for (const char c : value) label.append(c == '"' || c == '\\' ? "\\" : "") += c;
   return label + '"';
 }
 
-void write_histogram(Exposition& out, const std::string& label, const Group& group) {
+void write_histogram(Exposition& out, const std::string& label, const GroupMetrics::Group& group) {
   std::int64_t count = 0;
   for (std::size_t i = 0; i < group.waits.size(); ++i) {
     const auto& bounds = GroupMetrics::kBounds;
@@ -46,7 +50,7 @@ void write_histogram(Exposition& out, const std::string& label, const Group& gro
 }
 
 // A group with no loop has no deadline to miss.
-void write_jobs(Exposition& out, const std::string& label, const Group& group,
+void write_jobs(Exposition& out, const std::string& label, const GroupMetrics::Group& group,
                 std::int64_t GroupMetrics::Jobs::*figure) {
   if (group.marked.count > 0)
     out.sample(label + "," + label_of("boundaries", "marked"), group.marked.*figure);
@@ -54,11 +58,12 @@ void write_jobs(Exposition& out, const std::string& label, const Group& group,
     out.sample(label + "," + label_of("boundaries", "inferred"), group.inferred.*figure);
 }
 
-void write_own(Exposition& out, const TraceOutline& trace, const GroupMetrics& metrics, Nanos wall_clock) {
+void write_own(Exposition& out, const TraceOutline& trace, const GroupMetrics::Reading& metrics,
+               Nanos wall_clock) {
   out.begin("lost_events_total", "counter", "Events that the kernel's buffers lost, at least.");
   if (!trace.info.sees.lacks_losses) out.sample({}, trace.counts.lost_events);
   out.begin("gaps_total", "counter", "Missing events that no loss explains.");
-  out.sample({}, metrics.gaps());
+  out.sample({}, metrics.gaps);
   out.begin("lost_marks_total", "counter", "Markers that were lost.");
   out.sample({}, trace.counts.lost_marks);
   out.begin("source_info", "gauge", "Where the events come from. Without wake-ups, only preemptions count.");
@@ -71,10 +76,15 @@ void write_own(Exposition& out, const TraceOutline& trace, const GroupMetrics& m
 
 }  // namespace
 
-std::string metrics_text(const TraceOutline& trace, GroupMetrics& metrics, Nanos wall_clock) {
-  std::vector<std::pair<std::string, const Group*>> groups;
-  for (const auto& [name, group] : metrics.read())
-    groups.emplace_back(label_of(metrics.by() == GroupMetrics::By::cgroup ? "cgroup" : "process", name),
+std::string metrics_text(const TraceOutline& trace, const GroupMetrics::Reading& metrics, Nanos wall_clock) {
+  // Different names can look the same once they are escaped and shortened. Their groups are added up, since a
+  // collector refuses a file that has one series twice.
+  GroupMetrics::Groups printed;
+  for (const auto& [name, group] : *metrics.groups)
+    printed[shorten(printable(name), kLongestMetricLabel)].merge(group);
+  std::vector<std::pair<std::string, const GroupMetrics::Group*>> groups;
+  for (const auto& [name, group] : printed)
+    groups.emplace_back(label_of(metrics.by == GroupMetrics::By::cgroup ? "cgroup" : "process", name),
                         &group);
 
   Exposition out;

@@ -42,6 +42,20 @@ std::vector<std::string> warning_texts(const TraceOutline& trace) {
   return texts;
 }
 
+std::vector<std::string> live_warning_texts(const TraceOutline& trace) {
+  std::vector<std::string> texts;
+  for (const Warning& warning : find_warnings(trace)) {
+    if (warning.kind == Warning::Kind::lost_marks)
+      texts.push_back(format_quantity(warning.count, "marker") + " lost in all.");
+    if (warning.kind == Warning::Kind::lost_events) {
+      texts.push_back(fmt::format("{}{} lost in all. Raise --buffer-size.",
+                                  warning.at_least ? "at least " : "",
+                                  format_quantity(warning.count, "event")));
+    }
+  }
+  return texts;
+}
+
 std::string describe_losses(const TraceOutline& trace) {
   const std::optional<std::int64_t> lost = lost_events_of(trace);
   if (!lost) return "losses unknown";

@@ -8,6 +8,9 @@ namespace schedwhy {
 // hold untrusted names.
 std::vector<std::string> warning_texts(const TraceOutline& trace);
 
+// The same for a capture that was watched and not saved. It has no file, so only its losses are told.
+std::vector<std::string> live_warning_texts(const TraceOutline& trace);
+
 // "none lost", "at least 12 events lost" or "losses unknown".
 std::string describe_losses(const TraceOutline& trace);
 

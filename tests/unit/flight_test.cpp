@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "record/flight_recorder.hpp"
+#include "record/flight/flight_recorder.hpp"
 #include "replay/replay.hpp"
 #include "report/metrics.hpp"
 #include "unit/simulation.hpp"
@@ -258,13 +258,30 @@ TEST_F(Flight, ALoopWithoutMarksTriggersWhenItMissesItsPeriod) {
   EXPECT_TRUE(incidents_[0].window.range().contains(at(2000)));
 }
 
+TEST_F(Flight, ALoopThatNeverRestsTriggersOnlyForAFrameThatIsAStall) {
+  options_.triggers.late_jobs.emplace();
+  start();
+  // Frames of 9.5 and 10.5 ms alternate, so every other one passes the period by a little.
+  double time = 1;
+  for (int i = 1; i <= 300; ++i) {
+    time += i == 200 ? 30 : i % 2 == 0 ? 10.5 : 9.5;
+    pass(time);
+    builder_.mark({.time = at(time), .pid = kWorker, .tid = kWorker, .kind = MarkKind::frame_end});
+  }
+  pass(time + 1);
+  recorder_->finish();
+  ASSERT_EQ(incidents_.size(), 1);
+  EXPECT_EQ(incidents_[0].count, 1);
+  EXPECT_EQ(incidents_[0].main_trigger().stall.length(), ms(30));
+}
+
 TEST_F(Flight, IdsAreReusedUnderChurnButNeverWithinATrace) {
   constexpr int kVisits = 2000;
   for (int i = 1; i <= kVisits; ++i) visit(10.0 * i, 1000 * i, "p" + std::to_string(i));
   pass(10.0 * kVisits + 5);
   recorder_->request(Trigger::Kind::end, at(now_));
   recorder_->finish();
-  EXPECT_LT(recorder_->scene().outline().threads.size(), 400);
+  EXPECT_LT(recorder_->selection().outline().threads.size(), 400);
   save(incidents_.at(0));
   const Json threads = json_of({"summary", "--thread", "p*"})["threads"];
   EXPECT_GE(threads.size(), 110);
@@ -316,7 +333,7 @@ class Metrics : public LiveStory {
     watch_.emplace(machine("0"), Filter(), options);
     consume_ = [this](const Batch& batch) { watch_->add(batch); };
   }
-  std::string text() { return metrics_text(watch_->scene().outline(), watch_->watch(), 0); }
+  std::string text() { return metrics_text(watch_->scene().outline(), watch_->watch().read(), 0); }
 
   std::optional<LiveWatch<GroupMetrics>> watch_;
 };
@@ -352,6 +369,17 @@ TEST_F(Metrics, CountFramesAndThoseThatMissTheirPeriod) {
   EXPECT_THAT(text(), HasSubstr("schedwhy_jobs_total{process=\"worker\",boundaries=\"marked\"} 199\n"));
   EXPECT_THAT(text(),
               HasSubstr("schedwhy_deadline_misses_total{process=\"worker\",boundaries=\"marked\"} 1\n"));
+}
+
+TEST_F(Metrics, NamesThatPrintAlikeShareOneSeries) {
+  start({});
+  visit(10, 101, "a\nb");
+  visit(20, 102, "a\\nb");
+  pass(100);
+  const std::string all = text();
+  const std::string series = R"(_count{process="a\\nb"})";
+  EXPECT_THAT(all, HasSubstr(series + " 2\n"));
+  EXPECT_EQ(all.find(series), all.rfind(series));
 }
 
 TEST_F(Metrics, GroupsBeyondTheCapAreAddedUpUntilIdleOnesMakeRoom) {

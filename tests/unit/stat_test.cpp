@@ -25,7 +25,7 @@ class StatReadings : public ScratchTest {
  protected:
   Counts count(const Words& names, Readings readings) {
     layout_.events = *find_events(names);
-    layout_.subject = "'./game'";
+    layout_.command = {"./game"};
     readings.range = {kSecond, 3 * kSecond};
     return count_up(layout_.events, readings, layout_.per_thread);
   }
@@ -128,16 +128,17 @@ TEST_F(StatReadings, TheFormsHavePerfsDerivedFiguresAndMarkEstimates) {
 
 TEST_F(StatReadings, AfterALossTheKernelsTotalsStandInOrThereIsNoNumber) {
   const EventReadings refused{.refusal = EventReadings::Refusal::not_permitted};
-  Readings readings{
-      .events = {refused, refused},
-      .activity = {.source = "perf", .threads = {{.voluntary = 30, .migrations = 4}}, .hole = "Lost."},
-      .exit = ExitUsage{.voluntary = 90, .involuntary = 10}};
+  Readings readings{.events = {refused, refused},
+                    .activity = {.source = "perf",
+                                 .threads = {{.voluntary = 30, .migrations = 4}},
+                                 .missed = {Caveat::Kind::events_lost}},
+                    .exit = ExitUsage{.voluntary = 90, .involuntary = 10}};
   const Json json = Json::parse(written(count({"cs", "migrations"}, readings), json_count_writer));
   EXPECT_EQ(
       json["counters"],
       Json::parse(R"({"cs": 100, "context-switches": 100, "migrations": null, "cpu-migrations": null})"));
   EXPECT_EQ(json["details"]["migrations"]["at_least"], 4);
-  EXPECT_EQ(json["details"]["migrations"]["reason"], "Lost.");
+  EXPECT_EQ(json["details"]["migrations"]["reason"], "Scheduling events were lost: raise --buffer-size.");
   readings.activity.has_survivors = true;
   EXPECT_EQ(count({"cs", "migrations"}, readings).total.figures[0].status, Status::incomplete);
 }

@@ -1,10 +1,27 @@
 #include "analysis/totals/activity_tally.hpp"
 
-#include <fmt/core.h>
-
 #include "analysis/live/live_model.hpp"
+#include "analysis/totals/add_interval.hpp"
 
 namespace schedwhy {
+namespace {
+
+// Time in gaps may have been queued time. It is worth a caveat from a hundredth of the queued time on.
+constexpr Nanos kQueuedPerTolerableGap = 100;
+
+ThreadActivity activity_of(const ThreadInfo& thread, const Totals& totals) {
+  return {.pid = thread.pid,
+          .tid = thread.tid,
+          .name = thread.name,
+          .running = totals.in(State::running),
+          .queued = totals.in(State::queued),
+          .voluntary = totals.voluntary,
+          .involuntary = totals.involuntary,
+          .migrations = totals.migrations,
+          .cores = totals.cores()};
+}
+
+}  // namespace
 
 ActivityTally::ActivityTally(const TraceInfo& info, std::optional<Nanos> start)
     : outline_(TraceOutline::at_start(info)),
@@ -29,10 +46,10 @@ void ActivityTally::on_event(const Event& event, const Batch& batch) {
   if (!event.is_frequent()) return on_rare_event(event, batch);
   Thread* thread = thread_of(event.thread);
   if (thread == nullptr || event.time < start_ || event.time >= end_) return;
-  if (event.kind == EventKind::migrate) ++thread->sums.migrations;
-  // Neither perf's counter nor the kernel's totals live to see a thread's last switch.
+  if (event.kind == EventKind::migrate) ++thread->totals.migrations;
+  // A thread's last switch is left out, as it is by perf's counter and by the kernel's totals.
   if (event.kind != EventKind::context_switch || event.reason() == SwitchReason::exit) return;
-  ++(is_involuntary(event.reason()) ? thread->sums.involuntary : thread->sums.voluntary);
+  ++(is_involuntary(event.reason()) ? thread->totals.involuntary : thread->totals.voluntary);
   thread->seen = true;
 }
 
@@ -60,50 +77,44 @@ void ActivityTally::on_rare_event(const Event& event, const Batch& batch) {
   }
 }
 
-void ActivityTally::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* /*cause*/) {
+void ActivityTally::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
   Thread* thread = thread_of(id);
-  const Nanos length = std::min(end, end_) - std::max(was.since, start_);
-  if (thread == nullptr || length <= 0) return;
+  const auto inside = [this](Nanos from, Nanos to) { return TimeRange{start_, end_}.clip(from, to); };
+  if (thread == nullptr || inside(was.since, end).length() <= 0) return;
   thread->seen = true;
-  if (was.state == State::running) {
-    thread->sums.running += length;
-    thread->sums.cores.add(was.cpu);
-  } else if (was.state == State::queued) {
-    thread->sums.queued += length;
-  } else if (was.detail == Detail::gap) {
-    time_in_gaps_ += length;
-  }
+  add_interval(thread->totals, id, was, end, cause, inside);
 }
 
 void ActivityTally::cut_until(Nanos time) {
   for (; !cuts_.empty() && cuts_.front() <= time; cuts_.pop_front()) {
     was_cut_ = true;
-    close_stretch(cuts_.front(), false);
+    close_period(cuts_.front(), false);
   }
 }
 
 void ActivityTally::finish() {
   cut_until(kEndOfTime);
-  close_stretch(end_, !was_cut_);
+  close_period(end_, !was_cut_);
 }
 
-void ActivityTally::close_stretch(Nanos end, bool is_whole_run) {
+void ActivityTally::close_period(Nanos end, bool is_whole_run) {
   Activity& activity = ready_.emplace_back();
   activity.source = outline_.info.source;
   lost_ = lost_ || tracker_.losing_cores > 0;
   bool has_all_totals = is_whole_run;
+  Nanos time_in_gaps = 0;
   for (ThreadId id = kFirstThread; id < threads_.size(); ++id) {
     Thread* thread = thread_of(id);
     const ThreadState& state = tracker_.threads[id];
     if (thread != nullptr && state.alive()) on_interval(id, state, end, nullptr);
     if (thread == nullptr || !thread->seen) continue;
     const ThreadInfo& info = outline_.threads[id];
-    ThreadActivity& sums = activity.threads.emplace_back(std::exchange(thread->sums, {}));
-    sums.pid = info.pid;
-    sums.tid = info.tid;
-    sums.name = info.name;
+    const Totals totals = std::exchange(thread->totals, {});
+    time_in_gaps += totals.in(Detail::gap);
+    ThreadActivity& sums = activity.threads.emplace_back(activity_of(info, totals));
     sums.cut_short = lost_ || thread->hidden;
-    // The kernel's total has the waits after a wake-up too, but is not read at every cut, nor at every exit.
+    // The kernel's total also has the waits after a wake-up, which this source misses. It serves only for a
+    // whole run, since it is not read at the end of each period.
     if (is_whole_run && !outline_.info.sees.wakeups && thread->last_queued)
       sums.queued = std::max(sums.queued, *thread->last_queued - *thread->first_queued);
     has_all_totals = has_all_totals && thread->last_queued && !thread->ended_unread;
@@ -113,27 +124,25 @@ void ActivityTally::close_stretch(Nanos end, bool is_whole_run) {
     thread->seen = false;
     thread->hidden = thread->hidden && state.alive();
   }
-  describe_doubts(activity, is_whole_run, has_all_totals);
+  add_caveats(activity, is_whole_run, has_all_totals, time_in_gaps);
   if (start_ != kEndOfTime) start_ = std::max(start_, end);
   lost_ = false;
-  time_in_gaps_ = 0;
 }
 
-void ActivityTally::describe_doubts(Activity& activity, bool is_whole_run, bool has_all_totals) const {
+void ActivityTally::add_caveats(Activity& activity, bool is_whole_run, bool has_all_totals,
+                                Nanos time_in_gaps) const {
   if (activity.counters_removed) {
-    activity.hole = fmt::format("{} Try --source proc.", kCountersRemoved);
+    activity.missed = {Caveat::Kind::source_removed};
   } else if (lost_) {
-    activity.hole = "Scheduling events were lost: raise --buffer-size.";
+    activity.missed = {Caveat::Kind::events_lost};
   }
   Nanos queued = 0;
   for (const ThreadActivity& thread : activity.threads) queued += thread.queued;
   if (!outline_.info.sees.wakeups && !has_all_totals) {
-    activity.queued_doubt =
-        is_whole_run ? "Without sudo, a thread that ends takes its last waits after a wake-up along."
-                     : "Without sudo, an interval has only the waits after a preemption.";
-  } else if (time_in_gaps_ > queued / 100) {
-    activity.queued_doubt = "The kernel left out some events, so " + format_duration(time_in_gaps_) +
-                            " of the threads' time is unknown.";
+    activity.queued_caveat = {is_whole_run ? Caveat::Kind::last_wakeups_unseen
+                                           : Caveat::Kind::wakeups_unseen};
+  } else if (time_in_gaps > queued / kQueuedPerTolerableGap) {
+    activity.queued_caveat = {Caveat::Kind::gaps, time_in_gaps};
   }
 }
 

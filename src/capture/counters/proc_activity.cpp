@@ -40,10 +40,8 @@ ProcActivity::ProcActivity(const std::vector<std::uint32_t>& pids)
 }
 
 void ProcActivity::miss(std::string_view what) {
-  activity_.hole = fmt::format(
-      "A {} ended between two readings of /proc, and its counts went with it. Use sudo, or allow perf "
-      "events: see schedwhy doctor.",
-      what);
+  activity_.missed = {what == "process" ? Caveat::Kind::process_ended_unread
+                                        : Caveat::Kind::thread_ended_unread};
   if (what == "process") activity_.usage_is_whole = false;
 }
 
@@ -137,7 +135,7 @@ Activity ProcActivity::take() {
   }
   Activity next;
   next.source = "proc";
-  next.cores_doubt = "The cores are sampled, so a short visit can be missing.";
+  next.cores_caveat = {Caveat::Kind::cores_sampled};
   next.usage.emplace();
   next.usage_is_whole = true;
   return std::exchange(activity_, std::move(next));

@@ -6,9 +6,10 @@
 
 #include "cli/arguments.hpp"
 #include "cli/job_options.hpp"
-#include "cli/live/session.hpp"
+#include "cli/live/live_options.hpp"
 #include "cli/output_files.hpp"
 #include "cli/reading.hpp"
+#include "record/session/session.hpp"
 #include "render/csv.hpp"
 #include "report/stalls/stall_data.hpp"
 #include "report/stalls/stall_text.hpp"
@@ -164,7 +165,7 @@ class CheckCommand final : public Command {
   Result<Reading> record() {
     const Filter filter = TRY(read_.filter());
     const OutputRules rules = rules_for(output_.value_or(""), recording_rules(), paths_in(live_.command));
-    const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
+    const std::unique_ptr<Session> session = TRY(Session::prepare(TRY(live_.session_options())));
     std::optional<OutputFile> kept;
     if (output_) kept.emplace(TRY(OutputFile::create(*output_, sudo_user(), rules)));
     Descriptor file =

@@ -2,8 +2,9 @@
 
 #include "cli/arguments.hpp"
 #include "cli/cores_report.hpp"
-#include "cli/live/session.hpp"
+#include "cli/live/live_options.hpp"
 #include "query/summary.hpp"
+#include "record/session/session.hpp"
 #include "store/input.hpp"
 
 namespace schedwhy::cli {
@@ -64,7 +65,7 @@ class CoresCommand final : public Command {
     if (!live_.duration) live_.duration = "1s";
     const Filter filter = TRY(read_.filter());
     Descriptor scratch = TRY(store::create_scratch_file());
-    const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
+    const std::unique_ptr<Session> session = TRY(Session::prepare(TRY(live_.session_options())));
     TRY(session->start(scratch.get(), "a temporary file"));
     TRY(session->run());
     TRY(drop_privileges());

@@ -18,7 +18,7 @@ using namespace process;
 class Ps final : public Command {
  public:
   Interface interface() override {
-    // PsRequest reads the words. These are for --help.
+    // PsRequest parses the arguments, so these options serve only --help.
     const auto option = [](const char* names, const char* value, const char* help) {
       return Option{names, value, help, static_cast<bool*>(nullptr)};
     };

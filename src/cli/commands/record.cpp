@@ -2,11 +2,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/flight/flight.hpp"
-#include "cli/live/session.hpp"
+#include "cli/live/flight_options.hpp"
 #include "cli/output_files.hpp"
 #include "cli/reading.hpp"
 #include "query/summary.hpp"
+#include "record/saving/record_to_file.hpp"
 #include "render/figures.hpp"
 #include "report/summary.hpp"
 #include "store/trace_output.hpp"
@@ -77,28 +77,15 @@ class Record final : public Command {
     if (flight_.wanted()) return record_flight(flight_, live_, path);
 
     const OutputRules rules = rules_for(path, recording_rules(), paths_in(live_.command));
-    const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
-    OutputFile file = TRY(OutputFile::create(path, sudo_user(), rules));
-    TRY(session->start(file.fd(), path));
-    const Result<> published = publish_and_tell(file);
-    const Result<> recorded = published ? session->run() : published;
-    const bool is_kept = published && (recorded || recorded.error().code != kOverwritten);
-    if (!recorded) {
-      say(recorded.error().message +
-          (is_kept ? " The recording has stopped, and what was written is kept." : "") +
-          (session->command_is_running() ? " The command runs on." : ""));
+    const RecordedFile recorded = TRY(record_to_file(TRY(live_.session_options()), path, rules));
+    if (recorded.complete && !live_.quiet) {
+      if (const Result<> shown = show_summary(recorded.file); !shown) say(shown.error().message);
     }
-    const int status = session->wait_for_command();
-    // The command may have removed the file.
-    const Result<> saved = is_kept ? publish_and_tell(file) : Ok{};
-    if (!saved) say(saved.error().message);
-    if (!recorded || !saved) return status != 0 ? status : 1;
-    if (const Result<> shown = live_.quiet ? Ok{} : show_summary(file); !shown) say(shown.error().message);
-    return status;
+    return recorded.status;
   }
 
  private:
-  // Through the descriptor, since the name may lead elsewhere by now.
+  // It reads through the descriptor, since the name may belong to another file by now.
   static Result<> show_summary(const OutputFile& file) {
     const std::string& path = file.path();
     TRY(drop_privileges());

@@ -1,30 +1,16 @@
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/strings.hpp"
-#include "capture/counters/event_names.hpp"
+#include <algorithm>
+
 #include "cli/arguments.hpp"
+#include "cli/live/live_options.hpp"
 #include "cli/output_files.hpp"
-#include "cli/stat/counting_run.hpp"
+#include "record/stat/countable_events.hpp"
+#include "record/stat/counting_run.hpp"
+#include "report/stat/count_writer.hpp"
 
 namespace schedwhy::cli {
 namespace {
-
-// Of all the children that we have reaped, less what they had `before`.
-ExitUsage usage_of_children(const ExitUsage& before = {}) {
-  rusage usage{};
-  getrusage(RUSAGE_CHILDREN, &usage);
-  const auto nanos = [](timeval time) { return time.tv_sec * kSecond + time.tv_usec * kMicrosecond; };
-  return {nanos(usage.ru_utime) - before.user,   nanos(usage.ru_stime) - before.system,
-          usage.ru_minflt - before.minor_faults, usage.ru_majflt - before.major_faults,
-          usage.ru_nvcsw - before.voluntary,     usage.ru_nivcsw - before.involuntary};
-}
-
-std::string joined_words(const std::vector<std::string>& words, char separator) {
-  std::string text;
-  for (const std::string& word : words) (text.empty() ? text : text += separator) += word;
-  return text;
-}
 
 class Stat final : public Command {
  public:
@@ -48,7 +34,7 @@ class Stat final : public Command {
                 {"-r,--repeat", "N", "Run N times, and give the means and their standard errors.", &repeat_},
                 {"-I,--interval-print", "MS", "The counts of each interval: milliseconds, or a time like 2s.",
                  &interval_},
-                {"--per-thread", "", "A line for each thread.", &plan_.layout.per_thread},
+                {"--per-thread", "", "A line for each thread.", &layout_.per_thread},
                 {"-x,--field-separator", "SEP", "The fields of perf stat -x, with this between them.",
                  &separator_},
                 {"--format", "FORMAT", "The form of the output.", &format_, {"text", "json", "csv"}},
@@ -76,11 +62,13 @@ class Stat final : public Command {
     TRY(check_targets());
     const std::size_t runs = TRY(parse_count("-r", repeat_.value_or("1"), 1, 1'000'000));
     TRY(make_plan(runs));
+    const SessionOptions session = TRY(live_.session_options());
+    layout_.pids = session.pids;
     TRY(open_output());
 
     int status = 0;
     for (std::size_t run = 0; run < runs && !stopped_; ++run) {
-      const Result<int> outcome = run_once();
+      const Result<int> outcome = run_once(session);
       if (!outcome && counts_.empty()) return outcome;
       if (!outcome) say(outcome.error().message);
       if (!outcome || *outcome != 0) status = outcome ? *outcome : 1;
@@ -95,9 +83,7 @@ class Stat final : public Command {
  private:
   static Result<int> list() {
     Output out(STDOUT_FILENO);
-    for (const std::string& line : list_events()) out.line(line);
-    out.line("rHEX, a raw hardware event, like r01c2");
-    out.line("SYSTEM:NAME, a tracepoint, like sched:sched_switch or 'sched:*'");
+    for (const std::string& line : countable_event_names()) out.line(line);
     TRY(out.finish());
     return 0;
   }
@@ -119,10 +105,9 @@ class Stat final : public Command {
   }
 
   Result<> make_plan(std::size_t runs) {
-    CountLayout& layout = plan_.layout;
     if (separator_ && format_) return usage_error("-x is a format of its own: leave out --format, or -x.");
     if (separator_ == "") return usage_error("-x needs a separator, like -x,");
-    if (runs > 1 && (interval_ || layout.per_thread))
+    if (runs > 1 && (interval_ || layout_.per_thread))
       return usage_error("-r gives the means of whole runs: leave out -I and --per-thread, or -r.");
     if (runs > 1 && live_.command.empty() && !live_.duration)
       return usage_error("-r needs runs that end: give a command, or -d.");
@@ -131,20 +116,19 @@ class Stat final : public Command {
       plan_.interval = TRY(value_of("-I", parse_duration(*interval_ + (bare ? "ms" : ""))));
       if (plan_.interval < kMillisecond) return usage_error("-I: the shortest interval is 1 ms.");
     }
-    layout.intervals = interval_.has_value();
-    layout.whole_system = live_.whole_system;
-    layout.subject = live_.whole_system    ? "'system wide'"
-                     : !live_.pids.empty() ? "process id '" + joined_words(split_lists(live_.pids), ',') + "'"
-                                           : "'" + joined_words(live_.command, ' ') + "'";
-    auto events = events_.empty() ? default_events(live_.whole_system && !layout.per_thread)
-                                  : find_events(split_lists(events_));
+    layout_.intervals = interval_.has_value();
+    layout_.whole_system = live_.whole_system;
+    layout_.command = live_.command;
+    auto events = choose_events(split_lists(events_), live_.whole_system && !layout_.per_thread);
     if (!events) return events.error().code == EINVAL ? value_of("-e", events).error() : events.error();
-    layout.events = std::move(*events);
+    plan_.events = layout_.events = std::move(*events);
+    plan_.per_thread = layout_.per_thread;
+    plan_.on_interval = [this](const Readings& readings) { return write_interval(readings); };
     const auto is_counter_only = [](const CountedEvent& event) {
       return event.measure == Measure::counter_only;
     };
-    if ((live_.source.value_or("auto") != "auto" || live_.buffer_size) && !layout.per_thread &&
-        std::ranges::all_of(layout.events, is_counter_only)) {
+    if ((live_.source.value_or("auto") != "auto" || live_.buffer_size) && !layout_.per_thread &&
+        std::ranges::all_of(layout_.events, is_counter_only)) {
       return usage_error("These events come from counters alone: leave out --source and --buffer-size.");
     }
     return Ok{};
@@ -163,14 +147,13 @@ class Stat final : public Command {
           OutputFile::create(*output_, sudo_user(), rules_for(*output_, rules, paths_in(live_.command)))));
       fd = file_->fd();
     }
-    // A script must find nothing there but what it asked for.
+    // A script that reads our stdout must not find the command's output there.
     if (fd == STDOUT_FILENO) plan_.command_streams.out = STDERR_FILENO;
     Output& out = out_.emplace(fd);
-    const CountLayout& layout = plan_.layout;
-    writer_ = separator_ ? separated_count_writer(out, layout, separator_ == "\\t" ? "\t" : *separator_)
-              : format == "json" ? json_count_writer(out, layout)
-              : format == "csv"  ? csv_count_writer(out, layout)
-                                 : text_count_writer(out, layout);
+    writer_ = separator_ ? separated_count_writer(out, layout_, separator_ == "\\t" ? "\t" : *separator_)
+              : format == "json" ? json_count_writer(out, layout_)
+              : format == "csv"  ? csv_count_writer(out, layout_)
+                                 : text_count_writer(out, layout_);
     return Ok{};
   }
 
@@ -181,33 +164,26 @@ class Stat final : public Command {
   }
 
   Counts count(const Readings& readings) const {
-    return count_up(plan_.layout.events, readings, plan_.layout.per_thread);
+    return count_up(layout_.events, readings, layout_.per_thread);
   }
 
-  Result<int> run_once() {
-    CountingRun counting(plan_, [this](const Readings& readings) -> Result<bool> {
-      writer_->write(count(readings));
-      has_counts_ = true;
-      TRY(flush());
-      return !out_->failed();
-    });
-    live_.open_source = [&](CaptureOptions& capture) {
-      return counting.open(live_.source.value_or("auto"), capture);
-    };
-    live_.descendants = Descendants::born_later;  // as in perf stat
-    const std::unique_ptr<Session> session = TRY(Session::prepare(live_));
-    TRY(session->start(counting));
-    const Result<> outcome = session->run();
-
-    const ExitUsage before = usage_of_children();
-    const int status = session->conclude(outcome);
-    stopped_ = !outcome || session->interrupted();
-    // A run that was cut short would spoil the means.
-    if (!outcome || plan_.interval != 0 || (stopped_ && !counts_.empty())) return status;
-    if (counting.saw_command_end()) counting.readings().exit = usage_of_children(before);
-    counts_.push_back(count(counting.readings()));
+  // Returns whether anyone still reads the output.
+  Result<bool> write_interval(const Readings& readings) {
+    writer_->write(count(readings));
     has_counts_ = true;
-    return status;
+    TRY(flush());
+    return !out_->failed();
+  }
+
+  Result<int> run_once(const SessionOptions& session) {
+    const CountedRun run = TRY(count_one_run(session, plan_));
+    stopped_ = run.cut_short;
+    // A run that was cut short would spoil the means, so it counts only if it is the first.
+    if (run.readings && (!run.cut_short || counts_.empty())) {
+      counts_.push_back(count(*run.readings));
+      has_counts_ = true;
+    }
+    return run.status;
   }
 
   LiveOptions live_;
@@ -220,6 +196,7 @@ class Stat final : public Command {
   bool list_ = false;
 
   CountingPlan plan_;
+  CountLayout layout_;
   std::optional<OutputFile> file_;
   std::optional<Output> out_;
   std::unique_ptr<CountWriter> writer_;

@@ -6,10 +6,10 @@
 #include "base/strings.hpp"
 #include "cli/arguments.hpp"
 #include "cli/command.hpp"
-#include "cli/live/signals.hpp"
 #include "cli/task_listing.hpp"
 #include "cli/top_screen.hpp"
 #include "cli/watch/screen_view.hpp"
+#include "record/session/signals.hpp"
 #include "render/terminal.hpp"
 
 namespace schedwhy::cli {
@@ -17,6 +17,7 @@ namespace {
 
 using namespace process;
 
+// The longest line that procps's top prints.
 constexpr std::size_t kTopsWidest = 512;
 
 Result<int> parse_unit(std::string_view option, const Argument& text, int usual) {

@@ -5,6 +5,7 @@
 #include "cli/job_options.hpp"
 #include "cli/reading.hpp"
 #include "cli/view/live_view.hpp"
+#include "record/session/signals.hpp"
 #include "sys/privileges.hpp"
 #include "web/shelves.hpp"
 
@@ -83,7 +84,7 @@ class View final : public Command {
     }).detach();
     for (std::optional<Signals::Received> signal; !signal || !signal->asks_to_stop();)
       signal = signals.wait(60 * kSecond);
-    _exit(0);  // without waiting for the threads, which hold nothing that lasts
+    _exit(0);  // the server's threads hold nothing that needs cleaning up
   }
 
  private:
@@ -100,7 +101,7 @@ class View final : public Command {
     view.filter.pids.clear();
     if (live_.whole_system && (!view.live.pids.empty() || !view.live.cgroups.empty()))
       return usage_error("-a captures everything: leave out -p and --cgroup, or -a.");
-    return run_live_view(std::move(view), TRY(ViewAddress::open(listen_, port_)));
+    return run_live_view(view, TRY(ViewAddress::open(listen_, port_)));
   }
 
   ReadOptions read_;

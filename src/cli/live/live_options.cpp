@@ -1,15 +1,23 @@
 #include "cli/live/live_options.hpp"
 
+#include "cli/arguments.hpp"
+#include "cli/live/progress.hpp"
+#include "report/capture.hpp"
+
 namespace schedwhy::cli {
+namespace {
+
+Result<> require_interrupts(const TraceInfo& info) {
+  if (info.sees.interrupts) return Ok{};
+  return usage_error("--irq needs the bpf or ftrace source, and so root: the " + info.source +
+                     " source cannot see interrupts.");
+}
+
+}  // namespace
 
 Option LiveOptions::source_option() {
-  Option option{"--source",
-                "NAME",
-                "Where the events come from. The default takes the best that works.",
-                &source,
-                {"auto"}};
-  for (const SourceKind& kind : source_kinds()) option.choices.emplace_back(kind.name);
-  return option;
+  return {"--source", "NAME", "Where the events come from. The default takes the best that works.", &source,
+          source_choices()};
 }
 
 Option LiveOptions::buffer_option() {
@@ -31,6 +39,36 @@ Restrictions LiveOptions::restrictions(Restrictions own, const Argument* hook) c
         "does not go with --source proc, which has no buffer."},
        {"--off-cpu", [this] { return stacks.no_off_core; }, "contradicts --no-off-cpu: give one of them."}});
   return own;
+}
+
+Result<SessionOptions> LiveOptions::session_options() const {
+  SessionOptions options;
+  if (duration) {
+    options.duration = TRY(value_of("-d", parse_duration(*duration)));
+    if (options.duration == 0) return usage_error("-d: the duration must be more than 0, like 1s.");
+  }
+  if (buffer_size) options.buffer_bytes = TRY(parse_buffer_size(*buffer_size));
+  options.pids = TRY(parse_pids("-p", pids));
+  for (const std::string& path : cgroups) options.cgroups.push_back(TRY(find_live_cgroup(path)));
+  options.command = command;
+  options.whole_system = whole_system;
+  if (no_inherit && options.pids.empty() && !options.follows_command())
+    return usage_error("--no-inherit is for -p or a command as the target: give one, or leave it out.");
+  if (no_inherit) options.descendants = Descendants::none;
+  options.keep_root = keep_root;
+
+  options.source = source.value_or("auto");
+  options.stacks = TRY(stacks.parse(source));
+  options.probes = TRY(probes.parse());
+  options.trace_marker = probes.ftrace ? Wanted::yes : source == "ftrace" ? Wanted::if_possible : Wanted::no;
+  options.interrupts = interrupts;
+  if (interrupts) options.check_source = require_interrupts;
+
+  options.tell = say;
+  options.quiet = quiet;
+  options.describe_targets = describe_descendants;
+  if (!quiet) options.progress = std::make_shared<RecordingProgress>(!command.empty());
+  return options;
 }
 
 }  // namespace schedwhy::cli

@@ -1,6 +1,6 @@
 #include "cli/live/probe_options.hpp"
 
-#include "capture/probes/probes.hpp"
+#include <algorithm>
 
 namespace schedwhy::cli {
 namespace {
@@ -38,15 +38,12 @@ Option ProbeOptions::ftrace_option() {
           &ftrace};
 }
 
-Result<> ProbeOptions::apply_to(CaptureOptions& capture, const Argument& source,
-                                const std::vector<std::string>& command) const {
-  capture.trace_marker = ftrace ? Wanted::yes : source == "ftrace" ? Wanted::if_possible : Wanted::no;
+Result<std::vector<ProbeRequest>> ProbeOptions::parse() const {
   std::vector<ProbeRequest> requests;
   TRY(add_requests("--mark-function", MarkOrigin::function, functions, requests));
   TRY(add_requests("--mark-usdt", MarkOrigin::usdt, usdts, requests));
   TRY(add_requests("--mark-syscall", MarkOrigin::syscall, syscalls, requests));
-  if (!requests.empty()) capture.probes = TRY(Probes::prepare(std::move(requests), capture, command));
-  return Ok{};
+  return requests;
 }
 
 }  // namespace schedwhy::cli

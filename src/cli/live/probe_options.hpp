@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capture/source.hpp"
 #include "cli/command.hpp"
+#include "record/session/session_options.hpp"
 
 namespace schedwhy::cli {
 
@@ -13,10 +13,7 @@ struct ProbeOptions {
   Option ftrace_option();
 
   bool any() const { return !functions.empty() || !usdts.empty() || !syscalls.empty() || ftrace; }
-  // Looks the names up and prepares the probes. `capture` must know its targets, and its source must not be
-  // open.
-  Result<> apply_to(CaptureOptions& capture, const Argument& source,
-                    const std::vector<std::string>& command) const;
+  Result<std::vector<ProbeRequest>> parse() const;
 
   std::vector<std::string> functions;
   std::vector<std::string> usdts;

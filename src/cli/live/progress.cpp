@@ -5,37 +5,30 @@
 
 #include "base/descriptor.hpp"
 #include "render/escape.hpp"
-#include "render/figures.hpp"
 #include "render/terminal.hpp"
+#include "report/capture.hpp"
 
 namespace schedwhy::cli {
+namespace {
+
+// Often enough to look alive, and rarely enough that drawing does not show up in the trace.
+constexpr Nanos kProgressPeriod = 500 * kMillisecond;
+
+}  // namespace
 
 bool Progress::is_due() {
   const Nanos now = monotonic_now();
   if (now < next_update_) return false;
-  next_update_ = now + 500 * kMillisecond;
+  next_update_ = now + kProgressPeriod;
   const pid_t foreground = tcgetpgrp(STDERR_FILENO);
   return isatty(STDERR_FILENO) != 0 && (foreground <= 0 || foreground == getpgrp());
-}
-
-void Progress::update(Nanos start, const TraceWriter& writer) {
-  if (!is_due()) return;
-  const Nanos elapsed = monotonic_now() - start;
-  if (beside_command_ && elapsed < 500 * kMillisecond) return;
-
-  const EventCounts& counts = writer.counts();
-  std::string text = "Recording: " + format_seconds(elapsed, 1) + " s";
-  if (counts.switches > 0) text += ", " + format_quantity(counts.switches, "switch", "switches");
-  if (counts.lost_events > 0) text += ", " + format_count(counts.lost_events) + " lost";
-  if (!beside_command_) text += ", " + format_bytes(writer.bytes_written()) + ". Ctrl-C stops.";
-  draw(text);
 }
 
 void Progress::erase() {
   if (drawn_width_ != 0) draw("");
 }
 
-// Spaces do the erasing, and only colour terminals get escape codes.
+// The old text is overwritten with spaces, since only a colour terminal is sure to know escape codes.
 void Progress::draw(const std::string& text) {
   const Terminal terminal = Terminal::of(STDERR_FILENO);
   const std::string shown = shorten(text, terminal.width - 1);
@@ -47,6 +40,15 @@ void Progress::draw(const std::string& text) {
                                      ? fmt::format("\0337\033[{}G{}{}\0338", column, padding,
                                                    terminal.paint(Ink::dim, shown))
                                      : "\r" + shown + padding + "\r");
+}
+
+void RecordingProgress::update(Nanos start, const EventCounts& counts, std::uint64_t bytes_written) {
+  if (!line_.is_due()) return;
+  const Nanos elapsed = monotonic_now() - start;
+  // The output of a short command is left alone.
+  if (beside_command_ && elapsed < kProgressPeriod) return;
+  line_.draw(recording_progress_text(elapsed, counts,
+                                     beside_command_ ? std::nullopt : std::optional(bytes_written)));
 }
 
 }  // namespace schedwhy::cli

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "store/trace_writer.hpp"
+#include <string>
+
+#include "record/session/session_options.hpp"
 
 namespace schedwhy::cli {
 
@@ -12,7 +14,6 @@ class Progress {
   Progress(const Progress&) = delete;
   ~Progress() { erase(); }
 
-  void update(Nanos start, const TraceWriter& writer);
   // Whether it is time to draw again.
   bool is_due();
   void draw(const std::string& text);
@@ -22,6 +23,19 @@ class Progress {
   bool beside_command_;
   Nanos next_update_ = 0;
   std::size_t drawn_width_ = 0;
+};
+
+// The progress line of a recording.
+class RecordingProgress final : public ProgressDisplay {
+ public:
+  explicit RecordingProgress(bool beside_command) : beside_command_(beside_command), line_(beside_command) {}
+
+  void update(Nanos start, const EventCounts& counts, std::uint64_t bytes_written) override;
+  void erase() override { line_.erase(); }
+
+ private:
+  bool beside_command_;
+  Progress line_;
 };
 
 }  // namespace schedwhy::cli

@@ -2,8 +2,6 @@
 
 #include "base/strings.hpp"
 #include "cli/arguments.hpp"
-#include "sampling/code_reader.hpp"
-#include "sampling/sampler.hpp"
 
 namespace schedwhy::cli {
 
@@ -14,8 +12,7 @@ Interface StackOptions::added_to(Interface record) {
        {"-F,--freq", "HZ", "Samples a second on each core, or max; 999 by default.", &frequency},
        {"--call-graph", "HOW",
         "dwarf, the default, unwinds a copy of the stack; dwarf,BYTES sets its size; fp is cheaper, and "
-        "needs "
-        "frame pointers.",
+        "needs frame pointers.",
         &call_graph},
        {"--off-cpu", "", "With -a too, take the stack where each thread leaves its core.", &off_core},
        {"--no-off-cpu", "", "Do not, not even for targets: it slows a program that switches very often.",
@@ -25,15 +22,16 @@ Interface StackOptions::added_to(Interface record) {
   return record;
 }
 
-Result<> StackOptions::apply_to(CaptureOptions& capture, const Argument& source) const {
-  if (!wanted()) return no_off_core ? usage_error("--no-off-cpu is about stacks: add -g.") : Result<>(Ok{});
+Result<std::optional<StackSampling>> StackOptions::parse(const Argument& source) const {
+  if (!wanted() && no_off_core) return usage_error("--no-off-cpu is about stacks: add -g.");
+  if (!wanted()) return std::optional<StackSampling>();
   if (source == "proc")
     return usage_error("-g needs switches to go with the stacks: choose another --source than proc.");
-  sampling::SamplerOptions options;
+  StackSampling options;
   if (frequency)
     options.frequency = *frequency == "max" ? UINT32_MAX : TRY(parse_count("-F", *frequency, 1, 1'000'000));
   if (call_graph) {
-    constexpr std::size_t kLargestCopy = 65528;
+    constexpr std::size_t kLargestCopy = 65528;  // the most that the kernel allows
     const auto [method, size] = split_once(*call_graph, ',');
     if (method != "dwarf" && method != "fp")
       return usage_error("--call-graph cannot be '" + *call_graph +
@@ -45,11 +43,7 @@ Result<> StackOptions::apply_to(CaptureOptions& capture, const Argument& source)
       options.stack_bytes = TRY(parse_count("--call-graph dwarf", size, 64, kLargestCopy)) / 8 * 8;
   }
   options.off_core = no_off_core ? Wanted::no : off_core ? Wanted::yes : Wanted::if_possible;
-  options.reader = TRY(sampling::CodeReader::start());
-  capture.open_sampler = [options](EventStream& stream, const CaptureOptions& chosen) {
-    return sampling::open_sampler(options, stream, chosen);
-  };
-  return Ok{};
+  return std::optional(options);
 }
 
 }  // namespace schedwhy::cli

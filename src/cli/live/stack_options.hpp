@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capture/source.hpp"
 #include "cli/command.hpp"
+#include "record/session/session_options.hpp"
 
 namespace schedwhy::cli {
 
@@ -9,7 +9,8 @@ namespace schedwhy::cli {
 struct StackOptions {
   Interface added_to(Interface record);
   bool wanted() const { return stacks || frequency || call_graph || off_core; }
-  Result<> apply_to(CaptureOptions& capture, const Argument& source) const;
+  // Nothing if no stacks are wanted.
+  Result<std::optional<StackSampling>> parse(const Argument& source) const;
 
   bool stacks = false;
   Argument frequency;

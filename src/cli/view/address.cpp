@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/strings.hpp"
-#include "cli/live/signals.hpp"
+#include "record/session/signals.hpp"
 #include "sys/privileges.hpp"
 #include "web/page.hpp"
 
@@ -25,7 +25,7 @@ std::string own_host_name() {
   return name.data();
 }
 
-// Through a second fork, so that the browser is no child of ours, and outlives us.
+// It forks twice, so that the browser is not our child and outlives us.
 void open_browser(const std::string& address) {
   const std::optional<User> user = sudo_user();
   const pid_t child = fork();
@@ -43,7 +43,7 @@ void open_browser(const std::string& address) {
 }
 
 std::string tunnel_command(std::uint16_t port) {
-  // The client's address and port, and then ours.
+  // SSH_CONNECTION holds the client's address and port, and then ours.
   const std::vector<std::string_view> ends = split(variable("SSH_CONNECTION"), ' ');
   const passwd* own = getpwuid(getuid());
   const std::string user = sudo_user() ? sudo_user()->name : own != nullptr ? own->pw_name : "";
@@ -56,7 +56,7 @@ std::string tunnel_command(std::uint16_t port) {
 }  // namespace
 
 Result<ViewAddress> ViewAddress::open(const Argument& listen, const Argument& port) {
-  // The same each time where it can be, so that a tunnel keeps working.
+  // The port is the same each time if it is free, so that an ssh tunnel keeps working.
   constexpr std::uint16_t kUsualPort = 7341;
   const std::optional<std::uint16_t> number = port ? parse_number<std::uint16_t>(*port) : kUsualPort;
   if (!number)

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "analysis/jobs/job_finder.hpp"
-#include "analysis/selection.hpp"
-#include "cli/live/session.hpp"
+#include "cli/job_options.hpp"
+#include "cli/live/live_options.hpp"
+#include "cli/reading.hpp"
 #include "cli/view/address.hpp"
 
 namespace schedwhy::cli {
@@ -15,8 +15,7 @@ struct LiveView {
   bool may_open_browser = true;
 };
 
-// Captures in this process. A child without privileges serves the page, and is handed the recent past as a
-// file.
-Result<int> run_live_view(LiveView view, ViewAddress address);
+// Serves the page of a running capture. Returns the exit status.
+Result<int> run_live_view(const LiveView& view, ViewAddress address);
 
 }  // namespace schedwhy::cli

@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
-#include "analysis/waits/run_watch.hpp"
+#include <array>
+
 #include "cli/arguments.hpp"
-#include "cli/watch/line_consumer.hpp"
-#include "query/watch_file.hpp"
-#include "report/recording_advice.hpp"
+#include "cli/live/messages.hpp"
+#include "record/watch/notice_printing.hpp"
+#include "report/capture.hpp"
+#include "report/notices.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -25,31 +27,47 @@ Result<QueueReasons> parse_reasons(const std::vector<std::string>& values) {
   return reasons;
 }
 
-Result<int> print_file(const ReadOptions& read, const std::optional<QueueWatch::Options>& queued) {
+OutputFormat notice_format(const ReadOptions& read) {
+  if (read.format_name == "json") return OutputFormat::json;
+  return read.format_name == "csv" ? OutputFormat::csv : OutputFormat::text;
+}
+
+// Fails if the source sees none of the reasons that were asked for, and warns if it misses some.
+Result<> check_reasons(const TraceInfo& info, const NoticeQuestion& question) {
+  const UnseenReasons unseen = find_unseen_reasons(info, question);
+  if (unseen.are_all) return Error{unseen_reasons_text(info, unseen)};
+  if (unseen.reasons != 0) say(unseen_reasons_text(info, unseen));
+  return Ok{};
+}
+
+Result<int> print_file_notices(const ReadOptions& read, const NoticeQuestion& question) {
   const Reading reading = TRY(read.open());
   TRY(reading.require_switches());
-  if (queued) TRY(check_reasons(reading.trace().info, queued->reasons, say));
-  if (const TraceInfo& info = reading.trace().info; !info.sees.wakeups) {
-    say("warning: the trace has no wake-ups, so no release and no wait after one is listed. " +
-        advise_full_recording(info) + ".");
-  }
+  const TraceInfo& info = reading.trace().info;
+  TRY(check_reasons(info, question));
+  if (!info.sees.wakeups) say("warning: " + missing_wakeups_text(info));
   warn_about_losses(reading.trace());
   Output out(STDOUT_FILENO);
-  const NoticeText text(read.format(), reading.trace().range.start);
+  const NoticeText text(notice_format(read), reading.trace().range.start);
   if (const std::string heading = text.heading(); !heading.empty()) out.line(heading);
-  TRY(watch_file(
-      *reading.file, reading.selection, queued, [&](const Notice& notice) { out.line(text.line(notice)); },
+  TRY(find_notices(
+      *reading.file, reading.selection, question, [&](const Notice& notice) { out.line(text.line(notice)); },
       [&] { return out.failed(); }));
   TRY(out.finish());
   return 0;
 }
 
-Result<std::optional<ExecHook>> make_hook(const WatchOptions& watch, const LineOptions& lines) {
-  if (!lines.exec) return std::optional<ExecHook>();
-  const Nanos pause = TRY(value_of("--exec-every", parse_duration(lines.exec_every.value_or("1s"))));
-  if (pause < 10 * kMillisecond) return usage_error("--exec-every must be 10ms or more.");
-  return std::optional(
-      TRY(ExecHook::prepare(*lines.exec, pause, watch.live.keep_root ? std::nullopt : sudo_user())));
+Result<ExecHook::Options> parse_exec(const std::string& command, const Argument& every) {
+  ExecHook::Options exec{.command = command, .variables = exec_variables};
+  if (every) exec.pause = TRY(value_of("--exec-every", parse_duration(*every)));
+  if (exec.pause < 10 * kMillisecond) return usage_error("--exec-every must be 10ms or more.");
+  return exec;
+}
+
+void tell_exec_end(const ExecHook::Counts& counts, Nanos pause) {
+  if (counts.failed() > 0) say_unless_stuck(exec_failures_text(counts.failed(), counts.runs));
+  if (counts.skipped > 0) say_unless_stuck(exec_skips_text(counts.skipped, pause, ExecHook::kMostAtOnce));
+  if (counts.running > 0) say_unless_stuck(exec_leftovers_text(counts.running));
 }
 
 }  // namespace
@@ -66,24 +84,35 @@ std::vector<Option> LineOptions::options() {
   };
 }
 
-Result<std::optional<QueueWatch::Options>> LineOptions::queue_options() const {
-  if (!wants_queue()) return std::optional<QueueWatch::Options>();
-  QueueWatch::Options options;
-  options.reasons = TRY(parse_reasons(reasons));
-  if (longer_than) options.longer_than = TRY(parse_time_limit("--longer-than", *longer_than));
-  return std::optional(options);
+Result<NoticeQuestion> LineOptions::question() const {
+  NoticeQuestion question;
+  if (!wants_queue()) return question;
+  question.waits = QueueWatch::Options();
+  question.waits->reasons = TRY(parse_reasons(reasons));
+  if (longer_than) question.waits->longer_than = TRY(parse_time_limit("--longer-than", *longer_than));
+  return question;
 }
 
 Result<int> watch_lines(const WatchOptions& watch, const LineOptions& lines) {
-  const std::optional<QueueWatch::Options> queued = TRY(lines.queue_options());
-  if (!watch.is_live()) return print_file(watch.read, queued);
+  const NoticeQuestion question = TRY(lines.question());
+  if (!watch.is_live()) return print_file_notices(watch.read, question);
 
-  LineConsumer consumer(watch.read.format(), TRY(watch.read.filter()), queued, TRY(make_hook(watch, lines)));
-  const std::unique_ptr<Session> session = TRY(Session::prepare(watch.live, Session::Root::given_up));
-  TRY(session->start(consumer));
-  Result<> outcome = session->run();
-  if (const Result<> written = consumer.wind_up(*session); outcome) outcome = written;
-  return session->conclude(outcome);
+  NoticePlan plan;
+  plan.filter = TRY(watch.read.filter());
+  plan.question = question;
+  if (lines.exec) plan.exec = TRY(parse_exec(*lines.exec, lines.exec_every));
+  std::optional<NoticeText> text;
+  plan.on_start = [&](const TraceInfo& info) -> Result<std::string> {
+    TRY(check_reasons(info, question));
+    return text.emplace(notice_format(watch.read), info.start).heading();
+  };
+  plan.line_of = [&](const Notice& notice) { return text->line(notice); };
+  plan.on_exec_end = [&](const ExecHook::Counts& counts) { tell_exec_end(counts, plan.exec->pause); };
+  plan.on_end = [](const LiveSelection& watched, std::int64_t missed_lines) {
+    if (missed_lines > 0) warn_unless_stuck({missed_lines_text(missed_lines)});
+    warn_unless_stuck(closing_warning_texts(watched));
+  };
+  return print_notices(TRY(watch.live.session_options()), plan);
 }
 
 }  // namespace schedwhy::cli

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/waits/queue_watch.hpp"
 #include "cli/watch/watch_options.hpp"
+#include "query/notices.hpp"
 
 namespace schedwhy::cli {
 
@@ -10,8 +10,7 @@ struct LineOptions {
   std::vector<Option> options();
   // Any of the others implies --queued.
   bool wants_queue() const { return queued || !reasons.empty() || longer_than || exec; }
-  // Nothing for every change of state.
-  Result<std::optional<QueueWatch::Options>> queue_options() const;
+  Result<NoticeQuestion> question() const;
 
   bool queued = false;
   std::vector<std::string> reasons;

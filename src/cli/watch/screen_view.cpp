@@ -1,14 +1,9 @@
 #include "cli/watch/screen_view.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
-
-#include <csignal>
 
 #include "cli/arguments.hpp"
-#include "cli/watch/screen_consumer.hpp"
-#include "cli/watch/screen_saving.hpp"
-#include "tui/watch/file_footage.hpp"
+#include "tui/watch/watch_screen.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -27,56 +22,6 @@ std::string subject_of(const LiveOptions& live) {
                                                    : fmt::format("{}", fmt::join(live.command, " "));
 }
 
-// A session keeps these blocked.
-bool asked_to_stop() {
-  sigset_t pending;
-  sigpending(&pending);
-  return sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGTERM) == 1 ||
-         sigismember(&pending, SIGHUP) == 1;
-}
-
-Result<> browse(tui::Screen& screen, tui::WatchView& view) {
-  for (bool changed = true; !view.closed() && !asked_to_stop();) {
-    if (changed || view.unfinished()) TRY(view.show_on(screen));
-    const std::vector<tui::Key> keys = screen.wait_for_keys(view.unfinished() ? 0 : 200 * kMillisecond);
-    for (const tui::Key key : keys) view.press(key);
-    changed = !keys.empty();
-  }
-  return Ok{};
-}
-
-Result<int> watch_file(const ReadOptions& read, tui::WatchView::Options view_options, tui::StallLimit limit) {
-  const Reading reading = TRY(read.open());
-  const std::unique_ptr<tui::Screen> screen = TRY(tui::Screen::open());
-  tui::Canvas waiting = screen->blank();
-  waiting.write(0, 0, "Reading " + *read.file + "…");
-  screen->show(waiting);
-
-  const auto footage = TRY(tui::FileFootage::open(*reading.file, reading.selection, limit));
-  view_options.subject = *read.file;
-  view_options.all = reading.selection.every_thread;
-  view_options.window = reading.selection.window;
-  tui::WatchView view(*footage, std::move(view_options));
-  TRY(browse(*screen, view));
-  return 0;
-}
-
-Result<int> watch_live(LiveOptions live, tui::WatchView::Options view_options, tui::StallLimit limit,
-                       bool hold) {
-  live.reuse_ids_after = RecentTrace::id_reuse_delay(tui::LiveFootage::kSpan);
-  view_options.subject = subject_of(live);
-  ScreenConsumer consumer(std::move(view_options), limit, TRY(prepare_saving()));
-  const std::unique_ptr<Session> session = TRY(Session::prepare(live, Session::Root::given_up));
-  TRY(session->start(consumer));
-  Result<> outcome = session->run();
-  if (outcome && !session->interrupted() && (hold || consumer.view().in_use())) {
-    consumer.view().note_end();
-    outcome = browse(consumer.screen(), consumer.view());
-  }
-  consumer.close();
-  return session->conclude(outcome);
-}
-
 }  // namespace
 
 std::vector<Option> ScreenOptions::options() {
@@ -92,9 +37,15 @@ Result<int> watch_on_screen(const WatchOptions& watch, const ScreenOptions& opti
   const tui::StallLimit limit = TRY(parse_limit(options.stall));
   const Filter filter = TRY(watch.read.filter());
   tui::WatchView::Options view_options{.cpus = filter.cpus};
-  if (!watch.is_live()) return watch_file(watch.read, std::move(view_options), limit);
+  if (!watch.is_live()) {
+    const Reading reading = TRY(watch.read.open());
+    view_options.subject = *watch.read.file;
+    TRY(tui::show_file(*reading.file, reading.selection, std::move(view_options), limit));
+    return 0;
+  }
+  view_options.subject = subject_of(watch.live);
   view_options.filter = fmt::format("{}", fmt::join(filter.threads, ","));
-  return watch_live(watch.live, std::move(view_options), limit, options.hold);
+  return tui::show_capture(TRY(watch.live.session_options()), std::move(view_options), limit, options.hold);
 }
 
 }  // namespace schedwhy::cli

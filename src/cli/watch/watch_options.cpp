@@ -1,8 +1,5 @@
 #include "cli/watch/watch_options.hpp"
 
-#include "cli/live/line_output.hpp"
-#include "render/figures.hpp"
-
 namespace schedwhy::cli {
 
 std::vector<Option> WatchOptions::options() {
@@ -35,7 +32,6 @@ Result<> WatchOptions::settle() {
   if (is_live()) {
     if (live.whole_system && (!live.pids.empty() || !live.cgroups.empty()))
       return usage_error("-a watches everything: leave out -p and --cgroup, or -a.");
-    live.reuse_ids_after = 5 * kSecond;
     return Ok{};
   }
   if (!live.command.empty())
@@ -44,28 +40,6 @@ Result<> WatchOptions::settle() {
   read.cgroups = std::exchange(live.cgroups, {});
   read.all = live.whole_system;
   return Ok{};
-}
-
-Result<> require_live_switches(const TraceInfo& info) {
-  if (info.sees.switches) return Ok{};
-  return Error{"The " + info.source +
-               " source samples totals and sees no single switch, so it cannot tell when a thread waits. Use "
-               "sudo, or name your own processes with -p or a command. See: schedwhy doctor"};
-}
-
-Result<> check_live_filter(const TraceInfo& info, const Filter& filter) {
-  if (filter.cpus.empty() || filter.cpus.list().front() < info.cpu_slots) return Ok{};
-  return Error{"There is no core " + filter.cpus.to_string() + ". The cores are " + info.online.to_string() +
-               "."};
-}
-
-void warn_about_live_watch(const LiveSelection& scene) {
-  const EventCounts& counts = scene.outline().counts;
-  if (counts.lost_events > 0) {
-    say_unless_stuck(std::string("warning: ") + (counts.uncounted_losses > 0 ? "at least " : "") +
-                     format_quantity(counts.lost_events, "event") + " lost in all. Raise --buffer-size.");
-  }
-  if (!scene.has_matched()) say_unless_stuck("warning: no thread matched. Check --thread and the targets.");
 }
 
 }  // namespace schedwhy::cli

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "analysis/live/live_selection.hpp"
-#include "cli/live/session.hpp"
+#include "cli/live/live_options.hpp"
 #include "cli/reading.hpp"
 
 namespace schedwhy::cli {
@@ -16,12 +15,5 @@ struct WatchOptions {
   ReadOptions read;
   LiveOptions live;
 };
-
-// Sampled totals have no moments to tell.
-Result<> require_live_switches(const TraceInfo& info);
-// A filter's cores must exist.
-Result<> check_live_filter(const TraceInfo& info, const Filter& filter);
-// At the end: says why silence may not have meant health.
-void warn_about_live_watch(const LiveSelection& scene);
 
 }  // namespace schedwhy::cli

@@ -2,14 +2,16 @@
 
 #include <memory>
 
-#include "analysis/totals/counts.hpp"
+#include "query/stat/counts.hpp"
 #include "render/output.hpp"
 
 namespace schedwhy {
 
 struct CountLayout {
   std::vector<CountedEvent> events;
-  std::string subject;  // "'./game'", "process id '4121'"; untrusted
+  // What was counted, unless it is the whole system: these processes, or else this command.
+  std::vector<std::uint32_t> pids;
+  std::vector<std::string> command;
   bool per_thread = false;
   bool whole_system = false;
   bool intervals = false;

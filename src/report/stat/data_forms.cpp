@@ -1,10 +1,10 @@
 #include <cmath>
 #include <set>
 
-#include "analysis/totals/derived.hpp"
 #include "render/csv.hpp"
 #include "render/json.hpp"
 #include "report/stat/count_writer.hpp"
+#include "report/stat/figure_text.hpp"
 
 namespace schedwhy {
 namespace {
@@ -17,7 +17,9 @@ struct EventOfRow {
 
   const CountedEvent& event() const { return layout.events[index]; }
   const Figure& figure() const { return row.figures[index]; }
-  std::optional<Derived> derived() const { return derive(layout.events, row, index, counts.elapsed.amount); }
+  std::optional<DerivedText> derived() const {
+    return DerivedText::of(derive(layout.events, row, index, counts.elapsed.amount));
+  }
   // A mean keeps its fraction, so that a rare event does not round to 0.
   Value amount() const {
     if (counts.runs > 1 && !event().is_time()) return Number{figure().amount};
@@ -49,12 +51,12 @@ Columns<EventOfRow> reading_columns() {
       {{"standard_error"}, [](const Cell& cell) { return or_unseen<Number>(cell.figure().spread); }},
       {{"metric"},
        [](const Cell& cell) -> Value {
-         const std::optional<Derived> derived = cell.derived();
+         const std::optional<DerivedText> derived = cell.derived();
          return derived ? Value(Ratio{derived->value}) : NotApplicable{};
        }},
       {{"metric_unit"},
-       [](const Cell& cell) { return text_or_none(cell.derived().value_or(Derived{}).unit); }},
-      {{"reason"}, [](const Cell& cell) { return text_or_none(cell.figure().note); }},
+       [](const Cell& cell) { return text_or_none(cell.derived().value_or(DerivedText{}).full_unit()); }},
+      {{"reason"}, [](const Cell& cell) { return text_or_none(caveat_text(cell.figure().caveat)); }},
   };
 }
 

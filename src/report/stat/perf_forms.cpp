@@ -1,12 +1,12 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
-#include "analysis/totals/derived.hpp"
 #include "render/escape.hpp"
 #include "render/figures.hpp"
 #include "render/terminal.hpp"
 #include "report/stat/count_writer.hpp"
+#include "report/stat/figure_text.hpp"
 
 namespace schedwhy {
 namespace {
@@ -18,7 +18,7 @@ struct CountLine {
   const CountedEvent& event;
   const Figure& figure;
   const CountRow& row;
-  std::optional<Derived> derived;
+  std::optional<DerivedText> derived;
 
   std::string name() const { return event.name + (figure.user_only ? ":u" : ""); }
   const char* unit() const { return event.is_time() ? "msec" : ""; }
@@ -28,7 +28,7 @@ struct CountLine {
   }
   std::string value(bool grouped) const {
     if (figure.has_value()) return amount(grouped);
-    // The two that scripts for perf know.
+    // Scripts that were written for perf know only these two.
     return figure.status == Figure::Status::not_supported ? "<not supported>" : "<not counted>";
   }
   double percent_counted() const {
@@ -42,12 +42,18 @@ double percent_spread(const Figure& figure) {
   return figure.amount > 0 ? 100 * figure.spread.value_or(0) / figure.amount : 0;
 }
 
+std::string counted_subject(const CountLayout& layout) {
+  if (layout.whole_system) return "'system wide'";
+  if (!layout.pids.empty()) return fmt::format("process id '{}'", fmt::join(layout.pids, ","));
+  return fmt::format("'{}'", fmt::join(layout.command, " "));
+}
+
 class PerfForm : public CountWriter {
  public:
   PerfForm(Output& out, const CountLayout& layout) : out_(out), layout_(layout) {}
 
  protected:
-  // As perf has them: by event, and then the busiest thread first.
+  // The lines have perf's order: by event, and then the busiest thread first.
   std::vector<CountLine> lines_of(const Counts& counts) {
     if (!origin_) origin_ = counts.range.start;
     const std::string time = layout_.intervals ? format_seconds(counts.range.end - *origin_, 9) : "";
@@ -58,7 +64,7 @@ class PerfForm : public CountWriter {
             row == &counts.total ? "all"
                                  : fmt::format("{}-{}", printable(row->activity.name), row->activity.tid);
         lines.push_back({time, thread, layout_.events[i], row->figures[i], *row,
-                         derive(layout_.events, *row, i, counts.elapsed.amount)});
+                         DerivedText::of(derive(layout_.events, *row, i, counts.elapsed.amount))});
       }
     }
     return lines;
@@ -90,7 +96,7 @@ class TextForm final : public PerfForm {
   void write(const Counts& counts) override {
     if (!layout_.intervals) {
       out_.line();
-      out_.line(fmt::format(" Performance counter stats for {}{}:", printable(layout_.subject),
+      out_.line(fmt::format(" Performance counter stats for {}{}:", printable(counted_subject(layout_)),
                             counts.runs > 1 ? fmt::format(" ({} runs)", counts.runs) : ""));
       out_.line();
     } else if (!std::exchange(has_heading_, true)) {
@@ -118,8 +124,8 @@ class TextForm final : public PerfForm {
                          line.row.activity.cores.to_string());
     if (!line.derived) return "";
     const std::string& unit = line.derived->unit;
-    return unit.starts_with('%')
-               ? fmt::format("# {:7.2f}{}", line.derived->value, unit)
+    return line.derived->is_percent
+               ? fmt::format("# {:7.2f}% {}", line.derived->value, unit)
                : fmt::format("# {:8.{}f} {}", line.derived->value, line.derived->decimals, unit);
   }
 
@@ -135,7 +141,7 @@ class TextForm final : public PerfForm {
     if (figure.status == Figure::Status::scaled) text += fmt::format(" ({:.2f}%)", line.percent_counted());
     if (figure.status == Figure::Status::lower_bound) text += " (or more)";
     out_.line(text.substr(0, text.find_last_not_of(' ') + 1));
-    remember(figure.note, line.name());
+    remember(caveat_text(figure.caveat), line.name());
   }
 
   void remember(const std::string& note, const std::string& name) {
@@ -182,7 +188,7 @@ class SeparatedForm final : public PerfForm {
            << separator_;
       if (line.derived) out_ << fmt::format("{:.{}f}", line.derived->value, line.derived->decimals);
       out_ << separator_;
-      if (line.derived) out_ << line.derived->unit.substr(line.derived->unit.starts_with('%') ? 2 : 0);
+      if (line.derived) out_ << line.derived->unit;
       if (line.figure.status == Figure::Status::lower_bound)
         out_ << (line.derived ? " (or more)" : "(or more)");
       out_.end_line();

@@ -1,0 +1,64 @@
+#include "query/notices.hpp"
+
+#include "replay/replay.hpp"
+
+namespace schedwhy {
+namespace {
+
+template <class Watch>
+struct Interruptible : Watch {
+  using Watch::Watch;
+  bool satisfied(Nanos time) const { return time > this->selection_.window.end || enough(); }
+
+  std::function<bool()> enough;
+};
+
+template <class Watch>
+Result<> replay_notices(const store::TraceFile& file, Nanos from, Interruptible<Watch> watch,
+                        const std::function<bool()>& satisfied) {
+  watch.enough = satisfied;
+  Replay<Interruptible<Watch>> pass(file, watch);
+  watch.follow(pass.tracker().threads, pass.tracker().cores);
+  TRY(pass.run(chunks_from(file, from)));
+  if (!satisfied()) watch.finish(file.outline().range.end);
+  return Ok{};
+}
+
+}  // namespace
+
+Result<> find_notices(const store::TraceFile& file, const Selection& selection,
+                      const NoticeQuestion& question, const NoticeSink& sink,
+                      const std::function<bool()>& satisfied) {
+  const TraceOutline& trace = file.outline();
+  const Nanos from = selection.window.start;
+  if (!question.waits)
+    return replay_notices(file, from, Interruptible<RunWatch>(trace, selection, sink), satisfied);
+  return replay_notices(file, from, Interruptible<QueueWatch>(trace, selection, *question.waits, sink),
+                        satisfied);
+}
+
+LiveNotices::LiveNotices(const TraceInfo& info, const Filter& filter, const NoticeQuestion& question,
+                         const NoticeSink& sink) {
+  if (question.waits) {
+    waits_.emplace(info, filter, *question.waits, sink);
+  } else {
+    runs_.emplace(info, filter, sink);
+  }
+}
+
+void LiveNotices::add(const Batch& batch) { waits_ ? waits_->add(batch) : runs_->add(batch); }
+
+void LiveNotices::finish() { waits_ ? waits_->finish() : runs_->finish(); }
+
+LiveSelection& LiveNotices::selection() { return waits_ ? waits_->scene() : runs_->scene(); }
+
+UnseenReasons find_unseen_reasons(const TraceInfo& info, const NoticeQuestion& question) {
+  if (!question.waits || question.waits->reasons == kAllQueueReasons) return {};
+  QueueReasons unseen = 0;
+  if (!info.sees.wakeups) unseen |= bit_of(QueueReason::woken);
+  if (!info.sees.throttling) unseen |= bit_of(QueueReason::throttled);
+  unseen &= question.waits->reasons;
+  return {unseen, unseen == question.waits->reasons};
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "analysis/live/live_watch.hpp"
+#include "analysis/waits/queue_watch.hpp"
+#include "analysis/waits/run_watch.hpp"
+#include "store/reader.hpp"
+
+namespace schedwhy {
+
+// The question of `watch`. A file and a running capture give the same notices for it.
+struct NoticeQuestion {
+  // With these options the notices are about waits for a core. Without them, every change of state has one.
+  std::optional<QueueWatch::Options> waits;
+};
+
+// Passes on the notices of a file. It ends early once `satisfied` returns true.
+Result<> find_notices(const store::TraceFile& file, const Selection& selection,
+                      const NoticeQuestion& question, const NoticeSink& sink,
+                      const std::function<bool()>& satisfied);
+
+// Passes on the notices of a running capture, as its batches come.
+class LiveNotices {
+ public:
+  LiveNotices(const TraceInfo& info, const Filter& filter, const NoticeQuestion& question,
+              const NoticeSink& sink);
+
+  void add(const Batch& batch);
+  // Call it after the last batch.
+  void finish();
+  LiveSelection& selection();
+
+ private:
+  // Exactly one of these is set.
+  std::optional<LiveWatch<QueueWatch>> waits_;
+  std::optional<LiveWatch<RunWatch>> runs_;
+};
+
+// Whether this is the notice that first tells of a wait, while it still goes on.
+inline bool announces_wait(const Notice& notice) {
+  return notice.kind == NoticeKind::queued || notice.kind == NoticeKind::still_queued;
+}
+
+// The reasons for a wait that a question names and a source cannot see.
+struct UnseenReasons {
+  QueueReasons reasons = 0;  // none if the question names no reasons
+  bool are_all = false;      // so the question can have no answer
+};
+UnseenReasons find_unseen_reasons(const TraceInfo& info, const NoticeQuestion& question);
+
+}  // namespace schedwhy

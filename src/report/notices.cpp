@@ -1,0 +1,236 @@
+#include "report/notices.hpp"
+
+#include <fmt/format.h>
+
+#include <cctype>
+
+#include "event/names.hpp"
+#include "render/csv.hpp"
+#include "render/escape.hpp"
+#include "render/figures.hpp"
+#include "render/json.hpp"
+#include "report/recording_advice.hpp"
+#include "report/thread_fields.hpp"
+
+namespace schedwhy {
+namespace {
+
+// One field of a notice. The keys are those of CSV, and a fact that does not apply is NotApplicable.
+struct NoticeFact {
+  std::string_view key;
+  Value value;
+};
+
+bool is_about_loss(const Notice& notice) { return notice.thread == nullptr; }
+bool ends_run(const Notice& notice) {
+  return notice.kind == NoticeKind::slept || notice.kind == NoticeKind::exited;
+}
+bool is_about_wait(const Notice& notice) { return !is_about_loss(notice) && !ends_run(notice); }
+bool tells_wait_length(const Notice& notice) {
+  return notice.kind == NoticeKind::still_queued || notice.kind == NoticeKind::resumed ||
+         notice.kind == NoticeKind::started || notice.kind == NoticeKind::end_unknown;
+}
+
+// Who woke a thread, took its core or holds it.
+struct NoticeParty {
+  Value pid = NotApplicable{};
+  Value tid = NotApplicable{};
+  Value name = NotApplicable{};
+};
+
+NoticeParty notice_party(ThreadId id, const ThreadInfo* thread) {
+  if (thread != nullptr)
+    return {id_or_unseen(thread->pid), id_or_unseen(thread->tid), text_or_unseen(thread->name)};
+  return id == kIdle ? NoticeParty{Id{0}, Id{0}, std::string("idle")}
+                     : NoticeParty{Unseen{}, Unseen{}, Unseen{}};
+}
+
+NoticeParty cause_party(const Notice& notice) {
+  if (notice.by.kind == WakerKind::task) return notice_party(notice.by.id, notice.by_thread);
+  if (notice.by.kind == WakerKind::unknown) return notice_party(kUnseen, nullptr);
+  return {Unseen{}, Unseen{}, label({}, notice.by)};
+}
+
+std::string words_for(ThreadId id, const ThreadInfo* thread) {
+  if (thread == nullptr) return id == kIdle ? "idle" : "?";
+  const std::string name = printable(display_name(*thread));
+  return thread->tid == 0 ? name : fmt::format("{} ({})", name, thread->tid);
+}
+
+std::string words_for_cause(const Notice& notice) {
+  if (notice.by.kind == WakerKind::unknown) return {};
+  if (notice.by.kind != WakerKind::task) return "by " + label({}, notice.by);
+  return "by " + words_for(notice.by.id, notice.by_thread) + (notice.by_inferred ? ", inferred" : "");
+}
+
+std::string words_for_reason(const Notice& notice) {
+  if (notice.reason == QueueReason::unknown) return "found waiting";
+  const std::string cause = words_for_cause(notice);
+  return std::string(name_of(notice.reason)) + (cause.empty() ? "" : " " + cause);
+}
+
+std::string notice_details(const Notice& notice) {
+  const auto length = [&] {
+    return !notice.length ? "?" : (notice.at_least ? "at least " : "") + format_duration(*notice.length);
+  };
+  switch (notice.kind) {
+    case NoticeKind::queued: return words_for_reason(notice);
+    case NoticeKind::still_queued:
+      return fmt::format("for {}, {}; on the core: {}", length(), words_for_reason(notice),
+                         words_for(notice.holder, notice.holder_thread));
+    case NoticeKind::resumed:
+    case NoticeKind::started: return notice.length ? "after " + length() : "";
+    case NoticeKind::end_unknown:
+      return fmt::format("the end of this wait was not seen: {}", name_of(notice.why_unknown));
+    case NoticeKind::events_lost:
+      return format_quantity(notice.lost, "event") + " lost in the kernel's buffers";
+    case NoticeKind::dropped:
+      return format_quantity(notice.lost, "line") + " left out: the reader fell behind";
+    case NoticeKind::slept:
+    case NoticeKind::exited: {
+      const bool plain = notice.kind == NoticeKind::exited || notice.left_for == SwitchReason::sleep;
+      return fmt::format("ran {}{}{}", length(), plain ? "" : ", ", plain ? "" : name_of(notice.left_for));
+    }
+    default: return words_for_cause(notice);
+  }
+}
+
+std::string notice_text_line(const Notice& notice, Nanos origin) {
+  const std::string time = format_seconds(notice.time - origin, 6);
+  if (is_about_loss(notice))
+    return fmt::format("{:>12}  {:<12}  {}", time, name_of(notice.kind), notice_details(notice));
+  const auto id = [](std::uint32_t number) { return number == 0 ? "?" : std::to_string(number); };
+  std::string name = printable(display_name(*notice.thread));
+  constexpr std::size_t kNameWidth = 15;  // the longest name that the kernel keeps
+  name.append(kNameWidth - std::min(kNameWidth, display_width(name)), ' ');
+  std::string line =
+      fmt::format("{:>12}  {:<12}  {:>4}  {:>7}  {:>7}  {}  {}", time, name_of(notice.kind), notice.cpu,
+                  id(notice.thread->pid), id(notice.thread->tid), name, notice_details(notice));
+  line.erase(line.find_last_not_of(' ') + 1);
+  return line;
+}
+
+std::vector<NoticeFact> facts_of(const Notice& notice) {
+  const auto only_if = [](bool applies, Value value) { return applies ? std::move(value) : NotApplicable{}; };
+  const bool waits = is_about_wait(notice);
+  NoticeParty self = is_about_loss(notice) ? NoticeParty() : notice_party(notice.id, notice.thread);
+  NoticeParty by = waits ? cause_party(notice) : NoticeParty();
+  NoticeParty holder = notice.kind == NoticeKind::still_queued
+                           ? notice_party(notice.holder, notice.holder_thread)
+                           : NoticeParty();
+  const std::string_view by_kind = notice.by.kind == WakerKind::unknown ? "" : name_of(notice.by.kind);
+  const std::string_view reason =
+      notice.kind == NoticeKind::slept ? name_of(notice.left_for) : name_of(notice.reason);
+  return {
+      {"event", std::string(name_of(notice.kind))},
+      {"time_ns", Instant{notice.time}},
+      {"pid", std::move(self.pid)},
+      {"tid", std::move(self.tid)},
+      {"name", std::move(self.name)},
+      {"cpu", only_if(!is_about_loss(notice), Id{notice.cpu})},
+      {"reason", only_if(waits || notice.kind == NoticeKind::slept, text_or_unseen(reason))},
+      {"by_tid", std::move(by.tid)},
+      {"by_name", std::move(by.name)},
+      {"by_pid", std::move(by.pid)},
+      {"by_kind", only_if(waits, text_or_unseen(by_kind))},
+      {"by_inferred", only_if(notice.by_inferred, Flag{true})},
+      {"queued_ns", only_if(tells_wait_length(notice), or_unseen<Duration>(notice.length))},
+      {"at_least", only_if(notice.at_least, Flag{true})},
+      {"holder_tid", std::move(holder.tid)},
+      {"holder_name", std::move(holder.name)},
+      {"holder_pid", std::move(holder.pid)},
+      {"running_ns", only_if(ends_run(notice), or_unseen<Duration>(notice.length))},
+      {"why", only_if(notice.kind == NoticeKind::end_unknown, text_or_unseen(name_of(notice.why_unknown)))},
+      {"count", only_if(is_about_loss(notice), Count{notice.lost})},
+  };
+}
+
+// The facts whose keys start with by_ or holder_ become an object, which is null if all of them are.
+std::string notice_json_line(const Notice& notice) {
+  const std::vector<NoticeFact> facts = facts_of(notice);
+  std::string line;
+  const auto append = [](std::string& object, std::string_view key, const std::string& json) {
+    object.append(object.empty() ? "{\"" : ", \"").append(key).append("\": ").append(json);
+  };
+  const auto applies = [](const NoticeFact& fact) {
+    return !std::holds_alternative<NotApplicable>(fact.value);
+  };
+  for (auto fact = facts.begin(); fact != facts.end();) {
+    const std::string_view prefix = fact->key.substr(0, fact->key.find('_') + 1);
+    if (!applies(*fact) || (prefix != "by_" && prefix != "holder_")) {
+      if (applies(*fact)) append(line, fact->key, to_json(fact->value));
+      ++fact;
+      continue;
+    }
+    std::string object;
+    bool known = false;
+    for (; fact != facts.end() && fact->key.starts_with(prefix); ++fact) {
+      if (!applies(*fact)) continue;
+      append(object, fact->key.substr(prefix.size()), to_json(fact->value));
+      known = known || !std::holds_alternative<Unseen>(fact->value);
+    }
+    append(line, prefix.substr(0, prefix.size() - 1), known ? object + '}' : "null");
+  }
+  return line + '}';
+}
+
+template <class Write>
+std::string notice_csv_line(const Notice& notice, Write write) {
+  std::string line;
+  for (const NoticeFact& fact : facts_of(notice)) line.append(write(fact)) += ',';
+  line.pop_back();
+  return line;
+}
+
+}  // namespace
+
+std::string NoticeText::heading() const {
+  if (format_ == OutputFormat::json) return {};
+  if (format_ == OutputFormat::csv)
+    return notice_csv_line({}, [](const NoticeFact& fact) { return fact.key; });
+  return fmt::format("{:>12}  {:<12}  {:>4}  {:>7}  {:>7}  {:<15}  {}", "TIME", "EVENT", "CORE", "PID", "TID",
+                     "THREAD", "DETAIL");
+}
+
+std::string NoticeText::line(const Notice& notice) const {
+  if (format_ == OutputFormat::json) return notice_json_line(notice);
+  if (format_ == OutputFormat::csv)
+    return notice_csv_line(notice, [](const NoticeFact& fact) { return to_csv(fact.value); });
+  return notice_text_line(notice, origin_);
+}
+
+std::vector<std::string> exec_variables(const Notice& notice) {
+  std::vector<std::string> variables;
+  for (const NoticeFact& fact : facts_of(notice)) {
+    std::string& variable = variables.emplace_back();
+    for (const char letter : fact.key) variable += static_cast<char>(std::toupper(letter));
+    variable += '=';
+    if (const auto* text = std::get_if<std::string>(&fact.value)) {
+      variable += printable(*text);
+    } else if (!std::holds_alternative<Unseen>(fact.value) &&
+               !std::holds_alternative<NotApplicable>(fact.value)) {
+      variable += to_json(fact.value);
+    }
+  }
+  return variables;
+}
+
+std::string unseen_reasons_text(const TraceInfo& info, UnseenReasons unseen) {
+  std::vector<std::string_view> names;
+  for (const QueueReason reason : {QueueReason::woken, QueueReason::throttled}) {
+    if ((unseen.reasons & bit_of(reason)) != 0) names.push_back(name_of(reason));
+  }
+  std::string text = fmt::format("--reason: the {} source cannot tell here when a thread is {}.", info.source,
+                                 fmt::join(names, " or "));
+  if (!unseen.are_all) return text;
+  if (!info.imported) return text + " Choose another reason, or see: schedwhy doctor";
+  const bool wants_woken = (unseen.reasons & bit_of(QueueReason::woken)) != 0;
+  return text + " " + (wants_woken ? advise_full_recording(info) : "Choose another reason.");
+}
+
+std::string missing_wakeups_text(const TraceInfo& info) {
+  return "the trace has no wake-ups, so no release and no wait after one is listed. " +
+         advise_full_recording(info) + ".";
+}
+
+}  // namespace schedwhy

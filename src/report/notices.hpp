@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "query/notices.hpp"
+#include "report/output_format.hpp"
+
+namespace schedwhy {
+
+// The lines of `watch`, without their newlines.
+class NoticeText {
+ public:
+  // Text counts its times from `origin`.
+  NoticeText(OutputFormat format, Nanos origin) : format_(format), origin_(origin) {}
+
+  // Empty where the format has none.
+  std::string heading() const;
+  std::string line(const Notice& notice) const;
+
+ private:
+  OutputFormat format_;
+  Nanos origin_;
+};
+
+// "NAME=value" for each variable of --exec. The names are the keys of CSV in capitals. A value is printable,
+// and is empty if it is not known or does not apply.
+std::vector<std::string> exec_variables(const Notice& notice);
+
+// Says which of the reasons the source cannot see. If that is all of them, it adds what to do.
+std::string unseen_reasons_text(const TraceInfo& info, UnseenReasons unseen);
+
+// Says what the lines of a trace without wake-ups lack. It can follow "warning: ".
+std::string missing_wakeups_text(const TraceInfo& info);
+
+}  // namespace schedwhy
