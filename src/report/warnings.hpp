@@ -9,6 +9,9 @@ std::string warning_text(const TraceOutline& trace, const Warning& warning);
 // One text for each of `find_warnings`.
 std::vector<std::string> warning_texts(const TraceOutline& trace);
 
+// The same for a capture that was watched and not saved. It has no file, so only its losses are told.
+std::vector<std::string> live_warning_texts(const TraceOutline& trace);
+
 // "none lost", "at least 12 events lost" or "losses unknown".
 std::string describe_losses(const TraceOutline& trace);
 
