@@ -1,4 +1,5 @@
-// A game loop that says for each slow frame whether it was its own fault. Three stalls are planted.
+// A game loop that reports, for each slow frame, whether its own code was to blame. Three frames stall on
+// purpose.
 #include <pthread.h>
 #include <sched.h>
 #include <schedwhy/schedwhy.hpp>
@@ -18,7 +19,7 @@ void compute_for(Clock::duration time) {
   }
 }
 
-// The threads that it starts inherit its one core, and leave it a fifth of the time.
+// The hogs inherit this thread's affinity to one core, so they leave it only a fifth of that core's time.
 void compute_beside_hogs() {
   const auto end = Clock::now() + 60ms;
   std::thread hogs[4];
@@ -65,12 +66,12 @@ void list(const std::vector<schedwhy::Interval>& off_core, schedwhy::TimePoint f
 }  // namespace
 
 int main() try {
-  // With privilege, a history also knows who was in the way.
+  // With privilege, a history also knows which other threads kept this one from running.
   std::optional<schedwhy::History> history;
   try {
     if ((history.emplace().info().sees & SCHEDWHY_SEES_OTHER_THREADS) == 0) history.reset();
   } catch (const schedwhy::Exception&) {
-    // The frames below need none.
+    // The frames below can be measured without a history.
   }
 
   cpu_set_t one_core;
@@ -92,7 +93,7 @@ int main() try {
     std::this_thread::sleep_until(frame.range.start + kBudget);
   }
 
-  // Afterwards, since a history is a little behind.
+  // The explanations come after the loop, because a history lags a little behind the present.
   for (const schedwhy::Range& frame : slow_frames) {
     if (history) std::printf("\n%s", history->explain(frame).text.c_str());
   }

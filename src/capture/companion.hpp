@@ -9,32 +9,33 @@
 
 namespace schedwhy {
 
-// Runs beside any source, and adds to its stream what the scheduler's events do not tell.
+// Runs beside any source, and adds to its stream what scheduler events do not contain, such as marks or stack
+// samples.
 class Companion {
  public:
   virtual ~Companion() = default;
 
-  // Right after the source has started. It may add to what the trace says of itself.
+  // Called right after the source has started. It may add to the trace's description.
   virtual Result<> start(TraceInfo& /*info*/) { return Ok{}; }
-  // Our child, which is waiting to call exec.
+  // Called with the pid of our child, which is waiting to call exec.
   virtual Result<> follow(std::uint32_t /*pid*/) { return Ok{}; }
-  // Before each poll of the source. What it adds is in time if it is younger than the last call's `now` less
-  // EventStream::kLag.
+  // Called before each poll of the source. An event that it adds must be later than the previous call's `now`
+  // minus EventStream::kLag, or it arrives too late to be put in order.
   virtual void poll(Nanos now) = 0;
-  // Each batch, on its way out.
+  // Called with each batch before the batch is delivered.
   virtual void see(const Batch& /*batch*/) {}
-  // Before the source stops: the last chance to add anything.
+  // Called before the source stops. This is the last chance to add events.
   virtual void stop(Nanos now) { poll(now); }
-  // After the source has stopped, when slow work loses no events.
+  // Called after the source has stopped, when slow work can no longer cause lost events.
   virtual void finish() {}
 
   virtual std::vector<std::string> take_warnings() { return {}; }
 };
 
-// Null where the options do not ask for it. The stream outlives it.
+// Returns null if the options do not ask for this auxiliary source. The stream outlives the result.
 using OpenCompanion = Result<std::unique_ptr<Companion>> (*)(EventStream&, const CaptureOptions&);
 
-// The source with all its companions, as one.
+// Wraps the source and all its auxiliary sources into one Source.
 Result<std::unique_ptr<Source>> add_companions(std::unique_ptr<Source> source, const CaptureOptions& options);
 
 }  // namespace schedwhy

@@ -9,7 +9,7 @@
 namespace schedwhy {
 namespace {
 
-// Of a line like "NSpid: 4121 7", the last number, if there is more than one.
+// Returns the last number of a line like "NSpid: 4121 7", or 0 if the line has only one.
 std::uint32_t innermost_id(std::string_view status, std::string_view key) {
   const auto ids = split(find_line(status, key).value_or(""), '\t');
   return ids.size() > 1 ? parse_number<std::uint32_t>(ids.back()).value_or(0) : 0;

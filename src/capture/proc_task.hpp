@@ -8,7 +8,8 @@ namespace schedwhy {
 
 // One thread as /proc shows it, for the snapshots of the sources that have no better way.
 struct ProcTask {
-  TaskReport report;  // stamped just after its state was read; `cpu` is the core that it was last on
+  // Its time is just after the state was read, and its `cpu` is the core that the thread was last on.
+  TaskReport report;
   char state = '?';
   std::uint64_t start_ticks = 0;
 
@@ -19,7 +20,7 @@ struct ProcTask {
 
 enum class WithCounters : bool { no, yes };
 
-// Nothing if the thread is gone or hidden. Where the pid is not known, the tid will do in its place.
+// Returns nullopt if the thread is gone or hidden. If the pid is not known, pass the tid for it.
 std::optional<ProcTask> read_proc_task(std::uint32_t pid, std::uint32_t tid, WithCounters counters);
 
 }  // namespace schedwhy

@@ -29,9 +29,11 @@ struct CaptureOptions {
   bool follows_command = false;             // Source::follow will be called
   std::size_t buffer_bytes = 0;             // for each core; 0 lets the source choose
   std::vector<std::uint32_t> fellows = {};  // the recorder's other processes
-  bool in_library = false;  // the process is someone else's, and only our threads are the recorder
-  bool companions = true;   // without them, only the scheduler's events
-  bool marks = true;        // those that programs make themselves
+  // We run inside someone else's process, so only our own threads count as the recorder.
+  bool in_library = false;
+  // Without auxiliary sources, only the scheduler's events are captured.
+  bool companions = true;
+  bool marks = true;  // the marks that programs write themselves
 
   Descendants descendants = Descendants::born_later;
   bool interrupts = false;    // also when each interrupt begins and ends
@@ -39,7 +41,8 @@ struct CaptureOptions {
 
   std::shared_ptr<Probes> probes = {};  // marks at functions, USDT probes and system calls
   Wanted trace_marker = Wanted::no;     // marks from ftrace's trace_marker
-  // Gives the companion that samples stacks. The caller brings it, so that the library needs no unwinder.
+  // Opens the auxiliary source that samples stacks. The caller supplies it, so that the library need not link
+  // an unwinder.
   std::function<Result<std::unique_ptr<Companion>>(EventStream&, const CaptureOptions&)> open_sampler = {};
 
   std::vector<std::uint32_t> recorder_pids() const;
@@ -48,8 +51,9 @@ struct CaptureOptions {
 
 using BatchSink = std::function<Result<>(const Batch&)>;
 
-// A way to get scheduling events from the running kernel. All privilege is needed behind this interface.
-// The calls come in the order of their declaration; the destructor undoes everything.
+// A way to get scheduling events from the running kernel. Everything that needs privilege is behind this
+// interface. The functions are called in the order of their declaration, and the destructor undoes
+// everything.
 class Source {
  public:
   // How often `poll` must be called for nothing to be lost.
@@ -66,20 +70,21 @@ class Source {
   // Takes the last snapshot, turns the events off and passes on the rest.
   virtual Result<> stop(const BatchSink& sink) = 0;
 
-  // For its companions.
+  // Auxiliary sources add their events to this stream.
   virtual EventStream& stream() = 0;
   // How long the next poll can wait.
   virtual Nanos poll_period() const { return kPollPeriod; }
   // The share of its fullest buffer that the last poll found in use.
   virtual double backlog() const { return 0; }
-  // What the user should know about this recording. Each is returned once.
+  // Returns what the user should know about this recording. Each warning is returned only once.
   virtual std::vector<std::string> take_warnings() { return {}; }
 };
 
-// What every source says of the machine. The trace starts now.
+// Describes the machine, in the same way for every source. The trace starts at the time of this call.
 Result<TraceInfo> describe_trace(std::string source, Sight sees, const CaptureOptions& options);
 
-// A power of two: the size that was asked for, or one that suits the number of cores.
+// Returns the size that was asked for, or else one that suits the number of cores. It is always a power of
+// two.
 std::size_t buffer_size_for(const CaptureOptions& options, std::size_t cpu_slots);
 
 }  // namespace schedwhy

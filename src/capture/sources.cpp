@@ -46,7 +46,7 @@ Result<OpenedSource> open_source(std::string_view name, const CaptureOptions& op
     return OpenedSource{std::move(whole),
                         fmt::format("using the {} source, which {}. {}", kind.name, kind.misses, more)};
   }
-  // The source that needs least has the reason that is easiest to remove.
+  // The last source needs the least privilege, so its refusal is the easiest for the user to fix.
   return last_refusal;
 }
 

@@ -10,17 +10,19 @@ namespace schedwhy {
 struct SourceKind {
   std::string_view name;
   std::string_view sees;
-  std::string_view misses;  // continues "which ..."; empty for the best
-  // Probes by trying: an error says why this source cannot work here, and what would unlock it.
+  // This continues "which ...". It is empty for the best source.
+  std::string_view misses;
+  // Tries to open the source. An error says why it cannot work here, and what would make it work.
   Result<std::unique_ptr<Source>> (*open)(const CaptureOptions&);
 };
 
-// Best first.
+// Returns the sources, best first.
 std::span<const SourceKind> source_kinds();
 
 struct OpenedSource {
   std::unique_ptr<Source> source;
-  std::string notice;  // where "auto" had to take a weaker source: what that misses, and how to get more
+  // If "auto" had to take a weaker source, this says what that source misses and how to get more.
+  std::string notice;
 };
 
 // "auto" takes the best source that works. One that is asked for by name never falls back.

@@ -6,9 +6,11 @@
 
 namespace schedwhy {
 
-// The part that all sources share: per-core buffers and rare events in, ordered batches out.
+// The part that all sources share. It merges per-core buffers and rare events into batches that are in time
+// order.
 struct EventStream {
-  // An event is stamped before it is visible. A virtual core can be stalled for milliseconds in between.
+  // How long to wait for late events. An event gets its time before it becomes visible, and a virtual core
+  // can be stalled for milliseconds in between.
   static constexpr Nanos kLag = 10 * kMillisecond;
 
   EventStream(std::size_t cpu_slots, const CaptureOptions& options)
@@ -20,7 +22,7 @@ struct EventStream {
     builder.reuse_ids_after(options.reuse_ids_after);
   }
 
-  // A Cursor is as for merge_until, with `release()` to free the space of what has been read.
+  // A Cursor is as for merge_until, and also has `release()`, which frees the space of what has been read.
   template <class Cursor>
   Result<> deliver(Nanos watermark, std::vector<Cursor>& cursors, const BatchSink& sink) {
     notice_unplugged_cores();
@@ -35,10 +37,11 @@ struct EventStream {
 
   EventBuilder builder;
   RareEvents rare;
-  Nanos hold_back_from = kEndOfTime;  // companions may still add events from this time on
+  // Auxiliary sources may still add events from this time on.
+  Nanos hold_back_from = kEndOfTime;
 
  private:
-  // The kernel has no event for it that every source could see.
+  // This polls, because the kernel has no event for an unplugged core that every source could see.
   void notice_unplugged_cores() {
     const CpuSet online = listed_online_cpus();
     if (online.empty()) return;

@@ -103,7 +103,7 @@ Result<TaskColumn> find_column(std::string_view name) {
     }
   }
   std::vector<std::string> nearest = nearest_names(name, known, 6);
-  // Of "pid" and "PID", the one in the style that was typed.
+  // If both "pid" and "PID" are near, suggest only the one in the style that was typed.
   const auto other_style = [&](const std::string& near) { return is_top_name(near) != is_top_name(name); };
   if (!std::ranges::all_of(nearest, other_style)) std::erase_if(nearest, other_style);
   nearest.resize(std::min<std::size_t>(nearest.size(), 3));

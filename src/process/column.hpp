@@ -9,7 +9,7 @@ namespace schedwhy::process {
 struct TaskColumn {
   TaskColumn(const Field& of, const Form& as) : field(&of), form(&as), heading(as.heading), width(as.width) {}
 
-  // Without padding, and safe to print.
+  // Returns the text without padding. It is safe to print.
   std::string text(Subject subject) const;
   int width_on(Host& host) const { return width == kPidWidth ? host.pid_digits() : width; }
   // Whether it holds the name or the command line.
@@ -24,22 +24,22 @@ struct TaskColumn {
 using TaskColumns = std::vector<TaskColumn>;
 
 const Fields& all_fields();
-// Every field in top's form, where it has one, and the name of that form.
+// `top_columns` returns every field, in top's form if it has one. `name_of` returns the name of such a form.
 TaskColumns top_columns();
 std::string_view name_of(const TaskColumn& column);
 bool is_top_name(std::string_view name);
 
-// The error names the nearest columns.
+// An error suggests the columns with the most similar names.
 Result<TaskColumn> find_column(std::string_view name);
-// "pid,ni:4,comm=Name", as -o takes it.
+// Parses a list like "pid,ni:4,comm=Name", as -o takes it.
 Result<TaskColumns> parse_columns(std::string_view list);
-// For a list of our own.
+// Parses a list that is written in our own code, and so is known to be valid.
 TaskColumns columns_named(std::string_view list);
 
 Needs needs_of(const TaskColumns& columns);
-// Before the command, if that comes last.
+// Appends the columns, but keeps the command last if it was last.
 void insert_columns(TaskColumns& columns, const TaskColumns& more);
-// For JSON and CSV: each field once.
+// Returns the columns for JSON and CSV, with each field only once.
 Columns<const Task*> data_columns(const TaskColumns& columns, Host& host);
 
 }  // namespace schedwhy::process

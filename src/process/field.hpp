@@ -19,12 +19,12 @@ struct Cell {
   const Value& value;  // never Unseen or NotApplicable
   const Task& task;
   int width;
-  int least_unit;  // of memory: 0 for KiB, 1 for MiB, ...
+  int least_unit;  // the smallest unit for memory: 0 for KiB, 1 for MiB, ...
 };
 
 enum class Align {
-  right,    // and never cut
-  left,     // and never cut
+  right,    // never cut
+  left,     // never cut
   text,     // cut to its width
   account,  // cut with a "+"
 };
@@ -32,12 +32,14 @@ enum class Align {
 constexpr int kPidWidth = -1;  // as wide as this machine's pids
 
 struct Form {
-  // With spaces between. Those with a capital are top's, though either command takes all.
+  // The names are separated by spaces. Those with a capital letter are top's, but both commands accept all of
+  // them.
   std::string names;
   std::string heading;
   int width = 0;
   Align align = Align::right;
-  std::string (*text)(const Cell&) = nullptr;  // for other than a plain number or string
+  // Formats the value. It is null for a plain number or string.
+  std::string (*text)(const Cell&) = nullptr;
 };
 
 struct Field {

@@ -11,13 +11,13 @@ namespace schedwhy::process {
 // What columns need to know of the machine. Each fact is looked up once, when it is first asked for.
 class Host {
  public:
-  // The number, for an id without a name.
+  // For an id without a name, these return the number.
   const std::string& user_name(std::uint32_t uid);
   const std::string& group_name(std::uint32_t gid);
-  // "pts/3". Empty for no terminal.
+  // Returns a name like "pts/3", or an empty one if there is no terminal.
   const std::string& terminal_name(std::int64_t device);
 
-  // These two are empty where /proc shows nothing but processes.
+  // These two return nullopt if /proc is mounted to show only processes.
   std::optional<std::int64_t> memory_bytes();
   std::optional<std::time_t> boot_time();
   int pid_digits();
@@ -31,7 +31,7 @@ class Host {
   int pid_digits_ = 0;
 };
 
-// From a name or a number.
+// These take a name or a number.
 std::optional<std::uint32_t> find_user(const std::string& name);
 std::optional<std::uint32_t> find_group(const std::string& name);
 

@@ -33,7 +33,7 @@ class LineLayout {
   std::vector<int> starts_;
 };
 
-// The least that the columns take, where text in the last one may be cut to `shortest_text`.
+// Returns the smallest width that the columns fit in, if text in the last one may be cut to `shortest_text`.
 std::size_t least_width(const TaskColumns& columns, Host& host, int shortest_text);
 
 }  // namespace schedwhy::process

@@ -11,7 +11,8 @@ struct UserFilter {
 
   std::string text;
   std::uint32_t uid = 0;
-  bool any_id = false;  // not only the effective one
+  // The real, saved and filesystem ids match too, and not only the effective one.
+  bool any_id = false;
   bool negated = false;
 };
 
@@ -20,7 +21,7 @@ struct TopSettings {
   static constexpr std::string_view kColumns = "PID,USER,PR,NI,VIRT,RES,SHR,S,%CPU,%MEM,TIME+,COMMAND";
   static constexpr std::string_view kSchedulingColumns = "%QUEUED,PRE/s,MIG/s,CORES";
 
-  // Each exchanges two columns, also as the one to sort by.
+  // Each of these swaps one column for its alternative, in the sort order too.
   void toggle_command_line();
   void toggle_cumulative_time();
 
@@ -37,7 +38,7 @@ struct TopSettings {
   int task_unit = 0;
 };
 
-// Seconds, like "0.5", or a time with a unit.
+// Takes seconds, like "0.5", or a time with a unit.
 Result<Nanos> parse_delay(std::string_view text);
 
 // The machine and its tasks from one refresh to the next.
@@ -45,18 +46,19 @@ class Monitor {
  public:
   explicit Monitor(TopSettings chosen) : settings(std::move(chosen)) {}
 
-  // The first one takes a moment, since rates need two readings.
+  // The first refresh takes a moment, since rates need two readings.
   Result<> refresh();
-  // After a change of the settings. Reads again only if they need what was not read.
+  // Call this after the settings have changed. It reads /proc again only if they need something that was not
+  // read.
   Result<> follow_settings();
-  // Gives up the files that are kept open. The next refresh is a first one.
+  // Closes the files that are kept open. The next refresh starts again, like the first one.
   void rest();
 
   const SystemLoad& load() const { return load_; }
   const TaskCounts& counts() const { return counts_; }
-  // Filtered and sorted.
+  // The rows are filtered and sorted.
   const Rows& rows() const { return shown_; }
-  // The settings' columns, in their unit.
+  // Returns the columns of the settings, with the chosen unit for memory.
   TaskColumns columns() const;
 
   TopSettings settings;

@@ -25,8 +25,8 @@ Rank rank_of(Value value) {
 
 struct Branch {
   const Task* task;
-  std::string before;        // its own command
-  std::string before_below;  // the start of that for its children
+  std::string before;        // the prefix of its own command
+  std::string before_below;  // the start of its children's prefixes
 };
 
 }  // namespace
@@ -55,7 +55,8 @@ std::vector<std::string> arrange_as_tree(Rows& rows, TreeStyle style) {
   std::unordered_set<std::int64_t> unplaced;
   for (const Task* task : rows) unplaced.insert(task->pid);
   std::unordered_map<std::int64_t, Rows> children;
-  std::vector<Branch> pending;  // the next is at the back, so the last root comes first, as in procps
+  // This is a stack, so the last root is printed first, as in procps.
+  std::vector<Branch> pending;
   for (const Task* task : rows) {
     if (unplaced.contains(task->stat.parent)) {
       children[task->stat.parent].push_back(task);
@@ -67,7 +68,7 @@ std::vector<std::string> arrange_as_tree(Rows& rows, TreeStyle style) {
   const Rows all = std::exchange(rows, {});
   std::vector<std::string> prefixes;
   for (auto next = all.begin(); !unplaced.empty();) {
-    // Pids that were reused during the scan can form a ring, which has no root.
+    // If pids were reused during the scan, parents can form a cycle, which has no root.
     if (pending.empty()) pending.push_back({*next++, "", ""});
     Branch branch = std::move(pending.back());
     pending.pop_back();

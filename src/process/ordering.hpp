@@ -10,7 +10,7 @@ struct SortKey {
   bool descending;
 };
 
-// Rows that are alike keep their order. What is unseen is the least.
+// Equal rows keep their order. An unknown value sorts as the smallest.
 void sort_rows(Rows& rows, std::span<const SortKey> keys, Host& host);
 
 enum class TreeStyle { indented, lines };

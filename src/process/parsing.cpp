@@ -65,7 +65,7 @@ bool parse_stat(std::string_view text, Stat& stat) {
   stat.name = text.substr(open + 1, close - open - 1);
   stat.state = text[close + 2];
   text.remove_prefix(close + 3);
-  // As proc(5) numbers them.
+  // The fields are numbered as in proc(5).
   std::array<std::int64_t, 42> field{};
   for (std::size_t number = 4; number < field.size(); ++number) field[number] = take_number(text);
   stat.parent = field[4];

@@ -5,7 +5,8 @@
 namespace schedwhy::process {
 namespace {
 
-// Two ticks of the slowest kernel: within less, a running thread's time need not have grown.
+// This is two ticks at the slowest tick rate. In a shorter period, even a running thread's time may not have
+// grown.
 constexpr Nanos kShortestStarvation = 20 * kMillisecond;
 
 std::optional<std::int64_t> gain(std::optional<std::int64_t> now, std::optional<std::int64_t> before) {
@@ -13,7 +14,8 @@ std::optional<std::int64_t> gain(std::optional<std::int64_t> now, std::optional<
   return *now - *before;
 }
 
-// The kernel books a wait only when it ends. So a thread that starves would show none, and then too much.
+// The kernel adds a wait for a core to its total only when the wait ends. A starving thread would therefore
+// show no wait at first, and too much later. This spreads the wait over the periods in which it happened.
 void spread_wait(Task& task, const Baseline& baseline) {
   Period& period = task.period;
   Counters& gained = period.gained;

@@ -18,7 +18,7 @@ struct Baseline {
 // Sets the task's period to what happened from the baseline until it was read.
 void close_period(Task& task, const Baseline& baseline);
 
-// The clock that a task's start is on. It counts a suspend too.
+// Reads the clock on which /proc gives a task's start. It keeps counting during a suspend.
 Nanos time_since_boot();
 
 }  // namespace schedwhy::process

@@ -8,12 +8,12 @@
 namespace schedwhy::process {
 namespace {
 
-// What stays as it is while a process does not run and its `stat` does not change.
+// These parts cannot change while a process does not run and its `stat` stays the same.
 constexpr Needs kStillAtRest =
     need::kOwner | need::kMemory | need::kCommandLine | need::kExecutable | need::kTimes | need::kCounts;
 
 std::size_t stat_files_to_keep() {
-  constexpr std::size_t kMost = 16384;  // each holds a page of the kernel's
+  constexpr std::size_t kMost = 16384;
   constexpr std::size_t kLeftForOthers = 64;
   return std::clamp(descriptor_budget(), kLeftForOthers, kMost + kLeftForOthers) - kLeftForOthers;
 }
@@ -60,8 +60,9 @@ bool ProcessTable::has_rested(Task& process) const {
   return before && before == process.cpu_clock;
 }
 
-// The process's total is read before its threads, and for the start of a period after them. So a thread that
-// runs meanwhile cannot make it seem that another has ended.
+// The process's total for the end of a period is read before its threads, and the one for the start of a
+// period after them. The time of a thread that runs in between then cannot be mistaken for that of a thread
+// that has ended.
 void ProcessTable::account_for_ended_threads(Task& process, bool rested, bool is_first) const {
   Nanos of_living = 0;
   Nanos gained_by_living = 0;
@@ -160,7 +161,7 @@ void ProcessTable::update_list_of_threads(Task& process) {
 }
 
 bool ProcessTable::update_thread(Task& thread, Needs needs, bool process_rested) {
-  // In a process's row, the process's `stat` will do for its only thread.
+  // In a process's row, the process's `stat` also serves for its only thread.
   const bool needs_stat = plan_.threads || (thread.process().stat.threads > 1 &&
                                             (plan_.repeated || (needs & need::kThreadStat) != 0));
   const std::optional<Baseline> baseline = begin_update(thread, process_rested, needs_stat);

@@ -12,10 +12,10 @@ using Rows = std::vector<const Task*>;
 
 struct ScanPlan {
   std::vector<std::uint32_t> pids = {};  // all, if empty
-  // Which of those processes are wanted. Nothing more is read of the others.
+  // Chooses among those processes. Nothing more is read of the ones that it rejects.
   std::function<bool(const Task&)> wanted = {};
   Needs needs_to_choose = 0;
-  bool threads = false;   // a row for each
+  bool threads = false;   // one row for each thread
   bool repeated = false;  // rates are from one scan to the next
 };
 
@@ -24,7 +24,7 @@ class ProcessTable {
  public:
   static Result<ProcessTable> open(ScanPlan plan);
 
-  // In the order of /proc, and valid until the next scan.
+  // The rows are in the order of /proc, and stay valid until the next scan.
   Result<Rows> scan(Needs needs);
 
  private:
@@ -33,11 +33,11 @@ class ProcessTable {
   bool update_process(Task& process, Needs needs);
   bool update_thread(Task& thread, Needs needs, bool process_rested);
   void update_list_of_threads(Task& process);
-  // Reads `stat`, and forgets whatever may have changed. Nothing if the task has gone.
+  // Reads `stat`, and forgets whatever may have changed. Returns nullopt if the task has gone.
   std::optional<Baseline> begin_update(Task& task, bool rested, bool needs_stat);
   // Whether none of its threads has run since the scan before.
   bool has_rested(Task& process) const;
-  // After the threads have been read. `is_first` if the period is the process's whole life.
+  // Call this after the threads have been read. `is_first` means that the period is the process's whole life.
   void account_for_ended_threads(Task& process, bool rested, bool is_first) const;
   void start_anew(Task& task);
 

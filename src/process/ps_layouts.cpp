@@ -26,7 +26,7 @@ class NameList {
  public:
   explicit NameList(std::string_view list) : names_(split(list, ',')) {}
 
-  // After the first of `places` that is there, if any is.
+  // Inserts the names after the first of `places` that is in the list. If none is, it does nothing.
   void add(std::string_view list, std::initializer_list<std::string_view> places) {
     for (const std::string_view place : places) {
       const auto found = std::ranges::find(names_, place);

@@ -301,7 +301,8 @@ class Parser {
 Result<PsRequest> PsRequest::parse(const std::vector<std::string>& words) {
   Result<PsRequest> request = Parser(words, true).parse();
   if (request) return request;
-  // As in procps, so that "ps -aux" and "ps -ax" work. Only where an x shows that this is meant.
+  // As in procps, try again without the dashes, so that "ps -aux" and "ps -ax" work. This is done only if an
+  // x shows that the BSD style is meant.
   const auto has_x = [](const std::string& word) {
     return word.starts_with('-') && !word.starts_with("--") && word.find('x') != std::string::npos;
   };

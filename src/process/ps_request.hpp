@@ -10,7 +10,7 @@
 
 namespace schedwhy::process {
 
-// A process is chosen if it is of the kind, or on any of the lists.
+// A process is chosen if it matches `kind`, or is on any of the lists.
 struct PsSelection {
   enum class Kind {
     none,
@@ -27,18 +27,18 @@ struct PsSelection {
 
   bool has_lists() const { return !pids.empty() || has_lists_beside_pids(); }
   bool has_lists_beside_pids() const;
-  // The plan of a scan that reads no more than it takes to choose.
+  // Returns a plan for a scan that reads only what is needed to choose the processes.
   ScanPlan plan(Host& host) const;
 
   Kind kind = Kind::none;
   Ids pids, parents, sessions, users, real_users, groups, real_groups;
   std::vector<std::string> names;
-  std::vector<std::string> terminals;  // an empty name is no terminal
+  std::vector<std::string> terminals;  // an empty name means "no terminal"
   bool negated = false;
 };
 
 struct PsRequest {
-  // The words after "ps", in its Unix, BSD and GNU styles.
+  // Parses the words after "ps", in its Unix, BSD and GNU styles.
   static Result<PsRequest> parse(const std::vector<std::string>& words);
 
   PsSelection selection;
@@ -47,10 +47,10 @@ struct PsRequest {
   std::optional<TreeStyle> tree;
   std::string format = "text";
   std::optional<std::size_t> width;
-  int widenings = 0;  // how many w
+  int widenings = 0;  // how often w was given
   bool threads = false;
   bool only_running = false;
-  bool in_order_of_pids = false;  // as they were given
+  bool in_order_of_pids = false;  // in the order in which they were given
   bool headings = true;
   bool lists_columns = false;
 };

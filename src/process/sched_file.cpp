@@ -86,7 +86,8 @@ std::span<const SchedLine> sched_lines() { return kSchedLines; }
 std::vector<std::optional<std::int64_t>> parse_sched(std::string_view text) {
   constexpr std::string_view kOldPrefix = "se.statistics.";
   std::vector<std::optional<std::int64_t>> values(std::size(kSchedLines));
-  // The name comes first, and is too short to imitate the rule below it.
+  // Skip to the line of dashes. The thread's name comes before it and is untrusted, but is too short to
+  // imitate that line.
   text.remove_prefix(std::min(text.find("\n--------------------"), text.size()));
   while (!text.empty()) {
     const auto [line, rest] = split_once(text, '\n');

@@ -12,7 +12,7 @@ namespace schedwhy::process {
 
 struct SchedLine {
   enum Unit { kTime, kCount };
-  // How the threads' values make the process's.
+  // How the values of the threads are combined into that of the process.
   enum Whole { kSum, kLargest, kLeader };
 
   std::string_view name;  // of its column
@@ -25,7 +25,7 @@ struct SchedLine {
 
 std::span<const SchedLine> sched_lines();
 
-// A value for each of `sched_lines` that the text has. Times are in nanoseconds.
+// Returns a value for each of `sched_lines` that the text has. Times are in nanoseconds.
 std::vector<std::optional<std::int64_t>> parse_sched(std::string_view text);
 
 }  // namespace schedwhy::process

@@ -16,9 +16,9 @@ constexpr std::array<std::string_view, 8> kCpuStates{"user",   "nice", "system",
                                                      "iowait", "irq",  "softirq", "steal"};
 
 struct CpuLoad {
-  std::optional<std::int64_t> cpu;  // or all together
+  std::optional<std::int64_t> cpu;  // nullopt for all cores together
   std::array<std::int64_t, kCpuStates.size()> ticks{};
-  // Since the reading before. Empty if not one tick has passed.
+  // The shares since the previous reading, or nullopt if no tick has passed.
   std::optional<std::array<double, kCpuStates.size()>> percent;
 };
 
@@ -41,7 +41,7 @@ struct SystemLoad {
   Nanos interval = 0;
   int users = 0;
   std::optional<std::array<double, 3>> averages;
-  std::vector<CpuLoad> cpus;  // first all together
+  std::vector<CpuLoad> cpus;  // the first is for all cores together
   std::optional<MemoryUse> memory;
 };
 

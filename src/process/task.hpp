@@ -16,19 +16,20 @@
 
 namespace schedwhy::process {
 
-// Each costs a read. A row's own `stat` is always read.
+// The parts of a task that a column needs. Each part costs a read. A row's own `stat` is always read.
 using Needs = unsigned;
 namespace need {
 constexpr Needs kOwner = 1 << 0;
 constexpr Needs kStatus = 1 << 1;
 constexpr Needs kWaitChannel = 1 << 2;
 constexpr Needs kCgroups = 1 << 3;
-// Of the process, also in a thread's row.
+// These are read for the process, even in a thread's row.
 constexpr Needs kMemory = 1 << 4;
 constexpr Needs kLockedMemory = 1 << 5;
 constexpr Needs kCommandLine = 1 << 6;
 constexpr Needs kExecutable = 1 << 7;
-// Of each thread, also in a process's row, where /proc would describe the leader alone.
+// These are read for each thread, even in a process's row, because the process's files describe only its
+// leader.
 constexpr Needs kThreadStat = 1 << 8;
 constexpr Needs kTimes = 1 << 9;
 constexpr Needs kCounts = 1 << 10;
@@ -56,7 +57,8 @@ struct Stat {
   std::int64_t threads = 0;
   std::int64_t start_ticks = 0;
   std::int64_t virtual_bytes = 0;
-  std::int64_t rough_resident_pages = 0;  // the kernel does not add up its cores' shares for this one
+  // The kernel does not add up its per-core counts for this value. It is only used to notice a change.
+  std::int64_t rough_resident_pages = 0;
   std::int64_t code_bytes = 0;
   std::int64_t cpu = 0;
   std::int64_t real_time_priority = 0;
@@ -91,7 +93,7 @@ struct Status {
   std::string affinity;
 };
 
-// Of one thread. What the kernel does not count is empty.
+// The counters of one thread. One that the kernel does not keep is nullopt.
 struct Counters {
   std::optional<std::int64_t> running_ns;
   std::optional<std::int64_t> queued_ns;
@@ -101,20 +103,23 @@ struct Counters {
   std::optional<std::int64_t> migrations;
 };
 
-// What rates are taken over: the time since the scan before, or in a single scan the task's life.
+// The period over which rates are taken. It is the time since the previous scan or, in a single scan, the
+// task's whole life.
 struct Period {
   Nanos length = 0;
   std::optional<std::int64_t> cpu_ticks;
   Counters gained;
-  // Of a process: whether threads that have ended ran too long for the others to stand for it.
+  // For a process: whether threads that have ended ran for so long that the living threads do not represent
+  // it.
   bool lacks_ended_threads = false;
-  std::optional<bool> starved = {};  // runnable throughout, and never run; one reading cannot tell
+  // Whether the thread was runnable throughout and never ran. A single reading cannot tell.
+  std::optional<bool> starved = {};
 };
 
 struct Task {
   bool is_thread() const { return owner != nullptr; }
   const Task& process() const { return is_thread() ? *owner : *this; }
-  // The threads that its scheduling is the sum of.
+  // Returns the threads whose scheduling figures add up to this row's.
   std::span<const Task> members() const { return is_thread() ? std::span(this, 1) : std::span(threads); }
 
   std::uint32_t pid = 0;
@@ -134,17 +139,19 @@ struct Task {
   Counters counters;
   std::vector<std::optional<std::int64_t>> sched;  // as `sched_lines` lists them
   Period period;
-  // Of a process: its running time with that of its ended threads, and the same as in Period for its life.
+  // For a process: its running time, including that of ended threads, and Period::lacks_ended_threads for its
+  // whole life.
   Nanos running_ns = 0;
   bool lacks_ended_threads = false;
 
-  // From one scan to the next.
+  // These are kept from one scan to the next.
   Needs known = 0;
   Descriptor stat_file;
   Nanos read_at = 0;
   std::optional<Nanos> cpu_clock;  // before its threads were read
   std::optional<Nanos> cpu_clock_after;
-  Nanos unbooked_wait = 0;  // reported by us, and not yet by the kernel
+  // The time in a run queue that we have reported, but that the kernel has not added to its total yet.
+  Nanos unbooked_wait = 0;
 };
 
 }  // namespace schedwhy::process

@@ -47,7 +47,7 @@ Descriptor TaskReader::open_file(const Task& task, std::string_view file) {
   return opened;
 }
 
-// These files give all that fits at once, so a short read is their end.
+// These files return all that fits in one read, so a short read means the end of the file.
 std::optional<std::string_view> TaskReader::contents(const Descriptor& file) {
   if (!file) return std::nullopt;
   for (;; buffer_.resize(4 * buffer_.size())) {
@@ -63,14 +63,14 @@ std::optional<std::string_view> TaskReader::contents(const Task& task, std::stri
   return contents(open_file(task, file));
 }
 
-// An open file stays with its task, so it fails rather than show a new owner of the id.
+// An open file stays bound to its task, so after a reuse of the id it fails and does not show the new task.
 bool TaskReader::read_stat(Task& task) {
   if (!task.stat_file && files_to_keep_ > 0) {
     task.stat_file = open_file(task, "stat");
     if (task.stat_file) --files_to_keep_;
   }
   const auto text = task.stat_file ? contents(task.stat_file) : contents(task, "stat");
-  // A task that is being released has no threads, and zeros for most else.
+  // A task that is being released shows 0 threads, and zeros in most other fields.
   return text && parse_stat(*text, task.stat) && task.stat.threads > 0;
 }
 
@@ -115,7 +115,7 @@ bool TaskReader::read_status(Task& task) {
   return true;
 }
 
-// The folder has the effective ids, even where its files are root's.
+// The folder's owner is the effective uid and gid, even if the files in it belong to root.
 bool TaskReader::read_owner(Task& task) {
   struct stat folder {};
   if (fstatat(proc_.get(), path_of(task, ""), &folder, 0) != 0) return false;

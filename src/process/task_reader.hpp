@@ -14,16 +14,16 @@ class TaskReader {
   bool read_stat(Task& task);
   // Reads what is not known yet, from the task's own files.
   bool read(Task& task, Needs needs);
-  // Before the task is destroyed.
+  // Call this before the task is destroyed.
   void forget(Task& task);
 
-  // The first failure that was not a task's going or hiding.
+  // Returns the first failure that was not caused by a task that had gone or was hidden.
   const std::optional<Error>& failure() const { return failure_; }
 
  private:
   const char* path_of(const Task& task, std::string_view file);
   Descriptor open_file(const Task& task, std::string_view file);
-  // Valid until the next read.
+  // The text is valid until the next read.
   std::optional<std::string_view> contents(const Descriptor& file);
   std::optional<std::string_view> contents(const Task& task, std::string_view file);
   void note_failure();

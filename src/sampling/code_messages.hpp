@@ -3,8 +3,8 @@
 #include "unwind/code.hpp"
 #include "unwind/source_lines.hpp"
 
-// The answers of a CodeReader's process. It has read untrusted files, so they are untrusted too: one that
-// makes no sense decodes as "unknown".
+// Encodes and decodes the answers of a CodeReader's process. That process has read untrusted files, so its
+// answers are untrusted too. A malformed answer decodes as "unknown".
 namespace schedwhy::sampling {
 
 std::string encode(const unwind::Code::Rule& rule);

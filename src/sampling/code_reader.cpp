@@ -23,7 +23,8 @@ struct Question {
   enum class Kind : std::uint32_t { open, rule, frames } kind;
   std::uint32_t file = 0;
   std::uint64_t offset = 0;
-  const unwind::Machine* machine = nullptr;  // static, so a forked process has it at the same address
+  // This points to static data, which a forked process has at the same address.
+  const unwind::Machine* machine = nullptr;
 
   std::string_view bytes() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
 };
@@ -39,7 +40,7 @@ std::unique_ptr<Code> code_of_files(std::vector<Descriptor> files) {
 }
 
 [[noreturn]] void answer_questions(const Channel& channel) {
-  // The recorder waits for each answer, so this must not be slower to get a core than it is.
+  // The recorder waits for each answer, so this process must get a core as quickly as the recorder does.
   setpriority(PRIO_PROCESS, 0, -20);
   prctl(PR_SET_NAME, "schedwhy-elf");
   if (!drop_privileges(std::nullopt)) _exit(1);

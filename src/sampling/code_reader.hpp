@@ -13,15 +13,15 @@ namespace schedwhy::sampling {
 // files. Anyone may have written those, so the recorder only opens them.
 class CodeReader {
  public:
-  // Before any source is open, so that the process holds nothing of the kernel's.
+  // Call this before any source is open, so that the process inherits no kernel tracing descriptors.
   static Result<std::shared_ptr<CodeReader>> start();
   CodeReader(pid_t pid, Channel channel) : pid_(pid), channel_(std::move(channel)) {}
   CodeReader(const CodeReader&) = delete;
   ~CodeReader() { stop(); }
 
-  // Valid as long as this reader.
+  // The result is valid for as long as this reader exists.
   std::unique_ptr<unwind::Code> code_of(const ElfFile& file);
-  // Once, after the process has crashed or hung.
+  // Returns a warning, once, if the process has crashed or hung.
   std::optional<std::string> take_warning() { return std::exchange(warning_, std::nullopt); }
 
  private:

@@ -18,7 +18,8 @@ std::vector<FileMapping> mappings_of(const std::string& folder) {
   return parse_mappings(read_small_file(folder + "/maps").value_or(""));
 }
 
-// By now the process may have gone, or the path may lead to another file.
+// By now the process may have gone, or the path may lead to another file. So try several places and check the
+// inode.
 std::optional<ElfFile> open_mapped(std::uint32_t pid, const FileMapping& mapping) {
   const std::string folder = proc_folder_of(pid);
   const std::string root = folder + "/root";
@@ -28,7 +29,8 @@ std::optional<ElfFile> open_mapped(std::uint32_t pid, const FileMapping& mapping
     Result<ElfFile> file = ElfFile::open_at(place, mapping.path, root);
     if (file && file->id().inode == mapping.inode) return std::move(*file);
   }
-  // Under overlayfs, stat may give another inode than the mapping has. This link is the kernel's own word.
+  // On overlayfs, stat may give another inode than the mapping has. The link in map_files needs no such
+  // check, since it comes from the kernel.
   for (const FileMapping& now : file_mappings_of(pid)) {
     if (now.path != mapping.path || now.start > mapping.start || now.end <= mapping.start) continue;
     const std::string link = fmt::format("{}/map_files/{:x}-{:x}", folder, now.start, now.end);
@@ -80,7 +82,7 @@ Code* LiveCode::code_of(std::uint32_t pid, Process& process, const FileMapping& 
     if (const auto known = files_.find(key); known != files_.end()) return known->second;
     if (std::optional<ElfFile> file = open_mapped(pid, mapping)) {
       const std::string build_id = file->build_id();
-      // The module is what tells locations apart, so two builds at one path must differ in it.
+      // Locations are told apart by their module, so two builds at the same path need different ids.
       const std::string id = build_id.empty() ? fmt::format("inode-{}", mapping.inode) : build_id;
       return files_[key] = maker_.add(reader_.code_of(*file), path, id);
     }
@@ -96,7 +98,7 @@ Code* LiveCode::nameless(const std::string& path) {
   return code != nullptr ? code : code = maker_.add(std::make_unique<Code>(), path, "");
 }
 
-// The kernel gives all processes of one word size the same, so ours will do.
+// The kernel gives the same vDSO to all processes of one word size, so our own copy will do.
 Code* LiveCode::vdso(const FileMapping& mapping) {
   if ((mapping.start > UINT32_MAX) != (sizeof(void*) == 8)) return nameless(mapping.path);
   if (vdso_ != nullptr) return vdso_;

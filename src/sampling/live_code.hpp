@@ -9,21 +9,23 @@
 
 namespace schedwhy::sampling {
 
-// What the processes of this machine have mapped, with each file opened as soon as it is heard of.
+// Tracks what the processes of this machine have mapped. Each file is opened as soon as its mapping is
+// reported.
 class LiveCode {
  public:
   LiveCode(unwind::StackMaker& maker, CodeReader& reader);
 
   const unwind::AddressSpace& kernel() const { return kernel_; }
-  // One that has not been met is read from /proc.
+  // A process that is not known yet is read from /proc.
   const unwind::AddressSpace& of(std::uint32_t pid) { return process(pid).space; }
 
   void map(std::uint32_t pid, const FileMapping& mapping) { map(pid, process(pid), mapping); }
   void fork(std::uint32_t parent, std::uint32_t child);
   void exec(std::uint32_t pid) { processes_[pid] = {}; }
-  // After news of mappings was lost.
+  // Call this after records of mappings were lost.
   void forget_all() { processes_.clear(); }
-  // Those that had gone at the call before, too, so that their last samples have been read.
+  // Forgets the processes that had already gone at the previous call. By now their last samples have been
+  // read.
   void forget_the_dead();
 
  private:

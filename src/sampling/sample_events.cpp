@@ -16,7 +16,8 @@
 namespace schedwhy::sampling {
 namespace {
 
-constexpr std::size_t kLongestChain = 1024;  // in bytes, with the other fields: a usual one
+// The usual size in bytes of a sample without its copy of the stack: the call chain and the other fields.
+constexpr std::size_t kLongestChain = 1024;
 
 Error refusal(int code) {
   Error error =
@@ -71,7 +72,8 @@ std::optional<perf_event_attr> SampleEvents::cycles_on(CpuId cpu) const {
     perf_event_attr attr = attr_for(Feed::on_core);
     attr.type = way.front().type;
     attr.config = way.front().config;
-    attr.exclude_idle = 0;  // most PMUs refuse it, and count little while idle
+    // Most PMUs refuse exclude_idle, and they count few cycles on an idle core anyway.
+    attr.exclude_idle = 0;
     if (accepts(attr, cpu)) return attr;
   }
   return std::nullopt;
@@ -93,7 +95,8 @@ Result<SampleEvents> SampleEvents::create(const SamplerOptions& options) {
       !std::ranges::all_of(cpus, [&](CpuId cpu) { return events.cycles_on(cpu).has_value(); });
   sampling.event = sampling.weighs_time ? "cpu-clock" : "cycles";
 
-  // Half a second of samples, since the first look at a large library takes a while.
+  // A buffer holds half a second of samples, because the first read of a large library holds up the recorder
+  // for a while.
   constexpr std::uint64_t kForAllCores = 512 << 20;
   const std::uint64_t wanted = std::uint64_t{options.frequency} * (options.stack_bytes + kLongestChain) / 2;
   const std::uint64_t least = std::bit_ceil(2 * (options.stack_bytes + kLongestChain));
@@ -133,7 +136,8 @@ Result<> SampleEvents::attach(int tid, bool from_exec) {
     attr.inherit = tid >= 0 ? 1 : 0;
     attr.disabled = attr.enable_on_exec = from_exec ? 1 : 0;
     Descriptor event = ring.buffer.attach(attr, tid);
-    if (!event && (errno == ESRCH || errno == ENODEV)) continue;  // it has exited, or the core is unplugged
+    // The thread has exited, or the core is unplugged.
+    if (!event && (errno == ESRCH || errno == ENODEV)) continue;
     if (!event) return refusal(errno);
     ring.events.push_back(std::move(event));
   }
@@ -143,13 +147,14 @@ Result<> SampleEvents::attach(int tid, bool from_exec) {
 Result<> SampleEvents::sample_everything() { return attach(-1, false); }
 
 Result<> SampleEvents::sample_process(std::uint32_t pid, bool from_exec) {
-  // A thread that is born meanwhile may have inherited the events or not, so it gets its own.
+  // A thread that is born during a pass may or may not have inherited the events, so the next pass gives it
+  // its own.
   constexpr int kPasses = 3;
   std::set<std::uint32_t> done;
   for (int pass = 0; pass < kPasses; ++pass) {
     for (const std::uint32_t tid : from_exec ? std::vector{pid} : list_threads(pid)) {
       if (!done.insert(tid).second) continue;
-      // A thread that has exited has no memory left, which the kernel may take as a reason to refuse.
+      // A thread that has exited has no address space left, and the kernel may refuse an event for it.
       const Result<> attached = attach(static_cast<int>(tid), from_exec);
       if (!attached && !has_ended(pid, tid)) return attached;
     }
@@ -176,7 +181,7 @@ std::optional<std::uint64_t> SampleEvents::lost(Feed feed) const {
   return total;
 }
 
-// Most of a sample is stack that nobody looks at, so records are read where they lie.
+// Most of a sample is stack that is never looked at, so records are read in place and not copied.
 void SampleEvents::drain(Nanos before, const std::function<void(const Record&)>& take) {
   struct Found {
     Nanos time;

@@ -11,8 +11,8 @@
 
 namespace schedwhy::sampling {
 
-// Each has buffers of its own. A storm of switches then costs no sample on a core, and neither costs the news
-// of mappings, which all later samples depend on.
+// Each feed has its own buffers. A flood of switches then cannot crowd out the samples on a core, and neither
+// can crowd out the records of mappings, which all later samples depend on.
 enum class Feed : std::uint8_t { mappings, on_core, off_core };
 
 // The perf events that sample stacks, and their buffers. A sample has the fields of kSampleType, and then the
@@ -30,20 +30,21 @@ class SampleEvents {
     std::span<const std::byte> body;
   };
 
-  // Finds what this machine allows us. Nothing is sampled yet.
+  // Finds out what this machine allows us to sample. Nothing is sampled yet.
   static Result<SampleEvents> create(const SamplerOptions& options);
 
   Result<> sample_everything();
-  // Its threads, and all that they start.
+  // Samples the threads of the process, and all that they start.
   Result<> sample_process(std::uint32_t pid, bool from_exec);
-  // All records from before that time, in order.
+  // Passes on all records from before that time, in time order.
   void drain(Nanos before, const std::function<void(const Record&)>& take);
   void stop();
-  // Since the start. Empty before Linux 6.0, where only records tell, and the last loss may go untold.
+  // Returns the losses since the start. Before Linux 6.0 it returns nullopt: there, only loss records report
+  // a loss, and the last one may never be written.
   std::optional<std::uint64_t> lost(Feed feed) const;
 
   const Sampling& sampling() const { return sampling_; }
-  // How long the smallest buffer lasts at the frequency.
+  // How long the smallest buffer takes to fill at the sampling frequency.
   Nanos headroom() const;
 
  private:

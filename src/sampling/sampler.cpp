@@ -140,13 +140,14 @@ class Sampler final : public Companion {
     if (lost > 0) stream_.rare.add(now, [now, lost](EventBuilder& to) { to.lose_samples(now, lost); });
   }
 
-  // A thread with events of its own and inherited ones is sampled by both.
+  // A thread that has both its own events and inherited ones is sampled twice. Only the event that was seen
+  // first counts.
   bool is_double(const Record& record, std::uint32_t tid, std::uint64_t id) {
     if (capture_.pids.empty() || samples_everything_) return false;
     return event_ids_[tid].try_emplace({record.feed, record.cpu}, id).first->second != id;
   }
 
-  // Children inherit the events even where they are no targets.
+  // Children inherit the events even if they are not targets.
   bool is_left_out(std::uint32_t pid) const {
     return capture_.descendants == Descendants::none && !samples_everything_ && pid != command_ &&
            std::ranges::count(capture_.pids, pid) == 0;
@@ -157,7 +158,8 @@ class Sampler final : public Companion {
     const bool leaves = record.feed == Feed::off_core;
     SampleReport report{.time = record.time, .cpu = record.cpu, .pid = fields.half(), .tid = fields.half()};
     fields.word();
-    // Idle and whatever is outside our pid namespace have 0, and a thread that has been reaped -1.
+    // The tid is 0 for the idle task and for threads outside our pid namespace, and -1 for a thread that has
+    // been reaped.
     if (report.tid == 0 || report.tid == UINT32_MAX || is_double(record, report.tid, fields.word())) return;
     if ((leaves && report.pid == own_pid_) || is_left_out(report.pid)) return;
     const std::uint64_t period = fields.word();
@@ -248,7 +250,7 @@ Result<std::unique_ptr<Companion>> open_sampler(const SamplerOptions& sampler, E
   if (options.off_core == Wanted::if_possible && !capture.has_targets()) options.off_core = Wanted::no;
 
   SampleEvents events = TRY(SampleEvents::create(options));
-  // An ordinary user may lock little memory. Shorter stacks are then better than lost ones.
+  // An ordinary user may lock only a little memory. Shorter stacks are then better than lost ones.
   constexpr std::uint32_t kLeastBytes = 8192;
   while (events.headroom() < 2 * Source::kPollPeriod && options.stack_bytes >= 2 * kLeastBytes &&
          sampler.stack_bytes == SamplerOptions().stack_bytes) {

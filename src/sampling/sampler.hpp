@@ -10,12 +10,13 @@ class CodeReader;
 
 struct SamplerOptions {
   std::uint32_t frequency = 999;
-  std::uint32_t stack_bytes = 32768;  // to copy and unwind; 0 follows frame pointers instead
+  // How much of the stack to copy and unwind. With 0, frame pointers are followed instead.
+  std::uint32_t stack_bytes = 32768;
   Wanted off_core = Wanted::if_possible;
   std::shared_ptr<CodeReader> reader = {};
 };
 
-// Adds samples of the targets' stacks to a capture. Their symbols are read when it has ended.
+// Adds samples of the targets' stacks to a capture. Their symbols are read after the capture has ended.
 Result<std::unique_ptr<Companion>> open_sampler(const SamplerOptions& sampler, EventStream& stream,
                                                 const CaptureOptions& capture);
 

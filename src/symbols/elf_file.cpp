@@ -44,8 +44,8 @@ Result<ElfFile> ElfFile::open(const std::string& path, const std::string& root) 
 }
 
 Result<ElfFile> ElfFile::open_at(const std::string& place, const std::string& path, const std::string& root) {
-  // Merely opening a device can have an effect, so the file is held before it is looked at, and only then
-  // opened.
+  // Merely opening a device can have an effect. So take an O_PATH descriptor first, and open the file only if
+  // it is a regular one.
   const Descriptor held(::open(place.c_str(), O_PATH | O_CLOEXEC));
   struct stat status {};
   if (!held || fstat(held.get(), &status) != 0) return system_error("Cannot read " + path);

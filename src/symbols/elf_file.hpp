@@ -18,7 +18,7 @@ struct FileId {
   bool operator==(const FileId&) const = default;
 };
 
-// Which programs and libraries fit together.
+// A program can load only libraries that have the same ABI.
 struct ElfAbi {
   std::uint16_t machine = 0;  // EM_X86_64 and so on
   std::size_t word_size = 0;
@@ -43,7 +43,7 @@ struct ElfNote {
 // is read and not mapped, so that one that shrinks meanwhile cannot raise SIGBUS.
 class ElfFile {
  public:
-  // `root` is put before the path, as "/proc/PID/root" is for a file that a container sees.
+  // `root` is put before the path. For a file inside a container, it is "/proc/PID/root".
   static Result<ElfFile> open(const std::string& path, const std::string& root = "");
   // Opens `place`, such as /proc/PID/exe, as the file that is known as `path`.
   static Result<ElfFile> open_at(const std::string& place, const std::string& path, const std::string& root);
@@ -57,14 +57,15 @@ class ElfFile {
   ElfAbi abi() const { return abi_; }
   Elf* handle() const { return elf_.get(); }
 
-  // Where the file holds the byte that is linked at `address`, if in a segment with these PF_ flags.
+  // Returns the file offset of the byte that is linked at `address`, if that is in a segment with these PF_
+  // flags.
   std::optional<std::uint64_t> offset_of(std::uint64_t address, std::uint32_t flags) const;
-  // The reverse, for any segment.
+  // Does the reverse, for any segment.
   std::optional<std::uint64_t> address_of(std::uint64_t offset) const;
   std::optional<std::uint64_t> address_of_section(std::string_view name) const;
   std::string_view content_of_section(std::string_view name) const;
   std::vector<ElfNote> notes_of(std::string_view owner) const;
-  // In hexadecimal. Empty if there is none.
+  // Returns the id in hexadecimal, or an empty string if there is none.
   std::string build_id() const;
   ElfLinkage linkage() const;
 
@@ -90,8 +91,8 @@ class ElfFile {
   std::vector<Segment> segments_;
 };
 
-// The file that holds the symbols which were stripped from this one: by its build id under `debug_folder`, or
-// by its .gnu_debuglink. One of another build is not taken.
+// Finds the file that holds the symbols which were stripped from this one, by its build id under
+// `debug_folder` or by its .gnu_debuglink. A debug file of another build is not accepted.
 std::optional<ElfFile> find_debug_file(const ElfFile& file,
                                        const std::string& debug_folder = "/usr/lib/debug");
 

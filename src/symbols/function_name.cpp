@@ -6,7 +6,7 @@
 #include <cstring>
 
 // The demangler behind abi::__cxa_demangle, from GCC's libsupc++. It hands its text over in pieces and
-// allocates nothing, so it can be left at any point. Returns 0 on success.
+// allocates nothing, so it is safe to leave with longjmp. Returns 0 on success.
 extern "C" int demangle_in_pieces(const char* symbol, void (*take)(const char*, std::size_t, void*),
                                   void* context) __asm__("__gcclibcxx_demangle_callback");
 
@@ -15,7 +15,8 @@ namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
 
-// A symbol can refer back to its own parts, and so double its text with every few bytes.
+// The text has a fixed size, because a symbol can refer back to its own parts and so double its text with
+// every few bytes.
 struct Demangled {
   std::array<char, 16384> text;
   std::size_t size = 0;
@@ -34,7 +35,7 @@ bool demangle_into(Demangled& name, const char* symbol) {
   return demangle_in_pieces(symbol, take_piece, &name) == 0;
 }
 
-// Takes out everything from each `start` up to and with the next `last`.
+// Removes everything from each `start` up to and including the next `last`.
 std::string without(std::string text, std::string_view start, std::string_view last) {
   for (std::size_t at = 0; (at = text.find(start, at)) != kNowhere;) {
     const std::size_t end = text.find(last, at);
@@ -44,7 +45,7 @@ std::string without(std::string text, std::string_view start, std::string_view l
   return text;
 }
 
-// "(char const*)", as the demangler writes it, for "(const char*)".
+// Turns "(const char*)" into "(char const*)", which is how the demangler writes it.
 std::string with_const_last(std::string text) {
   constexpr std::string_view kConst = "const ";
   for (std::size_t at = text.size(); at > 0 && (at = text.rfind(kConst, at - 1)) != kNowhere;) {
@@ -66,7 +67,7 @@ std::string comparable(std::string_view name) {
   return text;
 }
 
-// The bracket that opens the one at `close`.
+// Finds the opening bracket that matches the one at `close`.
 std::size_t find_opening(std::string_view text, std::size_t close, char opening) {
   for (std::size_t at = close + 1, depth = 0; at-- > 0;) {
     if (text[at] == text[close]) ++depth;
@@ -75,8 +76,8 @@ std::size_t find_opening(std::string_view text, std::size_t close, char opening)
   return kNowhere;
 }
 
-// Where the brackets and spaces stop being structure, and belong to a name like "operator<" or "operator
-// new".
+// Finds the start of a name like "operator<" or "operator new". From there on, brackets and spaces are part
+// of the name.
 std::size_t find_operator(std::string_view name) {
   constexpr std::string_view kWord = "operator";
   const std::size_t at = name.rfind(kWord);
@@ -86,7 +87,7 @@ std::size_t find_operator(std::string_view name) {
   return starts_word && std::isalnum(next) == 0 && next != '_' && next != ':' ? at : name.size();
 }
 
-// Only a template's name has one, and it ends at the last space outside brackets.
+// Only the name of a template has a return type. That type ends at the last space outside brackets.
 std::string_view without_return_type(std::string_view name) {
   if (!name.ends_with('>')) return name;
   std::size_t start = 0;
@@ -136,7 +137,7 @@ std::size_t find_clone_suffix(std::string_view symbol) {
 }  // namespace
 
 std::string demangle(const std::string& symbol) {
-  // Without the prefix, "f" would come back as "float".
+  // Without this check, a C function named "f" would come back as "float".
   if (!symbol.starts_with("_Z")) return symbol;
   Demangled name;
   return demangle_into(name, symbol.c_str()) ? std::string(name.text.data(), name.size) : symbol;

@@ -5,8 +5,8 @@
 
 namespace schedwhy {
 
-// "Game::update(float)" for "_ZN4Game6updateEf". Any other name comes back as it is, and so does one that
-// would be longer than 16 KiB.
+// Turns "_ZN4Game6updateEf" into "Game::update(float)". A name that is not mangled comes back unchanged, and
+// so does one that would be longer than 16 KiB.
 std::string demangle(const std::string& symbol);
 
 // A symbol's name, taken apart as a programmer would write it.
@@ -14,8 +14,9 @@ struct FunctionName {
   static FunctionName of(std::string_view symbol);
 
   std::string signature() const { return qualified + arguments; }
-  // Whether `typed` means this function. Spaces and the side of a const do not count, and these may be left
-  // out: the argument list, a const after it, template arguments, and "(anonymous namespace)::".
+  // Whether `typed` means this function. Spaces do not matter, nor on which side of a type its const stands.
+  // These may be left out: the argument list, a const after it, template arguments, and "(anonymous
+  // namespace)::".
   bool answers_to(std::string_view typed) const;
 
   std::string qualified;  // "Game::step<int>", without a return type or ABI tags

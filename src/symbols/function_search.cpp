@@ -15,8 +15,8 @@ struct Match {
   bool has(std::string_view suffix) const { return name.clone.find(suffix) != std::string::npos; }
 };
 
-// A word that the mangled name must contain, so that few names need to be demangled. Empty where the mangling
-// may have a code for it, as for operators and the best-known names of std.
+// Returns a word that the mangled name must contain, so that few names need to be demangled. It is empty if
+// the mangling may abbreviate the word, as it does for operators and for the best-known names of std.
 std::string_view telltale_word(std::string_view typed) {
   if (typed.find("operator") != std::string_view::npos || typed.starts_with("std::")) return {};
   typed = typed.substr(0, typed.find_first_of("(<["));
@@ -33,7 +33,7 @@ void prefer_others_to(std::vector<Match>& matches, const IsLesser& is_lesser) {
   if (!std::ranges::all_of(matches, is_lesser)) std::erase_if(matches, is_lesser);
 }
 
-// Leaves out what another match of the same signature leads to, or is led to from.
+// Removes each secondary entry point if the function also has a primary one, since one call would pass both.
 template <class IsSecond>
 void drop_second_entries(std::vector<Match>& matches, const IsSecond& is_second) {
   std::vector<std::string> covered;
@@ -54,7 +54,8 @@ FunctionEntries find_function(const SymbolTable& table, std::string_view typed) 
   for (const FunctionSymbol& symbol : table.functions()) {
     if (symbol.name.find(word) == std::string::npos) continue;
     FunctionName name = FunctionName::of(symbol.name);
-    if (symbol.name == typed) name.clone.clear();  // a piece that is asked for by name counts as a function
+    // A clone that is asked for by its exact name counts as a function of its own.
+    if (symbol.name == typed) name.clone.clear();
     const bool same_symbol =
         std::string_view(symbol.name).substr(0, symbol.name.size() - name.clone.size()) == typed;
     if (same_symbol || name.answers_to(typed)) matches.push_back({&symbol, std::move(name)});
@@ -65,7 +66,7 @@ FunctionEntries find_function(const SymbolTable& table, std::string_view typed) 
   found.split = std::ranges::any_of(matches, [](const Match& match) { return match.has(".part"); });
   prefer_others_to(matches, [](const Match& match) { return match.symbol->old_version; });
   drop_second_entries(matches, [](const Match& match) { return match.has(".part"); });
-  // The destructor that also frees the object calls the ordinary one.
+  // The deleting destructor (D0) calls the ordinary one.
   drop_second_entries(matches, [](const Match& match) { return match.symbol->name.ends_with("D0Ev"); });
 
   for (const Match& match : matches) {

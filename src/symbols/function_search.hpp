@@ -4,19 +4,18 @@
 
 namespace schedwhy {
 
-// The places through which the calls of a function come in, so that each call passes exactly one.
+// The entry points of a function, chosen so that each call passes exactly one of them.
 struct FunctionEntries {
-  std::vector<FunctionSymbol>
-      entries;  // one for each address: overloads, instances and the compiler's copies
+  std::vector<FunctionSymbol> entries;  // one for each overload, instance and clone
   std::vector<std::string> signatures;  // more than one if the name is overloaded
-  // The compiler has cut the function in two, so as to inline its start. Such calls pass no entry.
+  // The compiler has split the function in order to inline its start. Inlined calls pass no entry point.
   bool split = false;
 };
 
 // `typed` is a name as FunctionName::answers_to takes it, or a symbol exactly as it is in the file.
 FunctionEntries find_function(const SymbolTable& table, std::string_view typed);
 
-// For suggestions: without argument lists.
+// Returns the names without argument lists, for use in suggestions.
 std::vector<std::string> function_names(const SymbolTable& table);
 
 }  // namespace schedwhy

@@ -14,7 +14,7 @@
 namespace schedwhy {
 namespace {
 
-// Each holds a descriptor.
+// Each library holds a descriptor.
 constexpr std::size_t kMostLibraries = 768;
 
 std::string environment(const char* name) {
@@ -116,7 +116,7 @@ std::vector<ElfFile> LibrarySearch::libraries_of(const ElfFile& program) const {
   std::replace(preloaded.begin(), preloaded.end(), ' ', ':');
   for (const std::string_view name : split(preloaded, ':')) add(std::string(name), program);
   for (const std::string& name : program.linkage().needed) add(name, program);
-  // By index, since the list grows.
+  // This loops by index, since the list grows.
   for (std::size_t next = 0; next < libraries.size(); ++next) {
     for (const std::string& name : libraries[next].linkage().needed) add(name, libraries[next]);
   }

@@ -10,10 +10,10 @@ class LibrarySearch {
  public:
   LibrarySearch();
 
-  // What LD_PRELOAD names and the program needs, directly or not, in the order in which the loader looks for
-  // a symbol. One that cannot be found is left out.
+  // Returns the libraries that LD_PRELOAD names and that the program needs, directly or not. They are in the
+  // order in which the loader looks for a symbol. A library that cannot be found is left out.
   std::vector<ElfFile> libraries_of(const ElfFile& program) const;
-  // As dlopen(name) would, in `program` if there is one.
+  // Finds a library as dlopen(name) would, if called in `program`. `program` may be null.
   std::optional<ElfFile> find(const std::string& name, const ElfFile* program) const;
 
  private:
@@ -23,7 +23,7 @@ class LibrarySearch {
   std::string cache_;
 };
 
-// The path without links, or as it is if that fails.
+// Resolves the symbolic links in a path. If that fails, the path comes back unchanged.
 std::string real_path(const std::string& path);
 
 }  // namespace schedwhy

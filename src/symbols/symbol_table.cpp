@@ -9,7 +9,8 @@
 namespace schedwhy {
 namespace {
 
-// Every symbol of a crafted file could name the same enormous string.
+// These limit the memory for names, since every symbol of a crafted file could point to the same enormous
+// string.
 constexpr std::size_t kLongestName = 16384;
 constexpr std::size_t kMostNameBytes = std::size_t{1} << 29;
 constexpr GElf_Versym kHiddenVersion = 0x8000;
@@ -23,7 +24,7 @@ Elf_Data* find_versions(Elf* elf) {
   return nullptr;
 }
 
-// .symtab spells versions out: "name@@CURRENT" and "name@OLD".
+// In .symtab the version is part of the name: "name@@CURRENT" or "name@OLD".
 FunctionSymbol describe(const GElf_Sym& symbol, std::string_view name, ElfAbi abi) {
   const std::size_t at = name.find('@');
   const bool thumb = abi.machine == EM_ARM && (symbol.st_value & 1) != 0;

@@ -18,12 +18,12 @@ class SymbolTable {
  public:
   explicit SymbolTable(const ElfFile& file, const std::string& debug_folder = "/usr/lib/debug");
 
-  // With a debug file that has been found already, or none.
+  // Takes a debug file that has been found already, or null.
   SymbolTable(const ElfFile& file, const ElfFile* debug);
 
-  // By address. A function can have several names.
+  // These are sorted by address. A function can have several names.
   const std::vector<FunctionSymbol>& functions() const { return functions_; }
-  // The one whose code includes this address, or null.
+  // Returns the function whose code includes this address, or null.
   const FunctionSymbol* containing(std::uint64_t address) const;
   // Whether only the exported functions are known.
   bool stripped() const { return stripped_; }

@@ -12,7 +12,8 @@ std::vector<UsdtPlace> usdt_places(const ElfFile& file) {
   const std::optional<std::uint64_t> base = file.address_of_section(".stapsdt.base");
   std::vector<UsdtPlace> places;
   for (const ElfNote& note : file.notes_of("stapsdt")) {
-    // Three addresses, then the provider, the name and the arguments, each ending with a zero.
+    // A note holds three addresses, and then the provider, the name and the arguments, each ending with a
+    // zero byte.
     if (note.type != kNoteVersion || note.content.size() < 3 * word_size) continue;
     const auto word = [&](std::size_t index) {
       std::uint64_t value = 0;

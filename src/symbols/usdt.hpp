@@ -8,7 +8,8 @@ namespace schedwhy {
 struct UsdtPlace {
   std::string name;  // "provider:name"
   std::uint64_t address = 0;
-  std::uint64_t semaphore = 0;  // of a 16-bit count: the program skips the probe while it is 0. 0 for none
+  // The address of a 16-bit count, or 0 if there is none. The program skips the probe while the count is 0.
+  std::uint64_t semaphore = 0;
 };
 
 std::vector<UsdtPlace> usdt_places(const ElfFile& file);

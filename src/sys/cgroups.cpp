@@ -17,7 +17,7 @@ bool lists(std::string_view controllers, std::string_view wanted) {
   return std::find(names.begin(), names.end(), wanted) != names.end();
 }
 
-// The path, and whether it is of v1.
+// Returns the path, and whether it is a path of cgroup v1.
 std::pair<std::string_view, bool> find_cgroup(std::string_view proc_cgroup, std::string_view controller) {
   std::string_view unified;
   for (const std::string_view line : split(proc_cgroup, '\n')) {
@@ -71,7 +71,8 @@ std::string CgroupPaths::path_of(std::uint64_t id, std::uint32_t tid) {
 
 void CgroupPaths::scan() {
   const Nanos start = monotonic_now();
-  // Removed groups are kept for a while, since their threads' last events may still be on the way.
+  // Removed groups are kept until there are too many, since the last events of their threads may still be on
+  // the way.
   if (paths_.size() > 100'000) paths_.clear();
   const std::string root = mount_->root == "/" ? "" : mount_->root;
   for (std::vector<std::string> pending{""}; !pending.empty();) {
@@ -87,7 +88,6 @@ void CgroupPaths::scan() {
         pending.push_back(below + "/" + entry->d_name);
     }
   }
-  // At most a hundredth of our time, however many groups there are.
   next_scan_ = start + 100 * (monotonic_now() - start);
 }
 

@@ -13,7 +13,7 @@
 
 namespace schedwhy {
 
-// From the text of /proc/PID/cgroup. Empty if it names neither.
+// Takes the text of /proc/PID/cgroup. The result is empty if that names neither kind of group.
 std::string_view cgroup_in(std::string_view proc_cgroup, std::string_view controller);
 inline std::string_view cpu_cgroup_in(std::string_view proc_cgroup) { return cgroup_in(proc_cgroup, "cpu"); }
 
@@ -27,7 +27,7 @@ inline std::optional<CgroupMount> find_cpu_cgroup_mount() { return find_cgroup_m
 // Names cgroups by their kernel ids, which are the inode numbers of their folders.
 class CgroupPaths {
  public:
-  // Where the id is not found, asks /proc about `tid`. Empty if that fails too.
+  // If the id is not found, this reads the cgroup of `tid` from /proc. The result is empty if that fails too.
   std::string path_of(std::uint64_t id, std::uint32_t tid);
 
  private:

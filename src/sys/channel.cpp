@@ -38,7 +38,7 @@ Result<Channel::Forked> Channel::fork(std::string_view failure,
   if (pid < 0) return system_error(failure);
   if (pid > 0) return Forked{pid, std::move(ours)};
   ours.close();
-  // No exception may reach the parent's handlers.
+  // An exception must not unwind into the code of the parent, which the child has a copy of.
   [&]() noexcept { main(theirs); }();
   _exit(0);
 }

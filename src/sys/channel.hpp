@@ -25,12 +25,12 @@ class Channel {
   };
 
   struct Forked;
-  // The child runs `main` with the other end, and exits. `failure` begins the error's message.
+  // The child runs `main` with the other end, and then exits. `failure` is the start of the error message.
   static Result<Forked> fork(std::string_view failure, const std::function<void(const Channel&)>& main);
 
-  // `bytes` is not empty. `flags` are those of send(2). On failure, errno says why.
+  // `bytes` must not be empty. `flags` are those of send(2). On failure, errno says why.
   bool send(std::string_view bytes, std::span<const int> files = {}, int flags = 0) const;
-  // Nothing if the other end has gone, or the time is up.
+  // Returns nullopt if the other end has gone, or if the time is up.
   std::optional<Message> receive(int timeout_ms = -1) const;
 
   int fd() const { return socket_.get(); }

@@ -55,7 +55,8 @@ void CpuLimits::find_mounts() {
 CpuSet CpuLimits::cpuset_of(std::uint32_t tid) {
   find_mounts();
   const std::string groups = read_small_file("/proc/" + std::to_string(tid) + "/cgroup").value_or("");
-  // Under v2, a group has the file only if its parent hands the controller down.
+  // Under cgroup v2, a group has the file only if its parent enables the controller. So go up until a group
+  // has it.
   for (std::string group(cgroup_in(groups, "cpuset")); !group.empty(); group = parent_cgroup(group)) {
     for (const char* file : {"cpuset.cpus.effective", "cpuset.effective_cpus"}) {
       const Result<CpuSet> cpus = CpuSet::parse(read_setting(cpuset_, group, file));

@@ -11,10 +11,10 @@
 
 namespace schedwhy {
 
-// Empty if the thread has gone.
+// The set is empty if the thread has gone.
 CpuSet affinity_of(std::uint32_t tid);
 
-// Real-time threads may have so much of each period on a core. Both are 0 where there is no limit.
+// Real-time threads may use `runtime` of each `period` on a core. Both are 0 if there is no limit.
 struct RealTimeLimit {
   Nanos runtime = 0;
   Nanos period = 0;
@@ -27,7 +27,7 @@ struct CpuQuota {
   Nanos throttled = 0;  // since the group was made, summed over the cores
 };
 
-// Empty for the root.
+// Returns an empty path for the root.
 std::string parent_cgroup(const std::string& path);
 
 // Reads cgroups of either version. What cannot be read is empty.
@@ -35,7 +35,7 @@ class CpuLimits {
  public:
   static std::string cgroup_of(std::uint32_t tid);
   CpuSet cpuset_of(std::uint32_t tid);
-  // Nothing for a group without a quota.
+  // Returns nullopt for a group without a quota.
   std::optional<CpuQuota> quota_of(const std::string& cgroup);
 
  private:

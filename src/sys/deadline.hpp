@@ -7,7 +7,8 @@
 
 namespace schedwhy {
 
-// How long a SCHED_DEADLINE thread may run in each period. Nothing for another policy, or if it has ended.
+// Returns how long a SCHED_DEADLINE thread may run in each period, or nullopt if the thread has another
+// policy or has ended.
 std::optional<Nanos> deadline_runtime(std::uint32_t tid);
 
 }  // namespace schedwhy

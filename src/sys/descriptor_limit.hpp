@@ -4,13 +4,15 @@
 
 namespace schedwhy {
 
-// For a program of our own: raises the soft limit on open files to the hard one, and claims all of it.
+// Raises the soft limit on open files to the hard one, and lets `descriptor_budget` use all of it. Only our
+// own programs may call this, and not the library.
 void raise_descriptor_limit();
 
-// How many open files a source may plan on. Inside someone else's program, half of its limit.
+// How many open files a source may plan on. Inside someone else's program, that is half of its limit.
 std::size_t descriptor_budget();
 
-// For a child, before exec: a program that uses select() breaks above the limit that it expects.
+// Call this in a child before exec. A program that uses select() breaks if it gets descriptors above the
+// limit that it expects.
 void restore_descriptor_limit();
 
 }  // namespace schedwhy

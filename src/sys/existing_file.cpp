@@ -65,7 +65,8 @@ ExistingFile judge_content(int fd, const OutputRules& rules) {
 
 bool lock_file(int fd) {
   if (flock(fd, LOCK_EX | LOCK_NB) == 0) return true;
-  // NFS gives a descriptor that is open for reading only a shared lock. That still finds a writer's.
+  // On NFS, a descriptor that is open for reading can take only a shared lock. That still detects a writer's
+  // lock.
   if (errno == EBADF && flock(fd, LOCK_SH | LOCK_NB) == 0) return true;
   return errno != EWOULDBLOCK;
 }
@@ -83,7 +84,7 @@ ExistingFile ExistingFile::inspect(int folder, const std::string& name, const Ou
   Descriptor file(openat(folder, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   if (!file) return unreadable();
 
-  // Whoever can read a file can lock it, so a lock on a public file says nothing.
+  // Whoever can read a file can lock it, so a lock on a world-readable file proves nothing.
   const bool is_locked = (rules.mode & S_IROTH) == 0 && !lock_file(file.get());
   // The name is looked up again, since the last holder of the lock may have moved the file.
   const FileVersion version = version_of(file.get());

@@ -24,7 +24,7 @@ std::string size_and_time(int fd) {
 }  // namespace
 
 FileVersion FileVersion::of(const struct stat& status) {
-  // Unsigned, since a file may carry any date.
+  // The arithmetic is unsigned, since a file may carry a date that overflows.
   const auto modified = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * kSecond + status.st_mtim.tv_nsec;
   return {status.st_dev, status.st_ino, status.st_size, static_cast<Nanos>(modified)};
 }

@@ -8,14 +8,16 @@
 
 #include "base/time.hpp"
 
-// A CSV table or a page of ours looks like anyone's, so an extended attribute says which command wrote it.
+// A CSV table or web page that we wrote looks like anyone else's. So an extended attribute, the stamp,
+// records which command wrote it.
 
 namespace schedwhy {
 
-// One file with one content: writing to it makes another version. All zero stands for no file.
+// Identifies a file together with its content: writing to the file makes a new version. All zeros mean that
+// there is no file.
 struct FileVersion {
   static FileVersion of(const struct stat& status);
-  // Of the name itself, if that is a link.
+  // If the path is a symbolic link, this describes the link itself.
   static FileVersion at(const std::string& path);
 
   bool is_same_file(const FileVersion& other) const { return device == other.device && inode == other.inode; }
@@ -29,13 +31,14 @@ struct FileVersion {
 
 enum class Stamp : std::uint8_t {
   valid,        // this writer wrote what the file holds now
-  outdated,     // it did, and the file has changed since
+  outdated,     // this writer wrote it, and it has changed since
   other,        // another of our commands wrote what it holds now
   none,         // no command of ours claims what it holds now
   unsupported,  // the file system keeps no extended attributes
 };
 
-// Notes that `writer` wrote what the file holds now. If that fails, the file is only never replaced.
+// Records that `writer` wrote what the file holds now. If that fails, the only effect is that the file is
+// never replaced.
 void write_stamp(int fd, std::string_view writer);
 Stamp read_stamp(int fd, std::string_view writer);
 

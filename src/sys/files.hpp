@@ -8,7 +8,7 @@
 
 namespace schedwhy {
 
-// A whole file of /proc or /sys. On failure, errno says why.
+// Reads a whole file of /proc or /sys. On failure, errno says why.
 std::optional<std::string> read_small_file(const std::string& path, int folder = AT_FDCWD);
 
 // The trimmed rest of the first line that starts with `key`, in a file like /proc/PID/status.

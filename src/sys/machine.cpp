@@ -26,7 +26,8 @@ std::uint32_t slots_by_mask_width() {
   return 4 * static_cast<std::uint32_t>(mask.size() - std::ranges::count(mask, ','));
 }
 
-// It is rounded up to a whole word, and needs no file system.
+// Finds the smallest mask that sched_getaffinity accepts. This is rounded up to a whole word, but needs no
+// file system.
 std::uint32_t slots_by_mask_size() {
   std::array<unsigned long, kMaxCpus / 8 / sizeof(long)> mask{};
   for (std::size_t bytes = sizeof(long); bytes < sizeof mask; bytes += sizeof(long)) {

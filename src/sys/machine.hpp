@@ -11,27 +11,28 @@ namespace schedwhy {
 // bound.
 Result<std::uint32_t> count_cpu_slots();
 CpuSet online_cpus();
-// The same, but empty where /sys does not say.
+// This is like `online_cpus`, but has no fallback: the set is empty if /sys cannot be read.
 CpuSet listed_online_cpus();
-// Those that are plugged in, online or not. Empty without /sys.
+// Returns the cores that are plugged in, online or not. The set is empty without /sys.
 CpuSet present_cpus();
-// As TraceInfo::capacities: empty unless the machine has big and little cores.
+// Returns the values for TraceInfo::capacities. There are none unless the machine has big and little cores.
 std::vector<std::uint32_t> cpu_capacities(const CpuSet& cpus);
 // The cores that this thread may run on.
 CpuSet usable_cpus();
 std::size_t usable_cpu_count();
 
-// Of all cores since boot, as far as the kernel counts them.
+// Returns the total of all cores since boot, as far as the kernel counts it.
 Nanos steal_and_interrupt_time();
 
-// Since boot, in whole clock ticks. 0 for a core that is offline.
+// Returns the steal time since boot, with the precision of a clock tick. It is 0 for a core that is offline.
 std::vector<Nanos> steal_by_core(std::size_t cpu_slots);
-// The handlers of each IRQ that has any, such as "eth0".
+// Returns each IRQ that has handlers, with their names, such as "eth0".
 std::vector<std::pair<std::uint32_t, std::string>> interrupt_names();
 
 // What a time namespace adds to the kernel's monotonic clock, which stamps the events.
 Nanos monotonic_clock_offset();
-// The same for a pid. Nothing if the process is gone, or the kernel has no time namespaces.
+// Does the same for another process, given its pid. Returns nullopt if the process is gone, or if the kernel
+// has no time namespaces.
 std::optional<Nanos> monotonic_clock_offset_of(const std::string& process);
 
 }  // namespace schedwhy

@@ -12,19 +12,20 @@ struct FileMapping {
   std::uint64_t start = 0;
   std::uint64_t end = 0;
   std::uint64_t offset = 0;
-  std::uint64_t device = 0;  // under overlayfs and btrfs, not the one that stat gives
+  // On overlayfs and btrfs, this differs from the device that stat gives.
+  std::uint64_t device = 0;
   std::uint64_t inode = 0;
   bool writable = false;
   bool executable = false;
   bool shared = false;
   std::string path;      // as the process sees it
-  bool deleted = false;  // so the path leads elsewhere, or nowhere
+  bool deleted = false;  // if so, the path leads elsewhere or nowhere
 };
 
-// With those that map no file: their paths are empty, or like "[vdso]".
+// `parse_mappings` includes the mappings without a file. Their paths are empty, or like "[vdso]".
 std::vector<FileMapping> parse_mappings(std::string_view maps);
 std::vector<FileMapping> parse_file_mappings(std::string_view maps);
-// Empty if the process has exited, or if we may not look.
+// The list is empty if the process has exited, or if we may not inspect it.
 std::vector<FileMapping> file_mappings_of(std::uint32_t pid);
 
 }  // namespace schedwhy

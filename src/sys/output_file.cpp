@@ -20,8 +20,8 @@ namespace {
 using Earlier = OutputRules::Earlier;
 using Kind = ExistingFile::Kind;
 
-// Goes down one name at a time, so that each link can be checked and none can be swapped in meanwhile.
-// Fails with errno set, which is EMLINK for a link that another user owns.
+// Opens the path one name at a time, so that each symbolic link can be checked and none can be swapped in
+// meanwhile. On failure errno is set, to EMLINK for a link that another user owns.
 Descriptor open_folder(std::string_view path, uid_t trusted_user) {
   constexpr int kMaxLinks = 40;
   constexpr int kFlags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
@@ -62,7 +62,7 @@ std::string path_of_descriptor(int fd) { return fmt::format("/proc/self/fd/{}", 
 bool rename_to_free_name(int folder, const std::string& from, const std::string& to) {
   if (renameat2(folder, from.c_str(), folder, to.c_str(), RENAME_NOREPLACE) == 0) return true;
   if (errno != EINVAL && errno != ENOSYS) return false;
-  // NFS and many FUSE file systems lack that flag. There an empty file of ours reserves the name.
+  // NFS and many FUSE file systems lack RENAME_NOREPLACE. There, we reserve the name with an empty file.
   const Descriptor reserved(openat(folder, to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!reserved) return false;
   if (!lock_file(reserved.get())) {
@@ -76,7 +76,7 @@ bool rename_to_free_name(int folder, const std::string& from, const std::string&
   return false;
 }
 
-// Like "a/b/", or empty.
+// Returns a prefix like "a/b/", or an empty one.
 std::string folder_part_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 // Fails with errno set.
@@ -165,7 +165,7 @@ Result<> OutputFile::check_name() {
   return Ok{};
 }
 
-// A file that the command is yet to create has no inode to be known by.
+// Compares by name, because an input that the command has yet to create has no inode to compare.
 bool OutputFile::is_named_as_input() const {
   return std::ranges::any_of(rules_.inputs, [this](const std::string& input) {
     const std::string folder = folder_part_of(input);
@@ -176,14 +176,15 @@ bool OutputFile::is_named_as_input() const {
 }
 
 Result<> OutputFile::create_hidden() {
-  // A file with no name leaves nothing behind if we are killed. Not every file system has those.
+  // A file without a name leaves nothing behind if we are killed, but not every file system supports
+  // O_TMPFILE.
   file_ = Descriptor(openat(folder_.get(), ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
   if (file_ && access(path_of_descriptor(fd()).c_str(), F_OK) == 0) return Ok{};
   file_.reset();
   return take_temporary_name();
 }
 
-// Creates the file under that name, or links it there if it exists without one.
+// Creates the file under a temporary name, or links it there if it already exists without a name.
 Result<> OutputFile::take_temporary_name() {
   const int folder = folder_.get();
   const bool exists = static_cast<bool>(file_);
@@ -206,8 +207,8 @@ OutputFile::~OutputFile() {
   if (folder_ && !temporary_name_.empty()) unlinkat(folder_.get(), temporary_name_.c_str(), 0);
 }
 
-// Our own earlier file becomes NAME.old, or NAME.old.1 and so on if the file there must stay. Any other takes
-// the first free number, which leaves NAME.old to the next run.
+// Our own earlier file becomes NAME.old, or NAME.old.1 and so on if the file of that name must stay. Any
+// other file takes the first free number, which keeps NAME.old free for the next run.
 Result<> OutputFile::move_to_old(const ExistingFile& earlier) {
   const int folder = folder_.get();
   const bool is_ours = earlier.kind == Kind::ours;
@@ -251,7 +252,7 @@ Result<bool> OutputFile::take_name() {
   return take_free_name();
 }
 
-// The kernel gives no new name to a file that has lost its last, so this makes a copy.
+// The kernel cannot give a new name to a file whose last name was removed, so this makes a copy.
 Result<> OutputFile::save_again() {
   OutputRules rules = rules_;
   rules.earlier = Earlier::left;

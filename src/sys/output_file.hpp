@@ -5,11 +5,12 @@
 
 namespace schedwhy {
 
-// Every file that we write is one of these, so one rule holds for all: never destroy an input, a file that
-// the same command did not write, or one that another run is writing.
+// Every file that we write is an OutputFile, so one rule holds for all of them: never destroy an input, a
+// file that the same command did not write, or a file that another run is writing.
 //
-// The file is new, and takes its name only on `publish`, so a failed run destroys nothing. It is safe for
-// root in a folder that others can write to: it writes to no existing file, and follows no stranger's link.
+// The file is new, and gets its name only at `publish`, so a failed run destroys nothing. It is safe for root
+// in a folder that others can write to, because it writes to no existing file and follows no other user's
+// symbolic link.
 class OutputFile {
  public:
   // Fails if the name belongs to a file that must stay.
@@ -19,17 +20,17 @@ class OutputFile {
   OutputFile(OutputFile&&) noexcept = default;
   ~OutputFile();
 
-  // Gives the file its name. For one that is written further, call it again after the last write, or after
-  // each if the rules have no signature. If it has lost its name by then, a copy takes its place and its
-  // descriptor. If another process has written into it, that is an error.
+  // Gives the file its name. If more is written afterwards, call this again after the last write, or after
+  // every write if the rules have no signature. If the file has lost its name by then, a copy takes over its
+  // place and its descriptor. If another process has written into it, that is an error.
   Result<> publish();
   // Lets other writers replace the file before it is closed.
   void unlock() const;
 
   int fd() const { return file_.get(); }
-  // Where it is. After `publish`, that may be the rules' free path.
+  // After `publish`, this may be a path from OutputRules::free_path.
   const std::string& path() const { return path_; }
-  // Sentences for the user, where `publish` put a file in another place than the usual one.
+  // Returns sentences that tell the user when `publish` has put a file somewhere unusual.
   std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }
 
  private:
@@ -40,7 +41,7 @@ class OutputFile {
   bool is_named_as_input() const;
   Result<> create_hidden();
   Result<> take_temporary_name();
-  // These two return false if another file holds on to the name.
+  // These two return false if another file keeps the name.
   Result<bool> take_name();
   Result<bool> take_free_name();
   Result<> move_to_old(const ExistingFile& earlier);
@@ -58,7 +59,7 @@ class OutputFile {
   std::vector<std::string> notices_;
 };
 
-// The code of the error below.
+// The error code of `check_sole_writer`.
 constexpr int kOverwritten = ETXTBSY;
 
 // Fails if another process has cut, extended or rewritten a file that we write from its start to its end.

@@ -20,16 +20,18 @@ struct OutputRules {
   std::string_view writer;  // the command, like "export"
   // What a file in this format of ours starts with. Empty for a format that other tools write too.
   std::string_view signature = {};
-  // Otherwise a file with the signature counts as this command's, unless its stamp names another.
+  // If this is false, a file with the signature counts as this command's unless its stamp names another
+  // command.
   bool needs_stamp = false;
   Earlier earlier = Earlier::kept_as_old;
   mode_t mode = 0600;
-  std::string_view option = "-o";        // that names the file, for messages
+  std::string_view option = "-o";        // the flag that names the file, for messages
   std::vector<std::string> inputs = {};  // paths that the command reads; they need not exist
-  // What had the name when the command started, if that was well before `create`. A file that has appeared
-  // since belongs to a run beside this one.
+  // The file that had the name when the command started. Set this if the start was long before `create`. A
+  // file that has appeared since then belongs to a concurrent run.
   std::optional<FileVersion> at_start = {};
-  // A free path in the same folder, for when another file holds on to the name. Without it, that is an error.
+  // Gives a free path in the same folder, for when another file keeps the name. If this is not set, that case
+  // is an error.
   std::function<Result<std::string>()> free_path = {};
 };
 

@@ -16,7 +16,7 @@
 namespace schedwhy {
 namespace {
 
-// It counts nothing. The context-switches counter would need access to the kernel's side.
+// The dummy event counts nothing. The context-switches counter would need permission to observe the kernel.
 perf_event_attr dummy_event() {
   perf_event_attr attr{};
   attr.size = sizeof attr;
@@ -54,11 +54,12 @@ Descriptor open_perf_event(perf_event_attr attr, int tid, int cpu) {
 }
 
 Result<PerfBuffer> PerfBuffer::create(CpuId cpu, std::size_t bytes) {
-  // An event of our own owns the buffer, so that it outlives any target. Being a thread's, it can be opened
-  // for a core that is offline.
+  // An event of our own owns the buffer, so that the buffer outlives any target. Because that event is bound
+  // to a thread, it can be opened even for an offline core.
   perf_event_attr attr = dummy_event();
   attr.disabled = 1;
-  attr.context_switch = 1;  // so that a kernel without these records refuses now
+  // This makes a kernel without switch records refuse now, and not later.
+  attr.context_switch = 1;
   PerfBuffer buffer;
   buffer.cpu_ = cpu;
   buffer.owner_ = TRY(open_event(attr, 0, cpu));
@@ -97,7 +98,7 @@ Result<PerfThreadBuffer> PerfThreadBuffer::create(std::uint32_t tid, std::size_t
   PerfThreadBuffer buffer;
   buffer.event_ = TRY(open_event(attr, tid, -1));
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  // A reader that cannot write its position is not waited for.
+  // With a read-only mapping, the kernel overwrites old records and does not wait for the reader.
   buffer.mapping_ = TRY(map_buffer(buffer.event_, page + bytes, PROT_READ));
   buffer.data_ = {buffer.mapping_.get() + page, bytes};
   return buffer;

@@ -8,8 +8,8 @@
 #include "base/cpu_set.hpp"
 #include "base/descriptor.hpp"
 
-// Switch records of single threads, which perf_event_paranoid 2 allows for one's own. Every record ends with
-// the pid, the tid and the time on CLOCK_MONOTONIC. Errors are those of explain_perf_refusal.
+// Switch records of single threads, which perf_event_paranoid 2 allows for the user's own threads. Every
+// record ends with the pid, the tid and the time on CLOCK_MONOTONIC. Errors come from explain_perf_refusal.
 
 namespace schedwhy {
 
@@ -22,7 +22,8 @@ class PerfBuffer {
   // While the result is open, the buffer gets the switches, forks, names, executable mappings and exit of the
   // thread, and of all that it starts from now on, on this core.
   Result<Descriptor> watch(std::uint32_t tid) const;
-  // Any other event that uses CLOCK_MONOTONIC, for a thread or, with -1, for all. On failure, errno says why.
+  // Opens any other event that uses CLOCK_MONOTONIC, and sends its records to this buffer. It is for one
+  // thread or, if `tid` is -1, for all. On failure, errno says why.
   Descriptor attach(const perf_event_attr& attr, int tid) const;
 
   CpuId cpu() const { return cpu_; }
@@ -43,17 +44,18 @@ Descriptor open_perf_event(perf_event_attr attr, int tid, int cpu);
 // and the core. The kernel overwrites the oldest, so a reader checks the head again after reading.
 class PerfThreadBuffer {
  public:
-  // As PerfBuffer::create.
+  // `bytes` and the errors are as for PerfBuffer::create.
   static Result<PerfThreadBuffer> create(std::uint32_t tid, std::size_t bytes);
 
-  // It hangs up when the thread has exited.
+  // The descriptor reports POLLHUP when the thread has exited.
   int fd() const { return event_.get(); }
-  // The low half, which is all that a 32-bit kernel keeps.
+  // Returns the low 32 bits of the head, which are all that a 32-bit kernel keeps.
   std::uint32_t head() const {
     const std::byte* head = mapping_.get() + offsetof(perf_event_mmap_page, data_head);
     return __atomic_load_n(reinterpret_cast<const std::uint32_t*>(head), __ATOMIC_ACQUIRE);
   }
-  // In halves that are each an acquire, so that no later look at the head can pass them.
+  // Reads the word as two halves with acquire ordering, so that a later read of the head cannot be moved
+  // before them.
   std::uint64_t word(std::uint32_t position) const {
     const auto* halves = reinterpret_cast<const std::uint32_t*>(&data_[position & (data_.size() - 1)]);
     return __atomic_load_n(halves, __ATOMIC_ACQUIRE) |
@@ -69,10 +71,11 @@ class PerfThreadBuffer {
 Result<> check_preemptions_are_flagged();
 bool can_open_events_on(CpuId cpu);
 
-// Whether the thread was on a core at some moment of this call. Nothing if the kernel will not say.
+// Whether the thread was on a core at some moment during this call. Returns nullopt if the kernel refuses to
+// say.
 std::optional<bool> is_on_core(std::uint32_t tid);
 
-// Why perf_event_open failed with `code` for a thread of our own, and the way out.
+// Explains why perf_event_open failed with `code` for a thread of our own, and says what to do.
 Error explain_perf_refusal(int code);
 
 }  // namespace schedwhy

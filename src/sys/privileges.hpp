@@ -22,12 +22,12 @@ struct User {
   std::string home;
 };
 
-// Who ran sudo, if that is how we came to be root.
+// Returns the user who ran sudo, if that is how we came to be root.
 std::optional<User> sudo_user();
 
 [[nodiscard]] bool become(const User& user);
-// For good. Root becomes `wanted`, or else nobody. For any other user, only this thread loses its
-// capabilities.
+// Gives up privileges permanently. Root becomes `wanted`, or else the user nobody. For any other user, only
+// this thread loses its capabilities.
 Result<> drop_privileges(const std::optional<User>& wanted = sudo_user());
 
 }  // namespace schedwhy

@@ -18,7 +18,7 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
   const std::size_t close = text.rfind(')');
   if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
   const auto rest = split(trim(text.substr(close + 1)), ' ');
-  // As proc(5) numbers them: the state is field 3.
+  // The fields are numbered as in proc(5), where the state is field 3.
   const auto field = [&rest](std::size_t number) { return number - 3 < rest.size() ? rest[number - 3] : ""; };
   const auto cpu = parse_number<CpuId>(field(39));
   const auto priority = parse_number<std::int8_t>(field(18));
@@ -56,7 +56,7 @@ std::optional<ProcSchedstat> parse_proc_schedstat(std::string_view text) {
 }
 
 std::optional<std::int64_t> find_sched_count(std::string_view text, std::string_view key) {
-  // From the end, since the name comes first.
+  // Search from the end, because the thread's name comes first and could imitate the key.
   const std::size_t at = text.rfind("\n" + std::string(key) + " ");
   if (at == std::string_view::npos) return std::nullopt;
   const std::string_view line = split_once(text.substr(at + 1), '\n').first;

@@ -9,7 +9,8 @@
 #include "base/cpu_set.hpp"
 #include "base/time.hpp"
 
-// The files of /proc/PID/task/TID. A thread's name is raw in `stat` and `sched`, and can imitate any field.
+// Parsers for the files of /proc/PID/task/TID. A thread's name is not escaped in `stat` and `sched`, and can
+// imitate any field.
 
 namespace schedwhy {
 
@@ -20,7 +21,7 @@ struct ProcStat {
   bool kernel_thread = false;
   bool exiting = false;  // or a zombie
   std::uint64_t cpu_ticks = 0;
-  std::uint64_t children_cpu_ticks = 0;  // of those that it has reaped
+  std::uint64_t children_cpu_ticks = 0;  // of its reaped children
   int priority = 0;                      // the kernel's: 120 for nice 0
   std::uint64_t start_ticks = 0;
   std::uint64_t stack_start = 0;  // changes at an exec; 0 if we may not know
@@ -42,10 +43,10 @@ struct ProcSchedstat {
 };
 std::optional<ProcSchedstat> parse_proc_schedstat(std::string_view text);
 
-// A whole number from `sched`, such as "se.nr_migrations".
+// Finds an integer in `sched` by its key, such as "se.nr_migrations".
 std::optional<std::int64_t> find_sched_count(std::string_view text, std::string_view key);
 
-// The folders with numbers as names: processes in /proc, threads in /proc/PID/task.
+// Lists the folders whose names are numbers: the processes in /proc, or the threads in /proc/PID/task.
 std::vector<std::uint32_t> list_ids(const std::string& folder);
 
 // Whether this /proc is of our own pid namespace, so that its numbers are ours.

@@ -11,7 +11,7 @@ struct RunningKernel {
   std::string release;
   std::string architecture;
 
-  // For the few things that cannot be probed.
+  // Use the version only for the few features that cannot be probed.
   KernelVersion version() const { return version_of_release(release); }
 };
 

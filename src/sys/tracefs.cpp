@@ -20,7 +20,8 @@ Descriptor open_tracefs_folder(const std::string& path) {
   return Descriptor(open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
-// By the list, since a mere look at /sys/kernel/debug/tracing mounts something there for good.
+// This searches the list of mounts, because merely accessing /sys/kernel/debug/tracing would mount tracefs
+// there permanently.
 Descriptor find_writable_mount() {
   const std::string mounts = read_small_file("/proc/self/mountinfo").value_or("");
   for (const std::string_view line : split(mounts, '\n')) {
@@ -42,7 +43,8 @@ Descriptor mount_detached() {
   return Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
 }
 
-// Before Linux 5.2: in a mount namespace that only a passing thread is ever in.
+// Before Linux 5.2 there is no fsopen. Mount it in a private mount namespace that only a temporary thread
+// enters.
 Descriptor mount_in_passing() {
   Descriptor folder;
   int code = 0;

@@ -4,8 +4,8 @@
 
 namespace schedwhy {
 
-// The top folder of tracefs. Where none is mounted, that of a mount which is in no process's namespace,
-// and ends with the last descriptor into it.
+// Opens the top folder of tracefs. If tracefs is not mounted, this makes a mount that is in no process's
+// namespace, and that disappears with the last descriptor into it.
 Result<Descriptor> open_tracefs();
 
 }  // namespace schedwhy

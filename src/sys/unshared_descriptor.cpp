@@ -10,7 +10,7 @@ namespace schedwhy {
 namespace {
 
 std::mutex mutex;
-// By descriptor. Never destroyed, since helper threads may outlive main.
+// This is indexed by descriptor. It is never destroyed, since helper threads may outlive main.
 std::vector<bool>* listed = nullptr;
 
 void close_in_child() {
@@ -39,7 +39,7 @@ void UnsharedDescriptor::reset() {
     const std::lock_guard lock(mutex);
     (*listed)[get()] = false;
   }
-  // Outside the lock, since it can take long enough to hold up a fork.
+  // Close outside the lock, because a close can take long enough to hold up a fork.
   fd_.reset();
 }
 

@@ -4,8 +4,8 @@
 
 namespace schedwhy {
 
-// A descriptor that the child of a fork does not keep. It is for those that keep the kernel tracing, which a
-// child that never calls exec would otherwise prolong. Such a child must not use the object.
+// A descriptor that is closed in the child of a fork. Use it for descriptors that keep the kernel tracing, or
+// a child that never calls exec would keep the tracing on. Such a child must not use the object.
 class UnsharedDescriptor {
  public:
   UnsharedDescriptor() = default;

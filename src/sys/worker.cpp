@@ -62,7 +62,8 @@ Result<Worker> Worker::fork(std::string job, const std::function<void(const Requ
 
 Worker::~Worker() {
   if (pid_ == 0) return;
-  shutdown(channel_.fd(), SHUT_RDWR);  // a later fork has a copy of the descriptor
+  // A close would not be enough, because a process that we forked later has a copy of the descriptor.
+  shutdown(channel_.fd(), SHUT_RDWR);
   TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
 }
 

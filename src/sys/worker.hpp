@@ -6,8 +6,8 @@
 
 namespace schedwhy {
 
-// A forked process that answers our requests, one at a time. It sees the end of them when this object goes,
-// or our process does. Unlike a Channel's, these messages may be long.
+// A forked process that answers our requests, one at a time. Its requests end when this object is destroyed
+// or our process exits. Unlike a Channel's messages, these may be long.
 class Worker {
  public:
   static constexpr std::size_t kLongestMessage = 512 << 20;
@@ -21,15 +21,15 @@ class Worker {
   using Work = std::function<Result<Answer>(std::string_view request)>;
   using OnPart = std::function<void(std::string_view)>;
 
-  // The worker's end.
+  // The worker's end of the connection.
   class Requests {
    public:
     explicit Requests(const Channel& channel) : channel_(channel) {}
 
     int fd() const { return channel_.fd(); }
-    // False if there are no more.
+    // Returns false if there are no more requests.
     bool answer_next(const Work& work) const;
-    // From inside a Work: something that the asker can use before the answer is complete.
+    // A Work may call this to send something that the asker can use before the answer is complete.
     void send_part(std::string_view part) const;
 
    private:
@@ -42,7 +42,7 @@ class Worker {
       : job_(std::move(other.job_)),
         pid_(std::exchange(other.pid_, 0)),
         channel_(std::move(other.channel_)) {}
-  // Waits for its exit.
+  // Waits for the worker to exit.
   ~Worker();
 
   pid_t pid() const { return pid_; }
@@ -58,7 +58,7 @@ class Worker {
   Channel channel_;
 };
 
-// Runs `work` once in a worker, where a crash costs us nothing, and returns its bytes.
+// Runs `work` once in a worker, where a crash cannot harm us, and returns its bytes.
 Result<std::string> in_a_worker(std::string job, const std::function<Result<std::string>()>& work);
 
 }  // namespace schedwhy

@@ -19,7 +19,7 @@ class AddressSpace {
     std::uint64_t offset = 0;
   };
 
-  // It replaces whatever it overlaps.
+  // The new mapping replaces whatever it overlaps.
   void map(std::uint64_t start, Mapping mapping) {
     if (mapping.end <= start) return;
     cut_at(start);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr unsigned kLrBit = 1 << 14, kPcBit = 1 << 15;
 
-// What an instruction means for the way out of the function.
+// What an instruction does to the stack, or to the path towards the function's return.
 struct Effect {
   enum Kind : std::uint8_t { none, move_sp, sp_from, push, pop, call, branch, leave, dead_end, obscure };
   Kind kind = none;
@@ -108,14 +108,16 @@ class Search {
  public:
   Search(const ArmTable::Section& code, std::uint32_t address)
       : memory_{code.address, std::as_bytes(std::span(code.bytes)), 4} {
-    // Nearly every Arm instruction has the condition "always".
+    // Guess whether the code is Arm or Thumb. Nearly every Arm instruction has the condition "always" (0xe),
+    // so count those among the eight nearest words.
     int like_arm = 0;
     for (std::uint32_t at = address - 16; at != address + 16; at += 4)
       like_arm += memory_.word_at(at).value_or(0) >> 28 == 0xe ? 1 : 0;
     is_thumb_ = address % 4 != 0 || like_arm < 5;
   }
 
-  // A call may never return, and then anything may follow it. So ways with fewer calls are tried first.
+  // A call may never return, and then unrelated code may follow it. So paths with fewer calls are tried
+  // first.
   ArmEpilogue run(std::uint32_t address, bool has_lr) {
     constexpr std::size_t kMostInstructions = 4000;
     for (ways_ = {{address, has_lr, {}}}; !ways_.empty() && seen_.size() < kMostInstructions;) {
@@ -138,7 +140,7 @@ class Search {
       way.instructions += static_cast<char>(((part = std::min(left, 64)) - 1) | (bytes < 0 ? 0x40 : 0));
   }
 
-  // True where the function returns.
+  // Follows one instruction. Returns true if the function returns there.
   bool step(Way& way) {
     constexpr std::int32_t kLargestFrame = 1 << 20;
     const std::optional<std::uint64_t> word = memory_.word_at(way.at);
@@ -160,7 +162,8 @@ class Search {
         if (effect.amount > kLargestFrame || effect.amount < -kLargestFrame) return false;
         move_sp(way, effect.amount);
         break;
-      // With the link register it is a prologue: our own, that of a tail call, or of whatever follows a call.
+      // A push of the link register is a prologue. It is this function's own, that of a tail-called function,
+      // or that of unrelated code after a call.
       case Effect::push:
         if ((mask & kLrBit) != 0) return way.has_lr;
         move_sp(way, -4 * std::popcount(mask));

@@ -14,7 +14,7 @@ std::optional<std::uint32_t> word_in(const ArmTable::Section& section, std::uint
   return memory.word_at(address);
 }
 
-// A signed offset of 31 bits, from the word's own address.
+// The word holds a signed 31-bit offset from its own address.
 std::uint32_t target_of(std::uint32_t word, std::uint32_t address) {
   return address + static_cast<std::uint32_t>(static_cast<std::int32_t>(word << 1) >> 1);
 }
@@ -94,7 +94,8 @@ Step run_arm_instructions(std::string_view instructions, const StackCopy& stack,
       for (unsigned shift = 0, byte = 0x80; (byte & 0x80) != 0 && shift < 32; shift += 7)
         amount |= std::uint64_t{(byte = next()) & 0x7f} << shift;
       top += 0x204 + 4 * amount;
-    } else if (code == 0xb3 || code == 0xc8 || code == 0xc9) {  // floating-point registers, like the next
+      // These, and the codes of the next branch, pop floating-point registers.
+    } else if (code == 0xb3 || code == 0xc8 || code == 0xc9) {
       top += 8 * (next() & 0xf) + (code == 0xb3 ? 12 : 8);
     } else if ((code & 0xf8) == 0xb8 || (code & 0xf8) == 0xd0) {
       top += 8 * (code & 7) + (code < 0xc0 ? 12 : 8);

@@ -13,7 +13,8 @@ struct ArmTable {
     std::string_view bytes;
   };
 
-  // The instructions for the function at this address. Nothing if it is marked as one that cannot be unwound.
+  // Returns the instructions for the function at this address, or nullopt if it is marked as one that cannot
+  // be unwound.
   std::optional<std::string> instructions_at(std::uint64_t address) const;
 
   Section index;

@@ -39,7 +39,8 @@ class FileCode final : public Code {
     }
     if (is_start_of_thread(*address)) return Outermost{};
     if (machine.elf_machine != EM_ARM) return Unknown{};
-    // A return address comes less one, and no instruction is at an odd one.
+    // The caller subtracts one from a return address. No instruction is at an odd address, so an odd one is a
+    // return address.
     const bool after_call = *address % 2 != 0;
     ArmEpilogue epilogue = ArmEpilogue::find(
         section(".text"), static_cast<std::uint32_t>(*address + (after_call ? 1 : 0)), after_call);
@@ -55,7 +56,8 @@ class FileCode final : public Code {
     }
     if (!address || overwritten_) return {};
     std::vector<SourceFrame> frames = lines_->frames_at(*address);
-    // The symbol has the class and namespace that debug information leaves out of a static function's name.
+    // Prefer the symbol. It has the class and the namespace, which debug information leaves out of a static
+    // function's name.
     std::string symbol = symbol_at(*address);
     if (frames.empty() && !symbol.empty()) frames.emplace_back();
     if (!symbol.empty()) frames.back().function = std::move(symbol);
@@ -80,7 +82,8 @@ class FileCode final : public Code {
             file_.content_of_section(name)};
   }
 
-  // The loader's entry point has no table, and on 32-bit Arm neither has a program's, nor clone.
+  // The loader's entry point has no unwind table. On 32-bit Arm, neither has a program's entry point, nor
+  // clone.
   bool is_start_of_thread(std::uint64_t address) {
     constexpr std::uint64_t kLongestEntryCode = 96;
     GElf_Ehdr header{};
@@ -90,7 +93,7 @@ class FileCode final : public Code {
     return header.e_machine == EM_ARM && symbol_at(address).ends_with("clone");
   }
 
-  // Of several names for the function, the plainest: "read", not "__GI___libc_read".
+  // If the function has several names, this returns the plainest: "read", and not "__GI___libc_read".
   std::string symbol_at(std::uint64_t address) {
     if (!symbols_) symbols_.emplace(file_, debug_file_ ? &*debug_file_ : nullptr);
     const FunctionSymbol* best = symbols_->containing(address);

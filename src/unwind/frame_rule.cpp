@@ -35,7 +35,8 @@ Word combine(std::uint8_t code, std::uint64_t a, std::uint64_t b) {
   }
 }
 
-// The operations that compilers, linkers and C libraries put into these tables. There are no jumps.
+// Evaluates the DWARF operations that compilers, linkers and C libraries put into these tables. Jumps are not
+// supported.
 struct Evaluator {
   Word run(std::span<const Operation> operations) const {
     std::array<std::uint64_t, 16> values;

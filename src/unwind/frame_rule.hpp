@@ -10,7 +10,7 @@ namespace schedwhy::unwind {
 
 // DWARF's call frame information for one instruction, copied out so that it is looked up only once.
 struct FrameRule {
-  // Nothing if the table does not cover the address.
+  // Returns nullopt if the table does not cover the address.
   static std::optional<FrameRule> at(Dwarf_CFI_s* table, std::uint64_t address, const Machine& machine);
 
   // Turns the registers into the caller's.

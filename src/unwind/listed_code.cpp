@@ -28,7 +28,8 @@ class KernelCode final : public Code {
   }
 
   std::vector<SourceFrame> frames_at(std::uint64_t address) override {
-    // The list has no sizes, and leaves out code such as the trampolines of BPF.
+    // kallsyms has no sizes, and leaves out code such as BPF trampolines. So an address this far past a
+    // symbol is taken not to belong to it.
     constexpr std::uint64_t kLongestFunction = 1 << 16;
     if (!std::exchange(is_read_, true)) read();
     const auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
@@ -43,7 +44,7 @@ class KernelCode final : public Code {
     std::string_view name;  // empty for data
   };
 
-  // Where we may not know the addresses, they are all 0.
+  // If we may not know the kernel's addresses, kallsyms shows them all as 0.
   void read() {
     if (!text_) text_ = read_small_file("/proc/kallsyms").value_or("");
     for (const std::string_view line : split(*text_, '\n')) {
@@ -51,7 +52,7 @@ class KernelCode final : public Code {
       const auto [type, name] = split_once(rest, ' ');
       const std::uint64_t address = parse_hex(digits).value_or(0);
       const bool is_code = type == "t" || type == "T" || type == "w" || type == "W";
-      // Those of the linker share their address with a function.
+      // Skip the linker's section markers, since each shares its address with a real function.
       if (address != 0 && !name.ends_with("_text_end") && !name.ends_with("_text_start"))
         symbols_.push_back({address, is_code ? split_once(name, '\t').first : ""});
     }
@@ -65,7 +66,7 @@ class KernelCode final : public Code {
 
 class JitCode final : public Code {
  public:
-  // The folder is held now, since a container's is out of reach once the process has gone.
+  // The folder is opened now, because a container's /tmp cannot be reached once the process has gone.
   explicit JitCode(std::uint32_t pid) : name_(fmt::format("perf-{}.map", pid)) {
     counts_in_addresses = true;
     const std::string process = proc_folder_of(pid);
@@ -91,7 +92,8 @@ class JitCode final : public Code {
     std::string name;
   };
 
-  // Anyone can put a file of this name there, or a link to one that only root may read.
+  // The file is checked first. Anyone can put a file of this name in /tmp, or a link to a file that only root
+  // may read.
   void read() {
     constexpr off_t kLargest = 256 << 20;
     const Descriptor folder = std::move(folder_);

@@ -10,9 +10,9 @@
 
 namespace schedwhy::unwind {
 
-// The numbers are DWARF's.
+// The registers are numbered as in DWARF.
 struct Machine {
-  // `family` is as uname gives it. Null for one that we do not know.
+  // `family` is as uname gives it. Returns null for a family that we do not know.
   static const Machine* find(std::string_view family, bool is_64_bit);
 
   std::uint16_t elf_machine;
@@ -24,7 +24,8 @@ struct Machine {
   std::span<const int> by_perf_number;  // -1 for those that DWARF does not need
 };
 
-// The mask for perf's sample_regs_user, on the machine that we were built for. 0 for one that we do not know.
+// Returns the mask for perf's sample_regs_user on the machine that we were built for, or 0 if we do not know
+// that machine.
 std::uint64_t own_register_mask();
 std::string_view own_family();
 
@@ -32,7 +33,7 @@ constexpr int kMostRegisters = 33;
 
 class Registers {
  public:
-  // From a perf sample: a value for each bit of the mask.
+  // Reads the registers of a perf sample, which has a value for each bit of the mask.
   static Registers of(const Machine& machine, std::uint64_t mask, std::span<const std::byte> values);
 
   std::optional<std::uint64_t> operator[](std::uint64_t number) const {

@@ -27,7 +27,7 @@ Dwarf_Word number_of(Dwarf_Die& entry, int name) {
   return number;
 }
 
-// The function, and then each one that is inlined into the one before at this address.
+// Returns the function at this address, followed by each function that is inlined into the previous one.
 std::vector<Dwarf_Die> calls_at(Dwarf_Die scope, std::uint64_t address) {
   std::vector<Dwarf_Die> calls{scope};
   for (int depth = 0; depth < kDeepestNesting; ++depth) {
@@ -41,7 +41,7 @@ std::vector<Dwarf_Die> calls_at(Dwarf_Die scope, std::uint64_t address) {
 
 }  // namespace
 
-// Not from .debug_aranges, which clang leaves out.
+// This reads the ranges of each unit, because clang does not write .debug_aranges.
 SourceLines::SourceLines(Dwarf* dwarf) {
   Dwarf_Die entry;
   for (Dwarf_CU* unit = nullptr; dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &entry, nullptr) == 0;)

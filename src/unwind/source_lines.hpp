@@ -20,7 +20,7 @@ class SourceLines {
  public:
   explicit SourceLines(Dwarf* dwarf);
 
-  // Innermost first: all but the last are inlined. Empty where nothing is known.
+  // Returns the frames, innermost first. All but the last are inlined. The list is empty if nothing is known.
   std::vector<SourceFrame> frames_at(std::uint64_t address);
 
  private:

@@ -12,7 +12,8 @@
 namespace schedwhy::unwind {
 namespace {
 
-// For code without tables, such as a JIT compiler's. A wrong guess leads nowhere, and ends the stack.
+// Follows the frame pointer, for code without unwind tables such as a JIT compiler's. A wrong guess leads to
+// unmapped memory, which ends the stack.
 Step guess_caller(const Machine& machine, const StackCopy& stack, Registers& registers, bool innermost) {
   const std::optional<std::uint64_t> frame = registers[machine.frame_pointer];
   if (machine.elf_machine == EM_ARM) {
@@ -26,7 +27,8 @@ Step guess_caller(const Machine& machine, const StackCopy& stack, Registers& reg
   return Step::caller;
 }
 
-// Arm keeps a signature in the upper bits of a return address, and the Thumb mode in the lowest.
+// 64-bit Arm keeps a pointer signature in the upper bits of a return address, and 32-bit Arm keeps the Thumb
+// mode in the lowest bit. This removes both.
 std::uint64_t plain_address(const Machine& machine, const AddressSpace& space, std::uint64_t address) {
   if (machine.elf_machine == EM_ARM) return address & ~std::uint64_t{1};
   if (machine.elf_machine != EM_AARCH64) return address;
@@ -62,7 +64,8 @@ StackMaker::Made StackMaker::make(const Sample& sample, const AddressSpace& user
       space = address == static_cast<std::uint64_t>(PERF_CONTEXT_USER) ? &user : &kernel;
       is_return_address = false;
     } else if (address != 0 && (space == &kernel || sample.machine == nullptr)) {
-      // A return address can belong to the next line, or even to the next function.
+      // A return address can belong to the next line, or even to the next function. One byte earlier is
+      // inside the call.
       push(space->find(address - (std::exchange(is_return_address, true) ? 1 : 0)));
     }
   }

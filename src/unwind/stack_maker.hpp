@@ -7,12 +7,14 @@
 
 namespace schedwhy::unwind {
 
-// Turns what a perf sample holds into a stack of a table. Only `name_locations` reads symbols.
+// Turns the content of a perf sample into a stack in a StackTable. Only `name_locations` reads symbols.
 class StackMaker {
  public:
   struct Sample {
-    std::span<const std::uint64_t> chain;  // as perf has it: innermost first, with marks between the modes
-    const Machine* machine = nullptr;      // null without a copy of the stack
+    // This is perf's call chain: innermost first, with PERF_CONTEXT values between the kernel's part and the
+    // user's.
+    std::span<const std::uint64_t> chain;
+    const Machine* machine = nullptr;  // null without a copy of the stack
     Registers registers = {};
     std::span<const std::byte> stack = {};
   };

@@ -33,14 +33,14 @@ class BpfSource final : public Source {
     tasks_.reset(ring_buffer__new(programs_.task_buffer(), &on_task_record, this, nullptr));
     if (!tasks_) return system_error("Cannot map the BPF ring buffer");
     TRY(programs_.attach());
-    // Until the last program was on, the events had holes.
+    // The events are incomplete until the last program is attached, so the earlier ones are skipped.
     attached_at_ = monotonic_now();
     for (BpfRing& ring : rings_) {
       ring.refresh(attached_at_, stream_.rare);
       ring.skip_before(attached_at_);
     }
     TRY(take_snapshot());
-    // After the snapshot, since from there on the births themselves tell whose child each process is.
+    // Look for descendants only after the snapshot. From then on, fork events name each new process's parent.
     for (const std::uint32_t pid : find_descendants(options_)) stream_.builder.add_target(pid);
     return describe_trace("bpf",
                           {.switches = true,
@@ -64,7 +64,8 @@ class BpfSource final : public Source {
   Result<> poll(const BatchSink& sink) override {
     const Nanos now = monotonic_now();
     const bool lost = collect(now, now >= next_miss_check_);
-    // A loss leaves every sleeping thread unknown. Once it is over, ask the kernel again.
+    // After a loss, the state of every sleeping thread is unknown. A new snapshot restores it once the losses
+    // stop.
     if (!lost && needs_snapshot_) TRY(take_snapshot());
     needs_snapshot_ = lost;
     if (target_throttled_ && !std::exchange(on_wakeups_, true)) TRY(programs_.attach_to_wakeups());
@@ -106,7 +107,8 @@ class BpfSource final : public Source {
   }
 
   void add_brief(const sw_brief& brief) {
-    // A throttle is reported only once, so even one from before the start is kept.
+    // A throttle is reported only once, so one that began before the trace is moved to its start and not
+    // dropped.
     const Nanos time = std::max(static_cast<Nanos>(brief.time) + clock_offset_, attached_at_);
     if (brief.cpu >= rings_.size()) return;
     std::string cgroup;
@@ -145,7 +147,8 @@ class BpfSource final : public Source {
       missed_ = programs_.missed_events();
       next_miss_check_ = now + kSecond;
     }
-    // The kernel counts these, but says neither when nor where. What they break shows as a gap.
+    // The kernel counts these losses, but not when or on which core they happened. They show as gaps in the
+    // trace.
     const std::uint64_t unplaced = missed_ + programs_.globals().lost_task_records;
     if (unplaced == unplaced_reported_) return lost;
     const auto count = static_cast<std::uint32_t>(unplaced - std::exchange(unplaced_reported_, unplaced));
@@ -171,7 +174,8 @@ class BpfSource final : public Source {
   bool on_wakeups_ = false;
 };
 
-// libbpf 1.1 has no way to turn this off.
+// On old kernels libbpf raises RLIMIT_MEMLOCK by itself, and libbpf 1.1 has no way to turn that off. A
+// library must not change the limits of the program that hosts it.
 Result<> check_limit_stays() {
   rlimit limit{};
   getrlimit(RLIMIT_MEMLOCK, &limit);

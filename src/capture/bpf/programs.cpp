@@ -87,7 +87,8 @@ Result<BpfPrograms> BpfPrograms::load(std::size_t cpu_slots, std::size_t ring_re
   const bpf_program* iterator = bpf_object__find_program_by_name(loaded.object_.get(), "sw_snapshot");
   loaded.iterator_ = Descriptor(bpf_link_create(bpf_program__fd(iterator), 0, BPF_TRACE_ITER, nullptr));
   if (!loaded.iterator_) return explain_refusal(errno);
-  // Its first run learns our pid namespace, which the other programs need from their first event.
+  // The iterator's first run records our pid namespace. The other programs need that from their first event
+  // on.
   const Descriptor first_run(bpf_iter_create(loaded.iterator_.get()));
   char byte = 0;
   if (!first_run || read(first_run.get(), &byte, 1) < 0) return explain_refusal(errno);
@@ -98,7 +99,7 @@ Result<> BpfPrograms::configure(std::size_t cpu_slots, bool interrupts) {
   const auto map = [this](const char* name) { return bpf_object__find_map_by_name(object_.get(), name); };
   const std::size_t affinity_bytes = (cpu_slots + 7) / 8;
   sw_settings settings{static_cast<sw_u32>(std::countr_zero(ring_records_)),
-                       // A part of a mask would be a wrong mask.
+                       // If the affinity mask does not fit, report none. A truncated mask would be wrong.
                        static_cast<sw_u32>(affinity_bytes <= SW_AFFINITY_BYTES ? affinity_bytes : 0),
                        interrupts ? 1U : 0U,
                        {}};
@@ -112,11 +113,12 @@ Result<> BpfPrograms::configure(std::size_t cpu_slots, bool interrupts) {
     return system_error("Cannot size the BPF buffers");
   }
 
-  // Optional programs. Naming a target looks it up in the BTF that the load is about to parse anyway.
+  // Load each optional program only if its tracepoint exists. Setting the attach target checks that in the
+  // kernel's BTF, which the load has to parse anyway.
   for (bpf_program* program : programs_of(object_.get())) {
     if (bpf_program__autoload(program)) continue;
     const char* tracepoint = std::strchr(bpf_program__section_name(program), '/') + 1;
-    // Each timer tells of itself. Only the length of the whole interrupt needs this one.
+    // Each timer has its own tracepoints, so local_timer is needed only to measure the whole interrupt.
     if (!interrupts && std::string_view(tracepoint).starts_with("local_timer")) continue;
     bpf_program__set_autoload(program, bpf_program__set_attach_target(program, 0, tracepoint) == 0);
   }

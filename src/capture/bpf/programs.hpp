@@ -23,13 +23,14 @@ class BpfPrograms {
   static Result<BpfPrograms> load(std::size_t cpu_slots, std::size_t ring_records, bool interrupts);
 
   Result<> attach();
-  // One program more for each wake-up, which sees a queue that the wake-up itself throttles.
+  // Attaches one more program, which runs at every wake-up. It notices a run queue that the wake-up itself
+  // throttles.
   Result<> attach_to_wakeups();
   void detach() { links_.clear(); }
 
-  // One sw_task for each thread of our pid namespace.
+  // Returns one sw_task for each thread of our pid namespace.
   Result<std::vector<sw_task>> snapshot();
-  // Events that a program missed because it was already running on that core.
+  // Counts the events that a program missed because it was already running on that core.
   std::uint64_t missed_events() const;
 
   const volatile sw_globals& globals() const { return *reinterpret_cast<sw_globals*>(globals_.get()); }

@@ -15,7 +15,7 @@ std::atomic<libbpf_print_fn_t> former_hook = nullptr;
 thread_local int depth = 0;
 
 int print_unless_ours(libbpf_print_level level, const char* format, va_list arguments) {
-  // libbpf's own messages are for those who work on the programs.
+  // libbpf's messages help only someone who is working on the BPF programs, so they are off by default.
   const bool quiet = depth > 0 && secure_getenv("SCHEDWHY_DEBUG_BPF") == nullptr;
   const libbpf_print_fn_t hook = former_hook;
   return quiet || hook == nullptr ? 0 : hook(level, format, arguments);

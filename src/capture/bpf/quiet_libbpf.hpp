@@ -2,8 +2,9 @@
 
 namespace schedwhy {
 
-// While one exists, libbpf prints nothing for its thread. The hook is the whole process's, and a program that
-// links our library may use libbpf too: its messages go on as before, and it gets its hook back.
+// While an object of this class exists, libbpf prints nothing for the thread that made it. libbpf has one
+// print hook for the whole process, and a program that links our library may use libbpf too. So the messages
+// of other threads still go to that program's hook, and the hook is restored afterwards.
 class QuietLibbpf {
  public:
   QuietLibbpf();

@@ -4,7 +4,8 @@
 
 namespace schedwhy {
 
-// Says which WaitCall each system call is. Our numbers are the kernel's only in a 64-bit build.
+// Fills in the WaitCall of each system call. Only a 64-bit build does so, because only there do our system
+// call numbers match the kernel's.
 void classify_calls(sw_settings& settings);
 
 }  // namespace schedwhy

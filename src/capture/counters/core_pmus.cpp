@@ -15,7 +15,7 @@ std::optional<std::vector<CorePmu>> find_core_pmus(const std::string& folder) {
   std::vector<CorePmu> pmus;
   while (const dirent* entry = readdir(listing.get())) {
     const std::string name = entry->d_name;
-    // Units outside the cores have a `cpumask` instead.
+    // A core PMU has a `cpus` file or is named "cpu". PMUs outside the cores have a `cpumask` file instead.
     const std::optional<std::string> list = read_small_file(folder + "/" + name + "/cpus");
     if (!list && name != "cpu") continue;
     const auto type =
@@ -33,8 +33,9 @@ std::vector<std::vector<CounterPart>> ways_to_count(const CountedEvent& event,
   if (pmus.size() < 2 || (!generic && event.type != PERF_TYPE_RAW))
     return {{{event.type, event.config, cpu}}};
 
-  // A plain event that follows a thread goes to one PMU, and misses the time on the other cores. The upper
-  // half of `config` names the PMU. Arm takes that from Linux 6.6; before, only an event's core can choose.
+  // An ordinary event that follows a thread is bound to one PMU, and misses the time on the other kind of
+  // core. The upper half of `config` can name the PMU. Arm supports that from Linux 6.6. Before then, the
+  // only way to choose the PMU is to bind the event to a core.
   std::vector<CounterPart> by_pmu;
   std::vector<CounterPart> by_core;
   for (const CorePmu& pmu : pmus) {

@@ -10,8 +10,8 @@ struct CorePmu {
   CpuSet cpus;  // empty for all
 };
 
-// None where the machine has no hardware counters, and two or more where it has big and little cores.
-// Nothing if /sys does not say.
+// Returns no PMU if the machine has no hardware counters, and two or more if it has big and little cores.
+// Returns nullopt if /sys cannot be read.
 std::optional<std::vector<CorePmu>> find_core_pmus(
     const std::string& folder = "/sys/bus/event_source/devices");
 
@@ -24,8 +24,8 @@ struct CounterPart {
   bool operator==(const CounterPart&) const = default;
 };
 
-// The ways to count an event on a core, or with -1 for a thread wherever it runs. Each is a list of counters
-// that add up; the first that the kernel accepts is the one to use.
+// Returns the ways to count an event on one core or, if `cpu` is -1, for a thread wherever it runs. Each way
+// is a list of counters whose values add up. Use the first way that the kernel accepts.
 std::vector<std::vector<CounterPart>> ways_to_count(const CountedEvent& event,
                                                     const std::vector<CorePmu>& pmus, int cpu);
 

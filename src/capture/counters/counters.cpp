@@ -18,7 +18,7 @@ using Refusal = EventReadings::Refusal;
 
 bool is_denial(int code) { return code == EACCES || code == EPERM; }
 
-// Drivers have many ways to say that they lack an event.
+// PMU drivers use many different error codes to say that they lack an event.
 bool is_lack(int code) {
   return code == ENOENT || code == EOPNOTSUPP || code == EINVAL || code == ENODEV || code == ENXIO ||
          code == ENOSYS;
@@ -53,7 +53,7 @@ std::vector<ThreadActivity> threads_of(const std::vector<std::uint32_t>& pids) {
 
 }  // namespace
 
-// Opens one event in all places, or in none.
+// Opens one event for all the threads and cores, or for none of them.
 class Counters::Opener {
  public:
   Opener(const CountedEvent& event, const std::vector<CorePmu>& pmus, Children children, bool at_exec)
@@ -65,7 +65,8 @@ class Counters::Opener {
     attr_.exclude_user = event.modes == CountedEvent::Modes::kernel;
     attr_.exclude_kernel = event.modes == CountedEvent::Modes::user;
     attr_.exclude_hv = event.modes != CountedEvent::Modes::all;
-    attr_.exclude_guest = 1;  // as perf does; Apple's cores insist on it
+    // perf sets this too, and Apple's cores require it.
+    attr_.exclude_guest = 1;
   }
 
   // Returns 0, or the errno of the first place that failed.
@@ -129,7 +130,7 @@ void Counters::open(const std::vector<CountedEvent>& events, const CpuSet& cores
                     bool at_exec) {
   const std::optional<std::vector<CorePmu>> listed = find_core_pmus();
   const std::vector<CorePmu> pmus = listed.value_or(std::vector<CorePmu>());
-  // The rest is for the source.
+  // A quarter of the descriptors is left for the source.
   std::size_t room = descriptor_budget() / 4 * 3;
   for (const CountedEvent& event : events) {
     OfEvent& kept = events_.emplace_back();
@@ -164,7 +165,8 @@ Counters Counters::of_cores(const std::vector<CountedEvent>& events) {
 
 Counters Counters::of_processes(const std::vector<CountedEvent>& events,
                                 const std::vector<std::uint32_t>& pids, Children children) {
-  // A thread that is born meanwhile has inherited some counters or none, and nothing says which.
+  // A thread that is born while we open the counters may or may not have inherited some, and there is no way
+  // to tell. So start again if a new thread has appeared.
   for (int tries_left = children == Children::included ? 3 : 0;; --tries_left) {
     Counters counters;
     counters.threads_ = threads_of(pids);
@@ -198,7 +200,7 @@ std::vector<EventReadings> Counters::take() {
           readings.reason = "The kernel stopped the counter.";
           continue;
         }
-        // The sum over inherited counters can step back while one of their threads exits.
+        // The sum over inherited counters can go backwards while one of their threads exits.
         now = {std::max(now.count, part.last.count), std::max(now.enabled, part.last.enabled),
                std::max(now.running, part.last.running)};
         const CounterReading last = std::exchange(part.last, now);

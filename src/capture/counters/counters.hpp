@@ -5,20 +5,21 @@
 
 namespace schedwhy {
 
-// The perf counters of some events. Opening never fails: an event that cannot be counted says why.
+// The perf counters of some events. Opening never fails: the readings of an event that cannot be counted hold
+// the reason.
 class Counters {
  public:
   enum class Children : bool { left_out, included };
 
   Counters() = default;
   static Counters of_cores(const std::vector<CountedEvent>& events);
-  // Each thread of these processes, or of all processes if there are none.
+  // Counts each thread of these processes, or of all processes if `pids` is empty.
   static Counters of_processes(const std::vector<CountedEvent>& events,
                                const std::vector<std::uint32_t>& pids, Children children);
-  // Our child, from its exec on.
+  // Counts our child from its exec on.
   static Counters of_command(const std::vector<CountedEvent>& events, std::uint32_t pid, Children children);
 
-  // By event: what was counted since the last call, or since the start.
+  // Returns, for each event, what was counted since the last call or since the start.
   std::vector<EventReadings> take();
   const std::vector<ThreadActivity>& threads() const { return threads_; }
 

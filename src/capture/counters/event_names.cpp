@@ -24,7 +24,7 @@ struct NamedEvent {
 };
 
 void add_cache_events(std::vector<NamedEvent>& events) {
-  // In the order of the kernel's numbers.
+  // These are in the order of the kernel's numbers for them.
   constexpr std::array kCaches{"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"};
   constexpr std::array kAccesses{"loads", "stores", "prefetches"};
   constexpr std::array kMisses{"load-misses", "store-misses", "prefetch-misses"};
@@ -79,7 +79,8 @@ class EventFinder {
     if (std::optional<CountedEvent> event = find_plain(base)) {
       event->name = word;
       event->modes = TRY(parse_modes(word, modifiers));
-      // The kernel's clocks ignore the mode, and the rest would read 0 in user mode.
+      // The kernel's clocks ignore the mode, and an event that happens inside the kernel would count 0 in
+      // user mode.
       if (event->in_kernel || event->is_clock()) event->modes = CountedEvent::Modes::all;
       add_once(std::move(*event));
       return Ok{};
@@ -185,7 +186,7 @@ std::vector<CountedEvent> default_events(bool whole_system) {
       *find_events({whole_system ? "cpu-clock" : "task-clock", "context-switches", "cpu-migrations",
                     "page-faults", "cycles", "instructions", "branches", "branch-misses", "queued-time",
                     "voluntary-switches", "involuntary-switches", "cores-used"});
-  // On a core the two clocks are the same, and scripts look for this one.
+  // When a whole core is counted the two clocks are the same, and scripts look for the name task-clock.
   events.front().full_name = "task-clock";
   return events;
 }

@@ -5,13 +5,14 @@
 
 namespace schedwhy {
 
-// The events of lists like "cs,cycles:u,sched:*", each once. A mistake in a name has the code EINVAL.
+// Looks up the events in a list like "cs,cycles:u,sched:*", and returns each once. An unknown name is an
+// error with the code EINVAL.
 Result<std::vector<CountedEvent>> find_events(const std::vector<std::string>& names);
 
-// perf's, and then our own.
+// Returns the default events of `perf stat`, followed by our own.
 std::vector<CountedEvent> default_events(bool whole_system);
 
-// All but tracepoints and raw events, each with its aliases.
+// Lists the events with their aliases, except for tracepoints and raw events.
 std::vector<std::string> list_events();
 
 }  // namespace schedwhy

@@ -20,7 +20,7 @@ std::optional<ProcessFaults> read_faults(std::uint32_t pid) {
   const std::string text = read_small_file(fmt::format("/proc/{}/stat", pid)).value_or("");
   const auto rest = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
   if (rest.size() < 11) return std::nullopt;
-  // As proc(5) numbers them.
+  // The fields are numbered as in proc(5).
   const auto field = [&rest](int number) { return parse_number<std::int64_t>(rest[number - 3]).value_or(0); };
   return ProcessFaults{field(10), field(12), field(11) + field(13)};
 }
@@ -50,7 +50,7 @@ void ProcActivity::miss(std::string_view what) {
 bool ProcActivity::sample_thread(Thread& thread) {
   if (thread.files.refresh() == ThreadFiles::Change::vanished) return false;
   const KernelCounters& now = thread.files.counters();
-  // An exec gives the leader's tid to another thread.
+  // If the counters went backwards, another thread has called exec and taken over the leader's tid.
   if (now.running_ns < thread.last.running_ns || now.voluntary < thread.last.voluntary) return false;
   const auto growth = [&](std::optional<std::int64_t> KernelCounters::*counter) {
     return std::max<std::int64_t>((now.*counter).value_or(0) - (thread.last.*counter).value_or(0), 0);
@@ -95,7 +95,8 @@ bool ProcActivity::sample_process(std::uint32_t pid, Process& process) {
   const std::optional<ProcessFaults> faults = read_faults(pid);
   if (!before || !after || !faults) return false;
 
-  // Whatever came and went unseen has left its running time to its process, or its faults to its parent.
+  // A thread that started and ended between two readings still adds to its process's running time. A process
+  // that did so adds to its parent's count of children's page faults.
   if (activity_.sees_times && *before - of_living > process.most_of_ended) miss("thread");
   process.most_of_ended = *after - of_living;
   if (std::exchange(process.children_faults, faults->of_children) != faults->of_children) miss("process");

@@ -9,16 +9,17 @@
 
 namespace schedwhy {
 
-// The growth of the kernel's own totals in /proc. Unlike the proc source, it reads at the very moments that
-// are asked for, and it notices when something ended between two readings and took its totals along.
+// Measures how the kernel's own totals in /proc grow. Unlike the proc source, it reads them at exactly the
+// moments that the caller chooses. It also notices when a thread or process has ended between two readings,
+// which loses its totals.
 class ProcActivity {
  public:
   // Counts from now on, for these processes and all that they start.
   explicit ProcActivity(const std::vector<std::uint32_t>& pids);
 
-  // Call it every poll: it finds new threads, and their cores.
+  // Call this at every poll, to find new threads and to sample their cores.
   void refresh();
-  // Since the last call, or the start.
+  // Returns the activity since the last call, or since the start.
   Activity take();
 
  private:
@@ -30,12 +31,13 @@ class ProcActivity {
   struct Process {
     std::map<std::uint32_t, Thread> threads;
     ProcessUsage last;
-    std::int64_t children_faults = 0;  // of those that it has reaped
-    Nanos most_of_ended = 0;           // the running time of its threads that are gone, at most
+    std::int64_t children_faults = 0;  // the page faults of its reaped children
+    // An upper bound on the running time of its threads that have exited.
+    Nanos most_of_ended = 0;
   };
 
   void sample();
-  // Both return whether it still exists.
+  // Both return whether the process or thread still exists.
   bool sample_process(std::uint32_t pid, Process& process);
   bool sample_thread(Thread& thread);
   void miss(std::string_view what);

@@ -4,7 +4,7 @@
 
 namespace schedwhy {
 
-// For a session that only reads counters: it has no events, and costs the targets nothing.
+// A source without events, for a session that only reads counters. It costs the targets nothing.
 class SilentSource final : public Source {
  public:
   SilentSource(const CaptureOptions& options, Nanos period) : options_(options), period_(period) {}

@@ -15,7 +15,7 @@ Census::Census(EventStream& stream, const std::vector<FtraceRing>& rings, const 
       rings_(rings),
       tasks_(tasks),
       options_(std::move(options)),
-      sees_all_(read_small_file("/proc/2/stat").has_value()) {}  // kthreadd
+      sees_all_(read_small_file("/proc/2/stat").has_value()) {}  // pid 2 is kthreadd
 
 bool Census::is_target(const ThreadInfo& thread) const {
   const auto known_as_target = [this](Tid tid) {
@@ -44,20 +44,21 @@ std::optional<Census::Sighting> Census::read(std::uint32_t pid, std::uint32_t ti
   return sighting;
 }
 
-// Called when the stream has reached the moment of the sighting.
+// This is called when the stream has reached the moment of the reading.
 State Census::state_of(const Sighting& sighting) const {
   const ProcTask& task = sighting.task;
   const Tid tid = task.report.tid;
-  // Events around the reading know better. A wake-up is stamped a little before it shows in /proc.
+  // Events near the reading are more reliable than the reading, so it then leaves the state unknown.
   const Nanos last_active = stream_.builder.last_active(tid);
   const FtraceRing& ring = rings_[task.report.cpu];
   const FtraceRing::Holder holder = ring.holder();
-  // On its way to sleep, a thread is S while it still runs.
+  // A thread that is about to sleep shows as S while it still runs.
   if (holder.tid == tid && (holder.confirmed || task.state == 'R')) return State::running;
   if (last_active >= sighting.since - kMillisecond) return State::unknown;
   if (task.state != 'R') return task.known_state();
   if (holder.tid) return State::queued;
-  // A core without ticks has a hog, or is idle beside a throttled thread. Only the hog's time grows.
+  // A core without ticks either runs one thread all the time, or is idle while its thread is throttled. The
+  // thread's running time grows only in the first case.
   return ring.silent() && sighting.has_run && last_active == 0 ? State::running : State::unknown;
 }
 

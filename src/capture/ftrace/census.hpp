@@ -6,25 +6,29 @@
 
 namespace schedwhy {
 
-// Takes snapshots from /proc. There R means running or queued; which of the two is told by the core's own
-// records, each of which names the thread that it found there. A busy core has one at every tick.
+// Takes snapshots of all threads from /proc. There, the state R means either running or queued. The ftrace
+// records of the core tell which, because each record names the thread that was on the core. A busy core
+// writes a record at every tick.
 class Census {
  public:
   Census(EventStream& stream, const std::vector<FtraceRing>& rings, const FtraceTasks& tasks,
          CaptureOptions options);
 
   void add_target(std::uint32_t pid) { options_.pids.push_back(pid); }
-  // False where /proc hides other users' processes.
+  // Returns false if /proc hides other users' processes.
   bool sees_all() const { return sees_all_; }
 
-  // Adds a snapshot to the stream. Calls `meanwhile` every few milliseconds.
+  // Adds a snapshot to the stream. It calls `meanwhile` every few milliseconds, so that the caller can drain
+  // the buffers.
   Result<> take(const std::function<Result<>()>& meanwhile);
 
  private:
   struct Sighting {
     ProcTask task;
-    Nanos since = 0;       // it was read between this time and that of its report
-    bool has_run = false;  // R, and its running time has grown since the last snapshot
+    // The thread was read between this time and the time of its report.
+    Nanos since = 0;
+    // The thread is in state R, and its running time has grown since the last snapshot.
+    bool has_run = false;
   };
 
   bool is_target(const ThreadInfo& thread) const;
@@ -37,7 +41,8 @@ class Census {
   const FtraceTasks& tasks_;
   CaptureOptions options_;
   bool sees_all_;
-  std::unordered_map<Tid, Nanos> running_ns_;  // of threads that were R on a core without records
+  // The running times of the threads that were in state R on a core without records.
+  std::unordered_map<Tid, Nanos> running_ns_;
 };
 
 }  // namespace schedwhy

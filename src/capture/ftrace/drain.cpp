@@ -5,7 +5,7 @@
 namespace schedwhy {
 
 Result<std::size_t> drain_pipe(int pipe, const FtraceFormat& format, Nanos kernel_time, FtraceRing& ring) {
-  // The kernel hands over one page for each buffer of a call.
+  // The kernel fills each buffer of a readv with one page.
   constexpr std::size_t kMostPages = 16;
   const std::size_t page_size = format.page_size;
   const std::size_t count = std::clamp<std::size_t>(65536 / page_size, 1, kMostPages);
@@ -19,7 +19,8 @@ Result<std::size_t> drain_pipe(int pipe, const FtraceFormat& format, Nanos kerne
     if (got < 0 && errno != EAGAIN && errno != ENODEV) return system_error("Cannot read the trace buffer");
     pages.size = std::max<ssize_t>(got, 0);
     total += pages.size;
-    // A busy core never runs dry: stop at a page that starts late enough.
+    // A busy core keeps writing, so the pipe may never be empty. Stop at the first page that starts late
+    // enough.
     const bool done =
         pages.size < pages.storage.size() ||
         FtracePage(std::span(pages.storage).last(page_size), format.word_size).time() >= kernel_time;

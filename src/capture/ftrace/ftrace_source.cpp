@@ -14,7 +14,8 @@
 namespace schedwhy {
 namespace {
 
-// A switch with its wake-up takes three times the room that it does under BPF.
+// The default is larger than for BPF, because a switch with its wake-up takes three times as much room in
+// ftrace.
 std::size_t buffer_size(const CaptureOptions& options) {
   const std::size_t usual = buffer_size_for(options, std::max<std::size_t>(online_cpus().size(), 1));
   return options.buffer_bytes != 0 ? usual : std::min<std::size_t>(2 * usual, 8 << 20);
@@ -43,7 +44,7 @@ class FtraceSource final : public Source {
     for (const std::uint32_t pid : find_descendants(options_)) census_.add_target(pid);
     TRY(instance_->start(format_.events, buffer_bytes_));
     TRY(take_snapshot());
-    // Again, since only after the snapshot do the births themselves tell whose child each process is.
+    // Look again, because fork events name each new process's parent only from the snapshot on.
     for (const std::uint32_t pid : find_descendants(options_)) stream_.builder.add_target(pid);
     if (!census_.sees_all()) {
       warnings_.emplace_back(
@@ -76,7 +77,8 @@ class FtraceSource final : public Source {
     TRY(deliver(now - EventStream::kLag, sink));
     counters_.refresh(now, stream_.builder);
     for (FtraceRing& ring : rings_) lost |= ring.take_loss();
-    // A loss leaves every sleeping thread unknown. Once it is over, ask the kernel again.
+    // After a loss, the state of every sleeping thread is unknown. A new snapshot restores it once the losses
+    // stop.
     if (!lost && needs_snapshot_) TRY(take_snapshot());
     needs_snapshot_ = lost;
     return Ok{};
@@ -95,7 +97,8 @@ class FtraceSource final : public Source {
   std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
 
  private:
-  // Each takes tens of microseconds, and a storm of forks must not keep us from the buffers.
+  // Each look-up in /proc takes tens of microseconds. The limit keeps a burst of forks from delaying the
+  // reading of the buffers.
   static constexpr int kLookUpsPerPoll = 256;
 
   std::optional<TaskReport> look_up(Tid tid) {
@@ -103,7 +106,8 @@ class FtraceSource final : public Source {
     std::optional<ProcTask> task = read_proc_task(tid, tid, WithCounters::no);
     if (!task) return std::nullopt;
     --look_ups_left_;
-    if (task->ended()) task->report.note.thread.cgroup.clear();  // cgroup v1 shows a zombie in the root
+    // cgroup v1 shows every zombie in the root group, which is not where it ran.
+    if (task->ended()) task->report.note.thread.cgroup.clear();
     return std::move(task->report);
   }
 
@@ -112,7 +116,7 @@ class FtraceSource final : public Source {
     return stream_.deliver(watermark, rings_, sink);
   }
 
-  // Leaves alone a core of which more than `most_waiting` bytes are still to be decoded.
+  // Skips a core that still has more than `most_waiting` bytes to decode.
   Result<> drain(Nanos until, std::size_t most_waiting = SIZE_MAX) {
     std::size_t most_taken = 0;
     for (std::size_t cpu = 0; cpu < rings_.size(); ++cpu) {
@@ -128,7 +132,7 @@ class FtraceSource final : public Source {
     return census_.take([this] { return drain(monotonic_now(), 4 * buffer_bytes_); });
   }
 
-  // The kernel counts these, but does not say when. What they break shows as a gap.
+  // The kernel counts dropped events, but not when they happened. They show as gaps in the trace.
   bool count_dropped(Nanos time) {
     next_drop_check_ = time + kSecond;
     std::uint32_t count = 0;
@@ -172,7 +176,8 @@ Result<> check_our_view() {
       ENOTSUP};
 }
 
-// Where the states are one bit too high upstream, a vendor may have the fix, and nothing tells.
+// Some upstream kernels report thread states one bit too high. A vendor's kernel of such a version may have
+// the fix, and there is no way to tell, so these versions are refused.
 Result<PrevStates> running_kernels_states() {
   const std::string release = running_kernel().release;
   const PrevStates states(release);
@@ -189,7 +194,7 @@ Result<std::unique_ptr<Source>> open_ftrace_source(const CaptureOptions& options
   TRY(check_our_view());
   const PrevStates prev_states = TRY(running_kernels_states());
   const std::size_t cpu_slots = TRY(count_cpu_slots());
-  // Nearer the limit, the kernel would end other processes to find the memory.
+  // With larger buffers, the kernel might kill other processes to find the memory.
   const std::uint64_t memory = std::uint64_t{1} * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   if (std::uint64_t{buffer_size(options)} * online_cpus().size() >
       std::min<std::uint64_t>(memory / 4, SIZE_MAX / 8))
@@ -197,7 +202,8 @@ Result<std::unique_ptr<Source>> open_ftrace_source(const CaptureOptions& options
 
   std::unique_ptr<FtraceInstance> instance = TRY(FtraceInstance::create());
   TRY(instance->open_pipes(cpu_slots));
-  // The iowait event fires only while the kernel keeps its statistics, which we leave as we find it.
+  // The iowait event fires only while kernel.sched_schedstats is on. That setting is global, so we do not
+  // change it.
   const bool schedstats = read_small_file("/proc/sys/kernel/sched_schedstats").value_or("").starts_with('1');
   FtraceFormat format =
       TRY(FtraceFormat::parse([&](const std::string& path) { return instance->read("events/" + path); },

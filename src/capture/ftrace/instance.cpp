@@ -28,19 +28,21 @@ Error failure(const std::string& what, int code = errno) {
   return {fmt::format("Cannot {} ({}): {}.", what, std::generic_category().message(code), way_out), code};
 }
 
-// Ours are named "schedwhy-PID-TIME". A person may well have named an instance "schedwhy-test".
+// Our instances are named "schedwhy-PID-TIME". The whole form must match, because a person may have named an
+// instance "schedwhy-test".
 bool may_be_stale(std::string_view name) {
   if (!name.starts_with(kPrefix)) return false;
   const auto [pid_text, time_text] = split_once(name.substr(kPrefix.size()), '-');
   const auto pid = parse_number<pid_t>(pid_text);
   const auto time = parse_number<Nanos>(time_text);
   if (!pid || !time || *pid <= 0) return false;
-  // A copy that is just starting has no file open yet.
+  // A recorder that is just starting has no file of its instance open yet.
   const bool young = *time > monotonic_now() - 10 * kSecond;
   return !young || (kill(*pid, 0) != 0 && errno == ESRCH);
 }
 
-// A live copy holds a file open, so the kernel spares its instance. No pid needs to be trusted.
+// A running recorder keeps a file of its instance open, so the kernel refuses to remove that one. Safety
+// therefore does not depend on the pid in the name.
 void remove_stale(int instances) {
   Descriptor folder(openat(instances, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   const CHandle<DIR, closedir> listing(folder ? fdopendir(folder.get()) : nullptr);
@@ -64,15 +66,17 @@ Result<std::unique_ptr<FtraceInstance>> FtraceInstance::create() {
   TRY(instance->claim_folder());
   TRY(instance->stop());
   TRY(instance->write("trace_clock", "mono"));
-  // Options are inherited from the top. A loss is marked at its place only where old pages are overwritten.
-  // record-cmd and record-tgid stay as they are: changing one here changes it for every instance's events.
+  // An instance inherits its options from the top level. We need `overwrite`, because only then does a page
+  // show where events were lost. record-cmd and record-tgid are left alone, because changing one of them here
+  // would change it for the events of every instance.
   for (const char* option : {"overwrite", "disable_on_free"}) TRY(instance->write("trace_options", option));
   for (const char* option : {"nostacktrace", "nouserstacktrace"})
     (void)instance->write("trace_options", option);  // not every kernel has them
   return instance;
 }
 
-// Until the claim is open, another copy may take the folder for stale and remove it.
+// Until `claim_` is open, another recorder may take the new folder for stale and remove it. We then try
+// again.
 Result<> FtraceInstance::claim_folder() {
   for (int tries = 0; tries < 20; ++tries) {
     const std::string name = fmt::format("{}{}-{}", kPrefix, getpid(), monotonic_now());
@@ -89,7 +93,8 @@ FtraceInstance::~FtraceInstance() {
   pipes_.clear();
   free_buffer_.reset();
   claim_.reset();
-  // Someone may be reading one of its files just now. If they stay, the next run removes it.
+  // The removal fails while someone reads one of the instance's files. If that goes on, the next run removes
+  // the instance.
   for (int tries = name_.empty() ? 0 : 10; tries > 0; --tries) {
     if (unlinkat(instances_.get(), name_.c_str(), AT_REMOVEDIR) == 0 || errno != EBUSY) break;
     usleep(10'000);
@@ -116,7 +121,7 @@ Result<> FtraceInstance::open_pipes(std::size_t cpu_slots) {
     if (!pipes_.back() && errno != ENOENT)
       return failure(fmt::format("open the trace buffer of core {}", cpu));
   }
-  // Without some to spare, /proc would seem to have no threads.
+  // Check that some descriptors are left. Without any, /proc would seem to have no threads.
   std::vector<Descriptor> spares;
   while (spares.size() < 8) {
     if (!spares.emplace_back(fcntl(claim_.get(), F_DUPFD_CLOEXEC, 0))) return failure("open enough files");
@@ -125,8 +130,9 @@ Result<> FtraceInstance::open_pipes(std::size_t cpu_slots) {
 }
 
 Result<> FtraceInstance::start(const std::vector<std::string>& events, std::size_t buffer_bytes) {
-  // Before Linux 6.7 the top buffer grows to its usual size at the first use of any instance's events. A
-  // resize here before that would keep it at its tiny size of boot for good.
+  // Before Linux 6.7, the top-level buffer grows to its usual size when the events of any instance are first
+  // used. If we resized our buffer before that, the top-level one would keep its tiny boot size for good. So
+  // touch an event first.
   TRY(write("events/" + events.front() + "/enable", "0"));
   free_buffer_ = open("free_buffer", O_WRONLY);
   if (!free_buffer_) return failure("open ftrace's free_buffer");
@@ -136,7 +142,8 @@ Result<> FtraceInstance::start(const std::vector<std::string>& events, std::size
 }
 
 Result<> FtraceInstance::copy_markers(std::size_t buffer_bytes) {
-  // A stopped instance that takes copies fails everyone's writes, so this one runs on even if we are killed.
+  // If an instance that takes copies is stopped, everyone's writes to trace_marker fail. So this one must
+  // keep running even if we are killed.
   TRY(write("trace_options", "nodisable_on_free"));
   free_buffer_ = open("free_buffer", O_WRONLY);
   if (!free_buffer_) return failure("open ftrace's free_buffer");

@@ -11,7 +11,8 @@ namespace schedwhy {
 // A trace buffer of our own, with its own clock, options and events. The destructor removes it.
 class FtraceInstance {
  public:
-  // It traces nothing yet. Also removes the instances of copies that were killed.
+  // The new instance traces nothing yet. This also removes the instances that killed recorders have left
+  // behind.
   static Result<std::unique_ptr<FtraceInstance>> create();
   FtraceInstance(const FtraceInstance&) = delete;
   ~FtraceInstance();
@@ -20,16 +21,17 @@ class FtraceInstance {
 
   // Opens a pipe of raw pages for each core that can ever be plugged in.
   Result<> open_pipes(std::size_t cpu_slots);
-  // -1 for a number that no core can have.
+  // Returns -1 for a number that no core can have.
   int pipe(CpuId cpu) const { return pipes_[cpu].get(); }
 
-  // `events` are like "sched/sched_switch". All begin at the same moment.
+  // `events` are like "sched/sched_switch". They all start at the same moment.
   Result<> start(const std::vector<std::string>& events, std::size_t buffer_bytes);
   Result<> stop() { return write("tracing_on", "0"); }
-  // In place of `start`: takes a copy of what is written to the top-level trace_marker, from Linux 6.16 on.
+  // Call this instead of `start` to get a copy of what is written to the top-level trace_marker. It needs
+  // Linux 6.16.
   Result<> copy_markers(std::size_t buffer_bytes);
 
-  // The events that this core never wrote, of which no page tells.
+  // Counts the events that this core could not write. The pages carry no sign of these.
   std::uint64_t dropped(CpuId cpu) const;
 
  private:
@@ -41,8 +43,11 @@ class FtraceInstance {
 
   Descriptor instances_;
   std::string name_;
-  UnsharedDescriptor claim_;        // the kernel refuses to remove an instance while one of its files is open
-  UnsharedDescriptor free_buffer_;  // closing it, as our death does, stops the tracing and frees the memory
+  // The kernel refuses to remove an instance while one of its files is open, so this protects ours from other
+  // recorders.
+  UnsharedDescriptor claim_;
+  // Closing this stops the tracing and frees the memory. That also happens if we are killed.
+  UnsharedDescriptor free_buffer_;
   std::vector<UnsharedDescriptor> pipes_;
 };
 

@@ -5,7 +5,7 @@
 namespace schedwhy {
 
 void LastCounters::refresh(Nanos now, const EventBuilder& builder) {
-  constexpr std::size_t kMostThreads = 1000;  // a round must not keep us from the buffers
+  constexpr std::size_t kMostThreads = 1000;
   if (!pace_.due(now)) return;
   pace_.run(watched_.size(), [&] {
     std::unordered_map<Tid, Watched> before = std::exchange(watched_, {});

@@ -6,11 +6,11 @@
 
 namespace schedwhy {
 
-// The kernel's counters of the targets, read now and then: ftrace's exit event has none, and by the time
-// that it is decoded only a process's main thread can still be asked.
+// Reads the kernel's counters of the targets from time to time. ftrace's exit event carries no counters, and
+// by the time that we decode it only a process's main thread is still in /proc.
 class LastCounters {
  public:
-  // Call it every poll.
+  // Call this at every poll.
   void refresh(Nanos now, const EventBuilder& builder);
   std::optional<FtraceTasks::Counted> of_exited(Tid tid, const ThreadInfo& thread) const;
 

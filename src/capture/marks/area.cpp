@@ -13,9 +13,10 @@
 namespace schedwhy {
 namespace {
 
-constexpr std::size_t kMostUnfinished = 64;  // in each lane
+// How many half-written slots of one lane are kept for another try. Any further ones count as lost.
+constexpr std::size_t kMostUnfinished = 64;
 
-// Without waiting for a file system that a user may be serving.
+// Uses cached attributes, because a user may be serving the file system and could make us wait.
 std::optional<struct statx> status_of(int fd) {
   struct statx status {};
   const unsigned wanted = STATX_UID | STATX_INO | STATX_SIZE;
@@ -23,7 +24,7 @@ std::optional<struct statx> status_of(int fd) {
   return status;
 }
 
-// Not one of huge pages, where a fault can fail.
+// A memfd with huge pages does not count, because a page fault in it can fail.
 bool is_plain_memfd(const struct statx& file) {
   static const auto ours = status_of(Descriptor(memfd_create("schedwhy", MFD_CLOEXEC)).get());
   return ours && file.stx_dev_major == ours->stx_dev_major && file.stx_dev_minor == ours->stx_dev_minor;
@@ -50,12 +51,13 @@ std::optional<MarkArea> MarkArea::open(Descriptor file, std::uint32_t pid) {
   const auto status = status_of(file.get());
   if (!status || !is_plain_memfd(*status)) return std::nullopt;
   MarkArea area;
-  // A description of our own, since the program's holds the lock that shows it to be alive.
+  // Reopen the file to get an open file description of our own. The program's description holds the lock that
+  // shows that the program is alive, so we could not test the lock through that one.
   area.file_ = Descriptor(
       ::open(fmt::format("/proc/self/fd/{}", file.get()).c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
   area.can_test_lock_ = static_cast<bool>(area.file_);
   if (!area.file_) area.file_ = std::move(file);
-  // The size counts only once it cannot shrink.
+  // The size can be trusted only if the file is sealed against shrinking.
   const int seals = fcntl(area.file_.get(), F_GET_SEALS);
   const auto sealed = seals >= 0 && (seals & F_SEAL_SHRINK) != 0 ? status_of(area.file_.get()) : std::nullopt;
   if (!sealed || sealed->stx_size != sizeof(schedwhy_area_)) return std::nullopt;
@@ -89,7 +91,7 @@ bool MarkArea::has_wrapped() const {
 
 bool MarkArea::renew_lease(Nanos now) {
   const unsigned until = own_second(now) + schedwhy_lease_seconds_;
-  // Most polls change nothing, and then leave the cache line with the program.
+  // Most polls do not change the lease. They only read it, so that the program keeps the cache line.
   return load(header().lease) == until || __atomic_exchange_n(&header().lease, until, __ATOMIC_RELAXED) != 0;
 }
 
@@ -156,7 +158,7 @@ bool MarkArea::page_in_a_lane() {
   return true;
 }
 
-// With pread, which allocates nothing for a hole in the file.
+// This uses pread and not the mapping, because pread allocates no memory for a hole in the file.
 void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t count, MarkHarvest& harvest) {
   std::vector<MarkSlot> slots(count);
   const std::size_t offset = offsetof(schedwhy_area_, slots) +
@@ -186,7 +188,8 @@ void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t c
     } else if (time >= start_) {
       mark->time = time;
       mark->pid = pid_;
-      // In a pid namespace, a source may not learn the inner ids of a brief process. This one we know.
+      // In a pid namespace, a source may never learn the inner ids of a short-lived process. For the main
+      // thread we know the outer id, so use that.
       if (mark->tid == inner_pid && mark->tid != 0) {
         mark->tid = pid_;
         mark->own_tid = false;

@@ -10,50 +10,54 @@
 
 namespace schedwhy {
 
-// What one look at a process has brought in.
+// The markers that one read of a process's area returned.
 struct MarkHarvest {
   std::vector<MarkReport> marks;
   std::uint64_t lost = 0;
 };
 
-// Whether the process has this uid in any role. Nothing if it is gone or hidden.
+// Whether the uid is the process's real, effective, saved or filesystem uid. Returns nullopt if the process
+// is gone or hidden.
 std::optional<bool> runs_as(std::uint32_t pid, uid_t uid);
 
-// The memory in which a program leaves its markers. The program can change any of it at any time, so slots
-// are copied out before they are looked at, and nothing in it is an index or a size.
+// The shared memory into which a program writes its markers. The program can change any of it at any time. So
+// slots are copied before they are checked, and no value in the area is trusted as an index or a size.
 class MarkArea {
  public:
-  // `file` may be any descriptor, O_PATH too. Nothing unless it is an area that `pid` could have made.
+  // `file` may be any descriptor, even one with O_PATH. Returns nullopt unless it is an area that `pid` could
+  // have made.
   static std::optional<MarkArea> open(Descriptor file, std::uint32_t pid);
 
   std::uint32_t pid() const { return pid_; }
   uid_t owner() const { return owner_; }
   std::uint64_t inode() const { return inode_; }
-  // The maker's pid in its own namespace, or 0 until the area is ready. A child can hold its parent's area.
+  // Returns the pid of the process that made the area, in that process's own namespace, or 0 until the area
+  // is ready. It can differ from the holder's, since a child can hold its parent's area.
   std::uint32_t maker() const;
-  // To the second, rounded down.
+  // When the area was made, rounded down to a second.
   Nanos born() const;
 
-  // Markers from before this time are not ours to tell, or to count as lost.
+  // Markers from before this time are neither reported nor counted as lost.
   void start_at(Nanos time) { start_ = last_look_ = time; }
   void skip_what_is_there();
-  // Whether a lane has gone round, so that its first markers are gone.
+  // Whether a lane has wrapped around, so that its first markers are overwritten.
   bool has_wrapped() const;
 
-  // Asks the program for markers, for some seconds. Returns whether it was making them already.
+  // Asks the program to write markers for the next few seconds. Returns whether it was writing them already.
   bool renew_lease(Nanos now);
-  // Leaves another recorder the time to renew it.
+  // Lets the lease run out after a second, which gives any other recorder time to renew it.
   void end_lease(Nanos now);
 
-  // Fixes how far the next `read` goes, and returns the number of slots that it would need.
+  // Sets the point at which the next `read` stops, and returns the number of slots up to there.
   std::size_t look();
-  // Reads at most `budget` slots. What does not fit is lost.
+  // Reads at most `budget` slots. Markers beyond the budget count as lost.
   MarkHarvest read(std::size_t budget);
 
-  // Takes the page faults of one lane that is in use, to spare the program. False if there is none left.
+  // Touches the pages of one lane that is in use, so that we take the page faults and the program does not.
+  // Returns false if no such lane is left.
   bool page_in_a_lane();
 
-  // Both as of the last look. After either, there is nothing more to read.
+  // Both give the state at the last `look`. Once either is true, there is nothing more to read.
   bool abandoned() const { return abandoned_; }
   bool corrupt() const { return corrupt_; }
 
@@ -61,7 +65,8 @@ class MarkArea {
   struct Lane {
     std::uint32_t next = 0;
     std::uint32_t end = 0;
-    std::vector<std::uint32_t> unfinished;  // tickets whose threads were interrupted in the middle
+    // The tickets of slots whose writers were interrupted halfway. They are read again later.
+    std::vector<std::uint32_t> unfinished;
     bool paged_in = false;
 
     std::uint32_t readable() const { return std::min<std::uint32_t>(end - next, schedwhy_lane_slots_); }
@@ -87,7 +92,7 @@ class MarkArea {
   bool corrupt_ = false;
 };
 
-// How far a time namespace puts the process's clock ahead of ours; 0 if it is gone.
+// Returns how far a time namespace puts the process's clock ahead of ours, or 0 if the process is gone.
 Nanos clock_ahead_of_ours(std::uint32_t pid);
 
 }  // namespace schedwhy

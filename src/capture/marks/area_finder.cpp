@@ -25,7 +25,7 @@ std::optional<std::uint32_t> own_pid_of(std::uint32_t pid) {
   return pids.empty() ? pid : parse_number<std::uint32_t>(pids.back());
 }
 
-// A child can hold its parent's.
+// Opens the area only if this process made it, since a child can hold its parent's.
 std::optional<MarkArea> own_area(Descriptor file, std::uint32_t pid) {
   std::optional<MarkArea> area = MarkArea::open(std::move(file), pid);
   return area && area->maker() == own_pid_of(pid) ? std::move(area) : std::nullopt;
@@ -73,7 +73,7 @@ std::optional<AreaFinder::Search> AreaFinder::begin(Visit visit) {
   if (!folder) return std::nullopt;
   CHandle<DIR, closedir> files(opendir((*folder + "/fd").c_str()));
   if (!files) return std::nullopt;
-  // Before the files are listed, so that no area falls between the two.
+  // Listen before listing the files. An area that is made in between is then announced to us.
   const MarkListeners::Reach reach = listeners_.listen_for(visit.pid, *folder);
   if (reach == MarkListeners::Reach::never && doubts_.unreachable == 0 && listeners_.is_apart(*folder))
     doubts_.unreachable = visit.pid;
@@ -83,7 +83,8 @@ std::optional<AreaFinder::Search> AreaFinder::begin(Visit visit) {
 void AreaFinder::try_file(const char* name, const Found& found) const {
   const int folder = dirfd(search_->files.get());
   if (read_link(name, folder) != std::string(kAreaPath) + " (deleted)") return;
-  // By now the number may stand for something that acts on being opened.
+  // Use O_PATH, because by now the descriptor may be another file, such as a device, for which opening has an
+  // effect.
   const std::uint32_t pid = search_->visit.pid;
   if (auto area = own_area(Descriptor(openat(folder, name, O_PATH | O_CLOEXEC)), pid))
     found(std::move(*area), search_->reach != MarkListeners::Reach::always);

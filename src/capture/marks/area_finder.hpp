@@ -12,31 +12,36 @@
 
 namespace schedwhy {
 
-// Looks through the open files of processes for the areas that nobody told us of: those from before the
-// recording, and those of processes that cannot reach our socket, which it keeps coming back to.
+// Searches the open files of processes for areas that were not announced on our socket. These are the areas
+// made before the recording, and those of processes that cannot reach the socket. Processes of the second
+// kind are searched again and again.
 class AreaFinder {
  public:
-  // `out_of_earshot` says that the process may have been unable to tell us.
+  // `was_unreachable` means that the process may have been unable to announce the area.
   using Found = std::function<void(MarkArea area, bool out_of_earshot)>;
 
-  // Signs that markers may be missing, although no area says so. A pid is that of the first such process.
+  // Signs that markers may be missing, although no area shows a loss. Each pid is that of the first such
+  // process.
   struct Doubts {
-    std::uint32_t unreachable = 0;   // it is in a namespace from which it cannot tell us
-    bool ended_unsearched = false;   // some process had ended when its turn came
-    std::uint32_t size_limited = 0;  // its RLIMIT_FSIZE leaves no room for an area
+    // It is in a namespace from which it cannot reach our socket.
+    std::uint32_t unreachable = 0;
+    // Some process ended before it was searched.
+    bool ended_unsearched = false;
+    // Its RLIMIT_FSIZE is too small for an area.
+    std::uint32_t size_limited = 0;
   };
 
   explicit AreaFinder(MarkListeners& listeners) : listeners_(listeners) {}
 
-  // For the areas whose descriptors the process has closed, as a daemon does. This costs much more than a
-  // search. Returns false if there is one that only root could open.
+  // Finds the areas whose descriptors the process has closed, as a daemon does. This costs much more than
+  // `search`. Returns false if there is an area that only root could open.
   static bool search_mappings(std::uint32_t pid, const Found& found);
 
-  // Does nothing if the process is waiting for its turn.
+  // Does nothing if the process is already waiting to be searched.
   void add(std::uint32_t pid, Nanos due);
-  // Goes on for about so many system calls.
+  // Continues the search for about `budget` system calls.
   void search(Nanos now, std::size_t budget, const Found& found);
-  // At the end, for the doubts about the processes that are still waiting.
+  // Call this at the end, to note the gaps for the processes that are still waiting.
   void look_at_the_rest();
   const Doubts& doubts() const { return doubts_; }
 
@@ -51,7 +56,8 @@ class AreaFinder {
     MarkListeners::Reach reach = MarkListeners::Reach::always;
   };
 
-  // The folder in /proc of one of its threads, unless it has ended. Notes the doubts about it.
+  // Returns the /proc folder of one of the process's threads, or nullopt if it has ended. Also updates
+  // `gaps_`.
   std::optional<std::string> look_at(std::uint32_t pid);
   std::optional<Search> begin(Visit visit);
   void try_file(const char* name, const Found& found) const;

@@ -28,7 +28,7 @@ std::uint32_t MarkAttribution::credible_parent(const MarkCaller& caller) {
   const std::uint32_t parent = caller.hello.parent;
   const bool same_numbers = caller.hello.pid == caller.pid;
   if (!same_numbers || caller.in_container || parent >= EventBuilder::kTidLimit) return 0;
-  // A parent that has exited cannot be checked, so only those who own the recording are believed.
+  // A parent that has exited cannot be checked. In that case, only a user who owns the recording is believed.
   const bool owns_recording = caller.uid == geteuid() || (our_caller && caller.uid == our_caller->uid);
   return caller.uid == 0 || runs_as(parent, caller.uid).value_or(owns_recording) ? parent : 0;
 }
@@ -54,7 +54,7 @@ void MarkAttribution::settle(MarkMaker& maker, Tid own_tid) {
 void MarkAttribution::add(const std::shared_ptr<MarkMaker>& maker, MarkHarvest harvest, Nanos since,
                           bool last) {
   const bool empty = harvest.marks.empty();
-  // Slots are overwritten oldest first, so what was lost came before what is left.
+  // Slots are overwritten oldest first, so the lost markers came before the remaining ones.
   const Nanos time = empty ? since : harvest.marks.front().time;
   const std::uint64_t lost = harvest.lost;
   const bool settled = maker->standing == Standing::target;
@@ -93,7 +93,7 @@ void MarkAttribution::add_single(const MarkCaller& caller, Nanos trace_start) {
   if (!mark) return;
   const Nanos now = monotonic_now();
   mark->time -= clock_ahead_of_ours(caller.pid);
-  // We listen from a moment before the trace starts.
+  // We start listening a moment before the trace starts. A marker from that moment is not a loss.
   if (mark->time < trace_start && mark->time > trace_start - schedwhy_lease_seconds_ * kSecond) return;
   const bool timely = mark->time <= now && mark->time >= trace_start;
   const std::uint32_t claimed_parent = credible_parent(caller);
@@ -101,7 +101,8 @@ void MarkAttribution::add_single(const MarkCaller& caller, Nanos trace_start) {
   const std::uint32_t sender = caller.pid;
   const uid_t uid = caller.uid;
   stream_.rare.add(timely ? mark->time : now, [=, this](EventBuilder& builder) mutable {
-    // From a container, the sender's word for its parent is of no use, but the source has seen its birth.
+    // The parent pid that a sender in a container gives is of another namespace. Use the parent that the
+    // source saw at the fork.
     const ThreadInfo* seen_parent = has_other_numbers ? builder.thread_of_parent(sender) : nullptr;
     const bool takes_seen = seen_parent != nullptr && runs_as(seen_parent->pid, uid) != false;
     for (const std::uint32_t pid : {takes_seen ? seen_parent->pid : claimed_parent, sender}) {
@@ -115,7 +116,8 @@ void MarkAttribution::add_single(const MarkCaller& caller, Nanos trace_start) {
   });
 }
 
-// The stream waits for each sample, so a thread that it does not know at a marker's time was in none.
+// The stream does not pass a time until the sample for that time is in. So if the stream does not know a
+// thread at a marker's time, no sample has seen that thread, and it is added here.
 void MarkAttribution::follow_threads(const std::shared_ptr<MarkMaker>& maker, const MarkHarvest& harvest,
                                      Nanos since, bool last) {
   std::map<Tid, Nanos>& threads = maker->last_marks;
@@ -135,7 +137,7 @@ void MarkAttribution::follow_threads(const std::shared_ptr<MarkMaker>& maker, co
     if (!last && is_thread_of(pid, thread.first)) return false;
     const Nanos end = std::max(thread.second + 1, since);
     stream_.rare.add(end, [pid, tid = thread.first, end](EventBuilder& builder) {
-      // One that a sample has met has a name, and the source will tell of its end.
+      // A thread that a sample has seen has a name, and the source reports its end.
       const ThreadInfo* info = builder.info_of(tid);
       if (info != nullptr && info->pid == pid && info->name.empty()) builder.gone(tid, end);
     });

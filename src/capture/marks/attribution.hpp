@@ -9,35 +9,36 @@
 
 namespace schedwhy {
 
-// A process that makes markers.
+// A process that writes markers.
 struct MarkMaker {
   enum class Standing { unsettled, target, bystander };
 
   std::uint32_t pid = 0;
-  std::uint32_t parent = 0;  // 0 unless we can take its word for it
+  std::uint32_t parent = 0;  // 0 unless its claim is credible
   Standing standing = Standing::unsettled;
   bool shares_our_tids = true;
-  std::map<Tid, Nanos> last_marks = {};  // by thread, where the source only samples
+  // The time of each thread's last marker. It is kept only under a source that samples.
+  std::map<Tid, Nanos> last_marks = {};
 };
 
-// Puts the markers of targets into the stream. Every program on the machine tells us of its markers, and
-// whether a new one is a target shows only when the stream reaches that moment.
+// Puts the markers of targets into the stream. Every program on the machine announces its markers to us, and
+// whether a new process is a target is known only when the stream has reached that moment.
 class MarkAttribution {
  public:
   MarkAttribution(EventStream& stream, bool has_targets) : stream_(stream), has_targets_(has_targets) {}
 
-  // A source that samples misses short threads, which are then known by their markers alone.
+  // A source that samples misses short-lived threads. Their markers are then the only sign of them.
   void set_sampled(bool sampled) { sampled_ = sampled; }
 
-  // `since` is the time of the poll before. After the `last` harvest the process makes no more.
+  // `since` is the time of the previous poll. `last` means that the process will write no more markers.
   void add(const std::shared_ptr<MarkMaker>& maker, MarkHarvest harvest, Nanos since, bool last);
-  // That of `schedwhy mark`, which is its parent's if that is a target.
+  // Adds the one marker of a `schedwhy mark` command. It belongs to the command's parent if that is a target.
   void add_single(const MarkCaller& caller, Nanos trace_start);
   void lose(Nanos time, std::uint32_t count);
-  // At the end of each poll.
+  // Call this at the end of each poll.
   void flush();
 
-  // The caller's parent by its own word, if that is no other user's process. Otherwise 0.
+  // Returns the parent that the client claims to have, or 0 if that could be another user's process.
   static std::uint32_t credible_parent(const MarkCaller& caller);
 
  private:

@@ -5,7 +5,7 @@
 namespace schedwhy {
 namespace {
 
-// The Python module has these numbers too.
+// The Python module hard-codes these sizes too.
 static_assert(sizeof(MarkSlot) == 96 && sizeof(MarkHeader) == 640 && sizeof(MarkHello) == 104);
 static_assert(schedwhy_trigger_ - schedwhy_frame_end_ == static_cast<int>(MarkKind::trigger));
 

@@ -10,14 +10,15 @@ namespace {
 
 constexpr std::size_t kBacklog = 4096;
 constexpr std::size_t kMostAtOnce = 512;
-// A stranger's descriptor takes a process to look at, so there is a limit in time too.
+// Inspecting the descriptor of an untrusted peer takes a helper process, which is slow. So once one call has
+// accepted this many clients, it also stops at a time limit.
 constexpr std::size_t kFewestAtOnce = 32;
 constexpr Nanos kLongestTurn = 50 * kMillisecond;
 constexpr std::size_t kMostSilent = 128;
 
 enum class Heard { message, nothing_yet, nonsense };
 
-// Leaves the message unread, since to read it is to drop whatever descriptors it holds.
+// Only peeks at the message. Reading it would close the descriptors that it holds, and a close can block.
 Heard receive(int socket, bool is_stranger, Strangers& strangers, MarkCaller& caller) {
   iovec part{&caller.hello, sizeof caller.hello};
   msghdr message{};
@@ -60,7 +61,8 @@ MarkListener::MarkListener(Descriptor socket, Strangers& strangers, Place place)
 MarkListener::~MarkListener() {
   for (Connection& connection : silent_) hang_up(std::move(connection.socket));
   if (!socket_) return;
-  shutdown(socket_.get(), SHUT_RDWR);  // no more can connect
+  // This refuses any new connection.
+  shutdown(socket_.get(), SHUT_RDWR);
   if (Descriptor waiting{accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
     hang_up(std::move(waiting));
   } else if (errno == EAGAIN || errno == EINVAL) {

@@ -9,17 +9,20 @@
 
 namespace schedwhy {
 
-// A process that has made its first marker, or is `schedwhy mark`.
+// A process that has connected to our socket. It has written its first marker, or it is `schedwhy mark`.
 struct MarkCaller {
-  std::uint32_t pid = 0;  // this and the uid are the kernel's word
+  // The pid and the uid come from the kernel, so they can be trusted.
+  std::uint32_t pid = 0;
   uid_t uid = 0;
   MarkHello hello{};
   Descriptor file;
-  bool file_dropped = false;  // we had no descriptor, or no process, to spare
-  bool in_container = false;  // where even root gets no more trust than another user
+  // It passed a file, but we had no descriptor or no helper process to spare for it.
+  bool file_dropped = false;
+  // In a container, root is trusted no more than any other user.
+  bool in_container = false;
 };
 
-// The socket on which programs tell us of their markers. It has no file, and ends with us.
+// The abstract socket on which programs announce their markers. It has no file, and disappears when we exit.
 class MarkListener {
  public:
   enum class Place : bool { beside_us, container };
@@ -28,12 +31,12 @@ class MarkListener {
   MarkListener(const MarkListener&) = delete;
   ~MarkListener();
 
-  // False if other recorders have taken all the names.
+  // Returns false if other recorders have taken all the socket names.
   bool is_open() const { return static_cast<bool>(socket_); }
-  // Never waits, and takes only so many at a time. The `last` call leaves none for lack of time. The
-  // strangers must be seen off afterwards.
+  // Accepts a limited number of clients, and never blocks. The `last` call has no time limit. Afterwards,
+  // call UntrustedPeers::close_in_background.
   std::vector<MarkCaller> take_callers(Nanos now, bool last);
-  // Whether so many came at once that some may have been turned away.
+  // Whether so many clients came at once that some may have been refused.
   bool overflowed() const { return overflowed_; }
 
  private:
@@ -48,7 +51,8 @@ class MarkListener {
   Strangers& strangers_;
   Place place_;
   UnsharedDescriptor socket_;
-  std::vector<Connection> silent_;  // they have connected, but not yet sent
+  // These have connected, but have sent nothing yet.
+  std::vector<Connection> silent_;
   std::size_t accepted_in_a_row_ = 0;
   bool overflowed_ = false;
 };

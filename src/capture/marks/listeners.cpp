@@ -12,20 +12,20 @@
 namespace schedwhy {
 namespace {
 
-// Each costs a descriptor, and a system call in every poll.
+// Each container costs a descriptor, and a system call in every poll.
 constexpr std::size_t kMostContainers = 256;
 
 Descriptor new_socket() {
   return Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
 
-// Like "net:[4026531840]". Empty if the process has gone.
+// Returns a name like "net:[4026531840]", or an empty one if the process has gone.
 std::string namespace_of(const std::string& folder, const char* kind) {
   std::error_code ignored;
   return std::filesystem::read_symlink(folder + "/ns/" + kind, ignored);
 }
 
-// A socket stays in the namespace where it was made, so only a brief thread has to go there.
+// A socket stays in the namespace where it was made, so only a temporary thread has to enter that namespace.
 Descriptor new_socket_beside(const std::string& folder) {
   struct Task {
     Descriptor network;
@@ -49,7 +49,7 @@ MarkListeners::MarkListeners()
       own_users_(namespace_of("/proc/thread-self", "user")) {}
 
 MarkListeners::Reach MarkListeners::listen_for(std::uint32_t pid, const std::string& folder) {
-  // From another user namespace we look like nobody, whom a program tells nothing.
+  // In another user namespace our uid shows as nobody, and a program announces nothing to that user.
   if (namespace_of(folder, "user") != own_users_) return Reach::never;
   const std::string network = namespace_of(folder, "net");
   if (network == own_network_) return own_.is_open() ? Reach::always : Reach::never;
@@ -85,7 +85,8 @@ std::vector<MarkCaller> MarkListeners::take_callers(Nanos now, bool last) {
   return callers;
 }
 
-// Our socket would keep a namespace, and its network devices, from ending with its last process.
+// Our socket would otherwise keep a namespace and its network devices alive after its last process has
+// exited.
 void MarkListeners::close_deserted() {
   for (auto entry = containers_.begin(); entry != containers_.end();) {
     const auto has_left = [&entry](std::uint32_t pid) {
@@ -93,7 +94,8 @@ void MarkListeners::close_deserted() {
     };
     Container& container = entry->second;
     std::set<std::uint32_t>& pids = container.pids;
-    // One that is still there is enough to know. The others are checked only so that the set stays small.
+    // One remaining process is enough to keep the listener. The others are checked only when the set has
+    // doubled, to keep it small.
     pids.erase(pids.begin(), std::ranges::find_if_not(pids, has_left));
     if (pids.size() > 2 * container.pids_after_pruning) {
       std::erase_if(pids, has_left);

@@ -7,25 +7,28 @@
 
 namespace schedwhy {
 
-// An abstract socket belongs to a network namespace. So beside our own listener there is one in each such
-// namespace that has a process of interest, as far as we may enter it.
+// An abstract socket belongs to one network namespace. So besides our own listener there is one in each
+// network namespace that has a process of interest, if we may enter that namespace.
 class MarkListeners {
  public:
   enum class Reach : std::uint8_t {
     always,
-    from_now_on,  // it may have made its first marker before we listened there
+    // The process may have written its first marker before we listened in its namespace.
+    from_now_on,
     never,
   };
 
   MarkListeners();
 
-  // False if other recorders have taken all the names in our own namespace.
+  // Returns false if other recorders have taken all the socket names in our own namespace.
   bool is_open() const { return own_.is_open(); }
-  // Whether the process can tell us of its markers, after doing what we can for that. `folder` is its /proc.
+  // Starts listening in the process's network namespace if possible, and returns whether the process can
+  // reach us. `folder` is its folder in /proc.
   Reach listen_for(std::uint32_t pid, const std::string& folder);
-  // Whether the process is known to be in another user or network namespace. A zombie still shows the first.
+  // Whether the process is known to be in another user or network namespace. A zombie still shows its user
+  // namespace.
   bool is_apart(const std::string& folder) const;
-  // As those of a MarkListener.
+  // These two are as in MarkListener.
   std::vector<MarkCaller> take_callers(Nanos now, bool last);
   bool overflowed() const { return overflowed_; }
 

@@ -14,18 +14,19 @@ namespace {
 
 using Standing = MarkMaker::Standing;
 
-// These bound what any program can make a poll do.
+// These limit how much work any program can cause in one poll.
 constexpr std::size_t kMostMarksInAPoll = schedwhy_lanes_ * schedwhy_lane_slots_;
 constexpr std::size_t kMostAreasOfAUser = 1024;
 constexpr std::size_t kMostAreas = 4096;
-constexpr std::size_t kMostLanesPagedIn = 32;  // their memory is charged to us
+// The memory of a lane that we page in is charged to us.
+constexpr std::size_t kMostLanesPagedIn = 32;
 constexpr std::size_t kSearchAtStart = 50'000;
 constexpr std::size_t kSearchInAPoll = 256;
 constexpr std::size_t kMostWarnings = 8;
 
 class MarkCollector final : public Companion {
  public:
-  // Before the source starts, so that running programs make markers from the trace's first moment.
+  // This runs before the source starts, so that running programs write markers from the trace's first moment.
   MarkCollector(EventStream& stream, const CaptureOptions& options)
       : attribution_(stream, options.has_targets()),
         finder_(listeners_),
@@ -83,8 +84,9 @@ class MarkCollector final : public Companion {
     poll(now);
   }
 
-  // Most such processes make no markers, so these are warnings and count as no loss. Without targets, some
-  // sandbox on the machine would nearly always cause one.
+  // Most of the processes that could not be searched write no markers, so these are only warnings and count
+  // as no loss. They are left out of a recording without targets, where some sandbox on the machine would
+  // nearly always cause one.
   void finish() override {
     if (!has_targets_) return;
     finder_.look_at_the_rest();
@@ -105,7 +107,8 @@ class MarkCollector final : public Companion {
     }
   }
 
-  // A process that becomes a target may have made its first marker long ago, or be unable to tell us.
+  // Searches each process that becomes a target. It may have announced its area long ago, or be unable to
+  // reach us.
   void see(const Batch& batch) override {
     if (!can_search_ || batch.notes.empty()) return;
     for (const Event& event : batch.events) {
@@ -114,7 +117,8 @@ class MarkCollector final : public Companion {
       if (thread.pid == 0 || thread.kernel || thread.recorder || (has_targets_ && !thread.target)) continue;
       const bool is_leader = thread.pid == thread.tid;
       if (event.kind == EventKind::exit) {
-        // The search goes on, since other threads may. It ends by itself when the process has gone.
+        // A pending search is not cancelled, since other threads may outlive the leader. It ends by itself
+        // when the process has gone.
         if (is_leader) known_.erase(thread.pid);
       } else if (known_.insert(thread.pid).second || event.kind == EventKind::exec ||
                  (event.kind == EventKind::fork && is_leader)) {
@@ -136,7 +140,7 @@ class MarkCollector final : public Companion {
     if (warned_.size() < kMostWarnings && warned_.insert(text).second) warnings_.push_back(text);
   }
 
-  // Null if we have it already, or have too many.
+  // Returns null if we already hold this area, or hold too many.
   Held* hold(MarkArea area, MarkMaker maker) {
     if (areas_.contains(area.inode())) return nullptr;
     if (areas_.size() >= kMostAreas || areas_of_user_[area.owner()] >= kMostAreasOfAUser) {
@@ -160,7 +164,7 @@ class MarkCollector final : public Companion {
     std::optional<MarkArea> area = MarkArea::open(std::move(caller.file), caller.pid);
     if (!area || ((caller.uid != 0 || caller.in_container) && area->owner() != caller.uid)) return;
     area->start_at(started_);
-    // It has given itself a lease, unless it is only just doing so.
+    // A program gives itself a lease when it announces its area. A very new one may not have done so yet.
     const bool settled_in = area->born() + 2 * kSecond < now;
     if (Held* held = hold(std::move(*area), {caller.pid, MarkAttribution::credible_parent(caller)}))
       held->should_be_marking = settled_in;
@@ -184,14 +188,15 @@ class MarkCollector final : public Companion {
 
   void take_found(MarkArea area, bool out_of_earshot, Nanos now) {
     const std::uint32_t pid = area.pid();
-    // A new one may be about to tell us, and then its first markers are ours too.
+    // The markers in an old area predate our interest. Those in a new area are kept, because its process may
+    // be about to announce it.
     if (started_ == 0 || area.born() + 2 * kSecond < now || area.has_wrapped()) area.skip_what_is_there();
     area.start_at(last_poll_);
     Held* held = hold(std::move(area), {pid, 0, Standing::target});
     if (held == nullptr) return;
     held->should_be_marking = true;
     if (held->area.renew_lease(now) || started_ == 0 || !out_of_earshot) return;
-    // It has made at least the marker that made the area.
+    // Count one lost marker: the process has written at least the one that created the area.
     attribution_.add(held->maker, {{}, 1}, last_poll_, false);
     warn(fmt::format(
         "Process {} could not reach the recorder, as from a container, so its markers before {:.3f} s are "
@@ -200,7 +205,8 @@ class MarkCollector final : public Companion {
   }
 
   void read_areas(Nanos now) {
-    // Those who need least go first, so that a flood takes only what the others leave.
+    // The areas with the fewest markers go first, so that a process that floods us gets only the budget that
+    // the others leave.
     std::vector<std::pair<std::size_t, std::uint64_t>> needs;
     for (auto& [inode, held] : areas_) needs.emplace_back(held.area.look(), inode);
     std::ranges::sort(needs);
@@ -224,7 +230,7 @@ class MarkCollector final : public Companion {
     });
   }
 
-  // Returns whether to keep it.
+  // Returns whether to keep the area.
   bool read_area(Held& held, std::size_t budget, Nanos now) {
     MarkArea& area = held.area;
     if (held.maker->standing == Standing::bystander) {
@@ -250,7 +256,8 @@ class MarkCollector final : public Companion {
   }
 
   MarkAttribution attribution_;
-  MarkListeners listeners_;  // before the search, so that no process falls between the two
+  // This is constructed before the search, so that every area is either announced or found.
+  MarkListeners listeners_;
   AreaFinder finder_;
   bool has_targets_;
   bool stopping_ = false;
@@ -259,7 +266,8 @@ class MarkCollector final : public Companion {
   std::map<uid_t, std::size_t> areas_of_user_;
   std::unordered_set<std::uint32_t> known_;  // processes that have been given to the finder
   std::size_t lanes_paged_in_ = 0;
-  std::uint32_t lost_before_start_ = 0;  // one for each process whose markers we cannot read
+  // This counts one for each process whose markers we cannot read.
+  std::uint32_t lost_before_start_ = 0;
   Nanos started_ = 0;
   Nanos last_poll_ = monotonic_now();
   std::set<std::string> warned_;

@@ -6,7 +6,8 @@
 
 namespace schedwhy {
 
-// A copy of the first descriptor in the next message, or -1. The message stays unread, and keeps any others.
+// Returns a copy of the first descriptor in the next message, or -1. The message stays unread, and keeps any
+// other descriptors.
 inline int peek_at_descriptor(int socket) {
   alignas(cmsghdr) char control[CMSG_LEN(sizeof(int))];
   msghdr message{};

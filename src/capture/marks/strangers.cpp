@@ -18,7 +18,8 @@ namespace {
 constexpr long kMostThreads = 16;
 constexpr std::size_t kMostLeftovers = 1024;
 
-// For what is started meanwhile, which must run none of the program's handlers.
+// Blocks all signals for its lifetime. A thread or child that starts meanwhile then runs none of the
+// program's handlers.
 class SignalsBlocked {
  public:
   SignalsBlocked() {
@@ -38,11 +39,12 @@ struct Inspection {
   std::optional<bool> is_memory;
 };
 
-// In a child with our memory and its own descriptors. We go on as soon as it lets go of the memory, which an
-// exit does before it closes files.
+// Runs in a child that shares our memory but has its own descriptors. We resume as soon as the child releases
+// the memory. An exit does that before it closes files, so a blocking close cannot hold us up.
 int inspect(void* argument) {
   Inspection& inspection = *static_cast<Inspection*>(argument);
-  // If it does get stuck, it shall keep nothing of ours open. Before Linux 5.9 it may.
+  // Close the other descriptors, so that a child that gets stuck keeps none of our files open. close_range
+  // needs Linux 5.9.
   if (syscall(SYS_dup3, inspection.connection, 0, 0) == 0) inspection.connection = 0;
   syscall(SYS_close_range, inspection.connection + 1, ~0U, 0);
   if (const int file = peek_at_descriptor(inspection.connection); file >= 0)
@@ -50,9 +52,10 @@ int inspect(void* argument) {
   return 0;
 }
 
-// Leaves nothing in it, so that neither we nor the child of a fork can wait in its last close.
+// Reads all the messages, so that the last close of the connection cannot block us or a forked child.
 void empty(int connection) {
-  // Credentials that find no room tell an empty message from the end.
+  // An empty message and the end of the stream both read as 0 bytes. With SO_PASSCRED and no room for the
+  // credentials, a message also sets MSG_CTRUNC.
   const int yes = 1;
   setsockopt(connection, SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes);
   shutdown(connection, SHUT_RDWR);
@@ -74,7 +77,7 @@ std::optional<bool> Strangers::passes_memory(int connection) {
   Inspection inspection{connection, std::nullopt};
   std::vector<std::max_align_t> stack((64 << 10) / sizeof(std::max_align_t));
   const SignalsBlocked blocked;
-  // It sends no SIGCHLD, and so the program's own calls of wait do not see it.
+  // The child sends no SIGCHLD, so the host program's own calls of wait do not see it.
   const pid_t child = clone(inspect, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &inspection);
   if (child > 0) leftovers().children.push_back(child);
   return inspection.is_memory;

@@ -10,29 +10,31 @@
 
 namespace schedwhy {
 
-// Deals with the connections of other users, who can pass us any descriptor and so make us wait in two ways:
-// - Every close of a file waits for its FUSE server, even in our exit. So such a file must never be ours.
-// - Whoever drops the last reference to a lingering socket waits, also by closing a connection that holds it
-//   unread. An exit ends that wait, so a thread of its own can take it.
+// Handles the connections of other users. They can pass us any descriptor, and could use that to block us in
+// two ways:
+// - Every close of a FUSE file waits for its server, even while we exit. So we must never hold such a file.
+// - Dropping the last reference to a socket with SO_LINGER blocks, and so does closing a connection that
+//   holds such a socket unread. Our exit ends that wait, so a background thread can safely do the closing.
 class Strangers {
  public:
   Strangers() = default;
   Strangers(const Strangers&) = delete;
   ~Strangers() { see_off(); }
 
-  // Root and our own user could simply stop us, and are no strangers.
+  // Root and our own user are trusted, since they could simply stop us anyway.
   static bool is_behind(int connection);
 
-  // Whether the first descriptor in the next message, which stays unread, is a file in memory. Nothing if
-  // that cannot be found out.
+  // Whether the first descriptor in the next message is a file in memory. The message stays unread. Returns
+  // nullopt if the check could not be made.
   std::optional<bool> passes_memory(int connection);
 
-  // Both only collect, for `see_off`. The listener's connections may be anyone's.
+  // These two only queue the socket for `close_in_background`. A listener may hold pending connections of any
+  // user.
   void dismiss(UnsharedDescriptor connection);
   void dismiss_listener(UnsharedDescriptor listener);
-  // Empties and closes them in a thread that no one waits for.
+  // Empties and closes the queued sockets in a detached thread.
   void see_off();
-  // Whether so many such threads are held up that we should accept no more connections.
+  // Whether so many of those threads are blocked that we should accept no more connections.
   bool are_too_many() const;
 
  private:
@@ -45,8 +47,10 @@ class Strangers {
   static void* clear_away(void* leftovers);
   Leftovers& leftovers();
 
-  Leftovers* leftovers_ = nullptr;  // leaked, if no thread can ever be started for it
-  std::shared_ptr<const int> token_ = std::make_shared<const int>();  // each Leftovers has a copy
+  // This is leaked if no thread can ever be started for it.
+  Leftovers* leftovers_ = nullptr;
+  // Each Discarded holds a copy, so the use count tells how many are not closed yet.
+  std::shared_ptr<const int> token_ = std::make_shared<const int>();
 };
 
 }  // namespace schedwhy

@@ -12,14 +12,15 @@ namespace schedwhy {
 namespace {
 
 constexpr std::size_t kKibibyte = 1024;
-// For the trace, the command and /proc.
+// These are left for the trace file, the command and /proc.
 constexpr std::size_t kSpareDescriptors = 16;
 
-// Offline cores too: an event cannot be added later to the threads that have inherited the others.
+// Offline cores are included, because an event for such a core could not be added later to the threads that
+// have inherited the other events.
 CpuSet cores_to_cover(std::size_t cpu_slots) {
   CpuSet cpus = present_cpus();
   if (!cpus.empty()) return cpus;
-  // The kernel refuses the number of a core that cannot exist.
+  // Without /sys, find the cores by trying. The kernel refuses the number of a core that cannot exist.
   for (CpuId cpu = 0; cpu < cpu_slots && (cpu == 0 || can_open_events_on(cpu)); ++cpu) cpus.add(cpu);
   return cpus;
 }
@@ -34,7 +35,8 @@ Result<std::vector<PerfBuffer>> create_buffers(const CpuSet& cpus, std::size_t b
 
 Result<PerfEvents> PerfEvents::create(const CaptureOptions& options, std::size_t cpu_slots) {
   constexpr std::size_t kLargest = kKibibyte << 20;
-  // What every user may lock for a core. Anything more is a bonus, unless it was asked for.
+  // By default every user may lock this much for each core. Getting no more than this deserves no warning,
+  // unless the user asked for more.
   constexpr std::size_t kAllowance = 512 * kKibibyte;
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const bool asked = options.buffer_bytes != 0;
@@ -77,7 +79,7 @@ Result<bool> PerfEvents::watch_thread(std::uint32_t pid, std::uint32_t tid) {
     const int code = event.error().code;
     if (code == ESRCH) return false;
     if (code != EACCES && code != EPERM) return event.error();
-    // A thread that is exiting has no memory left, which older kernels take as a reason to refuse.
+    // An exiting thread has no address space left, and older kernels refuse an event for it.
     if (has_ended(pid, tid)) return false;
     return Error{
         fmt::format("Process {} is another user's, or is setuid or not dumpable, so perf may not watch "
@@ -90,8 +92,8 @@ Result<bool> PerfEvents::watch_thread(std::uint32_t pid, std::uint32_t tid) {
 }
 
 Result<> PerfEvents::watch_process(std::uint32_t pid) {
-  // A thread that is born meanwhile may have inherited all of the events, some or none, so it gets its own.
-  // Only a line of threads that each start the next faster than we can list them would outlast the passes.
+  // A thread that is born during a pass may have inherited all, some or none of the events, so the next pass
+  // gives it its own.
   constexpr int kMostPasses = 4;
   TRY(check_visible(pid));
   bool found_more = true;

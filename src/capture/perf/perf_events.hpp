@@ -16,7 +16,7 @@ class PerfEvents {
 
   // Returns false for a thread that has exited.
   Result<bool> watch_thread(std::uint32_t pid, std::uint32_t tid);
-  // Every thread that they have, also those that they start meanwhile.
+  // Watches every thread of the targets, including those that start during this call.
   Result<Attached> watch_targets(const CaptureOptions& options);
   bool watches(std::uint32_t tid) const { return tids_.contains(tid); }
   void stop() { events_.clear(); }

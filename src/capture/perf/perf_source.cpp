@@ -43,7 +43,7 @@ class PerfSource final : public Source {
   Result<TraceInfo> start() override {
     attached_ = TRY(events_.watch_targets(options_));
     if (auto warning = attached_.warning("perf cannot see what it does")) warnings_.push_back(*warning);
-    // Until the last event was open, the records had holes.
+    // The records are incomplete until the last event is open, so the earlier ones are discarded.
     for (Cursor& cursor : cursors_) cursor.ring.discard();
     const Nanos attached_at = monotonic_now();
     for (const Tid pid : attached_.refused) watch_.adopt_hidden(pid);
@@ -79,14 +79,15 @@ class PerfSource final : public Source {
   }
 
   Result<> stop(const BatchSink& sink) override {
-    // First, so that the last snapshot knows of the newest threads.
+    // Deliver first, so that the last snapshot includes the newest threads.
     const Nanos now = monotonic_now();
     drain();
     TRY(stream_.deliver(now - EventStream::kLag, cursors_, sink));
     watch_.snapshot_all();
     drain();
     const Nanos end = monotonic_now() + 1;
-    drain();  // ends a loss that the one before began
+    // If the previous drain found a loss, this one marks its end.
+    drain();
     events_.stop();
     return stream_.deliver(end, cursors_, sink);
   }
@@ -114,7 +115,8 @@ class PerfSource final : public Source {
     for (Cursor& cursor : cursors_) cursor.ring.drain();
   }
 
-  // A clone that was under way as we attached can have missed both the inheritance and the listing.
+  // A thread whose clone was in progress while we attached may have neither inherited the events nor been
+  // listed in /proc.
   void watch_stragglers() {
     std::vector<Tid> pids = options_.pids;
     for (const Tid pid : find_descendants(options_)) {
@@ -135,7 +137,7 @@ class PerfSource final : public Source {
     }
   }
 
-  // A core that was added to the machine has no events, so from now on any thread may be there unseen.
+  // A core that was plugged in later has no events, so from then on any thread may run there unseen.
   void check_cores(Nanos now) {
     next_core_check_ = covered_.size() == cpu_slots_ ? kEndOfTime : now + 5 * kPollPeriod;
     for (const CpuId cpu : online_cpus().list()) {

@@ -7,16 +7,18 @@
 namespace schedwhy {
 
 std::optional<ThreadNote> ThreadWatch::read_zombie(Tid pid, Tid tid) {
-  // Only a leader stays. Under its tid, a living thread is one that has called exec.
+  // Only a leader stays in /proc as a zombie. If its tid shows a living thread, another thread has taken that
+  // tid by calling exec.
   if (tid != pid || !proc_is_ours()) return std::nullopt;
   std::optional<ProcTask> task = read_proc_task(pid, tid, WithCounters::yes);
   if (!task || !task->ended()) return std::nullopt;
-  task->report.note.thread.cgroup.clear();  // cgroup v1 shows a zombie in the root
+  // cgroup v1 shows every zombie in the root group, which is not where it ran.
+  task->report.note.thread.cgroup.clear();
   return std::move(task->report.note);
 }
 
 void ThreadWatch::adopt(Tid pid, Tid tid, Nanos time) {
-  // Its last record may have come before `time`.
+  // If the thread has ended, its exit record may have come before `time`, and we would never see it end.
   if (has_ended(pid, tid)) return;
   rare_->add(time, [threads = threads_, pid, tid](EventBuilder&) { threads->adopt(pid, tid); });
   snapshot(pid, tid, Locate::yes);
@@ -66,7 +68,7 @@ void ThreadWatch::read_counters() {
   std::erase_if(files_, [&living](const auto& entry) { return !living.contains(entry.first); });
   for (const auto& [tid, thread] : living) {
     if (!thread.described && snapshot(thread.pid, tid, Locate::no)) continue;
-    // The descriptors are needed for the events.
+    // The files are not kept open, because the perf events need the descriptors.
     ThreadFiles& files = files_.try_emplace(tid, thread.pid, tid, ThreadFiles::Keep::closed).first->second;
     if (has_proc_ && files.refresh() != ThreadFiles::Change::vanished && !files.stat().exiting) {
       const Nanos time = monotonic_now();
@@ -81,7 +83,7 @@ void ThreadWatch::read_counters() {
 }
 
 void ThreadWatch::check_absence(Tid pid, Tid tid) {
-  // One that is still exiting may yet have its last record to come.
+  // A thread that is still exiting may yet write its last record.
   const auto task = has_proc_ ? read_proc_task(pid, tid, WithCounters::no) : std::nullopt;
   if (task ? !task->ended() : !has_ended(pid, tid)) return;
   const Nanos time = monotonic_now();

@@ -7,8 +7,8 @@
 
 namespace schedwhy {
 
-// Tells PerfThreads what no record does: a thread's settings, the kernel's counters, and where a thread is
-// that has not switched. It does what it can without /proc.
+// Gives PerfThreads what perf's records lack: a thread's settings, the kernel's counters, and the state of a
+// thread that has not switched yet. Without /proc it supplies what it can.
 class ThreadWatch {
  public:
   ThreadWatch(PerfThreads& threads, RareEvents& rare, std::size_t cpu_slots)
@@ -16,11 +16,12 @@ class ThreadWatch {
 
   static std::optional<ThreadNote> read_zombie(Tid pid, Tid tid);
 
-  // A thread that has had events on every core since `time`.
+  // Adds a thread that has had events on every core since `time`.
   void adopt(Tid pid, Tid tid, Nanos time);
-  // A target that we may not attach to. Its threads are in the trace, with their time hidden.
+  // Adds a target that we may not attach to. Its threads appear in the trace, with their time marked as
+  // hidden.
   void adopt_hidden(Tid pid);
-  // Call it every poll.
+  // Call this at every poll.
   void refresh(Nanos now);
   void snapshot_all();
 

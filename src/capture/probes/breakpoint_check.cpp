@@ -89,7 +89,8 @@ Result<> check_breakpoints(std::size_t count) {
     finished = done.wait_for(std::chrono::milliseconds(20)) == std::future_status::ready;
     if (read(events.front().get(), &hits, sizeof hits) <= 0) break;
   }
-  events.clear();  // which frees a thread that is stuck
+  // Closing the events frees a thread that is stuck.
+  events.clear();
   caller.join();
 
   if (code != 0) return explain(code, opened, count);

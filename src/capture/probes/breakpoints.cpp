@@ -8,7 +8,7 @@
 namespace schedwhy {
 namespace {
 
-// So that a stream of short processes fills neither memory nor the screen.
+// The limit keeps a stream of short-lived processes from filling memory or the screen.
 constexpr std::size_t kMostComplaints = 4;
 
 Error refusal(const std::string& what, std::uint32_t pid, const Error& cause) {
@@ -47,7 +47,8 @@ Result<> Breakpoints::look_at(std::uint32_t pid) {
         find_address(mappings, *site.file, site.offset, Segment::code);
     if (const auto placed = placed_.find({pid, index}); placed != placed_.end()) {
       if (placed->second.address == address) continue;
-      // Unless it has run an exec, its library is gone, and other code may get the address.
+      // The site has moved. Unless the process has called exec, its library was unloaded, and other code may
+      // get the old address.
       events_.close(placed->second.events);
       placed_.erase(placed);
     }
@@ -66,7 +67,8 @@ Result<> Breakpoints::place(Key key, std::uint64_t address, const std::vector<Fi
   placed.time = monotonic_now();
   if (site.where.semaphore_offset != 0) {
     const auto count = find_address(mappings, *site.where.file, site.where.semaphore_offset, Segment::data);
-    if (!count) return Ok{};  // the loader maps the data after the code
+    // The loader maps the data after the code, so the semaphore may not be there yet.
+    if (!count) return Ok{};
     auto raised = RaisedSemaphore::raise(site.where, pid, *count);
     if (!raised) return refusal("raise the semaphore of " + site.name + " in", pid, raised.error());
     placed.semaphore = std::move(*raised);
@@ -82,7 +84,8 @@ Result<> Breakpoints::place(Key key, std::uint64_t address, const std::vector<Fi
 void Breakpoints::look_at_held(std::uint32_t pid, bool after_exec) {
   if (after_exec) forget(pid, kEndOfTime);
   warn(look_at(pid));
-  // A poll may have come between the mapping and the stop.
+  // A poll between the mapping and the stop may have counted this process as late, although it missed
+  // nothing.
   std::erase_if(late_, [pid](const Late& late) { return late.pid == pid; });
 }
 
@@ -96,7 +99,8 @@ void Breakpoints::forget(std::uint32_t pid, Nanos before) {
 
 void Breakpoints::see(const ProbeRecord& record) {
   using Kind = ProbeRecord::Kind;
-  // The record of an exit is the main thread's, and the others may go on. The pid's reuse then ends it.
+  // The exit record is the main thread's, and other threads may live on. Such a process is forgotten when its
+  // pid is reused.
   const bool has_exited = record.kind == Kind::process_exit && !living_thread_of(record.pid);
   if (has_exited || record.kind == Kind::exec || record.kind == Kind::process_start)
     forget(record.pid, record.time);

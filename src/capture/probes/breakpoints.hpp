@@ -5,8 +5,9 @@
 
 namespace schedwhy {
 
-// Keeps a hardware breakpoint on each site in each target that has the site's file in its memory. Threads and
-// forked children inherit it. A process that runs another program, or loads a library, needs a new look.
+// Keeps a hardware breakpoint on each site, in each target that has mapped the site's file. Threads and
+// forked children inherit the breakpoints. After an exec or the loading of a library, a process's mappings
+// must be checked again.
 class Breakpoints {
  public:
   explicit Breakpoints(ProbeEvents& events) : events_(events) {}
@@ -17,14 +18,16 @@ class Breakpoints {
 
   // Makes a target of the process, and of all that it starts.
   Result<> watch(std::uint32_t pid);
-  // The same for our child, which still has our own libraries.
+  // Does the same for our child, but sets no breakpoint yet: until its exec, the child still has our own
+  // libraries.
   Result<> watch_from_exec(std::uint32_t pid);
-  // For a process that is held at its exec or in the loader, and so has missed no call.
+  // Sets the breakpoints in a process that is stopped at its exec or in the loader, and so has missed no
+  // call.
   void look_at_held(std::uint32_t pid, bool after_exec);
   // Whether each site has been found in some process.
   bool all_found() const;
 
-  // The records of the watched processes, in time order.
+  // Takes the records of the watched processes, in time order.
   void see(const ProbeRecord& record);
 
   std::vector<std::string> take_warnings();
@@ -46,7 +49,8 @@ class Breakpoints {
   struct Late {
     std::uint32_t pid = 0;
     std::size_t site = 0;
-    std::optional<Nanos> by;  // nothing if the process was gone by then
+    // How late the breakpoint was set, or nullopt if the process had gone by then.
+    std::optional<Nanos> by;
   };
   using Key = std::pair<std::uint32_t, std::size_t>;  // the pid and the site
 

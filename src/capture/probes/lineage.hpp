@@ -6,14 +6,15 @@
 
 namespace schedwhy {
 
-// Which processes descend from the targets. A source that samples learns that too late, or never.
+// Tracks which processes descend from the targets. A source that samples learns that too late, or never.
 class Lineage {
  public:
   void add(std::uint32_t pid) { pids_.insert(pid); }
-  // Until its exec, our child runs our code and not the command's.
+  // Our child counts only from its exec on. Until then it runs our code and not the command's.
   void add_at_exec(std::uint32_t pid) { unstarted_ = pid; }
 
-  // In time order. An exit ends nothing, since other threads may outlive the first: the pid's reuse does.
+  // Takes the records in time order. An exit does not remove a process, since other threads may outlive the
+  // main one. The reuse of its pid does.
   void see(const ProbeRecord& record) {
     if (record.kind == ProbeRecord::Kind::exec && is_unstarted(record.pid)) add(std::exchange(unstarted_, 0));
     if (record.kind != ProbeRecord::Kind::process_start) return;

@@ -22,7 +22,8 @@ class ProbeCompanion final : public Companion {
   }
 
   void poll(Nanos now) override {
-    // What is older than `now` on one core has all its causes in the buffers of the others.
+    // Only records from before `now` are delivered. Whatever led to those on other cores is in the buffers by
+    // now.
     deliver(now);
     marks_.flush(now);
     if (probes_->breakpoints().size() == 0 || now < next_sweep_) return;

@@ -46,7 +46,7 @@ ProbeEvent ProbeEvent::watcher() {
 }
 
 Result<ProbeEvents> ProbeEvents::create(std::size_t bytes) {
-  // An ordinary user may lock 512 KiB for a core, of which the perf source needs most.
+  // By default an ordinary user may lock 512 KiB for each core, and the perf source needs most of that.
   if (bytes == 0) bytes = geteuid() == 0 ? 1 << 20 : 1 << 17;
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   bytes = std::max(std::bit_ceil(bytes), page);
@@ -96,7 +96,8 @@ Result<ProbeEvents::Handle> ProbeEvents::open_for_all(const ProbeEvent& event) {
 }
 
 Result<ProbeEvents::Handle> ProbeEvents::open_for_process(ProbeEvent event, std::uint32_t pid) {
-  // A thread that is born meanwhile may have inherited all of the events, some or none, so it gets its own.
+  // A thread that is born during a pass may have inherited all, some or none of the events, so the next pass
+  // gives it its own.
   constexpr int kMostPasses = 4;
   event.attr.inherit = 1;
   Group group{event.probe, {}};
@@ -109,7 +110,8 @@ Result<ProbeEvents::Handle> ProbeEvents::open_for_process(ProbeEvent event, std:
       found_more = true;
       for (const Ring& ring : rings_) {
         const Result<> opened = open_one(event, static_cast<int>(tid), ring.buffer, group);
-        // What a new thread has inherited may have taken its last breakpoint register.
+        // A new thread may have used up its breakpoint registers on the events that it inherited. That is no
+        // failure.
         if (opened || (opened.error().code == ENOSPC && pass > 0)) continue;
         if (opened.error().code == ESRCH || has_ended(pid, tid)) break;
         return opened.error();
@@ -163,7 +165,8 @@ std::uint64_t ProbeEvents::lost_by(const Group& group) {
   return lost;
 }
 
-// A thread with an event of its own and an inherited one writes each hit twice in a row.
+// A thread that has both its own event and an inherited one writes each hit twice in a row. Returns false for
+// the duplicate.
 bool ProbeEvents::identify(ProbeRecord& hit, Ring& ring) const {
   const auto probe = probes_.find(hit.value);
   if (probe == probes_.end()) return false;
@@ -174,7 +177,8 @@ bool ProbeEvents::identify(ProbeRecord& hit, Ring& ring) const {
   return true;
 }
 
-// An exec takes its breakpoints away, so the hits of new ones are no doubles of theirs.
+// An exec removes a thread's breakpoints, so the hits of new breakpoints are no duplicates of the earlier
+// hits.
 void ProbeEvents::forget_hits_of(std::uint32_t tid) {
   for (Ring& ring : rings_)
     std::erase_if(ring.last_hits, [tid](const auto& last) { return last.second.tid == tid; });
@@ -196,7 +200,8 @@ void ProbeEvents::drain(std::vector<ProbeRecord>& records) {
     overflow = parsed.back().time;
   }
   for (const std::uint64_t id : std::exchange(closed_ids_, {})) probes_.erase(id);
-  // The notice of a loss comes only with the core's next record, which may be never. So we ask.
+  // The kernel writes a loss notice only with the core's next record, which may never come. So read the
+  // events' own loss counters.
   if (!kernel_counts_losses_ || (!overflow && started_)) return;
   std::uint64_t lost = lost_by_closed_;
   for (const auto& [handle, group] : groups_) lost += lost_by(group);
@@ -207,7 +212,7 @@ void ProbeEvents::drain(std::vector<ProbeRecord>& records) {
 
 std::optional<Error> explain_probe_refusal(int code) {
   if (code != EACCES && code != EPERM && code != ENOSYS && code != EMFILE) return std::nullopt;
-  // Its last way out is no help here: probes need perf under every source.
+  // Remove the advice to use the proc source, because probes need perf under every source.
   Error error = explain_perf_refusal(code);
   for (const std::string_view way_out :
        {", or use --source proc", ", or --source proc", ": use --source proc"}) {

@@ -12,39 +12,41 @@ namespace schedwhy {
 struct ProbeEvent {
   static constexpr std::uint32_t kNoProbe = UINT32_MAX;
 
-  // It writes a record at each hit. The caller says of what.
+  // Makes an event that writes a record at each hit. The caller fills in what is probed.
   static ProbeEvent of(std::uint32_t probe, std::uint32_t type);
-  // It has no hits. The caller says what it reports, such as forks or mappings.
+  // Makes an event without hits. The caller chooses what it reports, such as forks or mappings.
   static ProbeEvent watcher();
 
   perf_event_attr attr{};
   std::uint32_t probe = kNoProbe;
-  std::string filter;  // in ftrace's language
+  std::string filter;  // in ftrace's filter syntax
 };
 
-// The perf events of all probes, and the buffer for each core that they share. The errors of the calls that
-// open events hold the system's words alone.
+// The perf events of all probes, and the per-core buffers that they share. When opening an event fails, the
+// message is only the text of the errno, so that the caller can explain it.
 class ProbeEvents {
  public:
   using Handle = std::uint64_t;
 
-  // 0 bytes leaves the size to us.
+  // If `bytes` is 0, a default size is used.
   static Result<ProbeEvents> create(std::size_t bytes);
 
-  // Whoever runs on the cores that are online now.
+  // Opens the event for every thread, on the cores that are online now.
   Result<Handle> open_for_all(const ProbeEvent& event);
-  // Each thread of the process, and all that they start from now on. Fails with ESRCH if it has exited.
+  // Opens the event for each thread of the process, and for all that they start from now on. Fails with ESRCH
+  // if the process has exited.
   Result<Handle> open_for_process(ProbeEvent event, std::uint32_t pid);
   void close(Handle handle);
-  // Closes those that have no thread left.
+  // Closes the events whose threads have all exited.
   void close_unused();
 
-  // Until this is called, no event records. From then on a new one records at once, or from its
-  // enable_on_exec.
+  // No event records anything until this is called. An event that is opened later records at once, or from
+  // the exec if it has enable_on_exec.
   void start();
   void stop();
 
-  // Appends what has been written, core by core. The value of a hit is now the number of its probe.
+  // Appends the new records, core by core. In a hit, the kernel's event id is replaced by the number of the
+  // probe.
   void drain(std::vector<ProbeRecord>& records);
 
  private:
@@ -75,17 +77,20 @@ class ProbeEvents {
   std::vector<Ring> rings_;
   std::map<Handle, Group> groups_;
   std::unordered_map<std::uint64_t, std::uint32_t> probes_;  // by the kernel's id of an event
-  std::vector<std::uint64_t> closed_ids_;                    // their last records are still to be read
+  // The last records of these closed events have not been read yet.
+  std::vector<std::uint64_t> closed_ids_;
   std::vector<std::byte> copy_;
   Handle next_handle_ = 1;
   Nanos clock_offset_ = 0;
   std::uint64_t lost_by_closed_ = 0;
   std::uint64_t lost_so_far_ = 0;
-  bool kernel_counts_losses_ = true;  // for each event, since Linux 6.0
+  // Since Linux 6.0 the kernel counts the lost records of each event.
+  bool kernel_counts_losses_ = true;
   bool started_ = false;
 };
 
-// Why perf_event_open refuses us whatever the event, and the way out. Nothing for any other error.
+// Explains an error with which perf_event_open refuses every event, and says what to do. Returns nullopt for
+// any other error.
 std::optional<Error> explain_probe_refusal(int code);
 
 }  // namespace schedwhy

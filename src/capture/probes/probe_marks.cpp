@@ -35,16 +35,17 @@ void ProbeMarks::see(const ProbeRecord& record) {
 
 void ProbeMarks::add_hit(const ProbeRecord& hit) {
   const bool sees_everyone = origins_[hit.value].sees_everyone;
-  // A process outside our pid namespace has no pid.
+  // A process outside our pid namespace has pid 0.
   if (sees_everyone &&
       (hit.pid == 0 || std::ranges::count(own_pids_, hit.pid) != 0 || lineage_.is_unstarted(hit.pid)))
     return;
-  // An event of a target's own is inherited even by children that are no targets.
+  // Children inherit a target's events even if they are not targets themselves.
   const bool is_of_target =
       !sees_everyone && (options_.descendants != Descendants::none || lineage_.is_unstarted(hit.pid));
   if (is_of_target || !options_.has_targets() || lineage_.includes(hit.pid))
     return processes_[hit.pid].marks.push_back(count_mark(hit));
-  // It may still be a target by its cgroup, which only the builder knows, and only when the time has come.
+  // The process may still be a target through its cgroup. Only the builder knows that, once the stream has
+  // reached this time.
   stream_.rare.add(hit.time, [this, hit](EventBuilder& builder) {
     const Tid tid = builder.find_by_user_ids(hit.pid, hit.tid, false);
     if (tid != 0 && builder.info_of(tid)->target) builder.mark(count_mark(hit));

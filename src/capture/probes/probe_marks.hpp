@@ -9,7 +9,8 @@ namespace schedwhy {
 // What the number of a hit stands for: one site, or one system call.
 struct HitOrigin {
   std::uint32_t request = 0;
-  bool sees_everyone = false;  // so its hits may be of processes that are no targets
+  // The event is system-wide, so it also hits in processes that are not targets.
+  bool sees_everyone = false;
 };
 
 // Puts the hits of the targets into the stream, as marks.
@@ -18,15 +19,15 @@ class ProbeMarks {
   ProbeMarks(EventStream& stream, const CaptureOptions& options, std::vector<ProbeRequest> requests,
              std::vector<HitOrigin> origins);
 
-  // After the events are on, so that a child is either found now or seen to be born.
+  // Call this after the events are on. Each child is then either found now, or reported when it is born.
   void start(const TraceInfo& info);
   void follow(std::uint32_t pid) { lineage_.add_at_exec(pid); }
-  // In time order.
+  // Takes the records in time order.
   void see(const ProbeRecord& record);
-  // At the end of each poll.
+  // Call this at the end of each poll.
   void flush(Nanos now);
 
-  // For the end: one for each request that has left no mark.
+  // Returns a warning for each request that has left no mark. Call this at the end.
   std::vector<std::string> complaints() const;
 
  private:

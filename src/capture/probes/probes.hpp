@@ -9,17 +9,18 @@ namespace schedwhy {
 // The probes for programs that cannot be changed: at functions, USDT probes and system calls.
 class Probes {
  public:
-  // Looks up every name and opens all that can be opened yet, so that a refusal comes before anything starts.
-  // Call it before opening a source, which may lock all the memory that is allowed.
+  // Looks up every name and opens every event that can be opened already, so that any refusal comes before
+  // the recording starts. Call this before opening a source, which may use up the limit on locked memory.
   static Result<std::shared_ptr<Probes>> prepare(std::vector<ProbeRequest> requests,
                                                  const CaptureOptions& options,
                                                  const std::vector<std::string>& command);
 
-  // Our child, which is waiting to call exec.
+  // Takes the pid of our child, which is waiting to call exec.
   Result<> follow(std::uint32_t pid);
 
   ProbeEvents& events() { return events_; }
-  // Not empty where uprobes cannot be had. A new process must then be held until they are set.
+  // Breakpoints are used where uprobes are not available. A new process must then be kept stopped until they
+  // are set.
   Breakpoints& breakpoints() { return breakpoints_; }
   const std::vector<ProbeRequest>& requests() const { return requests_; }
   const std::vector<HitOrigin>& origins() const { return origins_; }

@@ -1,4 +1,4 @@
-// Apart from the rest of Probes, so that the library links no symbol search, which forks.
+// This file is separate from probes.cpp so that the library does not link the symbol search, which forks.
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>

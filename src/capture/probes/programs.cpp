@@ -17,7 +17,7 @@ namespace {
 
 Binary share(ElfFile file) { return std::make_shared<const ElfFile>(std::move(file)); }
 
-// As execvp would.
+// Searches PATH as execvp does.
 std::optional<std::string> find_in_path(const std::string& name) {
   if (name.find('/') != std::string::npos) return name;
   const char* path = getenv("PATH");
@@ -73,7 +73,8 @@ Result<> Programs::add_process(std::uint32_t pid) {
     if (!file && !mapping.deleted) file = ElfFile::open(mapping.path, root);
     if (file && file->id() != files.front()->id()) files.push_back(share(std::move(*file)));
   }
-  // Processes share most of their libraries, and each file holds a descriptor.
+  // Processes share most of their libraries. Each open file holds a descriptor, so reuse the ones that are
+  // open.
   for (Binary& file : files) {
     for (const std::vector<Binary>& earlier : targets_) {
       const auto same =
@@ -126,7 +127,8 @@ Result<std::vector<Binary>> Programs::named(const std::string& name) const {
   return found;
 }
 
-// What a wrapper is going to run, or a program to load later.
+// Finds a file that no target has mapped yet: one that a wrapper is going to run, or that a program will load
+// later.
 Result<Binary> Programs::find_elsewhere(const std::string& name) const {
   if (name.find('/') != std::string::npos) return share(TRY(ElfFile::open(real_path(name))));
   std::vector<std::string> paths;

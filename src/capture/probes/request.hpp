@@ -9,7 +9,8 @@ namespace schedwhy {
 
 // What one --mark-function, --mark-usdt or --mark-syscall asks for.
 struct ProbeRequest {
-  // "[BINARY:]SYMBOL", "[BINARY:]PROVIDER:NAME" or "NAME", by the origin, and then "@start" or "@end" if any.
+  // The text is "[BINARY:]SYMBOL", "[BINARY:]PROVIDER:NAME" or "NAME", depending on the origin. It may end
+  // with "@start" or "@end".
   static Result<ProbeRequest> parse(MarkOrigin origin, std::string_view text);
 
   MarkOrigin origin = MarkOrigin::function;

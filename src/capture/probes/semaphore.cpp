@@ -12,14 +12,16 @@ namespace {
 
 bool add_to_count(int memory, std::uint64_t address, int step) {
   std::uint16_t count = 0;
-  errno = ESRCH;  // memory that is gone reads as empty
+  // The memory of an exited process reads as empty, which sets no errno.
+  errno = ESRCH;
   if (pread(memory, &count, sizeof count, static_cast<off_t>(address)) != sizeof count) return false;
   if (count == (step < 0 ? 0 : UINT16_MAX)) return true;
   count += step;
   return pwrite(memory, &count, sizeof count, static_cast<off_t>(address)) == sizeof count;
 }
 
-// Overlayfs and btrfs give stat another device than the maps, and overlayfs may add high bits to the inode.
+// On overlayfs and btrfs, stat gives another device than /proc/PID/maps does. Overlayfs may also add high
+// bits to the inode.
 bool maps_file(const FileMapping& mapping, const ElfFile& file) {
   if (FileId{mapping.device, mapping.inode} == file.id()) return true;
   return static_cast<std::uint32_t>(mapping.inode ^ file.id().inode) == 0 &&
@@ -36,7 +38,8 @@ std::optional<std::uint64_t> find_address(const std::vector<FileMapping>& mappin
     if (suits && offset >= mapping.offset && offset - mapping.offset < mapping.end - mapping.start &&
         maps_file(mapping, file))
       address = mapping.start + (offset - mapping.offset);
-    // lld puts two writable segments into one page of the file. The program's data is in the second.
+    // lld puts two writable segments into one page of the file, and the program's data is in the second. So
+    // for data, the last match wins.
     if (address && segment == Segment::code) break;
   }
   return address;
@@ -51,7 +54,7 @@ Result<std::unique_ptr<RaisedSemaphore>> RaisedSemaphore::raise(const ProbeSite&
 }
 
 RaisedSemaphore::~RaisedSemaphore() {
-  // After a dlclose, something else may be there.
+  // After a dlclose, something else may be mapped at the address.
   if (find_address(file_mappings_of(pid_), *site_.file, site_.semaphore_offset, Segment::data) == address_)
     add_to_count(memory_.get(), address_, -1);
 }

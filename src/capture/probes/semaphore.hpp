@@ -5,7 +5,8 @@
 
 namespace schedwhy {
 
-// Where a process has this byte of the file: among its code, or among its own data.
+// Returns the address at which a process has mapped this offset of the file, in its code or in its private
+// data.
 enum class Segment : std::uint8_t { code, data };
 std::optional<std::uint64_t> find_address(const std::vector<FileMapping>& mappings, const ElfFile& file,
                                           std::uint64_t offset, Segment segment);
@@ -13,7 +14,7 @@ std::optional<std::uint64_t> find_address(const std::vector<FileMapping>& mappin
 // Keeps the semaphore of a USDT probe raised in one process, as the kernel does for a uprobe.
 class RaisedSemaphore {
  public:
-  // The error holds the system's words alone.
+  // The message of an error is only the text of the errno.
   static Result<std::unique_ptr<RaisedSemaphore>> raise(const ProbeSite& site, std::uint32_t pid,
                                                         std::uint64_t address);
   RaisedSemaphore(const RaisedSemaphore&) = delete;
@@ -26,7 +27,9 @@ class RaisedSemaphore {
   ProbeSite site_;
   std::uint32_t pid_;
   std::uint64_t address_;
-  Descriptor memory_;  // leads nowhere after an exec or an exit, whoever has the pid by then
+  // This is /proc/PID/mem. It stops working at an exec or an exit, so it cannot reach a later owner of the
+  // pid.
+  Descriptor memory_;
 };
 
 }  // namespace schedwhy

@@ -17,11 +17,11 @@
 namespace schedwhy {
 namespace {
 
-// Each is an event on every core, which the kernel takes tens of milliseconds to remove.
+// Each site is an event on every core, and the kernel takes tens of milliseconds to remove one.
 constexpr std::size_t kMostSites = 64;
 constexpr std::size_t kMostListed = 6;
 
-// The files to look in. All are opened beforehand, since the search runs as nobody.
+// The files to search. They are all opened beforehand, because the search runs as the user nobody.
 struct Haystack {
   explicit Haystack(std::vector<std::vector<Binary>> files_of_targets)
       : targets(std::move(files_of_targets)) {
@@ -119,11 +119,12 @@ void add_names(MarkOrigin origin, const ElfFile& file, const Haystack& haystack,
   }
 }
 
-// Also collects the `names` that it has looked at.
+// Returns names that resemble the requested one. Also collects in `names` all the names that it has looked
+// at.
 std::vector<std::string> find_near(const ProbeRequest& request, const Haystack& haystack,
                                    std::vector<std::string>& names) {
   const std::string bare = request.name.substr(0, request.name.rfind('('));
-  // Those of the programs before those of their libraries, which are many more.
+  // The programs are tried before their libraries, which have many more names.
   for (const bool libraries : {false, true}) {
     for (const std::vector<Binary>& files : haystack.targets) {
       for (const Binary& file : libraries ? std::span(files).subspan(1) : std::span(files).first(1)) {
@@ -192,7 +193,8 @@ Result<FoundSites> search(const ProbeRequest& request, const Haystack& haystack)
   return found;
 }
 
-// Each ends with a zero byte: a site as "DESCRIPTOR OFFSET SEMAPHORE THUMB", a notice after a "#".
+// Each item ends with a zero byte. A site is "DESCRIPTOR OFFSET SEMAPHORE THUMB", and a notice starts with
+// "#".
 std::string pack(const FoundSites& found) {
   std::string bytes;
   for (const ProbeSite& site : found.sites)
@@ -207,7 +209,8 @@ bool lies_in(const ElfFile& file, std::uint64_t offset, std::uint32_t flags) {
   return address && file.offset_of(*address, flags) == offset;
 }
 
-// The kernel writes at these offsets, so they must be ones that a sound search could have found.
+// The worker has read untrusted files, and the kernel will write at these offsets. So check that they lie in
+// the right segments of a file that we opened.
 std::optional<ProbeSite> unpack_site(std::string_view text, const Haystack& haystack) {
   std::vector<std::uint64_t> numbers;
   for (const std::string_view word : split(text, ' '))

@@ -7,21 +7,23 @@ namespace schedwhy {
 
 // An instruction in a file, which leaves a mark each time that it runs.
 struct ProbeSite {
-  std::uint32_t request = 0;  // its place in the list
+  std::uint32_t request = 0;  // its index among the requests
   Binary file;
   std::uint64_t offset = 0;
   std::uint64_t semaphore_offset = 0;  // 0 for none
-  bool thumb = false;                  // or 32-bit Arm code of which that is not known
+  // This is also true for 32-bit Arm code whose encoding is not known.
+  bool thumb = false;
 };
 
 struct FoundSites {
   std::vector<ProbeSite> sites;
-  std::vector<std::string> notices;  // what makes the marks differ from what the user may expect
+  // These tell the user why the marks may differ from what they expect.
+  std::vector<std::string> notices;
 };
 
-// For a function or a USDT probe. Without a binary, the first file of each target that has the name decides,
-// as it does for the loader. An unknown name is an error that suggests near ones. Anyone may have
-// written the files, so their symbols and notes are read by a process without privileges.
+// Finds the sites of a function or a USDT probe. If the request names no binary, each target's first file
+// that has the name is used, as the loader would do. An unknown name is an error that suggests similar ones.
+// Anyone may have written the files, so a process without privileges reads their symbols and notes.
 Result<FoundSites> find_sites(const ProbeRequest& request, const Programs& programs);
 
 }  // namespace schedwhy

@@ -22,7 +22,8 @@ constexpr Syscall kSyscalls[] = {
 
 Result<> check_word_size(const Programs& programs) {
   const auto targets = programs.all();
-  if (!targets) return Ok{};  // a script, or no target at all
+  // The target is a script, or there is none.
+  if (!targets) return Ok{};
   for (const std::vector<Binary>& files : *targets) {
     if (files.front()->abi().word_size == sizeof(void*)) continue;
     return Error{
@@ -54,7 +55,8 @@ Result<ProbeEvent> syscall_event(const std::string& name, std::uint32_t number, 
   if (!parse_number<std::uint16_t>(name)) TRY(check_word_size(programs));
   const Result<Descriptor> tracefs = open_tracefs();
   if (!tracefs) return explain_syscall_refusal(name, tracefs.error());
-  // Unlike the events of single calls, this one is in every kernel with ftrace, and sees 32-bit programs too.
+  // Unlike the events for single system calls, this one is in every kernel with ftrace, and it also sees
+  // 32-bit programs.
   const std::optional<std::string> id = read_small_file("events/raw_syscalls/sys_enter/id", tracefs->get());
   if (!id) return explain_syscall_refusal(name, {"this kernel has no event raw_syscalls:sys_enter", errno});
   ProbeEvent event = ProbeEvent::of(number, PERF_TYPE_TRACEPOINT);

@@ -5,10 +5,12 @@
 
 namespace schedwhy {
 
-// By its name on the architecture that we were built for, or by its number. An error suggests near names.
+// Takes the name of a system call on the architecture that we were built for, or its number. An error
+// suggests similar names.
 Result<long> find_syscall(const std::string& name);
 
-// Hits at the entry of that system call. Refuses programs that number their calls in another way.
+// Makes an event that hits at the entry of that system call. It refuses programs whose system calls have
+// other numbers than ours.
 Result<ProbeEvent> syscall_event(const std::string& name, std::uint32_t number, const Programs& programs);
 
 Error explain_syscall_refusal(const std::string& name, const Error& cause);

@@ -26,7 +26,7 @@ Result<> check_kernel() {
       ENOTSUP};
 }
 
-// Or else no program could be writing there, unless it has a mount of its own.
+// If tracefs is not mounted, no program can write to trace_marker, unless it has a mount of its own.
 bool tracefs_is_mounted() {
   return read_small_file("/proc/self/mountinfo").value_or("").find(" - tracefs ") != std::string::npos;
 }
@@ -68,7 +68,8 @@ class TraceMarker final : public Companion {
   void poll(Nanos now) override {
     std::vector<std::byte> bytes(format_.page_size);
     for (std::size_t cpu = 0; cpu < cpu_slots_; ++cpu) {
-      // A busy core never runs dry: stop at a page that starts late enough.
+      // A busy core keeps writing, so the pipe may never be empty. Stop at the first page that starts late
+      // enough.
       for (Nanos start = 0; start < now && read(instance_->pipe(cpu), bytes.data(), bytes.size()) > 0;) {
         FtracePage page(bytes, format_.word_size);
         start = page.time() + clock_offset_;

@@ -15,15 +15,15 @@ namespace {
 
 constexpr const char* kDevice = "/sys/bus/event_source/devices/uprobe";
 
-// A 32-bit kernel would write an instruction of the wrong encoding into Thumb code, and a 64-bit one probes
-// no 32-bit program at all. Under linux32, that one calls itself armv8l.
+// A 32-bit kernel would write an instruction of the wrong encoding into Thumb code. A 64-bit kernel cannot
+// probe 32-bit programs at all, and under linux32 it calls itself armv8l.
 bool suits_arm_kernel(const ProbeSite& site) {
   const std::string machine = running_kernel().architecture;
   return !site.thumb && machine.starts_with("armv") && !machine.starts_with("armv8");
 }
 
-// The kernel looks at the instruction only once the file is mapped somewhere, and reports a refusal only to
-// the one who registers the probe.
+// The kernel checks the instruction only once the file is mapped somewhere, and it reports a refusal only to
+// whoever registers the probe. So we map the site ourselves before registering.
 Mapping map_site(const ProbeSite& site) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   void* address = mmap(nullptr, page, PROT_READ, MAP_PRIVATE, site.file->fd(),
@@ -49,7 +49,7 @@ Result<> open_uprobe(const ProbeSite& site, std::uint32_t number, const std::vec
   event.attr.config = site.semaphore_offset << 32;
   event.attr.uprobe_path = reinterpret_cast<std::uintptr_t>(path.c_str());
   event.attr.probe_offset = site.offset;
-  // We may call the same library ourselves.
+  // Filter out our own processes, which may call the same library.
   if (in_initial_pid_namespace())
     event.filter = fmt::format("common_pid != {}", fmt::join(own_pids, " && common_pid != "));
   const Mapping mapping = map_site(site);

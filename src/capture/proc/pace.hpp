@@ -6,8 +6,8 @@
 
 namespace schedwhy {
 
-// Spaces out rounds of reading /proc: every poll while they are cheap, and further apart, up to a second, so
-// that they take a quarter of a percent of a core.
+// Limits how often /proc is read. A cheap round runs at every poll. Costly rounds are spaced out, by up to a
+// second, so that they take a quarter of a percent of a core.
 class Pace {
  public:
   Nanos next() const { return next_; }
@@ -19,9 +19,9 @@ class Pace {
     const Nanos before = own_time();
     round();
     const Nanos now = monotonic_now();
-    // A few threads are never neglected for what it costs to find them on a crowded machine.
+    // A few threads are still read often, even if finding them on a crowded machine is costly.
     const Nanos longest = std::min(static_cast<Nanos>(threads) * 10 * kMillisecond, kSecond);
-    // A second's allowance can be saved up, so that one dear round leaves no hole.
+    // Up to a second of unused allowance is carried over, so that one costly round causes no long pause.
     next_ =
         std::min(std::max(next_, now - kSecond) + kTimeForEachOfWork * (own_time() - before), now + longest);
   }

@@ -11,7 +11,7 @@
 namespace schedwhy {
 namespace {
 
-// All events of this source come by the side door.
+// This source has no per-core buffers. All its events go through RareEvents.
 struct NoCursor {
   static Nanos next_time() { return kEndOfTime; }
   static void emit_next(EventBuilder& /*builder*/) {}
@@ -33,7 +33,7 @@ class ProcSource final : public Source {
     TRY(check_targets(options_));
     warn_of_limits();
     sampler_.sample(Sampler::Report::everything);
-    // A full round is slow, so a quick one marks each end of the trace.
+    // A full round is slow, so each end of the trace gets a quick round too, which times it more exactly.
     sampler_.sample(Sampler::Report::changes);
     first_cpu_time_ = cpu_time_of_targets();
     const Nanos end = sampler_.settled_until() - 1;
@@ -59,7 +59,7 @@ class ProcSource final : public Source {
     return delivered;
   }
 
-  // With rounds far apart, needless wake-ups would be a good part of the cost.
+  // When rounds are far apart, waking at every poll period would be a large part of the cost.
   Nanos poll_period() const override {
     return std::clamp(pace_.next() - monotonic_now(), kPollPeriod, 4 * kPollPeriod);
   }
@@ -83,8 +83,8 @@ class ProcSource final : public Source {
     return stream_.deliver(sampler_.settled_until(), none, sink);
   }
 
-  // Of the targets that exist and the children that they have reaped. Its growth is a lower bound of what all
-  // of them have used, provided that every child is a target.
+  // Returns the CPU time of the existing targets and of the children that they have reaped. If every child is
+  // a target, its growth is a lower bound on what all the targets have used.
   Nanos cpu_time_of_targets() const {
     if (options_.descendants != Descendants::all || !options_.has_targets() || !options_.cgroups.empty())
       return 0;

@@ -18,7 +18,7 @@ std::unordered_set<std::uint32_t> threads_below(std::vector<std::string> folders
     const std::string folder = std::move(folders.back()) + "/";
     folders.pop_back();
     auto list = read_small_file(folder + "cgroup.threads");
-    if (!list) list = read_small_file(folder + "tasks").value_or("");  // v1
+    if (!list) list = read_small_file(folder + "tasks").value_or("");  // cgroup v1
     for (const std::string_view line : split(*list, '\n'))
       tids.insert(parse_number<std::uint32_t>(line).value_or(0));
     const CHandle<DIR, closedir> listing(opendir(folder.c_str()));
@@ -27,7 +27,8 @@ std::unordered_set<std::uint32_t> threads_below(std::vector<std::string> folders
       if (entry->d_type == DT_DIR && name != "." && name != "..") folders.push_back(folder + entry->d_name);
     }
   }
-  tids.erase(0);  // outside our pid namespace
+  // A thread outside our pid namespace is listed as 0.
+  tids.erase(0);
   return tids;
 }
 
@@ -67,12 +68,13 @@ bool ProcessFinder::refresh(Nanos now) {
   return true;
 }
 
-// The last field of loadavg is the newest pid. Some containers fake it, so it is trusted only for a second.
+// The last field of /proc/loadavg is the newest pid. Some containers fake that file, so it is trusted only
+// for a while.
 bool ProcessFinder::pids_were_given_out(Nanos now) {
   const std::string load = read_small_file("/proc/loadavg").value_or("");
   const std::string newest = load.substr(load.rfind(' ') + 1);
   const bool changed = newest.empty() || std::exchange(last_pid_, newest) != newest;
-  // A thread is listed a moment after it has its id, so look once more after a change.
+  // A thread appears in /proc a moment after it gets its id, so look once more after a change.
   if (!std::exchange(just_changed_, changed) && !changed && now < next_full_look_) return false;
   next_full_look_ = now + kSecond;
   return true;

@@ -15,11 +15,11 @@ class ProcessFinder {
   void add_target(std::uint32_t pid);
   // Returns whether the processes may have threads that the last call did not see.
   bool refresh(Nanos now);
-  // For a process that has no thread left.
+  // Call this for a process that has no thread left.
   void forget(std::uint32_t pid);
 
   const std::set<std::uint32_t>& processes() const { return processes_; }
-  // Whether all of it is a target, whatever its cgroup.
+  // Whether the whole process is a target, whatever its cgroup.
   bool is_target(std::uint32_t pid) const { return targets_.contains(pid); }
 
  private:

@@ -12,10 +12,10 @@
 namespace schedwhy {
 namespace {
 
-// A thread that has been idle still needs some time to exit, and the last of a process frees its memory.
+// Even an idle thread needs some time to exit, and the last thread of a process also frees its memory.
 constexpr Nanos kMostTimeToExit = 2 * kMillisecond;
 
-// Up to a tick early.
+// /proc gives the start in clock ticks, so the result can be up to a tick early.
 Nanos birth_of(const ProcStat& stat) {
   timespec boot{};
   clock_gettime(CLOCK_BOOTTIME, &boot);
@@ -32,7 +32,7 @@ bool went_back(const KernelCounters& from, const KernelCounters& to) {
 
 std::size_t descriptors_to_spare() {
   constexpr std::size_t kReserve = 64;
-  constexpr std::size_t kMost = 16384;  // each holds a page of the kernel's memory
+  constexpr std::size_t kMost = 16384;
   return std::clamp(descriptor_budget(), kReserve, kMost) - kReserve;
 }
 
@@ -48,7 +48,8 @@ Sampler::Sampler(const CaptureOptions& options, std::size_t cpu_slots, RareEvent
 void Sampler::sample(Report report) {
   const Nanos start = monotonic_now();
   unsampled_.read_clocks();
-  // Before the threads, while the parents of new processes are still on the list.
+  // Look for new processes before reading the threads, while the parents of the new ones are still on the
+  // list.
   bool look = finder_.refresh(start);
   std::vector<Key> ended;
   for (auto& [key, thread] : threads_) {
@@ -89,7 +90,7 @@ void Sampler::add_thread(Key key) {
   if (thread.files.refresh() == ThreadFiles::Change::vanished) return;
   const ProcStat& stat = thread.files.stat();
   const Nanos birth = birth_of(stat);
-  // Of an older one, such as a thread that joined a cgroup, only what it does from now on counts.
+  // For a thread that is not new, such as one that has joined a cgroup, only what it does from now on counts.
   const bool is_new = round_.start != 0 && birth + from_ticks(2) >= round_.start && !replaced_.contains(key);
   thread.zombie = is_zombie(stat);
   if (is_new || !thread.zombie) {
@@ -118,7 +119,7 @@ bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
   const ProcStat& stat = thread.files.stat();
   if (change == ThreadFiles::Change::vanished) {
     if (thread.zombie) return false;
-    // The rounds that had nothing to say of it showed that it did not run.
+    // The rounds that skipped the thread showed that it had not run, so report that up to the last of them.
     if (thread.skipped) emit(report_of(key, stat_before, before, round_.end));
     const auto since = static_cast<double>(monotonic_now() - thread.read_at);
     vanished_.push_back({key, stat_before, before,
@@ -143,7 +144,8 @@ bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
   thread.load = std::min(static_cast<double>(ran) / static_cast<double>(period), 1.0);
 
   const bool was_skipped = std::exchange(thread.skipped, change == ThreadFiles::Change::none);
-  // This pins the growth to the last period, not to all the time since the thread last ran.
+  // Report the old counters at the end of the last round. The growth then falls into the last period, and is
+  // not spread over all the time since the thread last ran.
   if (was_skipped && !thread.skipped) emit(report_of(key, stat_before, before, round_.end));
   thread.zombie = is_zombie(stat);
   if (report == Report::everything || thread.zombie || new_program) {
@@ -180,19 +182,21 @@ void Sampler::emit(TaskReport report) {
   });
 }
 
-// With what costs more to read: affinity, cgroup and the ids in a container.
+// Also reports what costs more to read: the affinity, the cgroup and the ids inside a container.
 void Sampler::emit_in_full(Key key, const ThreadFiles& files) {
   TaskReport report = report_of(key, files.stat(), files.counters(), monotonic_now());
   if (auto task = read_proc_task(key.first, key.second, WithCounters::no)) {
     report.note.thread = std::move(task->report.note.thread);
-    if (task->ended()) report.note.thread.cgroup.clear();  // cgroup v1 shows a zombie in the root
+    // cgroup v1 shows every zombie in the root group, which is not where it ran.
+    if (task->ended()) report.note.thread.cgroup.clear();
     unsampled_.describe(report.note.thread);
   }
   emit(std::move(report));
 }
 
-// The process's clock has what its threads ran between their last samples and their exits. They get that time
-// if it fits their loads and nothing suggests another owner. Otherwise it stays unsampled.
+// The process's CPU clock includes what its threads ran between their last samples and their exits. They are
+// credited with that time if it fits their loads and no unknown thread could have used it. Otherwise it
+// counts as unsampled.
 double Sampler::share_of_most_running(std::span<const Vanished> threads) const {
   const Tid pid = threads.front().key.first;
   Nanos most = 0;
@@ -216,7 +220,7 @@ void Sampler::end_vanished() {
   vanished_.clear();
 }
 
-// `running` is what it ran after its last sample.
+// `running` is how long the thread ran after its last sample.
 void Sampler::emit_vanished(Vanished thread, Nanos running) {
   const Key key = thread.key;
   if (has_ended(key.first, key.second) || !proc_hides_others()) {
@@ -227,7 +231,8 @@ void Sampler::emit_vanished(Vanished thread, Nanos running) {
       unsampled_.add_sampled(key.first, running);
       emit(report_of(key, thread.stat, thread.counters, seen));
     }
-    // It ends when it was last seen, which is by its last marker if it made one after its last sample.
+    // The thread ends when it was last seen. If it wrote a marker after its last sample, that is the time of
+    // the marker.
     return out_->add(seen, [this, key, seen](EventBuilder& builder) {
       const Nanos marked = builder.last_active(key.second);
       if (marked >= seen) return emit_end(key, marked + 1);

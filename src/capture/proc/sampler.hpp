@@ -19,8 +19,8 @@ class Sampler {
 
   void add_target(std::uint32_t pid) { finder_.add_target(pid); }
   void sample(Report report);
-  // No later round reports anything from before this time. The next may reach back to it, since that is when
-  // a thread which has vanished was last seen.
+  // No later round reports anything from before this time. The next round may report this very time, because
+  // a thread that has vanished was last seen then.
   Nanos settled_until() const { return round_.end; }
   std::size_t thread_count() const { return threads_.size(); }
   const std::set<Tid>& processes() const { return finder_.processes(); }
@@ -30,7 +30,8 @@ class Sampler {
  private:
   struct Thread {
     ThreadFiles files;
-    bool skipped = false;  // the last round had nothing to say of it
+    // The last round found no change, and did not report it.
+    bool skipped = false;
     bool zombie = false;
     Nanos read_at = monotonic_now();
     std::optional<double> load = {};  // its share of a core between its last two samples
@@ -41,7 +42,8 @@ class Sampler {
     Key key;
     ProcStat stat;
     KernelCounters counters;
-    Nanos most_running = 0;  // that it is likely to have had since
+    // The most running time that it is likely to have had since that sample.
+    Nanos most_running = 0;
   };
 
   void find_threads();
@@ -53,7 +55,8 @@ class Sampler {
   void emit(TaskReport report);
   void emit_in_full(Key key, const ThreadFiles& files);
   void end_vanished();
-  // For threads of one process.
+  // Returns the share of their `most_running` that the threads are credited with. They all belong to one
+  // process.
   double share_of_most_running(std::span<const Vanished> threads) const;
   void emit_vanished(Vanished thread, Nanos running);
   void emit_end(Key key, Nanos time);
@@ -63,7 +66,8 @@ class Sampler {
   RareEvents* out_;
   std::map<Key, Thread> threads_;
   std::vector<Vanished> vanished_;  // in this round, in the order of their keys
-  std::set<Key> replaced_;          // in this round, by a thread that has counters from before
+  // The ids that were taken over in this round by a thread that already had counters.
+  std::set<Key> replaced_;
   std::size_t spare_descriptors_;
   TimeRange round_;  // the last one
   UnsampledTime unsampled_;

@@ -23,7 +23,7 @@ std::vector<std::uint32_t> only_living(std::vector<std::uint32_t> pids) {
 TargetProcesses::TargetProcesses(const CaptureOptions& options)
     : takes_children_(options.descendants != Descendants::none),
       pids_(options.pids.begin(), options.pids.end()) {
-  // The library's host is a program like any other.
+  // A program that hosts the library can be a target like any other, so it is not left out.
   if (!options.in_library) recorder_pids_ = options.recorder_pids();
   if (wants_existing_descendants(options)) listed_.emplace();
 }
@@ -71,8 +71,7 @@ std::optional<std::string> Attached::warning(std::string_view consequence) const
 
 Result<Attached> attach_to_targets(const CaptureOptions& options,
                                    const std::function<Result<>(std::uint32_t pid)>& attach) {
-  // A child that is born before we reach its parent inherits nothing, so we look again after each pass. Only
-  // a line of processes that each start the next faster than we can attach would outlast the passes.
+  // A child that is born before we attach to its parent inherits nothing, so look again after each pass.
   constexpr int kMostPasses = 4;
   Attached attached{options.pids, {}};
   for (const std::uint32_t pid : options.pids) TRY(attach(pid));
@@ -84,7 +83,8 @@ Result<Attached> attach_to_targets(const CaptureOptions& options,
     for (const std::uint32_t pid : found) {
       const Result<> outcome = attach(pid);
       const int code = outcome ? 0 : outcome.error().code;
-      // What a new child has inherited may have taken its last breakpoint register.
+      // A new child may have used up its breakpoint registers on the events that it inherited. That is no
+      // failure.
       if (outcome || (code == ENOSPC && pass > 0)) {
         attached.pids.push_back(pid);
       } else if (code == EACCES || code == EPERM) {

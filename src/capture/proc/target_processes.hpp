@@ -22,7 +22,8 @@ class TargetProcesses {
  private:
   bool takes_children_;
   std::unordered_set<std::uint32_t> pids_;
-  std::vector<std::uint32_t> recorder_pids_;          // which are left out, with their own descendants
+  // These and their descendants are never targets.
+  std::vector<std::uint32_t> recorder_pids_;
   std::optional<std::vector<std::uint32_t>> listed_;  // sorted
 };
 
@@ -30,15 +31,16 @@ class TargetProcesses {
 std::vector<std::uint32_t> find_descendants(const CaptureOptions& options);
 
 struct Attached {
-  // For the refused. `consequence` continues "so ...".
+  // Returns a warning about the refused processes, if there are any. `consequence` continues "so ...".
   std::optional<std::string> warning(std::string_view consequence) const;
 
   std::vector<std::uint32_t> pids;
   std::vector<std::uint32_t> refused;  // descendants that we have no right to attach to
 };
 
-// For perf events, which only new children inherit: attaches to the named processes and, if the options ask
-// for it, to their descendants. A descendant that has exited, or that we may not touch, is no failure.
+// Calls `attach` for the named processes and, if the options ask for it, for their descendants. Perf events
+// need this, because only new children inherit them. A descendant that has exited, or that we may not attach
+// to, is not a failure.
 Result<Attached> attach_to_targets(const CaptureOptions& options,
                                    const std::function<Result<>(std::uint32_t pid)>& attach);
 

@@ -11,7 +11,8 @@ namespace schedwhy {
 ThreadFiles::ThreadFiles(std::uint32_t pid, std::uint32_t tid, Keep keep)
     : folder_(fmt::format("/proc/{}/task/{}/", pid, tid)), keep_(keep) {}
 
-// Empty on failure. An open file stays with its thread, so it fails rather than show a new owner of the tid.
+// Returns empty text on failure. An open file stays bound to its thread, so after a reuse of the tid it fails
+// and does not show the new thread.
 std::string_view ThreadFiles::read(File file, Buffer& buffer) {
   constexpr std::array kNames{"schedstat", "stat", "sched"};
   Descriptor& descriptor = files_[file];
@@ -39,7 +40,7 @@ KernelCounters ThreadFiles::read_counts(Buffer& buffer) {
 ThreadFiles::Change ThreadFiles::refresh() {
   Buffer buffer;
   const std::optional<ProcSchedstat> times = parse_proc_schedstat(read(kSchedstat, buffer));
-  // The last step of an exit may add nothing to the times.
+  // The last step of an exit may not change the times, so an exiting thread is always read in full.
   if (times && times->runs > 0 && times == times_ && !stat_.exiting) return Change::none;
 
   KernelCounters counters = read_counts(buffer);

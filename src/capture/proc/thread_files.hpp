@@ -9,7 +9,7 @@
 
 namespace schedwhy {
 
-// Reads the counters of one thread again and again, at the least cost.
+// Reads the counters of one thread repeatedly, as cheaply as possible.
 class ThreadFiles {
  public:
   static constexpr std::size_t kDescriptors = 3;
@@ -18,10 +18,10 @@ class ThreadFiles {
 
   ThreadFiles(std::uint32_t pid, std::uint32_t tid, Keep keep);
 
-  // One read, if the thread has not run since the last call.
+  // This costs only one read if the thread has not run since the last call.
   Change refresh();
 
-  // As of the last refresh that found a change.
+  // These give the values at the last refresh that found a change.
   const KernelCounters& counters() const { return counters_; }
   const ProcStat& stat() const { return stat_; }
   bool keeps_open() const { return keep_ == Keep::open; }

@@ -39,7 +39,8 @@ Nanos UnsampledTime::newly_missed(Tid pid) const {
 
 void UnsampledTime::report(Nanos since) {
   for (auto& [pid, process] : processes_) {
-    // The first reading comes after those of the threads, for the same reason that the others come before.
+    // The first reading of the clock comes after those of the threads, and the later ones come before. Both
+    // keep time that passes in between from seeming to be missed.
     if (!process.first_clock) {
       process.first_clock = process_running_time(pid);
       continue;
@@ -47,7 +48,7 @@ void UnsampledTime::report(Nanos since) {
     const Nanos missed = process.clock.value_or(0) - *process.first_clock - process.sampled;
     const bool grew_before = std::exchange(process.grew, missed > process.reported);
     if (!process.grew) continue;
-    // This pins the growth to the last period.
+    // Report the old total first, so that the growth falls into the last period only.
     if (!grew_before) emit(process, since);
     seen_ += missed - std::exchange(process.reported, missed);
     emit(process, monotonic_now());

@@ -6,27 +6,30 @@
 
 namespace schedwhy {
 
-// The running time that the samples of threads miss: that of a thread which lives between two of them, and
-// the last of one that exits. It is what a process's CPU clock has gained beyond its threads' samples.
+// Measures the running time that the samples of threads miss. That is the time of threads that start and end
+// between two samples, and the time between a thread's last sample and its exit. It is what a process's CPU
+// clock has gained beyond the sum of its threads' samples.
 class UnsampledTime {
  public:
   explicit UnsampledTime(RareEvents& out) : out_(&out) {}
 
-  // In each round, before the threads are read. A thread that runs meanwhile then cannot seem to be missed.
+  // Call this in each round before the threads are read. The time of a thread that runs in between then
+  // cannot be mistaken for missed time.
   void read_clocks();
-  // For each thread that is met. Of a process that is new, the whole clock counts.
+  // Call this for each thread that is found. If its process is new, all the time on the process's clock
+  // counts.
   void add_thread(Tid pid, bool process_is_new);
   void describe(const ThreadInfo& thread);
   void add_sampled(Tid pid, Nanos running);
-  // What the clock has gained in this round beyond the samples so far. 0 if the last round missed time too,
-  // since the process then seems to have brief threads.
+  // Returns what the clock has gained in this round beyond the samples so far. Returns 0 if the last round
+  // missed time too, because the process then seems to have short-lived threads.
   Nanos newly_missed(Tid pid) const;
-  // At the end of each round. `since` is the end of the one before.
+  // Call this at the end of each round. `since` is the end of the previous round.
   void report(Nanos since);
-  // For a process that has no thread left.
+  // Call this for a process that has no thread left.
   void forget(Tid pid, Nanos time);
 
-  // Of all processes, whether by samples or by clocks.
+  // The running time of all processes, whether it was seen in samples or on their clocks.
   Nanos running_time_seen() const { return seen_; }
 
  private:

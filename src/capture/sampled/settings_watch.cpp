@@ -62,7 +62,7 @@ class SettingsWatch final : public Companion {
   }
 
  private:
-  static constexpr std::size_t kMostThreads = 1000;  // a round must not keep us from the buffers
+  static constexpr std::size_t kMostThreads = 1000;
 
   struct Watched {
     ThreadInfo info;
@@ -84,7 +84,7 @@ class SettingsWatch final : public Companion {
     if (!sees_.settings) {
       seen.affinity = affinity_of(seen.tid);
       if (seen.affinity.empty()) return false;
-      // A new thread is often moved at once.
+      // A new thread is often moved to another cgroup right away, so its cgroup is read at the first sample.
       if (!std::exchange(watched.cgroup_read, true) || check_cgroup) {
         if (std::string cgroup = limits_.cgroup_of(seen.tid); !cgroup.empty())
           seen.cgroup = std::move(cgroup);
@@ -96,20 +96,21 @@ class SettingsWatch final : public Companion {
     }
     if (seen == watched.info) return true;
     watched.info = seen;
-    // A source that sees each change may by now know of a later affinity and cgroup than ours.
+    // A source that sees every change may already know a newer affinity and cgroup, so do not overwrite
+    // those.
     if (sees_.settings) seen.affinity = {}, seen.cgroup = {};
     stream_.rare.add(now,
                      [now, seen = std::move(seen)](EventBuilder& to) { to.sampled_settings(now, seen); });
     return true;
   }
 
-  // A limit on any group above a thread's own holds it too.
+  // The quota of any group above a thread's own group limits the thread too.
   void sample_quotas(const std::set<std::string>& own_groups, Nanos now) {
     std::map<std::string, Group> before = std::exchange(groups_, {});
     for (std::string path : own_groups) {
       for (; !path.empty() && !groups_.contains(path); path = parent_cgroup(path)) {
         const Group& last = before[path];
-        // Limits are set far less often than they are hit.
+        // A group without a quota is read less often, because a quota is set far more rarely than it is hit.
         const bool due = last.quota || now - last.read_at >= kSecond;
         const Group& group = groups_[path] = due ? Group{limits_.quota_of(path), now} : last;
         if (!group.quota || !last.quota || group.quota->throttled <= last.quota->throttled) continue;

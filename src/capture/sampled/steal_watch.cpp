@@ -15,7 +15,7 @@ class StealWatch final : public Companion {
     if (!info.sees.wakeups) return Ok{};
     totals_ = steal_by_core(info.cpu_slots);
     read_at_ = monotonic_now();
-    // A machine that has had none since boot is taken not to report it.
+    // If there has been no steal time since boot, assume that this machine does not report it.
     watching_ = info.sees.steal = std::ranges::any_of(totals_, [](Nanos total) { return total > 0; });
     return Ok{};
   }
@@ -27,13 +27,15 @@ class StealWatch final : public Companion {
   void stop(Nanos now) override {
     if (!watching_) return;
     const std::vector<Nanos> totals = steal_by_core(totals_.size());
-    // The file grows with the cores and the interrupts. It may take a thousandth of our time.
+    // /proc/stat grows with the number of cores and interrupts, so the pause depends on how long the reading
+    // took.
     next_reading_ = now + std::clamp(1000 * (monotonic_now() - now), 90 * kMillisecond, kSecond);
     const Nanos covered = now - std::exchange(read_at_, now);
     for (std::size_t cpu = 0; cpu < totals.size(); ++cpu) {
       if (totals[cpu] <= totals_[cpu]) continue;
       const Nanos stolen = totals[cpu] - std::exchange(totals_[cpu], totals[cpu]);
-      if (stolen == totals[cpu]) continue;  // the core was offline
+      // The last total was 0, which means that the core was offline.
+      if (stolen == totals[cpu]) continue;
       stream_.rare.add(now,
                        [=](EventBuilder& to) { to.steal(now, static_cast<CpuId>(cpu), covered, stolen); });
     }

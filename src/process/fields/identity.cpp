@@ -37,7 +37,7 @@ Value state_with_flags(Subject it) {
   return letters;
 }
 
-// The kernel writes "0" for a task that does not wait, and for one that is not ours to look at.
+// The kernel writes "0" both for a task that is not waiting and for one that we may not inspect.
 Value wait_channel(Subject it) {
   std::string_view name = it.task.wait_channel;
   name.remove_prefix(std::min(name.find_first_not_of("._"), name.size()));

@@ -91,7 +91,8 @@ std::string marked_if_moved(const Cell& cell) {
   return cpus.to_string() + (gained_in_period<&Counters::migrations>(cell.task) == 0 ? "" : "+");
 }
 
-// The other lines describe the present, where a thread that has ended plays no part.
+// Whether the line sums up the task's whole life. The other lines describe the present, so threads that have
+// ended do not matter to them.
 bool covers_whole_life(const SchedLine& line) {
   return line.whole != SchedLine::kLeader && !line.key.starts_with("se.avg.") && line.name != "exec_start";
 }

@@ -12,7 +12,8 @@ Value cpu_percent(Subject it) {
   return Ratio{100 * static_cast<double>(from_ticks(*period.cpu_ticks)) / static_cast<double>(period.length)};
 }
 
-// Whole ticks can add up to more than a short period.
+// CPU time comes in whole ticks, which can add up to more than a short period. So cap it at what the threads
+// could have used.
 std::string possible_cpu_percent(const Cell& cell) {
   const double most = 100.0 * static_cast<double>(cell.task.is_thread() ? 1 : cell.task.stat.threads);
   const Value percent = Ratio{std::min(std::get<Ratio>(cell.value).value, most)};
