@@ -6,7 +6,7 @@
 
 static void print_usage(const char* what, int32_t id, const schedwhy_usage* usage) {
   printf("%s %" PRId32 " ", what, id);
-  /* A name is whatever its thread chose. */
+  /* A thread can give itself any name, so replace the bytes that are not safe to print. */
   for (const char* c = usage->name; *c != '\0'; ++c) putchar(*c >= ' ' && *c <= '~' ? *c : '?');
   if (usage->flags & SCHEDWHY_USAGE_BORN) printf(" (born)");
   if (usage->flags & SCHEDWHY_USAGE_ENDED) printf(" (ended)");

@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A name is whatever its thread chose. */
+/* A thread can give itself any name, so replace the bytes that are not safe to print. */
 static void print_name(const char* name) {
   for (; *name != '\0'; ++name) putchar(*name >= ' ' && *name <= '~' ? *name : '?');
 }

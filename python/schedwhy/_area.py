@@ -10,15 +10,18 @@ import threading
 import time
 from typing import Optional
 
+# These values must match include/schedwhy/mark.h.
 NAME = "schedwhy-marks-1"
 RECORDERS = 16
 LEASE_SECONDS = 10
+LANES = 4
 LANE_SLOTS = 16384
 NAME_BYTES = 68
 HEADER_BYTES = 640
 SLOT_BYTES = 96
-AREA_BYTES = HEADER_BYTES + 4 * LANE_SLOTS * SLOT_BYTES
+AREA_BYTES = HEADER_BYTES + LANES * LANE_SLOTS * SLOT_BYTES
 LEASE, PID, BORN, NEXT_TICKET = 0, 1, 2, 32  # words of the header; Python uses only the first lane
+
 WORD = 0xFFFFFFFF
 NOBODY = 65534
 MFD_NOEXEC_SEAL = 8
@@ -28,7 +31,7 @@ class Kind:
     FRAME_END, FRAME_START, SPAN_BEGIN, SPAN_END, INSTANT, COUNTER, TRIGGER = range(1, 8)
 
 
-def take_in(check: int, words: bytes) -> int:
+def add_to_checksum(check: int, words: bytes) -> int:
     for word in memoryview(words).cast("I"):
         check = ((check << 7 | check >> 25) + word * 0x9E3779B1) & WORD
     return check
@@ -38,7 +41,7 @@ def trusts(link: socket.socket) -> bool:
     """Anyone can listen on an abstract socket. Only root and our own user are told anything."""
     _, uid, _ = struct.unpack("3I", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
     if uid == NOBODY and os.path.exists("/proc/self/uid_map"):
-        # Inside a user namespace, every user from outside looks like nobody.
+        # Inside a user namespace, every outside user shows as nobody, so that uid proves nothing.
         with open("/proc/self/uid_map", "rb") as ranges:
             if str(WORD).encode() not in ranges.read():
                 return False
@@ -91,10 +94,10 @@ class Area:
         with self.tickets:
             ticket = self.header[NEXT_TICKET]
             self.header[NEXT_TICKET] = (ticket + 1) & WORD
-        check = take_in(ticket, padded + fields)
+        check = add_to_checksum(ticket, padded + fields)
         seconds, nanoseconds = divmod(time.monotonic_ns(), 1_000_000_000)
         stamp = struct.pack("II", seconds, nanoseconds)
-        slot = struct.pack("I", take_in(check, stamp)) + fields + stamp + padded
+        slot = struct.pack("I", add_to_checksum(check, stamp)) + fields + stamp + padded
         start = HEADER_BYTES + ticket % LANE_SLOTS * SLOT_BYTES
         self.memory[start:start + len(slot)] = slot
         if seconds > self.header[LEASE]:
@@ -108,18 +111,18 @@ class Area:
             still_ours = False
         if still_ours:
             self.memory.close()
-        else:  # the program has closed the descriptor, and its number may be another file's
+        else:  # the program has closed our descriptor, and its number may now be another file's
             _never_closed.append(self.memory)
 
 
-_areas: dict[int, Optional[Area]] = {}  # at most one; setdefault settles a race without a lock
+_areas: dict[int, Optional[Area]] = {}  # holds at most one; setdefault resolves a race without a lock
 _never_closed: list[mmap.mmap] = []
 
 
 def start() -> Optional[Area]:
     try:
         area = Area() if sys.platform == "linux" and sys.byteorder == "little" else None
-    except (OSError, AttributeError):  # the latter from a Python that was built without memfd_create
+    except (OSError, AttributeError):  # AttributeError means that this Python lacks memfd_create
         area = None
     return _areas.setdefault(0, area)
 
@@ -131,7 +134,7 @@ def mark(kind: int, name: str, value: float = 0.0) -> None:
 
 
 def after_fork() -> None:
-    """A child starts afresh, and keeps no way into its parent's markers."""
+    """Closes the parent's area in a forked child. The child makes its own at its first marker."""
     area = _areas.pop(0, None)
     if area is not None:
         area.close()

@@ -35,10 +35,14 @@ Result<TraceInfo> describe_trace(std::string source, Sight sees, const CaptureOp
 }
 
 std::size_t buffer_size_for(const CaptureOptions& options, std::size_t cpu_slots) {
-  // A core that does nothing but switch fills about 1 MiB in a poll period.
   constexpr std::size_t kMebibyte = 1 << 20;
+  // A core that does nothing but switch fills about 1 MiB in a poll period.
+  constexpr std::size_t kSmallest = kMebibyte;
+  // Machines with few cores get larger buffers, from a total that the cores share.
+  constexpr std::size_t kForAllCores = 32 * kMebibyte;
+  constexpr std::size_t kLargest = 8 * kMebibyte;
   if (options.buffer_bytes != 0) return std::bit_ceil(options.buffer_bytes);
-  return std::bit_floor(std::clamp(32 * kMebibyte / cpu_slots, kMebibyte, 8 * kMebibyte));
+  return std::bit_floor(std::clamp(kForAllCores / cpu_slots, kSmallest, kLargest));
 }
 
 }  // namespace schedwhy

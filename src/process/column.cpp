@@ -27,6 +27,7 @@ std::string with_question_marks(std::string text) {
 }
 
 Result<TaskColumn> parse_column(std::string_view item) {
+  // The largest width that a user may give a column.
   constexpr int kWidest = 4096;
   const auto [before, heading] = split_once(item, '=');
   const auto [name, width] = split_once(before, ':');
@@ -102,11 +103,13 @@ Result<TaskColumn> find_column(std::string_view name) {
       }
     }
   }
-  std::vector<std::string> nearest = nearest_names(name, known, 6);
+  // Twice as many are looked up, because a column may be found under both ps's and top's name.
+  constexpr std::size_t kMostSuggestions = 3;
+  std::vector<std::string> nearest = nearest_names(name, known, 2 * kMostSuggestions);
   // If both "pid" and "PID" are near, suggest only the one in the style that was typed.
   const auto other_style = [&](const std::string& near) { return is_top_name(near) != is_top_name(name); };
   if (!std::ranges::all_of(nearest, other_style)) std::erase_if(nearest, other_style);
-  nearest.resize(std::min<std::size_t>(nearest.size(), 3));
+  nearest.resize(std::min(nearest.size(), kMostSuggestions));
   return Error{fmt::format("There is no column '{}'.{}", name, did_you_mean(nearest))};
 }
 

@@ -77,7 +77,9 @@ std::optional<std::time_t> Host::boot_time() {
 int Host::pid_digits() {
   if (pid_digits_ == 0) {
     const std::string limit = read_small_file("/proc/sys/kernel/pid_max").value_or("");
-    pid_digits_ = std::max(static_cast<int>(trim(limit).size()), 5);
+    // This is the width of the kernel's default pid_max, 32768.
+    constexpr int kFewestDigits = 5;
+    pid_digits_ = std::max(static_cast<int>(trim(limit).size()), kFewestDigits);
   }
   return pid_digits_;
 }

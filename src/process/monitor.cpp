@@ -6,6 +6,7 @@
 namespace schedwhy::process {
 namespace {
 
+// Rates need two readings. This is the pause between the first two, which delays the first screen.
 constexpr timespec kFirstInterval{0, 150 * kMillisecond};
 
 void exchange_columns(TopSettings& settings, std::string_view two_names) {

@@ -13,9 +13,8 @@ constexpr Needs kStillAtRest =
     need::kOwner | need::kMemory | need::kCommandLine | need::kExecutable | need::kTimes | need::kCounts;
 
 std::size_t stat_files_to_keep() {
-  constexpr std::size_t kMost = 16384;
-  constexpr std::size_t kLeftForOthers = 64;
-  return std::clamp(descriptor_budget(), kLeftForOthers, kMost + kLeftForOthers) - kLeftForOthers;
+  return std::clamp(descriptor_budget(), kReservedDescriptors, kMostOpenProcFiles + kReservedDescriptors) -
+         kReservedDescriptors;
 }
 
 }  // namespace

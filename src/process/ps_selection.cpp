@@ -32,6 +32,8 @@ bool is_of_kind(PsSelection::Kind kind, const Task& task, std::uint32_t own_user
 }
 
 bool is_listed(const PsSelection& lists, const Task& task, Host& host) {
+  // The kernel cuts a process's name to this length, so a longer name that was asked for matches by its
+  // start.
   constexpr std::size_t kLongestName = 15;
   const auto holds = [](const PsSelection::Ids& ids, std::int64_t id) {
     return std::ranges::count(ids, id) > 0;

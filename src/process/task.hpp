@@ -10,6 +10,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/time.hpp"
+#include "sys/proc_thread.hpp"
 
 // A row of ps or top: what /proc said of a process or of a thread. Only the parts that were needed are
 // filled.
@@ -64,7 +65,7 @@ struct Stat {
   std::int64_t real_time_priority = 0;
   std::int64_t policy = 0;
 
-  bool is_kernel_thread() const { return (flags & 0x00200000) != 0; }
+  bool is_kernel_thread() const { return (flags & kKernelThreadFlag) != 0; }
   bool operator==(const Stat&) const = default;
 };
 

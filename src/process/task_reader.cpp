@@ -20,7 +20,9 @@ Result<TaskReader> TaskReader::open(std::size_t files_to_keep) {
   if (!reader.proc_ || fstatat(reader.proc_.get(), "self", &self, AT_SYMLINK_NOFOLLOW) != 0)
     return Error{"/proc is not mounted, so no process can be found: run mount -t proc proc /proc.", ENOENT};
   reader.files_to_keep_ = files_to_keep;
-  reader.buffer_ = std::vector<char>(16384);
+  // The buffer grows when a file does not fit. It must hold PATH_MAX from the start, for `read_executable`.
+  constexpr std::size_t kFirstBufferBytes = 16384;
+  reader.buffer_ = std::vector<char>(kFirstBufferBytes);
   return reader;
 }
 

@@ -16,6 +16,8 @@ namespace {
 
 using unwind::Code;
 
+// After this long without an answer, the reading process counts as hung. Symbols get longer, because the
+// first request for them indexes the debug information.
 constexpr int kRulePatienceMs = 20'000;
 constexpr int kSymbolPatienceMs = 300'000;
 

@@ -17,7 +17,7 @@ namespace schedwhy::sampling {
 namespace {
 
 // The usual size in bytes of a sample without its copy of the stack: the call chain and the other fields.
-constexpr std::size_t kLongestChain = 1024;
+constexpr std::size_t kUsualSampleBytes = 1024;
 
 Error refusal(int code) {
   Error error =
@@ -97,11 +97,15 @@ Result<SampleEvents> SampleEvents::create(const SamplerOptions& options) {
 
   // A buffer holds half a second of samples, because the first read of a large library holds up the recorder
   // for a while.
+  const std::uint64_t wanted =
+      std::uint64_t{options.frequency} * (options.stack_bytes + kUsualSampleBytes) / 2;
+  // Each core has up to two buffers of samples. Together they stay within a total, unless that would make
+  // them smaller than the default minimum.
   constexpr std::uint64_t kForAllCores = 512 << 20;
-  const std::uint64_t wanted = std::uint64_t{options.frequency} * (options.stack_bytes + kLongestChain) / 2;
-  const std::uint64_t least = std::bit_ceil(2 * (options.stack_bytes + kLongestChain));
+  constexpr std::uint64_t kSmallestDefault = 1 << 20;
+  const std::uint64_t least = std::bit_ceil(2 * (options.stack_bytes + kUsualSampleBytes));
   auto bytes = static_cast<std::size_t>(std::bit_floor(std::clamp<std::uint64_t>(
-      wanted, 1 << 20, std::max<std::uint64_t>(kForAllCores / 2 / cpus.size(), 1 << 20))));
+      wanted, kSmallestDefault, std::max<std::uint64_t>(kForAllCores / 2 / cpus.size(), kSmallestDefault))));
   for (;; bytes /= 2) {
     events.rings_.clear();
     const Result<> added = events.add_rings(cpus, bytes);
@@ -112,7 +116,10 @@ Result<SampleEvents> SampleEvents::create(const SamplerOptions& options) {
 }
 
 Result<> SampleEvents::add_rings(const std::vector<CpuId>& cpus, std::size_t bytes) {
-  const std::size_t for_mappings = std::clamp<std::size_t>(bytes / 8, sysconf(_SC_PAGESIZE), 1 << 20);
+  // Records of mappings are small, so their buffer gets an eighth of the size, up to this limit.
+  constexpr std::size_t kMostForMappings = 1 << 20;
+  const std::size_t for_mappings =
+      std::clamp<std::size_t>(bytes / 8, sysconf(_SC_PAGESIZE), kMostForMappings);
   for (const CpuId cpu : cpus) {
     rings_.push_back({Feed::mappings, TRY(PerfBuffer::create(cpu, for_mappings)), attr_for(Feed::mappings)});
     const std::optional<perf_event_attr> cycles = sampling_.weighs_time ? std::nullopt : cycles_on(cpu);
@@ -126,8 +133,8 @@ Result<> SampleEvents::add_rings(const std::vector<CpuId>& cpus, std::size_t byt
 
 Nanos SampleEvents::headroom() const {
   const auto ring = std::ranges::find(rings_, Feed::on_core, &Ring::feed);
-  return static_cast<Nanos>(ring->buffer.data().size() / (options_.stack_bytes + kLongestChain)) * kSecond /
-         options_.frequency;
+  return static_cast<Nanos>(ring->buffer.data().size() / (options_.stack_bytes + kUsualSampleBytes)) *
+         kSecond / options_.frequency;
 }
 
 Result<> SampleEvents::attach(int tid, bool from_exec) {

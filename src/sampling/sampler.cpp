@@ -67,7 +67,9 @@ class Sampler final : public Companion {
   void poll(Nanos now) override {
     read(now, now);
     if (now < next_sweep_) return;
-    next_sweep_ = now + 2 * kSecond;
+    // The sweep takes a system call for each known process, so it is not done at every poll.
+    constexpr Nanos kSweepPeriod = 2 * kSecond;
+    next_sweep_ = now + kSweepPeriod;
     code_.forget_the_dead();
   }
 
@@ -178,7 +180,9 @@ class Sampler final : public Companion {
     }
     const unwind::StackMaker::Made made = maker_.make(sample, code_.of(report.pid), code_.kernel());
     ++taken_;
-    too_deep_ += made.copy_too_small && sample.stack.size() + 4096 > options_.stack_bytes ? 1 : 0;
+    // A stack counts as too deep only if its copy came within this many bytes of the size that we asked for.
+    constexpr std::size_t kNearlyFull = 4096;
+    too_deep_ += made.copy_too_small && sample.stack.size() + kNearlyFull > options_.stack_bytes ? 1 : 0;
     report.flags = (leaves ? kLeavingCore : 0) | (made.cut_short ? kStackCutShort : 0);
     report.stack = made.stack;
     report.weight = leaves ? 0 : static_cast<std::uint32_t>(std::min<std::uint64_t>(period, UINT32_MAX));
@@ -201,7 +205,9 @@ class Sampler final : public Companion {
       warnings_.emplace_back(
           "News of mapped files was lost, so some stacks of short-lived processes have no names.");
     if (throttled_) warnings_.emplace_back("The kernel held back samples to limit their cost. Lower -F.");
-    if (100 * too_deep_ > taken_) {
+    // Stacks that were too deep get a warning only if they are more than this share of all.
+    constexpr std::int64_t kToleratedPercent = 1;
+    if (100 * too_deep_ > kToleratedPercent * taken_) {
       warnings_.push_back(
           fmt::format("{}% of the stacks were deeper than the {} bytes that are copied. Their outer "
                       "frames are missing; --call-graph dwarf,65528 copies the most.",
@@ -252,7 +258,9 @@ Result<std::unique_ptr<Companion>> open_sampler(const SamplerOptions& sampler, E
   SampleEvents events = TRY(SampleEvents::create(options));
   // An ordinary user may lock only a little memory. Shorter stacks are then better than lost ones.
   constexpr std::uint32_t kLeastBytes = 8192;
-  while (events.headroom() < 2 * Source::kPollPeriod && options.stack_bytes >= 2 * kLeastBytes &&
+  // A buffer should last two poll periods, so that one late poll loses nothing.
+  constexpr Nanos kLeastHeadroom = 2 * Source::kPollPeriod;
+  while (events.headroom() < kLeastHeadroom && options.stack_bytes >= 2 * kLeastBytes &&
          sampler.stack_bytes == SamplerOptions().stack_bytes) {
     options.stack_bytes /= 2;
     events = {};

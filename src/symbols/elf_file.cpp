@@ -134,6 +134,7 @@ std::vector<ElfNote> ElfFile::notes_of(std::string_view owner) const {
 }
 
 std::string ElfFile::build_id() const {
+  // A longer id is ignored. The file is untrusted, and the id becomes part of a path.
   constexpr std::size_t kLongest = 64;
   for (const ElfNote& note : notes_of("GNU")) {
     if (note.type != NT_GNU_BUILD_ID || note.content.size() < 2 || note.content.size() > kLongest) continue;

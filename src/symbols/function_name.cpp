@@ -15,10 +15,12 @@ namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
 
+constexpr std::size_t kLongestDemangled = 16384;
+
 // The text has a fixed size, because a symbol can refer back to its own parts and so double its text with
 // every few bytes.
 struct Demangled {
-  std::array<char, 16384> text;
+  std::array<char, kLongestDemangled> text;
   std::size_t size = 0;
   std::jmp_buf too_long;
 };

@@ -81,6 +81,7 @@ FunctionEntries find_function(const SymbolTable& table, std::string_view typed) 
 }
 
 std::vector<std::string> function_names(const SymbolTable& table) {
+  // Longer names are left out of suggestions.
   constexpr std::size_t kLongestToSuggest = 512;
   std::vector<std::string> names;
   for (const FunctionSymbol& symbol : table.functions()) {

@@ -71,9 +71,10 @@ std::string CgroupPaths::path_of(std::uint64_t id, std::uint32_t tid) {
 
 void CgroupPaths::scan() {
   const Nanos start = monotonic_now();
+  constexpr std::size_t kMostPaths = 100'000;
   // Removed groups are kept until there are too many, since the last events of their threads may still be on
   // the way.
-  if (paths_.size() > 100'000) paths_.clear();
+  if (paths_.size() > kMostPaths) paths_.clear();
   const std::string root = mount_->root == "/" ? "" : mount_->root;
   for (std::vector<std::string> pending{""}; !pending.empty();) {
     const std::string below = std::move(pending.back());
@@ -88,7 +89,9 @@ void CgroupPaths::scan() {
         pending.push_back(below + "/" + entry->d_name);
     }
   }
-  next_scan_ = start + 100 * (monotonic_now() - start);
+  // Scans take at most a hundredth of our time, however many groups there are.
+  constexpr Nanos kPeriodPerWork = 100;
+  next_scan_ = start + kPeriodPerWork * (monotonic_now() - start);
 }
 
 }  // namespace schedwhy

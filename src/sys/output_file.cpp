@@ -23,6 +23,7 @@ using Kind = ExistingFile::Kind;
 // Opens the path one name at a time, so that each symbolic link can be checked and none can be swapped in
 // meanwhile. On failure errno is set, to EMLINK for a link that another user owns.
 Descriptor open_folder(std::string_view path, uid_t trusted_user) {
+  // This is the kernel's own limit on the symbolic links in one path.
   constexpr int kMaxLinks = 40;
   constexpr int kFlags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
   Descriptor folder(open(".", kFlags));
@@ -188,7 +189,9 @@ Result<> OutputFile::create_hidden() {
 Result<> OutputFile::take_temporary_name() {
   const int folder = folder_.get();
   const bool exists = static_cast<bool>(file_);
-  for (int attempt = 0; attempt < 100; ++attempt) {
+  // Another attempt is made only if the name was taken.
+  constexpr int kMostAttempts = 100;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     const std::string name = fmt::format(".schedwhy-{}-{}", getpid(), monotonic_now());
     if (!exists)
       file_ = Descriptor(openat(folder, name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));

@@ -12,8 +12,7 @@
 namespace schedwhy {
 
 std::optional<ProcStat> parse_proc_stat(std::string_view text) {
-  constexpr std::uint32_t kKernelThreadFlag = 0x00200000;
-  constexpr std::uint32_t kExitingFlag = 0x4;
+  constexpr std::uint32_t kExitingFlag = 0x4;  // PF_EXITING
   const std::size_t open = text.find('(');
   const std::size_t close = text.rfind(')');
   if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;

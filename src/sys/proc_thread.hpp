@@ -14,6 +14,9 @@
 
 namespace schedwhy {
 
+// PF_KTHREAD, in the flags field of `stat`.
+constexpr std::uint32_t kKernelThreadFlag = 0x00200000;
+
 struct ProcStat {
   std::string name;
   char state = '?';

@@ -21,6 +21,7 @@ struct Received {
 };
 
 bool send_message(const Channel& channel, std::string_view bytes, Ending ending, int file = -1) {
+  // A piece and its ending byte must fit in Channel::kLongestMessage.
   constexpr std::size_t kPiece = 64 << 10;
   for (; bytes.size() > kPiece; bytes.remove_prefix(kPiece)) {
     if (!channel.send(std::string(bytes.substr(0, kPiece)) + static_cast<char>(kGoesOn))) return false;

@@ -10,6 +10,7 @@ namespace schedwhy {
 // or our process exits. Unlike a Channel's messages, these may be long.
 class Worker {
  public:
+  // A longer message is refused, which bounds the memory that a faulty worker can make us use.
   static constexpr std::size_t kLongestMessage = 512 << 20;
   // The code of the error for a process that has gone without an answer.
   static constexpr int kEnded = ECONNRESET;

@@ -108,17 +108,20 @@ class Search {
  public:
   Search(const ArmTable::Section& code, std::uint32_t address)
       : memory_{code.address, std::as_bytes(std::span(code.bytes)), 4} {
+    // The code is taken for Arm if at least this many of the words look like Arm instructions.
+    constexpr int kLeastLikeArm = 5;
     // Guess whether the code is Arm or Thumb. Nearly every Arm instruction has the condition "always" (0xe),
     // so count those among the eight nearest words.
     int like_arm = 0;
     for (std::uint32_t at = address - 16; at != address + 16; at += 4)
       like_arm += memory_.word_at(at).value_or(0) >> 28 == 0xe ? 1 : 0;
-    is_thumb_ = address % 4 != 0 || like_arm < 5;
+    is_thumb_ = address % 4 != 0 || like_arm < kLeastLikeArm;
   }
 
   // A call may never return, and then unrelated code may follow it. So paths with fewer calls are tried
   // first.
   ArmEpilogue run(std::uint32_t address, bool has_lr) {
+    // The search gives up after this many instructions.
     constexpr std::size_t kMostInstructions = 4000;
     for (ways_ = {{address, has_lr, {}}}; !ways_.empty() && seen_.size() < kMostInstructions;) {
       Way way = std::move(ways_.front());
@@ -142,6 +145,7 @@ class Search {
 
   // Follows one instruction. Returns true if the function returns there.
   bool step(Way& way) {
+    // A path that moves the stack pointer by more than this at once is given up.
     constexpr std::int32_t kLargestFrame = 1 << 20;
     const std::optional<std::uint64_t> word = memory_.word_at(way.at);
     // A tail call through the PLT leaves the section.

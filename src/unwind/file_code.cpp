@@ -85,6 +85,7 @@ class FileCode final : public Code {
   // The loader's entry point has no unwind table. On 32-bit Arm, neither has a program's entry point, nor
   // clone.
   bool is_start_of_thread(std::uint64_t address) {
+    // This many bytes from the entry point on are taken to be the entry code.
     constexpr std::uint64_t kLongestEntryCode = 96;
     GElf_Ehdr header{};
     gelf_getehdr(file_.handle(), &header);

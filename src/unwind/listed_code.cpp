@@ -95,6 +95,7 @@ class JitCode final : public Code {
   // The file is checked first. Anyone can put a file of this name in /tmp, or a link to a file that only root
   // may read.
   void read() {
+    // A larger file is ignored, because the whole of it is read into memory.
     constexpr off_t kLargest = 256 << 20;
     const Descriptor folder = std::move(folder_);
     const auto is_sound = [&](const struct stat& file) {

@@ -29,6 +29,7 @@ struct Machine {
 std::uint64_t own_register_mask();
 std::string_view own_family();
 
+// 64-bit Arm has the most: x0 to x30, the stack pointer and the program counter.
 constexpr int kMostRegisters = 33;
 
 class Registers {

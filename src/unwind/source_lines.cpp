@@ -7,6 +7,7 @@
 namespace schedwhy::unwind {
 namespace {
 
+// Debug information is untrusted, so there is a bound on how deep we follow its nesting.
 constexpr int kDeepestNesting = 200;
 
 std::string text_of(const char* text) { return text != nullptr ? text : ""; }

@@ -32,6 +32,7 @@ Step guess_caller(const Machine& machine, const StackCopy& stack, Registers& reg
 std::uint64_t plain_address(const Machine& machine, const AddressSpace& space, std::uint64_t address) {
   if (machine.elf_machine == EM_ARM) return address & ~std::uint64_t{1};
   if (machine.elf_machine != EM_AARCH64) return address;
+  // The signature starts above the address, whose width depends on the kernel. Try the possible widths.
   for (const int bits : {52, 48, 47, 42, 39}) {
     const std::uint64_t plain = address & ((std::uint64_t{1} << bits) - 1);
     if (space.find(plain).code != nullptr) return plain;

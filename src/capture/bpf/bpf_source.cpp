@@ -145,7 +145,9 @@ class BpfSource final : public Source {
     for (BpfRing& ring : rings_) lost |= ring.refresh(now, stream_.rare);
     if (check_misses) {
       missed_ = programs_.missed_events();
-      next_miss_check_ = now + kSecond;
+      // Reading the misses takes a system call for each program, so it is not done at every poll.
+      constexpr Nanos kMissCheckPeriod = kSecond;
+      next_miss_check_ = now + kMissCheckPeriod;
     }
     // The kernel counts these losses, but not when or on which core they happened. They show as gaps in the
     // trace.
@@ -193,7 +195,9 @@ Result<std::unique_ptr<Source>> open_bpf_source(const CaptureOptions& options) {
   if (options.in_library) TRY(check_limit_stays());
   const std::size_t cpu_slots = TRY(count_cpu_slots());
   const std::size_t ring_bytes = buffer_size_for(options, cpu_slots);
-  if (std::uint64_t{ring_bytes} * cpu_slots > std::uint64_t{sizeof(void*) == 4 ? 1U : 32U} << 30) {
+  // The rings of all cores are mapped as one array, which has to fit in our address space.
+  constexpr std::uint64_t kMostRingBytes = std::uint64_t{sizeof(void*) == 4 ? 1U : 32U} << 30;
+  if (std::uint64_t{ring_bytes} * cpu_slots > kMostRingBytes) {
     return Error{"The buffers of all cores together would be too large: lower --buffer-size.", E2BIG};
   }
   BpfPrograms programs =

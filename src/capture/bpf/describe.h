@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The long record of a task, for rare events. */
+/* Fills in and sends an sw_task, the long record that rare events use. */
 #ifndef SCHEDWHY_CAPTURE_BPF_DESCRIBE_H
 #define SCHEDWHY_CAPTURE_BPF_DESCRIBE_H
 
 #include "capture/bpf/maps.h"
 
-/* No tracepoint tells of a new affinity. What was last reported is kept by the low bits of the tid. */
+/*
+ * No tracepoint reports a change of affinity or cgroup. So the last reported settings are kept, indexed by
+ * the low bits of the tid, and compared at each switch.
+ */
 struct reported {
-  __u64 cores; /* the mask, or its words mixed */
+  __u64 cores; /* the mask, or a hash of it */
   void* cgroups;
   __u32 tid;
   __u32 core_count;
@@ -24,7 +27,7 @@ static __always_inline void* cgroups_of(struct task_struct* task) {
   return bpf_core_field_exists(task->cgroups) ? task->cgroups : 0;
 }
 
-/* Beyond 64 cores the words of a mask are mixed into one, so that a change in any of them shows. */
+/* A mask of more than one word is hashed into one, so that a change in any of its words shows. */
 enum { AFFINITY_WORDS = SW_AFFINITY_BYTES / sizeof(__u64) };
 static __always_inline __u64 mix_words(const __u64* words) {
   __u64 digest = 0;

@@ -104,8 +104,14 @@ Result<> BpfPrograms::configure(std::size_t cpu_slots, bool interrupts) {
                        interrupts ? 1U : 0U,
                        {}};
   classify_calls(settings);
-  const std::size_t task_bytes = std::bit_ceil(std::clamp<std::size_t>(cpu_slots, 8, 32))
-                                 << (interrupts ? 21 : 19);
+  // All cores share the ring buffer for rare events. Its size follows the number of cores within these
+  // bounds, and is larger if every interrupt goes through it too.
+  constexpr std::size_t kFewestCores = 8;
+  constexpr std::size_t kMostCores = 32;
+  constexpr std::size_t kBytesPerCore = 512 << 10;
+  constexpr std::size_t kBytesPerCoreWithInterrupts = 2 << 20;
+  const std::size_t task_bytes = std::bit_ceil(std::clamp(cpu_slots, kFewestCores, kMostCores)) *
+                                 (interrupts ? kBytesPerCoreWithInterrupts : kBytesPerCore);
   if (bpf_map__set_initial_value(map(".rodata"), &settings, sizeof settings) != 0 ||
       bpf_map__set_max_entries(map("sw_cores"), cpu_slots) != 0 ||
       bpf_map__set_max_entries(map("sw_records"), cpu_slots * ring_records_) != 0 ||

@@ -2,7 +2,7 @@
 /*
  * Switches, wake-ups and migrations go to a ring for each core, with no lock and no wake-up of the reader.
  * The kernel reports all three with interrupts off, so no writer of a ring can interrupt another.
- * Births, deaths and names are rare and can be interrupted, so they take the kernel's ring buffer.
+ * Forks, exits and renames are rare and can be interrupted, so they use the kernel's ring buffer.
  */
 #include "capture/bpf/throttles.h"
 
@@ -10,7 +10,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 static __always_inline void push(struct sw_core* core, __u32 cpu, __u64 about_a, __u64 kind, __u64 a, __u64 b,
                                  __u64 extra) {
-  /* Stamped last, so that a wake-up whose effect this record saw comes before it. */
+  /* The time is taken last. Any wake-up whose effect this record shows then has an earlier time. */
   const __u64 now = bpf_ktime_get_ns();
   const __u32 size = 1U << settings.ring_shift;
   const __u32 head = core->head;
@@ -31,7 +31,10 @@ static __always_inline void push(struct sw_core* core, __u32 cpu, __u64 about_a,
   core->head = head + 1;
 }
 
-/* A 32-bit task has other numbers for its calls, and a kernel thread has none. */
+/*
+ * Returns the WaitCall of the system call that the task is in. It is 0 for a 32-bit task, whose calls have
+ * other numbers, and for a kernel thread, which makes none.
+ */
 static __always_inline __u32 wait_call(struct task_struct* task) {
   if (!bpf_core_enum_value_exists(enum bpf_func_id___ours, BPF_FUNC_task_pt_regs___ours)) return 0;
   struct pt_regs___x86* x86 = (void*)bpf_task_pt_regs(task);
@@ -50,8 +53,8 @@ static __always_inline __u32 wait_call(struct task_struct* task) {
 }
 
 /*
- * A SCHED_DEADLINE thread that yields stays off its queue until a timer starts its next period. No event
- * will show that, so its time is sent now.
+ * A SCHED_DEADLINE thread that yields stays off its queue until a timer starts its next period. No tracepoint
+ * fires then, so the time of that timer is sent now.
  */
 static __noinline __u32 deadline_reason(struct task_struct* task, __u32 cpu) {
   if (!BPF_CORE_READ_BITFIELD_PROBED(task, dl.dl_yielded)) return SW_PREEMPTED;
@@ -84,7 +87,7 @@ int sw_switch(__u64* args) {
     notice_settings(prev, prev->pid);
     begin_throttle(core, cpu, prev);
   }
-  /* Here, so that what is known at the end of each wait is true of that moment. */
+  /* Check the settings at the switch-in, so that they are up to date at the end of each wait. */
   notice_settings(next, next->pid);
   push(core, cpu, task_priority(prev) << SW_CALL_BITS | call, SW_SWITCH, (__u32)prev->pid, (__u32)next->pid,
        task_priority(next) << SW_NEXT_PRIORITY_SHIFT | reason);
@@ -96,7 +99,10 @@ int sw_waking(__u64* args) {
   struct task_struct* task = (void*)args[0];
   const __u32 current = bpf_get_current_pid_tgid();
   const __u32 tid = task->pid;
-  /* Waking the current task changes nothing, and is the one case that can come with interrupts on. */
+  /*
+   * Skip a wake-up of the current task. It changes nothing, and it is the only kind that can come with
+   * interrupts on.
+   */
   if (tid == current) return 0;
   const __u32 cpu = bpf_get_smp_processor_id();
   struct sw_core* core = bpf_map_lookup_elem(&sw_cores, &cpu);
@@ -107,7 +113,7 @@ int sw_waking(__u64* args) {
   return 0;
 }
 
-/* A wake-up can throttle a queue too. The recorder attaches this once a target has met its quota. */
+/* A wake-up can throttle a queue too. The recorder attaches this only once a target has been throttled. */
 SEC("tp_btf/sched_wakeup")
 int sw_wakeup(__u64* args) {
   struct task_struct* task = (void*)args[0];
@@ -128,7 +134,7 @@ int sw_migrate(__u64* args) {
   return 0;
 }
 
-/* These can come with interrupts on, so they must not use the core's ring. */
+/* These events can come with interrupts on, so they must not use the core's ring. */
 static __always_inline void send_interrupt(struct sw_core* core, __u32 cpu, __u16 kind) {
   if (!settings.interrupts || core->interrupts == 0) return;
   struct sw_brief out = {
@@ -136,7 +142,10 @@ static __always_inline void send_interrupt(struct sw_core* core, __u32 cpu, __u1
   send(&out, sizeof out);
 }
 
-/* No helper tells whether an interrupt is running, and the preempt count is out of reach: keep track. */
+/*
+ * No BPF helper tells whether an interrupt is running, and the preempt count cannot be read on every kernel.
+ * So each core keeps a stack of the interrupts that it has entered.
+ */
 
 static __always_inline int enter_interrupt(__u32 kind, __u32 number) {
   const __u32 cpu = bpf_get_smp_processor_id();
@@ -158,7 +167,10 @@ static __always_inline int leave_interrupt(__u32 may_refill) {
   return 0;
 }
 
-/* The exit comes first, since programs are attached in this order. "?" is loaded only where it exists. */
+/*
+ * Programs are attached in this order, so the exit comes first: no entry is then seen without its exit. A
+ * program marked "?" is loaded only if its tracepoint exists.
+ */
 #define INTERRUPT(optional, name, may_refill, kind, number)              \
   SEC(optional "tp_btf/" #name "_exit")                                  \
   int sw_out_##name(__u64* args) { return leave_interrupt(may_refill); } \
@@ -175,7 +187,7 @@ INTERRUPT("?", irq_work, 0, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
 INTERRUPT("?", call_function, 0, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
 INTERRUPT("?", call_function_single, 1, SW_BY_INTERRUPT, SW_UNKNOWN_INTERRUPT)
 
-/* Unlike sched_process_fork, this also comes for io_uring's threads, and knows the first core. */
+/* Unlike sched_process_fork, this also fires for io_uring's threads, and the first core is known by then. */
 SEC("tp_btf/sched_wakeup_new")
 int sw_fork(__u64* args) {
   struct sw_task out = {};
@@ -210,7 +222,7 @@ int sw_exec(__u64* args) {
 SEC("tp_btf/task_rename")
 int sw_rename(__u64* args) {
   struct task_struct* task = (void*)args[0];
-  if (task_state(task) & TASK_NEW) return 0; /* its birth will carry the name */
+  if (task_state(task) & TASK_NEW) return 0; /* its fork event will carry the name */
   struct sw_task out = {};
   describe(&out, task, SW_RENAME);
   bpf_probe_read_kernel_str(out.name, sizeof out.name, (const char*)args[1]);
@@ -223,6 +235,9 @@ int sw_exit(__u64* args) {
   describe(&out, (void*)args[0], SW_TASK_EXIT);
   return send_task(&out, sizeof out);
 }
+
+/* Reading a state is quick. If it takes longer than this, the recorder was preempted meanwhile. */
+enum { LONGEST_READING_NS = 100000 };
 
 /* Runs in the recorder, once for each thread of its pid namespace. */
 SEC("iter/task")
@@ -246,8 +261,8 @@ int sw_snapshot(struct bpf_iter__task* context) {
   out.time = bpf_ktime_get_ns();
   if ((state & TASK_NEW) || ((state & TASK_DEAD) && out.state != SW_TASK_RUNNING)) return 0;
   if (out.state == SW_TASK_WAITING) out.wait_reason = wait_reason(task, state);
-  /* Preempted between the reading and the stamp, which may then be on the wrong side of an event. */
-  if (out.time - before > 100000) out.state = SW_TASK_UNSURE;
+  /* After a preemption, the time may be on the wrong side of an event that changed the state. */
+  if (out.time - before > LONGEST_READING_NS) out.state = SW_TASK_UNSURE;
   bpf_seq_write(context->meta->seq, &out, sizeof out);
   return 0;
 }

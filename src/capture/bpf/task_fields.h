@@ -28,7 +28,7 @@ static __always_inline __u32 task_priority(struct task_struct* task) {
   return ((task->prio + 1) & 0xff) | (task->policy & 7) << 8;
 }
 
-/* Why a task with this state word, which is not 0, leaves its core. */
+/* Returns why a task leaves its core. `state` is its state word, and must not be 0. */
 static __always_inline __u32 wait_reason(struct task_struct* task, __u32 state) {
   if (state & (TASK_INTERRUPTIBLE | TASK_NOLOAD)) return SW_SLEEP;
   if (state & TASK_WAKING) return SW_SLEEP | SW_WAKE_UNDER_WAY;
@@ -37,7 +37,10 @@ static __always_inline __u32 wait_reason(struct task_struct* task, __u32 state) 
   return BPF_CORE_READ_BITFIELD(task, in_iowait) ? SW_IOWAIT : SW_BLOCK;
 }
 
-/* The state word alone would mislead: a task that is about to sleep, or was preempted then, is runnable. */
+/*
+ * Returns whether a task is running, queued or waiting. The state word alone would mislead, because a task
+ * that has set a sleeping state is still runnable until it leaves the run queue.
+ */
 static __always_inline __u8 task_place(struct task_struct* task, __u32 state) {
   if (!bpf_core_field_exists(task->on_cpu)) return state == 0 ? SW_TASK_UNSURE : SW_TASK_WAITING;
   if (BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu)) return SW_TASK_RUNNING;

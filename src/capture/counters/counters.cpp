@@ -165,9 +165,11 @@ Counters Counters::of_cores(const std::vector<CountedEvent>& events) {
 
 Counters Counters::of_processes(const std::vector<CountedEvent>& events,
                                 const std::vector<std::uint32_t>& pids, Children children) {
+  // After this many retries the counters are used as they are.
+  constexpr int kMostRetries = 3;
   // A thread that is born while we open the counters may or may not have inherited some, and there is no way
   // to tell. So start again if a new thread has appeared.
-  for (int tries_left = children == Children::included ? 3 : 0;; --tries_left) {
+  for (int tries_left = children == Children::included ? kMostRetries : 0;; --tries_left) {
     Counters counters;
     counters.threads_ = threads_of(pids);
     counters.open(events, {}, children, false);

@@ -14,6 +14,9 @@
 namespace schedwhy {
 namespace {
 
+// How many similar names an error suggests.
+constexpr std::size_t kMostSuggestedEvents = 3;
+
 struct NamedEvent {
   std::string name;
   std::string alias;
@@ -120,8 +123,9 @@ class EventFinder {
       names.push_back(known.name);
       if (!known.alias.empty()) names.push_back(known.alias);
     }
-    std::vector<std::string> nearest = nearest_names(name, names, 3);
-    if (nearest.empty() && load_tracepoints()) nearest = nearest_names(name, tracepoints_, 3);
+    std::vector<std::string> nearest = nearest_names(name, names, kMostSuggestedEvents);
+    if (nearest.empty() && load_tracepoints())
+      nearest = nearest_names(name, tracepoints_, kMostSuggestedEvents);
     return {fmt::format("There is no event '{}'.{} See: schedwhy stat --list", name, did_you_mean(nearest)),
             EINVAL};
   }
@@ -159,7 +163,7 @@ class EventFinder {
     }
     if (matched) return Ok{};
     return Error{fmt::format("This kernel has no tracepoint '{}'.{}", pattern,
-                             did_you_mean(nearest_names(pattern, tracepoints_, 3))),
+                             did_you_mean(nearest_names(pattern, tracepoints_, kMostSuggestedEvents))),
                  EINVAL};
   }
 

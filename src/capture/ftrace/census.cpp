@@ -48,13 +48,15 @@ std::optional<Census::Sighting> Census::read(std::uint32_t pid, std::uint32_t ti
 State Census::state_of(const Sighting& sighting) const {
   const ProcTask& task = sighting.task;
   const Tid tid = task.report.tid;
+  // A wake-up gets its time a little before it shows in /proc, so events this much earlier count as near.
+  constexpr Nanos kWakeUpLead = kMillisecond;
   // Events near the reading are more reliable than the reading, so it then leaves the state unknown.
   const Nanos last_active = stream_.builder.last_active(tid);
   const FtraceRing& ring = rings_[task.report.cpu];
   const FtraceRing::Holder holder = ring.holder();
   // A thread that is about to sleep shows as S while it still runs.
   if (holder.tid == tid && (holder.confirmed || task.state == 'R')) return State::running;
-  if (last_active >= sighting.since - kMillisecond) return State::unknown;
+  if (last_active >= sighting.since - kWakeUpLead) return State::unknown;
   if (task.state != 'R') return task.known_state();
   if (holder.tid) return State::queued;
   // A core without ticks either runs one thread all the time, or is idle while its thread is throttled. The
@@ -74,11 +76,12 @@ CpuSet Census::idle_among(const CpuSet& online, const CpuSet& wanted) const {
 }
 
 Result<> Census::take(const std::function<Result<>()>& meanwhile) {
-  constexpr Nanos kStretch = 10 * kMillisecond;
+  // How long to read /proc before the trace buffers get their turn.
+  constexpr Nanos kDrainPeriod = 10 * kMillisecond;
   const Nanos start = monotonic_now();
   stream_.rare.add(start, [](EventBuilder& builder) { builder.begin_snapshot(); });
   CpuSet wanted;
-  Nanos next_break = start + kStretch;
+  Nanos next_drain = start + kDrainPeriod;
   for (const std::uint32_t pid : list_ids("/proc")) {
     for (const std::uint32_t tid : list_ids(fmt::format("/proc/{}/task", pid))) {
       std::optional<Sighting> sighting = read(pid, tid);
@@ -90,9 +93,9 @@ Result<> Census::take(const std::function<Result<>()>& meanwhile) {
         const State state = state_of(seen);
         builder.snapshot(std::move(seen.task.report), state, false);
       });
-      if (time < next_break) continue;
+      if (time < next_drain) continue;
       TRY(meanwhile());
-      next_break = monotonic_now() + kStretch;
+      next_drain = monotonic_now() + kDrainPeriod;
     }
   }
   const Nanos end = monotonic_now();

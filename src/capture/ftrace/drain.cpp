@@ -7,8 +7,10 @@ namespace schedwhy {
 Result<std::size_t> drain_pipe(int pipe, const FtraceFormat& format, Nanos kernel_time, FtraceRing& ring) {
   // The kernel fills each buffer of a readv with one page.
   constexpr std::size_t kMostPages = 16;
+  // With large pages, one call takes fewer of them, to stay within this size.
+  constexpr std::size_t kBytesPerRead = 64 << 10;
   const std::size_t page_size = format.page_size;
-  const std::size_t count = std::clamp<std::size_t>(65536 / page_size, 1, kMostPages);
+  const std::size_t count = std::clamp<std::size_t>(kBytesPerRead / page_size, 1, kMostPages);
   for (std::size_t total = 0;;) {
     FtracePages pages = ring.take_spare();
     pages.storage.resize(count * page_size);

@@ -17,8 +17,10 @@ namespace {
 // The default is larger than for BPF, because a switch with its wake-up takes three times as much room in
 // ftrace.
 std::size_t buffer_size(const CaptureOptions& options) {
+  // The default is doubled only up to this size.
+  constexpr std::size_t kLargestDefault = 8 << 20;
   const std::size_t usual = buffer_size_for(options, std::max<std::size_t>(online_cpus().size(), 1));
-  return options.buffer_bytes != 0 ? usual : std::min<std::size_t>(2 * usual, 8 << 20);
+  return options.buffer_bytes != 0 ? usual : std::min<std::size_t>(2 * usual, kLargestDefault);
 }
 
 class FtraceSource final : public Source {
@@ -129,12 +131,16 @@ class FtraceSource final : public Source {
   }
 
   Result<> take_snapshot() {
-    return census_.take([this] { return drain(monotonic_now(), 4 * buffer_bytes_); });
+    // Nothing is decoded during a snapshot. This bounds the memory that each core's pages take meanwhile.
+    static constexpr std::size_t kMostBuffersWaiting = 4;
+    return census_.take([this] { return drain(monotonic_now(), kMostBuffersWaiting * buffer_bytes_); });
   }
 
   // The kernel counts dropped events, but not when they happened. They show as gaps in the trace.
   bool count_dropped(Nanos time) {
-    next_drop_check_ = time + kSecond;
+    // The check reads a file for each core, so it is not done at every poll.
+    constexpr Nanos kDropCheckPeriod = kSecond;
+    next_drop_check_ = time + kDropCheckPeriod;
     std::uint32_t count = 0;
     for (std::size_t cpu = 0; cpu < rings_.size(); ++cpu) {
       if (rings_[cpu].silent()) continue;
@@ -194,10 +200,11 @@ Result<std::unique_ptr<Source>> open_ftrace_source(const CaptureOptions& options
   TRY(check_our_view());
   const PrevStates prev_states = TRY(running_kernels_states());
   const std::size_t cpu_slots = TRY(count_cpu_slots());
-  // With larger buffers, the kernel might kill other processes to find the memory.
+  // The buffers may take a quarter of the memory and an eighth of the address space. With larger ones, the
+  // kernel might kill other processes to find the memory.
   const std::uint64_t memory = std::uint64_t{1} * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (std::uint64_t{buffer_size(options)} * online_cpus().size() >
-      std::min<std::uint64_t>(memory / 4, SIZE_MAX / 8))
+  const std::uint64_t most_bytes = std::min<std::uint64_t>(memory / 4, SIZE_MAX / 8);
+  if (std::uint64_t{buffer_size(options)} * online_cpus().size() > most_bytes)
     return Error{"The buffers of all cores together would be too large: lower --buffer-size.", E2BIG};
 
   std::unique_ptr<FtraceInstance> instance = TRY(FtraceInstance::create());

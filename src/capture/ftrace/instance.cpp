@@ -36,8 +36,10 @@ bool may_be_stale(std::string_view name) {
   const auto pid = parse_number<pid_t>(pid_text);
   const auto time = parse_number<Nanos>(time_text);
   if (!pid || !time || *pid <= 0) return false;
+  // An instance that is younger than this is stale only if its process has gone.
+  constexpr Nanos kLongestStart = 10 * kSecond;
   // A recorder that is just starting has no file of its instance open yet.
-  const bool young = *time > monotonic_now() - 10 * kSecond;
+  const bool young = *time > monotonic_now() - kLongestStart;
   return !young || (kill(*pid, 0) != 0 && errno == ESRCH);
 }
 
@@ -78,7 +80,8 @@ Result<std::unique_ptr<FtraceInstance>> FtraceInstance::create() {
 // Until `claim_` is open, another recorder may take the new folder for stale and remove it. We then try
 // again.
 Result<> FtraceInstance::claim_folder() {
-  for (int tries = 0; tries < 20; ++tries) {
+  constexpr int kMostTries = 20;
+  for (int tries = 0; tries < kMostTries; ++tries) {
     const std::string name = fmt::format("{}{}-{}", kPrefix, getpid(), monotonic_now());
     if (mkdirat(instances_.get(), name.c_str(), 0750) != 0) return failure("create an ftrace instance");
     name_ = name;
@@ -93,11 +96,13 @@ FtraceInstance::~FtraceInstance() {
   pipes_.clear();
   free_buffer_.reset();
   claim_.reset();
+  constexpr int kMostTries = 10;
+  constexpr useconds_t kPauseUs = 10'000;
   // The removal fails while someone reads one of the instance's files. If that goes on, the next run removes
   // the instance.
-  for (int tries = name_.empty() ? 0 : 10; tries > 0; --tries) {
+  for (int tries = name_.empty() ? 0 : kMostTries; tries > 0; --tries) {
     if (unlinkat(instances_.get(), name_.c_str(), AT_REMOVEDIR) == 0 || errno != EBUSY) break;
-    usleep(10'000);
+    usleep(kPauseUs);
   }
 }
 
@@ -121,9 +126,10 @@ Result<> FtraceInstance::open_pipes(std::size_t cpu_slots) {
     if (!pipes_.back() && errno != ENOENT)
       return failure(fmt::format("open the trace buffer of core {}", cpu));
   }
+  constexpr std::size_t kSpares = 8;
   // Check that some descriptors are left. Without any, /proc would seem to have no threads.
   std::vector<Descriptor> spares;
-  while (spares.size() < 8) {
+  while (spares.size() < kSpares) {
     if (!spares.emplace_back(fcntl(claim_.get(), F_DUPFD_CLOEXEC, 0))) return failure("open enough files");
   }
   return Ok{};

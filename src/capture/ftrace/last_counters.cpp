@@ -5,11 +5,10 @@
 namespace schedwhy {
 
 void LastCounters::refresh(Nanos now, const EventBuilder& builder) {
-  constexpr std::size_t kMostThreads = 1000;
   if (!pace_.due(now)) return;
   pace_.run(watched_.size(), [&] {
     std::unordered_map<Tid, Watched> before = std::exchange(watched_, {});
-    for (const auto& [pid, tid] : builder.living_targets(kMostThreads)) {
+    for (const auto& [pid, tid] : builder.living_targets(kMostPolledThreads)) {
       auto known = before.extract(tid);
       Watched thread = known ? std::move(known.mapped()) : Watched{{pid, tid, ThreadFiles::Keep::closed}, {}};
       if (thread.files.refresh() != ThreadFiles::Change::vanished)

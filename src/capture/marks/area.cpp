@@ -100,6 +100,7 @@ void MarkArea::end_lease(Nanos now) {
 }
 
 std::size_t MarkArea::look() {
+  // No program writes a marker in this few nanoseconds. A lane that advances faster has been overwritten.
   constexpr Nanos kFasterThanAnyMarker = 2;
   abandoned_ =
       !process_ || process_->has_exited() || (can_test_lock_ && flock(file_.get(), LOCK_EX | LOCK_NB) == 0);
@@ -132,6 +133,7 @@ MarkHarvest MarkArea::read(std::size_t budget) {
         readable <= budget ? lane.readable() : lane.readable() * std::uint64_t{budget} / readable);
     harvest.lost += lane.end - lane.next - share;
     for (lane.next = lane.end - share; lane.next != lane.end;) {
+      // The slots for one pread. This divides the size of a lane, so no read crosses the end of one.
       constexpr std::uint32_t kAtOnce = 1024;
       const std::uint32_t count = std::min(lane.end - lane.next, kAtOnce - lane.next % kAtOnce);
       read_slots(index, lane.next, count, harvest);

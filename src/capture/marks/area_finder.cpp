@@ -91,6 +91,10 @@ void AreaFinder::try_file(const char* name, const Found& found) const {
 }
 
 void AreaFinder::search(Nanos now, std::size_t budget, const Found& found) {
+  // A process that cannot reach us is searched again, after a pause that doubles between these bounds.
+  constexpr Nanos kShortestPause = 25 * kMillisecond;
+  constexpr Nanos kLongestPause = 2 * kSecond;
+  // What starting the search of a process is charged against the budget.
   constexpr std::size_t kCallsToBegin = 10;
   for (std::size_t calls = 0; calls < budget; ++calls) {
     if (!search_) {
@@ -103,7 +107,7 @@ void AreaFinder::search(Nanos now, std::size_t budget, const Found& found) {
       if (entry->d_name[0] != '.') try_file(entry->d_name, found);
     } else {
       const Visit done = search_->visit;
-      const Nanos pause = std::clamp(2 * done.pause, 25 * kMillisecond, 2 * kSecond);
+      const Nanos pause = std::clamp(2 * done.pause, kShortestPause, kLongestPause);
       if (search_->reach == MarkListeners::Reach::never && waiting_.insert(done.pid).second)
         visits_.emplace(now + pause, Visit{done.pid, pause});
       search_.reset();

@@ -8,12 +8,15 @@
 namespace schedwhy {
 namespace {
 
+// How many connections the kernel holds for us between two polls.
 constexpr std::size_t kBacklog = 4096;
+// The most connections that one poll accepts.
 constexpr std::size_t kMostAtOnce = 512;
 // Inspecting the descriptor of an untrusted peer takes a helper process, which is slow. So once one call has
 // accepted this many clients, it also stops at a time limit.
 constexpr std::size_t kFewestAtOnce = 32;
 constexpr Nanos kLongestTurn = 50 * kMillisecond;
+// The most connections that are kept open while we wait for their message. Each holds a descriptor.
 constexpr std::size_t kMostSilent = 128;
 
 enum class Heard { message, nothing_yet, nonsense };

@@ -78,7 +78,9 @@ std::vector<MarkCaller> MarkListeners::take_callers(Nanos now, bool last) {
   take(own_);
   for (auto& [network, container] : containers_) take(*container.listener);
   if (now >= next_sweep_) {
-    next_sweep_ = now + kSecond;
+    // The sweep reads /proc for each container, so it is not done at every poll.
+    constexpr Nanos kSweepPeriod = kSecond;
+    next_sweep_ = now + kSweepPeriod;
     close_deserted();
   }
   strangers_.see_off();

@@ -20,8 +20,14 @@ constexpr std::size_t kMostAreasOfAUser = 1024;
 constexpr std::size_t kMostAreas = 4096;
 // The memory of a lane that we page in is charged to us.
 constexpr std::size_t kMostLanesPagedIn = 32;
+// The budgets of AreaFinder::search, in system calls.
 constexpr std::size_t kSearchAtStart = 50'000;
 constexpr std::size_t kSearchInAPoll = 256;
+// An area counts as new for this long after its birth time, which is rounded down to a second.
+constexpr Nanos kNewAreaAge = 2 * kSecond;
+// An expired lease counts as a loss only if two polls were further apart than this.
+constexpr Nanos kLatePoll = kSecond / 2;
+// Most warnings name a process, so without a limit many processes could fill the screen.
 constexpr std::size_t kMostWarnings = 8;
 
 class MarkCollector final : public Companion {
@@ -165,7 +171,7 @@ class MarkCollector final : public Companion {
     if (!area || ((caller.uid != 0 || caller.in_container) && area->owner() != caller.uid)) return;
     area->start_at(started_);
     // A program gives itself a lease when it announces its area. A very new one may not have done so yet.
-    const bool settled_in = area->born() + 2 * kSecond < now;
+    const bool settled_in = area->born() + kNewAreaAge < now;
     if (Held* held = hold(std::move(*area), {caller.pid, MarkAttribution::credible_parent(caller)}))
       held->should_be_marking = settled_in;
   }
@@ -190,7 +196,7 @@ class MarkCollector final : public Companion {
     const std::uint32_t pid = area.pid();
     // The markers in an old area predate our interest. Those in a new area are kept, because its process may
     // be about to announce it.
-    if (started_ == 0 || area.born() + 2 * kSecond < now || area.has_wrapped()) area.skip_what_is_there();
+    if (started_ == 0 || area.born() + kNewAreaAge < now || area.has_wrapped()) area.skip_what_is_there();
     area.start_at(last_poll_);
     Held* held = hold(std::move(area), {pid, 0, Standing::target});
     if (held == nullptr) return;
@@ -242,7 +248,7 @@ class MarkCollector final : public Companion {
     if (area.corrupt() && is_target)
       warn(fmt::format("Process {} wrote over the memory of its markers, so the rest are missing.",
                        area.pid()));
-    if (!area.renew_lease(now) && held.should_be_marking && now - last_poll_ > kSecond / 2) {
+    if (!area.renew_lease(now) && held.should_be_marking && now - last_poll_ > kLatePoll) {
       ++harvest.lost;
       warn(
           "The recorder was held up for so long that programs stopped making markers. Each such gap counts "

@@ -15,6 +15,8 @@
 namespace schedwhy {
 namespace {
 
+// New connections are refused while more threads than this are closing, or more connections than this wait
+// for a thread.
 constexpr long kMostThreads = 16;
 constexpr std::size_t kMostLeftovers = 1024;
 
@@ -53,7 +55,7 @@ int inspect(void* argument) {
 }
 
 // Reads all the messages, so that the last close of the connection cannot block us or a forked child.
-void empty(int connection) {
+void discard_messages(int connection) {
   // An empty message and the end of the stream both read as 0 bytes. With SO_PASSCRED and no room for the
   // credentials, a message also sets MSG_CTRUNC.
   const int yes = 1;
@@ -75,7 +77,8 @@ bool Strangers::is_behind(int connection) {
 
 std::optional<bool> Strangers::passes_memory(int connection) {
   Inspection inspection{connection, std::nullopt};
-  std::vector<std::max_align_t> stack((64 << 10) / sizeof(std::max_align_t));
+  constexpr std::size_t kChildStackBytes = 64 << 10;
+  std::vector<std::max_align_t> stack(kChildStackBytes / sizeof(std::max_align_t));
   const SignalsBlocked blocked;
   // The child sends no SIGCHLD, so the host program's own calls of wait do not see it.
   const pid_t child = clone(inspect, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &inspection);
@@ -112,7 +115,7 @@ void* Strangers::clear_away(void* leftovers) {
   const std::unique_ptr<Leftovers> left(static_cast<Leftovers*>(leftovers));
   left->listener.reset();
   for (UnsharedDescriptor& connection : left->connections) {
-    empty(connection.get());
+    discard_messages(connection.get());
     connection.reset();
   }
   for (const pid_t child : left->children) waitpid(child, nullptr, __WALL);

@@ -34,14 +34,16 @@ Result<std::vector<PerfBuffer>> create_buffers(const CpuSet& cpus, std::size_t b
 }  // namespace
 
 Result<PerfEvents> PerfEvents::create(const CaptureOptions& options, std::size_t cpu_slots) {
+  // The largest buffer that may be asked for, which is 1 GiB.
   constexpr std::size_t kLargest = kKibibyte << 20;
   // By default every user may lock this much for each core. Getting no more than this deserves no warning,
   // unless the user asked for more.
   constexpr std::size_t kAllowance = 512 * kKibibyte;
+  constexpr std::size_t kLargestDefault = 8 * kAllowance;
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const bool asked = options.buffer_bytes != 0;
   const std::size_t wanted =
-      std::clamp(buffer_size_for(options, cpu_slots), page, asked ? kLargest : 8 * kAllowance);
+      std::clamp(buffer_size_for(options, cpu_slots), page, asked ? kLargest : kLargestDefault);
 
   PerfEvents events;
   events.descriptor_limit_ = descriptor_budget();
@@ -94,10 +96,9 @@ Result<bool> PerfEvents::watch_thread(std::uint32_t pid, std::uint32_t tid) {
 Result<> PerfEvents::watch_process(std::uint32_t pid) {
   // A thread that is born during a pass may have inherited all, some or none of the events, so the next pass
   // gives it its own.
-  constexpr int kMostPasses = 4;
   TRY(check_visible(pid));
   bool found_more = true;
-  for (int pass = 0; found_more && pass < kMostPasses; ++pass) {
+  for (int pass = 0; found_more && pass < kMostAttachPasses; ++pass) {
     found_more = false;
     for (const std::uint32_t tid : list_threads(pid)) {
       if (!watches(tid) && TRY(watch_thread(pid, tid))) found_more = true;

@@ -139,7 +139,8 @@ class PerfSource final : public Source {
 
   // A core that was plugged in later has no events, so from then on any thread may run there unseen.
   void check_cores(Nanos now) {
-    next_core_check_ = covered_.size() == cpu_slots_ ? kEndOfTime : now + 5 * kPollPeriod;
+    constexpr Nanos kCoreCheckPeriod = 5 * kPollPeriod;
+    next_core_check_ = covered_.size() == cpu_slots_ ? kEndOfTime : now + kCoreCheckPeriod;
     for (const CpuId cpu : online_cpus().list()) {
       if (cpu >= cpu_slots_ || covered_.contains(cpu)) continue;
       covered_.add(cpu);

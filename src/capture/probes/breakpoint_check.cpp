@@ -11,6 +11,7 @@
 namespace schedwhy {
 namespace {
 
+// The trial passes if the breakpoint counts exactly this many calls.
 constexpr std::uint64_t kCalls = 3;
 
 volatile int last_call = 0;
@@ -83,10 +84,12 @@ Result<> check_breakpoints(std::size_t count) {
   events.resize(std::min<std::size_t>(opened, 1));
   armed.set_value();
 
+  // A stuck thread never finishes but keeps hitting the breakpoint, so the count is checked this often.
+  constexpr std::chrono::milliseconds kCheckPeriod{20};
   std::uint64_t hits = 0;
   const std::future<void> done = called.get_future();
   for (bool finished = events.empty(); !finished && hits <= kCalls;) {
-    finished = done.wait_for(std::chrono::milliseconds(20)) == std::future_status::ready;
+    finished = done.wait_for(kCheckPeriod) == std::future_status::ready;
     if (read(events.front().get(), &hits, sizeof hits) <= 0) break;
   }
   // Closing the events frees a thread that is stuck.

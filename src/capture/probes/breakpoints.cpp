@@ -8,8 +8,9 @@
 namespace schedwhy {
 namespace {
 
-// The limit keeps a stream of short-lived processes from filling memory or the screen.
-constexpr std::size_t kMostComplaints = 4;
+// These limits keep a stream of short-lived processes from filling memory or the screen.
+constexpr std::size_t kMostLateProcesses = 4;
+constexpr std::size_t kMostBreakpointWarnings = 8;
 
 Error refusal(const std::string& what, std::uint32_t pid, const Error& cause) {
   const char* way_out = "Use sudo.";
@@ -117,7 +118,7 @@ void Breakpoints::see_mapping(const ProbeRecord& mapping) {
     if ((!same_name && !covers) || (was_placed && placed->second.time > mapping.time)) continue;
     const Nanos before = monotonic_now();
     warn(look_at(mapping.pid));
-    if (!same_name || late_.size() == kMostComplaints) continue;
+    if (!same_name || late_.size() == kMostLateProcesses) continue;
     const auto now_placed = placed_.find(key);
     if (now_placed == placed_.end()) {
       late_.push_back({mapping.pid, index, std::nullopt});
@@ -132,7 +133,7 @@ void Breakpoints::warn(const Result<>& outcome) {
 }
 
 void Breakpoints::warn(const std::string& message) {
-  if (warnings_.size() < 2 * kMostComplaints && std::ranges::find(warnings_, message) == warnings_.end())
+  if (warnings_.size() < kMostBreakpointWarnings && std::ranges::find(warnings_, message) == warnings_.end())
     warnings_.push_back(message);
 }
 

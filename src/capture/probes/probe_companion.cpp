@@ -27,7 +27,9 @@ class ProbeCompanion final : public Companion {
     deliver(now);
     marks_.flush(now);
     if (probes_->breakpoints().size() == 0 || now < next_sweep_) return;
-    next_sweep_ = now + kSecond;
+    // The sweep polls the open events, so it is not done every time.
+    constexpr Nanos kSweepPeriod = kSecond;
+    next_sweep_ = now + kSweepPeriod;
     probes_->events().close_unused();
   }
 

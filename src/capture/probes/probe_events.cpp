@@ -18,6 +18,7 @@ namespace {
 
 using Kind = ProbeRecord::Kind;
 
+// The bytes of a hit together with a loss notice. A buffer with less room than this may have overflowed.
 constexpr std::size_t kHitWithLossNotice = 80;
 
 }  // namespace
@@ -47,7 +48,9 @@ ProbeEvent ProbeEvent::watcher() {
 
 Result<ProbeEvents> ProbeEvents::create(std::size_t bytes) {
   // By default an ordinary user may lock 512 KiB for each core, and the perf source needs most of that.
-  if (bytes == 0) bytes = geteuid() == 0 ? 1 << 20 : 1 << 17;
+  constexpr std::size_t kDefaultForUser = 128 << 10;
+  constexpr std::size_t kDefaultForRoot = 1 << 20;
+  if (bytes == 0) bytes = geteuid() == 0 ? kDefaultForRoot : kDefaultForUser;
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   bytes = std::max(std::bit_ceil(bytes), page);
   ProbeEvents events;
@@ -98,12 +101,11 @@ Result<ProbeEvents::Handle> ProbeEvents::open_for_all(const ProbeEvent& event) {
 Result<ProbeEvents::Handle> ProbeEvents::open_for_process(ProbeEvent event, std::uint32_t pid) {
   // A thread that is born during a pass may have inherited all, some or none of the events, so the next pass
   // gives it its own.
-  constexpr int kMostPasses = 4;
   event.attr.inherit = 1;
   Group group{event.probe, {}};
   std::set<std::uint32_t> done;
   bool found_more = true;
-  for (int pass = 0; found_more && pass < kMostPasses; ++pass) {
+  for (int pass = 0; found_more && pass < kMostAttachPasses; ++pass) {
     found_more = false;
     for (const std::uint32_t tid : list_threads(pid)) {
       if (!done.insert(tid).second) continue;

@@ -19,6 +19,7 @@ namespace {
 
 // Each site is an event on every core, and the kernel takes tens of milliseconds to remove one.
 constexpr std::size_t kMostSites = 64;
+// The most names that one message lists.
 constexpr std::size_t kMostListed = 6;
 
 // The files to search. They are all opened beforehand, because the search runs as the user nobody.

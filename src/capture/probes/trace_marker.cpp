@@ -11,6 +11,7 @@
 namespace schedwhy {
 namespace {
 
+// The size of each core's buffer, unless the options give one.
 constexpr std::size_t kUsualBufferBytes = 1 << 20;
 
 Result<> check_kernel() {

@@ -6,6 +6,10 @@
 
 namespace schedwhy {
 
+// The most threads that are read from /proc beside a source with buffers. A longer round would delay the
+// reading of those buffers.
+constexpr std::size_t kMostPolledThreads = 1000;
+
 // Limits how often /proc is read. A cheap round runs at every poll. Costly rounds are spaced out, by up to a
 // second, so that they take a quarter of a percent of a core.
 class Pace {
@@ -15,18 +19,24 @@ class Pace {
 
   template <class Round>
   void run(std::size_t threads, Round round) {
-    constexpr Nanos kTimeForEachOfWork = 400;
     const Nanos before = own_time();
     round();
     const Nanos now = monotonic_now();
     // A few threads are still read often, even if finding them on a crowded machine is costly.
-    const Nanos longest = std::min(static_cast<Nanos>(threads) * 10 * kMillisecond, kSecond);
+    const Nanos longest = std::min(static_cast<Nanos>(threads) * kLongestPausePerThread, kLongestPause);
     // Up to a second of unused allowance is carried over, so that one costly round causes no long pause.
-    next_ =
-        std::min(std::max(next_, now - kSecond) + kTimeForEachOfWork * (own_time() - before), now + longest);
+    next_ = std::min(std::max(next_, now - kMostCarriedOver) + kPausePerWork * (own_time() - before),
+                     now + longest);
   }
 
  private:
+  // Each nanosecond of CPU time is paid for with this much pause, which makes a quarter of a percent.
+  static constexpr Nanos kPausePerWork = 400;
+  // The pause is capped in proportion to the number of threads, and in any case.
+  static constexpr Nanos kLongestPausePerThread = 10 * kMillisecond;
+  static constexpr Nanos kLongestPause = kSecond;
+  static constexpr Nanos kMostCarriedOver = kSecond;
+
   static Nanos own_time() {
     timespec time{};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);

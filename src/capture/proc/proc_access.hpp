@@ -18,6 +18,11 @@ bool proc_hides_others();
 
 Error exited_during_attach(std::uint32_t pid);
 
+// Perf events reach only the threads and children that start after we attach, so attaching repeats until a
+// pass finds nothing new. Only a chain of threads or processes that each start the next faster than we can
+// attach would outlast this many passes.
+constexpr int kMostAttachPasses = 4;
+
 std::vector<std::uint32_t> list_threads(std::uint32_t pid);
 // Whether the thread has gone or is exiting. A thread that /proc hides counts as ended only once it is
 // reaped.

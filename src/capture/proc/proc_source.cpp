@@ -61,7 +61,8 @@ class ProcSource final : public Source {
 
   // When rounds are far apart, waking at every poll period would be a large part of the cost.
   Nanos poll_period() const override {
-    return std::clamp(pace_.next() - monotonic_now(), kPollPeriod, 4 * kPollPeriod);
+    constexpr Nanos kLongestPollPeriod = 4 * kPollPeriod;
+    return std::clamp(pace_.next() - monotonic_now(), kPollPeriod, kLongestPollPeriod);
   }
 
   Result<> stop(const BatchSink& sink) override {
@@ -97,8 +98,11 @@ class ProcSource final : public Source {
   }
 
   void warn_of_missed_time(Nanos used) {
+    // Warn only if the samples miss at least a tenth of the running time, and at least this much.
+    constexpr Nanos kLeastMissedDivisor = 10;
+    constexpr Nanos kLeastMissed = 50 * kMillisecond;
     const Nanos missed = used - sampler_.running_time_seen();
-    if (!has_times_ || missed < used / 10 || missed < 50 * kMillisecond) return;
+    if (!has_times_ || missed < used / kLeastMissedDivisor || missed < kLeastMissed) return;
     warnings_.push_back(fmt::format(
         "The samples miss about {}% of the targets' running time, spent in child processes that ended "
         "between two samples: to see those, use sudo or --source perf.",

@@ -71,12 +71,13 @@ bool ProcessFinder::refresh(Nanos now) {
 // The last field of /proc/loadavg is the newest pid. Some containers fake that file, so it is trusted only
 // for a while.
 bool ProcessFinder::pids_were_given_out(Nanos now) {
+  constexpr Nanos kLoadavgTrustedFor = kSecond;
   const std::string load = read_small_file("/proc/loadavg").value_or("");
   const std::string newest = load.substr(load.rfind(' ') + 1);
   const bool changed = newest.empty() || std::exchange(last_pid_, newest) != newest;
   // A thread appears in /proc a moment after it gets its id, so look once more after a change.
   if (!std::exchange(just_changed_, changed) && !changed && now < next_full_look_) return false;
-  next_full_look_ = now + kSecond;
+  next_full_look_ = now + kLoadavgTrustedFor;
   return true;
 }
 

@@ -31,9 +31,7 @@ bool went_back(const KernelCounters& from, const KernelCounters& to) {
 }
 
 std::size_t descriptors_to_spare() {
-  constexpr std::size_t kReserve = 64;
-  constexpr std::size_t kMost = 16384;
-  return std::clamp(descriptor_budget(), kReserve, kMost) - kReserve;
+  return std::clamp(descriptor_budget(), kReservedDescriptors, kMostOpenProcFiles) - kReservedDescriptors;
 }
 
 }  // namespace
@@ -90,8 +88,11 @@ void Sampler::add_thread(Key key) {
   if (thread.files.refresh() == ThreadFiles::Change::vanished) return;
   const ProcStat& stat = thread.files.stat();
   const Nanos birth = birth_of(stat);
+  // `birth` can be early, so a thread that seems this much older than the last round still counts as new.
+  constexpr std::uint64_t kBirthSlackTicks = 2;
   // For a thread that is not new, such as one that has joined a cgroup, only what it does from now on counts.
-  const bool is_new = round_.start != 0 && birth + from_ticks(2) >= round_.start && !replaced_.contains(key);
+  const bool is_new =
+      round_.start != 0 && birth + from_ticks(kBirthSlackTicks) >= round_.start && !replaced_.contains(key);
   thread.zombie = is_zombie(stat);
   if (is_new || !thread.zombie) {
     unsampled_.add_thread(key.first, is_new && key.first == key.second);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "capture/proc/proc_access.hpp"
 #include "sys/files.hpp"
 #include "sys/proc_thread.hpp"
 #include "sys/process.hpp"
@@ -72,12 +73,11 @@ std::optional<std::string> Attached::warning(std::string_view consequence) const
 Result<Attached> attach_to_targets(const CaptureOptions& options,
                                    const std::function<Result<>(std::uint32_t pid)>& attach) {
   // A child that is born before we attach to its parent inherits nothing, so look again after each pass.
-  constexpr int kMostPasses = 4;
   Attached attached{options.pids, {}};
   for (const std::uint32_t pid : options.pids) TRY(attach(pid));
   if (!wants_existing_descendants(options)) return attached;
   TargetProcesses targets(options);
-  for (int pass = 0; pass < kMostPasses; ++pass) {
+  for (int pass = 0; pass < kMostAttachPasses; ++pass) {
     const std::vector<std::uint32_t> found = only_living(targets.find_new());
     if (found.empty()) break;
     for (const std::uint32_t pid : found) {

@@ -36,7 +36,8 @@ class SettingsWatch final : public Companion {
       const ThreadInfo& thread = batch.notes[event.arg].thread;
       if (event.kind == EventKind::exit) {
         threads_.erase(event.thread);
-      } else if (is_watched(thread) && (threads_.size() < kMostThreads || threads_.contains(event.thread))) {
+      } else if (is_watched(thread) &&
+                 (threads_.size() < kMostPolledThreads || threads_.contains(event.thread))) {
         Watched& watched = threads_[event.thread];
         if (watched.info.affinity != thread.affinity) watched.cpuset_read = false;
         watched.info = thread;
@@ -51,7 +52,7 @@ class SettingsWatch final : public Companion {
   void stop(Nanos now) override {
     if (!watching_) return;
     const bool check_cgroups = !sees_.settings && now >= next_cgroup_check_;
-    if (check_cgroups) next_cgroup_check_ = now + kSecond;
+    if (check_cgroups) next_cgroup_check_ = now + kRecheckPeriod;
     std::set<std::string> groups;
     for (auto entry = threads_.begin(); entry != threads_.end();) {
       const bool lives = sample(entry->second, now, check_cgroups);
@@ -62,7 +63,8 @@ class SettingsWatch final : public Companion {
   }
 
  private:
-  static constexpr std::size_t kMostThreads = 1000;
+  // How often a thread's cgroup, and the quota of a group that had none, are read again.
+  static constexpr Nanos kRecheckPeriod = kSecond;
 
   struct Watched {
     ThreadInfo info;
@@ -111,7 +113,7 @@ class SettingsWatch final : public Companion {
       for (; !path.empty() && !groups_.contains(path); path = parent_cgroup(path)) {
         const Group& last = before[path];
         // A group without a quota is read less often, because a quota is set far more rarely than it is hit.
-        const bool due = last.quota || now - last.read_at >= kSecond;
+        const bool due = last.quota || now - last.read_at >= kRecheckPeriod;
         const Group& group = groups_[path] = due ? Group{limits_.quota_of(path), now} : last;
         if (!group.quota || !last.quota || group.quota->throttled <= last.quota->throttled) continue;
         const QuotaReport report{group.quota->runtime, group.quota->period,

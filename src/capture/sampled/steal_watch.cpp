@@ -27,9 +27,13 @@ class StealWatch final : public Companion {
   void stop(Nanos now) override {
     if (!watching_) return;
     const std::vector<Nanos> totals = steal_by_core(totals_.size());
+    // Within these bounds, the readings take a thousandth of our time.
+    constexpr Nanos kPausePerWork = 1000;
+    constexpr Nanos kShortestPause = 90 * kMillisecond;
+    constexpr Nanos kLongestPause = kSecond;
     // /proc/stat grows with the number of cores and interrupts, so the pause depends on how long the reading
     // took.
-    next_reading_ = now + std::clamp(1000 * (monotonic_now() - now), 90 * kMillisecond, kSecond);
+    next_reading_ = now + std::clamp(kPausePerWork * (monotonic_now() - now), kShortestPause, kLongestPause);
     const Nanos covered = now - std::exchange(read_at_, now);
     for (std::size_t cpu = 0; cpu < totals.size(); ++cpu) {
       if (totals[cpu] <= totals_[cpu]) continue;
