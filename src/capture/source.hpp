@@ -11,7 +11,7 @@
 
 namespace schedwhy {
 
-class Companion;
+class AuxiliarySource;
 class Probes;
 struct EventStream;
 
@@ -43,7 +43,8 @@ struct CaptureOptions {
   Wanted trace_marker = Wanted::no;     // marks from ftrace's trace_marker
   // Opens the auxiliary source that samples stacks. The caller supplies it, so that the library need not link
   // an unwinder.
-  std::function<Result<std::unique_ptr<Companion>>(EventStream&, const CaptureOptions&)> open_sampler = {};
+  std::function<Result<std::unique_ptr<AuxiliarySource>>(EventStream&, const CaptureOptions&)> open_sampler =
+      {};
 
   std::vector<std::uint32_t> recorder_pids() const;
   bool has_targets() const { return !pids.empty() || !cgroups.empty() || follows_command; }

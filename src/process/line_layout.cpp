@@ -36,26 +36,26 @@ bool LineLayout::has_headings() const {
 }
 
 std::string LineLayout::headings() const {
-  Pen pen;
-  for (std::size_t i = 0; i < columns_.size(); ++i) append(pen, i, columns_[i].heading, false);
-  return std::move(pen.line);
+  PartialLine out;
+  for (std::size_t i = 0; i < columns_.size(); ++i) append(out, i, columns_[i].heading, false);
+  return std::move(out.line);
 }
 
 std::string LineLayout::line(const Task& task, std::string_view before_command) const {
-  Pen pen;
-  pen.line.reserve(starts_.back());
+  PartialLine out;
+  out.line.reserve(starts_.back());
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     std::string text = columns_[i].text({task, host_});
     if (!before_command.empty() && columns_[i].is_command()) text.insert(0, before_command);
-    append(pen, i, std::move(text), true);
+    append(out, i, std::move(text), true);
   }
-  return std::move(pen.line);
+  return std::move(out.line);
 }
 
-void LineLayout::append(Pen& pen, std::size_t column, std::string text, bool may_cut) const {
+void LineLayout::append(PartialLine& out, std::size_t column, std::string text, bool may_cut) const {
   const Align align = columns_[column].form->align;
   const int width = columns_[column].width;
-  const int earliest = column == 0 ? 0 : pen.at + 1;
+  const int earliest = column == 0 ? 0 : out.at + 1;
   int taken = columns_taken(text);
   const int start =
       std::max(starts_[column] + (align == Align::right ? std::max(width - taken, 0) : 0), earliest);
@@ -66,8 +66,8 @@ void LineLayout::append(Pen& pen, std::size_t column, std::string text, bool may
     if (marked) text += '+';
     taken = columns_taken(text);
   }
-  pen.line.append(start - pen.at, ' ').append(text);
-  pen.at = start + taken;
+  out.line.append(start - out.at, ' ').append(text);
+  out.at = start + taken;
 }
 
 std::size_t least_width(const TaskColumns& columns, Host& host, int shortest_text) {

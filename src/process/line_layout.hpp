@@ -20,11 +20,11 @@ class LineLayout {
   std::string line(const Task& task, std::string_view before_command = {}) const;
 
  private:
-  struct Pen {
+  struct PartialLine {
     std::string line;
     int at = 0;
   };
-  void append(Pen& pen, std::size_t column, std::string text, bool may_cut) const;
+  void append(PartialLine& out, std::size_t column, std::string text, bool may_cut) const;
 
   TaskColumns columns_;
   Host& host_;

@@ -9,7 +9,7 @@ namespace schedwhy::process {
 namespace {
 
 // These parts cannot change while a process does not run and its `stat` stays the same.
-constexpr Needs kStillAtRest =
+constexpr Needs kStableWhileInactive =
     need::kOwner | need::kMemory | need::kCommandLine | need::kExecutable | need::kTimes | need::kCounts;
 
 std::size_t stat_files_to_keep() {
@@ -53,7 +53,7 @@ Result<Rows> ProcessTable::scan(Needs needs) {
   return rows;
 }
 
-bool ProcessTable::has_rested(Task& process) const {
+bool ProcessTable::was_inactive(Task& process) const {
   const std::optional<Nanos> before = std::exchange(process.cpu_clock, std::nullopt);
   if (has_cpu_clocks_) process.cpu_clock = process_running_time(process.pid);
   return before && before == process.cpu_clock;
@@ -62,7 +62,7 @@ bool ProcessTable::has_rested(Task& process) const {
 // The process's total for the end of a period is read before its threads, and the one for the start of a
 // period after them. The time of a thread that runs in between then cannot be mistaken for that of a thread
 // that has ended.
-void ProcessTable::account_for_ended_threads(Task& process, bool rested, bool is_first) const {
+void ProcessTable::account_for_ended_threads(Task& process, bool inactive, bool is_first) const {
   Nanos of_living = 0;
   Nanos gained_by_living = 0;
   for (const Task& thread : process.threads) {
@@ -76,7 +76,7 @@ void ProcessTable::account_for_ended_threads(Task& process, bool rested, bool is
   const Nanos gained = total - (is_first ? 0 : process.cpu_clock_after.value_or(total));
   process.period.lacks_ended_threads = gained > 0 && too_much_unseen(gained - gained_by_living, gained);
   if (plan_.repeated && has_cpu_clocks_)
-    process.cpu_clock_after = rested ? process.cpu_clock : process_running_time(process.pid);
+    process.cpu_clock_after = inactive ? process.cpu_clock : process_running_time(process.pid);
 }
 
 void ProcessTable::start_anew(Task& task) {
@@ -88,14 +88,14 @@ void ProcessTable::start_anew(Task& task) {
   task = std::move(fresh);
 }
 
-std::optional<Baseline> ProcessTable::begin_update(Task& task, bool rested, bool needs_stat) {
+std::optional<Baseline> ProcessTable::begin_update(Task& task, bool inactive, bool needs_stat) {
   std::optional<Baseline> baseline;
   if (task.read_at > 0) {
     baseline = Baseline::of(task);
     const Stat before = task.stat;
     if (!needs_stat) task.stat = task.process().stat;
     if ((!needs_stat || reader_.read_stat(task)) && task.stat.start_ticks == before.start_ticks) {
-      task.known &= rested && task.stat == before && task.stat.state != 'R' ? kStillAtRest : 0;
+      task.known &= inactive && task.stat == before && task.stat.state != 'R' ? kStableWhileInactive : 0;
     } else {
       start_anew(task);  // the id may have a new owner
       baseline.reset();
@@ -120,24 +120,24 @@ std::optional<Baseline> ProcessTable::begin_update(Task& task, bool rested, bool
 
 bool ProcessTable::update_process(Task& process, Needs needs) {
   const bool sums_times = !plan_.threads && (needs & need::kTimes) != 0;
-  const bool rested = (plan_.repeated || sums_times) && has_rested(process);
+  const bool inactive = (plan_.repeated || sums_times) && was_inactive(process);
   if (!sums_times) process.cpu_clock_after.reset();
-  const std::optional<Baseline> baseline = begin_update(process, rested, true);
+  const std::optional<Baseline> baseline = begin_update(process, inactive, true);
   if (!baseline || !reader_.read(process, plan_.needs_to_choose)) return false;
   if (plan_.wanted && !plan_.wanted(process)) return false;
   if (!reader_.read(process, needs & (plan_.threads ? need::kOfProcess : ~need::kOfThreads))) return false;
   close_period(process, *baseline);
   if (!plan_.threads && (needs & need::kOfThreads) == 0) return true;
 
-  if (!rested || std::ssize(process.threads) != process.stat.threads) update_list_of_threads(process);
+  if (!inactive || std::ssize(process.threads) != process.stat.threads) update_list_of_threads(process);
   std::vector<Task>& threads = process.threads;
   for (Task& thread : threads) {
-    if (update_thread(thread, needs, rested)) continue;
+    if (update_thread(thread, needs, inactive)) continue;
     reader_.forget(thread);
     thread.tid = 0;
   }
   std::erase_if(threads, [](const Task& thread) { return thread.tid == 0; });
-  if (sums_times) account_for_ended_threads(process, rested, baseline->counters.running_ns == 0);
+  if (sums_times) account_for_ended_threads(process, inactive, baseline->counters.running_ns == 0);
   return !threads.empty();
 }
 
@@ -159,11 +159,11 @@ void ProcessTable::update_list_of_threads(Task& process) {
   for (Task& gone : before) reader_.forget(gone);
 }
 
-bool ProcessTable::update_thread(Task& thread, Needs needs, bool process_rested) {
+bool ProcessTable::update_thread(Task& thread, Needs needs, bool process_inactive) {
   // In a process's row, the process's `stat` also serves for its only thread.
   const bool needs_stat = plan_.threads || (thread.process().stat.threads > 1 &&
                                             (plan_.repeated || (needs & need::kThreadStat) != 0));
-  const std::optional<Baseline> baseline = begin_update(thread, process_rested, needs_stat);
+  const std::optional<Baseline> baseline = begin_update(thread, process_inactive, needs_stat);
   if (!baseline || !reader_.read(thread, needs & (plan_.threads ? ~need::kOfProcess : need::kOfThreads)))
     return false;
   close_period(thread, *baseline);

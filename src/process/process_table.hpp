@@ -31,14 +31,14 @@ class ProcessTable {
   ProcessTable(ScanPlan plan, TaskReader reader) : plan_(std::move(plan)), reader_(std::move(reader)) {}
 
   bool update_process(Task& process, Needs needs);
-  bool update_thread(Task& thread, Needs needs, bool process_rested);
+  bool update_thread(Task& thread, Needs needs, bool process_inactive);
   void update_list_of_threads(Task& process);
   // Reads `stat`, and forgets whatever may have changed. Returns nullopt if the task has gone.
-  std::optional<Baseline> begin_update(Task& task, bool rested, bool needs_stat);
+  std::optional<Baseline> begin_update(Task& task, bool inactive, bool needs_stat);
   // Whether none of its threads has run since the scan before.
-  bool has_rested(Task& process) const;
+  bool was_inactive(Task& process) const;
   // Call this after the threads have been read. `is_first` means that the period is the process's whole life.
-  void account_for_ended_threads(Task& process, bool rested, bool is_first) const;
+  void account_for_ended_threads(Task& process, bool inactive, bool is_first) const;
   void start_anew(Task& task);
 
   ScanPlan plan_;

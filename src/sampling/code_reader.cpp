@@ -18,8 +18,8 @@ using unwind::Code;
 
 // After this long without an answer, the reading process counts as hung. Symbols get longer, because the
 // first request for them indexes the debug information.
-constexpr int kRulePatienceMs = 20'000;
-constexpr int kSymbolPatienceMs = 300'000;
+constexpr int kRuleTimeoutMs = 20'000;
+constexpr int kSymbolTimeoutMs = 300'000;
 
 struct Question {
   enum class Kind : std::uint32_t { open, rule, frames } kind;
@@ -72,12 +72,12 @@ class CodeReader::RemoteCode final : public Code {
 
   Rule rule_at(std::uint64_t offset, const unwind::Machine& machine) override {
     const Question question{Question::Kind::rule, file_, offset, &machine};
-    return decode_rule(reader_.ask(question.bytes(), {}, kRulePatienceMs, path_).value_or(""));
+    return decode_rule(reader_.ask(question.bytes(), {}, kRuleTimeoutMs, path_).value_or(""));
   }
 
   std::vector<unwind::SourceFrame> frames_at(std::uint64_t offset) override {
     const Question question{Question::Kind::frames, file_, offset};
-    return decode_frames(reader_.ask(question.bytes(), {}, kSymbolPatienceMs, path_).value_or(""));
+    return decode_frames(reader_.ask(question.bytes(), {}, kSymbolTimeoutMs, path_).value_or(""));
   }
 
  private:
@@ -95,7 +95,7 @@ std::unique_ptr<Code> CodeReader::code_of(const ElfFile& file) {
   const std::optional<ElfFile> debug_file = find_debug_file(file);
   std::vector<int> files{file.fd()};
   if (debug_file) files.push_back(debug_file->fd());
-  ask(Question{Question::Kind::open}.bytes(), files, kRulePatienceMs, file.path());
+  ask(Question{Question::Kind::open}.bytes(), files, kRuleTimeoutMs, file.path());
   return std::make_unique<RemoteCode>(*this, file_count_++, file.path());
 }
 

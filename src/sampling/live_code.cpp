@@ -66,7 +66,7 @@ void LiveCode::fork(std::uint32_t parent, std::uint32_t child) {
   processes_[child] = {std::move(copy)};
 }
 
-void LiveCode::forget_the_dead() {
+void LiveCode::forget_exited() {
   for (auto entry = processes_.begin(); entry != processes_.end();) {
     const bool gone = entry->first != 0 && kill(static_cast<pid_t>(entry->first), 0) != 0 && errno == ESRCH;
     entry = std::exchange(entry->second.was_gone, gone) && gone ? processes_.erase(entry) : std::next(entry);

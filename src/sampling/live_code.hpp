@@ -26,7 +26,7 @@ class LiveCode {
   void forget_all() { processes_.clear(); }
   // Forgets the processes that had already gone at the previous call. By now their last samples have been
   // read.
-  void forget_the_dead();
+  void forget_exited();
 
  private:
   struct Process {

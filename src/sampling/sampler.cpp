@@ -37,10 +37,10 @@ class Fields {
   std::span<const std::byte> rest_;
 };
 
-class Sampler final : public Companion {
+class StackSampler final : public AuxiliarySource {
  public:
-  Sampler(const SamplerOptions& options, SampleEvents events, EventStream& stream,
-          const CaptureOptions& capture, std::vector<std::string> warnings)
+  StackSampler(const SamplerOptions& options, SampleEvents events, EventStream& stream,
+               const CaptureOptions& capture, std::vector<std::string> warnings)
       : options_(options),
         events_(std::move(events)),
         stream_(stream),
@@ -70,7 +70,7 @@ class Sampler final : public Companion {
     // The sweep takes a system call for each known process, so it is not done at every poll.
     constexpr Nanos kSweepPeriod = 2 * kSecond;
     next_sweep_ = now + kSweepPeriod;
-    code_.forget_the_dead();
+    code_.forget_exited();
   }
 
   void stop(Nanos now) override {
@@ -80,7 +80,7 @@ class Sampler final : public Companion {
       const std::uint64_t told = lost_[static_cast<int>(feed)];
       lose(feed, now, std::max(events_.lost(feed).value_or(0), told) - told);
     }
-    complain();
+    add_warnings();
   }
 
   void finish() override { maker_.name_locations(); }
@@ -96,12 +96,12 @@ class Sampler final : public Companion {
   void read(Nanos before, Nanos now) {
     events_.drain(before, [&](const Record& record) {
       if (record.header.type == PERF_RECORD_SAMPLE) return take_sample(record);
-      take_news(record, now);
+      take_side_band(record, now);
     });
     stream_.rare.add_samples(std::exchange(samples_, {}));
   }
 
-  void take_news(const Record& record, Nanos now) {
+  void take_side_band(const Record& record, Nanos now) {
     Fields fields(record.body);
     const std::uint32_t pid = fields.half();
     const std::uint32_t second = fields.half();
@@ -144,7 +144,7 @@ class Sampler final : public Companion {
 
   // A thread that has both its own events and inherited ones is sampled twice. Only the event that was seen
   // first counts.
-  bool is_double(const Record& record, std::uint32_t tid, std::uint64_t id) {
+  bool is_duplicate(const Record& record, std::uint32_t tid, std::uint64_t id) {
     if (capture_.pids.empty() || samples_everything_) return false;
     return event_ids_[tid].try_emplace({record.feed, record.cpu}, id).first->second != id;
   }
@@ -162,7 +162,8 @@ class Sampler final : public Companion {
     fields.word();
     // The tid is 0 for the idle task and for threads outside our pid namespace, and -1 for a thread that has
     // been reaped.
-    if (report.tid == 0 || report.tid == UINT32_MAX || is_double(record, report.tid, fields.word())) return;
+    if (report.tid == 0 || report.tid == UINT32_MAX || is_duplicate(record, report.tid, fields.word()))
+      return;
     if ((leaves && report.pid == own_pid_) || is_left_out(report.pid)) return;
     const std::uint64_t period = fields.word();
     const std::span<const std::byte> chain = fields.bytes(8 * fields.word());
@@ -189,7 +190,7 @@ class Sampler final : public Companion {
     samples_.push_back(report);
   }
 
-  void complain() {
+  void add_warnings() {
     const auto lost = [&](Feed feed) { return lost_[static_cast<int>(feed)]; };
     if (lost(Feed::on_core) > 0) {
       warnings_.push_back(fmt::format(
@@ -237,8 +238,8 @@ class Sampler final : public Companion {
 
 }  // namespace
 
-Result<std::unique_ptr<Companion>> open_sampler(const SamplerOptions& sampler, EventStream& stream,
-                                                const CaptureOptions& capture) {
+Result<std::unique_ptr<AuxiliarySource>> open_sampler(const SamplerOptions& sampler, EventStream& stream,
+                                                      const CaptureOptions& capture) {
   SamplerOptions options = sampler;
   std::vector<std::string> warnings;
   const std::string limit = read_small_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("");
@@ -274,8 +275,8 @@ Result<std::unique_ptr<Companion>> open_sampler(const SamplerOptions& sampler, E
     warnings.emplace_back(
         "Without sudo there are no samples inside the kernel, and no stacks where threads wait.");
   }
-  return std::unique_ptr<Companion>(
-      std::make_unique<Sampler>(options, std::move(events), stream, capture, std::move(warnings)));
+  return std::unique_ptr<AuxiliarySource>(
+      std::make_unique<StackSampler>(options, std::move(events), stream, capture, std::move(warnings)));
 }
 
 }  // namespace schedwhy::sampling

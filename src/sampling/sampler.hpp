@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "capture/companion.hpp"
+#include "capture/auxiliary_source.hpp"
 
 namespace schedwhy::sampling {
 
@@ -17,7 +17,7 @@ struct SamplerOptions {
 };
 
 // Adds samples of the targets' stacks to a capture. Their symbols are read after the capture has ended.
-Result<std::unique_ptr<Companion>> open_sampler(const SamplerOptions& sampler, EventStream& stream,
-                                                const CaptureOptions& capture);
+Result<std::unique_ptr<AuxiliarySource>> open_sampler(const SamplerOptions& sampler, EventStream& stream,
+                                                      const CaptureOptions& capture);
 
 }  // namespace schedwhy::sampling

@@ -17,7 +17,7 @@ struct Match {
 
 // Returns a word that the mangled name must contain, so that few names need to be demangled. It is empty if
 // the mangling may abbreviate the word, as it does for operators and for the best-known names of std.
-std::string_view telltale_word(std::string_view typed) {
+std::string_view required_word(std::string_view typed) {
   if (typed.find("operator") != std::string_view::npos || typed.starts_with("std::")) return {};
   typed = typed.substr(0, typed.find_first_of("(<["));
   std::size_t start = typed.size();
@@ -49,7 +49,7 @@ void drop_second_entries(std::vector<Match>& matches, const IsSecond& is_second)
 }  // namespace
 
 FunctionEntries find_function(const SymbolTable& table, std::string_view typed) {
-  const std::string_view word = telltale_word(typed);
+  const std::string_view word = required_word(typed);
   std::vector<Match> matches;
   for (const FunctionSymbol& symbol : table.functions()) {
     if (symbol.name.find(word) == std::string::npos) continue;

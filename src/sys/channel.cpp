@@ -10,14 +10,14 @@
 namespace schedwhy {
 namespace {
 
-struct Parcel {
-  Parcel(char* bytes, std::size_t size) : part{bytes, size} {
+struct SocketMessage {
+  SocketMessage(char* bytes, std::size_t size) : part{bytes, size} {
     header.msg_iov = &part;
     header.msg_iovlen = 1;
     header.msg_control = control.data();
     header.msg_controllen = control.size();
   }
-  Parcel(const Parcel&) = delete;
+  SocketMessage(const SocketMessage&) = delete;
 
   iovec part;
   alignas(cmsghdr) std::array<char, CMSG_SPACE(Channel::kMostFiles * sizeof(int))> control{};
@@ -48,14 +48,14 @@ bool Channel::send(std::string_view bytes, std::span<const int> files, int flags
     errno = EMSGSIZE;
     return false;
   }
-  Parcel parcel(const_cast<char*>(bytes.data()), bytes.size());
+  SocketMessage socket_message(const_cast<char*>(bytes.data()), bytes.size());
   if (!files.empty()) {
-    cmsghdr* rights = CMSG_FIRSTHDR(&parcel.header);
+    cmsghdr* rights = CMSG_FIRSTHDR(&socket_message.header);
     *rights = {CMSG_LEN(files.size_bytes()), SOL_SOCKET, SCM_RIGHTS};
     std::memcpy(CMSG_DATA(rights), files.data(), files.size_bytes());
   }
-  parcel.header.msg_controllen = files.empty() ? 0 : CMSG_SPACE(files.size_bytes());
-  return TEMP_FAILURE_RETRY(sendmsg(fd(), &parcel.header, flags | MSG_NOSIGNAL)) >= 0;
+  socket_message.header.msg_controllen = files.empty() ? 0 : CMSG_SPACE(files.size_bytes());
+  return TEMP_FAILURE_RETRY(sendmsg(fd(), &socket_message.header, flags | MSG_NOSIGNAL)) >= 0;
 }
 
 std::optional<Channel::Message> Channel::receive(int timeout_ms) const {
@@ -64,9 +64,9 @@ std::optional<Channel::Message> Channel::receive(int timeout_ms) const {
   const ssize_t size = TEMP_FAILURE_RETRY(recv(fd(), nullptr, 0, MSG_PEEK | MSG_TRUNC));
   if (size <= 0 || static_cast<std::size_t>(size) > kLongestMessage) return std::nullopt;
   Message message{std::string(size, '\0'), {}};
-  Parcel parcel(message.bytes.data(), message.bytes.size());
-  if (recvmsg(fd(), &parcel.header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) != size) return std::nullopt;
-  const cmsghdr* rights = CMSG_FIRSTHDR(&parcel.header);
+  SocketMessage socket_message(message.bytes.data(), message.bytes.size());
+  if (recvmsg(fd(), &socket_message.header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) != size) return std::nullopt;
+  const cmsghdr* rights = CMSG_FIRSTHDR(&socket_message.header);
   if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return message;
   for (std::size_t at = 0; CMSG_LEN(at + sizeof(int)) <= rights->cmsg_len; at += sizeof(int)) {
     int file = -1;

@@ -45,7 +45,7 @@ Descriptor mount_detached() {
 
 // Before Linux 5.2 there is no fsopen. Mount it in a private mount namespace that only a temporary thread
 // enters.
-Descriptor mount_in_passing() {
+Descriptor mount_in_private_namespace() {
   Descriptor folder;
   int code = 0;
   std::thread([&] {
@@ -63,7 +63,7 @@ Descriptor mount_in_passing() {
 Result<Descriptor> open_tracefs() {
   Descriptor folder = find_writable_mount();
   if (!folder) folder = mount_detached();
-  if (!folder && errno == ENOSYS) folder = mount_in_passing();
+  if (!folder && errno == ENOSYS) folder = mount_in_private_namespace();
   if (folder) return folder;
   const int code = errno;
   if (code == EPERM || code == EACCES) {

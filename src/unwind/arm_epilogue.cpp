@@ -14,7 +14,7 @@ constexpr unsigned kLrBit = 1 << 14, kPcBit = 1 << 15;
 
 // What an instruction does to the stack, or to the path towards the function's return.
 struct Effect {
-  enum Kind : std::uint8_t { none, move_sp, sp_from, push, pop, call, branch, leave, dead_end, obscure };
+  enum Kind : std::uint8_t { none, move_sp, sp_from, push, pop, call, branch, leave, dead_end, unsupported };
   Kind kind = none;
   std::int32_t amount = 0;  // bytes, a mask of registers, or the distance of a branch
   bool is_conditional = false;
@@ -35,7 +35,7 @@ Effect of_short_thumb(std::int32_t code) {
   if ((code & 0xff00) == 0xde00) return {Effect::dead_end};
   if ((code & 0xf000) == 0xd000 && (code & 0xf00) != 0xf00)
     return {Effect::branch, 4 + 2 * signed_bits(code, 8), true};
-  return {(code & 0xfd85) == 0x4485 ? Effect::obscure : Effect::none};  // it writes sp or pc
+  return {(code & 0xfd85) == 0x4485 ? Effect::unsupported : Effect::none};  // it writes sp or pc
 }
 
 Effect of_thumb_branch(std::int32_t first, std::int32_t second) {
@@ -60,9 +60,9 @@ Effect of_long_thumb(std::int32_t first, std::int32_t second) {
   if ((first & 0xffbf) == 0xed2d || (first & 0xffbf) == 0xecbd)
     return {Effect::move_sp, ((first & 0x100) != 0 ? -4 : 4) * (second & 0xff)};
   if ((first & 0xfff0) == 0xe8d0 && (second & 0xffe0) == 0xf000)
-    return {Effect::obscure};  // a table of branches
+    return {Effect::unsupported};  // a table of branches
   if ((first & 0xf800) != 0xf000)
-    return {(first & 0xffe0) >> 8 == 0xeb && (second & 0xf00) == 0xd00 ? Effect::obscure : Effect::none};
+    return {(first & 0xffe0) >> 8 == 0xeb && (second & 0xf00) == 0xd00 ? Effect::unsupported : Effect::none};
   if ((second & 0x8000) != 0) return of_thumb_branch(first, second);
   if ((second & 0xf00) != 0xd00) return {};
   const std::uint32_t plain = (first & 0x400) << 1 | (second >> 4 & 0x700) | (second & 0xff);
@@ -73,7 +73,7 @@ Effect of_long_thumb(std::int32_t first, std::int32_t second) {
     case 0xf1ad: return {Effect::move_sp, -expanded};
     case 0xf20d: return {Effect::move_sp, static_cast<std::int32_t>(plain)};
     case 0xf2ad: return {Effect::move_sp, -static_cast<std::int32_t>(plain)};
-    default: return {Effect::obscure};
+    default: return {Effect::unsupported};
   }
 }
 
@@ -101,7 +101,7 @@ Effect of_arm(std::uint32_t word) {
   const bool writes_sp_or_pc =
       (mask >> 12 == 13 || mask >> 12 == 15) &&
       (code >> 26 == 0 ? !is_comparison && code >> 16 != 0x320 : (code & 0xe100000) == 0x4100000);
-  return {writes_sp_or_pc ? Effect::obscure : Effect::none, 0, sometimes};
+  return {writes_sp_or_pc ? Effect::unsupported : Effect::none, 0, sometimes};
 }
 
 class Search {
@@ -123,78 +123,78 @@ class Search {
   ArmEpilogue run(std::uint32_t address, bool has_lr) {
     // The search gives up after this many instructions.
     constexpr std::size_t kMostInstructions = 4000;
-    for (ways_ = {{address, has_lr, {}}}; !ways_.empty() && seen_.size() < kMostInstructions;) {
-      Way way = std::move(ways_.front());
-      ways_.pop_front();
-      if (seen_.insert(way.at).second && step(way)) return {way.instructions + "\xb0"};
+    for (paths_ = {{address, has_lr, {}}}; !paths_.empty() && seen_.size() < kMostInstructions;) {
+      Path path = std::move(paths_.front());
+      paths_.pop_front();
+      if (seen_.insert(path.at).second && step(path)) return {path.instructions + "\xb0"};
     }
-    return {std::nullopt, ways_.empty() && !is_obscure_};
+    return {std::nullopt, paths_.empty() && !met_unsupported_};
   }
 
  private:
-  struct Way {
+  struct Path {
     std::uint32_t at;
     bool has_lr;
     std::string instructions;
   };
 
-  static void move_sp(Way& way, std::int32_t bytes) {
+  static void move_sp(Path& path, std::int32_t bytes) {
     for (std::int32_t left = std::abs(bytes) / 4, part = 0; left > 0; left -= part)
-      way.instructions += static_cast<char>(((part = std::min(left, 64)) - 1) | (bytes < 0 ? 0x40 : 0));
+      path.instructions += static_cast<char>(((part = std::min(left, 64)) - 1) | (bytes < 0 ? 0x40 : 0));
   }
 
   // Follows one instruction. Returns true if the function returns there.
-  bool step(Way& way) {
+  bool step(Path& path) {
     // A path that moves the stack pointer by more than this at once is given up.
     constexpr std::int32_t kLargestFrame = 1 << 20;
-    const std::optional<std::uint64_t> word = memory_.word_at(way.at);
+    const std::optional<std::uint64_t> word = memory_.word_at(path.at);
     // A tail call through the PLT leaves the section.
-    if (!word) return way.has_lr;
+    if (!word) return path.has_lr;
     const auto first = static_cast<std::int32_t>(*word & 0xffff);
     const bool is_short = is_thumb_ && first < 0xe800;
     const Effect effect = !is_thumb_ ? of_arm(static_cast<std::uint32_t>(*word))
                           : is_short ? of_short_thumb(first)
                                      : of_long_thumb(first, static_cast<std::int32_t>(*word >> 16));
-    const std::uint32_t here = std::exchange(way.at, way.at + (is_short ? 2 : 4));
-    if (effect.is_conditional) ways_.push_front(way);
+    const std::uint32_t here = std::exchange(path.at, path.at + (is_short ? 2 : 4));
+    if (effect.is_conditional) paths_.push_front(path);
     const auto mask = static_cast<unsigned>(effect.amount);
     switch (effect.kind) {
       case Effect::none: break;
-      case Effect::branch: way.at = here + effect.amount; break;
-      case Effect::sp_from: way.instructions += static_cast<char>(0x90 | effect.base); [[fallthrough]];
+      case Effect::branch: path.at = here + effect.amount; break;
+      case Effect::sp_from: path.instructions += static_cast<char>(0x90 | effect.base); [[fallthrough]];
       case Effect::move_sp:
         if (effect.amount > kLargestFrame || effect.amount < -kLargestFrame) return false;
-        move_sp(way, effect.amount);
+        move_sp(path, effect.amount);
         break;
       // A push of the link register is a prologue. It is this function's own, that of a tail-called function,
       // or that of unrelated code after a call.
       case Effect::push:
-        if ((mask & kLrBit) != 0) return way.has_lr;
-        move_sp(way, -4 * std::popcount(mask));
+        if ((mask & kLrBit) != 0) return path.has_lr;
+        move_sp(path, -4 * std::popcount(mask));
         break;
       case Effect::pop:
-        if ((mask & 0xf) != 0) way.instructions.append({'\xb1', static_cast<char>(mask & 0xf)});
+        if ((mask & 0xf) != 0) path.instructions.append({'\xb1', static_cast<char>(mask & 0xf)});
         if (mask >> 4 != 0)
-          way.instructions.append({static_cast<char>(0x80 | mask >> 12), static_cast<char>(mask >> 4)});
+          path.instructions.append({static_cast<char>(0x80 | mask >> 12), static_cast<char>(mask >> 4)});
         if ((mask & kPcBit) != 0) return true;
-        way.has_lr |= (mask & kLrBit) != 0;
+        path.has_lr |= (mask & kLrBit) != 0;
         break;
       case Effect::call:
-        way.has_lr = false;
-        ways_.push_back(std::move(way));
+        path.has_lr = false;
+        paths_.push_back(std::move(path));
         return false;
-      case Effect::leave: return way.has_lr;
-      case Effect::obscure: is_obscure_ = true; return false;
+      case Effect::leave: return path.has_lr;
+      case Effect::unsupported: met_unsupported_ = true; return false;
       case Effect::dead_end: return false;
     }
-    ways_.push_front(std::move(way));
+    paths_.push_front(std::move(path));
     return false;
   }
 
   StackCopy memory_;
   bool is_thumb_ = false;
-  bool is_obscure_ = false;
-  std::deque<Way> ways_;
+  bool met_unsupported_ = false;
+  std::deque<Path> paths_;
   std::unordered_set<std::uint32_t> seen_;
 };
 

@@ -121,7 +121,7 @@ void ProcActivity::sample() {
 void ProcActivity::refresh() {
   std::size_t threads = 0;
   for (const auto& [pid, process] : processes_) threads += process.threads.size();
-  if (pace_.due(monotonic_now())) pace_.run(threads, [this] { sample(); });
+  if (rate_limiter_.due(monotonic_now())) rate_limiter_.run(threads, [this] { sample(); });
 }
 
 Activity ProcActivity::take() {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "capture/proc/pace.hpp"
 #include "capture/proc/process_finder.hpp"
+#include "capture/proc/rate_limiter.hpp"
 #include "capture/proc/thread_files.hpp"
 #include "event/counting.hpp"
 
@@ -44,7 +44,7 @@ class ProcActivity {
 
   std::vector<std::uint32_t> roots_;
   ProcessFinder finder_;
-  Pace pace_;
+  ProcRateLimiter rate_limiter_;
   std::map<std::uint32_t, Process> processes_;
   Activity activity_;
 };

@@ -1,9 +1,9 @@
 #include "capture/ftrace/ftrace_source.hpp"
 
-#include "capture/ftrace/census.hpp"
 #include "capture/ftrace/drain.hpp"
 #include "capture/ftrace/instance.hpp"
 #include "capture/ftrace/last_counters.hpp"
+#include "capture/ftrace/proc_snapshotter.hpp"
 #include "capture/proc/target_processes.hpp"
 #include "sys/deadline.hpp"
 #include "sys/files.hpp"
@@ -35,7 +35,7 @@ class FtraceSource final : public Source {
         tasks_(
             format_, cpu_slots, [this](Tid tid) { return look_up(tid); },
             [this](Tid tid, const ThreadInfo& thread) { return counters_.of_exited(tid, thread); }),
-        census_(stream_, rings_, tasks_, options),
+        snapshotter_(stream_, rings_, tasks_, options),
         dropped_(cpu_slots) {
     const FtraceRing::Common common{format_,       prev_states_,       tasks_,          cpu_slots,
                                     clock_offset_, options.interrupts, deadline_runtime};
@@ -43,12 +43,12 @@ class FtraceSource final : public Source {
   }
 
   Result<TraceInfo> start() override {
-    for (const std::uint32_t pid : find_descendants(options_)) census_.add_target(pid);
+    for (const std::uint32_t pid : find_descendants(options_)) snapshotter_.add_target(pid);
     TRY(instance_->start(format_.events, buffer_bytes_));
     TRY(take_snapshot());
     // Look again, because fork events name each new process's parent only from the snapshot on.
     for (const std::uint32_t pid : find_descendants(options_)) stream_.builder.add_target(pid);
-    if (!census_.sees_all()) {
+    if (!snapshotter_.sees_all()) {
       warnings_.emplace_back(
           "/proc hides other users' processes, so their threads appear only once they run, and without a "
           "pid: "
@@ -66,7 +66,7 @@ class FtraceSource final : public Source {
 
   Result<> follow(std::uint32_t pid) override {
     stream_.builder.add_target(pid);
-    census_.add_target(pid);
+    snapshotter_.add_target(pid);
     return Ok{};
   }
 
@@ -133,7 +133,7 @@ class FtraceSource final : public Source {
   Result<> take_snapshot() {
     // Nothing is decoded during a snapshot. This bounds the memory that each core's pages take meanwhile.
     static constexpr std::size_t kMostBuffersWaiting = 4;
-    return census_.take([this] { return drain(monotonic_now(), kMostBuffersWaiting * buffer_bytes_); });
+    return snapshotter_.take([this] { return drain(monotonic_now(), kMostBuffersWaiting * buffer_bytes_); });
   }
 
   // The kernel counts dropped events, but not when they happened. They show as gaps in the trace.
@@ -163,7 +163,7 @@ class FtraceSource final : public Source {
   LastCounters counters_;
   FtraceTasks tasks_;
   std::vector<FtraceRing> rings_;
-  Census census_;
+  ProcSnapshotter snapshotter_;
   std::vector<std::uint64_t> dropped_;
   std::vector<std::string> warnings_;
   Nanos next_drop_check_ = 0;

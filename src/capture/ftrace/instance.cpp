@@ -20,12 +20,12 @@ namespace {
 constexpr std::string_view kPrefix = "schedwhy-";
 
 Error failure(const std::string& what, int code = errno) {
-  std::string_view way_out = "choose another --source";
-  if (code == EACCES) way_out = "run this with sudo, or as a user who may write to tracefs";
-  if (code == EPERM) way_out = "run this with sudo, on a kernel that is not in confidentiality lockdown";
-  if (code == EMFILE) way_out = "raise ulimit -Hn, since each core takes a descriptor";
-  if (code == ENOMEM) way_out = "lower --buffer-size";
-  return {fmt::format("Cannot {} ({}): {}.", what, std::generic_category().message(code), way_out), code};
+  std::string_view advice = "choose another --source";
+  if (code == EACCES) advice = "run this with sudo, or as a user who may write to tracefs";
+  if (code == EPERM) advice = "run this with sudo, on a kernel that is not in confidentiality lockdown";
+  if (code == EMFILE) advice = "raise ulimit -Hn, since each core takes a descriptor";
+  if (code == ENOMEM) advice = "lower --buffer-size";
+  return {fmt::format("Cannot {} ({}): {}.", what, std::generic_category().message(code), advice), code};
 }
 
 // Our instances are named "schedwhy-PID-TIME". The whole form must match, because a person may have named an
@@ -36,9 +36,9 @@ bool may_be_stale(std::string_view name) {
   const auto pid = parse_number<pid_t>(pid_text);
   const auto time = parse_number<Nanos>(time_text);
   if (!pid || !time || *pid <= 0) return false;
-  // An instance that is younger than this is stale only if its process has gone.
+  // A recorder that is just starting has no file of its instance open yet. So an instance that is younger
+  // than this is stale only if its process has gone.
   constexpr Nanos kLongestStart = 10 * kSecond;
-  // A recorder that is just starting has no file of its instance open yet.
   const bool young = *time > monotonic_now() - kLongestStart;
   return !young || (kill(*pid, 0) != 0 && errno == ESRCH);
 }
@@ -96,10 +96,10 @@ FtraceInstance::~FtraceInstance() {
   pipes_.clear();
   free_buffer_.reset();
   claim_.reset();
-  constexpr int kMostTries = 10;
-  constexpr useconds_t kPauseUs = 10'000;
   // The removal fails while someone reads one of the instance's files. If that goes on, the next run removes
   // the instance.
+  constexpr int kMostTries = 10;
+  constexpr useconds_t kPauseUs = 10'000;
   for (int tries = name_.empty() ? 0 : kMostTries; tries > 0; --tries) {
     if (unlinkat(instances_.get(), name_.c_str(), AT_REMOVEDIR) == 0 || errno != EBUSY) break;
     usleep(kPauseUs);
@@ -126,8 +126,8 @@ Result<> FtraceInstance::open_pipes(std::size_t cpu_slots) {
     if (!pipes_.back() && errno != ENOENT)
       return failure(fmt::format("open the trace buffer of core {}", cpu));
   }
-  constexpr std::size_t kSpares = 8;
   // Check that some descriptors are left. Without any, /proc would seem to have no threads.
+  constexpr std::size_t kSpares = 8;
   std::vector<Descriptor> spares;
   while (spares.size() < kSpares) {
     if (!spares.emplace_back(fcntl(claim_.get(), F_DUPFD_CLOEXEC, 0))) return failure("open enough files");

@@ -5,8 +5,8 @@
 namespace schedwhy {
 
 void LastCounters::refresh(Nanos now, const EventBuilder& builder) {
-  if (!pace_.due(now)) return;
-  pace_.run(watched_.size(), [&] {
+  if (!rate_limiter_.due(now)) return;
+  rate_limiter_.run(watched_.size(), [&] {
     std::unordered_map<Tid, Watched> before = std::exchange(watched_, {});
     for (const auto& [pid, tid] : builder.living_targets(kMostPolledThreads)) {
       auto known = before.extract(tid);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/proc/pace.hpp"
+#include "capture/proc/rate_limiter.hpp"
 #include "capture/proc/thread_files.hpp"
 #include "decode/ftrace_tasks.hpp"
 
@@ -21,7 +21,7 @@ class LastCounters {
   };
 
   std::unordered_map<Tid, Watched> watched_;
-  Pace pace_;
+  ProcRateLimiter rate_limiter_;
 };
 
 }  // namespace schedwhy

@@ -73,7 +73,7 @@ std::optional<MarkArea> MarkArea::open(Descriptor file, std::uint32_t pid) {
   return area;
 }
 
-std::uint32_t MarkArea::maker() const { return load(header().pid); }
+std::uint32_t MarkArea::writer() const { return load(header().pid); }
 Nanos MarkArea::born() const { return load(header().born) * kSecond - clock_ahead_; }
 std::uint32_t MarkArea::next_ticket(std::size_t lane) const { return load(header().lanes[lane].next_ticket); }
 std::uint32_t MarkArea::own_second(Nanos time) const {
@@ -115,35 +115,35 @@ std::size_t MarkArea::look() {
   return corrupt_ ? 0 : slots;
 }
 
-MarkHarvest MarkArea::read(std::size_t budget) {
+MarkBatch MarkArea::read(std::size_t budget) {
   if (corrupt_) return {{}, 1};
-  MarkHarvest harvest;
+  MarkBatch batch;
   std::uint64_t readable = 0;
   for (std::size_t index = 0; index < lanes_.size(); ++index) {
     readable += lanes_[index].readable();
     const std::vector<std::uint32_t> tickets = std::exchange(lanes_[index].unfinished, {});
     const std::size_t tried = std::min(tickets.size(), budget);
-    for (std::size_t i = 0; i < tried; ++i) read_slots(index, tickets[i], 1, harvest);
-    harvest.lost += tickets.size() - tried;
+    for (std::size_t i = 0; i < tried; ++i) read_slots(index, tickets[i], 1, batch);
+    batch.lost += tickets.size() - tried;
     budget -= tried;
   }
   for (std::size_t index = 0; index < lanes_.size(); ++index) {
     Lane& lane = lanes_[index];
     const auto share = static_cast<std::uint32_t>(
         readable <= budget ? lane.readable() : lane.readable() * std::uint64_t{budget} / readable);
-    harvest.lost += lane.end - lane.next - share;
+    batch.lost += lane.end - lane.next - share;
     for (lane.next = lane.end - share; lane.next != lane.end;) {
       // The slots for one pread. This divides the size of a lane, so no read crosses the end of one.
       constexpr std::uint32_t kAtOnce = 1024;
       const std::uint32_t count = std::min(lane.end - lane.next, kAtOnce - lane.next % kAtOnce);
-      read_slots(index, lane.next, count, harvest);
+      read_slots(index, lane.next, count, batch);
       lane.next += count;
     }
-    if (abandoned_) harvest.lost += lane.unfinished.size();
+    if (abandoned_) batch.lost += lane.unfinished.size();
   }
   const auto earlier = [](const MarkReport& a, const MarkReport& b) { return a.time < b.time; };
-  if (!std::ranges::is_sorted(harvest.marks, earlier)) std::ranges::stable_sort(harvest.marks, earlier);
-  return harvest;
+  if (!std::ranges::is_sorted(batch.marks, earlier)) std::ranges::stable_sort(batch.marks, earlier);
+  return batch;
 }
 
 bool MarkArea::page_in_a_lane() {
@@ -161,16 +161,16 @@ bool MarkArea::page_in_a_lane() {
 }
 
 // This uses pread and not the mapping, because pread allocates no memory for a hole in the file.
-void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t count, MarkHarvest& harvest) {
+void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t count, MarkBatch& batch) {
   std::vector<MarkSlot> slots(count);
   const std::size_t offset = offsetof(schedwhy_area_, slots) +
                              (lane * schedwhy_lane_slots_ + first % schedwhy_lane_slots_) * sizeof(MarkSlot);
   if (pread(file_.get(), slots.data(), count * sizeof(MarkSlot), static_cast<off_t>(offset)) < 0) {
-    harvest.lost += count;
+    batch.lost += count;
     return;
   }
   const Nanos now = monotonic_now();
-  const std::uint32_t inner_pid = maker();
+  const std::uint32_t inner_pid = writer();
   const std::uint32_t newest = next_ticket(lane);
   std::vector<std::uint32_t>& unfinished = lanes_[lane].unfinished;
   for (std::uint32_t i = 0; i < count; ++i) {
@@ -179,14 +179,14 @@ void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t c
       if (newest - ticket <= schedwhy_lane_slots_ && unfinished.size() < kMostUnfinished) {
         unfinished.push_back(ticket);
       } else {
-        ++harvest.lost;
+        ++batch.lost;
       }
       continue;
     }
     std::optional<MarkReport> mark = decode_mark(slots[i]);
     const Nanos time = mark ? mark->time - clock_ahead_ : kEndOfTime;
     if (time > now || time < start_ - schedwhy_lease_seconds_ * kSecond) {
-      ++harvest.lost;
+      ++batch.lost;
     } else if (time >= start_) {
       mark->time = time;
       mark->pid = pid_;
@@ -196,7 +196,7 @@ void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t c
         mark->tid = pid_;
         mark->own_tid = false;
       }
-      harvest.marks.push_back(std::move(*mark));
+      batch.marks.push_back(std::move(*mark));
     }
   }
 }

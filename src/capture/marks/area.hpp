@@ -11,7 +11,7 @@
 namespace schedwhy {
 
 // The markers that one read of a process's area returned.
-struct MarkHarvest {
+struct MarkBatch {
   std::vector<MarkReport> marks;
   std::uint64_t lost = 0;
 };
@@ -33,7 +33,7 @@ class MarkArea {
   std::uint64_t inode() const { return inode_; }
   // Returns the pid of the process that made the area, in that process's own namespace, or 0 until the area
   // is ready. It can differ from the holder's, since a child can hold its parent's area.
-  std::uint32_t maker() const;
+  std::uint32_t writer() const;
   // When the area was made, rounded down to a second.
   Nanos born() const;
 
@@ -51,7 +51,7 @@ class MarkArea {
   // Sets the point at which the next `read` stops, and returns the number of slots up to there.
   std::size_t look();
   // Reads at most `budget` slots. Markers beyond the budget count as lost.
-  MarkHarvest read(std::size_t budget);
+  MarkBatch read(std::size_t budget);
 
   // Touches the pages of one lane that is in use, so that we take the page faults and the program does not.
   // Returns false if no such lane is left.
@@ -75,7 +75,7 @@ class MarkArea {
   MarkHeader& header() const { return *reinterpret_cast<MarkHeader*>(header_.get()); }
   std::uint32_t next_ticket(std::size_t lane) const;
   std::uint32_t own_second(Nanos time) const;
-  void read_slots(std::size_t lane, std::uint32_t first, std::uint32_t count, MarkHarvest& harvest);
+  void read_slots(std::size_t lane, std::uint32_t first, std::uint32_t count, MarkBatch& batch);
 
   Descriptor file_;
   Mapping header_;

@@ -28,7 +28,7 @@ std::optional<std::uint32_t> own_pid_of(std::uint32_t pid) {
 // Opens the area only if this process made it, since a child can hold its parent's.
 std::optional<MarkArea> own_area(Descriptor file, std::uint32_t pid) {
   std::optional<MarkArea> area = MarkArea::open(std::move(file), pid);
-  return area && area->maker() == own_pid_of(pid) ? std::move(area) : std::nullopt;
+  return area && area->writer() == own_pid_of(pid) ? std::move(area) : std::nullopt;
 }
 
 }  // namespace
@@ -51,20 +51,20 @@ void AreaFinder::add(std::uint32_t pid, Nanos due) {
 }
 
 std::optional<std::string> AreaFinder::look_at(std::uint32_t pid) {
-  if (rlimit size{}; doubts_.size_limited == 0 &&
+  if (rlimit size{}; gaps_.size_limited == 0 &&
                      prlimit(static_cast<pid_t>(pid), RLIMIT_FSIZE, nullptr, &size) == 0 &&
                      size.rlim_cur < sizeof(schedwhy_area_)) {
-    doubts_.size_limited = pid;
+    gaps_.size_limited = pid;
   }
   if (const std::optional<std::uint32_t> thread = living_thread_of(pid))
     return fmt::format("/proc/{}", *thread);
-  doubts_.ended_unsearched = true;
-  if (doubts_.unreachable == 0 && listeners_.is_apart(fmt::format("/proc/{}", pid)))
-    doubts_.unreachable = pid;
+  gaps_.ended_unsearched = true;
+  if (gaps_.unreachable == 0 && listeners_.is_in_other_namespace(fmt::format("/proc/{}", pid)))
+    gaps_.unreachable = pid;
   return std::nullopt;
 }
 
-void AreaFinder::look_at_the_rest() {
+void AreaFinder::check_remaining() {
   for (const auto& [due, visit] : visits_) look_at(visit.pid);
 }
 
@@ -75,8 +75,9 @@ std::optional<AreaFinder::Search> AreaFinder::begin(Visit visit) {
   if (!files) return std::nullopt;
   // Listen before listing the files. An area that is made in between is then announced to us.
   const MarkListeners::Reach reach = listeners_.listen_for(visit.pid, *folder);
-  if (reach == MarkListeners::Reach::never && doubts_.unreachable == 0 && listeners_.is_apart(*folder))
-    doubts_.unreachable = visit.pid;
+  if (reach == MarkListeners::Reach::never && gaps_.unreachable == 0 &&
+      listeners_.is_in_other_namespace(*folder))
+    gaps_.unreachable = visit.pid;
   return Search{visit, std::move(files), reach};
 }
 

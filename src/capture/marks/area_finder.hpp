@@ -18,11 +18,11 @@ namespace schedwhy {
 class AreaFinder {
  public:
   // `was_unreachable` means that the process may have been unable to announce the area.
-  using Found = std::function<void(MarkArea area, bool out_of_earshot)>;
+  using Found = std::function<void(MarkArea area, bool was_unreachable)>;
 
   // Signs that markers may be missing, although no area shows a loss. Each pid is that of the first such
   // process.
-  struct Doubts {
+  struct Gaps {
     // It is in a namespace from which it cannot reach our socket.
     std::uint32_t unreachable = 0;
     // Some process ended before it was searched.
@@ -42,8 +42,8 @@ class AreaFinder {
   // Continues the search for about `budget` system calls.
   void search(Nanos now, std::size_t budget, const Found& found);
   // Call this at the end, to note the gaps for the processes that are still waiting.
-  void look_at_the_rest();
-  const Doubts& doubts() const { return doubts_; }
+  void check_remaining();
+  const Gaps& gaps() const { return gaps_; }
 
  private:
   struct Visit {
@@ -66,7 +66,7 @@ class AreaFinder {
   std::multimap<Nanos, Visit> visits_;
   std::unordered_set<std::uint32_t> waiting_;
   std::optional<Search> search_;
-  Doubts doubts_;
+  Gaps gaps_;
 };
 
 }  // namespace schedwhy

@@ -8,7 +8,7 @@
 namespace schedwhy {
 namespace {
 
-using Standing = MarkMaker::Standing;
+using Role = MarkWriter::Role;
 
 constexpr std::size_t kMostFollowedThreads = 256;  // of one process in one poll
 
@@ -23,14 +23,14 @@ bool is_thread_of(std::uint32_t pid, Tid tid) {
 
 }  // namespace
 
-std::uint32_t MarkAttribution::credible_parent(const MarkCaller& caller) {
-  static const std::optional<User> our_caller = sudo_user();
-  const std::uint32_t parent = caller.hello.parent;
-  const bool same_numbers = caller.hello.pid == caller.pid;
-  if (!same_numbers || caller.in_container || parent >= EventBuilder::kTidLimit) return 0;
+std::uint32_t MarkAttribution::credible_parent(const MarkClient& client) {
+  static const std::optional<User> invoking_user = sudo_user();
+  const std::uint32_t parent = client.hello.parent;
+  const bool same_numbers = client.hello.pid == client.pid;
+  if (!same_numbers || client.in_container || parent >= EventBuilder::kTidLimit) return 0;
   // A parent that has exited cannot be checked. In that case, only a user who owns the recording is believed.
-  const bool owns_recording = caller.uid == geteuid() || (our_caller && caller.uid == our_caller->uid);
-  return caller.uid == 0 || runs_as(parent, caller.uid).value_or(owns_recording) ? parent : 0;
+  const bool owns_recording = client.uid == geteuid() || (invoking_user && client.uid == invoking_user->uid);
+  return client.uid == 0 || runs_as(parent, client.uid).value_or(owns_recording) ? parent : 0;
 }
 
 bool MarkAttribution::is_target(std::uint32_t pid, Tid own_tid) {
@@ -42,39 +42,39 @@ bool MarkAttribution::is_target(std::uint32_t pid, Tid own_tid) {
   return (tid != 0 && counts(builder.info_of(tid))) || counts(builder.thread_of_process(pid));
 }
 
-void MarkAttribution::settle(MarkMaker& maker, Tid own_tid) {
-  if (maker.standing != Standing::unsettled) return;
+void MarkAttribution::decide_role(MarkWriter& writer, Tid own_tid) {
+  if (writer.role != Role::undecided) return;
   const bool missed_child = sampled_ && stream_.builder.children_are_targets() &&
-                            stream_.builder.thread_of_process(maker.pid) == nullptr &&
-                            is_target(maker.parent, 0);
-  const bool target = !has_targets_ || missed_child || is_target(maker.pid, own_tid);
-  maker.standing = target ? Standing::target : Standing::bystander;
+                            stream_.builder.thread_of_process(writer.pid) == nullptr &&
+                            is_target(writer.parent, 0);
+  const bool target = !has_targets_ || missed_child || is_target(writer.pid, own_tid);
+  writer.role = target ? Role::target : Role::other;
 }
 
-void MarkAttribution::add(const std::shared_ptr<MarkMaker>& maker, MarkHarvest harvest, Nanos since,
+void MarkAttribution::add(const std::shared_ptr<MarkWriter>& writer, MarkBatch batch, Nanos since,
                           bool last) {
-  const bool empty = harvest.marks.empty();
+  const bool empty = batch.marks.empty();
   // Slots are overwritten oldest first, so the lost markers came before the remaining ones.
-  const Nanos time = empty ? since : harvest.marks.front().time;
-  const std::uint64_t lost = harvest.lost;
-  const bool settled = maker->standing == Standing::target;
-  if (!settled && (!empty || lost != 0)) {
-    const Tid tid = empty ? 0 : harvest.marks.front().tid;
+  const Nanos time = empty ? since : batch.marks.front().time;
+  const std::uint64_t lost = batch.lost;
+  const bool known_target = writer->role == Role::target;
+  if (!known_target && (!empty || lost != 0)) {
+    const Tid tid = empty ? 0 : batch.marks.front().tid;
     stream_.rare.add(empty ? monotonic_now() : time,
-                     [this, maker, tid](EventBuilder&) { settle(*maker, tid); });
+                     [this, writer, tid](EventBuilder&) { decide_role(*writer, tid); });
   }
   if (lost != 0) {
-    const Nanos when = settled || !empty ? time : monotonic_now();
-    stream_.rare.add(when, [maker, when, lost](EventBuilder& builder) {
-      if (maker->standing == Standing::target) count_lost(builder, when, lost);
+    const Nanos when = known_target || !empty ? time : monotonic_now();
+    stream_.rare.add(when, [writer, when, lost](EventBuilder& builder) {
+      if (writer->role == Role::target) count_lost(builder, when, lost);
     });
   }
-  if (sampled_) follow_threads(maker, harvest, since, last);
-  if (settled) {
-    std::ranges::move(harvest.marks, std::back_inserter(ready_));
+  if (sampled_) follow_threads(writer, batch, since, last);
+  if (known_target) {
+    std::ranges::move(batch.marks, std::back_inserter(ready_));
   } else if (!empty) {
-    stream_.rare.add(time, [this, maker, marks = std::move(harvest.marks)](EventBuilder&) mutable {
-      if (maker->standing == Standing::target) stream_.rare.add_marks(std::move(marks));
+    stream_.rare.add(time, [this, writer, marks = std::move(batch.marks)](EventBuilder&) mutable {
+      if (writer->role == Role::target) stream_.rare.add_marks(std::move(marks));
     });
   }
 }
@@ -87,19 +87,19 @@ void MarkAttribution::flush() {
   if (!ready_.empty()) stream_.rare.add_marks(std::exchange(ready_, {}));
 }
 
-void MarkAttribution::add_single(const MarkCaller& caller, Nanos trace_start) {
+void MarkAttribution::add_single(const MarkClient& client, Nanos trace_start) {
   std::optional<MarkReport> mark =
-      is_whole(caller.hello.marker, 0) ? decode_mark(caller.hello.marker) : std::nullopt;
+      is_whole(client.hello.marker, 0) ? decode_mark(client.hello.marker) : std::nullopt;
   if (!mark) return;
   const Nanos now = monotonic_now();
-  mark->time -= clock_ahead_of_ours(caller.pid);
+  mark->time -= clock_ahead_of_ours(client.pid);
   // We start listening a moment before the trace starts. A marker from that moment is not a loss.
   if (mark->time < trace_start && mark->time > trace_start - schedwhy_lease_seconds_ * kSecond) return;
   const bool timely = mark->time <= now && mark->time >= trace_start;
-  const std::uint32_t claimed_parent = credible_parent(caller);
-  const bool has_other_numbers = caller.in_container || caller.hello.pid != caller.pid;
-  const std::uint32_t sender = caller.pid;
-  const uid_t uid = caller.uid;
+  const std::uint32_t claimed_parent = credible_parent(client);
+  const bool has_other_numbers = client.in_container || client.hello.pid != client.pid;
+  const std::uint32_t sender = client.pid;
+  const uid_t uid = client.uid;
   stream_.rare.add(timely ? mark->time : now, [=, this](EventBuilder& builder) mutable {
     // The parent pid that a sender in a container gives is of another namespace. Use the parent that the
     // source saw at the fork.
@@ -118,22 +118,22 @@ void MarkAttribution::add_single(const MarkCaller& caller, Nanos trace_start) {
 
 // The stream does not pass a time until the sample for that time is in. So if the stream does not know a
 // thread at a marker's time, no sample has seen that thread, and it is added here.
-void MarkAttribution::follow_threads(const std::shared_ptr<MarkMaker>& maker, const MarkHarvest& harvest,
+void MarkAttribution::follow_threads(const std::shared_ptr<MarkWriter>& writer, const MarkBatch& batch,
                                      Nanos since, bool last) {
-  std::map<Tid, Nanos>& threads = maker->last_marks;
-  for (const MarkReport& mark : harvest.marks) {
-    for (const Tid tid : {maker->pid, mark.tid}) {
-      if (tid == 0 || tid >= EventBuilder::kTidLimit || (tid != maker->pid && !maker->shares_our_tids))
+  std::map<Tid, Nanos>& threads = writer->last_marks;
+  for (const MarkReport& mark : batch.marks) {
+    for (const Tid tid : {writer->pid, mark.tid}) {
+      if (tid == 0 || tid >= EventBuilder::kTidLimit || (tid != writer->pid && !writer->shares_our_tids))
         continue;
       if (threads.size() >= kMostFollowedThreads && !threads.contains(tid)) continue;
       if (!threads.insert_or_assign(tid, mark.time).second) continue;
-      stream_.rare.add(mark.time, [this, maker, tid, time = mark.time](EventBuilder&) {
-        if (maker->standing == Standing::target) introduce(maker->pid, tid, time);
+      stream_.rare.add(mark.time, [this, writer, tid, time = mark.time](EventBuilder&) {
+        if (writer->role == Role::target) introduce(writer->pid, tid, time);
       });
     }
   }
-  for (const auto& [tid, time] : threads) stream_.builder.note_activity(maker->pid, tid, time);
-  std::erase_if(threads, [&, pid = maker->pid](const std::pair<const Tid, Nanos>& thread) {
+  for (const auto& [tid, time] : threads) stream_.builder.note_activity(writer->pid, tid, time);
+  std::erase_if(threads, [&, pid = writer->pid](const std::pair<const Tid, Nanos>& thread) {
     if (!last && is_thread_of(pid, thread.first)) return false;
     const Nanos end = std::max(thread.second + 1, since);
     stream_.rare.add(end, [pid, tid = thread.first, end](EventBuilder& builder) {

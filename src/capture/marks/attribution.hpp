@@ -10,12 +10,12 @@
 namespace schedwhy {
 
 // A process that writes markers.
-struct MarkMaker {
-  enum class Standing { unsettled, target, bystander };
+struct MarkWriter {
+  enum class Role { undecided, target, other };
 
   std::uint32_t pid = 0;
   std::uint32_t parent = 0;  // 0 unless its claim is credible
-  Standing standing = Standing::unsettled;
+  Role role = Role::undecided;
   bool shares_our_tids = true;
   // The time of each thread's last marker. It is kept only under a source that samples.
   std::map<Tid, Nanos> last_marks = {};
@@ -31,20 +31,20 @@ class MarkAttribution {
   void set_sampled(bool sampled) { sampled_ = sampled; }
 
   // `since` is the time of the previous poll. `last` means that the process will write no more markers.
-  void add(const std::shared_ptr<MarkMaker>& maker, MarkHarvest harvest, Nanos since, bool last);
+  void add(const std::shared_ptr<MarkWriter>& writer, MarkBatch batch, Nanos since, bool last);
   // Adds the one marker of a `schedwhy mark` command. It belongs to the command's parent if that is a target.
-  void add_single(const MarkCaller& caller, Nanos trace_start);
+  void add_single(const MarkClient& client, Nanos trace_start);
   void lose(Nanos time, std::uint32_t count);
   // Call this at the end of each poll.
   void flush();
 
   // Returns the parent that the client claims to have, or 0 if that could be another user's process.
-  static std::uint32_t credible_parent(const MarkCaller& caller);
+  static std::uint32_t credible_parent(const MarkClient& client);
 
  private:
   bool is_target(std::uint32_t pid, Tid own_tid);
-  void settle(MarkMaker& maker, Tid own_tid);
-  void follow_threads(const std::shared_ptr<MarkMaker>& maker, const MarkHarvest& harvest, Nanos since,
+  void decide_role(MarkWriter& writer, Tid own_tid);
+  void follow_threads(const std::shared_ptr<MarkWriter>& writer, const MarkBatch& batch, Nanos since,
                       bool last);
   void introduce(std::uint32_t pid, Tid tid, Nanos time);
 

@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "capture/marks/layout.hpp"
-#include "capture/marks/strangers.hpp"
+#include "capture/marks/untrusted_peers.hpp"
 
 namespace schedwhy {
 
 // A process that has connected to our socket. It has written its first marker, or it is `schedwhy mark`.
-struct MarkCaller {
+struct MarkClient {
   // The pid and the uid come from the kernel, so they can be trusted.
   std::uint32_t pid = 0;
   uid_t uid = 0;
@@ -25,9 +25,9 @@ struct MarkCaller {
 // The abstract socket on which programs announce their markers. It has no file, and disappears when we exit.
 class MarkListener {
  public:
-  enum class Place : bool { beside_us, container };
+  enum class Place : bool { own_namespace, container };
 
-  MarkListener(Descriptor socket, Strangers& strangers, Place place);
+  MarkListener(Descriptor socket, UntrustedPeers& untrusted, Place place);
   MarkListener(const MarkListener&) = delete;
   ~MarkListener();
 
@@ -35,7 +35,7 @@ class MarkListener {
   bool is_open() const { return static_cast<bool>(socket_); }
   // Accepts a limited number of clients, and never blocks. The `last` call has no time limit. Afterwards,
   // call UntrustedPeers::close_in_background.
-  std::vector<MarkCaller> take_callers(Nanos now, bool last);
+  std::vector<MarkClient> take_clients(Nanos now, bool last);
   // Whether so many clients came at once that some may have been refused.
   bool overflowed() const { return overflowed_; }
 
@@ -45,10 +45,10 @@ class MarkListener {
     Nanos accepted = 0;
   };
 
-  bool is_stranger(int connection) const;
+  bool is_untrusted(int connection) const;
   void hang_up(UnsharedDescriptor socket);
 
-  Strangers& strangers_;
+  UntrustedPeers& untrusted_;
   Place place_;
   UnsharedDescriptor socket_;
   // These have connected, but have sent nothing yet.

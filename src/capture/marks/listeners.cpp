@@ -26,7 +26,7 @@ std::string namespace_of(const std::string& folder, const char* kind) {
 }
 
 // A socket stays in the namespace where it was made, so only a temporary thread has to enter that namespace.
-Descriptor new_socket_beside(const std::string& folder) {
+Descriptor new_socket_in_namespace_of(const std::string& folder) {
   struct Task {
     Descriptor network;
     Descriptor socket;
@@ -44,7 +44,7 @@ Descriptor new_socket_beside(const std::string& folder) {
 }  // namespace
 
 MarkListeners::MarkListeners()
-    : own_(new_socket(), strangers_, MarkListener::Place::beside_us),
+    : own_(new_socket(), untrusted_, MarkListener::Place::own_namespace),
       own_network_(namespace_of("/proc/thread-self", "net")),
       own_users_(namespace_of("/proc/thread-self", "user")) {}
 
@@ -55,24 +55,24 @@ MarkListeners::Reach MarkListeners::listen_for(std::uint32_t pid, const std::str
   if (network == own_network_) return own_.is_open() ? Reach::always : Reach::never;
   if (!containers_.contains(network)) {
     if (containers_.size() == kMostContainers) return Reach::never;
-    containers_[network].listener =
-        std::make_unique<MarkListener>(new_socket_beside(folder), strangers_, MarkListener::Place::container);
+    containers_[network].listener = std::make_unique<MarkListener>(
+        new_socket_in_namespace_of(folder), untrusted_, MarkListener::Place::container);
   }
   Container& container = containers_[network];
   container.pids.insert(pid);
   return container.listener->is_open() ? Reach::from_now_on : Reach::never;
 }
 
-bool MarkListeners::is_apart(const std::string& folder) const {
+bool MarkListeners::is_in_other_namespace(const std::string& folder) const {
   const std::string users = namespace_of(folder, "user");
   const std::string network = namespace_of(folder, "net");
   return (!users.empty() && users != own_users_) || (!network.empty() && network != own_network_);
 }
 
-std::vector<MarkCaller> MarkListeners::take_callers(Nanos now, bool last) {
-  std::vector<MarkCaller> callers;
+std::vector<MarkClient> MarkListeners::take_clients(Nanos now, bool last) {
+  std::vector<MarkClient> clients;
   const auto take = [&](MarkListener& listener) {
-    std::ranges::move(listener.take_callers(now, last), std::back_inserter(callers));
+    std::ranges::move(listener.take_clients(now, last), std::back_inserter(clients));
     overflowed_ = overflowed_ || listener.overflowed();
   };
   take(own_);
@@ -81,15 +81,15 @@ std::vector<MarkCaller> MarkListeners::take_callers(Nanos now, bool last) {
     // The sweep reads /proc for each container, so it is not done at every poll.
     constexpr Nanos kSweepPeriod = kSecond;
     next_sweep_ = now + kSweepPeriod;
-    close_deserted();
+    close_unused();
   }
-  strangers_.see_off();
-  return callers;
+  untrusted_.close_in_background();
+  return clients;
 }
 
 // Our socket would otherwise keep a namespace and its network devices alive after its last process has
 // exited.
-void MarkListeners::close_deserted() {
+void MarkListeners::close_unused() {
   for (auto entry = containers_.begin(); entry != containers_.end();) {
     const auto has_left = [&entry](std::uint32_t pid) {
       return namespace_of(proc_folder_of(pid), "net") != entry->first;

@@ -27,9 +27,9 @@ class MarkListeners {
   Reach listen_for(std::uint32_t pid, const std::string& folder);
   // Whether the process is known to be in another user or network namespace. A zombie still shows its user
   // namespace.
-  bool is_apart(const std::string& folder) const;
+  bool is_in_other_namespace(const std::string& folder) const;
   // These two are as in MarkListener.
-  std::vector<MarkCaller> take_callers(Nanos now, bool last);
+  std::vector<MarkClient> take_clients(Nanos now, bool last);
   bool overflowed() const { return overflowed_; }
 
  private:
@@ -39,9 +39,9 @@ class MarkListeners {
     std::size_t pids_after_pruning = 0;
   };
 
-  void close_deserted();
+  void close_unused();
 
-  Strangers strangers_;
+  UntrustedPeers untrusted_;
   MarkListener own_;
   std::string own_network_;
   std::string own_users_;

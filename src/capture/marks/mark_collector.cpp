@@ -12,7 +12,7 @@
 namespace schedwhy {
 namespace {
 
-using Standing = MarkMaker::Standing;
+using Role = MarkWriter::Role;
 
 // These limit how much work any program can cause in one poll.
 constexpr std::size_t kMostMarksInAPoll = schedwhy_lanes_ * schedwhy_lane_slots_;
@@ -30,7 +30,7 @@ constexpr Nanos kLatePoll = kSecond / 2;
 // Most warnings name a process, so without a limit many processes could fill the screen.
 constexpr std::size_t kMostWarnings = 8;
 
-class MarkCollector final : public Companion {
+class MarkCollector final : public AuxiliarySource {
  public:
   // This runs before the source starts, so that running programs write markers from the trace's first moment.
   MarkCollector(EventStream& stream, const CaptureOptions& options)
@@ -65,10 +65,10 @@ class MarkCollector final : public Companion {
     started_ = last_poll_ = info.start;
     for (auto& [inode, held] : areas_) {
       held.area.look();
-      MarkHarvest harvest = held.area.read(kMostMarksInAPoll);
+      MarkBatch batch = held.area.read(kMostMarksInAPoll);
       held.area.start_at(info.start);
-      std::erase_if(harvest.marks, [&](const MarkReport& mark) { return mark.time < info.start; });
-      attribution_.add(held.maker, {std::move(harvest.marks), 0}, info.start, false);
+      std::erase_if(batch.marks, [&](const MarkReport& mark) { return mark.time < info.start; });
+      attribution_.add(held.writer, {std::move(batch.marks), 0}, info.start, false);
     }
     attribution_.flush();
     attribution_.lose(info.start, lost_before_start_);
@@ -76,7 +76,7 @@ class MarkCollector final : public Companion {
   }
 
   void poll(Nanos now) override {
-    for (MarkCaller& caller : listeners_.take_callers(now, stopping_)) answer(caller, now);
+    for (MarkClient& client : listeners_.take_clients(now, stopping_)) answer(client, now);
     if (listeners_.overflowed())
       warn("Processes started faster than their markers could be taken, so some are missing uncounted.");
     search(now, kSearchInAPoll);
@@ -95,27 +95,27 @@ class MarkCollector final : public Companion {
   // nearly always cause one.
   void finish() override {
     if (!has_targets_) return;
-    finder_.look_at_the_rest();
-    const AreaFinder::Doubts& doubts = finder_.doubts();
-    if (doubts.unreachable != 0 && doubts.ended_unsearched) {
+    finder_.check_remaining();
+    const AreaFinder::Gaps& gaps = finder_.gaps();
+    if (gaps.unreachable != 0 && gaps.ended_unsearched) {
       warn(fmt::format(
           "Process {} could not reach the recorder from its namespace, and some targets ended before they "
           "were searched for markers. If they made any there, those are missing uncounted: record from "
           "inside "
           "the container.",
-          doubts.unreachable));
+          gaps.unreachable));
     }
-    if (doubts.size_limited != 0) {
+    if (gaps.size_limited != 0) {
       warn(fmt::format(
           "Process {} has a file size limit under which a program cannot begin to make markers. If it has "
           "any, raise ulimit -f to 7 MiB or more.",
-          doubts.size_limited));
+          gaps.size_limited));
     }
   }
 
   // Searches each process that becomes a target. It may have announced its area long ago, or be unable to
   // reach us.
-  void see(const Batch& batch) override {
+  void observe(const Batch& batch) override {
     if (!can_search_ || batch.notes.empty()) return;
     for (const Event& event : batch.events) {
       if (!event.has_note()) continue;
@@ -136,9 +136,9 @@ class MarkCollector final : public Companion {
   std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
 
  private:
-  struct Held {
+  struct OpenArea {
     MarkArea area;
-    std::shared_ptr<MarkMaker> maker;
+    std::shared_ptr<MarkWriter> writer;
     bool should_be_marking = false;
   };
 
@@ -147,38 +147,38 @@ class MarkCollector final : public Companion {
   }
 
   // Returns null if we already hold this area, or hold too many.
-  Held* hold(MarkArea area, MarkMaker maker) {
+  OpenArea* hold(MarkArea area, MarkWriter writer) {
     if (areas_.contains(area.inode())) return nullptr;
     if (areas_.size() >= kMostAreas || areas_of_user_[area.owner()] >= kMostAreasOfAUser) {
       warn("Too many processes make markers at once, so those of some are missing uncounted.");
       return nullptr;
     }
     ++areas_of_user_[area.owner()];
-    maker.shares_our_tids = area.maker() == area.pid();
+    writer.shares_our_tids = area.writer() == area.pid();
     const std::uint64_t inode = area.inode();
-    return &areas_.emplace(inode, Held{std::move(area), std::make_shared<MarkMaker>(std::move(maker))})
+    return &areas_.emplace(inode, OpenArea{std::move(area), std::make_shared<MarkWriter>(std::move(writer))})
                 .first->second;
   }
 
-  void answer(MarkCaller& caller, Nanos now) {
-    if (caller.file_dropped) {
+  void answer(MarkClient& client, Nanos now) {
+    if (client.file_dropped) {
       return warn(
           "There were too many open files or processes to take a process's markers, so they are missing "
           "uncounted: raise ulimit -n or -u.");
     }
-    if (!caller.file) return attribution_.add_single(caller, started_);
-    std::optional<MarkArea> area = MarkArea::open(std::move(caller.file), caller.pid);
-    if (!area || ((caller.uid != 0 || caller.in_container) && area->owner() != caller.uid)) return;
+    if (!client.file) return attribution_.add_single(client, started_);
+    std::optional<MarkArea> area = MarkArea::open(std::move(client.file), client.pid);
+    if (!area || ((client.uid != 0 || client.in_container) && area->owner() != client.uid)) return;
     area->start_at(started_);
     // A program gives itself a lease when it announces its area. A very new one may not have done so yet.
-    const bool settled_in = area->born() + kNewAreaAge < now;
-    if (Held* held = hold(std::move(*area), {caller.pid, MarkAttribution::credible_parent(caller)}))
-      held->should_be_marking = settled_in;
+    const bool has_lease = area->born() + kNewAreaAge < now;
+    if (OpenArea* held = hold(std::move(*area), {client.pid, MarkAttribution::credible_parent(client)}))
+      held->should_be_marking = has_lease;
   }
 
   void search(Nanos now, std::size_t budget) {
-    finder_.search(now, budget, [&](MarkArea area, bool out_of_earshot) {
-      take_found(std::move(area), out_of_earshot, now);
+    finder_.search(now, budget, [&](MarkArea area, bool was_unreachable) {
+      take_found(std::move(area), was_unreachable, now);
     });
   }
 
@@ -192,18 +192,18 @@ class MarkCollector final : public Companion {
     ++lost_before_start_;
   }
 
-  void take_found(MarkArea area, bool out_of_earshot, Nanos now) {
+  void take_found(MarkArea area, bool was_unreachable, Nanos now) {
     const std::uint32_t pid = area.pid();
-    // The markers in an old area predate our interest. Those in a new area are kept, because its process may
-    // be about to announce it.
+    // Skip the markers that an old area already holds. Those in a new area are kept, because its process
+    // may be about to announce it.
     if (started_ == 0 || area.born() + kNewAreaAge < now || area.has_wrapped()) area.skip_what_is_there();
     area.start_at(last_poll_);
-    Held* held = hold(std::move(area), {pid, 0, Standing::target});
+    OpenArea* held = hold(std::move(area), {pid, 0, Role::target});
     if (held == nullptr) return;
     held->should_be_marking = true;
-    if (held->area.renew_lease(now) || started_ == 0 || !out_of_earshot) return;
+    if (held->area.renew_lease(now) || started_ == 0 || !was_unreachable) return;
     // Count one lost marker: the process has written at least the one that created the area.
-    attribution_.add(held->maker, {{}, 1}, last_poll_, false);
+    attribution_.add(held->writer, {{}, 1}, last_poll_, false);
     warn(fmt::format(
         "Process {} could not reach the recorder, as from a container, so its markers before {:.3f} s are "
         "missing, and count as one lost. To have them all, start it before the recording.",
@@ -232,24 +232,24 @@ class MarkCollector final : public Companion {
   void page_in_a_lane() {
     if (lanes_paged_in_ == kMostLanesPagedIn) return;
     lanes_paged_in_ += std::ranges::any_of(areas_, [](auto& entry) {
-      return entry.second.maker->standing == Standing::target && entry.second.area.page_in_a_lane();
+      return entry.second.writer->role == Role::target && entry.second.area.page_in_a_lane();
     });
   }
 
   // Returns whether to keep the area.
-  bool read_area(Held& held, std::size_t budget, Nanos now) {
+  bool read_area(OpenArea& held, std::size_t budget, Nanos now) {
     MarkArea& area = held.area;
-    if (held.maker->standing == Standing::bystander) {
+    if (held.writer->role == Role::other) {
       known_.erase(area.pid());
       return false;
     }
-    MarkHarvest harvest = area.read(budget);
-    const bool is_target = held.maker->standing == Standing::target;
+    MarkBatch batch = area.read(budget);
+    const bool is_target = held.writer->role == Role::target;
     if (area.corrupt() && is_target)
       warn(fmt::format("Process {} wrote over the memory of its markers, so the rest are missing.",
                        area.pid()));
     if (!area.renew_lease(now) && held.should_be_marking && now - last_poll_ > kLatePoll) {
-      ++harvest.lost;
+      ++batch.lost;
       warn(
           "The recorder was held up for so long that programs stopped making markers. Each such gap counts "
           "as "
@@ -257,7 +257,7 @@ class MarkCollector final : public Companion {
     }
     held.should_be_marking = true;
     const bool last = area.abandoned() || area.corrupt();
-    attribution_.add(held.maker, std::move(harvest), last_poll_, last);
+    attribution_.add(held.writer, std::move(batch), last_poll_, last);
     return !last;
   }
 
@@ -268,7 +268,7 @@ class MarkCollector final : public Companion {
   bool has_targets_;
   bool stopping_ = false;
   bool can_search_ = proc_is_ours();
-  std::map<std::uint64_t, Held> areas_;  // by inode
+  std::map<std::uint64_t, OpenArea> areas_;  // by inode
   std::map<uid_t, std::size_t> areas_of_user_;
   std::unordered_set<std::uint32_t> known_;  // processes that have been given to the finder
   std::size_t lanes_paged_in_ = 0;
@@ -282,9 +282,10 @@ class MarkCollector final : public Companion {
 
 }  // namespace
 
-Result<std::unique_ptr<Companion>> open_mark_collector(EventStream& stream, const CaptureOptions& options) {
-  if (!options.marks) return std::unique_ptr<Companion>();
-  return std::unique_ptr<Companion>(std::make_unique<MarkCollector>(stream, options));
+Result<std::unique_ptr<AuxiliarySource>> open_mark_collector(EventStream& stream,
+                                                             const CaptureOptions& options) {
+  if (!options.marks) return std::unique_ptr<AuxiliarySource>();
+  return std::unique_ptr<AuxiliarySource>(std::make_unique<MarkCollector>(stream, options));
 }
 
 }  // namespace schedwhy

@@ -39,6 +39,7 @@ Result<PerfEvents> PerfEvents::create(const CaptureOptions& options, std::size_t
   // By default every user may lock this much for each core. Getting no more than this deserves no warning,
   // unless the user asked for more.
   constexpr std::size_t kAllowance = 512 * kKibibyte;
+  // The most that we try to lock for a core if the user gave no size.
   constexpr std::size_t kLargestDefault = 8 * kAllowance;
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const bool asked = options.buffer_bytes != 0;
@@ -94,9 +95,9 @@ Result<bool> PerfEvents::watch_thread(std::uint32_t pid, std::uint32_t tid) {
 }
 
 Result<> PerfEvents::watch_process(std::uint32_t pid) {
+  TRY(check_visible(pid));
   // A thread that is born during a pass may have inherited all, some or none of the events, so the next pass
   // gives it its own.
-  TRY(check_visible(pid));
   bool found_more = true;
   for (int pass = 0; found_more && pass < kMostAttachPasses; ++pass) {
     found_more = false;

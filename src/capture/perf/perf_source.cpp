@@ -74,7 +74,7 @@ class PerfSource final : public Source {
     if (now >= next_core_check_) check_cores(now);
     TRY(stream_.deliver(now - EventStream::kLag, cursors_, sink));
     watch_.refresh(now);
-    if (std::exchange(first_poll_, false)) watch_stragglers();
+    if (std::exchange(first_poll_, false)) watch_missed_threads();
     return Ok{};
   }
 
@@ -117,7 +117,7 @@ class PerfSource final : public Source {
 
   // A thread whose clone was in progress while we attached may have neither inherited the events nor been
   // listed in /proc.
-  void watch_stragglers() {
+  void watch_missed_threads() {
     std::vector<Tid> pids = options_.pids;
     for (const Tid pid : find_descendants(options_)) {
       if (threads_.saw_birth_of(pid) || std::ranges::count(attached_.refused, pid) != 0) continue;
@@ -139,6 +139,7 @@ class PerfSource final : public Source {
 
   // A core that was plugged in later has no events, so from then on any thread may run there unseen.
   void check_cores(Nanos now) {
+    // How often to look for such a core, as long as one could still be added.
     constexpr Nanos kCoreCheckPeriod = 5 * kPollPeriod;
     next_core_check_ = covered_.size() == cpu_slots_ ? kEndOfTime : now + kCoreCheckPeriod;
     for (const CpuId cpu : online_cpus().list()) {

@@ -37,9 +37,9 @@ void ThreadWatch::adopt_hidden(Tid pid) {
 
 void ThreadWatch::refresh(Nanos now) {
   after_loss_ = threads_->take_loss() || after_loss_;
-  if (!pace_.due(now)) return;
-  pace_.run(threads_->living().size(),
-            [this] { std::exchange(after_loss_, false) ? snapshot_all() : read_counters(); });
+  if (!rate_limiter_.due(now)) return;
+  rate_limiter_.run(threads_->living().size(),
+                    [this] { std::exchange(after_loss_, false) ? snapshot_all() : read_counters(); });
 }
 
 void ThreadWatch::snapshot_all() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/proc/pace.hpp"
+#include "capture/proc/rate_limiter.hpp"
 #include "capture/proc/thread_files.hpp"
 #include "decode/merge.hpp"
 #include "decode/perf_threads.hpp"
@@ -37,7 +37,7 @@ class ThreadWatch {
   RareEvents* rare_;
   std::size_t cpu_slots_;
   std::unordered_map<Tid, ThreadFiles> files_;
-  Pace pace_;
+  ProcRateLimiter rate_limiter_;
   bool has_proc_ = proc_is_ours();
   bool after_loss_ = false;
 };

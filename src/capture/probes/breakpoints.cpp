@@ -13,10 +13,10 @@ constexpr std::size_t kMostLateProcesses = 4;
 constexpr std::size_t kMostBreakpointWarnings = 8;
 
 Error refusal(const std::string& what, std::uint32_t pid, const Error& cause) {
-  const char* way_out = "Use sudo.";
-  if (cause.code == EMFILE) way_out = "Each thread takes a descriptor on each core: raise ulimit -n.";
-  if (cause.code == ENOSPC) way_out = "Another debugger or recorder holds its breakpoint registers.";
-  return {fmt::format("Cannot {} process {}: {}. {}", what, pid, cause.message, way_out), cause.code};
+  const char* advice = "Use sudo.";
+  if (cause.code == EMFILE) advice = "Each thread takes a descriptor on each core: raise ulimit -n.";
+  if (cause.code == ENOSPC) advice = "Another debugger or recorder holds its breakpoint registers.";
+  return {fmt::format("Cannot {} process {}: {}. {}", what, pid, cause.message, advice), cause.code};
 }
 
 }  // namespace
@@ -98,17 +98,17 @@ void Breakpoints::forget(std::uint32_t pid, Nanos before) {
     placed = placed->second.time < before ? placed_.erase(placed) : std::next(placed);
 }
 
-void Breakpoints::see(const ProbeRecord& record) {
+void Breakpoints::observe(const ProbeRecord& record) {
   using Kind = ProbeRecord::Kind;
   // The exit record is the main thread's, and other threads may live on. Such a process is forgotten when its
   // pid is reused.
   const bool has_exited = record.kind == Kind::process_exit && !living_thread_of(record.pid);
   if (has_exited || record.kind == Kind::exec || record.kind == Kind::process_start)
     forget(record.pid, record.time);
-  if (record.kind == Kind::mapping) see_mapping(record);
+  if (record.kind == Kind::mapping) observe_mapping(record);
 }
 
-void Breakpoints::see_mapping(const ProbeRecord& mapping) {
+void Breakpoints::observe_mapping(const ProbeRecord& mapping) {
   for (std::size_t index = 0; index < sites_.size(); ++index) {
     const Key key{mapping.pid, index};
     const auto placed = placed_.find(key);

@@ -28,7 +28,7 @@ class Breakpoints {
   bool all_found() const;
 
   // Takes the records of the watched processes, in time order.
-  void see(const ProbeRecord& record);
+  void observe(const ProbeRecord& record);
 
   std::vector<std::string> take_warnings();
 
@@ -56,7 +56,7 @@ class Breakpoints {
 
   Result<> look_at(std::uint32_t pid);
   Result<> place(Key key, std::uint64_t address, const std::vector<FileMapping>& mappings);
-  void see_mapping(const ProbeRecord& mapping);
+  void observe_mapping(const ProbeRecord& mapping);
   void forget(std::uint32_t pid, Nanos before);
   void warn(const Result<>& outcome);
   void warn(const std::string& message);

@@ -99,11 +99,11 @@ Result<ProbeEvents::Handle> ProbeEvents::open_for_all(const ProbeEvent& event) {
 }
 
 Result<ProbeEvents::Handle> ProbeEvents::open_for_process(ProbeEvent event, std::uint32_t pid) {
-  // A thread that is born during a pass may have inherited all, some or none of the events, so the next pass
-  // gives it its own.
   event.attr.inherit = 1;
   Group group{event.probe, {}};
   std::set<std::uint32_t> done;
+  // A thread that is born during a pass may have inherited all, some or none of the events, so the next pass
+  // gives it its own.
   bool found_more = true;
   for (int pass = 0; found_more && pass < kMostAttachPasses; ++pass) {
     found_more = false;
@@ -216,10 +216,10 @@ std::optional<Error> explain_probe_refusal(int code) {
   if (code != EACCES && code != EPERM && code != ENOSYS && code != EMFILE) return std::nullopt;
   // Remove the advice to use the proc source, because probes need perf under every source.
   Error error = explain_perf_refusal(code);
-  for (const std::string_view way_out :
+  for (const std::string_view advice :
        {", or use --source proc", ", or --source proc", ": use --source proc"}) {
-    if (const std::size_t at = error.message.find(way_out); at != std::string::npos)
-      error.message.erase(at, way_out.size());
+    if (const std::size_t at = error.message.find(advice); at != std::string::npos)
+      error.message.erase(at, advice.size());
   }
   error.message = "Probes need perf events. " + error.message;
   return error;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "capture/marks/attribution.hpp"
-#include "capture/probes/lineage.hpp"
+#include "capture/probes/descendant_tracker.hpp"
 #include "capture/probes/request.hpp"
 
 namespace schedwhy {
@@ -21,18 +21,18 @@ class ProbeMarks {
 
   // Call this after the events are on. Each child is then either found now, or reported when it is born.
   void start(const TraceInfo& info);
-  void follow(std::uint32_t pid) { lineage_.add_at_exec(pid); }
+  void follow(std::uint32_t pid) { descendants_.add_at_exec(pid); }
   // Takes the records in time order.
-  void see(const ProbeRecord& record);
+  void observe(const ProbeRecord& record);
   // Call this at the end of each poll.
   void flush(Nanos now);
 
   // Returns a warning for each request that has left no mark. Call this at the end.
-  std::vector<std::string> complaints() const;
+  std::vector<std::string> unmarked_warnings() const;
 
  private:
   struct Process {
-    std::shared_ptr<MarkMaker> maker;
+    std::shared_ptr<MarkWriter> writer;
     std::vector<MarkReport> marks;
   };
 
@@ -45,7 +45,7 @@ class ProbeMarks {
   std::vector<bool> marked_;  // by request
   CaptureOptions options_;
   std::vector<std::uint32_t> own_pids_;
-  Lineage lineage_;
+  DescendantTracker descendants_;
   MarkAttribution attribution_;
   std::map<std::uint32_t, Process> processes_;
   Nanos last_poll_ = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/companion.hpp"
+#include "capture/auxiliary_source.hpp"
 #include "capture/probes/breakpoints.hpp"
 #include "capture/probes/probe_marks.hpp"
 
@@ -43,6 +43,6 @@ class Probes {
 };
 
 // Runs CaptureOptions::probes.
-Result<std::unique_ptr<Companion>> open_probes(EventStream& stream, const CaptureOptions& options);
+Result<std::unique_ptr<AuxiliarySource>> open_probes(EventStream& stream, const CaptureOptions& options);
 
 }  // namespace schedwhy

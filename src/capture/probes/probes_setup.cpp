@@ -19,11 +19,11 @@ bool is_setuid(const ElfFile& file) {
 }
 
 Error cannot_probe(const std::string& name, const Error& uprobes, const Error& breakpoints) {
-  const char* way_out = "Have the program write markers, or use --mark-syscall.";
+  const char* advice = "Have the program write markers, or use --mark-syscall.";
   if (breakpoints.code == ENOSPC)
-    way_out = "Mark fewer functions, or give the argument list of an overloaded one.";
+    advice = "Mark fewer functions, or give the argument list of an overloaded one.";
   return {fmt::format("Cannot mark {}: {}, and {}. {}", name, uprobes.message, breakpoints.message,
-                      uprobes.code == EACCES ? "Use sudo." : way_out),
+                      uprobes.code == EACCES ? "Use sudo." : advice),
           breakpoints.code};
 }
 

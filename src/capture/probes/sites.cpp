@@ -23,8 +23,8 @@ constexpr std::size_t kMostSites = 64;
 constexpr std::size_t kMostListed = 6;
 
 // The files to search. They are all opened beforehand, because the search runs as the user nobody.
-struct Haystack {
-  explicit Haystack(std::vector<std::vector<Binary>> files_of_targets)
+struct SearchFiles {
+  explicit SearchFiles(std::vector<std::vector<Binary>> files_of_targets)
       : targets(std::move(files_of_targets)) {
     for (const std::vector<Binary>& files : targets) {
       for (const Binary& file : files) {
@@ -57,9 +57,9 @@ std::string list_some(const std::vector<std::string>& names) {
   return fmt::format("{}{}", fmt::join(some, "; "), some.size() < names.size() ? "; ..." : "");
 }
 
-Result<> add_function(const std::string& name, const Binary& file, const Haystack& haystack,
+Result<> add_function(const std::string& name, const Binary& file, const SearchFiles& search_files,
                       FoundSites& found) {
-  const FunctionEntries function = find_function(haystack.symbols_of(*file), name);
+  const FunctionEntries function = find_function(search_files.symbols_of(*file), name);
   for (const FunctionSymbol& entry : function.entries) {
     if (entry.indirect) {
       return Error{
@@ -86,7 +86,8 @@ Result<> add_function(const std::string& name, const Binary& file, const Haystac
   return Ok{};
 }
 
-Result<> add_usdt(const std::string& name, const Binary& file, const Haystack& haystack, FoundSites& found) {
+Result<> add_usdt(const std::string& name, const Binary& file, const SearchFiles& search_files,
+                  FoundSites& found) {
   std::optional<SymbolTable> table;
   for (const UsdtPlace& place : usdt_places(*file)) {
     const std::optional<std::uint64_t> offset = file->offset_of(place.address, PF_X);
@@ -102,7 +103,7 @@ Result<> add_usdt(const std::string& name, const Binary& file, const Haystack& h
       }
     }
     if (file->abi().machine == EM_ARM) {
-      if (!table) table = haystack.symbols_of(*file);
+      if (!table) table = search_files.symbols_of(*file);
       const FunctionSymbol* function = table->containing(place.address);
       site.thumb = function == nullptr || function->thumb;
     }
@@ -111,10 +112,10 @@ Result<> add_usdt(const std::string& name, const Binary& file, const Haystack& h
   return Ok{};
 }
 
-void add_names(MarkOrigin origin, const ElfFile& file, const Haystack& haystack,
+void add_names(MarkOrigin origin, const ElfFile& file, const SearchFiles& search_files,
                std::vector<std::string>& names) {
   if (origin == MarkOrigin::function) {
-    std::ranges::move(function_names(haystack.symbols_of(file)), std::back_inserter(names));
+    std::ranges::move(function_names(search_files.symbols_of(file)), std::back_inserter(names));
   } else {
     for (UsdtPlace& place : usdt_places(file)) names.push_back(std::move(place.name));
   }
@@ -122,16 +123,16 @@ void add_names(MarkOrigin origin, const ElfFile& file, const Haystack& haystack,
 
 // Returns names that resemble the requested one. Also collects in `names` all the names that it has looked
 // at.
-std::vector<std::string> find_near(const ProbeRequest& request, const Haystack& haystack,
+std::vector<std::string> find_near(const ProbeRequest& request, const SearchFiles& search_files,
                                    std::vector<std::string>& names) {
   const std::string bare = request.name.substr(0, request.name.rfind('('));
   // The programs are tried before their libraries, which have many more names.
   for (const bool libraries : {false, true}) {
-    for (const std::vector<Binary>& files : haystack.targets) {
+    for (const std::vector<Binary>& files : search_files.targets) {
       for (const Binary& file : libraries ? std::span(files).subspan(1) : std::span(files).first(1)) {
-        add_names(request.origin, *file, haystack, names);
+        add_names(request.origin, *file, search_files, names);
         if (bare == request.name || bare.empty()) continue;
-        std::vector<std::string> overloads = find_function(haystack.symbols_of(*file), bare).signatures;
+        std::vector<std::string> overloads = find_function(search_files.symbols_of(*file), bare).signatures;
         overloads.resize(std::min(overloads.size(), kMostListed));
         if (!overloads.empty()) return overloads;
       }
@@ -141,15 +142,15 @@ std::vector<std::string> find_near(const ProbeRequest& request, const Haystack& 
   return {};
 }
 
-Error unknown_name(const ProbeRequest& request, const Haystack& haystack) {
+Error unknown_name(const ProbeRequest& request, const SearchFiles& search_files) {
   const bool function = request.origin == MarkOrigin::function;
-  const ElfFile& first = *haystack.targets.front().front();
+  const ElfFile& first = *search_files.targets.front().front();
   std::vector<std::string> names;
-  const std::vector<std::string> near = find_near(request, haystack, names);
+  const std::vector<std::string> near = find_near(request, search_files, names);
   std::string message =
       fmt::format("There is no {} '{}' in {}{}.{}", function ? "function" : "USDT probe", request.name,
                   first.path(), request.binary.empty() ? " or its libraries" : "", did_you_mean(near));
-  const bool stripped = function && haystack.symbols_of(first).stripped();
+  const bool stripped = function && search_files.symbols_of(first).stripped();
   if (stripped) {
     message += fmt::format(
         " {} is stripped, so only what it exports is known: install its debug symbols, or use a build that "
@@ -169,23 +170,23 @@ Error unknown_name(const ProbeRequest& request, const Haystack& haystack) {
   return {message, ENOENT};
 }
 
-Result<FoundSites> search(const ProbeRequest& request, const Haystack& haystack) {
+Result<FoundSites> search(const ProbeRequest& request, const SearchFiles& search_files) {
   FoundSites found;
   const auto has_sites = [&](const Binary& file) {
     return std::ranges::any_of(found.sites,
                                [&](const ProbeSite& site) { return site.file->id() == file->id(); });
   };
   const auto add = request.origin == MarkOrigin::function ? add_function : add_usdt;
-  for (const std::vector<Binary>& files : haystack.targets) {
+  for (const std::vector<Binary>& files : search_files.targets) {
     for (const Binary& file : files) {
       if (!can_run_here(file->abi()))
         return Error{file->path() + " is built for another kind of processor, and cannot be probed.",
                      ENOEXEC};
-      if (!has_sites(file)) TRY(add(request.name, file, haystack, found));
+      if (!has_sites(file)) TRY(add(request.name, file, search_files, found));
       if (has_sites(file)) break;
     }
   }
-  if (found.sites.empty()) return unknown_name(request, haystack);
+  if (found.sites.empty()) return unknown_name(request, search_files);
   if (found.sites.size() > kMostSites) {
     return Error{fmt::format("{} is in {} places, and at most {} can be probed: pick a narrower name.",
                              request.name, found.sites.size(), kMostSites),
@@ -212,12 +213,12 @@ bool lies_in(const ElfFile& file, std::uint64_t offset, std::uint32_t flags) {
 
 // The worker has read untrusted files, and the kernel will write at these offsets. So check that they lie in
 // the right segments of a file that we opened.
-std::optional<ProbeSite> unpack_site(std::string_view text, const Haystack& haystack) {
+std::optional<ProbeSite> unpack_site(std::string_view text, const SearchFiles& search_files) {
   std::vector<std::uint64_t> numbers;
   for (const std::string_view word : split(text, ' '))
     numbers.push_back(parse_number<std::uint64_t>(word).value_or(0));
   if (numbers.size() != 4) return std::nullopt;
-  for (const std::vector<Binary>& files : haystack.targets) {
+  for (const std::vector<Binary>& files : search_files.targets) {
     for (const Binary& file : files) {
       if (std::cmp_equal(file->fd(), numbers[0]) && lies_in(*file, numbers[1], PF_X) &&
           (numbers[2] == 0 || lies_in(*file, numbers[2], PF_W)))
@@ -236,10 +237,10 @@ Result<FoundSites> find_sites(const ProbeRequest& request, const Programs& progr
   } else {
     for (const Binary& file : TRY(programs.named(request.binary))) targets.push_back({file});
   }
-  const Haystack haystack(std::move(targets));
+  const SearchFiles search_files(std::move(targets));
   const std::string answer = TRY(in_a_worker("looks for " + request.name, [&]() -> Result<std::string> {
     TRY(drop_privileges(std::nullopt));
-    return pack(TRY(search(request, haystack)));
+    return pack(TRY(search(request, search_files)));
   }));
 
   FoundSites found;
@@ -248,7 +249,7 @@ Result<FoundSites> find_sites(const ProbeRequest& request, const Programs& progr
       found.notices.emplace_back(part.substr(1));
       continue;
     }
-    const std::optional<ProbeSite> site = unpack_site(part, haystack);
+    const std::optional<ProbeSite> site = unpack_site(part, search_files);
     if (!site || found.sites.size() == kMostSites)
       return Error{"The file that holds " + request.name + " is damaged: use a sound copy.", ENOEXEC};
     found.sites.push_back(*site);

@@ -32,7 +32,7 @@ bool tracefs_is_mounted() {
   return read_small_file("/proc/self/mountinfo").value_or("").find(" - tracefs ") != std::string::npos;
 }
 
-class TraceMarker final : public Companion {
+class TraceMarker final : public AuxiliarySource {
  public:
   TraceMarker(EventStream& stream, const CaptureOptions& options)
       : stream_(stream),
@@ -124,14 +124,15 @@ class TraceMarker final : public Companion {
 
 }  // namespace
 
-Result<std::unique_ptr<Companion>> open_trace_marker(EventStream& stream, const CaptureOptions& options) {
+Result<std::unique_ptr<AuxiliarySource>> open_trace_marker(EventStream& stream,
+                                                           const CaptureOptions& options) {
   const bool required = options.trace_marker == Wanted::yes;
   if (options.trace_marker == Wanted::no || (!required && !tracefs_is_mounted()))
-    return std::unique_ptr<Companion>();
-  auto companion = std::make_unique<TraceMarker>(stream, options);
-  const Result<> opened = companion->open();
-  if (opened) return std::unique_ptr<Companion>(std::move(companion));
-  if (!required) return std::unique_ptr<Companion>();
+    return std::unique_ptr<AuxiliarySource>();
+  auto auxiliary = std::make_unique<TraceMarker>(stream, options);
+  const Result<> opened = auxiliary->open();
+  if (opened) return std::unique_ptr<AuxiliarySource>(std::move(auxiliary));
+  if (!required) return std::unique_ptr<AuxiliarySource>();
   return Error{"Cannot see what is written to trace_marker. " + opened.error().message, opened.error().code};
 }
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "capture/proc/pace.hpp"
 #include "capture/proc/proc_access.hpp"
+#include "capture/proc/rate_limiter.hpp"
 #include "capture/proc/sampler.hpp"
 #include "sys/files.hpp"
 #include "sys/machine.hpp"
@@ -32,9 +32,9 @@ class ProcSource final : public Source {
   Result<TraceInfo> start() override {
     TRY(check_targets(options_));
     warn_of_limits();
-    sampler_.sample(Sampler::Report::everything);
+    sampler_.sample(ProcSampler::Report::everything);
     // A full round is slow, so each end of the trace gets a quick round too, which times it more exactly.
-    sampler_.sample(Sampler::Report::changes);
+    sampler_.sample(ProcSampler::Report::changes);
     first_cpu_time_ = cpu_time_of_targets();
     const Nanos end = sampler_.settled_until() - 1;
     stream_.rare.add(end, [end](EventBuilder& builder) { builder.end_snapshot(end, {}); });
@@ -43,17 +43,17 @@ class ProcSource final : public Source {
 
   Result<> follow(std::uint32_t pid) override {
     sampler_.add_target(pid);
-    sampler_.sample(Sampler::Report::changes);
+    sampler_.sample(ProcSampler::Report::changes);
     return Ok{};
   }
 
   EventStream& stream() override { return stream_; }
 
   Result<> poll(const BatchSink& sink) override {
-    if (!pace_.due(monotonic_now())) return deliver(sink);
+    if (!rate_limiter_.due(monotonic_now())) return deliver(sink);
     Result<> delivered = Ok{};
-    pace_.run(sampler_.thread_count(), [&] {
-      sampler_.sample(Sampler::Report::changes);
+    rate_limiter_.run(sampler_.thread_count(), [&] {
+      sampler_.sample(ProcSampler::Report::changes);
       delivered = deliver(sink);
     });
     return delivered;
@@ -62,13 +62,13 @@ class ProcSource final : public Source {
   // When rounds are far apart, waking at every poll period would be a large part of the cost.
   Nanos poll_period() const override {
     constexpr Nanos kLongestPollPeriod = 4 * kPollPeriod;
-    return std::clamp(pace_.next() - monotonic_now(), kPollPeriod, kLongestPollPeriod);
+    return std::clamp(rate_limiter_.next() - monotonic_now(), kPollPeriod, kLongestPollPeriod);
   }
 
   Result<> stop(const BatchSink& sink) override {
     const Nanos used = cpu_time_of_targets() - first_cpu_time_;
-    sampler_.sample(Sampler::Report::changes);
-    sampler_.sample(Sampler::Report::everything);
+    sampler_.sample(ProcSampler::Report::changes);
+    sampler_.sample(ProcSampler::Report::everything);
     warn_of_missed_time(used);
     return deliver(sink);
   }
@@ -127,8 +127,8 @@ class ProcSource final : public Source {
 
   CaptureOptions options_;
   EventStream stream_;
-  Sampler sampler_;
-  Pace pace_;
+  ProcSampler sampler_;
+  ProcRateLimiter rate_limiter_;
   Nanos first_cpu_time_ = 0;
   bool has_times_ = false;
   std::vector<std::string> warnings_;

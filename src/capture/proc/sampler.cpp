@@ -36,14 +36,14 @@ std::size_t descriptors_to_spare() {
 
 }  // namespace
 
-Sampler::Sampler(const CaptureOptions& options, std::size_t cpu_slots, RareEvents& out)
+ProcSampler::ProcSampler(const CaptureOptions& options, std::size_t cpu_slots, RareEvents& out)
     : finder_(options),
       cpu_slots_(cpu_slots),
       out_(&out),
       spare_descriptors_(descriptors_to_spare()),
       unsampled_(out) {}
 
-void Sampler::sample(Report report) {
+void ProcSampler::sample(Report report) {
   const Nanos start = monotonic_now();
   unsampled_.read_clocks();
   // Look for new processes before reading the threads, while the parents of the new ones are still on the
@@ -64,7 +64,7 @@ void Sampler::sample(Report report) {
   round_ = {start, monotonic_now() + 1};
 }
 
-void Sampler::find_threads() {
+void ProcSampler::find_threads() {
   for (const Tid pid : std::vector(finder_.processes().begin(), finder_.processes().end())) {
     const std::vector<Tid> tids = list_threads(pid);
     for (const Tid tid : tids) {
@@ -82,7 +82,7 @@ void Sampler::find_threads() {
   }
 }
 
-void Sampler::add_thread(Key key) {
+void ProcSampler::add_thread(Key key) {
   const bool keep = spare_descriptors_ >= ThreadFiles::kDescriptors;
   Thread thread{{key.first, key.second, keep ? ThreadFiles::Keep::open : ThreadFiles::Keep::closed}};
   if (thread.files.refresh() == ThreadFiles::Change::vanished) return;
@@ -113,7 +113,7 @@ void Sampler::add_thread(Key key) {
   threads_.emplace(key, std::move(thread));
 }
 
-bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
+bool ProcSampler::sample_thread(Key key, Thread& thread, Report report) {
   const ProcStat stat_before = thread.files.stat();
   const KernelCounters before = thread.files.counters();
   const ThreadFiles::Change change = thread.files.refresh();
@@ -158,13 +158,13 @@ bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
   return true;
 }
 
-bool Sampler::had_siblings(Key key) const {
+bool ProcSampler::had_siblings(Key key) const {
   const auto first = threads_.lower_bound({key.first, 0});
   return std::next(first) != threads_.lower_bound({key.first + 1, 0});
 }
 
-TaskReport Sampler::report_of(Key key, const ProcStat& stat, const KernelCounters& counters,
-                              Nanos time) const {
+TaskReport ProcSampler::report_of(Key key, const ProcStat& stat, const KernelCounters& counters,
+                                  Nanos time) const {
   TaskReport report{time, stat.cpu < cpu_slots_ ? stat.cpu : CpuId{0}, key.second, key.first, 0, {}};
   ThreadInfo& info = report.note.thread;
   info.pid = key.first;
@@ -176,7 +176,7 @@ TaskReport Sampler::report_of(Key key, const ProcStat& stat, const KernelCounter
   return report;
 }
 
-void Sampler::emit(TaskReport report) {
+void ProcSampler::emit(TaskReport report) {
   const Nanos time = report.time;
   out_->add(time, [report = std::move(report)](EventBuilder& builder) mutable {
     builder.snapshot(std::move(report), State::unknown, false);
@@ -184,7 +184,7 @@ void Sampler::emit(TaskReport report) {
 }
 
 // Also reports what costs more to read: the affinity, the cgroup and the ids inside a container.
-void Sampler::emit_in_full(Key key, const ThreadFiles& files) {
+void ProcSampler::emit_in_full(Key key, const ThreadFiles& files) {
   TaskReport report = report_of(key, files.stat(), files.counters(), monotonic_now());
   if (auto task = read_proc_task(key.first, key.second, WithCounters::no)) {
     report.note.thread = std::move(task->report.note.thread);
@@ -198,7 +198,7 @@ void Sampler::emit_in_full(Key key, const ThreadFiles& files) {
 // The process's CPU clock includes what its threads ran between their last samples and their exits. They are
 // credited with that time if it fits their loads and no unknown thread could have used it. Otherwise it
 // counts as unsampled.
-double Sampler::share_of_most_running(std::span<const Vanished> threads) const {
+double ProcSampler::share_of_most_running(std::span<const Vanished> threads) const {
   const Tid pid = threads.front().key.first;
   Nanos most = 0;
   for (const Vanished& thread : threads) most += thread.most_running;
@@ -208,7 +208,7 @@ double Sampler::share_of_most_running(std::span<const Vanished> threads) const {
   return static_cast<double>(missed) / static_cast<double>(most);
 }
 
-void Sampler::end_vanished() {
+void ProcSampler::end_vanished() {
   for (auto first = vanished_.begin(); first != vanished_.end();) {
     const Tid pid = first->key.first;
     const auto last = std::find_if(first, vanished_.end(),
@@ -222,7 +222,7 @@ void Sampler::end_vanished() {
 }
 
 // `running` is how long the thread ran after its last sample.
-void Sampler::emit_vanished(Vanished thread, Nanos running) {
+void ProcSampler::emit_vanished(Vanished thread, Nanos running) {
   const Key key = thread.key;
   if (has_ended(key.first, key.second) || !proc_hides_others()) {
     Nanos seen = round_.end;
@@ -244,7 +244,7 @@ void Sampler::emit_vanished(Vanished thread, Nanos running) {
                             EventBuilder& builder) { builder.snapshot(report, Unseeable::hidden); });
 }
 
-void Sampler::emit_end(Key key, Nanos time) {
+void ProcSampler::emit_end(Key key, Nanos time) {
   out_->add(time, [tid = key.second, time](EventBuilder& builder) { builder.gone(tid, time); });
 }
 

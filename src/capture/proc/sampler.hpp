@@ -11,11 +11,11 @@
 namespace schedwhy {
 
 // Reads the threads in rounds, and reports those that were born, have run or have ended.
-class Sampler {
+class ProcSampler {
  public:
   enum class Report : bool { changes, everything };
 
-  Sampler(const CaptureOptions& options, std::size_t cpu_slots, RareEvents& out);
+  ProcSampler(const CaptureOptions& options, std::size_t cpu_slots, RareEvents& out);
 
   void add_target(std::uint32_t pid) { finder_.add_target(pid); }
   void sample(Report report);

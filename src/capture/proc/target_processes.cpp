@@ -72,11 +72,11 @@ std::optional<std::string> Attached::warning(std::string_view consequence) const
 
 Result<Attached> attach_to_targets(const CaptureOptions& options,
                                    const std::function<Result<>(std::uint32_t pid)>& attach) {
-  // A child that is born before we attach to its parent inherits nothing, so look again after each pass.
   Attached attached{options.pids, {}};
   for (const std::uint32_t pid : options.pids) TRY(attach(pid));
   if (!wants_existing_descendants(options)) return attached;
   TargetProcesses targets(options);
+  // A child that is born before we attach to its parent inherits nothing, so look again after each pass.
   for (int pass = 0; pass < kMostAttachPasses; ++pass) {
     const std::vector<std::uint32_t> found = only_living(targets.find_new());
     if (found.empty()) break;

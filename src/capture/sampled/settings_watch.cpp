@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "capture/proc/pace.hpp"
+#include "capture/proc/rate_limiter.hpp"
 #include "sys/cpu_limits.hpp"
 #include "sys/machine.hpp"
 #include "sys/proc_thread.hpp"
@@ -11,7 +11,7 @@
 namespace schedwhy {
 namespace {
 
-class SettingsWatch final : public Companion {
+class SettingsWatch final : public AuxiliarySource {
  public:
   explicit SettingsWatch(EventStream& stream) : stream_(stream) {}
 
@@ -29,7 +29,7 @@ class SettingsWatch final : public Companion {
     return Ok{};
   }
 
-  void see(const Batch& batch) override {
+  void observe(const Batch& batch) override {
     if (!watching_ || batch.notes.empty()) return;
     for (const Event& event : batch.events) {
       if (!event.has_note()) continue;
@@ -46,7 +46,7 @@ class SettingsWatch final : public Companion {
   }
 
   void poll(Nanos now) override {
-    if (watching_ && pace_.due(now)) pace_.run(threads_.size(), [&] { stop(now); });
+    if (watching_ && rate_limiter_.due(now)) rate_limiter_.run(threads_.size(), [&] { stop(now); });
   }
 
   void stop(Nanos now) override {
@@ -129,7 +129,7 @@ class SettingsWatch final : public Companion {
   CpuSet online_;
   std::map<ThreadId, Watched> threads_;
   std::map<std::string, Group> groups_;
-  Pace pace_;
+  ProcRateLimiter rate_limiter_;
   Nanos next_cgroup_check_ = 0;
   bool whole_system_ = false;
   bool watching_ = false;
@@ -137,9 +137,9 @@ class SettingsWatch final : public Companion {
 
 }  // namespace
 
-Result<std::unique_ptr<Companion>> open_settings_watch(EventStream& stream,
-                                                       const CaptureOptions& /*options*/) {
-  return std::unique_ptr<Companion>(std::make_unique<SettingsWatch>(stream));
+Result<std::unique_ptr<AuxiliarySource>> open_settings_watch(EventStream& stream,
+                                                             const CaptureOptions& /*options*/) {
+  return std::unique_ptr<AuxiliarySource>(std::make_unique<SettingsWatch>(stream));
 }
 
 }  // namespace schedwhy

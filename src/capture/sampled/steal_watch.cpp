@@ -7,7 +7,7 @@
 namespace schedwhy {
 namespace {
 
-class StealWatch final : public Companion {
+class StealWatch final : public AuxiliarySource {
  public:
   explicit StealWatch(EventStream& stream) : stream_(stream) {}
 
@@ -55,8 +55,9 @@ class StealWatch final : public Companion {
 
 }  // namespace
 
-Result<std::unique_ptr<Companion>> open_steal_watch(EventStream& stream, const CaptureOptions& /*options*/) {
-  return std::unique_ptr<Companion>(std::make_unique<StealWatch>(stream));
+Result<std::unique_ptr<AuxiliarySource>> open_steal_watch(EventStream& stream,
+                                                          const CaptureOptions& /*options*/) {
+  return std::unique_ptr<AuxiliarySource>(std::make_unique<StealWatch>(stream));
 }
 
 }  // namespace schedwhy

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "capture/companion.hpp"
+#include "capture/auxiliary_source.hpp"
 
 namespace schedwhy {
 
 // Samples the time that a hypervisor took from each core.
-Result<std::unique_ptr<Companion>> open_steal_watch(EventStream& stream, const CaptureOptions& options);
+Result<std::unique_ptr<AuxiliarySource>> open_steal_watch(EventStream& stream, const CaptureOptions& options);
 
 }  // namespace schedwhy

@@ -7,7 +7,7 @@
 namespace schedwhy {
 
 // Tracks which processes descend from the targets. A source that samples learns that too late, or never.
-class Lineage {
+class DescendantTracker {
  public:
   void add(std::uint32_t pid) { pids_.insert(pid); }
   // Our child counts only from its exec on. Until then it runs our code and not the command's.
@@ -15,7 +15,7 @@ class Lineage {
 
   // Takes the records in time order. An exit does not remove a process, since other threads may outlive the
   // main one. The reuse of its pid does.
-  void see(const ProbeRecord& record) {
+  void observe(const ProbeRecord& record) {
     if (record.kind == ProbeRecord::Kind::exec && is_unstarted(record.pid)) add(std::exchange(unstarted_, 0));
     if (record.kind != ProbeRecord::Kind::process_start) return;
     if (includes(static_cast<std::uint32_t>(record.value))) {

@@ -15,14 +15,14 @@ namespace schedwhy {
 // - Every close of a FUSE file waits for its server, even while we exit. So we must never hold such a file.
 // - Dropping the last reference to a socket with SO_LINGER blocks, and so does closing a connection that
 //   holds such a socket unread. Our exit ends that wait, so a background thread can safely do the closing.
-class Strangers {
+class UntrustedPeers {
  public:
-  Strangers() = default;
-  Strangers(const Strangers&) = delete;
-  ~Strangers() { see_off(); }
+  UntrustedPeers() = default;
+  UntrustedPeers(const UntrustedPeers&) = delete;
+  ~UntrustedPeers() { close_in_background(); }
 
   // Root and our own user are trusted, since they could simply stop us anyway.
-  static bool is_behind(int connection);
+  static bool is_untrusted(int connection);
 
   // Whether the first descriptor in the next message is a file in memory. The message stays unread. Returns
   // nullopt if the check could not be made.
@@ -30,25 +30,25 @@ class Strangers {
 
   // These two only queue the socket for `close_in_background`. A listener may hold pending connections of any
   // user.
-  void dismiss(UnsharedDescriptor connection);
-  void dismiss_listener(UnsharedDescriptor listener);
+  void discard(UnsharedDescriptor connection);
+  void discard_listener(UnsharedDescriptor listener);
   // Empties and closes the queued sockets in a detached thread.
-  void see_off();
+  void close_in_background();
   // Whether so many of those threads are blocked that we should accept no more connections.
-  bool are_too_many() const;
+  bool is_overloaded() const;
 
  private:
-  struct Leftovers {
+  struct Discarded {
     std::vector<UnsharedDescriptor> connections;
     UnsharedDescriptor listener;
     std::vector<pid_t> children;
     std::shared_ptr<const int> token;
   };
-  static void* clear_away(void* leftovers);
-  Leftovers& leftovers();
+  static void* close_discarded(void* discarded);
+  Discarded& discarded();
 
   // This is leaked if no thread can ever be started for it.
-  Leftovers* leftovers_ = nullptr;
+  Discarded* discarded_ = nullptr;
   // Each Discarded holds a copy, so the use count tells how many are not closed yet.
   std::shared_ptr<const int> token_ = std::make_shared<const int>();
 };

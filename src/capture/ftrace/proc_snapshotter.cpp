@@ -1,4 +1,4 @@
-#include "capture/ftrace/census.hpp"
+#include "capture/ftrace/proc_snapshotter.hpp"
 
 #include <fmt/format.h>
 
@@ -9,15 +9,15 @@
 
 namespace schedwhy {
 
-Census::Census(EventStream& stream, const std::vector<FtraceRing>& rings, const FtraceTasks& tasks,
-               CaptureOptions options)
+ProcSnapshotter::ProcSnapshotter(EventStream& stream, const std::vector<FtraceRing>& rings,
+                                 const FtraceTasks& tasks, CaptureOptions options)
     : stream_(stream),
       rings_(rings),
       tasks_(tasks),
       options_(std::move(options)),
       sees_all_(read_small_file("/proc/2/stat").has_value()) {}  // pid 2 is kthreadd
 
-bool Census::is_target(const ThreadInfo& thread) const {
+bool ProcSnapshotter::is_target(const ThreadInfo& thread) const {
   const auto known_as_target = [this](Tid tid) {
     const ThreadInfo* known = stream_.builder.info_of(tid);
     return known != nullptr && known->target;
@@ -28,25 +28,25 @@ bool Census::is_target(const ThreadInfo& thread) const {
          });
 }
 
-std::optional<Census::Sighting> Census::read(std::uint32_t pid, std::uint32_t tid) {
+std::optional<ProcSnapshotter::Reading> ProcSnapshotter::read(std::uint32_t pid, std::uint32_t tid) {
   const Nanos since = monotonic_now();
   std::optional<ProcTask> task = read_proc_task(pid, tid, WithCounters::no);
   if (task && is_target(task->report.note.thread)) task = read_proc_task(pid, tid, WithCounters::yes);
   if (!task || task->ended() || task->report.cpu >= rings_.size()) return std::nullopt;
 
-  Sighting sighting{std::move(*task), since};
-  if (sighting.task.state == 'R' && rings_[sighting.task.report.cpu].silent()) {
+  Reading reading{std::move(*task), since};
+  if (reading.task.state == 'R' && rings_[reading.task.report.cpu].silent()) {
     const std::string text =
         read_small_file(fmt::format("/proc/{}/task/{}/schedstat", pid, tid)).value_or("");
     if (const auto times = parse_proc_schedstat(text))
-      sighting.has_run = times->running_ns > running_ns_.try_emplace(tid, times->running_ns).first->second;
+      reading.has_run = times->running_ns > running_ns_.try_emplace(tid, times->running_ns).first->second;
   }
-  return sighting;
+  return reading;
 }
 
 // This is called when the stream has reached the moment of the reading.
-State Census::state_of(const Sighting& sighting) const {
-  const ProcTask& task = sighting.task;
+State ProcSnapshotter::state_of(const Reading& reading) const {
+  const ProcTask& task = reading.task;
   const Tid tid = task.report.tid;
   // A wake-up gets its time a little before it shows in /proc, so events this much earlier count as near.
   constexpr Nanos kWakeUpLead = kMillisecond;
@@ -56,16 +56,16 @@ State Census::state_of(const Sighting& sighting) const {
   const FtraceRing::Holder holder = ring.holder();
   // A thread that is about to sleep shows as S while it still runs.
   if (holder.tid == tid && (holder.confirmed || task.state == 'R')) return State::running;
-  if (last_active >= sighting.since - kWakeUpLead) return State::unknown;
+  if (last_active >= reading.since - kWakeUpLead) return State::unknown;
   if (task.state != 'R') return task.known_state();
   if (holder.tid) return State::queued;
   // A core without ticks either runs one thread all the time, or is idle while its thread is throttled. The
   // thread's running time grows only in the first case.
-  return ring.silent() && sighting.has_run && last_active == 0 ? State::running : State::unknown;
+  return ring.silent() && reading.has_run && last_active == 0 ? State::running : State::unknown;
 }
 
 // `wanted` are the cores that had a runnable thread.
-CpuSet Census::idle_among(const CpuSet& online, const CpuSet& wanted) const {
+CpuSet ProcSnapshotter::idle_among(const CpuSet& online, const CpuSet& wanted) const {
   CpuSet idle;
   for (const CpuId cpu : online.list()) {
     if (cpu >= rings_.size()) break;
@@ -75,7 +75,7 @@ CpuSet Census::idle_among(const CpuSet& online, const CpuSet& wanted) const {
   return idle;
 }
 
-Result<> Census::take(const std::function<Result<>()>& meanwhile) {
+Result<> ProcSnapshotter::take(const std::function<Result<>()>& meanwhile) {
   // How long to read /proc before the trace buffers get their turn.
   constexpr Nanos kDrainPeriod = 10 * kMillisecond;
   const Nanos start = monotonic_now();
@@ -84,11 +84,11 @@ Result<> Census::take(const std::function<Result<>()>& meanwhile) {
   Nanos next_drain = start + kDrainPeriod;
   for (const std::uint32_t pid : list_ids("/proc")) {
     for (const std::uint32_t tid : list_ids(fmt::format("/proc/{}/task", pid))) {
-      std::optional<Sighting> sighting = read(pid, tid);
-      if (!sighting) continue;
-      if (sighting->task.state == 'R') wanted.add(sighting->task.report.cpu);
-      const Nanos time = sighting->task.report.time;
-      stream_.rare.add(time, [this, seen = std::move(*sighting)](EventBuilder& builder) mutable {
+      std::optional<Reading> reading = read(pid, tid);
+      if (!reading) continue;
+      if (reading->task.state == 'R') wanted.add(reading->task.report.cpu);
+      const Nanos time = reading->task.report.time;
+      stream_.rare.add(time, [this, seen = std::move(*reading)](EventBuilder& builder) mutable {
         if (tasks_.is_unborn(seen.task.report.tid)) return;
         const State state = state_of(seen);
         builder.snapshot(std::move(seen.task.report), state, false);

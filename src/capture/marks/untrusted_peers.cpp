@@ -1,4 +1,4 @@
-#include "capture/marks/strangers.hpp"
+#include "capture/marks/untrusted_peers.hpp"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -18,7 +18,7 @@ namespace {
 // New connections are refused while more threads than this are closing, or more connections than this wait
 // for a thread.
 constexpr long kMostThreads = 16;
-constexpr std::size_t kMostLeftovers = 1024;
+constexpr std::size_t kMostDiscarded = 1024;
 
 // Blocks all signals for its lifetime. A thread or child that starts meanwhile then runs none of the
 // program's handlers.
@@ -68,51 +68,53 @@ void discard_messages(int connection) {
 
 }  // namespace
 
-bool Strangers::is_behind(int connection) {
+bool UntrustedPeers::is_untrusted(int connection) {
   ucred peer{};
   socklen_t size = sizeof peer;
   return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
          (peer.uid != 0 && peer.uid != geteuid());
 }
 
-std::optional<bool> Strangers::passes_memory(int connection) {
+std::optional<bool> UntrustedPeers::passes_memory(int connection) {
   Inspection inspection{connection, std::nullopt};
   constexpr std::size_t kChildStackBytes = 64 << 10;
   std::vector<std::max_align_t> stack(kChildStackBytes / sizeof(std::max_align_t));
   const SignalsBlocked blocked;
   // The child sends no SIGCHLD, so the host program's own calls of wait do not see it.
   const pid_t child = clone(inspect, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &inspection);
-  if (child > 0) leftovers().children.push_back(child);
+  if (child > 0) discarded().children.push_back(child);
   return inspection.is_memory;
 }
 
-Strangers::Leftovers& Strangers::leftovers() {
-  if (leftovers_ == nullptr) leftovers_ = new Leftovers{{}, {}, {}, token_};
-  return *leftovers_;
+UntrustedPeers::Discarded& UntrustedPeers::discarded() {
+  if (discarded_ == nullptr) discarded_ = new Discarded{{}, {}, {}, token_};
+  return *discarded_;
 }
 
-void Strangers::dismiss(UnsharedDescriptor connection) {
-  leftovers().connections.push_back(std::move(connection));
+void UntrustedPeers::discard(UnsharedDescriptor connection) {
+  discarded().connections.push_back(std::move(connection));
 }
 
-void Strangers::dismiss_listener(UnsharedDescriptor listener) { leftovers().listener = std::move(listener); }
+void UntrustedPeers::discard_listener(UnsharedDescriptor listener) {
+  discarded().listener = std::move(listener);
+}
 
-void Strangers::see_off() {
-  if (leftovers_ == nullptr) return;
+void UntrustedPeers::close_in_background() {
+  if (discarded_ == nullptr) return;
   const SignalsBlocked blocked;
   pthread_t thread{};
-  if (pthread_create(&thread, nullptr, clear_away, leftovers_) != 0) return;
+  if (pthread_create(&thread, nullptr, close_discarded, discarded_) != 0) return;
   pthread_detach(thread);
-  leftovers_ = nullptr;
+  discarded_ = nullptr;
 }
 
-bool Strangers::are_too_many() const {
+bool UntrustedPeers::is_overloaded() const {
   return token_.use_count() > kMostThreads ||
-         (leftovers_ != nullptr && leftovers_->connections.size() > kMostLeftovers);
+         (discarded_ != nullptr && discarded_->connections.size() > kMostDiscarded);
 }
 
-void* Strangers::clear_away(void* leftovers) {
-  const std::unique_ptr<Leftovers> left(static_cast<Leftovers*>(leftovers));
+void* UntrustedPeers::close_discarded(void* discarded) {
+  const std::unique_ptr<Discarded> left(static_cast<Discarded*>(discarded));
   left->listener.reset();
   for (UnsharedDescriptor& connection : left->connections) {
     discard_messages(connection.get());

@@ -11,9 +11,9 @@ namespace schedwhy {
 
 // Runs beside any source, and adds to its stream what scheduler events do not contain, such as marks or stack
 // samples.
-class Companion {
+class AuxiliarySource {
  public:
-  virtual ~Companion() = default;
+  virtual ~AuxiliarySource() = default;
 
   // Called right after the source has started. It may add to the trace's description.
   virtual Result<> start(TraceInfo& /*info*/) { return Ok{}; }
@@ -23,7 +23,7 @@ class Companion {
   // minus EventStream::kLag, or it arrives too late to be put in order.
   virtual void poll(Nanos now) = 0;
   // Called with each batch before the batch is delivered.
-  virtual void see(const Batch& /*batch*/) {}
+  virtual void observe(const Batch& /*batch*/) {}
   // Called before the source stops. This is the last chance to add events.
   virtual void stop(Nanos now) { poll(now); }
   // Called after the source has stopped, when slow work can no longer cause lost events.
@@ -33,9 +33,10 @@ class Companion {
 };
 
 // Returns null if the options do not ask for this auxiliary source. The stream outlives the result.
-using OpenCompanion = Result<std::unique_ptr<Companion>> (*)(EventStream&, const CaptureOptions&);
+using OpenAuxiliarySource = Result<std::unique_ptr<AuxiliarySource>> (*)(EventStream&, const CaptureOptions&);
 
 // Wraps the source and all its auxiliary sources into one Source.
-Result<std::unique_ptr<Source>> add_companions(std::unique_ptr<Source> source, const CaptureOptions& options);
+Result<std::unique_ptr<Source>> add_auxiliary_sources(std::unique_ptr<Source> source,
+                                                      const CaptureOptions& options);
 
 }  // namespace schedwhy

@@ -9,10 +9,10 @@ namespace schedwhy {
 // Takes snapshots of all threads from /proc. There, the state R means either running or queued. The ftrace
 // records of the core tell which, because each record names the thread that was on the core. A busy core
 // writes a record at every tick.
-class Census {
+class ProcSnapshotter {
  public:
-  Census(EventStream& stream, const std::vector<FtraceRing>& rings, const FtraceTasks& tasks,
-         CaptureOptions options);
+  ProcSnapshotter(EventStream& stream, const std::vector<FtraceRing>& rings, const FtraceTasks& tasks,
+                  CaptureOptions options);
 
   void add_target(std::uint32_t pid) { options_.pids.push_back(pid); }
   // Returns false if /proc hides other users' processes.
@@ -23,7 +23,7 @@ class Census {
   Result<> take(const std::function<Result<>()>& meanwhile);
 
  private:
-  struct Sighting {
+  struct Reading {
     ProcTask task;
     // The thread was read between this time and the time of its report.
     Nanos since = 0;
@@ -32,8 +32,8 @@ class Census {
   };
 
   bool is_target(const ThreadInfo& thread) const;
-  std::optional<Sighting> read(std::uint32_t pid, std::uint32_t tid);
-  State state_of(const Sighting& sighting) const;
+  std::optional<Reading> read(std::uint32_t pid, std::uint32_t tid);
+  State state_of(const Reading& reading) const;
   CpuSet idle_among(const CpuSet& online, const CpuSet& wanted) const;
 
   EventStream& stream_;

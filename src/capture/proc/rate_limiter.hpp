@@ -12,7 +12,7 @@ constexpr std::size_t kMostPolledThreads = 1000;
 
 // Limits how often /proc is read. A cheap round runs at every poll. Costly rounds are spaced out, by up to a
 // second, so that they take a quarter of a percent of a core.
-class Pace {
+class ProcRateLimiter {
  public:
   Nanos next() const { return next_; }
   bool due(Nanos now) const { return now >= next_; }
@@ -24,7 +24,7 @@ class Pace {
     const Nanos now = monotonic_now();
     // A few threads are still read often, even if finding them on a crowded machine is costly.
     const Nanos longest = std::min(static_cast<Nanos>(threads) * kLongestPausePerThread, kLongestPause);
-    // Up to a second of unused allowance is carried over, so that one costly round causes no long pause.
+    // Unused allowance is carried over, so that one costly round causes no long pause.
     next_ = std::min(std::max(next_, now - kMostCarriedOver) + kPausePerWork * (own_time() - before),
                      now + longest);
   }
@@ -32,9 +32,10 @@ class Pace {
  private:
   // Each nanosecond of CPU time is paid for with this much pause, which makes a quarter of a percent.
   static constexpr Nanos kPausePerWork = 400;
-  // The pause is capped in proportion to the number of threads, and in any case.
+  // A pause is never longer than this for each thread, nor longer than kLongestPause.
   static constexpr Nanos kLongestPausePerThread = 10 * kMillisecond;
   static constexpr Nanos kLongestPause = kSecond;
+  // How much unused allowance a later round may spend.
   static constexpr Nanos kMostCarriedOver = kSecond;
 
   static Nanos own_time() {

@@ -3,9 +3,9 @@
 namespace schedwhy {
 namespace {
 
-class ProbeCompanion final : public Companion {
+class ProbeSource final : public AuxiliarySource {
  public:
-  ProbeCompanion(EventStream& stream, const CaptureOptions& options)
+  ProbeSource(EventStream& stream, const CaptureOptions& options)
       : probes_(options.probes),
         marks_(stream, options, probes_->requests(), probes_->origins()),
         warnings_(probes_->notices()) {}
@@ -42,7 +42,8 @@ class ProbeCompanion final : public Companion {
 
   std::vector<std::string> take_warnings() override {
     std::ranges::move(probes_->breakpoints().take_warnings(), std::back_inserter(warnings_));
-    if (std::exchange(stopped_, false)) std::ranges::move(marks_.complaints(), std::back_inserter(warnings_));
+    if (std::exchange(stopped_, false))
+      std::ranges::move(marks_.unmarked_warnings(), std::back_inserter(warnings_));
     return std::exchange(warnings_, {});
   }
 
@@ -52,8 +53,8 @@ class ProbeCompanion final : public Companion {
     std::ranges::stable_sort(records_, {}, &ProbeRecord::time);
     const auto end = std::ranges::lower_bound(records_, before, {}, &ProbeRecord::time);
     for (auto record = records_.begin(); record != end; ++record) {
-      marks_.see(*record);
-      probes_->breakpoints().see(*record);
+      marks_.observe(*record);
+      probes_->breakpoints().observe(*record);
     }
     records_.erase(records_.begin(), end);
   }
@@ -68,9 +69,9 @@ class ProbeCompanion final : public Companion {
 
 }  // namespace
 
-Result<std::unique_ptr<Companion>> open_probes(EventStream& stream, const CaptureOptions& options) {
-  if (!options.probes) return std::unique_ptr<Companion>();
-  return std::unique_ptr<Companion>(std::make_unique<ProbeCompanion>(stream, options));
+Result<std::unique_ptr<AuxiliarySource>> open_probes(EventStream& stream, const CaptureOptions& options) {
+  if (!options.probes) return std::unique_ptr<AuxiliarySource>();
+  return std::unique_ptr<AuxiliarySource>(std::make_unique<ProbeSource>(stream, options));
 }
 
 }  // namespace schedwhy
