@@ -71,7 +71,6 @@ std::optional<ProcTask> read_proc_task(std::uint32_t pid, std::uint32_t tid, Wit
   info.kernel = stat->kernel_thread;
   info.priority = Priority::of(stat->priority, stat->policy);
   task.state = stat->state;
-  task.start_ticks = stat->start_ticks;
   return task;
 }
 

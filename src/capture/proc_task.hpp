@@ -11,7 +11,6 @@ struct ProcTask {
   // Its time is just after the state was read, and its `cpu` is the core that the thread was last on.
   TaskReport report;
   char state = '?';
-  std::uint64_t start_ticks = 0;
 
   // /proc cannot tell running from queued, so R is unknown.
   State known_state() const;

@@ -38,21 +38,9 @@ FunctionSymbol describe(const GElf_Sym& symbol, std::string_view name, ElfAbi ab
 
 }  // namespace
 
-SymbolTable::SymbolTable(const ElfFile& file, const std::string& debug_folder) {
-  add_symbols_of(file);
-  if (stripped_) {
-    if (const std::optional<ElfFile> debug = find_debug_file(file, debug_folder)) add_symbols_of(*debug);
-  }
-  sort();
-}
-
 SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug) {
   add_symbols_of(file);
   if (stripped_ && debug != nullptr) add_symbols_of(*debug);
-  sort();
-}
-
-void SymbolTable::sort() {
   std::sort(functions_.begin(), functions_.end(), [](const FunctionSymbol& a, const FunctionSymbol& b) {
     return std::tie(a.address, a.name, a.old_version) < std::tie(b.address, b.name, b.old_version);
   });

@@ -16,9 +16,7 @@ struct FunctionSymbol {
 // The functions that a file defines, from .symtab, .dynsym and its debug file.
 class SymbolTable {
  public:
-  explicit SymbolTable(const ElfFile& file, const std::string& debug_folder = "/usr/lib/debug");
-
-  // Takes a debug file that has been found already, or null.
+  // `debug` is the result of find_debug_file, or null.
   SymbolTable(const ElfFile& file, const ElfFile* debug);
 
   // These are sorted by address. A function can have several names.
@@ -30,7 +28,6 @@ class SymbolTable {
 
  private:
   void add_symbols_of(const ElfFile& file);
-  void sort();
 
   std::vector<FunctionSymbol> functions_;
   bool stripped_ = true;

@@ -22,6 +22,10 @@ class Symbols : public ScratchTest {
   Symbols() { fs::copy_file(built_ / "probed", path("probed")); }
 
   static ElfFile open(const std::string& file) { return std::move(*ElfFile::open(file)); }
+  static SymbolTable symbols_of(const ElfFile& file, const std::string& debug_folder = "/usr/lib/debug") {
+    const std::optional<ElfFile> debug = find_debug_file(file, debug_folder);
+    return {file, debug ? &*debug : nullptr};
+  }
   static Words entries(const SymbolTable& table, const char* name) {
     Words symbols;
     for (const FunctionSymbol& entry : find_function(table, name).entries) symbols.push_back(entry.name);
@@ -35,7 +39,7 @@ class Symbols : public ScratchTest {
 };
 
 TEST_F(Symbols, EachCallPassesOneEntry) {
-  const SymbolTable table(open(path("probed")));
+  const SymbolTable table = symbols_of(open(path("probed")));
   EXPECT_THAT(entries(table, "copied"),
               UnorderedElementsAre("copied", "copied.constprop.0", "copied.isra.0"));
   EXPECT_THAT(entries(table, "copied.cold"), ElementsAre("copied.cold"));
@@ -52,7 +56,7 @@ TEST_F(Symbols, EachCallPassesOneEntry) {
 
 TEST_F(Symbols, UsdtPlacesLieInTheirFunctionAndShareASemaphore) {
   const ElfFile file = open(path("probed"));
-  const SymbolTable table(file);
+  const SymbolTable table = symbols_of(file);
   const std::vector<UsdtPlace> places = usdt_places(file);
   ASSERT_GE(places.size(), 2U);
   for (const UsdtPlace& place : places) {
@@ -67,13 +71,12 @@ TEST_F(Symbols, UsdtPlacesLieInTheirFunctionAndShareASemaphore) {
 }
 
 TEST_F(Symbols, AStrippedFileGetsThemFromItsOwnDebugFile) {
-  const std::uint64_t address =
-      find_function(SymbolTable(open(path("probed"))), "tick").entries.at(0).address;
+  const std::uint64_t address = find_function(symbols_of(open(path("probed"))), "tick").entries.at(0).address;
   objcopy({"--only-keep-debug", "probed", "probed.debug"});
   objcopy({"--strip-all", "--add-gnu-debuglink=probed.debug", "probed"});
   const ElfFile file = open(path("probed"));
   const auto found = [&] {
-    const SymbolTable table(file, path("debug"));
+    const SymbolTable table = symbols_of(file, path("debug"));
     const std::vector<FunctionSymbol> tick = find_function(table, "tick").entries;
     return !table.stripped() && tick.size() == 1 && tick[0].address == address;
   };
@@ -86,7 +89,7 @@ TEST_F(Symbols, AStrippedFileGetsThemFromItsOwnDebugFile) {
   EXPECT_TRUE(found());
 
   fs::copy_file(workload_, by_id, fs::copy_options::overwrite_existing);
-  EXPECT_TRUE(SymbolTable(file, path("debug")).stripped());
+  EXPECT_TRUE(symbols_of(file, path("debug")).stripped());
 }
 
 TEST_F(Symbols, FindsTheLibrariesThatTheLoaderWould) {
@@ -100,7 +103,7 @@ TEST_F(Symbols, FindsTheLibrariesThatTheLoaderWould) {
   ASSERT_NE(named("libm.so.6"), libraries.end());  // only libstdc++ needs it
   ASSERT_NE(named("libc.so.6"), libraries.end());
 
-  const FunctionEntries waits = find_function(SymbolTable(*named("libc.so.6")), "pthread_cond_wait");
+  const FunctionEntries waits = find_function(symbols_of(*named("libc.so.6")), "pthread_cond_wait");
   ASSERT_EQ(waits.entries.size(), 1U);
   EXPECT_FALSE(waits.entries[0].old_version);
 }
@@ -130,7 +133,7 @@ TEST_F(Symbols, DamageNeverLeadsOutsideTheFile) {
     const Result<ElfFile> file = ElfFile::open(path("damaged"));
     if (!file) continue;
     ++opened;
-    const SymbolTable table(*file);
+    const SymbolTable table = symbols_of(*file);
     EXPECT_EQ(function_names(table).size(), table.functions().size());
     for (const FunctionSymbol& function : table.functions())
       EXPECT_LT(file->offset_of(function.address, PF_X).value_or(0), bytes.size());
