@@ -20,11 +20,11 @@ class LineLayout {
   std::string line(const Task& task, std::string_view before_command = {}) const;
 
  private:
-  struct Pen {
+  struct PartialLine {
     std::string line;
     int at = 0;
   };
-  void append(Pen& pen, std::size_t column, std::string text, bool may_cut) const;
+  void append(PartialLine& out, std::size_t column, std::string text, bool may_cut) const;
 
   TaskColumns columns_;
   Host& host_;
@@ -33,7 +33,7 @@ class LineLayout {
   std::vector<int> starts_;
 };
 
-// The least that the columns take, where text in the last one may be cut to `shortest_text`.
+// Returns the smallest width that the columns fit in, if text in the last one may be cut to `shortest_text`.
 std::size_t least_width(const TaskColumns& columns, Host& host, int shortest_text);
 
 }  // namespace schedwhy::process

@@ -37,10 +37,10 @@ class Fields {
   std::span<const std::byte> rest_;
 };
 
-class Sampler final : public Companion {
+class StackSampler final : public AuxiliarySource {
  public:
-  Sampler(const SamplerOptions& options, SampleEvents events, EventStream& stream,
-          const CaptureOptions& capture, std::vector<std::string> warnings)
+  StackSampler(const SamplerOptions& options, SampleEvents events, EventStream& stream,
+               const CaptureOptions& capture, std::vector<std::string> warnings)
       : options_(options),
         events_(std::move(events)),
         stream_(stream),
@@ -67,8 +67,10 @@ class Sampler final : public Companion {
   void poll(Nanos now) override {
     read(now, now);
     if (now < next_sweep_) return;
-    next_sweep_ = now + 2 * kSecond;
-    code_.forget_the_dead();
+    // The sweep takes a system call for each known process, so it is not done at every poll.
+    constexpr Nanos kSweepPeriod = 2 * kSecond;
+    next_sweep_ = now + kSweepPeriod;
+    code_.forget_exited();
   }
 
   void stop(Nanos now) override {
@@ -78,7 +80,7 @@ class Sampler final : public Companion {
       const std::uint64_t told = lost_[static_cast<int>(feed)];
       lose(feed, now, std::max(events_.lost(feed).value_or(0), told) - told);
     }
-    complain();
+    add_warnings();
   }
 
   void finish() override { maker_.name_locations(); }
@@ -94,12 +96,12 @@ class Sampler final : public Companion {
   void read(Nanos before, Nanos now) {
     events_.drain(before, [&](const Record& record) {
       if (record.header.type == PERF_RECORD_SAMPLE) return take_sample(record);
-      take_news(record, now);
+      take_side_band(record, now);
     });
     stream_.rare.add_samples(std::exchange(samples_, {}));
   }
 
-  void take_news(const Record& record, Nanos now) {
+  void take_side_band(const Record& record, Nanos now) {
     Fields fields(record.body);
     const std::uint32_t pid = fields.half();
     const std::uint32_t second = fields.half();
@@ -140,13 +142,14 @@ class Sampler final : public Companion {
     if (lost > 0) stream_.rare.add(now, [now, lost](EventBuilder& to) { to.lose_samples(now, lost); });
   }
 
-  // A thread with events of its own and inherited ones is sampled by both.
-  bool is_double(const Record& record, std::uint32_t tid, std::uint64_t id) {
+  // A thread that has both its own events and inherited ones is sampled twice. Only the event that was seen
+  // first counts.
+  bool is_duplicate(const Record& record, std::uint32_t tid, std::uint64_t id) {
     if (capture_.pids.empty() || samples_everything_) return false;
     return event_ids_[tid].try_emplace({record.feed, record.cpu}, id).first->second != id;
   }
 
-  // Children inherit the events even where they are no targets.
+  // Children inherit the events even if they are not targets.
   bool is_left_out(std::uint32_t pid) const {
     return capture_.descendants == Descendants::none && !samples_everything_ && pid != command_ &&
            std::ranges::count(capture_.pids, pid) == 0;
@@ -157,8 +160,10 @@ class Sampler final : public Companion {
     const bool leaves = record.feed == Feed::off_core;
     SampleReport report{.time = record.time, .cpu = record.cpu, .pid = fields.half(), .tid = fields.half()};
     fields.word();
-    // Idle and whatever is outside our pid namespace have 0, and a thread that has been reaped -1.
-    if (report.tid == 0 || report.tid == UINT32_MAX || is_double(record, report.tid, fields.word())) return;
+    // The tid is 0 for the idle task and for threads outside our pid namespace, and -1 for a thread that has
+    // been reaped.
+    if (report.tid == 0 || report.tid == UINT32_MAX || is_duplicate(record, report.tid, fields.word()))
+      return;
     if ((leaves && report.pid == own_pid_) || is_left_out(report.pid)) return;
     const std::uint64_t period = fields.word();
     const std::span<const std::byte> chain = fields.bytes(8 * fields.word());
@@ -176,14 +181,16 @@ class Sampler final : public Companion {
     }
     const unwind::StackMaker::Made made = maker_.make(sample, code_.of(report.pid), code_.kernel());
     ++taken_;
-    too_deep_ += made.copy_too_small && sample.stack.size() + 4096 > options_.stack_bytes ? 1 : 0;
+    // A stack counts as too deep only if its copy came within this many bytes of the size that we asked for.
+    constexpr std::size_t kNearlyFull = 4096;
+    too_deep_ += made.copy_too_small && sample.stack.size() + kNearlyFull > options_.stack_bytes ? 1 : 0;
     report.flags = (leaves ? kLeavingCore : 0) | (made.cut_short ? kStackCutShort : 0);
     report.stack = made.stack;
     report.weight = leaves ? 0 : static_cast<std::uint32_t>(std::min<std::uint64_t>(period, UINT32_MAX));
     samples_.push_back(report);
   }
 
-  void complain() {
+  void add_warnings() {
     const auto lost = [&](Feed feed) { return lost_[static_cast<int>(feed)]; };
     if (lost(Feed::on_core) > 0) {
       warnings_.push_back(fmt::format(
@@ -199,7 +206,9 @@ class Sampler final : public Companion {
       warnings_.emplace_back(
           "News of mapped files was lost, so some stacks of short-lived processes have no names.");
     if (throttled_) warnings_.emplace_back("The kernel held back samples to limit their cost. Lower -F.");
-    if (100 * too_deep_ > taken_) {
+    // Stacks that were too deep get a warning only if they are more than this share of all.
+    constexpr std::int64_t kToleratedPercent = 1;
+    if (100 * too_deep_ > kToleratedPercent * taken_) {
       warnings_.push_back(
           fmt::format("{}% of the stacks were deeper than the {} bytes that are copied. Their outer "
                       "frames are missing; --call-graph dwarf,65528 copies the most.",
@@ -229,8 +238,8 @@ class Sampler final : public Companion {
 
 }  // namespace
 
-Result<std::unique_ptr<Companion>> open_sampler(const SamplerOptions& sampler, EventStream& stream,
-                                                const CaptureOptions& capture) {
+Result<std::unique_ptr<AuxiliarySource>> open_sampler(const SamplerOptions& sampler, EventStream& stream,
+                                                      const CaptureOptions& capture) {
   SamplerOptions options = sampler;
   std::vector<std::string> warnings;
   const std::string limit = read_small_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("");
@@ -248,9 +257,11 @@ Result<std::unique_ptr<Companion>> open_sampler(const SamplerOptions& sampler, E
   if (options.off_core == Wanted::if_possible && !capture.has_targets()) options.off_core = Wanted::no;
 
   SampleEvents events = TRY(SampleEvents::create(options));
-  // An ordinary user may lock little memory. Shorter stacks are then better than lost ones.
+  // An ordinary user may lock only a little memory. Shorter stacks are then better than lost ones.
   constexpr std::uint32_t kLeastBytes = 8192;
-  while (events.headroom() < 2 * Source::kPollPeriod && options.stack_bytes >= 2 * kLeastBytes &&
+  // A buffer should last two poll periods, so that one late poll loses nothing.
+  constexpr Nanos kLeastHeadroom = 2 * Source::kPollPeriod;
+  while (events.headroom() < kLeastHeadroom && options.stack_bytes >= 2 * kLeastBytes &&
          sampler.stack_bytes == SamplerOptions().stack_bytes) {
     options.stack_bytes /= 2;
     events = {};
@@ -264,8 +275,8 @@ Result<std::unique_ptr<Companion>> open_sampler(const SamplerOptions& sampler, E
     warnings.emplace_back(
         "Without sudo there are no samples inside the kernel, and no stacks where threads wait.");
   }
-  return std::unique_ptr<Companion>(
-      std::make_unique<Sampler>(options, std::move(events), stream, capture, std::move(warnings)));
+  return std::unique_ptr<AuxiliarySource>(
+      std::make_unique<StackSampler>(options, std::move(events), stream, capture, std::move(warnings)));
 }
 
 }  // namespace schedwhy::sampling

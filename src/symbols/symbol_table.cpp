@@ -9,7 +9,8 @@
 namespace schedwhy {
 namespace {
 
-// Every symbol of a crafted file could name the same enormous string.
+// These limit the memory for names, since every symbol of a crafted file could point to the same enormous
+// string.
 constexpr std::size_t kLongestName = 16384;
 constexpr std::size_t kMostNameBytes = std::size_t{1} << 29;
 constexpr GElf_Versym kHiddenVersion = 0x8000;
@@ -23,7 +24,7 @@ Elf_Data* find_versions(Elf* elf) {
   return nullptr;
 }
 
-// .symtab spells versions out: "name@@CURRENT" and "name@OLD".
+// In .symtab the version is part of the name: "name@@CURRENT" or "name@OLD".
 FunctionSymbol describe(const GElf_Sym& symbol, std::string_view name, ElfAbi abi) {
   const std::size_t at = name.find('@');
   const bool thumb = abi.machine == EM_ARM && (symbol.st_value & 1) != 0;
@@ -37,21 +38,9 @@ FunctionSymbol describe(const GElf_Sym& symbol, std::string_view name, ElfAbi ab
 
 }  // namespace
 
-SymbolTable::SymbolTable(const ElfFile& file, const std::string& debug_folder) {
-  add_symbols_of(file);
-  if (stripped_) {
-    if (const std::optional<ElfFile> debug = find_debug_file(file, debug_folder)) add_symbols_of(*debug);
-  }
-  sort();
-}
-
 SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug) {
   add_symbols_of(file);
   if (stripped_ && debug != nullptr) add_symbols_of(*debug);
-  sort();
-}
-
-void SymbolTable::sort() {
   std::sort(functions_.begin(), functions_.end(), [](const FunctionSymbol& a, const FunctionSymbol& b) {
     return std::tie(a.address, a.name, a.old_version) < std::tie(b.address, b.name, b.old_version);
   });

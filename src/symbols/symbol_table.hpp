@@ -16,21 +16,18 @@ struct FunctionSymbol {
 // The functions that a file defines, from .symtab, .dynsym and its debug file.
 class SymbolTable {
  public:
-  explicit SymbolTable(const ElfFile& file, const std::string& debug_folder = "/usr/lib/debug");
-
-  // With a debug file that has been found already, or none.
+  // `debug` is the result of find_debug_file, or null.
   SymbolTable(const ElfFile& file, const ElfFile* debug);
 
-  // By address. A function can have several names.
+  // These are sorted by address. A function can have several names.
   const std::vector<FunctionSymbol>& functions() const { return functions_; }
-  // The one whose code includes this address, or null.
+  // Returns the function whose code includes this address, or null.
   const FunctionSymbol* containing(std::uint64_t address) const;
   // Whether only the exported functions are known.
   bool stripped() const { return stripped_; }
 
  private:
   void add_symbols_of(const ElfFile& file);
-  void sort();
 
   std::vector<FunctionSymbol> functions_;
   bool stripped_ = true;

@@ -21,6 +21,7 @@ struct Received {
 };
 
 bool send_message(const Channel& channel, std::string_view bytes, Ending ending, int file = -1) {
+  // A piece and its ending byte must fit in Channel::kLongestMessage.
   constexpr std::size_t kPiece = 64 << 10;
   for (; bytes.size() > kPiece; bytes.remove_prefix(kPiece)) {
     if (!channel.send(std::string(bytes.substr(0, kPiece)) + static_cast<char>(kGoesOn))) return false;
@@ -62,7 +63,8 @@ Result<Worker> Worker::fork(std::string job, const std::function<void(const Requ
 
 Worker::~Worker() {
   if (pid_ == 0) return;
-  shutdown(channel_.fd(), SHUT_RDWR);  // a later fork has a copy of the descriptor
+  // A close would not be enough, because a process that we forked later has a copy of the descriptor.
+  shutdown(channel_.fd(), SHUT_RDWR);
   TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
 }
 

@@ -1,9 +1,9 @@
 #include "capture/ftrace/ftrace_source.hpp"
 
-#include "capture/ftrace/census.hpp"
 #include "capture/ftrace/drain.hpp"
 #include "capture/ftrace/instance.hpp"
 #include "capture/ftrace/last_counters.hpp"
+#include "capture/ftrace/proc_snapshotter.hpp"
 #include "capture/proc/target_processes.hpp"
 #include "sys/deadline.hpp"
 #include "sys/files.hpp"
@@ -14,10 +14,13 @@
 namespace schedwhy {
 namespace {
 
-// A switch with its wake-up takes three times the room that it does under BPF.
+// The default is larger than for BPF, because a switch with its wake-up takes three times as much room in
+// ftrace.
 std::size_t buffer_size(const CaptureOptions& options) {
+  // The default is doubled only up to this size.
+  constexpr std::size_t kLargestDefault = 8 << 20;
   const std::size_t usual = buffer_size_for(options, std::max<std::size_t>(online_cpus().size(), 1));
-  return options.buffer_bytes != 0 ? usual : std::min<std::size_t>(2 * usual, 8 << 20);
+  return options.buffer_bytes != 0 ? usual : std::min<std::size_t>(2 * usual, kLargestDefault);
 }
 
 class FtraceSource final : public Source {
@@ -32,7 +35,7 @@ class FtraceSource final : public Source {
         tasks_(
             format_, cpu_slots, [this](Tid tid) { return look_up(tid); },
             [this](Tid tid, const ThreadInfo& thread) { return counters_.of_exited(tid, thread); }),
-        census_(stream_, rings_, tasks_, options),
+        snapshotter_(stream_, rings_, tasks_, options),
         dropped_(cpu_slots) {
     const FtraceRing::Common common{format_,       prev_states_,       tasks_,          cpu_slots,
                                     clock_offset_, options.interrupts, deadline_runtime};
@@ -40,12 +43,12 @@ class FtraceSource final : public Source {
   }
 
   Result<TraceInfo> start() override {
-    for (const std::uint32_t pid : find_descendants(options_)) census_.add_target(pid);
+    for (const std::uint32_t pid : find_descendants(options_)) snapshotter_.add_target(pid);
     TRY(instance_->start(format_.events, buffer_bytes_));
     TRY(take_snapshot());
-    // Again, since only after the snapshot do the births themselves tell whose child each process is.
+    // Look again, because fork events name each new process's parent only from the snapshot on.
     for (const std::uint32_t pid : find_descendants(options_)) stream_.builder.add_target(pid);
-    if (!census_.sees_all()) {
+    if (!snapshotter_.sees_all()) {
       warnings_.emplace_back(
           "/proc hides other users' processes, so their threads appear only once they run, and without a "
           "pid: "
@@ -63,7 +66,7 @@ class FtraceSource final : public Source {
 
   Result<> follow(std::uint32_t pid) override {
     stream_.builder.add_target(pid);
-    census_.add_target(pid);
+    snapshotter_.add_target(pid);
     return Ok{};
   }
 
@@ -76,7 +79,8 @@ class FtraceSource final : public Source {
     TRY(deliver(now - EventStream::kLag, sink));
     counters_.refresh(now, stream_.builder);
     for (FtraceRing& ring : rings_) lost |= ring.take_loss();
-    // A loss leaves every sleeping thread unknown. Once it is over, ask the kernel again.
+    // After a loss, the state of every sleeping thread is unknown. A new snapshot restores it once the losses
+    // stop.
     if (!lost && needs_snapshot_) TRY(take_snapshot());
     needs_snapshot_ = lost;
     return Ok{};
@@ -95,7 +99,8 @@ class FtraceSource final : public Source {
   std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
 
  private:
-  // Each takes tens of microseconds, and a storm of forks must not keep us from the buffers.
+  // Each look-up in /proc takes tens of microseconds. The limit keeps a burst of forks from delaying the
+  // reading of the buffers.
   static constexpr int kLookUpsPerPoll = 256;
 
   std::optional<TaskReport> look_up(Tid tid) {
@@ -103,7 +108,8 @@ class FtraceSource final : public Source {
     std::optional<ProcTask> task = read_proc_task(tid, tid, WithCounters::no);
     if (!task) return std::nullopt;
     --look_ups_left_;
-    if (task->ended()) task->report.note.thread.cgroup.clear();  // cgroup v1 shows a zombie in the root
+    // cgroup v1 shows every zombie in the root group, which is not where it ran.
+    if (task->ended()) task->report.note.thread.cgroup.clear();
     return std::move(task->report);
   }
 
@@ -112,7 +118,7 @@ class FtraceSource final : public Source {
     return stream_.deliver(watermark, rings_, sink);
   }
 
-  // Leaves alone a core of which more than `most_waiting` bytes are still to be decoded.
+  // Skips a core that still has more than `most_waiting` bytes to decode.
   Result<> drain(Nanos until, std::size_t most_waiting = SIZE_MAX) {
     std::size_t most_taken = 0;
     for (std::size_t cpu = 0; cpu < rings_.size(); ++cpu) {
@@ -125,12 +131,16 @@ class FtraceSource final : public Source {
   }
 
   Result<> take_snapshot() {
-    return census_.take([this] { return drain(monotonic_now(), 4 * buffer_bytes_); });
+    // Nothing is decoded during a snapshot. This bounds the memory that each core's pages take meanwhile.
+    static constexpr std::size_t kMostBuffersWaiting = 4;
+    return snapshotter_.take([this] { return drain(monotonic_now(), kMostBuffersWaiting * buffer_bytes_); });
   }
 
-  // The kernel counts these, but does not say when. What they break shows as a gap.
+  // The kernel counts dropped events, but not when they happened. They show as gaps in the trace.
   bool count_dropped(Nanos time) {
-    next_drop_check_ = time + kSecond;
+    // The check reads a file for each core, so it is not done at every poll.
+    constexpr Nanos kDropCheckPeriod = kSecond;
+    next_drop_check_ = time + kDropCheckPeriod;
     std::uint32_t count = 0;
     for (std::size_t cpu = 0; cpu < rings_.size(); ++cpu) {
       if (rings_[cpu].silent()) continue;
@@ -153,7 +163,7 @@ class FtraceSource final : public Source {
   LastCounters counters_;
   FtraceTasks tasks_;
   std::vector<FtraceRing> rings_;
-  Census census_;
+  ProcSnapshotter snapshotter_;
   std::vector<std::uint64_t> dropped_;
   std::vector<std::string> warnings_;
   Nanos next_drop_check_ = 0;
@@ -172,7 +182,8 @@ Result<> check_our_view() {
       ENOTSUP};
 }
 
-// Where the states are one bit too high upstream, a vendor may have the fix, and nothing tells.
+// Some upstream kernels report thread states one bit too high. A vendor's kernel of such a version may have
+// the fix, and there is no way to tell, so these versions are refused.
 Result<PrevStates> running_kernels_states() {
   const std::string release = running_kernel().release;
   const PrevStates states(release);
@@ -189,15 +200,17 @@ Result<std::unique_ptr<Source>> open_ftrace_source(const CaptureOptions& options
   TRY(check_our_view());
   const PrevStates prev_states = TRY(running_kernels_states());
   const std::size_t cpu_slots = TRY(count_cpu_slots());
-  // Nearer the limit, the kernel would end other processes to find the memory.
+  // The buffers may take a quarter of the memory and an eighth of the address space. With larger ones, the
+  // kernel might kill other processes to find the memory.
   const std::uint64_t memory = std::uint64_t{1} * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (std::uint64_t{buffer_size(options)} * online_cpus().size() >
-      std::min<std::uint64_t>(memory / 4, SIZE_MAX / 8))
+  const std::uint64_t most_bytes = std::min<std::uint64_t>(memory / 4, SIZE_MAX / 8);
+  if (std::uint64_t{buffer_size(options)} * online_cpus().size() > most_bytes)
     return Error{"The buffers of all cores together would be too large: lower --buffer-size.", E2BIG};
 
   std::unique_ptr<FtraceInstance> instance = TRY(FtraceInstance::create());
   TRY(instance->open_pipes(cpu_slots));
-  // The iowait event fires only while the kernel keeps its statistics, which we leave as we find it.
+  // The iowait event fires only while kernel.sched_schedstats is on. That setting is global, so we do not
+  // change it.
   const bool schedstats = read_small_file("/proc/sys/kernel/sched_schedstats").value_or("").starts_with('1');
   FtraceFormat format =
       TRY(FtraceFormat::parse([&](const std::string& path) { return instance->read("events/" + path); },

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "capture/proc/pace.hpp"
+#include "capture/proc/rate_limiter.hpp"
 #include "capture/proc/thread_files.hpp"
 #include "decode/ftrace_tasks.hpp"
 
 namespace schedwhy {
 
-// The kernel's counters of the targets, read now and then: ftrace's exit event has none, and by the time
-// that it is decoded only a process's main thread can still be asked.
+// Reads the kernel's counters of the targets from time to time. ftrace's exit event carries no counters, and
+// by the time that we decode it only a process's main thread is still in /proc.
 class LastCounters {
  public:
-  // Call it every poll.
+  // Call this at every poll.
   void refresh(Nanos now, const EventBuilder& builder);
   std::optional<FtraceTasks::Counted> of_exited(Tid tid, const ThreadInfo& thread) const;
 
@@ -21,7 +21,7 @@ class LastCounters {
   };
 
   std::unordered_map<Tid, Watched> watched_;
-  Pace pace_;
+  ProcRateLimiter rate_limiter_;
 };
 
 }  // namespace schedwhy

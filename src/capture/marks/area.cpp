@@ -13,9 +13,10 @@
 namespace schedwhy {
 namespace {
 
-constexpr std::size_t kMostUnfinished = 64;  // in each lane
+// How many half-written slots of one lane are kept for another try. Any further ones count as lost.
+constexpr std::size_t kMostUnfinished = 64;
 
-// Without waiting for a file system that a user may be serving.
+// Uses cached attributes, because a user may be serving the file system and could make us wait.
 std::optional<struct statx> status_of(int fd) {
   struct statx status {};
   const unsigned wanted = STATX_UID | STATX_INO | STATX_SIZE;
@@ -23,7 +24,7 @@ std::optional<struct statx> status_of(int fd) {
   return status;
 }
 
-// Not one of huge pages, where a fault can fail.
+// A memfd with huge pages does not count, because a page fault in it can fail.
 bool is_plain_memfd(const struct statx& file) {
   static const auto ours = status_of(Descriptor(memfd_create("schedwhy", MFD_CLOEXEC)).get());
   return ours && file.stx_dev_major == ours->stx_dev_major && file.stx_dev_minor == ours->stx_dev_minor;
@@ -50,12 +51,13 @@ std::optional<MarkArea> MarkArea::open(Descriptor file, std::uint32_t pid) {
   const auto status = status_of(file.get());
   if (!status || !is_plain_memfd(*status)) return std::nullopt;
   MarkArea area;
-  // A description of our own, since the program's holds the lock that shows it to be alive.
+  // Reopen the file to get an open file description of our own. The program's description holds the lock that
+  // shows that the program is alive, so we could not test the lock through that one.
   area.file_ = Descriptor(
       ::open(fmt::format("/proc/self/fd/{}", file.get()).c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
   area.can_test_lock_ = static_cast<bool>(area.file_);
   if (!area.file_) area.file_ = std::move(file);
-  // The size counts only once it cannot shrink.
+  // The size can be trusted only if the file is sealed against shrinking.
   const int seals = fcntl(area.file_.get(), F_GET_SEALS);
   const auto sealed = seals >= 0 && (seals & F_SEAL_SHRINK) != 0 ? status_of(area.file_.get()) : std::nullopt;
   if (!sealed || sealed->stx_size != sizeof(schedwhy_area_)) return std::nullopt;
@@ -71,7 +73,7 @@ std::optional<MarkArea> MarkArea::open(Descriptor file, std::uint32_t pid) {
   return area;
 }
 
-std::uint32_t MarkArea::maker() const { return load(header().pid); }
+std::uint32_t MarkArea::writer() const { return load(header().pid); }
 Nanos MarkArea::born() const { return load(header().born) * kSecond - clock_ahead_; }
 std::uint32_t MarkArea::next_ticket(std::size_t lane) const { return load(header().lanes[lane].next_ticket); }
 std::uint32_t MarkArea::own_second(Nanos time) const {
@@ -89,7 +91,7 @@ bool MarkArea::has_wrapped() const {
 
 bool MarkArea::renew_lease(Nanos now) {
   const unsigned until = own_second(now) + schedwhy_lease_seconds_;
-  // Most polls change nothing, and then leave the cache line with the program.
+  // Most polls do not change the lease. They only read it, so that the program keeps the cache line.
   return load(header().lease) == until || __atomic_exchange_n(&header().lease, until, __ATOMIC_RELAXED) != 0;
 }
 
@@ -98,6 +100,7 @@ void MarkArea::end_lease(Nanos now) {
 }
 
 std::size_t MarkArea::look() {
+  // No program writes a marker in this few nanoseconds. A lane that advances faster has been overwritten.
   constexpr Nanos kFasterThanAnyMarker = 2;
   abandoned_ =
       !process_ || process_->has_exited() || (can_test_lock_ && flock(file_.get(), LOCK_EX | LOCK_NB) == 0);
@@ -112,34 +115,35 @@ std::size_t MarkArea::look() {
   return corrupt_ ? 0 : slots;
 }
 
-MarkHarvest MarkArea::read(std::size_t budget) {
+MarkBatch MarkArea::read(std::size_t budget) {
   if (corrupt_) return {{}, 1};
-  MarkHarvest harvest;
+  MarkBatch batch;
   std::uint64_t readable = 0;
   for (std::size_t index = 0; index < lanes_.size(); ++index) {
     readable += lanes_[index].readable();
     const std::vector<std::uint32_t> tickets = std::exchange(lanes_[index].unfinished, {});
     const std::size_t tried = std::min(tickets.size(), budget);
-    for (std::size_t i = 0; i < tried; ++i) read_slots(index, tickets[i], 1, harvest);
-    harvest.lost += tickets.size() - tried;
+    for (std::size_t i = 0; i < tried; ++i) read_slots(index, tickets[i], 1, batch);
+    batch.lost += tickets.size() - tried;
     budget -= tried;
   }
   for (std::size_t index = 0; index < lanes_.size(); ++index) {
     Lane& lane = lanes_[index];
     const auto share = static_cast<std::uint32_t>(
         readable <= budget ? lane.readable() : lane.readable() * std::uint64_t{budget} / readable);
-    harvest.lost += lane.end - lane.next - share;
+    batch.lost += lane.end - lane.next - share;
     for (lane.next = lane.end - share; lane.next != lane.end;) {
+      // The slots for one pread. This divides the size of a lane, so no read crosses the end of one.
       constexpr std::uint32_t kAtOnce = 1024;
       const std::uint32_t count = std::min(lane.end - lane.next, kAtOnce - lane.next % kAtOnce);
-      read_slots(index, lane.next, count, harvest);
+      read_slots(index, lane.next, count, batch);
       lane.next += count;
     }
-    if (abandoned_) harvest.lost += lane.unfinished.size();
+    if (abandoned_) batch.lost += lane.unfinished.size();
   }
   const auto earlier = [](const MarkReport& a, const MarkReport& b) { return a.time < b.time; };
-  if (!std::ranges::is_sorted(harvest.marks, earlier)) std::ranges::stable_sort(harvest.marks, earlier);
-  return harvest;
+  if (!std::ranges::is_sorted(batch.marks, earlier)) std::ranges::stable_sort(batch.marks, earlier);
+  return batch;
 }
 
 bool MarkArea::page_in_a_lane() {
@@ -156,17 +160,17 @@ bool MarkArea::page_in_a_lane() {
   return true;
 }
 
-// With pread, which allocates nothing for a hole in the file.
-void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t count, MarkHarvest& harvest) {
+// This uses pread and not the mapping, because pread allocates no memory for a hole in the file.
+void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t count, MarkBatch& batch) {
   std::vector<MarkSlot> slots(count);
   const std::size_t offset = offsetof(schedwhy_area_, slots) +
                              (lane * schedwhy_lane_slots_ + first % schedwhy_lane_slots_) * sizeof(MarkSlot);
   if (pread(file_.get(), slots.data(), count * sizeof(MarkSlot), static_cast<off_t>(offset)) < 0) {
-    harvest.lost += count;
+    batch.lost += count;
     return;
   }
   const Nanos now = monotonic_now();
-  const std::uint32_t inner_pid = maker();
+  const std::uint32_t inner_pid = writer();
   const std::uint32_t newest = next_ticket(lane);
   std::vector<std::uint32_t>& unfinished = lanes_[lane].unfinished;
   for (std::uint32_t i = 0; i < count; ++i) {
@@ -175,23 +179,24 @@ void MarkArea::read_slots(std::size_t lane, std::uint32_t first, std::uint32_t c
       if (newest - ticket <= schedwhy_lane_slots_ && unfinished.size() < kMostUnfinished) {
         unfinished.push_back(ticket);
       } else {
-        ++harvest.lost;
+        ++batch.lost;
       }
       continue;
     }
     std::optional<MarkReport> mark = decode_mark(slots[i]);
     const Nanos time = mark ? mark->time - clock_ahead_ : kEndOfTime;
     if (time > now || time < start_ - schedwhy_lease_seconds_ * kSecond) {
-      ++harvest.lost;
+      ++batch.lost;
     } else if (time >= start_) {
       mark->time = time;
       mark->pid = pid_;
-      // In a pid namespace, a source may not learn the inner ids of a brief process. This one we know.
+      // In a pid namespace, a source may never learn the inner ids of a short-lived process. For the main
+      // thread we know the outer id, so use that.
       if (mark->tid == inner_pid && mark->tid != 0) {
         mark->tid = pid_;
         mark->own_tid = false;
       }
-      harvest.marks.push_back(std::move(*mark));
+      batch.marks.push_back(std::move(*mark));
     }
   }
 }

@@ -25,10 +25,10 @@ std::optional<std::uint32_t> own_pid_of(std::uint32_t pid) {
   return pids.empty() ? pid : parse_number<std::uint32_t>(pids.back());
 }
 
-// A child can hold its parent's.
+// Opens the area only if this process made it, since a child can hold its parent's.
 std::optional<MarkArea> own_area(Descriptor file, std::uint32_t pid) {
   std::optional<MarkArea> area = MarkArea::open(std::move(file), pid);
-  return area && area->maker() == own_pid_of(pid) ? std::move(area) : std::nullopt;
+  return area && area->writer() == own_pid_of(pid) ? std::move(area) : std::nullopt;
 }
 
 }  // namespace
@@ -51,20 +51,20 @@ void AreaFinder::add(std::uint32_t pid, Nanos due) {
 }
 
 std::optional<std::string> AreaFinder::look_at(std::uint32_t pid) {
-  if (rlimit size{}; doubts_.size_limited == 0 &&
+  if (rlimit size{}; gaps_.size_limited == 0 &&
                      prlimit(static_cast<pid_t>(pid), RLIMIT_FSIZE, nullptr, &size) == 0 &&
                      size.rlim_cur < sizeof(schedwhy_area_)) {
-    doubts_.size_limited = pid;
+    gaps_.size_limited = pid;
   }
   if (const std::optional<std::uint32_t> thread = living_thread_of(pid))
     return fmt::format("/proc/{}", *thread);
-  doubts_.ended_unsearched = true;
-  if (doubts_.unreachable == 0 && listeners_.is_apart(fmt::format("/proc/{}", pid)))
-    doubts_.unreachable = pid;
+  gaps_.ended_unsearched = true;
+  if (gaps_.unreachable == 0 && listeners_.is_in_other_namespace(fmt::format("/proc/{}", pid)))
+    gaps_.unreachable = pid;
   return std::nullopt;
 }
 
-void AreaFinder::look_at_the_rest() {
+void AreaFinder::check_remaining() {
   for (const auto& [due, visit] : visits_) look_at(visit.pid);
 }
 
@@ -73,23 +73,29 @@ std::optional<AreaFinder::Search> AreaFinder::begin(Visit visit) {
   if (!folder) return std::nullopt;
   CHandle<DIR, closedir> files(opendir((*folder + "/fd").c_str()));
   if (!files) return std::nullopt;
-  // Before the files are listed, so that no area falls between the two.
+  // Listen before listing the files. An area that is made in between is then announced to us.
   const MarkListeners::Reach reach = listeners_.listen_for(visit.pid, *folder);
-  if (reach == MarkListeners::Reach::never && doubts_.unreachable == 0 && listeners_.is_apart(*folder))
-    doubts_.unreachable = visit.pid;
+  if (reach == MarkListeners::Reach::never && gaps_.unreachable == 0 &&
+      listeners_.is_in_other_namespace(*folder))
+    gaps_.unreachable = visit.pid;
   return Search{visit, std::move(files), reach};
 }
 
 void AreaFinder::try_file(const char* name, const Found& found) const {
   const int folder = dirfd(search_->files.get());
   if (read_link(name, folder) != std::string(kAreaPath) + " (deleted)") return;
-  // By now the number may stand for something that acts on being opened.
+  // Use O_PATH, because by now the descriptor may be another file, such as a device, for which opening has an
+  // effect.
   const std::uint32_t pid = search_->visit.pid;
   if (auto area = own_area(Descriptor(openat(folder, name, O_PATH | O_CLOEXEC)), pid))
     found(std::move(*area), search_->reach != MarkListeners::Reach::always);
 }
 
 void AreaFinder::search(Nanos now, std::size_t budget, const Found& found) {
+  // A process that cannot reach us is searched again, after a pause that doubles between these bounds.
+  constexpr Nanos kShortestPause = 25 * kMillisecond;
+  constexpr Nanos kLongestPause = 2 * kSecond;
+  // What starting the search of a process is charged against the budget.
   constexpr std::size_t kCallsToBegin = 10;
   for (std::size_t calls = 0; calls < budget; ++calls) {
     if (!search_) {
@@ -102,7 +108,7 @@ void AreaFinder::search(Nanos now, std::size_t budget, const Found& found) {
       if (entry->d_name[0] != '.') try_file(entry->d_name, found);
     } else {
       const Visit done = search_->visit;
-      const Nanos pause = std::clamp(2 * done.pause, 25 * kMillisecond, 2 * kSecond);
+      const Nanos pause = std::clamp(2 * done.pause, kShortestPause, kLongestPause);
       if (search_->reach == MarkListeners::Reach::never && waiting_.insert(done.pid).second)
         visits_.emplace(now + pause, Visit{done.pid, pause});
       search_.reset();

@@ -12,14 +12,15 @@ namespace schedwhy {
 namespace {
 
 constexpr std::size_t kKibibyte = 1024;
-// For the trace, the command and /proc.
+// These are left for the trace file, the command and /proc.
 constexpr std::size_t kSpareDescriptors = 16;
 
-// Offline cores too: an event cannot be added later to the threads that have inherited the others.
+// Offline cores are included, because an event for such a core could not be added later to the threads that
+// have inherited the other events.
 CpuSet cores_to_cover(std::size_t cpu_slots) {
   CpuSet cpus = present_cpus();
   if (!cpus.empty()) return cpus;
-  // The kernel refuses the number of a core that cannot exist.
+  // Without /sys, find the cores by trying. The kernel refuses the number of a core that cannot exist.
   for (CpuId cpu = 0; cpu < cpu_slots && (cpu == 0 || can_open_events_on(cpu)); ++cpu) cpus.add(cpu);
   return cpus;
 }
@@ -33,13 +34,17 @@ Result<std::vector<PerfBuffer>> create_buffers(const CpuSet& cpus, std::size_t b
 }  // namespace
 
 Result<PerfEvents> PerfEvents::create(const CaptureOptions& options, std::size_t cpu_slots) {
+  // The largest buffer that may be asked for, which is 1 GiB.
   constexpr std::size_t kLargest = kKibibyte << 20;
-  // What every user may lock for a core. Anything more is a bonus, unless it was asked for.
+  // By default every user may lock this much for each core. Getting no more than this deserves no warning,
+  // unless the user asked for more.
   constexpr std::size_t kAllowance = 512 * kKibibyte;
+  // The most that we try to lock for a core if the user gave no size.
+  constexpr std::size_t kLargestDefault = 8 * kAllowance;
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const bool asked = options.buffer_bytes != 0;
   const std::size_t wanted =
-      std::clamp(buffer_size_for(options, cpu_slots), page, asked ? kLargest : 8 * kAllowance);
+      std::clamp(buffer_size_for(options, cpu_slots), page, asked ? kLargest : kLargestDefault);
 
   PerfEvents events;
   events.descriptor_limit_ = descriptor_budget();
@@ -77,7 +82,7 @@ Result<bool> PerfEvents::watch_thread(std::uint32_t pid, std::uint32_t tid) {
     const int code = event.error().code;
     if (code == ESRCH) return false;
     if (code != EACCES && code != EPERM) return event.error();
-    // A thread that is exiting has no memory left, which older kernels take as a reason to refuse.
+    // An exiting thread has no address space left, and older kernels refuse an event for it.
     if (has_ended(pid, tid)) return false;
     return Error{
         fmt::format("Process {} is another user's, or is setuid or not dumpable, so perf may not watch "
@@ -90,12 +95,11 @@ Result<bool> PerfEvents::watch_thread(std::uint32_t pid, std::uint32_t tid) {
 }
 
 Result<> PerfEvents::watch_process(std::uint32_t pid) {
-  // A thread that is born meanwhile may have inherited all of the events, some or none, so it gets its own.
-  // Only a line of threads that each start the next faster than we can list them would outlast the passes.
-  constexpr int kMostPasses = 4;
   TRY(check_visible(pid));
+  // A thread that is born during a pass may have inherited all, some or none of the events, so the next pass
+  // gives it its own.
   bool found_more = true;
-  for (int pass = 0; found_more && pass < kMostPasses; ++pass) {
+  for (int pass = 0; found_more && pass < kMostAttachPasses; ++pass) {
     found_more = false;
     for (const std::uint32_t tid : list_threads(pid)) {
       if (!watches(tid) && TRY(watch_thread(pid, tid))) found_more = true;

@@ -8,14 +8,15 @@
 namespace schedwhy {
 namespace {
 
-// So that a stream of short processes fills neither memory nor the screen.
-constexpr std::size_t kMostComplaints = 4;
+// These limits keep a stream of short-lived processes from filling memory or the screen.
+constexpr std::size_t kMostLateProcesses = 4;
+constexpr std::size_t kMostBreakpointWarnings = 8;
 
 Error refusal(const std::string& what, std::uint32_t pid, const Error& cause) {
-  const char* way_out = "Use sudo.";
-  if (cause.code == EMFILE) way_out = "Each thread takes a descriptor on each core: raise ulimit -n.";
-  if (cause.code == ENOSPC) way_out = "Another debugger or recorder holds its breakpoint registers.";
-  return {fmt::format("Cannot {} process {}: {}. {}", what, pid, cause.message, way_out), cause.code};
+  const char* advice = "Use sudo.";
+  if (cause.code == EMFILE) advice = "Each thread takes a descriptor on each core: raise ulimit -n.";
+  if (cause.code == ENOSPC) advice = "Another debugger or recorder holds its breakpoint registers.";
+  return {fmt::format("Cannot {} process {}: {}. {}", what, pid, cause.message, advice), cause.code};
 }
 
 }  // namespace
@@ -47,7 +48,8 @@ Result<> Breakpoints::look_at(std::uint32_t pid) {
         find_address(mappings, *site.file, site.offset, Segment::code);
     if (const auto placed = placed_.find({pid, index}); placed != placed_.end()) {
       if (placed->second.address == address) continue;
-      // Unless it has run an exec, its library is gone, and other code may get the address.
+      // The site has moved. Unless the process has called exec, its library was unloaded, and other code may
+      // get the old address.
       events_.close(placed->second.events);
       placed_.erase(placed);
     }
@@ -66,7 +68,8 @@ Result<> Breakpoints::place(Key key, std::uint64_t address, const std::vector<Fi
   placed.time = monotonic_now();
   if (site.where.semaphore_offset != 0) {
     const auto count = find_address(mappings, *site.where.file, site.where.semaphore_offset, Segment::data);
-    if (!count) return Ok{};  // the loader maps the data after the code
+    // The loader maps the data after the code, so the semaphore may not be there yet.
+    if (!count) return Ok{};
     auto raised = RaisedSemaphore::raise(site.where, pid, *count);
     if (!raised) return refusal("raise the semaphore of " + site.name + " in", pid, raised.error());
     placed.semaphore = std::move(*raised);
@@ -82,7 +85,8 @@ Result<> Breakpoints::place(Key key, std::uint64_t address, const std::vector<Fi
 void Breakpoints::look_at_held(std::uint32_t pid, bool after_exec) {
   if (after_exec) forget(pid, kEndOfTime);
   warn(look_at(pid));
-  // A poll may have come between the mapping and the stop.
+  // A poll between the mapping and the stop may have counted this process as late, although it missed
+  // nothing.
   std::erase_if(late_, [pid](const Late& late) { return late.pid == pid; });
 }
 
@@ -94,16 +98,17 @@ void Breakpoints::forget(std::uint32_t pid, Nanos before) {
     placed = placed->second.time < before ? placed_.erase(placed) : std::next(placed);
 }
 
-void Breakpoints::see(const ProbeRecord& record) {
+void Breakpoints::observe(const ProbeRecord& record) {
   using Kind = ProbeRecord::Kind;
-  // The record of an exit is the main thread's, and the others may go on. The pid's reuse then ends it.
+  // The exit record is the main thread's, and other threads may live on. Such a process is forgotten when its
+  // pid is reused.
   const bool has_exited = record.kind == Kind::process_exit && !living_thread_of(record.pid);
   if (has_exited || record.kind == Kind::exec || record.kind == Kind::process_start)
     forget(record.pid, record.time);
-  if (record.kind == Kind::mapping) see_mapping(record);
+  if (record.kind == Kind::mapping) observe_mapping(record);
 }
 
-void Breakpoints::see_mapping(const ProbeRecord& mapping) {
+void Breakpoints::observe_mapping(const ProbeRecord& mapping) {
   for (std::size_t index = 0; index < sites_.size(); ++index) {
     const Key key{mapping.pid, index};
     const auto placed = placed_.find(key);
@@ -113,7 +118,7 @@ void Breakpoints::see_mapping(const ProbeRecord& mapping) {
     if ((!same_name && !covers) || (was_placed && placed->second.time > mapping.time)) continue;
     const Nanos before = monotonic_now();
     warn(look_at(mapping.pid));
-    if (!same_name || late_.size() == kMostComplaints) continue;
+    if (!same_name || late_.size() == kMostLateProcesses) continue;
     const auto now_placed = placed_.find(key);
     if (now_placed == placed_.end()) {
       late_.push_back({mapping.pid, index, std::nullopt});
@@ -128,7 +133,7 @@ void Breakpoints::warn(const Result<>& outcome) {
 }
 
 void Breakpoints::warn(const std::string& message) {
-  if (warnings_.size() < 2 * kMostComplaints && std::ranges::find(warnings_, message) == warnings_.end())
+  if (warnings_.size() < kMostBreakpointWarnings && std::ranges::find(warnings_, message) == warnings_.end())
     warnings_.push_back(message);
 }
 

@@ -1,4 +1,4 @@
-// Apart from the rest of Probes, so that the library links no symbol search, which forks.
+// This file is separate from probes.cpp so that the library does not link the symbol search, which forks.
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,11 +19,11 @@ bool is_setuid(const ElfFile& file) {
 }
 
 Error cannot_probe(const std::string& name, const Error& uprobes, const Error& breakpoints) {
-  const char* way_out = "Have the program write markers, or use --mark-syscall.";
+  const char* advice = "Have the program write markers, or use --mark-syscall.";
   if (breakpoints.code == ENOSPC)
-    way_out = "Mark fewer functions, or give the argument list of an overloaded one.";
+    advice = "Mark fewer functions, or give the argument list of an overloaded one.";
   return {fmt::format("Cannot mark {}: {}, and {}. {}", name, uprobes.message, breakpoints.message,
-                      uprobes.code == EACCES ? "Use sudo." : way_out),
+                      uprobes.code == EACCES ? "Use sudo." : advice),
           breakpoints.code};
 }
 

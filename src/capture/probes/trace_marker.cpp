@@ -11,6 +11,7 @@
 namespace schedwhy {
 namespace {
 
+// The size of each core's buffer, unless the options give one.
 constexpr std::size_t kUsualBufferBytes = 1 << 20;
 
 Result<> check_kernel() {
@@ -26,12 +27,12 @@ Result<> check_kernel() {
       ENOTSUP};
 }
 
-// Or else no program could be writing there, unless it has a mount of its own.
+// If tracefs is not mounted, no program can write to trace_marker, unless it has a mount of its own.
 bool tracefs_is_mounted() {
   return read_small_file("/proc/self/mountinfo").value_or("").find(" - tracefs ") != std::string::npos;
 }
 
-class TraceMarker final : public Companion {
+class TraceMarker final : public AuxiliarySource {
  public:
   TraceMarker(EventStream& stream, const CaptureOptions& options)
       : stream_(stream),
@@ -68,7 +69,8 @@ class TraceMarker final : public Companion {
   void poll(Nanos now) override {
     std::vector<std::byte> bytes(format_.page_size);
     for (std::size_t cpu = 0; cpu < cpu_slots_; ++cpu) {
-      // A busy core never runs dry: stop at a page that starts late enough.
+      // A busy core keeps writing, so the pipe may never be empty. Stop at the first page that starts late
+      // enough.
       for (Nanos start = 0; start < now && read(instance_->pipe(cpu), bytes.data(), bytes.size()) > 0;) {
         FtracePage page(bytes, format_.word_size);
         start = page.time() + clock_offset_;
@@ -122,14 +124,15 @@ class TraceMarker final : public Companion {
 
 }  // namespace
 
-Result<std::unique_ptr<Companion>> open_trace_marker(EventStream& stream, const CaptureOptions& options) {
+Result<std::unique_ptr<AuxiliarySource>> open_trace_marker(EventStream& stream,
+                                                           const CaptureOptions& options) {
   const bool required = options.trace_marker == Wanted::yes;
   if (options.trace_marker == Wanted::no || (!required && !tracefs_is_mounted()))
-    return std::unique_ptr<Companion>();
-  auto companion = std::make_unique<TraceMarker>(stream, options);
-  const Result<> opened = companion->open();
-  if (opened) return std::unique_ptr<Companion>(std::move(companion));
-  if (!required) return std::unique_ptr<Companion>();
+    return std::unique_ptr<AuxiliarySource>();
+  auto auxiliary = std::make_unique<TraceMarker>(stream, options);
+  const Result<> opened = auxiliary->open();
+  if (opened) return std::unique_ptr<AuxiliarySource>(std::move(auxiliary));
+  if (!required) return std::unique_ptr<AuxiliarySource>();
   return Error{"Cannot see what is written to trace_marker. " + opened.error().message, opened.error().code};
 }
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "capture/proc/pace.hpp"
 #include "capture/proc/proc_access.hpp"
+#include "capture/proc/rate_limiter.hpp"
 #include "capture/proc/sampler.hpp"
 #include "sys/files.hpp"
 #include "sys/machine.hpp"
@@ -11,7 +11,7 @@
 namespace schedwhy {
 namespace {
 
-// All events of this source come by the side door.
+// This source has no per-core buffers. All its events go through RareEvents.
 struct NoCursor {
   static Nanos next_time() { return kEndOfTime; }
   static void emit_next(EventBuilder& /*builder*/) {}
@@ -32,9 +32,9 @@ class ProcSource final : public Source {
   Result<TraceInfo> start() override {
     TRY(check_targets(options_));
     warn_of_limits();
-    sampler_.sample(Sampler::Report::everything);
-    // A full round is slow, so a quick one marks each end of the trace.
-    sampler_.sample(Sampler::Report::changes);
+    sampler_.sample(ProcSampler::Report::everything);
+    // A full round is slow, so each end of the trace gets a quick round too, which times it more exactly.
+    sampler_.sample(ProcSampler::Report::changes);
     first_cpu_time_ = cpu_time_of_targets();
     const Nanos end = sampler_.settled_until() - 1;
     stream_.rare.add(end, [end](EventBuilder& builder) { builder.end_snapshot(end, {}); });
@@ -43,31 +43,32 @@ class ProcSource final : public Source {
 
   Result<> follow(std::uint32_t pid) override {
     sampler_.add_target(pid);
-    sampler_.sample(Sampler::Report::changes);
+    sampler_.sample(ProcSampler::Report::changes);
     return Ok{};
   }
 
   EventStream& stream() override { return stream_; }
 
   Result<> poll(const BatchSink& sink) override {
-    if (!pace_.due(monotonic_now())) return deliver(sink);
+    if (!rate_limiter_.due(monotonic_now())) return deliver(sink);
     Result<> delivered = Ok{};
-    pace_.run(sampler_.thread_count(), [&] {
-      sampler_.sample(Sampler::Report::changes);
+    rate_limiter_.run(sampler_.thread_count(), [&] {
+      sampler_.sample(ProcSampler::Report::changes);
       delivered = deliver(sink);
     });
     return delivered;
   }
 
-  // With rounds far apart, needless wake-ups would be a good part of the cost.
+  // When rounds are far apart, waking at every poll period would be a large part of the cost.
   Nanos poll_period() const override {
-    return std::clamp(pace_.next() - monotonic_now(), kPollPeriod, 4 * kPollPeriod);
+    constexpr Nanos kLongestPollPeriod = 4 * kPollPeriod;
+    return std::clamp(rate_limiter_.next() - monotonic_now(), kPollPeriod, kLongestPollPeriod);
   }
 
   Result<> stop(const BatchSink& sink) override {
     const Nanos used = cpu_time_of_targets() - first_cpu_time_;
-    sampler_.sample(Sampler::Report::changes);
-    sampler_.sample(Sampler::Report::everything);
+    sampler_.sample(ProcSampler::Report::changes);
+    sampler_.sample(ProcSampler::Report::everything);
     warn_of_missed_time(used);
     return deliver(sink);
   }
@@ -83,8 +84,8 @@ class ProcSource final : public Source {
     return stream_.deliver(sampler_.settled_until(), none, sink);
   }
 
-  // Of the targets that exist and the children that they have reaped. Its growth is a lower bound of what all
-  // of them have used, provided that every child is a target.
+  // Returns the CPU time of the existing targets and of the children that they have reaped. If every child is
+  // a target, its growth is a lower bound on what all the targets have used.
   Nanos cpu_time_of_targets() const {
     if (options_.descendants != Descendants::all || !options_.has_targets() || !options_.cgroups.empty())
       return 0;
@@ -97,8 +98,11 @@ class ProcSource final : public Source {
   }
 
   void warn_of_missed_time(Nanos used) {
+    // Warn only if the samples miss at least a tenth of the running time, and at least this much.
+    constexpr Nanos kLeastMissedDivisor = 10;
+    constexpr Nanos kLeastMissed = 50 * kMillisecond;
     const Nanos missed = used - sampler_.running_time_seen();
-    if (!has_times_ || missed < used / 10 || missed < 50 * kMillisecond) return;
+    if (!has_times_ || missed < used / kLeastMissedDivisor || missed < kLeastMissed) return;
     warnings_.push_back(fmt::format(
         "The samples miss about {}% of the targets' running time, spent in child processes that ended "
         "between two samples: to see those, use sudo or --source perf.",
@@ -123,8 +127,8 @@ class ProcSource final : public Source {
 
   CaptureOptions options_;
   EventStream stream_;
-  Sampler sampler_;
-  Pace pace_;
+  ProcSampler sampler_;
+  ProcRateLimiter rate_limiter_;
   Nanos first_cpu_time_ = 0;
   bool has_times_ = false;
   std::vector<std::string> warnings_;

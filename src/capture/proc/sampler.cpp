@@ -12,10 +12,10 @@
 namespace schedwhy {
 namespace {
 
-// A thread that has been idle still needs some time to exit, and the last of a process frees its memory.
+// Even an idle thread needs some time to exit, and the last thread of a process also frees its memory.
 constexpr Nanos kMostTimeToExit = 2 * kMillisecond;
 
-// Up to a tick early.
+// /proc gives the start in clock ticks, so the result can be up to a tick early.
 Nanos birth_of(const ProcStat& stat) {
   timespec boot{};
   clock_gettime(CLOCK_BOOTTIME, &boot);
@@ -31,24 +31,23 @@ bool went_back(const KernelCounters& from, const KernelCounters& to) {
 }
 
 std::size_t descriptors_to_spare() {
-  constexpr std::size_t kReserve = 64;
-  constexpr std::size_t kMost = 16384;  // each holds a page of the kernel's memory
-  return std::clamp(descriptor_budget(), kReserve, kMost) - kReserve;
+  return std::clamp(descriptor_budget(), kReservedDescriptors, kMostOpenProcFiles) - kReservedDescriptors;
 }
 
 }  // namespace
 
-Sampler::Sampler(const CaptureOptions& options, std::size_t cpu_slots, RareEvents& out)
+ProcSampler::ProcSampler(const CaptureOptions& options, std::size_t cpu_slots, RareEvents& out)
     : finder_(options),
       cpu_slots_(cpu_slots),
       out_(&out),
       spare_descriptors_(descriptors_to_spare()),
       unsampled_(out) {}
 
-void Sampler::sample(Report report) {
+void ProcSampler::sample(Report report) {
   const Nanos start = monotonic_now();
   unsampled_.read_clocks();
-  // Before the threads, while the parents of new processes are still on the list.
+  // Look for new processes before reading the threads, while the parents of the new ones are still on the
+  // list.
   bool look = finder_.refresh(start);
   std::vector<Key> ended;
   for (auto& [key, thread] : threads_) {
@@ -65,7 +64,7 @@ void Sampler::sample(Report report) {
   round_ = {start, monotonic_now() + 1};
 }
 
-void Sampler::find_threads() {
+void ProcSampler::find_threads() {
   for (const Tid pid : std::vector(finder_.processes().begin(), finder_.processes().end())) {
     const std::vector<Tid> tids = list_threads(pid);
     for (const Tid tid : tids) {
@@ -83,14 +82,17 @@ void Sampler::find_threads() {
   }
 }
 
-void Sampler::add_thread(Key key) {
+void ProcSampler::add_thread(Key key) {
   const bool keep = spare_descriptors_ >= ThreadFiles::kDescriptors;
   Thread thread{{key.first, key.second, keep ? ThreadFiles::Keep::open : ThreadFiles::Keep::closed}};
   if (thread.files.refresh() == ThreadFiles::Change::vanished) return;
   const ProcStat& stat = thread.files.stat();
   const Nanos birth = birth_of(stat);
-  // Of an older one, such as a thread that joined a cgroup, only what it does from now on counts.
-  const bool is_new = round_.start != 0 && birth + from_ticks(2) >= round_.start && !replaced_.contains(key);
+  // `birth` can be early, so a thread that seems this much older than the last round still counts as new.
+  constexpr std::uint64_t kBirthSlackTicks = 2;
+  // For a thread that is not new, such as one that has joined a cgroup, only what it does from now on counts.
+  const bool is_new =
+      round_.start != 0 && birth + from_ticks(kBirthSlackTicks) >= round_.start && !replaced_.contains(key);
   thread.zombie = is_zombie(stat);
   if (is_new || !thread.zombie) {
     unsampled_.add_thread(key.first, is_new && key.first == key.second);
@@ -111,14 +113,14 @@ void Sampler::add_thread(Key key) {
   threads_.emplace(key, std::move(thread));
 }
 
-bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
+bool ProcSampler::sample_thread(Key key, Thread& thread, Report report) {
   const ProcStat stat_before = thread.files.stat();
   const KernelCounters before = thread.files.counters();
   const ThreadFiles::Change change = thread.files.refresh();
   const ProcStat& stat = thread.files.stat();
   if (change == ThreadFiles::Change::vanished) {
     if (thread.zombie) return false;
-    // The rounds that had nothing to say of it showed that it did not run.
+    // The rounds that skipped the thread showed that it had not run, so report that up to the last of them.
     if (thread.skipped) emit(report_of(key, stat_before, before, round_.end));
     const auto since = static_cast<double>(monotonic_now() - thread.read_at);
     vanished_.push_back({key, stat_before, before,
@@ -143,7 +145,8 @@ bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
   thread.load = std::min(static_cast<double>(ran) / static_cast<double>(period), 1.0);
 
   const bool was_skipped = std::exchange(thread.skipped, change == ThreadFiles::Change::none);
-  // This pins the growth to the last period, not to all the time since the thread last ran.
+  // Report the old counters at the end of the last round. The growth then falls into the last period, and is
+  // not spread over all the time since the thread last ran.
   if (was_skipped && !thread.skipped) emit(report_of(key, stat_before, before, round_.end));
   thread.zombie = is_zombie(stat);
   if (report == Report::everything || thread.zombie || new_program) {
@@ -155,13 +158,13 @@ bool Sampler::sample_thread(Key key, Thread& thread, Report report) {
   return true;
 }
 
-bool Sampler::had_siblings(Key key) const {
+bool ProcSampler::had_siblings(Key key) const {
   const auto first = threads_.lower_bound({key.first, 0});
   return std::next(first) != threads_.lower_bound({key.first + 1, 0});
 }
 
-TaskReport Sampler::report_of(Key key, const ProcStat& stat, const KernelCounters& counters,
-                              Nanos time) const {
+TaskReport ProcSampler::report_of(Key key, const ProcStat& stat, const KernelCounters& counters,
+                                  Nanos time) const {
   TaskReport report{time, stat.cpu < cpu_slots_ ? stat.cpu : CpuId{0}, key.second, key.first, 0, {}};
   ThreadInfo& info = report.note.thread;
   info.pid = key.first;
@@ -173,27 +176,29 @@ TaskReport Sampler::report_of(Key key, const ProcStat& stat, const KernelCounter
   return report;
 }
 
-void Sampler::emit(TaskReport report) {
+void ProcSampler::emit(TaskReport report) {
   const Nanos time = report.time;
   out_->add(time, [report = std::move(report)](EventBuilder& builder) mutable {
     builder.snapshot(std::move(report), State::unknown, false);
   });
 }
 
-// With what costs more to read: affinity, cgroup and the ids in a container.
-void Sampler::emit_in_full(Key key, const ThreadFiles& files) {
+// Also reports what costs more to read: the affinity, the cgroup and the ids inside a container.
+void ProcSampler::emit_in_full(Key key, const ThreadFiles& files) {
   TaskReport report = report_of(key, files.stat(), files.counters(), monotonic_now());
   if (auto task = read_proc_task(key.first, key.second, WithCounters::no)) {
     report.note.thread = std::move(task->report.note.thread);
-    if (task->ended()) report.note.thread.cgroup.clear();  // cgroup v1 shows a zombie in the root
+    // cgroup v1 shows every zombie in the root group, which is not where it ran.
+    if (task->ended()) report.note.thread.cgroup.clear();
     unsampled_.describe(report.note.thread);
   }
   emit(std::move(report));
 }
 
-// The process's clock has what its threads ran between their last samples and their exits. They get that time
-// if it fits their loads and nothing suggests another owner. Otherwise it stays unsampled.
-double Sampler::share_of_most_running(std::span<const Vanished> threads) const {
+// The process's CPU clock includes what its threads ran between their last samples and their exits. They are
+// credited with that time if it fits their loads and no unknown thread could have used it. Otherwise it
+// counts as unsampled.
+double ProcSampler::share_of_most_running(std::span<const Vanished> threads) const {
   const Tid pid = threads.front().key.first;
   Nanos most = 0;
   for (const Vanished& thread : threads) most += thread.most_running;
@@ -203,7 +208,7 @@ double Sampler::share_of_most_running(std::span<const Vanished> threads) const {
   return static_cast<double>(missed) / static_cast<double>(most);
 }
 
-void Sampler::end_vanished() {
+void ProcSampler::end_vanished() {
   for (auto first = vanished_.begin(); first != vanished_.end();) {
     const Tid pid = first->key.first;
     const auto last = std::find_if(first, vanished_.end(),
@@ -216,8 +221,8 @@ void Sampler::end_vanished() {
   vanished_.clear();
 }
 
-// `running` is what it ran after its last sample.
-void Sampler::emit_vanished(Vanished thread, Nanos running) {
+// `running` is how long the thread ran after its last sample.
+void ProcSampler::emit_vanished(Vanished thread, Nanos running) {
   const Key key = thread.key;
   if (has_ended(key.first, key.second) || !proc_hides_others()) {
     Nanos seen = round_.end;
@@ -227,7 +232,8 @@ void Sampler::emit_vanished(Vanished thread, Nanos running) {
       unsampled_.add_sampled(key.first, running);
       emit(report_of(key, thread.stat, thread.counters, seen));
     }
-    // It ends when it was last seen, which is by its last marker if it made one after its last sample.
+    // The thread ends when it was last seen. If it wrote a marker after its last sample, that is the time of
+    // the marker.
     return out_->add(seen, [this, key, seen](EventBuilder& builder) {
       const Nanos marked = builder.last_active(key.second);
       if (marked >= seen) return emit_end(key, marked + 1);
@@ -238,7 +244,7 @@ void Sampler::emit_vanished(Vanished thread, Nanos running) {
                             EventBuilder& builder) { builder.snapshot(report, Unseeable::hidden); });
 }
 
-void Sampler::emit_end(Key key, Nanos time) {
+void ProcSampler::emit_end(Key key, Nanos time) {
   out_->add(time, [tid = key.second, time](EventBuilder& builder) { builder.gone(tid, time); });
 }
 

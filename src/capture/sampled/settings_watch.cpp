@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "capture/proc/pace.hpp"
+#include "capture/proc/rate_limiter.hpp"
 #include "sys/cpu_limits.hpp"
 #include "sys/machine.hpp"
 #include "sys/proc_thread.hpp"
@@ -11,7 +11,7 @@
 namespace schedwhy {
 namespace {
 
-class SettingsWatch final : public Companion {
+class SettingsWatch final : public AuxiliarySource {
  public:
   explicit SettingsWatch(EventStream& stream) : stream_(stream) {}
 
@@ -29,14 +29,15 @@ class SettingsWatch final : public Companion {
     return Ok{};
   }
 
-  void see(const Batch& batch) override {
+  void observe(const Batch& batch) override {
     if (!watching_ || batch.notes.empty()) return;
     for (const Event& event : batch.events) {
       if (!event.has_note()) continue;
       const ThreadInfo& thread = batch.notes[event.arg].thread;
       if (event.kind == EventKind::exit) {
         threads_.erase(event.thread);
-      } else if (is_watched(thread) && (threads_.size() < kMostThreads || threads_.contains(event.thread))) {
+      } else if (is_watched(thread) &&
+                 (threads_.size() < kMostPolledThreads || threads_.contains(event.thread))) {
         Watched& watched = threads_[event.thread];
         if (watched.info.affinity != thread.affinity) watched.cpuset_read = false;
         watched.info = thread;
@@ -45,13 +46,13 @@ class SettingsWatch final : public Companion {
   }
 
   void poll(Nanos now) override {
-    if (watching_ && pace_.due(now)) pace_.run(threads_.size(), [&] { stop(now); });
+    if (watching_ && rate_limiter_.due(now)) rate_limiter_.run(threads_.size(), [&] { stop(now); });
   }
 
   void stop(Nanos now) override {
     if (!watching_) return;
     const bool check_cgroups = !sees_.settings && now >= next_cgroup_check_;
-    if (check_cgroups) next_cgroup_check_ = now + kSecond;
+    if (check_cgroups) next_cgroup_check_ = now + kRecheckPeriod;
     std::set<std::string> groups;
     for (auto entry = threads_.begin(); entry != threads_.end();) {
       const bool lives = sample(entry->second, now, check_cgroups);
@@ -62,7 +63,8 @@ class SettingsWatch final : public Companion {
   }
 
  private:
-  static constexpr std::size_t kMostThreads = 1000;  // a round must not keep us from the buffers
+  // How often a thread's cgroup, and the quota of a group that had none, are read again.
+  static constexpr Nanos kRecheckPeriod = kSecond;
 
   struct Watched {
     ThreadInfo info;
@@ -84,7 +86,7 @@ class SettingsWatch final : public Companion {
     if (!sees_.settings) {
       seen.affinity = affinity_of(seen.tid);
       if (seen.affinity.empty()) return false;
-      // A new thread is often moved at once.
+      // A new thread is often moved to another cgroup right away, so its cgroup is read at the first sample.
       if (!std::exchange(watched.cgroup_read, true) || check_cgroup) {
         if (std::string cgroup = limits_.cgroup_of(seen.tid); !cgroup.empty())
           seen.cgroup = std::move(cgroup);
@@ -96,21 +98,22 @@ class SettingsWatch final : public Companion {
     }
     if (seen == watched.info) return true;
     watched.info = seen;
-    // A source that sees each change may by now know of a later affinity and cgroup than ours.
+    // A source that sees every change may already know a newer affinity and cgroup, so do not overwrite
+    // those.
     if (sees_.settings) seen.affinity = {}, seen.cgroup = {};
     stream_.rare.add(now,
                      [now, seen = std::move(seen)](EventBuilder& to) { to.sampled_settings(now, seen); });
     return true;
   }
 
-  // A limit on any group above a thread's own holds it too.
+  // The quota of any group above a thread's own group limits the thread too.
   void sample_quotas(const std::set<std::string>& own_groups, Nanos now) {
     std::map<std::string, Group> before = std::exchange(groups_, {});
     for (std::string path : own_groups) {
       for (; !path.empty() && !groups_.contains(path); path = parent_cgroup(path)) {
         const Group& last = before[path];
-        // Limits are set far less often than they are hit.
-        const bool due = last.quota || now - last.read_at >= kSecond;
+        // A group without a quota is read less often, because a quota is set far more rarely than it is hit.
+        const bool due = last.quota || now - last.read_at >= kRecheckPeriod;
         const Group& group = groups_[path] = due ? Group{limits_.quota_of(path), now} : last;
         if (!group.quota || !last.quota || group.quota->throttled <= last.quota->throttled) continue;
         const QuotaReport report{group.quota->runtime, group.quota->period,
@@ -126,7 +129,7 @@ class SettingsWatch final : public Companion {
   CpuSet online_;
   std::map<ThreadId, Watched> threads_;
   std::map<std::string, Group> groups_;
-  Pace pace_;
+  ProcRateLimiter rate_limiter_;
   Nanos next_cgroup_check_ = 0;
   bool whole_system_ = false;
   bool watching_ = false;
@@ -134,9 +137,9 @@ class SettingsWatch final : public Companion {
 
 }  // namespace
 
-Result<std::unique_ptr<Companion>> open_settings_watch(EventStream& stream,
-                                                       const CaptureOptions& /*options*/) {
-  return std::unique_ptr<Companion>(std::make_unique<SettingsWatch>(stream));
+Result<std::unique_ptr<AuxiliarySource>> open_settings_watch(EventStream& stream,
+                                                             const CaptureOptions& /*options*/) {
+  return std::unique_ptr<AuxiliarySource>(std::make_unique<SettingsWatch>(stream));
 }
 
 }  // namespace schedwhy

@@ -3,9 +3,9 @@
 namespace schedwhy {
 namespace {
 
-class ProbeCompanion final : public Companion {
+class ProbeSource final : public AuxiliarySource {
  public:
-  ProbeCompanion(EventStream& stream, const CaptureOptions& options)
+  ProbeSource(EventStream& stream, const CaptureOptions& options)
       : probes_(options.probes),
         marks_(stream, options, probes_->requests(), probes_->origins()),
         warnings_(probes_->notices()) {}
@@ -22,11 +22,14 @@ class ProbeCompanion final : public Companion {
   }
 
   void poll(Nanos now) override {
-    // What is older than `now` on one core has all its causes in the buffers of the others.
+    // Only records from before `now` are delivered. Whatever led to those on other cores is in the buffers by
+    // now.
     deliver(now);
     marks_.flush(now);
     if (probes_->breakpoints().size() == 0 || now < next_sweep_) return;
-    next_sweep_ = now + kSecond;
+    // The sweep polls the open events, so it is not done every time.
+    constexpr Nanos kSweepPeriod = kSecond;
+    next_sweep_ = now + kSweepPeriod;
     probes_->events().close_unused();
   }
 
@@ -39,7 +42,8 @@ class ProbeCompanion final : public Companion {
 
   std::vector<std::string> take_warnings() override {
     std::ranges::move(probes_->breakpoints().take_warnings(), std::back_inserter(warnings_));
-    if (std::exchange(stopped_, false)) std::ranges::move(marks_.complaints(), std::back_inserter(warnings_));
+    if (std::exchange(stopped_, false))
+      std::ranges::move(marks_.unmarked_warnings(), std::back_inserter(warnings_));
     return std::exchange(warnings_, {});
   }
 
@@ -49,8 +53,8 @@ class ProbeCompanion final : public Companion {
     std::ranges::stable_sort(records_, {}, &ProbeRecord::time);
     const auto end = std::ranges::lower_bound(records_, before, {}, &ProbeRecord::time);
     for (auto record = records_.begin(); record != end; ++record) {
-      marks_.see(*record);
-      probes_->breakpoints().see(*record);
+      marks_.observe(*record);
+      probes_->breakpoints().observe(*record);
     }
     records_.erase(records_.begin(), end);
   }
@@ -65,9 +69,9 @@ class ProbeCompanion final : public Companion {
 
 }  // namespace
 
-Result<std::unique_ptr<Companion>> open_probes(EventStream& stream, const CaptureOptions& options) {
-  if (!options.probes) return std::unique_ptr<Companion>();
-  return std::unique_ptr<Companion>(std::make_unique<ProbeCompanion>(stream, options));
+Result<std::unique_ptr<AuxiliarySource>> open_probes(EventStream& stream, const CaptureOptions& options) {
+  if (!options.probes) return std::unique_ptr<AuxiliarySource>();
+  return std::unique_ptr<AuxiliarySource>(std::make_unique<ProbeSource>(stream, options));
 }
 
 }  // namespace schedwhy
