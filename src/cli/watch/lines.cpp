@@ -27,11 +27,6 @@ Result<QueueReasons> parse_reasons(const std::vector<std::string>& values) {
   return reasons;
 }
 
-OutputFormat notice_format(const ReadOptions& read) {
-  if (read.format_name == "json") return OutputFormat::json;
-  return read.format_name == "csv" ? OutputFormat::csv : OutputFormat::text;
-}
-
 // Fails if the source sees none of the reasons that were asked for, and warns if it misses some.
 Result<> check_reasons(const TraceInfo& info, const NoticeQuestion& question) {
   const UnseenReasons unseen = find_unseen_reasons(info, question);
@@ -47,7 +42,7 @@ Result<int> print_file_notices(const ReadOptions& read, const NoticeQuestion& qu
   TRY(check_reasons(info, question));
   if (!info.sees.wakeups) say("warning: " + missing_wakeups_text(info));
   Output out(STDOUT_FILENO);
-  const NoticeText text(notice_format(read), reading.trace().range.start);
+  const NoticeText text(read.format(), reading.trace().range.start);
   if (const std::string heading = text.heading(); !heading.empty()) out.line(heading);
   TRY(find_notices(
       *reading.file, reading.selection, question, [&](const Notice& notice) { out.line(text.line(notice)); },
@@ -103,7 +98,7 @@ Result<int> watch_lines(const WatchOptions& watch, const LineOptions& lines) {
   std::optional<NoticeText> text;
   plan.on_start = [&](const TraceInfo& info) -> Result<std::string> {
     TRY(check_reasons(info, question));
-    return text.emplace(notice_format(watch.read), info.start).heading();
+    return text.emplace(watch.read.format(), info.start).heading();
   };
   plan.line_of = [&](const Notice& notice) { return text->line(notice); };
   plan.on_exec_end = [&](const ExecHook::Counts& counts) { tell_exec_end(counts, plan.exec->pause); };
