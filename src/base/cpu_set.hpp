@@ -16,7 +16,7 @@ constexpr std::size_t kMaxCpus = 8192;
 
 class CpuSet {
  public:
-  // The kernel's list form: "0-2,5".
+  // Parses the kernel's list form, like "0-2,5".
   static Result<CpuSet> parse(std::string_view list);
   // Core n is bit n % 8 of byte n / 8. Bits past kMaxCpus are ignored.
   static CpuSet from_bitmap(std::string_view bytes);
@@ -37,7 +37,7 @@ class CpuSet {
   bool operator==(const CpuSet&) const = default;
 
  private:
-  // No trailing zero byte. A string, so that up to 120 cores need no allocation.
+  // It never ends in a zero byte. It is a string so that up to 120 cores need no allocation.
   std::string bitmap_;
 };
 

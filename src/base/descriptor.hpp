@@ -41,7 +41,7 @@ using Mapping = std::unique_ptr<std::byte, Unmap>;
 
 Result<Mapping> map_shared(int fd, std::size_t size, int protection);
 
-// The errors of these three hold the system's words alone: the caller knows what the file is.
+// The errors of these three hold only the system's message, since the caller knows which file it is.
 Result<> write_all(int fd, std::string_view bytes);
 Result<> read_to_end(int fd, std::string& bytes);
 // Fills `bytes` with `size` bytes from `offset`, or with fewer where the file ends.

@@ -6,7 +6,7 @@
 namespace schedwhy {
 
 using KernelVersion = std::array<int, 3>;
-// Of a release like "6.1.0-18-amd64". Anything else stands for a current kernel.
+// Parses a release like "6.1.0-18-amd64". Any other text counts as a current kernel.
 KernelVersion version_of_release(std::string_view release);
 
 }  // namespace schedwhy

@@ -16,8 +16,8 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-// A slip adds, drops or changes a letter, or swaps two neighbours.
-std::size_t count_slips(std::string_view from, std::string_view to) {
+// Returns the edit distance. One typo adds, drops or changes a letter, or swaps two neighbours.
+std::size_t count_typos(std::string_view from, std::string_view to) {
   std::vector<std::size_t> older(to.size() + 1), old(to.size() + 1), row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (std::size_t i = 1; i <= from.size(); ++i) {
@@ -33,18 +33,25 @@ std::size_t count_slips(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+// Returns a rank, where lower is nearer, or nothing if the name is too different.
 std::optional<std::size_t> distance(std::string_view wanted, std::string_view name) {
-  const std::size_t allowed = std::clamp<std::size_t>(wanted.size() / 3, 1, 3);
-  const auto slips_to = [&](std::string_view other) {
+  // A longer word may have more typos.
+  constexpr std::size_t kLettersPerTypo = 3;
+  constexpr std::size_t kMostTypos = 3;
+  // A shorter word is part of too many names.
+  constexpr std::size_t kShortestSubstring = 3;
+  const std::size_t allowed = std::clamp<std::size_t>(wanted.size() / kLettersPerTypo, 1, kMostTypos);
+  const auto typos_to = [&](std::string_view other) {
     const bool in_reach = other.size() <= wanted.size() + allowed && wanted.size() <= other.size() + allowed;
-    return in_reach ? count_slips(wanted, other) : allowed + 1;
+    return in_reach ? count_typos(wanted, other) : allowed + 1;
   };
-  if (const std::size_t slips = slips_to(name); slips <= allowed) return 2 * slips;
-  // "update" for "Game::update"
+  if (const std::size_t typos = typos_to(name); typos <= allowed) return 2 * typos;
+  // The user may have left out the scope, as in "update" for "Game::update".
   if (const std::size_t scope = name.rfind(':'); scope != std::string_view::npos) {
-    if (const std::size_t slips = slips_to(name.substr(scope + 1)); slips <= allowed) return 2 * slips + 1;
+    if (const std::size_t typos = typos_to(name.substr(scope + 1)); typos <= allowed) return 2 * typos + 1;
   }
-  if (wanted.size() >= 3 && name.find(wanted) != std::string_view::npos) return 2 * allowed + 2;
+  if (wanted.size() >= kShortestSubstring && name.find(wanted) != std::string_view::npos)
+    return 2 * allowed + 2;
   return std::nullopt;
 }
 

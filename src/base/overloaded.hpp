@@ -2,7 +2,7 @@
 
 namespace schedwhy {
 
-// Lambdas as one visitor of a variant.
+// Combines lambdas into one visitor for a variant.
 template <class... Cases>
 struct Overloaded : Cases... {
   using Cases::operator()...;

@@ -8,13 +8,13 @@
 
 namespace schedwhy {
 
-// Why an operation failed. The message is for the user: the cause, then the way out.
+// Why an operation failed. The message is for the user: it gives the cause, and then what to do.
 struct Error {
   std::string message;
   int code = 0;  // errno, where there is one
 };
 
-// "<what>: <the system's words for code>."
+// Returns an error that reads "<what>: <the system's message for code>."
 Error system_error(std::string_view what, int code = errno);
 
 struct Ok {};
@@ -38,7 +38,7 @@ class [[nodiscard]] Result {
 
 }  // namespace schedwhy
 
-// The value of a Result, or a return of its error from the calling function.
+// Yields the value of a Result, or returns its error from the calling function.
 #define TRY(...)                                                                \
   __extension__({                                                               \
     auto tried_result = (__VA_ARGS__);                                          \

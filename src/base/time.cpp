@@ -35,7 +35,7 @@ Result<Nanos> parse_duration(std::string_view text) {
     return malformed;
   }
 
-  // In integers: a time copied from our output must name the same nanosecond.
+  // The arithmetic is in integers, so that a time copied from our output names the same nanosecond.
   const auto units = whole.empty() ? Nanos{0} : parse_number<Nanos>(whole);
   if (!units || *units >= kEndOfTime / unit->second) {
     return Error{"'" + std::string(text) + "' is too long a time. The limit is 146 years."};
@@ -49,6 +49,7 @@ Result<Nanos> parse_duration(std::string_view text) {
 
 std::string format_duration(Nanos duration) {
   if (duration < kMicrosecond) return fmt::format("{} ns", duration);
+  // The limits below are the values that round up to the next power of ten.
   double value = static_cast<double>(duration) / kMicrosecond;
   const char* unit = "µs";
   for (const char* larger : {"ms", "s"}) {

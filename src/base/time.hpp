@@ -14,12 +14,12 @@ using Nanos = std::int64_t;
 constexpr Nanos kMicrosecond = 1'000;
 constexpr Nanos kMillisecond = 1'000'000;
 constexpr Nanos kSecond = 1'000'000'000;
-// Later than any event, and small enough that two times add up without overflow.
+// This is later than any event, and small enough that two times add up without overflow.
 constexpr Nanos kEndOfTime = (Nanos{1} << 62) - 1;
 
 constexpr double in_seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
 
-// From `start` up to, but without, `end`.
+// A range that includes `start` and excludes `end`.
 struct TimeRange {
   Nanos start = 0;
   Nanos end = 0;
@@ -33,9 +33,9 @@ struct TimeRange {
 
 Nanos monotonic_now();
 
-// "1.5s", "250ms", "10us", "2m". A bare number is seconds.
+// Parses a time like "1.5s", "250ms", "10us" or "2m". A bare number is seconds.
 Result<Nanos> parse_duration(std::string_view text);
-// Three digits: "210 µs", "31.0 ms".
+// Gives three significant digits, as in "210 µs" or "31.0 ms".
 std::string format_duration(Nanos duration);
 
 }  // namespace schedwhy

@@ -8,7 +8,7 @@ namespace schedwhy {
 std::string to_csv(const Value& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return csv_field(*text);
   if (const auto* cpus = std::get_if<CpuSet>(&value)) {
-    // With spaces, since a spreadsheet reads "1-3" as a date.
+    // The cores are listed with spaces, since a spreadsheet reads "1-3" as a date.
     std::string list;
     for (const CpuId cpu : cpus->list()) list += (list.empty() ? "" : " ") + std::to_string(cpu);
     return list;

@@ -7,7 +7,7 @@ namespace schedwhy {
 
 std::string to_csv(const Value& value);
 
-// The keys and numbers of JSON. What is null there is an empty field.
+// Writes CSV with the same keys and numbers as JSON. A null becomes an empty field.
 class CsvTable : public TableSink {
  public:
   explicit CsvTable(Output& out) : out_(out) {}

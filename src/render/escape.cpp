@@ -38,14 +38,18 @@ Character take_character(std::string_view& text) {
   return result;
 }
 
+// These are the C0 and C1 controls, the marks that change the direction of text, the line and paragraph
+// separators, and the byte order mark.
 bool is_control(char32_t code) {
   return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x61c || code == 0x200e || code == 0x200f ||
          (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) || code == 0xfeff;
 }
 
 std::size_t width_of(char32_t code) {
-  if (code < 0x300) return 1;
-  // A locale of our own, for this call alone: the process's is not ours to change.
+  constexpr char32_t kFirstCombiningMark = 0x300;
+  if (code < kFirstCombiningMark) return 1;
+  // wcwidth needs a UTF-8 locale. It is set for this call alone, since a library must not change that of its
+  // process.
   static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   if (utf8 == nullptr) return 1;
   const locale_t previous = uselocale(utf8);

@@ -40,7 +40,8 @@ std::string format_bytes(std::uint64_t bytes) {
 }
 
 std::string bar_of(std::int64_t count, std::int64_t tallest) {
-  return std::string(static_cast<std::size_t>((40 * count + tallest - 1) / tallest), '#');
+  constexpr std::int64_t kLongestBar = 40;
+  return std::string(static_cast<std::size_t>((kLongestBar * count + tallest - 1) / tallest), '#');
 }
 
 std::string format_quantity(std::int64_t count, std::string_view noun, std::string_view plural) {

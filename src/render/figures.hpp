@@ -5,7 +5,7 @@
 
 #include "base/time.hpp"
 
-// Numbers as people read them.
+// These functions format numbers for people to read.
 
 namespace schedwhy {
 

@@ -7,7 +7,8 @@ namespace schedwhy {
 
 std::string to_json(const Value& value);
 
-// Writes as it goes, so a document of any length takes no memory. Keys are our own, and are not escaped.
+// Writes JSON as it goes, so a document of any length takes no memory. Keys are never untrusted, and are not
+// escaped.
 class JsonWriter {
  public:
   // In a stream, each document keeps to one line.
@@ -19,7 +20,7 @@ class JsonWriter {
   void end();
   void field(std::string_view key, const Value& value);
 
-  // The row's data columns, as fields of the open object.
+  // Writes the row's data columns as fields of the open object.
   template <class Row>
   void fields(const Columns<Row>& columns, const Row& row) {
     for (const Column<Row>& column : columns) {
@@ -52,7 +53,7 @@ class JsonArray : public TableSink {
   std::vector<ColumnSpec> specs_;
 };
 
-// One object a line, without the keys that do not apply to it.
+// Writes one object on each line, and leaves out the keys that do not apply to it.
 class JsonLines : public TableSink {
  public:
   explicit JsonLines(Output& out) : json_(out) {}

@@ -7,8 +7,9 @@ namespace schedwhy {
 void Output::end_line() { write("\n"); }
 
 void Output::write(std::string_view bytes) {
+  constexpr std::size_t kFlushFromBytes = 60'000;
   buffer_ += bytes;
-  if (buffer_.size() >= 60'000 && fd_ >= 0) flush();
+  if (buffer_.size() >= kFlushFromBytes && fd_ >= 0) flush();
 }
 
 void Output::flush() {

@@ -8,11 +8,11 @@
 
 namespace schedwhy {
 
-// Buffered writing of whole lines. After an error it writes nothing more.
+// Writes whole lines through a buffer. After an error it writes nothing more.
 class Output {
  public:
   explicit Output(int fd) : fd_(fd) {}
-  // One that keeps everything, until `take`.
+  // This one has no file, and keeps everything until `take`.
   Output() = default;
   std::string take() { return std::move(buffer_); }
 
@@ -27,11 +27,11 @@ class Output {
   void end_line();
   void line(std::string_view text = {}) { (*this << text).end_line(); }
 
-  // For a format that has no lines.
+  // Writes bytes of a format that has no lines.
   void write(std::string_view bytes);
   int fd() const { return fd_; }
   bool failed() const { return error_.has_value(); }
-  // A reader that has gone away is no error.
+  // Writes what is left. It is no error if the reader has closed the pipe.
   Result<> finish();
 
  private:

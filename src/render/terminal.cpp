@@ -21,6 +21,8 @@ std::string_view environment(const char* name) {
 
 Terminal Terminal::of(int fd) {
   constexpr std::size_t kNarrowest = 20;
+  // A serial console reports no size.
+  constexpr std::size_t kDefaultWidth = 80;
   Terminal terminal;
   const bool is_terminal = isatty(fd) != 0;
   if (winsize size{}; is_terminal && ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
@@ -28,7 +30,7 @@ Terminal Terminal::of(int fd) {
   } else if (const auto columns = parse_number<std::uint16_t>(environment("COLUMNS")); columns > 0) {
     terminal.width = *columns;
   } else if (is_terminal) {
-    terminal.width = 80;  // a serial console
+    terminal.width = kDefaultWidth;
   }
   terminal.width = std::max(terminal.width, kNarrowest);
   terminal.colour = is_terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
@@ -46,7 +48,7 @@ std::vector<std::string> wrap(std::string_view text, std::size_t width, std::siz
   const std::string safe = printable(text);
   std::vector<std::string> lines(1);
   for (std::size_t at = 0; at < safe.size();) {
-    // A word with the spaces before it.
+    // Each step takes one word and the spaces before it.
     const std::size_t start = std::min(safe.find_first_not_of(' ', at), safe.size());
     const std::size_t end = std::min(safe.find(' ', start), safe.size());
     if (!lines.back().empty() &&
@@ -62,8 +64,9 @@ std::vector<std::string> wrap(std::string_view text, std::size_t width, std::siz
 
 void write_paragraph(Output& out, const Terminal& terminal, std::string_view text, Ink ink,
                      std::size_t hanging) {
-  // Long lines are hard to read, but a file or a pipe gets each paragraph on one line, for grep.
-  const std::size_t width = terminal.limited() ? std::min<std::size_t>(terminal.width, 110) : terminal.width;
+  // Longer lines are hard to read. A file or a pipe still gets each paragraph on one line, for grep.
+  constexpr std::size_t kWidestParagraph = 110;
+  const std::size_t width = terminal.limited() ? std::min(terminal.width, kWidestParagraph) : terminal.width;
   for (const std::string& line : wrap(text, width, hanging)) out.line(terminal.paint(ink, line));
 }
 

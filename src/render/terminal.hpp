@@ -10,7 +10,7 @@ namespace schedwhy {
 
 enum class Ink { plain, bold, dim, red, green, yellow, blue, magenta, cyan };
 
-// What the text is written to.
+// The width and the colour support of the place that text is written to.
 struct Terminal {
   static constexpr std::size_t kUnlimited = 1 << 20;
 
@@ -24,7 +24,8 @@ struct Terminal {
   bool colour = false;
 };
 
-// Untrusted text, wrapped between words. Lines after the first are indented by `hanging`.
+// Makes untrusted text printable, and wraps it between words. Lines after the first are indented by
+// `hanging`.
 std::vector<std::string> wrap(std::string_view text, std::size_t width, std::size_t hanging = 0);
 void write_paragraph(Output& out, const Terminal& terminal, std::string_view text, Ink ink = Ink::plain,
                      std::size_t hanging = 0);

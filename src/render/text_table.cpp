@@ -11,9 +11,10 @@
 namespace schedwhy {
 namespace {
 
-// A column with nothing to say goes before the important ones that have.
+// A spare column with no values gets at least this rank, so that it is dropped before the more important ones
+// that have values.
 constexpr int kSpareWhenEmpty = 5;
-// About 30,000 rows, which is more than anyone reads as one table.
+// This is about 30,000 rows, which is more than anyone reads as one table.
 constexpr std::size_t kMostHeldBytes = 16 << 20;
 
 }  // namespace
@@ -43,6 +44,8 @@ std::string to_text(const Value& value, Nanos origin) {
 }
 
 void fit_columns(const std::vector<ColumnSpec>& specs, std::vector<std::size_t>& widths, std::size_t room) {
+  // Text is cut to the first width before any spare column is dropped, and to the second when none is left.
+  constexpr std::size_t kComfortableText = 24;
   constexpr std::size_t kReadableText = 8;
   for (;;) {
     std::size_t total = 0;
@@ -57,7 +60,7 @@ void fit_columns(const std::vector<ColumnSpec>& specs, std::vector<std::size_t>&
     if (total <= room + kGutter) return;
     const std::size_t text_width = widest_text ? widths[*widest_text] : 0;
     const bool can_drop = specs[sparest].spare > 0;
-    if (text_width > (can_drop ? 3 * kReadableText : kReadableText)) {
+    if (text_width > (can_drop ? kComfortableText : kReadableText)) {
       --widths[*widest_text];
     } else if (can_drop) {
       widths[sparest] = 0;
@@ -102,7 +105,7 @@ void TextTable::write_held_rows(bool are_all) {
     }
     widths_[i] = specs_[i].only_if_used && !used ? 0 : needed_widths_[i];
     if (specs_[i].spare > 0 && !used) specs_[i].spare = std::max(specs_[i].spare, kSpareWhenEmpty);
-    // A column that has its heading stays.
+    // Once its heading has been written, a column is never dropped.
     if (has_begun_writing_) specs_[i].spare = 0;
   }
   fit_columns(specs_, widths_, terminal_.width);

@@ -5,7 +5,7 @@
 
 namespace schedwhy {
 
-// Aligned columns that fit the terminal: spare columns go first, then the widest text is cut.
+// Writes aligned columns. To fit the terminal, it drops spare columns and cuts the widest text.
 class TextTable : public TableSink {
  public:
   // A measured table holds its rows back until it knows their widths. A very long one is written in blocks,
@@ -38,11 +38,12 @@ class TextTable : public TableSink {
   bool has_begun_writing_ = false;
 };
 
+// The number of spaces between two columns.
 constexpr std::size_t kGutter = 2;
 // Narrows the widths until the columns fit, if they can. A width of 0 is a column that is left out.
 void fit_columns(const std::vector<ColumnSpec>& specs, std::vector<std::size_t>& widths, std::size_t room);
 
-// Printable. Instants count from `origin`.
+// Returns printable text for a value. Instants count from `origin`.
 std::string to_text(const Value& value, Nanos origin);
 
 }  // namespace schedwhy

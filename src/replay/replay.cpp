@@ -12,7 +12,7 @@ std::uint64_t events_in(const store::TraceFile& file, ChunkSpan span) {
 
 ChunkSpan chunks_for_cores_from(const store::TraceFile& file, Nanos time) {
   const auto& chunks = file.chunks();
-  // Events at a chunk's very start time can also end the chunk before.
+  // Events with the time at which a chunk starts can also be at the end of the chunk before.
   const auto later =
       std::partition_point(chunks.begin(), chunks.end(),
                            [time](const store::ChunkPlace& chunk) { return chunk.range.start < time; });
@@ -21,7 +21,7 @@ ChunkSpan chunks_for_cores_from(const store::TraceFile& file, Nanos time) {
 
 ChunkSpan chunks_from(const store::TraceFile& file, Nanos time) {
   ChunkSpan span = chunks_for_cores_from(file, time);
-  if (time <= file.outline().range.start) span.first = 0;  // with the first snapshot
+  if (time <= file.outline().range.start) span.first = 0;  // that chunk has the first snapshot
   while (span.first > 0 && !file.chunks()[span.first].full) --span.first;
   return span;
 }
@@ -39,10 +39,14 @@ std::vector<ChunkSpan> divide(const store::TraceFile& file, ChunkSpan span, std:
 }
 
 std::size_t worthwhile_workers(const store::TraceFile& file, ChunkSpan span) {
-  // Each worker has its own decoding buffers, and its own state and totals for every thread.
+  // A worker is started only for this many events.
   constexpr std::uint64_t kEventsPerWorker = 50'000;
+  // Each worker has its own decoding buffers, and its own state and totals for every thread. These are in
+  // bytes.
+  constexpr std::uint64_t kBufferMemory = 2 << 20;
+  constexpr std::uint64_t kMemoryPerThread = 400;
   constexpr std::uint64_t kMemoryBudget = 64 << 20;
-  const std::uint64_t memory = (2 << 20) + 400 * file.outline().threads.size();
+  const std::uint64_t memory = kBufferMemory + kMemoryPerThread * file.outline().threads.size();
   return std::max<std::uint64_t>(
       1, std::min<std::uint64_t>(
              {usable_cpu_count(), events_in(file, span) / kEventsPerWorker, kMemoryBudget / memory}));

@@ -14,16 +14,17 @@ struct ChunkSpan {
   std::size_t end = 0;
 };
 
-// From the last chunk that tells every thread's state at `time`. It runs to the end of the file whatever
-// the window, since a later event can show that an earlier belief was wrong.
+// Returns the chunks from the last one that gives every thread's state at `time`. They run to the end of the
+// file whatever the window, since a later event can show that an earlier state was wrong.
 ChunkSpan chunks_from(const store::TraceFile& file, Nanos time);
-// From the chunk that holds `time`. Enough for the cores and their queues, but not for sleeping threads.
+// Returns the chunks from the one that holds `time`. That is enough for the cores and their queues, but not
+// for sleeping threads.
 ChunkSpan chunks_for_cores_from(const store::TraceFile& file, Nanos time);
 
 std::uint64_t events_in(const store::TraceFile& file, ChunkSpan span);
-// Consecutive parts with about as many events each.
+// Divides the span into consecutive parts with about as many events each.
 std::vector<ChunkSpan> divide(const store::TraceFile& file, ChunkSpan span, std::size_t parts);
-// How many threads are worth starting.
+// Returns how many threads are worth starting for a parallel replay.
 std::size_t worthwhile_workers(const store::TraceFile& file, ChunkSpan span);
 
 // One pass over consecutive chunks.
@@ -47,7 +48,8 @@ class Replay {
     return Ok{};
   }
 
-  // The parts of `run`, for a caller that sets the pace. The checkpoint lasts until the next chunk.
+  // `enter` and `step` are the parts of `run`, for a caller that sets the pace. The checkpoint is valid until
+  // the next chunk.
   Result<const Checkpoint*> enter(std::size_t index) {
     const bool is_first = std::exchange(chunk_, &file_.chunks()[index]) == nullptr;
     if (chunk_->after_damage && (!is_first || index == 0)) resumer_.skip_from(reached_);
@@ -55,7 +57,7 @@ class Replay {
     resumer_.restore(*entry);
     return entry;
   }
-  // Applies a few more events. False once the chunk has no more.
+  // Applies a few more events. Returns false once the chunk has no more.
   Result<bool> step() {
     const Batch* batch = TRY(reader_.next());
     if (batch != nullptr) tracker_.apply(*batch);
@@ -66,7 +68,7 @@ class Replay {
 
   const Tracker<Observer>& tracker() const { return tracker_; }
 
-  // Goes on from where a replay of the chunks right after ours ended.
+  // Merges in a replay of the chunks right after ours, and continues from its end.
   void absorb(const Replay& later) {
     tracker_.observer.absorb(later.tracker_.observer, reached_);
     for (std::size_t id = kFirstThread; id < tracker_.threads.size(); ++id) {
@@ -102,15 +104,16 @@ Result<> replay(const store::TraceFile& file, ChunkSpan span, Observer& observer
   return Ok{};
 }
 
-// The same answer as `replay`, for an observer that can be copied while it is fresh, and that can
-// `absorb(later, boundary)` a copy which saw the time after the boundary.
+// Gives the same answer as `replay`, with several threads. The observer must be copyable before its first
+// event. Its `absorb(later, boundary)` must merge in a copy that saw the time after the boundary.
 template <class Observer>
 Result<> replay_in_parallel(const store::TraceFile& file, ChunkSpan span, std::size_t workers,
                             Observer& observer) {
-  // Bridging a hole takes the states from before it, which only a single pass has.
+  // Bridging a damaged part needs the states from before it, which only a single pass has.
   const std::vector<ChunkSpan> parts = divide(file, span, file.outline().damaged.empty() ? workers : 1);
   if (parts.size() <= 1) return replay(file, span, observer);
 
+  // The alignment keeps two workers from sharing a cache line.
   struct alignas(128) Worker {
     Worker(const store::TraceFile& file, const Observer& fresh) : observer(fresh), pass(file, observer) {}
     Observer observer;

@@ -6,8 +6,8 @@
 
 namespace schedwhy {
 
-// Holds each thread's and each core's open interval, and reports it when it ends. Time passes only through
-// `close` and `hand_over`, which is why the intervals tile a lifetime whatever the events say.
+// Holds the open interval of each thread and core, and reports it when it ends. Only `close` and `hand_over`
+// move time forward. So the intervals cover a lifetime without gaps or overlaps, whatever the events say.
 template <class Observer>
 class Ledger {
  public:
@@ -18,13 +18,13 @@ class Ledger {
     if (count > threads.size()) threads.resize(count);
   }
 
-  // Ends the thread's interval. `open` must follow. The first evidence of a thread is its birth.
+  // Ends the thread's interval. `open` must follow. The first call for a thread counts as its birth.
   [[gnu::always_inline]] void close(ThreadId id, Nanos time, const Event* cause) {
     ThreadState& thread = threads[id];
     if (thread.state == State::absent) {
       thread.born = time;
     } else if (thread.state == State::dead) {
-      // Only a source's mistake revives a thread. Its life then includes the time between.
+      // Only a mistake of the source brings a dead thread back. The time in between becomes unknown.
       open(id, State::unknown, Detail::gap);
       observer.on_interval(id, thread, time, cause);
     } else {
@@ -47,7 +47,7 @@ class Ledger {
     observer.on_queue(cpu, id, threads[id].since, +1);
   }
 
-  // Takes back what was believed of the open interval: all of it becomes unknown.
+  // Makes the whole open interval unknown, because an event has contradicted it.
   void doubt(ThreadId id, Nanos time, Detail why) {
     ThreadState& thread = threads[id];
     if (thread.state == State::queued) observer.on_queue(thread.cpu, id, time, -1);
@@ -56,13 +56,14 @@ class Ledger {
     thread.early_wake = 0;
   }
 
-  // Ends an interval that no event ends.
+  // Ends an interval for a reason other than an event, such as the end of the trace.
   void cut(ThreadId id, Nanos time) {
     if (threads[id].asleep() && threads[id].early_wake != 0) doubt(id, time, Detail::unsettled);
     close(id, time, nullptr);
     threads[id].early_wake = 0;
   }
 
+  // Ends the core's interval, and begins one with `next` as its holder.
   [[gnu::always_inline]] void hand_over(CpuId cpu, ThreadId next, Nanos time) {
     CoreState& core = cores[cpu];
     observer.on_core(cpu, core.holder == kUnswitched ? kUnseen : core.holder, core.since, time);
@@ -83,7 +84,7 @@ class Ledger {
   Observer& observer;
   std::vector<ThreadState> threads;
   std::vector<CoreState> cores;
-  int losing_cores = 0;
+  int losing_cores = 0;  // how many cores are losing events now
 };
 
 }  // namespace schedwhy

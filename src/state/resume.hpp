@@ -7,8 +7,9 @@
 
 namespace schedwhy {
 
-// Brings a ledger up to date from checkpoints: at the start of a replay, and after unreadable chunks.
-// A thread that did not change in such a hole loses nothing; one that did is unknown for the hole alone.
+// Restores the states of threads and cores from checkpoints, at the start of a replay and after a hole of
+// unreadable chunks. A thread that did not change in the hole loses nothing. One that did is unknown for the
+// hole alone.
 template <class Observer>
 class Resumer {
  public:
@@ -26,7 +27,8 @@ class Resumer {
     if (checkpoint.full) end_stale_threads(State::dead);
   }
 
-  // Before the ledger's finish: what no checkpoint has confirmed is unknown from the hole on.
+  // Call it before `finish`. A thread that no checkpoint has confirmed since a hole becomes unknown from that
+  // hole on.
   void give_up_on_stale_threads() {
     if (holes_crossed_by_cores_ < holes_.size()) {
       for (std::size_t cpu = 0; cpu < ledger_.cores.size(); ++cpu) {
@@ -94,8 +96,8 @@ class Resumer {
   }
 
   Ledger<Observer>& ledger_;
-  std::vector<Nanos> holes_;                // where each began
-  std::vector<std::size_t> holes_crossed_;  // by thread: how many a checkpoint has carried it over
+  std::vector<Nanos> holes_;                // the time at which each began
+  std::vector<std::size_t> holes_crossed_;  // by thread: the holes that a checkpoint has bridged
   std::size_t holes_crossed_by_cores_ = 0;
 };
 

@@ -4,7 +4,7 @@
 
 namespace schedwhy {
 
-// The rules by which events change states. docs/states.md gives them in words.
+// Applies events to the states of threads and cores. docs/states.md gives the rules in words.
 template <class Observer>
 class Tracker : public Ledger<Observer> {
   using Base = Ledger<Observer>;
@@ -14,7 +14,8 @@ class Tracker : public Ledger<Observer> {
   using Base::close, Base::open, Base::open_queued, Base::doubt, Base::cut, Base::hand_over;
   using Base::observer, Base::threads, Base::cores, Base::losing_cores;
 
-  // Two kernel paths that race do so for microseconds; this leaves room for a stalled virtual core.
+  // Two events this close may come from kernel paths that raced. A race lasts microseconds, but a virtual
+  // core can stall in the middle of one.
   static constexpr Nanos kRaceWindow = kMillisecond;
 
   // Ids must be below the count given to reserve_threads, and cores below `cpu_slots`.
@@ -47,11 +48,11 @@ class Tracker : public Ledger<Observer> {
     cores[event.cpu].holder = event.other;
   }
 
-  // The switch takes off something other than what was believed to be there.
+  // Handles a switch that takes off a thread other than the believed holder of the core.
   [[gnu::noinline]] void reconcile_core(const Event& event) {
     CoreState& core = cores[event.cpu];
     const ThreadId prev = event.thread;
-    if (core.holder == kOffline && !is_thread(prev)) return;  // plugged in again
+    if (core.holder == kOffline && !is_thread(prev)) return;  // the core is online again
     if (core.holder == kUnswitched && !is_thread(prev)) {
       core.holder = prev;
       return;
@@ -68,19 +69,19 @@ class Tracker : public Ledger<Observer> {
     if (contradiction) observer.on_gap(event);
   }
 
-  // No switch since the core's events began, so the thread has been there all that time.
+  // The core has had no switch since its events began, so the thread has been on it all that time.
   void run_since_core_began(ThreadId id, CpuId cpu) {
     close(id, cores[cpu].since, nullptr);
     start_running(id, cpu, Detail::none, 0);
     cores[cpu].holder = id;
   }
 
-  // Whether it is believed to be on a core, or to be on none.
+  // Whether it is known either which core the thread is on, or that it is on none.
   static bool has_whereabouts(const ThreadState& thread) {
     return thread.alive() && (thread.state != State::unknown || thread.detail == Detail::off_core);
   }
 
-  // Returns whether the core was believed to be known.
+  // Makes the core's holder unknown. Returns whether it was known before.
   bool evict_holder(CpuId cpu, Nanos time) {
     const ThreadId holder = cores[cpu].holder;
     if (is_thread(holder)) doubt(holder, time, Detail::gap);
@@ -105,7 +106,8 @@ class Tracker : public Ledger<Observer> {
     if (thread.early_wake == 0) [[likely]]
       return;
 
-    // The wake-up either cancelled an earlier attempt to sleep, or ends this one. What comes next tells.
+    // A wake-up came while the thread still ran. It either cancelled an earlier attempt to sleep, or ends
+    // this one. The thread's next event shows which.
     if (!thread.asleep() || event.time - thread.early_wake > kRaceWindow) {
       thread.early_wake = 0;
     } else if ((event.detail & kWakeUnderWay) != 0) {
@@ -125,7 +127,7 @@ class Tracker : public Ledger<Observer> {
     }
   }
 
-  // The open interval was no sleep: the thread has been queued since it left its core.
+  // The early wake-up did end this sleep, so the thread has been queued since it left its core.
   void accept_early_wake(ThreadId id, Nanos time) {
     ThreadState& thread = threads[id];
     open(id, State::queued, Detail::woken);
@@ -210,8 +212,8 @@ class Tracker : public Ledger<Observer> {
         doubt(event.thread, event.time, Detail::gap);
         return observer.on_gap(event);
       case EventKind::offline:
-        // It is noticed late, but it went down right after its last switch: the one to the thread that takes
-        // it down, whose own end no event reports.
+        // An offline core is noticed late. It went down right after its last switch, which was to the thread
+        // that takes it down. No event reports the end of that thread's run.
         evict_holder(event.cpu, event.time);
         cores[event.cpu].holder = kOffline;
         return;
@@ -266,7 +268,8 @@ class Tracker : public Ledger<Observer> {
     open(event.thread, State::dead, Detail::none);
   }
 
-  // Any thread that is not on another core may be woken, or run, on this one without our knowing.
+  // While a core loses events, any thread that is not running on another core may be woken or run there
+  // unseen.
   void on_loss_begin(const Event& event) {
     if (cores[event.cpu].losing) return;
     for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
@@ -288,7 +291,8 @@ class Tracker : public Ledger<Observer> {
     --losing_cores;
   }
 
-  // For a source that sees no wake-ups, this is also the first sign of a new thread.
+  // Handles a snapshot of a thread whose state the source cannot see. For a source without wake-ups, this is
+  // also the first sign of a new thread.
   void on_unseeable(const Event& event) {
     const ThreadId id = event.thread;
     const ThreadState& thread = threads[id];
@@ -302,7 +306,8 @@ class Tracker : public Ledger<Observer> {
                             : Detail::off_core);
   }
 
-  // A snapshot races with the events around it, so it overrules them only when they are old.
+  // A snapshot races with the events around it, so it overrules a state only if that is older than the race
+  // window.
   void on_snapshot(const Event& event) {
     const ThreadId id = event.thread;
     ThreadState& thread = threads[id];

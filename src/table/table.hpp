@@ -10,13 +10,14 @@
 namespace schedwhy {
 
 struct ColumnSpec {
-  std::string_view key = {};      // in JSON and CSV; empty for a column of text alone
-  std::string_view heading = {};  // in text; empty for a column of data alone
-  bool left = false;
-  int width = 0;  // for text that is written before all rows are known
-  // When the terminal is too narrow, the highest goes first. 0 always stays.
+  std::string_view key = {};      // its name in JSON and CSV; empty if only text shows it
+  std::string_view heading = {};  // its name in text; empty if only JSON and CSV show it
+  bool left = false;              // aligned to the left
+  int width = 0;                  // for text that is written before all rows are known
+  // If the terminal is too narrow, the column with the highest number is dropped first. One with 0 always
+  // stays.
   int spare = 0;
-  bool only_if_used = false;  // left out of text when no row has anything to say
+  bool only_if_used = false;  // left out of text if no row has a value
 };
 
 template <class Row>
@@ -34,7 +35,7 @@ Columns<Row> operator+(Columns<Row> first, const Columns<Row>& second) {
   return first;
 }
 
-// One output format.
+// Writes the rows of a table in one output format.
 class TableSink {
  public:
   virtual ~TableSink() = default;
@@ -44,7 +45,7 @@ class TableSink {
   virtual void end() {}
 };
 
-// Computes only the columns that the format shows.
+// Passes rows to a sink, and computes only the columns that the sink shows.
 template <class Row>
 class Table {
  public:

@@ -9,7 +9,7 @@
 
 namespace schedwhy {
 
-// A cell of a table. Its type says how each format writes it.
+// The types of a table's cells. The type says how each format writes the value.
 
 struct Unseen {};         // the source cannot see it: "?" or null
 struct NotApplicable {};  // there is no such thing: "-" or null
@@ -22,17 +22,17 @@ struct Id {  // a number without thousands separators
 struct Duration {
   Nanos value;
 };
-struct Instant {  // text counts from the trace's start; data is on the trace's clock
+struct Instant {  // text counts it from the trace's start; JSON and CSV use the trace's clock
   Nanos value;
 };
-struct Share {  // text gives a percentage; data gives `part`
+struct Share {  // text gives a percentage; JSON and CSV give `part`
   Nanos part;
   Nanos whole;
 };
 struct Ratio {
   double value;
 };
-struct Number {  // with all its digits
+struct Number {  // written with all its digits
   double value;
 };
 struct Flag {
@@ -54,7 +54,7 @@ inline Value text_or_unseen(std::string_view text) {
 inline Value text_or_none(std::string_view text) {
   return text.empty() ? Value(NotApplicable{}) : Value(std::string(text));
 }
-// For pids and tids, where 0 means that the recorder could not see it.
+// Use it for pids and tids, where 0 means that the recorder could not see the id.
 inline Value id_or_unseen(std::uint32_t id) { return id == 0 ? Value(Unseen{}) : Value(Id{id}); }
 
 }  // namespace schedwhy
