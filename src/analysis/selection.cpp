@@ -54,6 +54,7 @@ Result<TimeRange> select_window(const TimeRange& range, const Filter& filter) {
 }  // namespace
 
 bool matches_thread(const ThreadInfo& thread, const std::string& wanted) {
+  // The kernel cuts a thread's name to this length, but the user may give the whole name.
   constexpr std::size_t kKernelNameLength = 15;
   const auto tid = parse_number<std::uint32_t>(wanted);
   if (tid > 0 && (thread.tid == tid || thread.former_tid == tid)) return true;

@@ -9,7 +9,8 @@
 
 namespace schedwhy {
 
-// What the user asked for. Values of one list add up; different lists narrow each other.
+// The threads, cores and time that the user asked for. A thread must match one value of every list that is
+// not empty.
 struct Filter {
   std::vector<std::string> threads;  // names, shell patterns or tids
   std::vector<std::uint32_t> pids;
@@ -25,8 +26,8 @@ struct Selection {
   std::vector<std::uint8_t> threads;  // by id: whether it is shown
   CpuSet cpus;                        // empty for all
   TimeRange window;
-  bool every_thread = false;
-  bool named = false;  // the user picked the threads by name or tid
+  bool every_thread = false;  // no thread is left out
+  bool named = false;         // the user chose the threads by name or tid
 
   bool has_thread(ThreadId id) const { return threads[id] != 0; }
   bool has_cpu(CpuId cpu) const { return cpus.empty() || cpus.contains(cpu); }

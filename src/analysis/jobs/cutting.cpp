@@ -5,10 +5,24 @@
 namespace schedwhy {
 namespace {
 
-// Any interrupt makes a gap of several such periods, so it says nothing of skipped sleeps.
+// In a faster loop, any interrupt makes a gap of several periods. A long gap then does not show that the loop
+// skipped a sleep.
 constexpr Nanos kShortestPaced = 200 * kMicrosecond;
+// A gap between two waits may hide several jobs if it exceeds the period by more than this share.
+constexpr Fraction kOverrunExcess{1, 2};
+// Such a gap must also be a whole number of periods. It may be off by some spreads of the loop's gaps plus a
+// fixed time, up to a share of the period, and by a little more for each tick in it.
+constexpr Nanos kTickErrorSpreads = 3;
+constexpr Nanos kTickErrorFixed = 150 * kMicrosecond;
+constexpr Fraction kMostTickError{1, 10};
+constexpr Fraction kSpreadPerTick{1, 4};
+// A sleep belongs to the last job if it is at most so many times as long as the longest in the job before.
+constexpr Nanos kLongestInnerSleepFactor = 2;
+// Before the first wait, iterations that take less than this share of the period are the program's start-up.
+constexpr Fraction kFastestCatchUp{1, 4};
 
-// When the thread had run for so long, supposing that it ran evenly between two known moments.
+// Estimates the moment at which the thread's running time reached `running`. It assumes that the thread ran
+// evenly between two known moments.
 Moment when_running_reached(Nanos running, const std::vector<Moment>& known) {
   const auto to = std::ranges::partition_point(known, [=](const Moment& m) { return m.running() < running; });
   if (to == known.begin() || to == known.end()) return to == known.end() ? known.back() : *to;
@@ -24,30 +38,31 @@ Moment when_running_reached(Nanos running, const std::vector<Moment>& known) {
   return moment;
 }
 
-// What a job of the rhythm is usually like.
-struct Usual {
+// The running time of a usual job of the loop, and the number of sleeps inside it.
+struct UsualJob {
   Nanos work = 0;
   std::int64_t sleeps = 0;  // 0 if their number varies
 
-  Usual(Sleeps all, const Picks& picks) {
+  UsualJob(Sleeps all, const SleepIndices& waits) {
     const auto work_of = [&](std::size_t i) {
-      return all[picks[i + 1]].begin.running() - all[picks[i]].begin.running();
+      return all[waits[i + 1]].begin.running() - all[waits[i]].begin.running();
     };
-    work = std::max<Nanos>(Typical::of(picks.size() - 1, work_of).median, 1);
+    work = std::max<Nanos>(Typical::of(waits.size() - 1, work_of).median, 1);
     const Typical inside =
-        Typical::of(picks.size() - 1, [&](std::size_t i) -> Nanos { return picks[i + 1] - picks[i] - 1; });
+        Typical::of(waits.size() - 1, [&](std::size_t i) -> Nanos { return waits[i + 1] - waits[i] - 1; });
     sleeps = inside.spread == 0 ? inside.median : 0;
   }
 };
 
-// An overrun makes a paced loop skip its sleep. Each iteration that it then catches up on does the usual
-// work.
-void cut_overrun(Sleeps span, std::int64_t count, const Usual& usual, std::span<const Moment> landmarks,
-                 std::vector<Job>& jobs) {
+// After an overrun, a paced loop skips its waits until it has caught up. This splits the time between the
+// first and the last sleep of `span` into `count` jobs. The later ones get the usual work, and the first gets
+// the rest.
+void cut_overrun(Sleeps span, std::int64_t count, const UsualJob& usual,
+                 std::span<const Moment> known_moments, std::vector<Job>& jobs) {
   const Moment& end = span.back().begin;
   std::vector<Moment> known;
-  for (auto at = std::ranges::lower_bound(landmarks, span.front().wake, {}, &Moment::time);
-       at != landmarks.end() && at->time <= end.time; ++at)
+  for (auto at = std::ranges::lower_bound(known_moments, span.front().wake, {}, &Moment::time);
+       at != known_moments.end() && at->time <= end.time; ++at)
     known.push_back(*at);
   for (std::size_t i = 1; i < span.size(); ++i) {
     const Sleep& before = span[i - 1];
@@ -58,24 +73,25 @@ void cut_overrun(Sleeps span, std::int64_t count, const Usual& usual, std::span<
   }
   std::ranges::sort(known, {}, &Moment::time);
 
-  Opening opening = Opening::after(span.front());
-  const Nanos each = std::min(usual.work, (end.running() - opening.release.running()) / count);
+  OpenJob open_job = OpenJob::after(span.front());
+  const Nanos each = std::min(usual.work, (end.running() - open_job.release.running()) / count);
   for (std::int64_t left = count - 1; left >= 0; --left) {
     Nanos running = end.running() - left * each;
     if (left > 0 && usual.sleeps > 0 && std::ssize(span) - 2 == count * usual.sleeps) {
-      // The sleeps inside them tell the jobs apart better than their work does.
+      // The sleeps inside the jobs show the boundary better than the running time does.
       const Sleep* last_inside = &span[static_cast<std::size_t>((count - left) * usual.sleeps)];
       const Nanos next_sleep = last_inside[1].begin.running();
       running = std::max((last_inside->begin.running() + next_sleep) / 2, next_sleep - usual.work);
     }
     const Moment boundary = left == 0 ? end : when_running_reached(running, known);
-    opening.estimated = true;
-    jobs.push_back(opening.until(boundary));
-    opening = Opening::at(boundary);
+    open_job.estimated = true;
+    jobs.push_back(open_job.until(boundary));
+    open_job = OpenJob::at(boundary);
   }
 }
 
-// As Opening::after(from).until(to.begin), in place: a ping-pong has a job for every other switch.
+// Gives the same job as `OpenJob::after(from).until(to.begin)`, but faster. Two threads that wake each other
+// have a job for every other switch.
 void fill_between(const Sleep& from, const Sleep& to, Job& job) {
   job.release = from.wake;
   job.end = to.begin.time;
@@ -91,7 +107,7 @@ void fill_between(const Sleep& from, const Sleep& to, Job& job) {
 
 }  // namespace
 
-Job Opening::until(const Moment& end) const {
+Job OpenJob::until(const Moment& end) const {
   Job job{release.time, start == 0 ? end.time : std::min(start, end.time), end.time, {}};
   for (std::size_t i = 0; i < job.times.times.size(); ++i)
     job.times.times[i] = end.so_far.times[i] - release.so_far.times[i];
@@ -103,78 +119,81 @@ Job Opening::until(const Moment& end) const {
   return job;
 }
 
-Habit Habit::of(Sleeps inside, Nanos wait) {
-  Habit habit{inside.size(), 0, wait};
-  for (const Sleep& sleep : inside) habit.longest = std::max(habit.longest, sleep.length());
-  return habit;
+InnerSleeps InnerSleeps::of(Sleeps inside, Nanos wait) {
+  InnerSleeps inner{inside.size(), 0, wait};
+  for (const Sleep& sleep : inside) inner.longest = std::max(inner.longest, sleep.length());
+  return inner;
 }
 
-Job cut_last_job(const Opening& opening, Sleeps since, Habit habit, const Ending& ending) {
+Job cut_last_job(const OpenJob& open_job, Sleeps since, InnerSleeps inner, const Ending& ending) {
   std::size_t inside = 0;
-  while (inside < std::min(habit.sleeps, since.size()) && since[inside].length() <= 2 * habit.longest)
+  while (inside < std::min(inner.sleeps, since.size()) &&
+         since[inside].length() <= kLongestInnerSleepFactor * inner.longest)
     ++inside;
-  Job job = opening.until(inside < since.size() ? since[inside].begin : ending.moment);
+  Job job = open_job.until(inside < since.size() ? since[inside].begin : ending.moment);
   job.estimated = job.last = true;
   if (inside == since.size()) job.fit = ending.exited ? Job::Fit::at_most : Job::Fit::at_least;
-  // A sleep that outlasts the trace may as well be a deadlock in the middle of the job.
-  if (inside < since.size() && !ending.exited && since[inside].wake == ending.moment.time && habit.wait > 0 &&
-      since[inside].length() > 3 * habit.wait)
+  // A long sleep that lasts until the trace ends could also be a deadlock in the middle of the job.
+  if (inside < since.size() && !ending.exited && since[inside].wake == ending.moment.time && inner.wait > 0 &&
+      since[inside].length() > kOverdueWaits * inner.wait)
     job.fit = Job::Fit::at_least;
   return job;
 }
 
-void cut_lead_in(Sleeps sleeps, const Rhythm& rhythm, const Moment& origin, std::span<const Moment> landmarks,
-                 std::vector<Job>& jobs) {
-  const Picks& picks = rhythm.releases;
-  const Usual usual(sleeps, picks);
-  if (!rhythm.paced || usual.sleeps == 0) return;
-  const Sleep& first_wait = sleeps[picks.front()];
-  const Sleep& inside = sleeps[picks.front() + 1];
-  const auto before = sleeps.first(picks.front());
+void cut_lead_in(Sleeps sleeps, const InferredLoop& loop, const Moment& origin,
+                 std::span<const Moment> known_moments, std::vector<Job>& jobs) {
+  const SleepIndices& waits = loop.releases;
+  const UsualJob usual(sleeps, waits);
+  if (!loop.paced || usual.sleeps == 0) return;
+  const Sleep& first_wait = sleeps[waits.front()];
+  const Sleep& inside = sleeps[waits.front() + 1];
+  const auto before = sleeps.first(waits.front());
   const auto unlike = std::find_if(before.rbegin(), before.rend(), [&](const Sleep& sleep) {
     return sleep.call != inside.call || (sleep.waker != inside.waker && sleep.wake_seen);
   });
-  const std::int64_t ticks = (first_wait.wake - origin.time) / rhythm.period + 1;
+  const std::int64_t ticks = (first_wait.wake - origin.time) / loop.period + 1;
   const std::int64_t count = std::min<std::int64_t>((unlike - before.rbegin()) / usual.sleeps, ticks);
   if (count < 2) return;
   const Sleeps rest =
-      sleeps.first(picks.front() + 1).last(static_cast<std::size_t>(count * usual.sleeps) + 1);
-  // Sleeps that come much faster than that are the program's start-up.
-  if (first_wait.wake - rest.front().begin.time < (count - 1) * rhythm.period / 4) return;
+      sleeps.first(waits.front() + 1).last(static_cast<std::size_t>(count * usual.sleeps) + 1);
+  if (first_wait.wake - rest.front().begin.time < kFastestCatchUp.of((count - 1) * loop.period)) return;
   std::vector<Sleep> span{rest.data() == sleeps.data() ? Sleep{origin, origin.time, origin.time, {}}
                                                        : rest.data()[-1]};
   span.insert(span.end(), rest.begin(), rest.end());
   const std::size_t first = jobs.size();
-  cut_overrun(span, count, usual, landmarks, jobs);
+  cut_overrun(span, count, usual, known_moments, jobs);
   jobs[first].fit = Job::Fit::at_most;
   jobs[first].waited = false;
 }
 
-void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::span<const Moment> landmarks,
-                   std::vector<Job>& jobs) {
-  const Picks& picks = rhythm.releases;
-  const Usual usual(sleeps, picks);
-  const Nanos period = rhythm.period;
-  const Nanos tolerance = std::min(period / 10, 3 * rhythm.spread + 150 * kMicrosecond);
-  for (std::size_t i = std::ranges::lower_bound(picks, first) - picks.begin(); i + 1 < picks.size(); ++i) {
-    const Sleep& from = sleeps[picks[i]];
-    const Sleep& to = sleeps[picks[i + 1]];
+void cut_between_waits(Sleeps sleeps, const InferredLoop& loop, std::size_t first,
+                       std::span<const Moment> known_moments, std::vector<Job>& jobs) {
+  const SleepIndices& waits = loop.releases;
+  const UsualJob usual(sleeps, waits);
+  const Nanos period = loop.period;
+  const Nanos tolerance =
+      std::min(kMostTickError.of(period), kTickErrorSpreads * loop.spread + kTickErrorFixed);
+  for (std::size_t i = std::ranges::lower_bound(waits, first) - waits.begin(); i + 1 < waits.size(); ++i) {
+    const Sleep& from = sleeps[waits[i]];
+    const Sleep& to = sleeps[waits[i + 1]];
     std::int64_t count = 1;
     if (const Nanos gap = to.wake - from.wake;
-        rhythm.paced && period >= kShortestPaced && gap > period + period / 2) {
+        loop.paced && period >= kShortestPaced && gap > period + kOverrunExcess.of(period)) {
       const Nanos ticks = (gap + period / 2) / period;
       const Nanos ticks_while_busy = (to.begin.time - from.wake) / period;
-      // By the sleeps too, so that a loop which drops its missed ticks is not cut where it shows that it did.
+      // Some loops drop the ticks that they missed. So there are no more jobs than the sleeps inside them
+      // show, or than their work shows if they have no such sleeps.
       const std::int64_t by_work = (to.begin.running() - from.begin.running() + usual.work / 2) / usual.work;
-      const std::int64_t evident = usual.sleeps > 0 ? (picks[i + 1] - picks[i] - 1) / usual.sleeps : by_work;
-      if (std::abs(gap - ticks * period) <= tolerance + ticks * rhythm.spread / 4 ||
+      const std::int64_t evident = usual.sleeps > 0 ? (waits[i + 1] - waits[i] - 1) / usual.sleeps : by_work;
+      if (std::abs(gap - ticks * period) <= tolerance + kSpreadPerTick.of(ticks * loop.spread) ||
           (usual.sleeps > 0 && evident == ticks_while_busy + 1))
         count = std::min(ticks_while_busy + 1, evident);
     }
     if (count > 1) {
       const std::size_t overrun = jobs.size();
-      cut_overrun(sleeps.subspan(picks[i], picks[i + 1] - picks[i] + 1), count, usual, landmarks, jobs);
-      // With no sleeps to count them, a loop that drops its missed ticks looks like one that catches up.
+      cut_overrun(sleeps.subspan(waits[i], waits[i + 1] - waits[i] + 1), count, usual, known_moments, jobs);
+      // Without sleeps inside its jobs, a loop that drops its missed ticks looks like one that catches up. So
+      // all of this time may belong to the first job.
       if (usual.sleeps == 0) jobs[overrun].split_off = to.begin.time - jobs[overrun].end;
       continue;
     }

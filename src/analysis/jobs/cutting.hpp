@@ -6,45 +6,50 @@
 
 namespace schedwhy {
 
-// Where a job begins.
-struct Opening {
+// A job that has begun, and whose end is not known yet.
+struct OpenJob {
   Moment release;
   Nanos start = 0;
   bool waited = false;
   bool release_seen = true;
   bool estimated = false;
-  Nanos outside = 0;  // see Job
+  Nanos outside = 0;  // as in Job
 
-  static Opening after(const Sleep& sleep) { return {sleep.end(), sleep.start, true, sleep.wake_seen}; }
-  static Opening at(const Moment& moment) { return {moment, moment.time}; }
+  static OpenJob after(const Sleep& sleep) { return {sleep.end(), sleep.start, true, sleep.wake_seen}; }
+  static OpenJob at(const Moment& moment) { return {moment, moment.time}; }
   Job until(const Moment& end) const;
 };
 
-// The sleeps inside a job, as a guide to a neighbour that lacks a boundary.
-struct Habit {
+// Describes the sleeps inside one job. The last job has no boundary after it, so it is assumed to sleep as
+// the one before it did.
+struct InnerSleeps {
   std::size_t sleeps = 0;
   Nanos longest = 0;
-  Nanos wait = 0;  // the sleep that followed it, if that is known
+  Nanos wait = 0;  // the length of the wait after that job, or 0 if it is not known
 
-  static Habit of(Sleeps inside, Nanos wait = 0);
+  static InnerSleeps of(Sleeps inside, Nanos wait = 0);
 };
 
-// Where the evidence of a thread ends.
+// The last moment at which a thread was seen: its exit, or the end of the trace.
 struct Ending {
   Moment moment;
   bool exited = false;
 };
 
-// A job that no boundary follows. `since` are all the sleeps after its opening.
-Job cut_last_job(const Opening& opening, Sleeps since, Habit habit, const Ending& ending);
+// A last wait that has gone on for so many usual waits, or periods, may be a hang.
+constexpr Nanos kOverdueWaits = 3;
 
-// A paced loop that starts behind has no wait until it has caught up. The sleeps inside its jobs count them.
-void cut_lead_in(Sleeps sleeps, const Rhythm& rhythm, const Moment& origin, std::span<const Moment> landmarks,
-                 std::vector<Job>& jobs);
+// Ends the last job, which no boundary follows. `since` are all the sleeps after its release.
+Job cut_last_job(const OpenJob& open_job, Sleeps since, InnerSleeps inner, const Ending& ending);
 
-// The jobs that lie between the rhythm's waits, from the one after `sleeps[first]`. `landmarks` are more
-// moments, in order, which help to place a boundary that has no sleep.
-void cut_by_rhythm(Sleeps sleeps, const Rhythm& rhythm, std::size_t first, std::span<const Moment> landmarks,
-                   std::vector<Job>& jobs);
+// A paced loop that starts behind its clock does not wait until it has caught up. This adds the jobs before
+// its first wait, and counts them by the sleeps inside them.
+void cut_lead_in(Sleeps sleeps, const InferredLoop& loop, const Moment& origin,
+                 std::span<const Moment> known_moments, std::vector<Job>& jobs);
+
+// Adds the jobs between the loop's waits, from the one after `sleeps[first]`. `known_moments` are further
+// moments of the thread, in time order. They help to place a boundary at which there is no sleep.
+void cut_between_waits(Sleeps sleeps, const InferredLoop& loop, std::size_t first,
+                       std::span<const Moment> known_moments, std::vector<Job>& jobs);
 
 }  // namespace schedwhy

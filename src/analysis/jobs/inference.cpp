@@ -1,48 +1,62 @@
-// Proposes sets of sleeps that are alike, keeps those that come regularly, and takes the one that holds most
-// of the thread's slack. docs/jobs.md gives the reasons.
+// Inference proposes sets of sleeps that are alike, and keeps the sets that come regularly. Of those it takes
+// the one with the most slack, which is the time that the thread spent in them. docs/jobs.md gives the rules
+// in words.
 #include "analysis/jobs/inference.hpp"
 
 #include <cmath>
 #include <iterator>
 #include <utility>
 
-#include "analysis/jobs/grid.hpp"
+#include "analysis/jobs/clock_fit.hpp"
 
 namespace schedwhy {
 namespace {
 
+// Fewer sleeps than this are no loop. A set that was chosen from within a group needs more.
 constexpr std::size_t kLeastSleeps = 4;
-// With fewer than this, chance makes a rough rhythm too often.
+constexpr std::size_t kLeastSleepsInSubset = 6;
+// Fewer sleeps than this are too often roughly regular by chance, so they are held to a stricter test.
 constexpr std::size_t kEnoughSleeps = 9;
 
-// On a busy core everything happens at the ticks of the scheduler, so a clock alone makes no loop.
+// A gap is regular if it differs from the median gap by at most this share of it.
+constexpr Fraction kRegularGap{1, 5};
+constexpr Fraction kRegularGapAmongFew{1, 20};
+// Even sleeps that end on a clock need this share of regular gaps. On a busy core everything happens at the
+// ticks of the scheduler, so a clock alone does not prove a loop.
 constexpr double kLeastRegularity = 0.45;
 
-enum class Basis : std::uint8_t { group, length, grid };
+// How a set of sleeps was chosen: as a whole group, as a group's longer sleeps, or as those that end on a
+// clock.
+enum class Basis : std::uint8_t { group, length, clock };
 
-struct Candidate {
-  Rhythm rhythm;
+struct LoopCandidate {
+  InferredLoop loop;
   double slack = 0;
 };
 
-bool may_be_timer(Sleeps sleeps, const Picks& group) {
-  for (const std::uint32_t pick : group) {
-    if (const WakerKind kind = sleeps[pick].waker.kind; kind != WakerKind::unknown)
+bool may_be_timer(Sleeps sleeps, const SleepIndices& group) {
+  for (const std::uint32_t index : group) {
+    if (const WakerKind kind = sleeps[index].waker.kind; kind != WakerKind::unknown)
       return kind == WakerKind::timer;
   }
   return true;
 }
 
-// Sleeps in the same call that the same thing ends. Any thread may also stand in for another.
-std::vector<Picks> group_alike(Sleeps sleeps) {
+// Groups the sleeps by their call and their waker. Several threads may take turns to wake the loop, so the
+// sleeps that any thread ended form one more group.
+std::vector<SleepIndices> group_alike(Sleeps sleeps) {
+  // Beyond so many groups, a new one replaces the smallest.
   constexpr std::size_t kMostGroups = 16;
+  // A thread that ends more than this share is the only waker. A few wake-ups by others do not make a second
+  // one.
+  constexpr Fraction kOnlyWaker{9, 10};
   struct Group {
     Waker waker;
     WaitCall call;
-    Picks picks;
+    SleepIndices indices;
   };
   std::vector<Group> groups;
-  Picks by_threads;
+  SleepIndices by_threads;
   for (std::uint32_t at = 0; at < sleeps.size(); ++at) {
     const Sleep& sleep = sleeps[at];
     if (sleep.waker.kind == WakerKind::task) by_threads.push_back(at);
@@ -52,128 +66,165 @@ std::vector<Picks> group_alike(Sleeps sleeps) {
       group =
           groups.size() < kMostGroups
               ? groups.emplace(group)
-              : std::ranges::min_element(groups, {}, [](const Group& known) { return known.picks.size(); });
+              : std::ranges::min_element(groups, {}, [](const Group& known) { return known.indices.size(); });
       *group = {sleep.waker, sleep.call, {}};
     }
-    group->picks.push_back(at);
+    group->indices.push_back(at);
   }
-  // Where the kernel left out a wake-up, it was most likely the usual one for that call.
+  // If the kernel left out a wake-up, the waker was most likely the usual one for that call.
   for (Group& unseen : groups) {
     if (unseen.waker.kind != WakerKind::unknown) continue;
     Group* usual = &unseen;
     for (Group& group : groups) {
-      if (group.call == unseen.call && group.picks.size() > usual->picks.size()) usual = &group;
+      if (group.call == unseen.call && group.indices.size() > usual->indices.size()) usual = &group;
     }
     if (usual == &unseen) continue;
-    Picks both;
-    std::ranges::merge(usual->picks, std::exchange(unseen.picks, {}), std::back_inserter(both));
-    usual->picks = std::move(both);
+    SleepIndices both;
+    std::ranges::merge(usual->indices, std::exchange(unseen.indices, {}), std::back_inserter(both));
+    usual->indices = std::move(both);
   }
-  // A wait for a lock is ended by a thread too, but in another call.
+  // A thread also ends a wait for a lock, but that wait is in another call. So only the usual call is kept.
   if (!by_threads.empty()) {
     const auto call = static_cast<WaitCall>(Typical::of(by_threads.size(), [&](std::size_t i) {
                                               return static_cast<Nanos>(sleeps[by_threads[i]].call);
                                             }).median);
     std::erase_if(by_threads, [&](std::uint32_t at) { return sleeps[at].call != call; });
   }
-  std::vector<Picks> alike;
+  std::vector<SleepIndices> alike;
   bool several_threads = true;
   for (Group& group : groups) {
-    // A few strays do not make a second waker.
-    if (group.waker.kind == WakerKind::task && 10 * group.picks.size() > 9 * by_threads.size())
+    if (group.waker.kind == WakerKind::task && Fraction(group.indices.size(), by_threads.size()) > kOnlyWaker)
       several_threads = false;
-    alike.push_back(std::move(group.picks));
+    alike.push_back(std::move(group.indices));
   }
   if (several_threads) alike.push_back(std::move(by_threads));
-  std::erase_if(alike, [](const Picks& picks) { return picks.size() < kLeastSleeps; });
+  std::erase_if(alike, [](const SleepIndices& indices) { return indices.size() < kLeastSleeps; });
   return alike;
 }
 
-// Lengths that part a group's long sleeps from its short ones: wide gaps, and the edge of a constant length.
-std::vector<Nanos> dividing_lengths(Sleeps sleeps, const Picks& group) {
-  constexpr std::size_t kSample = 128;
+// Returns lengths that separate a group's long sleeps from its short ones. They lie in the wide gaps between
+// the sorted lengths, and just below a length that many timer sleeps share.
+std::vector<Nanos> dividing_lengths(Sleeps sleeps, const SleepIndices& group) {
   constexpr std::size_t kMostGaps = 3;
+  // A group whose sleeps are all shorter than this is not divided.
+  constexpr Nanos kShortestToDivide = 100 * kMicrosecond;
+  // Two neighbouring lengths that differ by more than this have a wide gap between them.
+  constexpr Tolerance kWideGap{{1, 4}, 50 * kMicrosecond};
+  // A length is constant if this share of the sleeps lies within `kSameLength` of it.
+  constexpr Fraction kShareOfConstant{1, 8};
+  constexpr Tolerance kSameLength{{1, 100}, 30 * kMicrosecond};
+  constexpr Tolerance kMarginBelowConstant{{1, 50}, 100 * kMicrosecond};
   std::vector<Nanos> lengths;
-  const std::size_t count = std::min(group.size(), kSample);
-  for (const std::uint32_t pick : std::span(group).subspan((group.size() - count) / 2, count))
-    lengths.push_back(sleeps[pick].length());
-  if (std::ranges::max(lengths) < 100 * kMicrosecond) return {};
+  const std::size_t count = std::min(group.size(), kSampleSize);
+  for (const std::uint32_t index : std::span(group).subspan((group.size() - count) / 2, count))
+    lengths.push_back(sleeps[index].length());
+  if (std::ranges::max(lengths) < kShortestToDivide) return {};
   std::ranges::sort(lengths);
   std::vector<Nanos> dividers;
   for (std::size_t at = count - kLeastSleeps; at > 0 && dividers.size() < kMostGaps; --at) {
-    if (lengths[at] > lengths[at - 1] + lengths[at - 1] / 4 + 50 * kMicrosecond)
+    if (lengths[at] > lengths[at - 1] + kWideGap.of(lengths[at - 1]))
       dividers.push_back((lengths[at] + lengths[at - 1]) / 2);
   }
   if (!may_be_timer(sleeps, group)) return dividers;
-  for (std::size_t end = count, peers = std::max(count / 8, kLeastSleeps); end > peers; --end) {
+  for (std::size_t end = count, peers = std::max(kShareOfConstant.of(count), kLeastSleeps); end > peers;
+       --end) {
     const Nanos shortest = lengths[end - peers];
-    if (lengths[end - 1] - shortest > shortest / 100 + 30 * kMicrosecond) continue;
-    if (const Nanos edge = shortest - shortest / 50 - 100 * kMicrosecond; edge > lengths.front())
+    if (lengths[end - 1] - shortest > kSameLength.of(shortest)) continue;
+    if (const Nanos edge = shortest - kMarginBelowConstant.of(shortest); edge > lengths.front())
       dividers.push_back(edge);
     break;
   }
   return dividers;
 }
 
-class Judge {
+// Tests whether one set of sleeps can be the waits of a loop.
+class LoopTest {
  public:
-  Judge(Sleeps sleeps, Picks picks)
+  LoopTest(Sleeps sleeps, SleepIndices indices)
       : sleeps_(sleeps),
-        picks_(std::move(picks)),
+        indices_(std::move(indices)),
         gaps_(gaps_at(1)),
-        by_timer_(may_be_timer(sleeps, picks_)) {}
+        by_timer_(may_be_timer(sleeps, indices_)) {}
 
-  std::optional<Candidate> as_loop(Basis basis) {
-    const bool on_grid = basis == Basis::grid;
+  std::optional<LoopCandidate> as_loop(Basis basis) {
+    // One sleep adds at most so many periods to the slack, so that a long pause does not decide.
+    constexpr Nanos kMostSlackPeriods = 2;
+    // The set must hold this share of all the sleeping in its time, or a larger one if it is not regular.
+    constexpr Fraction kLeastSlack{1, 10};
+    constexpr Fraction kLeastSlackIfIrregular{1, 2};
+    // A loop like "work, then sleep 10 ms" has irregular gaps if its work varies. It is still accepted if
+    // most sleeps have one length and most gaps are roughly alike.
+    constexpr Tolerance kConstantSleep{{1, 20}, 100 * kMicrosecond};
+    constexpr double kLeastConstantSleeps = 0.75;
+    constexpr Fraction kRoughGap{3, 5};
+    constexpr double kLeastRoughRegularity = 0.6;
+    // The confidence of a short loop is lowered as if it had so many more sleeps that did not fit.
+    constexpr double kAssumedMisfits = 2;
+
+    const bool on_clock = basis == Basis::clock;
     const Nanos period = gaps_.median;
     if (period <= 0) return std::nullopt;
-    const bool few = picks_.size() < kEnoughSleeps;
-    double regularity = share_of_gaps_within(few ? period / 20 : period / 5);
+    const bool few = indices_.size() < kEnoughSleeps;
+    double regularity = share_of_gaps_within(few ? kRegularGapAmongFew.of(period) : kRegularGap.of(period));
     regularity_ = regularity;
-    const bool regular = regularity >= (on_grid ? kLeastRegularity : few ? 1 : beyond_chance(basis));
-    if (!regular && (few || on_grid || !by_timer_)) return std::nullopt;
+    const bool regular = regularity >= (on_clock ? kLeastRegularity : few ? 1 : beyond_chance(basis));
+    if (!regular && (few || on_clock || !by_timer_)) return std::nullopt;
 
     if (comes_in_bursts()) return std::nullopt;
 
     Nanos slack = 0;
     Nanos all_sleep = 0;
-    for (std::size_t i = 0; i < picks_.size(); ++i) slack += std::min(sleep(i).length(), 2 * period);
-    for (std::size_t at = picks_.front(); at <= picks_.back(); ++at)
-      all_sleep += std::min(sleeps_[at].length(), 2 * period);
-    if (!on_grid && slack < all_sleep / (regular ? 10 : 2)) return std::nullopt;
+    for (std::size_t i = 0; i < indices_.size(); ++i)
+      slack += std::min(sleep(i).length(), kMostSlackPeriods * period);
+    for (std::size_t at = indices_.front(); at <= indices_.back(); ++at)
+      all_sleep += std::min(sleeps_[at].length(), kMostSlackPeriods * period);
+    if (!on_clock && slack < (regular ? kLeastSlack : kLeastSlackIfIrregular).of(all_sleep))
+      return std::nullopt;
 
-    const Typical lengths = Typical::of(picks_.size(), [this](std::size_t i) { return sleep(i).length(); });
+    const Typical lengths = Typical::of(indices_.size(), [this](std::size_t i) { return sleep(i).length(); });
     if (!regular) {
-      // "Work, then sleep 10 ms" is a loop however much the work varies.
-      const double constant = share(picks_.size(), [&](std::size_t i) {
-        return std::abs(sleep(i).length() - lengths.median) <= lengths.median / 20 + 100 * kMicrosecond;
+      const double constant = share(indices_.size(), [&](std::size_t i) {
+        return std::abs(sleep(i).length() - lengths.median) <= kConstantSleep.of(lengths.median);
       });
-      regularity = share_of_gaps_within(period * 3 / 5) * constant;
-      if (constant < 0.75 || regularity < 0.6) return std::nullopt;
+      regularity = share_of_gaps_within(kRoughGap.of(period)) * constant;
+      if (constant < kLeastConstantSleeps || regularity < kLeastRoughRegularity) return std::nullopt;
     }
-    // With sleeps of one length, it is the work that alternates.
-    if (by_timer_ && lengths.spread > 50 * kMicrosecond && alternates()) return std::nullopt;
+    // If the sleeps all have one length, then it is the work that alternates, and the set can still be a
+    // loop.
+    if (by_timer_ && lengths.spread > kTimerSlack && alternates()) return std::nullopt;
 
+    // A loop that sleeps until a fixed time makes up for its work, so the lengths of its sleeps vary about as
+    // much as its gaps, or more.
     const bool paced = regular && (!by_timer_ || (2 * lengths.spread >= gaps_.spread && !drifts()));
-    const auto count = static_cast<double>(picks_.size());
-    return Candidate{{std::move(picks_), period, gaps_.spread, paced, regularity * count / (count + 2)},
-                     static_cast<double>(slack)};
+    const auto count = static_cast<double>(indices_.size());
+    return LoopCandidate{
+        {std::move(indices_), period, gaps_.spread, paced, regularity * count / (count + kAssumedMisfits)},
+        static_cast<double>(slack)};
   }
 
   double regularity() const { return regularity_; }
 
  private:
-  // Some random gaps are near their median too, and more so where each is the sum of several sleeps.
+  // The kernel's default timer slack: a timer may be late by this much.
+  static constexpr Nanos kTimerSlack = 50 * kMicrosecond;
+
+  // Returns the share of regular gaps that random wake-ups would hardly reach.
   double beyond_chance(Basis basis) const {
-    const double chance = basis == Basis::group ? 0.3 : 0.5;
-    const double deviation = std::sqrt(chance * (1 - chance) / static_cast<double>(picks_.size() - 1));
-    return std::clamp(chance + 3.5 * deviation, 0.7, 1.0);
+    // Some random gaps are near their median too. In a subset more are, because each gap spans several
+    // sleeps.
+    constexpr double kChanceInGroup = 0.3;
+    constexpr double kChanceInSubset = 0.5;
+    constexpr double kStandardDeviations = 3.5;
+    constexpr double kLeastForAnyCount = 0.7;
+    const double chance = basis == Basis::group ? kChanceInGroup : kChanceInSubset;
+    const double deviation = std::sqrt(chance * (1 - chance) / static_cast<double>(indices_.size() - 1));
+    return std::clamp(chance + kStandardDeviations * deviation, kLeastForAnyCount, 1.0);
   }
 
-  const Sleep& sleep(std::size_t i) const { return sleeps_[picks_[i]]; }
+  const Sleep& sleep(std::size_t i) const { return sleeps_[indices_[i]]; }
   Nanos gap(std::size_t i, std::size_t lag = 1) const { return sleep(i + lag).wake - sleep(i).wake; }
   Typical gaps_at(std::size_t lag) const {
-    return Typical::of(picks_.size() - lag, [&](std::size_t i) { return gap(i, lag); });
+    return Typical::of(indices_.size() - lag, [&](std::size_t i) { return gap(i, lag); });
   }
 
   template <class Holds>
@@ -183,121 +234,149 @@ class Judge {
     return static_cast<double>(holding) / static_cast<double>(count);
   }
   double share_of_gaps_within(Nanos tolerance) const {
-    return share(picks_.size() - 1,
+    return share(indices_.size() - 1,
                  [&](std::size_t i) { return std::abs(gap(i) - gaps_.median) <= tolerance; });
   }
 
-  // A few quick turns, now and then, are an exchange of messages.
+  // A few quick wake-ups with long pauses between them are an exchange of messages, not a loop.
   bool comes_in_bursts() const {
-    if (gaps_.median < kMillisecond && picks_.size() < 64) return true;
-    const std::size_t gaps = picks_.size() - 1;
-    const double pauses =
-        share(gaps, [&](std::size_t i) { return gap(i) > 20 * gaps_.median + 10 * kMillisecond; });
-    return pauses > 0.02 + 2 / static_cast<double>(gaps);
+    // A fast set with few sleeps is a single burst.
+    constexpr Nanos kFastGap = kMillisecond;
+    constexpr std::size_t kLeastFastSleeps = 64;
+    // A pause is a gap that is far longer than the median one. A loop may have this share of them, and a few
+    // more.
+    constexpr Tolerance kPause{{20, 1}, 10 * kMillisecond};
+    constexpr double kMostPauseShare = 0.02;
+    constexpr double kFreePauses = 2;
+    if (gaps_.median < kFastGap && indices_.size() < kLeastFastSleeps) return true;
+    const std::size_t gaps = indices_.size() - 1;
+    const double pauses = share(gaps, [&](std::size_t i) { return gap(i) > kPause.of(gaps_.median); });
+    return pauses > kMostPauseShare + kFreePauses / static_cast<double>(gaps);
   }
 
-  // Two or more sleeps of each iteration can be almost evenly spaced, but only whole iterations are exactly
-  // so.
+  // If the gaps alternate between short and long, the loop sleeps several times in each iteration. Those
+  // sleeps cannot mark its boundaries. It shows when the time across two or more gaps is much steadier than
+  // one gap.
   bool alternates() const {
-    constexpr Nanos kTwiceTheTimerSlack = 100 * kMicrosecond;
-    if (gaps_.spread <= kTwiceTheTimerSlack || picks_.size() < 2 * kEnoughSleeps) return false;
-    for (std::size_t lag = 2; lag <= 4; ++lag) {
-      if (2 * gaps_at(lag).spread < gaps_.spread) return true;
+    constexpr std::size_t kMostSleepsPerIteration = 4;
+    constexpr Fraction kMuchSteadier{1, 2};
+    if (gaps_.spread <= 2 * kTimerSlack || indices_.size() < 2 * kEnoughSleeps) return false;
+    for (std::size_t lag = 2; lag <= kMostSleepsPerIteration; ++lag) {
+      if (Fraction(gaps_at(lag).spread, gaps_.spread) < kMuchSteadier) return true;
     }
     return false;
   }
 
-  // Errors add up from one iteration to the next, unless a clock sets the pace.
+  // Whether the errors of the gaps add up from one iteration to the next. They do not if a clock sets the
+  // pace.
   bool drifts() const {
+    // The loop drifts if the spread across `kLag` gaps is more than `kDrift` of the spread of one gap.
     constexpr std::size_t kLag = 16;
-    if (picks_.size() < 2 * kLag) return false;
+    constexpr Tolerance kDrift{{5, 2}, 10 * kMicrosecond};
+    if (indices_.size() < 2 * kLag) return false;
     const Nanos period = gaps_.median;
-    const Typical phases = Typical::of(picks_.size() - kLag,
+    const Typical phases = Typical::of(indices_.size() - kLag,
                                        [&](std::size_t i) { return (gap(i, kLag) + period / 2) % period; });
-    return 2 * phases.spread > 5 * gaps_.spread + 20 * kMicrosecond;
+    return phases.spread > kDrift.of(gaps_.spread);
   }
 
   Sleeps sleeps_;
-  Picks picks_;
+  SleepIndices indices_;
   Typical gaps_;
   bool by_timer_;
   double regularity_ = 0;
 };
 
-std::vector<Candidate> propose(Sleeps sleeps) {
-  std::vector<Candidate> candidates;
-  double regularity = 0;  // of the last that was considered
-  const auto consider = [&](Picks picks, Basis basis) {
-    if (picks.size() < (basis == Basis::group ? kLeastSleeps : kLeastSleeps + 2)) return false;
-    Judge judge(sleeps, std::move(picks));
-    std::optional<Candidate> candidate = judge.as_loop(basis);
-    regularity = judge.regularity();
+std::vector<LoopCandidate> propose(Sleeps sleeps) {
+  // A group that is a loop with more confidence than this is not divided. No part of it can hold more slack.
+  constexpr double kConfidentLoop = 0.9;
+  std::vector<LoopCandidate> candidates;
+  double regularity = 0;  // of the set that was considered last
+  const auto consider = [&](SleepIndices indices, Basis basis) {
+    if (indices.size() < (basis == Basis::group ? kLeastSleeps : kLeastSleepsInSubset)) return false;
+    LoopTest test(sleeps, std::move(indices));
+    std::optional<LoopCandidate> candidate = test.as_loop(basis);
+    regularity = test.regularity();
     if (candidate) candidates.push_back(std::move(*candidate));
     return candidate.has_value();
   };
-  for (const Picks& group : group_alike(sleeps)) {
+  for (const SleepIndices& group : group_alike(sleeps)) {
     const bool whole = consider(group, Basis::group);
-    // No part of a group that is a loop as a whole can hold more slack.
-    if (whole && candidates.back().rhythm.confidence > 0.9) continue;
-    // A timer may end any number of sleeps, but a thread that drives a loop ends about one in each iteration.
+    if (whole && candidates.back().loop.confidence > kConfidentLoop) continue;
+    // A timer may end any number of sleeps in an iteration, but a thread that drives a loop ends about one.
+    // So if a thread's wake-ups are irregular, there is no clock among them.
     const bool may_hide_clock = may_be_timer(sleeps, group) || regularity >= kLeastRegularity;
     for (const Nanos divider : dividing_lengths(sleeps, group)) {
-      Picks longer;
+      SleepIndices longer;
       std::ranges::copy_if(group, std::back_inserter(longer),
                            [&](auto at) { return sleeps[at].length() > divider; });
       consider(std::move(longer), Basis::length);
     }
     if (!may_hide_clock) continue;
-    for (Picks& grid : find_grids(sleeps, group)) consider(std::move(grid), Basis::grid);
+    for (SleepIndices& ticks : find_clock_ticks(sleeps, group)) consider(std::move(ticks), Basis::clock);
   }
   return candidates;
 }
 
-// Of the smaller set.
-double shared(const Picks& one, const Picks& other) {
-  Picks both;
+// Returns the share of the smaller set that is in both.
+double shared(const SleepIndices& one, const SleepIndices& other) {
+  SleepIndices both;
   std::ranges::set_intersection(one, other, std::back_inserter(both));
   return static_cast<double>(both.size()) / static_cast<double>(std::min(one.size(), other.size()));
 }
 
-// Of two sleeps that each come once an iteration, the one that sets the pace ends more regularly.
-double merit(const Candidate& candidate, const std::vector<Candidate>& all) {
+// Scores a candidate by its slack and its confidence. If two sleeps each come once in an iteration, the one
+// that sets the pace ends more regularly. So a candidate loses merit to a steadier one with the same period.
+double merit(const LoopCandidate& candidate, const std::vector<LoopCandidate>& all) {
+  constexpr Fraction kSamePeriod{1, 10};
+  // Two sets are the same sleeps, or different ones, if they share more, or less, than this.
+  constexpr double kSameSleeps = 0.9;
+  constexpr double kDifferentSleeps = 0.1;
+  // This is added to both spreads, so that a difference between two tiny ones does not count.
   constexpr Nanos kNoise = 2 * kMicrosecond;
-  const Rhythm& own = candidate.rhythm;
-  // Candidates that are mostly the same sleeps share the best spread, or one that left out the late ones
-  // would win.
+  // A steadier rival lowers the merit to this share at most.
+  constexpr double kLeastSteadiness = 1.0 / 30;
+  // This is added to the confidence, so that the slack weighs more.
+  constexpr double kBaseWeight = 2;
+  const InferredLoop& own = candidate.loop;
+  // Candidates that are mostly the same sleeps all get the best spread among them. Otherwise a candidate
+  // could win by leaving out the late wake-ups.
   Nanos spread = own.spread;
   Nanos tightest = own.spread;
-  for (const Candidate& other : all) {
-    const Rhythm& rival = other.rhythm;
-    if (std::abs(rival.period - own.period) >= own.period / 10 || rival.spread >= own.spread ||
+  for (const LoopCandidate& other : all) {
+    const InferredLoop& rival = other.loop;
+    if (std::abs(rival.period - own.period) >= kSamePeriod.of(own.period) || rival.spread >= own.spread ||
         2 * rival.releases.size() <= own.releases.size())
       continue;
-    // One that wanders between the two sleeps of a drifting loop is neither the same nor the other.
+    // A set can wander between the two sleeps of a drifting loop. It is then neither the same nor different,
+    // and is ignored.
     const double same = shared(rival.releases, own.releases);
-    if (same > 0.9) spread = std::min(spread, rival.spread);
-    if (same > 0.9 || same < 0.1) tightest = std::min(tightest, rival.spread);
+    if (same > kSameSleeps) spread = std::min(spread, rival.spread);
+    if (same > kSameSleeps || same < kDifferentSleeps) tightest = std::min(tightest, rival.spread);
   }
   const double ratio = static_cast<double>(tightest + kNoise) / static_cast<double>(spread + kNoise);
-  return candidate.slack * (2 + own.confidence) * std::max(ratio * ratio, 1.0 / 30);
+  return candidate.slack * (kBaseWeight + own.confidence) * std::max(ratio * ratio, kLeastSteadiness);
 }
 
 }  // namespace
 
-std::optional<Rhythm> infer_rhythm(Sleeps sleeps) {
-  std::vector<Candidate> candidates = propose(sleeps);
+std::optional<InferredLoop> infer_loop(Sleeps sleeps) {
+  std::vector<LoopCandidate> candidates = propose(sleeps);
   if (candidates.empty()) return std::nullopt;
   std::vector<double> merits;
-  for (const Candidate& candidate : candidates) merits.push_back(merit(candidate, candidates));
+  for (const LoopCandidate& candidate : candidates) merits.push_back(merit(candidate, candidates));
   const std::size_t best = std::ranges::max_element(merits) - merits.begin();
+  // A rival with nearly as much merit lowers the confidence, by half at most. It must be mostly other sleeps.
+  constexpr double kMostSharedWithRival = 0.5;
   double rival = 0;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
-    if (i != best && shared(candidates[i].rhythm.releases, candidates[best].rhythm.releases) < 0.5)
+    if (i != best &&
+        shared(candidates[i].loop.releases, candidates[best].loop.releases) < kMostSharedWithRival)
       rival = std::max(rival, merits[i] / std::max(merits[best], 1.0));
   }
-  Rhythm rhythm = std::move(candidates[best].rhythm);
-  rhythm.confidence *= 1 - rival * rival / 2;
-  return rhythm;
+  InferredLoop loop = std::move(candidates[best].loop);
+  loop.confidence *= 1 - rival * rival / 2;
+  return loop;
 }
 
 }  // namespace schedwhy

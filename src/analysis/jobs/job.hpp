@@ -7,7 +7,7 @@
 
 namespace schedwhy {
 
-// Time by state, from `running` to `unknown`.
+// The time in each state, from `running` to `unknown`.
 struct StateTimes {
   std::array<Nanos, 6> times{};
 
@@ -15,6 +15,7 @@ struct StateTimes {
   Nanos& in(State state) { return times[static_cast<std::size_t>(state) - 1]; }
 };
 
+// What the boundaries of a loop's jobs come from.
 enum class Boundaries : std::uint8_t { marker, function, syscall, inferred };
 
 // One iteration of a thread's loop. docs/jobs.md has the rules.
@@ -28,10 +29,12 @@ struct Job {
   StateTimes times;      // adds up to the response time
   Nanos deadline = 0;    // counted from the release; 0 for none
   Nanos ran_before = 0;  // the thread's running time in the trace, up to the release
-  Nanos outside = 0;     // since the job before: the time that was neither a job nor a wait for this release
-  Nanos split_off = 0;   // the time after its end that was made into jobs by a guess, and may be its own
+  // The time since the job before that was neither a job nor the wait for this release.
+  Nanos outside = 0;
+  // The time after its end that a guess turned into further jobs. It may really belong to this one.
+  Nanos split_off = 0;
   Fit fit = Fit::exact;
-  bool estimated = false;    // a boundary is placed by what the other jobs are like
+  bool estimated = false;    // a boundary was guessed from what the other jobs are like
   bool last = false;         // no boundary follows it
   bool waited = false;       // a sleep came before its release
   bool release_seen = true;  // otherwise `release` is its start, since the source sees no wake-ups
@@ -39,7 +42,7 @@ struct Job {
   Nanos response() const { return end - release; }
   bool whole() const { return fit == Fit::exact; }
 
-  // Nothing where the trace cannot tell.
+  // Whether it missed its deadline. Returns nothing if the trace cannot tell.
   std::optional<bool> missed() const {
     if (deadline == 0 || fit == Fit::unknown) return std::nullopt;
     if (response() > deadline) return fit == Fit::at_most ? std::nullopt : std::optional(true);
@@ -53,10 +56,10 @@ struct LoopStall {
 
   ThreadId thread = 0;
   Place place = Place::between_jobs;
-  TimeRange range;   // it may hold a wait for a release too
+  TimeRange range;   // may include a wait for a release
   Nanos length = 0;  // without that wait
   Nanos deadline = 0;
-  bool exited = false;           // the thread ended with it
+  bool exited = false;           // the thread exited at its end
   bool may_be_shutdown = false;  // it exited, and nothing shows that a job was released before that
   bool inferred = false;         // the loop has no marks
 };
@@ -69,7 +72,7 @@ struct Loop {
   Nanos jitter = 0;       // the standard deviation of the time between releases
   double confidence = 1;  // from 0 to 1
   std::int64_t jobs = 0;
-  bool mixed_marks = false;  // marks of different names cut it
+  bool mixed_marks = false;  // its marks have different names
 };
 
 }  // namespace schedwhy

@@ -5,8 +5,8 @@
 
 namespace schedwhy {
 
-// A JobFinder for a LiveWatch. It follows a thread from the moment that it is selected, which may be only
-// after it has got its name.
+// Runs a JobFinder inside a LiveWatch. It follows a thread from the moment at which the thread is selected,
+// which may be only after it has got its name.
 class LiveJobs : public Observer {
  public:
   LiveJobs(const TraceOutline& trace, const Selection& selection, JobOptions options, JobFinder::Sink sink)
@@ -34,7 +34,7 @@ class LiveJobs : public Observer {
   }
 
  private:
-  // The kernel's threads have rhythms, but no deadlines.
+  // Kernel threads often wake regularly, but they have no deadlines.
   bool follows(ThreadId id) const { return selection_.has_thread(id) && !trace_.threads[id].kernel; }
 
   const TraceOutline& trace_;

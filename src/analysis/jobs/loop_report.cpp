@@ -2,10 +2,15 @@
 
 #include <algorithm>
 
+#include "analysis/jobs/loop_stalls.hpp"
+
 namespace schedwhy {
 namespace {
 
-constexpr std::size_t kSample = 256;
+// The typical job is the median of a sample. When the sample reaches this size, every other job is dropped.
+constexpr std::size_t kMostSampledJobs = 256;
+// A wait for a release is a pause if it is longer than two periods and a little more.
+constexpr Tolerance kLongestOrdinaryWait{{2, 1}, kMillisecond};
 
 }  // namespace
 
@@ -16,13 +21,14 @@ void LoopReports::add_to_worst(LoopReport& report, const NumberedJob& job) const
   if (worst.size() > keep_.worst) worst.pop_back();
 }
 
-// The window can begin or end inside a pause, and hold neither of the jobs around it.
+// Counts the time between a job and the one before it. This is done for jobs outside the window too, because
+// a window can lie inside a pause and hold neither of the jobs around it.
 void LoopReports::add_time_before(Open& open, const Job& job) const {
   LoopReport& report = open.report;
   const TimeRange between{open.last_end, job.release};
   const bool counts = overlaps_window(between);
   if (counts) report.ran_between += job.ran_before - open.ran_until_then;
-  if (between.length() - job.outside <= 2 * report.loop.period + kMillisecond) [[likely]]
+  if (between.length() - job.outside <= kLongestOrdinaryWait.of(report.loop.period)) [[likely]]
     return;
   ++open.pauses;
   open.longest_pause = std::max(open.longest_pause, between.length());
@@ -71,9 +77,9 @@ void LoopReports::add(const Loop& loop, std::span<const Job> jobs) {
     if (job.waited && job.release_seen) report.latency.add(job.start - job.release);
     if (((report.response.count() - 1) & (open.stride - 1)) != 0) continue;
     open.sample.push_back(job);
-    if (open.sample.size() < kSample) continue;
-    for (std::size_t i = 0; i < kSample / 2; ++i) open.sample[i] = open.sample[2 * i];
-    open.sample.resize(kSample / 2);
+    if (open.sample.size() < kMostSampledJobs) continue;
+    for (std::size_t i = 0; i < kMostSampledJobs / 2; ++i) open.sample[i] = open.sample[2 * i];
+    open.sample.resize(kMostSampledJobs / 2);
     open.stride *= 2;
   }
 }
@@ -100,12 +106,10 @@ void LoopReports::end(ThreadId thread, const Ending& ending) {
   if (keep_.window.start < open.span.start - period || keep_.window.end > open.span.end + period)
     report.ran_outside = ending.moment.running() - open.ran_in_span;
 
-  // Even a sleep like the loop's usual wait may be a hang if it never ends, unless the loop often pauses.
   const TimeRange tail{open.span.end, ending.moment.time};
-  const Nanos usual = std::max({3 * period, report.deadline, open.pauses > 2 ? 2 * open.longest_pause : 0});
   const bool late_job_covers_it = !report.worst.empty() && report.worst.front().job.end == tail.end;
   if (!report.tail && !ending.exited && !late_job_covers_it && period > 0 &&
-      tail.length() > usual + 10 * kMillisecond)
+      is_endless_wait(tail.length(), period, report.deadline, open.pauses, open.longest_pause))
     add({thread, LoopStall::Place::after_last_job, tail, tail.length(), report.deadline});
 }
 

@@ -10,7 +10,7 @@
 namespace schedwhy {
 
 struct NumberedJob {
-  std::int64_t number = 0;  // from 1, in the whole trace, whatever the window
+  std::int64_t number = 0;  // counts from 1 in the whole trace, whatever the window
   Job job;
 };
 
@@ -19,49 +19,54 @@ struct LoopReport {
   Loop loop;
   std::int64_t count = 0;
   std::int64_t misses = 0;
-  std::int64_t undecided = 0;  // may or may not have missed; without the parts of jobs at the two ends
-  Nanos deadline = 0;          // the latest
+  // The jobs that may or may not have missed. The partial jobs at the two ends of the trace are not counted.
+  std::int64_t undecided = 0;
+  Nanos deadline = 0;  // of the last job that was released by the end of the window
   Histogram execution;
   Histogram response;
   Histogram latency;               // from release to start
   std::vector<NumberedJob> worst;  // longest first
   std::vector<NumberedJob> jobs;   // those that were asked for
-  std::optional<Job> typical;      // of median response time
+  std::optional<Job> typical;      // the job with the median response time
 
-  // What the jobs leave out, and so could hide.
-  std::int64_t pauses = 0;  // waits for a release of over two periods
+  // The rest is about the time that the jobs leave out, which could hide a miss.
+  std::int64_t pauses = 0;  // waits for a release that lasted over two periods
   TimeRange longest_pause;
   std::int64_t stall_count = 0;   // before and between the jobs
   std::vector<LoopStall> stalls;  // the longest of those, longest first
   std::optional<LoopStall> tail;  // after the last job
-  TimeRange span;                 // of the whole jobs
+  TimeRange span;                 // from the first whole job to the last
   Nanos ran_in_jobs = 0;
   Nanos ran_between = 0;
-  Nanos ran_outside = 0;  // before and after the span, if the window reaches there
+  Nanos ran_outside = 0;  // before and after `span`, if the window reaches there
 
-  // Of `stalls` and `tail`. Null if there is none.
+  // Returns the longest of `stalls` and `tail`, or null if there is none.
   const LoopStall* longest_stall() const {
     if (tail && (stalls.empty() || tail->length > stalls.front().length)) return &*tail;
     return stalls.empty() ? nullptr : &stalls.front();
   }
+  // Whether the thread runs more between its jobs than in them, as when an end mark follows the wait.
   bool misses_the_work() const {
-    constexpr Nanos kLoopOverhead =
-        500 * kMicrosecond;  // what an interpreter's event loop runs between two jobs
+    // An interpreter's event loop may run for this long between two jobs.
+    constexpr Nanos kLoopOverhead = 500 * kMicrosecond;
     return ran_between > ran_in_jobs + count * kLoopOverhead;
   }
+  // Whether an inferred loop leaves much of the thread's running time before or after it.
   bool covers_little() const {
-    return loop.boundaries == Boundaries::inferred && 4 * ran_outside > ran_in_jobs;
+    // This is relative to the running time in the jobs, and so a fifth of the sum.
+    constexpr Fraction kMostOutside{1, 4};
+    return loop.boundaries == Boundaries::inferred && Fraction(ran_outside, ran_in_jobs) > kMostOutside;
   }
 };
 
-// Takes what a JobFinder finds.
+// Builds a report for each loop from what a JobFinder finds.
 class LoopReports {
  public:
   struct Keep {
     TimeRange window{0, kEndOfTime};  // jobs that overlap it count
     std::size_t worst = 5;            // at least 1
     bool all = false;
-    std::function<void(ThreadId, const NumberedJob&)> on_job = {};  // is told each job that counts
+    std::function<void(ThreadId, const NumberedJob&)> on_job = {};  // receives each job that counts
     std::optional<std::int64_t> number = {};
     std::optional<Nanos> at = {};
   };
@@ -70,19 +75,20 @@ class LoopReports {
   void add(const Loop& loop, std::span<const Job> jobs);
   void add(const LoopStall& stall);
   void end(ThreadId thread, const Ending& ending);
-  // Of other threads.
+  // Adds the reports of `other`, which must be about other threads.
   void absorb(LoopReports&& other) { open_.merge(other.open_); }
-  // Marked loops first, then those that missed a deadline, then by their work.
+  // Returns marked loops first, then those that missed a deadline. Otherwise the loop that ran longest comes
+  // first.
   std::vector<LoopReport> finish();
 
  private:
   struct Open {
     LoopReport report;
-    std::vector<Job> sample;  // every `stride`th
+    std::vector<Job> sample;  // every `stride`th job, for finding the typical one
     std::int64_t stride = 1;
-    Nanos last_end = 0;  // these two of the job before
+    Nanos last_end = 0;  // the end of the job before
     Nanos ran_until_then = 0;
-    // These are of all jobs, in the window or not.
+    // These four cover all jobs, whether or not they are in the window.
     TimeRange span;
     Nanos ran_in_span = 0;
     std::int64_t pauses = 0;

@@ -7,19 +7,24 @@ namespace {
 
 using Role = MarkInterval::Role;
 
-// Enough iterations that a few stalls are not taken for the usual thing, and few enough to follow a loop that
-// changes its ways.
+// The usual wait is learnt from so many iterations. They are enough that a few stalls do not look usual, and
+// few enough to follow a loop that changes how it waits.
 constexpr std::size_t kWaitsInBlock = 64;
 // This bounds the memory of a loop that sleeps very often in each iteration.
 constexpr std::size_t kSleepsInBlock = 8192;
-// A live capture waits for so many iterations, or for so long, before it judges the first ones.
+// A live capture holds back the first jobs until there are so many, or for this long.
 constexpr std::size_t kLeastWaits = 8;
 constexpr Nanos kLongestDelay = 250 * kMillisecond;
+// A sleep before the first start mark is the wait if the thread ran no longer than this between the two. It
+// is relative to the usual running time there.
+constexpr Tolerance kFirstWaitDistance{{2, 1}, kMillisecond};
+// Before the first end mark, a sleep shorter than this share of the usual wait may be part of the start-up.
+constexpr Fraction kShortestFirstWait{1, 2};
 
-Opening opening_of(const std::optional<ReleaseWait>& wait, const Moment& otherwise) {
-  Opening opening = wait ? Opening::after(*wait->last) : Opening::at(otherwise);
-  opening.estimated = wait && wait->doubtful;
-  return opening;
+OpenJob open_job_after(const std::optional<ReleaseWait>& wait, const Moment& otherwise) {
+  OpenJob open_job = wait ? OpenJob::after(*wait->last) : OpenJob::at(otherwise);
+  open_job.estimated = wait && wait->doubtful;
+  return open_job;
 }
 
 }  // namespace
@@ -44,7 +49,8 @@ void MarkCutter::on_mark(bool is_start, const Moment& mark, Sleeps since, std::v
   if (newer_.waits >= kWaitsInBlock || newer_.sleeps >= kSleepsInBlock) close_block(jobs);
 }
 
-// A loop can change its wait in the middle of a block, so the blocks on both sides are asked too.
+// A loop can change its wait in the middle of a block, so the usual waits of both neighbouring blocks are
+// tried too.
 void MarkCutter::close_block(std::vector<Job>& jobs) {
   newer_.usual.emplace(newer_.intervals, older_.usual ? &*older_.usual : nullptr);
   cut(older_, {&oldest_, &newer_.usual}, jobs);
@@ -61,7 +67,8 @@ void MarkCutter::flush(Nanos now, std::vector<Job>& jobs) {
 }
 
 void MarkCutter::cut_all(std::vector<Job>& jobs) {
-  // An unfinished block is made up with the end of the one before it.
+  // An unfinished block has little evidence, so it is filled up with the last intervals of the block before
+  // it.
   const std::size_t borrowed =
       older_.intervals.size() - std::min(older_.intervals.size(), newer_.intervals.size());
   std::vector<MarkInterval> recent(older_.intervals.end() - static_cast<std::ptrdiff_t>(borrowed),
@@ -93,23 +100,24 @@ void MarkCutter::cut(const MarkInterval& interval, const std::optional<ReleaseWa
   if (interval.role == Role::job)
     return jobs.push_back(std::exchange(open_, std::nullopt)->until(interval.to));
 
-  Opening opening = opening_of(wait, interval.role == Role::after_end ? interval.from : interval.to);
+  OpenJob open_job = open_job_after(wait, interval.role == Role::after_end ? interval.from : interval.to);
   Nanos last_end = interval.from.time;
   if (interval.role == Role::before_start) {
     const Sleeps sleeps = interval.sleeps;
-    habit_ = wait ? Habit::of(sleeps.first(wait->first - sleeps.data()), wait->idle) : Habit::of(sleeps);
+    inner_sleeps_ = wait ? InnerSleeps::of(sleeps.first(wait->first - sleeps.data()), wait->idle)
+                         : InnerSleeps::of(sleeps);
     last_end = jobs.emplace_back(open_->until(wait ? wait->first->begin : interval.to)).end;
   }
-  opening.outside = opening.release.time - last_end - (wait ? wait->idle : 0);
-  if (interval.role == Role::after_end) return jobs.push_back(opening.until(interval.to));
-  open_ = opening;
+  open_job.outside = open_job.release.time - last_end - (wait ? wait->idle : 0);
+  if (interval.role == Role::after_end) return jobs.push_back(open_job.until(interval.to));
+  open_ = open_job;
 }
 
 // What comes before the first mark is the program's start-up, unless it looks like the rest of the loop.
 void MarkCutter::cut_lead_in(const UsualWait& usual, const MarkInterval* second, std::vector<Job>& jobs) {
   const MarkInterval lead_in = *std::exchange(lead_in_, std::nullopt);
   const Sleeps sleeps = lead_in.sleeps;
-  // A thread that was there before the trace may have been in its loop already, and hanging.
+  // A thread that existed before the trace may already have been in its loop, and hanging.
   Nanos stalled = lead_in.to.so_far.in(State::blocked) + lead_in.to.so_far.in(State::stopped);
   for (const Sleep& sleep : sleeps) {
     if (!usual.matches(sleep)) stalled = std::max(stalled, sleep.length());
@@ -119,13 +127,14 @@ void MarkCutter::cut_lead_in(const UsualWait& usual, const MarkInterval* second,
     // A single job has nothing to be compared with, so its last sleep only has to end just before the mark.
     const bool only_job = usual.length() == 0 && newer_.waits == 0 && !older_.usual;
     const bool waited = !sleeps.empty() && (only_job || usual.matches(sleeps.back())) &&
-                        lead_in.distance_of(sleeps.back()) <= 2 * usual.distance() + kMillisecond;
-    open_ = waited ? Opening::after(sleeps.back()) : Opening::at(lead_in.to);
+                        lead_in.distance_of(sleeps.back()) <= kFirstWaitDistance.of(usual.distance());
+    open_ = waited ? OpenJob::after(sleeps.back()) : OpenJob::at(lead_in.to);
     open_->outside = starts_up_ ? 0 : std::min(stalled, open_->release.time - origin_.time);
     return;
   }
 
-  // No mark says which sleep came before the first job, so it is taken to sleep as often as the second does.
+  // No mark shows which sleep came before the first job, so that job is assumed to sleep as often as the
+  // second.
   const auto is_alike = [&usual](const Sleep& sleep) { return usual.matches(sleep); };
   std::ptrdiff_t inside = 0;
   if (second != nullptr) {
@@ -137,18 +146,18 @@ void MarkCutter::cut_lead_in(const UsualWait& usual, const MarkInterval* second,
   const auto wait = std::find_if(sleeps.rbegin(), sleeps.rend(),
                                  [&](const Sleep& sleep) { return is_alike(sleep) && inside-- == 0; });
   const bool waited = wait != sleeps.rend();
-  Opening opening = Opening::at(origin_);
+  OpenJob open_job = OpenJob::at(origin_);
   if (waited) {
-    // The wait may go on for more sleeps.
+    // The wait may consist of this sleep and some that follow it.
     const MarkInterval rest{Role::after_end, wait->begin, lead_in.to, 0, {wait.base() - 1, sleeps.end()}};
     const std::optional<ReleaseWait> whole = usual.find(rest);
-    opening = Opening::after(whole ? *whole->last : *wait);
+    open_job = OpenJob::after(whole ? *whole->last : *wait);
   }
-  Job job = opening.until(lead_in.to);
+  Job job = open_job.until(lead_in.to);
   job.estimated = true;
-  // A much shorter sleep may be part of the start-up, unless the trace began in it.
-  const bool is_wait =
-      waited && (2 * wait->length() >= usual.length() || (!starts_up_ && wait->begin.time == origin_.time));
+  // If the trace began in the sleep, then its length says nothing.
+  const bool is_wait = waited && (Fraction(wait->length(), usual.length()) >= kShortestFirstWait ||
+                                  (!starts_up_ && wait->begin.time == origin_.time));
   job.fit = is_wait ? Job::Fit::exact : Job::Fit::at_most;
   job.outside = starts_up_ || waited ? 0 : stalled;
   jobs.push_back(job);
@@ -156,8 +165,8 @@ void MarkCutter::cut_lead_in(const UsualWait& usual, const MarkInterval* second,
 
 std::optional<Job> MarkCutter::last_job(Sleeps since, const Ending& ending) const {
   if (!open_) return std::nullopt;
-  // Where the end is marked too, no sleep ends the job.
-  return cut_last_job(*open_, marks_both_ ? Sleeps() : since, habit_, ending);
+  // If the loop marks the ends of its jobs too, then a sleep cannot end this one.
+  return cut_last_job(*open_, marks_both_ ? Sleeps() : since, inner_sleeps_, ending);
 }
 
 LoopTail MarkCutter::tail(Sleeps since, const Ending& ending) const {
@@ -180,7 +189,7 @@ LoopTail MarkCutter::tail(Sleeps since, const Ending& ending) const {
   const std::optional<UsualWait>& usual = newer_.usual ? newer_.usual : older_.usual;
   std::optional<ReleaseWait> wait = usual ? usual->find(rest) : std::nullopt;
   const bool still_waits = wait && wait->last->wake == ending.moment.time && !ending.exited;
-  // A wait that has no end yet shows no waker, so only a steady period tells that it is overdue.
+  // A wait that has not ended has no waker to judge it by. Only a steady period shows that it is overdue.
   if (still_waits && usual->has_steady_period()) wait->idle = std::min(wait->idle, usual->most_idle());
   return {{rest.from.time, rest.to.time},
           rest.length() - (wait ? wait->idle : 0),

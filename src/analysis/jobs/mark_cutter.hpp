@@ -6,30 +6,32 @@
 
 namespace schedwhy {
 
-// Cuts a thread's time into jobs at its start and end marks. A wait is known only by comparison with those of
-// the iterations around it, so jobs come a block at a time, unless `flush` asks for them.
+// Cuts a thread's time into jobs at its start and end marks. The wait for a release can only be recognized by
+// comparing several iterations. So the jobs come a block at a time, unless `flush` asks for them.
 class MarkCutter {
  public:
-  // `origin` is the first evidence of the thread. `starts_up`: it was born, or ran exec, in the trace.
+  // `origin` is the first moment at which the thread was seen. `starts_up` says that it was born, or ran
+  // exec, in the trace.
   MarkCutter(const Moment& origin, bool starts_up) : origin_(origin), starts_up_(starts_up) {}
 
-  // `since` are the sleeps after the mark before, or those before the first.
+  // `since` are the sleeps since the previous mark, or all those before the first mark.
   void on_mark(bool is_start, const Moment& mark, Sleeps since, std::vector<Job>& jobs);
-  // For a live capture: cuts what has come so far, unless a little more evidence is worth waiting for.
+  // A live capture calls this to cut what has come so far. The first jobs may be held back until there is
+  // more evidence.
   void flush(Nanos now, std::vector<Job>& jobs);
-  // How the time since the last mark looks if the evidence ends here. `since` are the sleeps in it.
+  // Describes the time since the last mark, as if the trace ended here. `since` are the sleeps in that time.
   LoopTail tail(Sleeps since, const Ending& ending) const;
   LoopTail finish(Sleeps since, const Ending& ending, std::vector<Job>& jobs);
 
   Nanos last_mark() const { return last_mark_ ? last_mark_->time : origin_.time; }
 
  private:
-  // One block of intervals is the evidence for one UsualWait.
+  // The intervals from which one UsualWait is learnt.
   struct Block {
     std::vector<MarkInterval> intervals;
-    std::size_t waits = 0;  // intervals that can hold one
+    std::size_t waits = 0;  // the intervals that can hold a wait
     std::size_t sleeps = 0;
-    std::size_t cut = 0;  // intervals that have become jobs
+    std::size_t cut = 0;  // the intervals that have become jobs
     std::optional<UsualWait> usual = {};
   };
 
@@ -49,12 +51,12 @@ class MarkCutter {
   bool marks_both_ = false;              // the last whole job had a start and an end
   std::optional<MarkInterval> lead_in_;  // up to the first mark, until it is cut
 
-  std::optional<UsualWait> oldest_;  // of the block before these two
+  std::optional<UsualWait> oldest_;  // of the block before `older_`
   Block older_;
   Block newer_;
 
-  std::optional<Opening> open_;  // the job that the last start mark began
-  Habit habit_;
+  std::optional<OpenJob> open_;  // the job that the last start mark began
+  InnerSleeps inner_sleeps_;
 };
 
 }  // namespace schedwhy

@@ -8,22 +8,35 @@ namespace {
 
 using Role = MarkInterval::Role;
 
-// A loop with more kinds of sleep than this has no use for the rest: they cannot be common.
+// Further kinds of sleep are ignored, since they cannot be common.
 constexpr std::size_t kMostKinds = 24;
-// Fewer sleeps of a kind than this can all be stalls.
+// If a kind of sleep occurs less often than this, every occurrence may be a stall.
 constexpr std::size_t kLeastRecurrences = 3;
-// The running time that going to sleep and marking take by themselves.
+// Going to sleep and making a mark take this much running time by themselves.
 constexpr Nanos kCallOverhead = 100 * kMicrosecond;
 // An interpreter takes up to this long to see that its release has not come, and to sleep again.
 constexpr Nanos kLongestRetry = 300 * kMicrosecond;
-// What happens in one iteration of so many is a habit of the loop, and no accident.
-constexpr std::size_t kOften = 8;
+// What happens in this share of the iterations is part of the loop's normal behaviour.
+constexpr Fraction kOften{1, 8};
+// What holds for this share of the waits is taken to hold for the loop, so that a few stalls do not hide it.
+constexpr Fraction kNearlyAllWaits{9, 10};
+// A sleep is still at the edge of an iteration if this share of the work lies between it and its usual place.
+constexpr Fraction kEdgeOfWork{1, 10};
+// The period is steady if the middle half of the iterations differ by at most this share of the median.
+constexpr Fraction kSteadyPeriodSpread{1, 5};
+// A wait is unusual in its length, or in its distance from the mark, beyond so many times this percentile.
+constexpr int kUsualPercentile = 90;
+constexpr Nanos kUnusualFactor = 2;
+// A timer is steady if that limit for the length is at most so many times the median length.
+constexpr Nanos kSteadyTimerFactor = 4;
+// An iteration keeps the loop's pace if it is at most this long, relative to the median one.
+constexpr Fraction kKeepsPace{11, 10};
 
 bool is_often(std::size_t count, std::size_t of) {
-  return count >= kLeastRecurrences && kOften * count >= of;
+  return count >= kLeastRecurrences && Fraction(count, of) >= kOften;
 }
 
-// Of the sleeps for which `wanted` holds, the one nearest to the mark. Null if there is none.
+// Returns the sleep nearest to the mark among those for which `wanted` holds, or null if there is none.
 template <class Wanted>
 const Sleep* nearest_to_mark(const MarkInterval& interval, Wanted wanted) {
   const Sleep* found = nullptr;
@@ -35,7 +48,8 @@ const Sleep* nearest_to_mark(const MarkInterval& interval, Wanted wanted) {
   return found;
 }
 
-// The longest that the thread ran between two of the interval's sleeps, or between a sleep and a mark.
+// Returns the longest time that the thread ran between two of the interval's sleeps, or between a sleep and a
+// mark.
 Nanos longest_run(const MarkInterval& interval) {
   Nanos longest = 0;
   Nanos before = interval.from.running();
@@ -52,28 +66,31 @@ Nanos distance_of(const MarkInterval& interval, const ReleaseWait& wait) {
 // Whether the sleep lies at the edge of the iteration's work, and not in the middle of it.
 bool at_boundary(const MarkInterval& interval, const Sleep& sleep, Nanos usual_distance) {
   const Nanos work = interval.to.running() - interval.from.running();
-  return interval.role == Role::between_jobs || interval.distance_of(sleep) <= usual_distance + work / 10;
+  return interval.role == Role::between_jobs ||
+         interval.distance_of(sleep) <= usual_distance + kEdgeOfWork.of(work);
 }
 
-// What speaks for one kind of sleep as the loop's wait. The counts are of intervals.
-struct Evidence {
+// The evidence that one kind of sleep is the loop's wait. Each count is a number of intervals.
+struct KindEvidence {
   SleepKind kind;
   std::size_t near_mark = 0;       // it is the sleep nearest to the mark, or next to that one
   std::size_t call_near_mark = 0;  // the same, whatever woke it
-  std::size_t at_boundary = 0;
-  // Between an end and a start, the wait is the longest sleep. With one kind of mark, it is the nearest.
-  std::size_t chief = 0;
-  Nanos time_as_chief = 0;
+  std::size_t at_boundary = 0;     // it is near the mark, and at the edge of the work
+  // Each interval has one likeliest wait. That is its longest sleep if it lies between an end and a start,
+  // and otherwise the sleep nearest to the mark. These two say how often, and for how long, it was of this
+  // kind.
+  std::size_t likeliest = 0;
+  Nanos time_as_likeliest = 0;
 };
 
-std::vector<Evidence> list_kinds(std::span<const MarkInterval* const> intervals) {
-  std::vector<Evidence> kinds;
-  // A sleep that was only partly seen is no kind of its own, unless there is none like it.
+std::vector<KindEvidence> list_kinds(std::span<const MarkInterval* const> intervals) {
+  std::vector<KindEvidence> kinds;
+  // A sleep whose waker was not seen becomes a kind of its own only if no other kind matches it.
   for (const bool partly_seen : {false, true}) {
     for (const MarkInterval* interval : intervals) {
       for (const Sleep& sleep : interval->sleeps) {
         if ((sleep.waker.kind == WakerKind::unknown) != partly_seen || kinds.size() == kMostKinds) continue;
-        if (std::ranges::none_of(kinds, [&](const Evidence& known) { return known.kind.matches(sleep); }))
+        if (std::ranges::none_of(kinds, [&](const KindEvidence& known) { return known.kind.matches(sleep); }))
           kinds.push_back({SleepKind::of(sleep)});
       }
     }
@@ -81,13 +98,13 @@ std::vector<Evidence> list_kinds(std::span<const MarkInterval* const> intervals)
   return kinds;
 }
 
-void weigh(const MarkInterval& interval, std::vector<Evidence>& kinds) {
+void weigh(const MarkInterval& interval, std::vector<KindEvidence>& kinds) {
   if (interval.sleeps.empty()) return;
   const Sleep& nearest = interval.role == Role::after_end ? interval.sleeps.front() : interval.sleeps.back();
-  const Sleep& chief = interval.role == Role::between_jobs
-                           ? *std::ranges::max_element(interval.sleeps, {}, &Sleep::length)
-                           : nearest;
-  for (Evidence& evidence : kinds) {
+  const Sleep& likeliest = interval.role == Role::between_jobs
+                               ? *std::ranges::max_element(interval.sleeps, {}, &Sleep::length)
+                               : nearest;
+  for (KindEvidence& evidence : kinds) {
     bool same_call = false;
     bool same = false;
     for (const Sleep& sleep : interval.sleeps) {
@@ -98,9 +115,9 @@ void weigh(const MarkInterval& interval, std::vector<Evidence>& kinds) {
     evidence.call_near_mark += same_call ? 1 : 0;
     evidence.near_mark += same ? 1 : 0;
     evidence.at_boundary += same && at_boundary(interval, nearest, 0) ? 1 : 0;
-    if (!evidence.kind.matches(chief)) continue;
-    ++evidence.chief;
-    evidence.time_as_chief += chief.length();
+    if (!evidence.kind.matches(likeliest)) continue;
+    ++evidence.likeliest;
+    evidence.time_as_likeliest += likeliest.length();
   }
 }
 
@@ -116,40 +133,43 @@ UsualWait::UsualWait(std::span<const MarkInterval> intervals, const UsualWait* e
   }
   if (!iterations.empty()) {
     iteration_ = quantile(iterations, 50);
-    steady_period_ = 5 * (quantile(iterations, 75) - quantile(iterations, 25)) <= iteration_;
+    steady_period_ =
+        Fraction(quantile(iterations, 75) - quantile(iterations, 25), iteration_) <= kSteadyPeriodSpread;
   }
   choose_kinds(with_waits, earlier);
   if (kind_) measure(with_waits);
 }
 
 void UsualWait::choose_kinds(const Intervals& intervals, const UsualWait* earlier) {
-  std::vector<Evidence> kinds = list_kinds(intervals);
+  std::vector<KindEvidence> kinds = list_kinds(intervals);
   if (kinds.empty()) return;
   for (const MarkInterval* interval : intervals) weigh(*interval, kinds);
   const auto in_most = [&](std::size_t count) { return 2 * count >= intervals.size(); };
-  const Evidence* best = &*std::ranges::max_element(
-      kinds, {}, [&](const Evidence& one) { return std::tuple(in_most(one.call_near_mark), one.chief); });
+  const KindEvidence* best = &*std::ranges::max_element(kinds, {}, [&](const KindEvidence& one) {
+    return std::tuple(in_most(one.call_near_mark), one.likeliest);
+  });
 
-  // A lock that is contended for many iterations must not take over as the loop's wait. A timer may.
+  // The earlier kind stays while it is still near most marks, or a lock that is contended for many iterations
+  // would become the loop's wait. Only a timer may replace it.
   const bool by_timer = best->kind.waker == WakerKind::timer;
-  const auto known = std::ranges::find_if(kinds, [&](const Evidence& one) {
+  const auto known = std::ranges::find_if(kinds, [&](const KindEvidence& one) {
     return earlier != nullptr && earlier->kind_ == one.kind && in_most(one.near_mark);
   });
   if (known != kinds.end() && (!by_timer || known->kind.waker == WakerKind::timer)) best = &*known;
   const bool new_in_the_middle =
       earlier != nullptr && !earlier->kind_ && !by_timer && 2 * best->at_boundary < best->near_mark;
-  // Work that comes in batches leaves most iterations with no wait, but the thread still waits most of the
-  // time.
+  // If work comes in batches, most iterations have no wait, but the thread still waits for most of its time.
   Nanos all_time = 0;
   for (const MarkInterval* interval : intervals)
     all_time += std::max(interval->iteration, interval->length());
   const bool between_batches =
-      is_often(best->at_boundary, intervals.size()) && 2 * best->time_as_chief > all_time;
+      is_often(best->at_boundary, intervals.size()) && 2 * best->time_as_likeliest > all_time;
   if ((in_most(best->call_near_mark) && !new_in_the_middle) || between_batches) kind_ = best->kind;
 
-  for (const Evidence& other : kinds) {
+  for (const KindEvidence& other : kinds) {
     if (other.kind == kind_) continue;
-    // A kind that mostly comes beside the wait is a sleep inside the job.
+    // A kind that mostly occurs together with the usual wait is a sleep inside the job, and no substitute for
+    // the wait.
     std::size_t alone = 0;
     std::size_t beside = 0;
     for (const MarkInterval* interval : intervals) {
@@ -159,10 +179,11 @@ void UsualWait::choose_kinds(const Intervals& intervals, const UsualWait* earlie
   }
 }
 
-// The sleeps like the usual wait, from the one nearest to the mark. With `join`, each takes in the timeouts
-// that lead up to it, and the sleep that follows its own timeout.
+// Returns the sleeps that are like the usual wait, nearest to the mark first. With `join`, a sleep that timed
+// out and the sleep that retries it are one wait.
 std::vector<ReleaseWait> UsualWait::waits_in(const MarkInterval& interval, bool join) const {
-  // A plain sleep may also be a step of the job, so there the retry must be short beside the job's work.
+  // A plain sleep may also be a step of the job. So it counts as retried only if the run after it is short
+  // compared with the job's work.
   const Nanos longest_plain_retry = interval.role == Role::between_jobs || !join
                                         ? kLongestRetry
                                         : std::min(kLongestRetry, longest_run(interval) / 2);
@@ -213,7 +234,7 @@ void UsualWait::measure(const Intervals& intervals) {
     if (waits.size() > 1) inner_distances.push_back(distance_of(*interval, waits[1]));
     counts.push_back(std::ssize(waits));
     wakers.push_back(waits.front().last->waker);
-    // What ends a wait after some timeouts can also end it before the first.
+    // Whatever ended a wait after some timeouts could also end one before its first timeout.
     const SleepKind ending = SleepKind::of(*waits.front().last);
     if (!matches(*waits.front().last) && std::ranges::count(recurring_, ending) == 0)
       recurring_.push_back(ending);
@@ -224,18 +245,20 @@ void UsualWait::measure(const Intervals& intervals) {
   }
   if (lengths.empty()) return;
   length_ = quantile(lengths, 50);
-  most_idle_ = 2 * quantile(lengths, 90);
-  // A timer does not wait for work. Nor does a steady loop in the middle of its work: it waits for a helper.
-  const bool steady_timer = 10 * by_timer >= 9 * lengths.size() && most_idle_ <= 4 * length_;
+  most_idle_ = kUnusualFactor * quantile(lengths, kUsualPercentile);
+  // A timer does not wait for work to arrive. Neither does a steady loop that sleeps in the middle of its
+  // work: it waits for a helper thread.
+  const bool steady_timer =
+      Fraction(by_timer, lengths.size()) >= kNearlyAllWaits && most_idle_ <= kSteadyTimerFactor * length_;
   bounded_ = steady_timer || (steady_period_ && 2 * in_the_middle > lengths.size());
   distance_ = quantile(distances, 50);
-  far_distance_ = 2 * quantile(distances, 90) + kCallOverhead;
+  far_distance_ = kUnusualFactor * quantile(distances, kUsualPercentile) + kCallOverhead;
   if (!inner_distances.empty()) inner_distance_ = quantile(inner_distances, 50);
   count_ = static_cast<std::size_t>(quantile(counts, 50));
-  steady_count_ = quantile(counts, 90) == quantile(counts, 50);
+  steady_count_ = quantile(counts, kUsualPercentile) == quantile(counts, 50);
   const auto middle = wakers.begin() + std::ssize(wakers) / 2;
   std::ranges::nth_element(wakers, middle, {}, &Waker::id);
-  if (10 * std::ranges::count(wakers, *middle) >= 9 * std::ssize(wakers)) waker_ = *middle;
+  if (Fraction(std::ranges::count(wakers, *middle), wakers.size()) >= kNearlyAllWaits) waker_ = *middle;
 }
 
 std::optional<ReleaseWait> UsualWait::find(const MarkInterval& interval) const {
@@ -253,13 +276,14 @@ std::optional<ReleaseWait> UsualWait::find_usual(const MarkInterval& interval) c
     return std::nullopt;
   for (std::size_t i = 1; i < waits.size() && !one_kind_of_mark; ++i) wait.idle += waits[i].idle;
 
-  // A lock looks like a condition, and one timed sleep like another. These signs can still tell them apart.
+  // A wait for a lock looks like a wait for a condition, and all timed sleeps look alike. These signs show
+  // that a long sleep may not be the wait for the release.
   const Sleep& last = *wait.last;
   const bool one_too_many = steady_count_ && waits.size() > count_;
   const bool out_of_place = one_kind_of_mark && steady_period_ && distance > far_distance_;
-  const bool by_a_stranger = waker_ && last.waker.kind == WakerKind::task && last.waker != *waker_ &&
-                             (last.call == WaitCall::futex || last.call == WaitCall::unknown);
-  wait.doubtful = wait.idle > most_idle_ && (bounded_ || one_too_many || out_of_place || by_a_stranger);
+  const bool by_another_waker = waker_ && last.waker.kind == WakerKind::task && last.waker != *waker_ &&
+                                (last.call == WaitCall::futex || last.call == WaitCall::unknown);
+  wait.doubtful = wait.idle > most_idle_ && (bounded_ || one_too_many || out_of_place || by_another_waker);
   if (wait.doubtful) wait.idle = most_idle_;
   return wait;
 }
@@ -268,7 +292,7 @@ std::optional<ReleaseWait> UsualWait::find_unusual(const MarkInterval& interval)
   const auto recurs = [this](const Sleep& sleep) {
     return std::ranges::any_of(recurring_, [&](SleepKind kind) { return kind.matches(sleep); });
   };
-  // Locks are futexes too, so that call says little.
+  // A lock is a futex too, so being in that call is no sign of the usual wait.
   const auto in_usual_call = [this](const Sleep& sleep) {
     return kind_ && kind_->call == sleep.call && sleep.call != WaitCall::unknown &&
            sleep.call != WaitCall::futex;
@@ -280,11 +304,12 @@ std::optional<ReleaseWait> UsualWait::find_unusual(const MarkInterval& interval)
   const bool in_the_middle = !at_boundary(interval, wait, distance_);
   if (in_the_middle && wait.waker.kind != WakerKind::timer) return std::nullopt;
 
-  // A sleep that does not make its iteration longer than the others only uses up time to spare.
-  const bool keeps_pace = interval.iteration > 0 && 10 * interval.iteration <= 11 * iteration_;
+  // If the iteration is no longer than the others, then the sleep only used up spare time.
+  const bool keeps_pace = interval.iteration > 0 && Fraction(interval.iteration, iteration_) <= kKeepsPace;
   if (recurs(wait) && keeps_pace) return ReleaseWait{&wait, &wait, wait.length()};
   if (in_the_middle) return std::nullopt;
-  // A call that waits for events can be ended by any of them, but it cannot outlast its own timeout.
+  // A call like poll can be ended by any of its events, after any time. But if a timeout usually ends it, it
+  // cannot last longer than that.
   const bool same_call = kind_ && kind_->has_call_of(wait);
   if (recurs(wait) && same_call && kind_->waker != WakerKind::timer)
     return ReleaseWait{&wait, &wait, wait.length()};

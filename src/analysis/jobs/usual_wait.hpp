@@ -4,7 +4,8 @@
 
 #include "analysis/jobs/sleep.hpp"
 
-// Which sleep of a marked loop is its wait for the next release. docs/jobs.md gives the rules in words.
+// Decides which sleep of a marked loop is its wait for the next release. docs/jobs.md gives the rules in
+// words.
 
 namespace schedwhy {
 
@@ -24,7 +25,7 @@ struct MarkInterval {
   std::vector<Sleep> sleeps = {};
 
   Nanos length() const { return to.time - from.time; }
-  // How long the thread ran between the sleep and the mark that the wait would lie next to.
+  // Returns how long the thread ran between the sleep and the mark next to which the wait is expected.
   Nanos distance_of(const Sleep& sleep) const {
     return role == Role::after_end ? sleep.begin.running() - from.running()
                                    : to.running() - sleep.begin.running();
@@ -37,7 +38,7 @@ struct SleepKind {
   WakerKind waker = WakerKind::unknown;
 
   static SleepKind of(const Sleep& sleep) { return {sleep.call, sleep.waker.kind}; }
-  // What the source did not see matches anything.
+  // A call or a waker that the source did not see matches any other.
   bool has_call_of(const Sleep& sleep) const {
     return call == sleep.call || call == WaitCall::unknown || sleep.call == WaitCall::unknown;
   }
@@ -51,7 +52,8 @@ struct SleepKind {
   bool operator==(const SleepKind&) const = default;
 };
 
-// One sleep, or several that follow each other as their timeouts run out.
+// The wait for one release. It is one sleep, or several if the thread sleeps again whenever a timeout runs
+// out.
 struct ReleaseWait {
   const Sleep* first = nullptr;
   const Sleep* last = nullptr;  // its wake-up is the release
@@ -59,7 +61,7 @@ struct ReleaseWait {
   bool doubtful = false;        // it may be a stall, so `idle` is no more than a usual wait
 };
 
-// How a loop waited for its releases in a run of iterations.
+// Describes how a loop usually waited for its releases in some consecutive iterations.
 class UsualWait {
  public:
   // `earlier` describes the iterations before these, if there were any.
@@ -69,10 +71,11 @@ class UsualWait {
 
   bool matches(const Sleep& sleep) const { return kind_ && kind_->matches(sleep); }
   bool occurs_in(const MarkInterval& interval) const { return kind_ && kind_->occurs_in(interval); }
-  // These two are medians, and 0 for a loop that does not wait.
+  // The median length of the wait, and its median distance from the mark. Both are 0 if the loop does not
+  // wait.
   Nanos length() const { return length_; }
   Nanos distance() const { return distance_; }
-  // The most of a doubtful sleep that counts as waiting for the release.
+  // At most this much of a doubtful sleep counts as waiting for the release.
   Nanos most_idle() const { return most_idle_; }
   bool has_steady_period() const { return steady_period_; }
 
@@ -86,19 +89,21 @@ class UsualWait {
   std::optional<ReleaseWait> find_unusual(const MarkInterval& interval) const;
 
   std::optional<SleepKind> kind_;     // nothing if the loop usually does not wait
-  std::vector<SleepKind> recurring_;  // others that take its place now and then
-  Nanos iteration_ = 0;
+  std::vector<SleepKind> recurring_;  // other kinds that sometimes take its place
+  Nanos iteration_ = 0;               // the median length of an iteration
   bool steady_period_ = false;
-  bool retries_ = false;  // its wait often is several sleeps
-  bool bounded_ = false;  // its wait does not depend on when work arrives, so a long one is no idleness
+  bool retries_ = false;  // its wait often consists of several sleeps
+  // Its wait does not depend on when work arrives, so a long one cannot mean that there was no work.
+  bool bounded_ = false;
   Nanos length_ = 0;
   Nanos most_idle_ = 0;
+  // A distance is the running time between a sleep and the mark.
   Nanos distance_ = 0;
   Nanos far_distance_ = 0;    // few waits are further from their mark
-  Nanos inner_distance_ = 0;  // of the next sleep of its kind, where an iteration has several
-  std::size_t count_ = 0;     // of waits of its kind in an iteration
+  Nanos inner_distance_ = 0;  // of the next sleep of the same kind, if an iteration has several
+  std::size_t count_ = 0;     // the usual number of such sleeps in an iteration
   bool steady_count_ = false;
-  std::optional<Waker> waker_;  // where nearly all of the waits have the same
+  std::optional<Waker> waker_;  // set if nearly all of the waits have the same waker
 };
 
 }  // namespace schedwhy

@@ -8,7 +8,7 @@ void extend(TraceOutline& trace, const Batch& batch) {
     trace.counts.add(event, event.time >= trace.range.start);
     if (event.is_frequent()) [[likely]]
       continue;
-    // Every thread is first met in an event with a note.
+    // A thread always appears first in an event with a note, so the frequent events bring no new ids.
     if (event.thread >= trace.threads.size()) trace.threads.resize(event.thread + 1);
     if (event.has_note()) trace.threads[event.thread] = batch.notes[event.arg].thread;
     if (event.kind == EventKind::priority) trace.threads[event.thread].priority = Priority::unpack(event.arg);
@@ -32,10 +32,12 @@ void LiveModel::add(const Batch& batch) {
   tracker_.apply(batch);
   outline_.counts.gaps = history_.gaps;
 
+  // Trimming visits every thread, so it is done only so many times in each span.
+  constexpr Nanos kTrimsPerSpan = 8;
   const Nanos now = outline_.range.end;
   const bool crowded = history_.size() > limits_.items;
   if (now < next_trim_ && !crowded) return;
-  next_trim_ = now + limits_.span / 8;
+  next_trim_ = now + limits_.span / kTrimsPerSpan;
   oldest_ = std::max(oldest_, now - limits_.span);
   if (crowded) oldest_ = now - remembered().length() / 2;
   history_.forget_before(oldest_);

@@ -5,8 +5,8 @@
 
 namespace schedwhy {
 
-// Brings an outline up to date with a live batch: who the threads are, the end of the range, and the counts
-// but for the gaps. Call it before any tracker sees the batch.
+// Updates an outline from a live batch: its threads, the end of its range, and all its counts except the
+// gaps. Call it before any tracker sees the batch.
 void extend(TraceOutline& trace, const Batch& batch);
 
 // The recent past of a running capture, in bounded memory.
@@ -25,9 +25,8 @@ class LiveModel {
   // Its range is from the start of the capture to the last watermark.
   const TraceOutline& outline() const { return outline_; }
   const History& history() const { return history_; }
-  // The part of that range which the history still holds.
+  // The part of the outline's range that the history still holds.
   TimeRange remembered() const { return outline_.range.clip(oldest_, kEndOfTime); }
-  const ThreadState& state_of(ThreadId id) const { return tracker_.threads[id]; }
 
  private:
   struct CountingHistory : History {

@@ -5,7 +5,7 @@
 
 namespace schedwhy {
 
-// A filter applied to a running capture: a thread is judged again whenever more is learned of it.
+// Applies a filter to a running capture. A thread is tested again whenever an event says more about it.
 class LiveSelection {
  public:
   // The filter's `from` and `to` are not used.
@@ -14,7 +14,8 @@ class LiveSelection {
   // Call it before any tracker sees the batch.
   void see(const Batch& batch);
   void set_end(Nanos end) { selection_.window.end = end; }
-  // Unless they are targets, the recorder and all that it starts are left out, but for this process.
+  // The recorder and the processes that it starts are left out, unless they are targets. This exempts the
+  // recorded command.
   void set_command(std::uint32_t pid) { command_ = pid; }
 
   const TraceOutline& outline() const { return outline_; }
@@ -27,7 +28,7 @@ class LiveSelection {
   Filter filter_;
   TraceOutline outline_;
   Selection selection_;
-  std::vector<bool> ours_;  // by id
+  std::vector<bool> ours_;  // by id: it is the recorder, or was started by it
   std::uint32_t command_ = 0;
   bool has_matched_ = false;
 };

@@ -12,30 +12,30 @@ namespace schedwhy {
 template <class Watch>
 class LiveWatch {
  public:
-  // `more` follows the outline and the selection in the arguments of the Watch's constructor.
+  // The Watch's constructor gets the outline, the selection, and then `more`.
   template <class... More>
   LiveWatch(const TraceInfo& info, Filter filter, More&&... more)
-      : scene_(info, std::move(filter)),
-        watch_(scene_.outline(), scene_.selection(), std::forward<More>(more)...),
+      : selection_(info, std::move(filter)),
+        watch_(selection_.outline(), selection_.selection(), std::forward<More>(more)...),
         tracker_(info.cpu_slots, watch_) {
     watch_.follow(tracker_.threads, tracker_.cores);
   }
   LiveWatch(const LiveWatch&) = delete;
 
   void add(const Batch& batch) {
-    scene_.see(batch);
-    tracker_.reserve_threads(scene_.outline().threads.size());
+    selection_.see(batch);
+    tracker_.reserve_threads(selection_.outline().threads.size());
     tracker_.apply(batch);
     watch_.pass_time(batch.watermark);
   }
-  // After the last batch.
-  void finish() { watch_.finish(scene_.outline().range.end); }
+  // Call it after the last batch.
+  void finish() { watch_.finish(selection_.outline().range.end); }
 
-  LiveSelection& scene() { return scene_; }
+  LiveSelection& scene() { return selection_; }
   Watch& watch() { return watch_; }
 
  private:
-  LiveSelection scene_;
+  LiveSelection selection_;
   Watch watch_;
   Tracker<Watch> tracker_;
 };

@@ -11,7 +11,7 @@ namespace {
 
 bool is_of_thread(SortBy key) { return key <= SortBy::tid; }
 
-// Gives the same number to all things whose keys read the same.
+// Numbers groups of things. Things whose keys have the same text get the same number.
 class Grouping {
  public:
   template <class Describe>
@@ -116,10 +116,10 @@ std::vector<CallGraph::Row> CallGraph::rows(std::span<const SortBy> keys, bool c
   for (std::uint32_t index = 0; index < profile_.entries.size(); ++index) {
     const Profile::Entry& entry = profile_.entries[index];
     if (wanted && !wanted(entry.thread)) continue;
-    const std::uint64_t group = threads.of(
-
-        whom(entry), [&] { return describe(true, index, calls_[starts_[index]].function); });
-    // As in perf, the function that holds the instruction owns the sample, and not one inlined into it.
+    const std::uint64_t group =
+        threads.of(whom(entry), [&] { return describe(true, index, calls_[starts_[index]].function); });
+    // As in perf, a sample belongs to the function that holds its instruction, and not to one that was
+    // inlined there.
     std::uint32_t owner = starts_[index + 1] - 1;
     while (!by_line_ && calls_[owner].inlined) --owner;
 

@@ -9,23 +9,23 @@
 namespace schedwhy {
 
 enum class SortBy : std::uint8_t { command, pid, tid, module, symbol, line };
-// perf's names, like "comm,dso,sym".
+// Parses the keys of `--sort`, which have perf's names, like "comm,dso,sym".
 Result<std::vector<SortBy>> parse_sort_keys(const std::vector<std::string>& names);
 
-// A profile as rows of functions, and as the trees of calls below and above each.
+// Presents a profile as rows of functions, and as the trees of calls below and above each row.
 class CallGraph {
  public:
   // Where one of the profile's stacks passes through a row or a branch.
   struct Visit {
     std::uint32_t entry;
-    std::uint32_t outermost;  // these two are places among all calls, and differ in a recursion
+    std::uint32_t outermost;  // an index into all calls, like `innermost`; the two differ in a recursion
     std::uint32_t innermost;
   };
   struct Row {
-    ThreadId thread = 0;  // these three are one of those that the row stands for
+    ThreadId thread = 0;  // the first three fields are an example of what the row stands for
     std::uint32_t entry = 0;
     std::uint32_t function = 0;
-    std::int64_t children = 0;  // with itself, and each stack once
+    std::int64_t children = 0;  // includes `self`, and counts each stack once
     std::int64_t self = 0;
     std::int64_t samples = 0;  // of `self`
     std::vector<Visit> visits = {};
@@ -42,20 +42,21 @@ class CallGraph {
   const TraceOutline& trace() const { return trace_; }
   const Profile& profile() const { return profile_; }
   const Function& function(std::uint32_t number) const { return functions_[number]; }
-  // From the outermost on.
+  // Returns the calls of an entry's stack, outermost first.
   std::span<const Functions::Call> calls_of(std::size_t entry) const {
     return std::span(calls_).subspan(starts_[entry], starts_[entry + 1] - starts_[entry]);
   }
 
-  // Heaviest first. Without `children`, only those that have weight of their own. `wanted` picks threads.
+  // Returns the heaviest row first. Without `children`, it returns only rows that have weight of their own.
+  // `wanted` selects the threads.
   std::vector<Row> rows(std::span<const SortBy> keys, bool children,
                         const std::function<bool(ThreadId)>& wanted = {}) const;
-  // One call further, heaviest first.
+  // Returns the functions that are one call away from the visits, heaviest first.
   std::vector<Branch> branches(std::span<const Visit> visits, Towards towards) const;
 
   // The text of one of a row's keys.
   std::string text_of(SortBy key, const Row& row) const { return text_of(key, row.entry, row.function); }
-  // With "(inlined)" where that holds.
+  // Returns the function's name, with its line if lines are told apart, and with "(inlined)" if it was.
   std::string label_of(std::uint32_t function) const;
 
  private:
@@ -66,7 +67,7 @@ class CallGraph {
   Functions functions_;
   bool by_line_;
   std::vector<Functions::Call> calls_;
-  std::vector<std::uint32_t> starts_;  // by entry, and then the end
+  std::vector<std::uint32_t> starts_;  // by entry: its first index in `calls_`; one more gives the end
 };
 
 std::string_view heading_of(SortBy key);

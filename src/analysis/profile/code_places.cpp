@@ -5,7 +5,7 @@
 namespace schedwhy {
 namespace {
 
-// Nobody wants to hear that their thread waited in futex_wait.
+// Only the program's own functions are useful as a place. That a thread waited in futex_wait says little.
 bool is_the_programs_own(const Function& function) {
   constexpr std::array kSystemFiles{"libc.so", "libc-",  "libc++", "libstdc++", "libpthread",
                                     "libm.so", "libgcc", "ld-",    "[vdso]"};
@@ -21,7 +21,7 @@ bool is_the_programs_own(const Function& function) {
 }  // namespace
 
 std::vector<CodePlace> find_code_places(const TraceOutline& trace, Profile profile) {
-  constexpr std::size_t kMost = 5;
+  constexpr std::size_t kMostPlaces = 5;
   std::erase_if(profile.entries, [](const Profile::Entry& entry) {
     return entry.stack == kNoStack || entry.doing == Doing::woken;
   });
@@ -58,7 +58,7 @@ std::vector<CodePlace> find_code_places(const TraceOutline& trace, Profile profi
     same->samples += entry.samples;
   }
   std::ranges::stable_sort(places, std::greater(), &CodePlace::weight);
-  places.resize(std::min(places.size(), kMost));
+  places.resize(std::min(places.size(), kMostPlaces));
   for (CodePlace& place : places)
     place.share = static_cast<double>(place.weight) /
                   static_cast<double>(std::max<std::int64_t>(graph.profile().total, 1));

@@ -12,7 +12,7 @@ std::uint64_t key_of(StackId stack, std::uint32_t name, Doing doing) {
   return std::uint64_t{stack} << 32 | name << 8 | static_cast<std::uint8_t>(doing);
 }
 
-// Nothing for time that may have been on a core.
+// Returns the kind of wait, or nothing if the thread may have been on a core.
 std::optional<Doing> wait_of(const ThreadState& thread) {
   switch (thread.state) {
     case State::queued:
@@ -76,7 +76,8 @@ void ProfileCollector::take_sample(const Event& event) {
   }
 }
 
-// What a shell ran before its exec is the shell's, as in perf.
+// Samples keep the name that the thread had at the time, as in perf. So what a shell ran before its exec
+// belongs to the shell.
 void ProfileCollector::take_name(ThreadId id, const std::string& name) {
   if (name.empty() || threads_[id].parts.empty()) return;
   threads_[id].name = 0;
@@ -86,7 +87,8 @@ void ProfileCollector::take_name(ThreadId id, const std::string& name) {
   threads_[id].name = place->second;
 }
 
-// The stack comes just before the switch or just after it, so it is certain only when the wait is over.
+// The stack of a wait arrives just before the switch or just after it, so it is certain only when the wait is
+// over.
 void ProfileCollector::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
   Followed& thread = threads_[id];
   if (thread.parts.empty()) return;
@@ -123,8 +125,9 @@ void ProfileCollector::end_wait(ThreadId id) {
   thread.left_cut_short = false;
 }
 
-// The switches tell the running time exactly, and the samples how it divides. Without samples of the kernel,
-// they may not claim more than their own periods.
+// Scales the samples to the running time. The switches give that time exactly, and the samples say how it
+// divides. If the kernel was not sampled, the samples get no more than their own periods, and the rest is
+// unsampled.
 void ProfileCollector::add_running_time(Profile& profile, std::size_t first_entry, const Part& part,
                                         ThreadId thread) const {
   const Sampling& sampling = trace_.info.sampling;

@@ -15,7 +15,7 @@ namespace schedwhy {
 // comes when the wait begins.
 class ProfileCollector : public Observer {
  public:
-  // A thread's stretch of time, and the profile that it adds to. kIdle is a thread here.
+  // A range of one thread's time, and the profile that it adds to. kIdle counts as a thread here.
   struct Scope {
     ThreadId thread = 0;
     TimeRange range;
@@ -32,7 +32,7 @@ class ProfileCollector : public Observer {
   };
   std::function<void(const Piece&)> on_piece;
 
-  // Empty `cpus` are all.
+  // An empty `cpus` selects every core.
   ProfileCollector(const TraceOutline& trace, const std::vector<Scope>& scopes, CpuSet cpus = {});
 
   void on_event(const Event& event, const Batch& batch) {
@@ -59,7 +59,7 @@ class ProfileCollector : public Observer {
   };
   struct Followed {
     std::vector<std::size_t> parts;
-    StackId left_with = kNoStack;
+    StackId left_with = kNoStack;  // the stack with which it last left its core
     std::uint32_t name = 0;
     bool left_cut_short = false;
   };
@@ -79,7 +79,7 @@ class ProfileCollector : public Observer {
   std::unordered_map<std::string, std::uint32_t> name_places_;
 };
 
-// Each selected thread over the window, and idle where all are.
+// Returns a scope over the window for each selected thread. If every thread is selected, idle gets one too.
 std::vector<ProfileCollector::Scope> scopes_of(const TraceOutline& trace, const Selection& selection);
 
 }  // namespace schedwhy

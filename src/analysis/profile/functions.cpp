@@ -11,7 +11,7 @@ namespace {
 
 std::string without_folder(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-// Every wait ends in these, so they say nothing.
+// Every wait ends in these functions, so they are left out.
 bool is_the_switch_itself(const Function& function) {
   return function.kernel && (function.name == "schedule" || function.name == "__schedule" ||
                              function.name.starts_with("preempt_schedule"));
@@ -72,7 +72,7 @@ std::string name_without_symbol(const StackTable& stacks, LocationId location) {
   const auto [module, offset] = stacks.locations[location];
   const std::string& path = stacks.texts[stacks.modules[module].path];
   if (path.empty()) return "[unknown]";
-  // An export has 0 in the place of a kernel's address.
+  // An exported trace has 0 instead of each kernel address.
   return offset == 0 ? without_folder(path) : fmt::format("{}+{:#x}", without_folder(path), offset);
 }
 

@@ -8,14 +8,14 @@
 
 namespace schedwhy {
 
-// Every text is untrusted.
+// A function in a profile. All of its texts are untrusted.
 struct Function {
   std::string name;    // "libc.so.6+0x891f4" for an address with no symbol
-  std::string module;  // without its folder; empty for a frame of our own, like "[sleeping]"
-  std::string line;    // "game.cpp:120", where lines are told apart
+  std::string module;  // the file without its folder; empty for a frame that we add, like "[sleeping]"
+  std::string line;    // like "game.cpp:120"; empty unless lines are told apart
   bool kernel = false;
-  bool named = true;
-  bool inlined = false;  // wherever it was met
+  bool named = true;     // it has a symbol
+  bool inlined = false;  // it was inlined everywhere that it was seen
 };
 
 // Turns stacks into lists of functions, each of which gets a number.
@@ -33,7 +33,7 @@ class Functions {
   Functions(const StackTable& stacks, Options options)
       : stacks_(stacks), options_(options), by_location_(stacks.locations.size()) {}
 
-  // Appends the calls from the outermost on. A wait ends in a frame that tells its kind.
+  // Appends the calls, outermost first. The stack of a wait gets a last frame that names the kind of wait.
   void append_calls(StackId stack, Doing doing, std::vector<Call>& calls);
   const Function& operator[](std::uint32_t number) const { return functions_[number]; }
 
@@ -48,7 +48,7 @@ class Functions {
   std::vector<std::vector<Call>> by_location_;  // innermost first
 };
 
-// The file and the offset, or "[unknown]" where nothing was mapped.
+// Names a location by its file and offset, or as "[unknown]" if nothing was mapped there.
 std::string name_without_symbol(const StackTable& stacks, LocationId location);
 
 // The name that a profile gives a thread.

@@ -7,7 +7,7 @@
 
 namespace schedwhy {
 
-// What a thread was doing at a stack.
+// The state that a thread was in at a stack.
 enum class Doing : std::uint8_t {
   on_core,
   unsampled,
@@ -19,7 +19,7 @@ enum class Doing : std::uint8_t {
   off_core,
   unknown
 };
-// "[sleeping]". Empty for `on_core`.
+// Returns a name like "[sleeping]", or an empty one for `on_core`.
 std::string_view frame_name_of(Doing doing);
 
 enum class ProfileKind : std::uint8_t { on_cpu, off_cpu, wall };
@@ -32,17 +32,18 @@ struct Profile {
     StackId stack = kNoStack;
     Doing doing = Doing::on_core;
     std::int64_t weight = 0;
-    std::int64_t samples = 0;  // or waits
-    std::uint32_t name = 0;    // in `former_names`
+    std::int64_t samples = 0;  // or the number of waits
+    std::uint32_t name = 0;    // an index into `former_names`
   };
 
   ProfileKind kind = ProfileKind::on_cpu;
-  bool weighs_time = false;
+  bool weighs_time = false;  // the weights are nanoseconds, and not counts of events
   std::vector<Entry> entries;
-  std::vector<std::string> former_names = {};  // of threads, then. The first stands for a thread's last name.
+  // The names that threads had before their last one. Index 0 stands for the last name.
+  std::vector<std::string> former_names = {};
   std::int64_t total = 0;
   std::int64_t samples = 0;
-  std::int64_t cut_short = 0;  // of the samples
+  std::int64_t cut_short = 0;  // the samples whose stack is incomplete
 };
 
 }  // namespace schedwhy

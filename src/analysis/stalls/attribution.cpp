@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/fraction.hpp"
 #include "base/strings.hpp"
 #include "event/interrupts.hpp"
 
@@ -11,16 +12,19 @@ namespace {
 
 // /proc/stat counts stolen time in steps of this.
 constexpr Nanos kStealStep = 10 * kMillisecond;
-// Moving a thread, or waking a core, does not take this long.
-constexpr Nanos kLongIdle = kMillisecond;
+// Without an idle core as evidence, a wait is put down to sampled throttling only if it could account for
+// this share of it, counting all cores.
+constexpr Fraction kLeastShareOfThrottling{1, 2};
 
 bool has_any(std::string_view name, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(
       parts, [name](std::string_view part) { return name.find(part) != std::string_view::npos; });
 }
 
-// What an interrupt stands for, and whether that is a guess from its name.
-std::pair<CauseKind, bool> awaited(const TraceInfo& info, Waker waker) {
+// Returns the cause of a sleep that this waker ended, and whether that is only a guess from an interrupt's
+// name.
+std::pair<CauseKind, bool> cause_of_sleep(const TraceInfo& info, Waker waker) {
+  // These are the kernel's numbers for its softirqs.
   constexpr std::uint32_t kTimer = 1, kNetTx = 2, kNetRx = 3, kBlock = 4, kHrtimer = 8;
   if (waker.kind == WakerKind::timer) return {CauseKind::timer, false};
   if (waker.kind == WakerKind::softirq) {
@@ -35,12 +39,13 @@ std::pair<CauseKind, bool> awaited(const TraceInfo& info, Waker waker) {
   return {CauseKind::interrupt, false};
 }
 
-// How much of a wait the samples of its group's throttled time can account for, and which group that is.
+// Of the cgroups that hold the thread, finds the one whose samples show the most throttled time around this
+// wait. Returns that time and the cgroup.
 std::pair<Nanos, std::string> sampled_throttling(const History& history, ThreadId thread,
                                                  const ThreadInterval& interval) {
   if (interval.range.length() < kLongIdle || interval.priority.is_real_time() || history.quotas().empty())
     return {};
-  // Where the throttling itself was seen, the rest of that wait is something else.
+  // If events showed the throttling itself, then the rest of that wait has another cause.
   const std::optional<ThreadInterval> before =
       history.first_interval(thread, {interval.range.start - 1, interval.range.start});
   if (before && before->detail == Detail::throttled) return {};
@@ -62,7 +67,7 @@ Attribution::Attribution(ThreadId thread, TimeRange range, std::size_t most_chai
       range_(range),
       most_chains_(most_chains),
       causes_(thread, range.length(), most_chains),
-      tasks_{{thread, range, range.start}} {}
+      chain_{{thread, range, range.start}} {}
 
 void Attribution::restart() {
   std::set<Nanos> false_waits = std::move(false_waits_);
@@ -77,150 +82,152 @@ std::vector<Attribution::Wait> Attribution::advance(const History& history, Nano
     if (wait->range.end > last.end)
       last = {wait->range.end, history.settings(causes_.links()[wait->link].thread, wait->range.end)};
   }
-  if (piece_ && is_behind_another(history.trace().info) && !false_waits_.contains(piece_->hold.range.start))
+  if (segment_ && is_behind_another(history.trace().info) &&
+      !false_waits_.contains(segment_->core.range.start))
     report_wait(known_until);
   if (done()) {
     causes_.finish();
-    tasks_.shrink_to_fit();
+    chain_.shrink_to_fit();
   }
   return std::exchange(waits_, {});
 }
 
 // Returns false if the next step needs a later history.
 bool Attribution::step(const History& history, Nanos known_until) {
-  Task& task = tasks_.back();
-  if (piece_) {
-    take_interrupts(history, task, known_until);
-    if (piece_->hold.range.end >= known_until) return false;
+  ChainThread& current = chain_.back();
+  if (segment_) {
+    take_interrupts(history, current, known_until);
+    if (segment_->core.range.end >= known_until) return false;
     if (evidence_.interval.state == State::running) {
-      end_run(history, task);
+      end_running_segment(history, current);
     } else {
-      end_core_interval(history, task);
+      end_queued_segment(history, current);
     }
-    piece_.reset();
-  } else if (task.reached >= task.range.end) {
-    tasks_.pop_back();
-  } else if (task.reached >= known_until) {
+    segment_.reset();
+  } else if (current.reached >= current.range.end) {
+    chain_.pop_back();
+  } else if (current.reached >= known_until) {
     return false;
-  } else if (task.reached < queued_until_) {
-    begin_core_interval(history, task);
+  } else if (current.reached < queued_until_) {
+    begin_queued_segment(history, current);
   } else {
-    begin_interval(history, task);
+    begin_interval(history, current);
   }
   return true;
 }
 
-void Attribution::begin_interval(const History& history, Task& task) {
-  const TimeRange rest{task.reached, task.range.end};
-  const std::optional<ThreadInterval> found = history.first_interval(task.thread, rest);
+void Attribution::begin_interval(const History& history, ChainThread& current) {
+  const TimeRange rest{current.reached, current.range.end};
+  const std::optional<ThreadInterval> found = history.first_interval(current.thread, rest);
   const ThreadInterval interval = found.value_or(ThreadInterval{{rest.end, rest.end}, {}, 0, {}});
   const TimeRange range = rest.clip(interval.range.start, interval.range.end);
-  const CauseTable::Hop hop{task.range.end, tasks_.size()};
-  evidence_ = {task.thread,
+  const CauseTable::Position position{current.range.end, chain_.size()};
+  evidence_ = {current.thread,
                interval,
                range.start,
                interval.cpu,
-               task.link == 0 ? interval.priority : task.stalled_priority,
-               hop};
+               current.link == 0 ? interval.priority : current.stalled_priority,
+               position};
   if (range.start > rest.start) {
-    task.reached = range.start;
-    // Before a thread was born, it is its parent that the others waited for.
-    if (interval.detail == Detail::created && interval.waker.kind == WakerKind::task && task.link != 0)
-      return pass_to(interval.waker.id, {rest.start, range.start}, range.start, task);
-    Evidence missing{task.thread, {}, task.range.start, 0, {}, hop};
+    current.reached = range.start;
+    // For the time before a waker was born, the chain continues with its parent.
+    if (interval.detail == Detail::created && interval.waker.kind == WakerKind::task && current.link != 0)
+      return pass_to(interval.waker.id, {rest.start, range.start}, range.start, current);
+    Evidence missing{current.thread, {}, current.range.start, 0, {}, position};
     missing.interval.detail = Detail::no_evidence;
-    return causes_.add(CauseKind::unknown, 0, task.link, range.start - rest.start, missing);
+    return causes_.add(CauseKind::unknown, 0, current.link, range.start - rest.start, missing);
   }
   if (interval.state == State::running) {
     evidence_.by_priority = interval.priority;
-    return begin_piece(task, {range, task.thread});
+    return begin_segment(current, {range, current.thread});
   }
   if (interval.state == State::queued && interval.detail != Detail::throttled) {
-    std::tie(sampled_throttle_, evidence_.cgroup) = sampled_throttling(history, task.thread, interval);
+    std::tie(sampled_throttle_, evidence_.cgroup) = sampled_throttling(history, current.thread, interval);
     queued_until_ = range.end;
     return;
   }
-  task.reached = range.end;
+  current.reached = range.end;
   if (interval.state == State::queued) {
-    if (const History::Throttle* throttle = history.throttle(task.thread, range.start)) {
+    if (const History::Throttle* throttle = history.throttle(current.thread, range.start)) {
       evidence_.throttle = throttle->kind;
       evidence_.cgroup = throttle->cgroup;
     }
-    causes_.add(CauseKind::throttled, 0, task.link, range.length(), evidence_);
+    causes_.add(CauseKind::throttled, 0, current.link, range.length(), evidence_);
   } else if (interval.state == State::unknown) {
-    causes_.add(CauseKind::unknown, 0, task.link, range.length(), evidence_);
+    causes_.add(CauseKind::unknown, 0, current.link, range.length(), evidence_);
   } else {
-    on_asleep(history.trace().info, task, range);
+    on_asleep(history.trace().info, current, range);
   }
 }
 
-void Attribution::begin_core_interval(const History& history, Task& task) {
-  const History::Queue queue = history.queue_from(task.thread, evidence_.interval, task.reached);
-  const TimeRange part{task.reached, std::min(queue.range.end, queued_until_)};
-  CoreInterval hold{part, kUnseen};
+void Attribution::begin_queued_segment(const History& history, ChainThread& current) {
+  const History::Queue queue = history.queue_from(current.thread, evidence_.interval, current.reached);
+  const TimeRange part{current.reached, std::min(queue.range.end, queued_until_)};
+  CoreInterval core{part, kUnseen};
   if (const std::optional<CoreInterval> next = history.first_core_interval(queue.cpu, part)) {
-    hold = next->range.start > part.start
+    core = next->range.start > part.start
                ? CoreInterval{{part.start, next->range.start}, kUnseen}
                : CoreInterval{part.clip(part.start, next->range.end), next->holder};
   }
   evidence_.cpu = queue.cpu;
   evidence_.time = part.start;
-  if (is_thread(hold.holder)) {
+  if (is_thread(core.holder)) {
     const std::optional<ThreadInterval> run =
-        history.first_interval(hold.holder, {part.start, part.start + 1});
-    evidence_.by_priority = run ? run->priority : history.trace().threads[hold.holder].priority;
+        history.first_interval(core.holder, {part.start, part.start + 1});
+    evidence_.by_priority = run ? run->priority : history.trace().threads[core.holder].priority;
   }
-  begin_piece(task, hold);
+  begin_segment(current, core);
 }
 
-void Attribution::begin_piece(Task& task, CoreInterval hold) {
-  piece_ = {hold, hold.range.start, hold.range.start};
-  task.reached = hold.range.end;
+void Attribution::begin_segment(ChainThread& current, CoreInterval core) {
+  segment_ = {core, core.range.start, core.range.start};
+  current.reached = core.range.end;
 }
 
-void Attribution::take_interrupts(const History& history, const Task& task, Nanos known_until) {
-  const TimeRange range = piece_->hold.range;
+void Attribution::take_interrupts(const History& history, const ChainThread& current, Nanos known_until) {
+  const TimeRange range = segment_->core.range;
   for (const History::Interrupt& interrupt :
-       history.interrupts(evidence_.cpu, {piece_->searched_until, std::min(range.end, known_until)})) {
+       history.interrupts(evidence_.cpu, {segment_->searched_until, std::min(range.end, known_until)})) {
     const Nanos time = range.clip(interrupt.range.start, interrupt.range.end).length();
-    causes_.add_interrupt({interrupt.which, false, time}, task.link, evidence_);
-    piece_->interrupted += time;
-    piece_->searched_until = interrupt.range.end;
+    causes_.add_interrupt({interrupt.which, false, time}, current.link, evidence_);
+    segment_->interrupted += time;
+    segment_->searched_until = interrupt.range.end;
   }
 }
 
-void Attribution::end_run(const History& history, const Task& task) {
-  const TimeRange range = piece_->hold.range;
-  Nanos left = range.length() - piece_->interrupted;
+void Attribution::end_running_segment(const History& history, const ChainThread& current) {
+  const TimeRange range = segment_->core.range;
+  Nanos left = range.length() - segment_->interrupted;
   for (const History::Steal& steal : history.steals(evidence_.cpu, range)) {
-    // One step may be crumbs that added up over a long time.
+    // The first step of a sample may be many tiny amounts that added up over a long time, so it is left out.
     const double share = static_cast<double>(range.clip(steal.range.start, steal.range.end).length()) /
                          static_cast<double>(steal.range.length());
     const Nanos stolen = std::clamp<Nanos>(
         static_cast<Nanos>(share * static_cast<double>(steal.stolen - kStealStep)), 0, left);
     Evidence sampled = evidence_;
     sampled.sampled = true;
-    causes_.add(CauseKind::steal, 0, task.link, stolen, sampled);
+    causes_.add(CauseKind::steal, 0, current.link, stolen, sampled);
     left -= stolen;
   }
-  if (task.link == 0) {
+  if (current.link == 0) {
     causes_.add(CauseKind::own_work, 0, 0, left, evidence_);
   } else {
-    const CauseTable::Link& link = causes_.links()[task.link];
-    causes_.add(CauseKind::other_work, task.thread, link.cut ? task.link : link.parent, left, evidence_);
+    const CauseTable::Link& link = causes_.links()[current.link];
+    causes_.add(CauseKind::other_work, current.thread, link.cut ? current.link : link.parent, left,
+                evidence_);
   }
 }
 
 bool Attribution::is_behind_another(const TraceInfo& info) const {
-  const ThreadId holder = piece_->hold.holder;
+  const ThreadId holder = segment_->core.holder;
   return holder != kIdle && holder != evidence_.subject && (is_thread(holder) || !info.sees.other_threads);
 }
 
 void Attribution::report_wait(Nanos until) {
-  const std::size_t link = tasks_.back().link;
+  const std::size_t link = chain_.back().link;
   if (causes_.links()[link].cut) return;
-  const Nanos since = std::exchange(piece_->reported_until, until);
-  // One wait comes in as many pieces as the core had holders.
+  const Nanos since = std::exchange(segment_->reported_until, until);
+  // One wait has a segment for each holder of the core. They are joined here.
   if (!waits_.empty() && waits_.back().link == link && waits_.back().range.end == since) {
     waits_.back().range.end = until;
   } else {
@@ -228,80 +235,84 @@ void Attribution::report_wait(Nanos until) {
   }
 }
 
-void Attribution::end_core_interval(const History& history, const Task& task) {
+void Attribution::end_queued_segment(const History& history, const ChainThread& current) {
   const TraceInfo& info = history.trace().info;
-  const CoreInterval& hold = piece_->hold;
+  const CoreInterval& core = segment_->core;
   const ThreadInterval& interval = evidence_.interval;
-  Nanos left = hold.range.length() - piece_->interrupted;
+  Nanos left = core.range.length() - segment_->interrupted;
   const auto take_sampled = [&](CauseKind kind, Nanos most) {
     Evidence sampled = evidence_;
     sampled.sampled = true;
     const Nanos time = std::min(left, most);
-    causes_.add(kind, 0, task.link, time, sampled);
+    causes_.add(kind, 0, current.link, time, sampled);
     left -= time;
     return time;
   };
 
   if (sampled_throttle_ > 0) {
-    // A wait that is much shorter than its group's throttling was some other wait. So is one behind a thread
-    // of the same group.
+    // A wait that is much shorter than its group's throttled time has another cause. So has a wait behind a
+    // thread of the same group, since that group was evidently running.
     const bool in_group =
-        is_thread(hold.holder) && is_within(history.cgroup(hold.holder, hold.range.end), evidence_.cgroup);
-    const bool long_enough =
-        2 * interval.range.length() * static_cast<Nanos>(info.online.size()) >= sampled_throttle_;
-    if (hold.holder == kIdle || (!info.sees.throttling && !in_group && long_enough))
+        is_thread(core.holder) && is_within(history.cgroup(core.holder, core.range.end), evidence_.cgroup);
+    const bool long_enough = Fraction(interval.range.length() * static_cast<Nanos>(info.online.size()),
+                                      sampled_throttle_) >= kLeastShareOfThrottling;
+    if (core.holder == kIdle || (!info.sees.throttling && !in_group && long_enough))
       sampled_throttle_ -= take_sampled(CauseKind::throttled, sampled_throttle_);
   }
 
   if (is_behind_another(info)) {
-    causes_.add(CauseKind::core_taken, is_thread(hold.holder) ? hold.holder : 0, task.link, left, evidence_);
+    causes_.add(CauseKind::core_taken, is_thread(core.holder) ? core.holder : 0, current.link, left,
+                evidence_);
     if (left > 0) {
-      report_wait(hold.range.end);
-    } else if (piece_->reported_until > hold.range.start) {
-      false_waits_.insert(hold.range.start);
+      report_wait(core.range.end);
+    } else if (segment_->reported_until > core.range.start) {
+      false_waits_.insert(core.range.start);
     }
-  } else if (hold.holder == kIdle || hold.holder == task.thread) {
-    const bool long_idle = hold.range.length() >= kLongIdle;
-    for (const History::Steal& steal : history.steals(evidence_.cpu, hold.range)) {
+  } else if (core.holder == kIdle || core.holder == current.thread) {
+    const bool long_idle = core.range.length() >= kLongIdle;
+    for (const History::Steal& steal : history.steals(evidence_.cpu, core.range)) {
       if (long_idle) take_sampled(CauseKind::steal, steal.stolen);
     }
-    const bool puzzling = long_idle && interval.detail == Detail::preempted;
-    causes_.add(puzzling ? CauseKind::unknown : CauseKind::wakeup_delay, 0, task.link, left, evidence_);
+    // A preempted thread is already in the queue, so no wake-up delay explains a core that stays idle.
+    const bool unexplained = long_idle && interval.detail == Detail::preempted;
+    causes_.add(unexplained ? CauseKind::unknown : CauseKind::wakeup_delay, 0, current.link, left, evidence_);
   } else {
     Evidence hidden = evidence_;
     hidden.interval.state = State::unknown;
     hidden.interval.detail = Detail::hidden;
-    causes_.add(CauseKind::unknown, 0, task.link, left, hidden);
+    causes_.add(CauseKind::unknown, 0, current.link, left, hidden);
   }
 }
 
-void Attribution::on_asleep(const TraceInfo& info, const Task& task, TimeRange range) {
+void Attribution::on_asleep(const TraceInfo& info, const ChainThread& current, TimeRange range) {
   const ThreadInterval& interval = evidence_.interval;
   if (interval.detail == Detail::iowait) {
-    causes_.add(CauseKind::io, 0, task.link, range.length(), evidence_);
+    causes_.add(CauseKind::io, 0, current.link, range.length(), evidence_);
   } else if (interval.waker.kind == WakerKind::task && interval.state != State::stopped) {
-    pass_to(interval.waker.id, range, interval.range.end, task);
+    pass_to(interval.waker.id, range, interval.range.end, current);
   } else {
     Evidence guessed = evidence_;
     CauseKind kind = CauseKind::unknown;
-    if (interval.state != State::stopped) std::tie(kind, guessed.sampled) = awaited(info, interval.waker);
+    if (interval.state != State::stopped)
+      std::tie(kind, guessed.sampled) = cause_of_sleep(info, interval.waker);
     if (kind == CauseKind::interrupt)
-      return causes_.add_interrupt({interval.waker, true, range.length()}, task.link, evidence_);
-    causes_.add(kind, 0, task.link, range.length(), guessed);
+      return causes_.add_interrupt({interval.waker, true, range.length()}, current.link, evidence_);
+    causes_.add(kind, 0, current.link, range.length(), guessed);
   }
 }
 
-// `task` is a copy, since the stack grows here.
-void Attribution::pass_to(ThreadId waker, TimeRange range, Nanos woke_at, Task task) {
-  // A waker was itself woken earlier, so a true chain never comes back to a thread. A trace with holes can.
-  if (woke_at >= task.woke_at || !is_thread(waker) || waker == task.thread || waker == thread_) {
+// Continues the chain with `waker`. `task` is a copy, because the stack that holds it grows here.
+void Attribution::pass_to(ThreadId waker, TimeRange range, Nanos woke_at, ChainThread current) {
+  // A waker was itself woken earlier, so a true chain never comes back to a thread. It can in a trace with
+  // missing events.
+  if (woke_at >= current.woke_at || !is_thread(waker) || waker == current.thread || waker == thread_) {
     Evidence contradiction = evidence_;
     contradiction.interval.state = State::unknown;
     contradiction.interval.detail = Detail::gap;
-    return causes_.add(CauseKind::unknown, 0, task.link, range.length(), contradiction);
+    return causes_.add(CauseKind::unknown, 0, current.link, range.length(), contradiction);
   }
-  const std::size_t link = causes_.follow(task.link, waker, range.length(), evidence_.hop);
-  tasks_.push_back({waker, range, range.start, link, woke_at, evidence_.stalled_priority});
+  const std::size_t link = causes_.follow(current.link, waker, range.length(), evidence_.position);
+  chain_.push_back({waker, range, range.start, link, woke_at, evidence_.stalled_priority});
 }
 
 const Settings* Attribution::settings_after_waits(std::size_t link) const {
@@ -310,8 +321,9 @@ const Settings* Attribution::settings_after_waits(std::size_t link) const {
 }
 
 std::size_t Attribution::memory() const {
-  // The sets of cores and the cgroup's name take about as much again.
-  return causes_.memory() + tasks_.capacity() * sizeof(Task) + last_waits_.size() * 2 * sizeof(LastWait);
+  // An entry takes about twice its own size, with its sets of cores and the cgroup's name.
+  return causes_.memory() + chain_.capacity() * sizeof(ChainThread) +
+         last_waits_.size() * 2 * sizeof(LastWait);
 }
 
 }  // namespace schedwhy

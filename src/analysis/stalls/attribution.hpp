@@ -7,14 +7,18 @@
 
 namespace schedwhy {
 
-// As `known_until`: the history holds all that there is.
+// Passed as `known_until`, this says that no later history will come.
 constexpr Nanos kAllKnown = std::numeric_limits<Nanos>::max();
+// Moving a thread or waking a core takes less time than this. A longer wait for an idle core has another
+// cause, which samples of throttling or of stolen time may show.
+constexpr Nanos kLongIdle = kMillisecond;
 
 // Goes through a stall from its start to its end, follows each sleep to its waker, and sums the time by
-// cause. It can stop at any moment and go on with a later history, and the sums do not depend on where.
+// cause. It can stop at any moment and continue with a later history. The sums do not depend on where it
+// stops.
 class Attribution {
  public:
-  // Time in which the thread of a link was queued while another had the core.
+  // A time in which the thread of a link was queued while another thread had the core.
   struct Wait {
     std::size_t link = 0;
     TimeRange range;
@@ -22,25 +26,25 @@ class Attribution {
 
   Attribution(ThreadId thread, TimeRange range, std::size_t most_chains);
 
-  // Goes on up to `known_until`, and returns the waits on the way, in time order. `history` must hold all
-  // that overlaps the time since the last call, and the next item after it of each thread and core.
+  // Continues up to `known_until`, and returns the waits that it met, in time order. `history` must hold
+  // everything that overlaps the time since the last call, and also the next item of each thread and core.
   std::vector<Wait> advance(const History& history, Nanos known_until);
-  bool done() const { return tasks_.empty(); }
-  // For a second pass over the same histories. It finds the same links.
+  bool done() const { return chain_.empty(); }
+  // Starts a second pass over the same histories. The links get the same numbers as in the first.
   void restart();
 
-  // In order, once it is done.
+  // The causes are sorted once `done` is true.
   const CauseTable& causes() const { return causes_; }
-  // Those of the link's thread at the end of its last wait. Null if it had none.
+  // Returns the settings of the link's thread at the end of its last wait, or null if it did not wait.
   const Settings* settings_after_waits(std::size_t link) const;
-  // Roughly, in bytes.
+  // Estimates its size in bytes.
   std::size_t memory() const;
 
  private:
   using Evidence = CauseTable::Evidence;
 
   // One thread of the chain that is being followed.
-  struct Task {
+  struct ChainThread {
     ThreadId thread = 0;
     TimeRange range;
     Nanos reached = 0;
@@ -48,11 +52,12 @@ class Attribution {
     Nanos woke_at = kEndOfTime;  // when it woke the thread before it on the chain
     Priority stalled_priority = {};
   };
-  // A run of the last task's thread, or one holder's time on the core that it waited for.
-  struct Piece {
-    CoreInterval hold;
-    Nanos searched_until = 0;  // for interrupts
-    Nanos reported_until = 0;  // as a wait
+  // A time in which one core had one holder. The last thread of the chain either ran on that core or waited
+  // for it.
+  struct Segment {
+    CoreInterval core;
+    Nanos searched_until = 0;  // interrupts have been counted up to here
+    Nanos reported_until = 0;  // it has been reported as a wait up to here
     Nanos interrupted = 0;
   };
   struct LastWait {
@@ -61,14 +66,14 @@ class Attribution {
   };
 
   bool step(const History& history, Nanos known_until);
-  void begin_interval(const History& history, Task& task);
-  void begin_core_interval(const History& history, Task& task);
-  void begin_piece(Task& task, CoreInterval hold);
-  void take_interrupts(const History& history, const Task& task, Nanos known_until);
-  void end_run(const History& history, const Task& task);
-  void end_core_interval(const History& history, const Task& task);
-  void on_asleep(const TraceInfo& info, const Task& task, TimeRange range);
-  void pass_to(ThreadId waker, TimeRange range, Nanos woke_at, Task task);
+  void begin_interval(const History& history, ChainThread& current);
+  void begin_queued_segment(const History& history, ChainThread& current);
+  void begin_segment(ChainThread& current, CoreInterval core);
+  void take_interrupts(const History& history, const ChainThread& current, Nanos known_until);
+  void end_running_segment(const History& history, const ChainThread& current);
+  void end_queued_segment(const History& history, const ChainThread& current);
+  void on_asleep(const TraceInfo& info, const ChainThread& current, TimeRange range);
+  void pass_to(ThreadId waker, TimeRange range, Nanos woke_at, ChainThread current);
   bool is_behind_another(const TraceInfo& info) const;
   void report_wait(Nanos until);
 
@@ -76,15 +81,16 @@ class Attribution {
   TimeRange range_;
   std::size_t most_chains_;
   CauseTable causes_;
-  std::vector<Task> tasks_;  // a stack, since a chain can have any number of links
-  Evidence evidence_;        // of the interval at hand
-  Nanos queued_until_ = 0;   // the end of that interval, if it is a wait for a core
-  Nanos sampled_throttle_ = 0;
-  std::optional<Piece> piece_;
+  std::vector<ChainThread> chain_;  // used as a stack, since a chain can be too long for recursion
+  Evidence evidence_;               // describes the current interval
+  Nanos queued_until_ = 0;          // the end of that interval, if it is a wait for a core
+  Nanos sampled_throttle_ = 0;      // the throttled time from samples that this wait can still be given
+  std::optional<Segment> segment_;
   std::vector<Wait> waits_;
   std::unordered_map<std::size_t, LastWait> last_waits_;  // by link
-  // A holder whose time outlasts `known_until` is reported as a wait before its end shows that interrupts or
-  // throttling took all of it. These are the starts of such core_intervals, which the second pass leaves out.
+  // A segment that lasts beyond `known_until` is reported as a wait before it ends. Its end may then show
+  // that interrupts or throttling took all of it. These are the starts of such segments, which the second
+  // pass leaves out.
   std::set<Nanos> false_waits_;
 };
 

@@ -5,9 +5,10 @@
 namespace schedwhy {
 namespace {
 
-// A piece keeps its whole chain, however full the table is, if no more than this many fit into the stall.
+// A piece is large if no more than so many of its length fit into the stall. It keeps its whole chain,
+// however full the table is.
 constexpr Nanos kMostLargePieces = 1000;
-// In place of a waker: the rest of the chain is not told apart.
+// This stands in for a waker where a chain is cut short.
 constexpr ThreadId kCut = 0;
 
 std::uint64_t key_of(std::size_t link, ThreadId thread, CauseKind kind = {}) {
@@ -21,19 +22,19 @@ CauseTable::CauseTable(ThreadId thread, Nanos length, std::size_t most_chains)
       most_chains_(most_chains),
       links_{{.thread = thread, .order = {-kEndOfTime, 0, 0}}} {}
 
-std::size_t CauseTable::link_below(std::size_t parent, ThreadId waker, Hop hop) {
-  const Order order = next_order(hop);
+std::size_t CauseTable::link_below(std::size_t parent, ThreadId waker, Position position) {
+  const Order order = next_order(position);
   const auto [entry, is_new] = link_of_.try_emplace(key_of(parent, waker), links_.size());
   if (is_new) links_.push_back({waker, parent, links_[parent].depth + 1, waker == kCut, order});
   links_[entry->second].order = std::min(links_[entry->second].order, order);
   return entry->second;
 }
 
-std::size_t CauseTable::follow(std::size_t link, ThreadId waker, Nanos time, Hop hop) {
+std::size_t CauseTable::follow(std::size_t link, ThreadId waker, Nanos time, Position position) {
   if (links_[link].cut) return link;
   const bool has_room = links_.size() < most_chains_ || link == 0 || time > large_piece_ ||
                         link_of_.contains(key_of(link, waker));
-  return link_below(link, has_room && links_[link].depth < kLongestVia ? waker : kCut, hop);
+  return link_below(link, has_room && links_[link].depth < kLongestVia ? waker : kCut, position);
 }
 
 CauseTable::Sum& CauseTable::add_to_sum(CauseKind kind, ThreadId by, std::size_t link, Nanos time,
@@ -42,18 +43,19 @@ CauseTable::Sum& CauseTable::add_to_sum(CauseKind kind, ThreadId by, std::size_t
     return sums_.size() >= room && link != 0 && time <= large_piece_ &&
            !sum_of_.contains(key_of(link, by, kind));
   };
-  // The first waker is the one that the stalled thread deals with, so it is the last to be given up.
+  // A full table keeps only the first waker of a new chain, because the stalled thread deals with that one
+  // directly. At twice the limit, it drops that one too.
   if (lacks_room(most_chains_)) {
     while (links_[link].parent != 0) link = links_[link].parent;
-    if (!links_[link].cut) link = link_below(link, kCut, evidence.hop);
-    if (lacks_room(2 * most_chains_)) link = link_below(0, kCut, evidence.hop);
+    if (!links_[link].cut) link = link_below(link, kCut, evidence.position);
+    if (lacks_room(2 * most_chains_)) link = link_below(0, kCut, evidence.position);
   }
   const auto [entry, is_new] = sum_of_.try_emplace(key_of(link, by, kind), sums_.size());
   if (is_new) sums_.push_back({kind, by, link});
   Sum& sum = sums_[entry->second];
   sum.time += time;
   const bool sampled = sum.evidence.sampled || evidence.sampled;
-  const Order order = next_order(evidence.hop);
+  const Order order = next_order(evidence.position);
   if (time > sum.longest || (time == sum.longest && order < sum.order)) {
     sum.longest = time;
     sum.order = order;
@@ -71,7 +73,7 @@ void CauseTable::add_interrupt(InterruptShare more, std::size_t link, const Evid
   if (more.time <= 0) return;
   std::vector<InterruptShare>& shares =
       add_to_sum(CauseKind::interrupt, 0, link, more.time, evidence).interrupts;
-  more.order = next_order(evidence.hop);
+  more.order = next_order(evidence.position);
   const auto same = std::ranges::find_if(shares, [&](const InterruptShare& share) {
     return share.which == more.which && share.awaited == more.awaited;
   });
@@ -102,7 +104,7 @@ std::vector<ThreadId> CauseTable::via(std::size_t link) const {
 }
 
 std::size_t CauseTable::memory() const {
-  constexpr std::size_t kIndexEntry = 48;
+  constexpr std::size_t kIndexEntry = 48;  // bytes, with the hash table's overhead
   return links_.capacity() * sizeof(Link) + sums_.capacity() * sizeof(Sum) +
          (link_of_.size() + sum_of_.size()) * kIndexEntry;
 }

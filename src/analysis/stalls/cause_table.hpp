@@ -10,18 +10,20 @@ namespace schedwhy {
 // The time of one stall, summed by cause and by the chain of wakers that led there.
 class CauseTable {
  public:
+  // A chain is followed to any depth, but only so many of its threads are kept.
   static constexpr std::size_t kLongestVia = 32;
-  // Threads that wake each other at random form a new chain with nearly every switch. Past this many chains
-  // or causes, small new ones are summed under a chain that is cut short. Each takes about a kilobyte.
+  // Threads that wake each other at random form a new chain with nearly every switch, and each takes about a
+  // kilobyte. Beyond this many chains or causes, small new ones are summed under a chain that is cut short.
   static constexpr std::size_t kMostChains = 16'384;
 
-  // A stretch of time for which one thread of a chain is asked what it did.
-  struct Hop {
+  // Says where some time was found: the end of the range for which a thread of the chain was followed, and
+  // that thread's depth in the chain.
+  struct Position {
     Nanos end = 0;
     std::size_t depth = 0;
   };
-  // Decides ties: the latest hop comes first, then the one nearest to the stalled thread, then what was
-  // added first.
+  // Breaks ties between equal times. The latest position comes first, then the one nearest to the stalled
+  // thread, then the one that was added first.
   using Order = std::tuple<Nanos, std::size_t, std::uint64_t>;
 
   // A thread on a chain of wakers. Link 0 is the stalled thread.
@@ -33,23 +35,23 @@ class CauseTable {
     Order order = {};
   };
 
-  // What the longest piece of a cause was like.
+  // Describes the longest piece of a cause's time.
   struct Evidence {
     ThreadId subject = 0;  // the thread that was held up, or that worked
     ThreadInterval interval;
     Nanos time = 0;
     CpuId cpu = 0;
     Priority stalled_priority = {};
-    Hop hop = {};
+    Position position = {};
     Priority by_priority = {};
     bool sampled = false;
-    std::optional<ThrottleKind> throttle = {};  // where an event told it
+    std::optional<ThrottleKind> throttle = {};  // set if an event gave it
     std::string cgroup = {};
   };
 
   struct InterruptShare {
     Waker which;
-    bool awaited = false;  // it ended a sleep, as against taking the core
+    bool awaited = false;  // it ended a sleep; otherwise it took the core
     Nanos time = 0;
     Order order = {};
   };
@@ -67,8 +69,8 @@ class CauseTable {
 
   CauseTable(ThreadId thread, Nanos length, std::size_t most_chains);
 
-  // The link for `waker`, to whom `time` of the thread at `link` passes.
-  std::size_t follow(std::size_t link, ThreadId waker, Nanos time, Hop hop);
+  // Returns the link for `waker`, which ended `time` of sleep of the thread at `link`.
+  std::size_t follow(std::size_t link, ThreadId waker, Nanos time, Position position);
   void add(CauseKind kind, ThreadId by, std::size_t link, Nanos time, const Evidence& evidence);
   void add_interrupt(InterruptShare more, std::size_t link, const Evidence& evidence);
   // Puts the sums and their interrupts in order, longest first. Nothing may be added afterwards.
@@ -77,15 +79,15 @@ class CauseTable {
   const std::vector<Link>& links() const { return links_; }
   const std::vector<Sum>& sums() const { return sums_; }
   std::vector<ThreadId> via(std::size_t link) const;
-  // Roughly, in bytes.
+  // Estimates its size in bytes.
   std::size_t memory() const;
 
  private:
-  // Places in `links_` or `sums_`.
+  // Maps a key to its place in `links_` or `sums_`.
   using Index = std::unordered_map<std::uint64_t, std::size_t>;
 
-  Order next_order(Hop hop) { return {-hop.end, hop.depth, ++additions_}; }
-  std::size_t link_below(std::size_t parent, ThreadId waker, Hop hop);
+  Order next_order(Position position) { return {-position.end, position.depth, ++additions_}; }
+  std::size_t link_below(std::size_t parent, ThreadId waker, Position position);
   Sum& add_to_sum(CauseKind kind, ThreadId by, std::size_t link, Nanos time, const Evidence& evidence);
 
   Nanos large_piece_;

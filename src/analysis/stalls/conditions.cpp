@@ -2,24 +2,25 @@
 
 #include <sched.h>
 
+#include "base/fraction.hpp"
 #include "event/names.hpp"
 
 namespace schedwhy {
 namespace {
 
-// A core is worth a mention if it was idle for a fifth of the waiting.
-constexpr Nanos kIdleShare = 5;
-// How many more threads than cores must be runnable on average. A thread that is tied to a core has one rival
-// there whenever it waits at all, so it needs one more.
+// A core is worth a mention if it was idle for this share of the waiting.
+constexpr Fraction kLeastIdleShare{1, 5};
+// Cores are oversubscribed if so many more threads than cores are runnable on average. A thread that is tied
+// to a core has one rival there whenever it waits at all, so it needs one more.
 constexpr double kLeastSurplus = 0.5;
 constexpr double kLeastSurplusIfConfined = 1.5;
 constexpr std::size_t kMostNames = 4;
-// A name with less than this rounds to no thread at all.
+// A name with a smaller average count would be rounded to no threads.
 constexpr double kLeastNamedShare = 0.5;
 // SCHED_IDLE threads rank below nice 19, whose level is 140.
 constexpr int kIdlePolicyLevel = 141;
 
-// Some waits in time order, which tell how much of any range they cover.
+// Says how much of any range is covered by some waits, which must be in time order.
 class Waits {
  public:
   explicit Waits(std::span<const TimeRange> waits) : waits_(waits), before_{0} {
@@ -41,14 +42,15 @@ class Waits {
   std::vector<Nanos> before_;
 };
 
-// Lower is more urgent.
+// A lower rank is more urgent.
 int rank(Priority priority) { return priority.policy == SCHED_IDLE ? kIdlePolicyLevel : priority.level; }
 
 }  // namespace
 
 WaitConditions::WaitConditions(const TraceOutline& trace, ThreadId waiter, Settings settings)
     : waiter_(waiter), settings_(std::move(settings)) {
-  // The cpuset is read a moment after the affinity is seen, and sampling finds a new affinity late too.
+  // The cpuset is read a moment after the affinity is seen, and sampling finds a new affinity late. So what
+  // is missing is taken from the thread's last settings.
   const ThreadInfo& last = trace.threads[waiter];
   if (settings_.affinity.empty()) settings_.affinity = last.affinity;
   if (settings_.cpuset.empty() && settings_.affinity == last.affinity) settings_.cpuset = last.cpuset;
@@ -64,8 +66,8 @@ void WaitConditions::add(const History& history, std::span<const TimeRange> wait
   waited_ += during.total();
   for (const CpuId cpu : trace.cpus.list()) {
     Nanos& idle = idle_[cpu];
-    for (const CoreInterval& hold : history.core_intervals(cpu, during.hull()))
-      idle += hold.holder == kIdle ? during.within(hold.range) : 0;
+    for (const CoreInterval& interval : history.core_intervals(cpu, during.hull()))
+      idle += interval.holder == kIdle ? during.within(interval.range) : 0;
   }
   for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id) {
     Nanos time = 0;
@@ -86,15 +88,15 @@ std::vector<Condition> WaitConditions::conditions(const TraceOutline& trace) con
 }
 
 std::size_t WaitConditions::memory() const {
-  constexpr std::size_t kMapEntry = 64;
+  constexpr std::size_t kMapEntry = 64;  // bytes, with the tree's overhead
   return (idle_.size() + runnable_.size()) * kMapEntry;
 }
 
 void WaitConditions::add_idle_core(std::vector<Condition>& conditions) const {
-  // A core that the thread could have used says more than one that it could not.
+  // A core that the thread was allowed to use is reported in preference to one that it was not.
   std::optional<std::tuple<bool, Nanos, CpuId>> best;
   for (const auto& [cpu, idle] : idle_) {
-    if (kIdleShare * idle < waited_) continue;
+    if (Fraction(idle, waited_) < kLeastIdleShare) continue;
     if (!best || std::pair(allows(cpu), idle) > std::pair(std::get<0>(*best), std::get<1>(*best)))
       best = {allows(cpu), idle, cpu};
   }
@@ -115,7 +117,6 @@ void WaitConditions::add_crowding(const TraceOutline& trace, std::vector<Conditi
     by_name[display_name(trace.threads[id])] += share;
     runnable += share;
   }
-  // A thread that is tied to a core has one rival there whenever it waits at all.
   const bool confined = cores_.size() < trace.cpus.size();
   if (cores_.empty() ||
       runnable < static_cast<double>(cores_.size()) + (confined ? kLeastSurplusIfConfined : kLeastSurplus))

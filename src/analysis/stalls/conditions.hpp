@@ -12,7 +12,7 @@ struct IdleCore {
   ThreadId waiter = 0;
   CpuId cpu = 0;
   Nanos idle = 0;
-  CpuSet allowed_by;  // the waiter's affinity, if that is known and has the core
+  CpuSet allowed_by;  // the waiter's affinity, if that is known and includes the core
 };
 
 // The waiter was not allowed to use the idle core.
@@ -29,7 +29,7 @@ struct Oversubscription {
   std::size_t cores = 0;
   bool confined = false;                              // the machine has more cores than those
   std::vector<std::pair<std::string, double>> names;  // the most frequent few, most first
-  bool more_names = false;
+  bool more_names = false;                            // some names were left out
 };
 
 // The stalled thread waited for a less urgent one, which a third kept off its core.
@@ -43,7 +43,7 @@ struct PriorityInversion {
   Party rival;
 };
 
-// What was true during a wait for a core. It takes no time of its own.
+// A fact that held during a wait for a core. Unlike a cause, it accounts for no time.
 using Condition = std::variant<IdleCore, RuledOutCore, Oversubscription, PriorityInversion>;
 
 // What the other cores and threads were doing during one thread's waits for a core.
@@ -52,11 +52,11 @@ class WaitConditions {
   // `settings` are the waiter's at the end of its last wait.
   WaitConditions(const TraceOutline& trace, ThreadId waiter, Settings settings);
 
-  // Some more of the waits, in time order. `history` must hold all that overlaps them.
+  // Adds more of the waits, in time order. `history` must hold everything that overlaps them.
   void add(const History& history, std::span<const TimeRange> waits);
 
   std::vector<Condition> conditions(const TraceOutline& trace) const;
-  // Roughly, in bytes.
+  // Estimates its size in bytes.
   std::size_t memory() const;
 
  private:
@@ -66,13 +66,13 @@ class WaitConditions {
 
   ThreadId waiter_;
   Settings settings_;
-  CpuSet cores_;  // that it may use
+  CpuSet cores_;  // those that the waiter may use
   Nanos waited_ = 0;
   std::map<CpuId, Nanos> idle_;
   std::map<ThreadId, Nanos> runnable_;  // on those cores
 };
 
-// Whether the priorities of the three make it one.
+// Whether the priorities of the three threads really are inverted.
 bool is_inversion(const PriorityInversion& parties);
 
 }  // namespace schedwhy

@@ -1,12 +1,19 @@
 #include "analysis/stalls/excerpt.hpp"
 
 #include "analysis/stalls/attribution.hpp"
+#include "base/fraction.hpp"
 #include "replay/replay.hpp"
 
 namespace schedwhy {
+namespace {
 
-// Reads on until each thread's interval at the end of its ranges has ended, and any samples have come that
-// could change the answer.
+// The lookahead keeps this share of a slice's items in memory, and the rest in a file.
+constexpr Fraction kLookaheadInMemory{1, 16};
+
+}  // namespace
+
+// Reads the file for the first time. It continues until each thread's last wanted interval has ended, and
+// until any samples that could change the answer have arrived.
 class Excerpt::FirstReading : public History {
  public:
   FirstReading(Excerpt& excerpt, std::span<const ThreadRange> ranges, std::size_t slice_items)
@@ -48,7 +55,8 @@ class Excerpt::FirstReading : public History {
     return !outcome;
   }
 
-  // Notes each entry for the first slice that reaches the end of the entry before it.
+  // Saves the entries that an earlier slice needs. A slice needs an entry once it reaches the end of the
+  // entry before it in the same list.
   void end_slice() {
     const std::size_t slice = slice_times_.size();
     drain([&](const Entry& entry) {
@@ -68,9 +76,8 @@ class Excerpt::FirstReading : public History {
  private:
   static constexpr Nanos kNotWanted = -1;
 
-  bool is_long(Nanos start, Nanos end) const {
-    return excerpt_.hull_.clip(start, end).length() >= kMillisecond;
-  }
+  // Whether an interval is long enough for a sample of throttling or of stolen time to change its cause.
+  bool is_long(Nanos start, Nanos end) const { return excerpt_.hull_.clip(start, end).length() >= kLongIdle; }
 
   Excerpt& excerpt_;
   std::size_t slice_items_;
@@ -78,9 +85,9 @@ class Excerpt::FirstReading : public History {
   std::size_t open_threads_ = 0;
   bool needs_samples_;
   std::uint64_t batches_ = 0;
-  std::size_t kept_ = 0;            // from the slices before
-  std::vector<Nanos> slice_times_;  // where each ended
-  // Where the last entry of each list ended, by its kind and then its owner.
+  std::size_t kept_ = 0;            // the items that are left from earlier slices
+  std::vector<Nanos> slice_times_;  // the time at which each slice ended
+  // The end of the last entry of each list, by the kind of entry and then by its owner.
   std::array<std::vector<Nanos>, std::variant_size_v<decltype(Entry::item)>> ends_;
 };
 
@@ -100,7 +107,7 @@ class Excerpt::Pass : public History {
     if (!outcome) return true;
     for (const Lookahead::Record& record : ahead_) append(record.entry);
     wants_more = visit_(*this, time);
-    for (const Lookahead::Record& record : ahead_) take_back(record.entry);
+    for (const Lookahead::Record& record : ahead_) remove_last(record.entry);
     forget_before(time);
     return !wants_more;
   }
@@ -117,7 +124,10 @@ class Excerpt::Pass : public History {
 };
 
 Excerpt::Excerpt(const store::TraceFile& file, TimeRange hull, std::size_t slice_items)
-    : file_(&file), hull_(hull), history_(file.outline(), hull), lookahead_(slice_items / 16) {}
+    : file_(&file),
+      hull_(hull),
+      history_(file.outline(), hull),
+      lookahead_(kLookaheadInMemory.of(slice_items)) {}
 
 Result<Excerpt> Excerpt::read(const store::TraceFile& file, std::span<const ThreadRange> ranges,
                               std::size_t slice_items) {
@@ -126,8 +136,8 @@ Result<Excerpt> Excerpt::read(const store::TraceFile& file, std::span<const Thre
     hull = {std::min(hull.start, wanted.range.start), std::max(hull.end, wanted.range.end)};
   Excerpt excerpt(file, hull, slice_items);
   FirstReading reading(excerpt, ranges, std::max(slice_items, file.outline().threads.size()));
-  // A thread that sleeps through a chunk is in its checkpoint only now and then, but is in that of its
-  // wake-up.
+  // It is enough to start at the chunk of the first stall. Its checkpoint may lack a thread that sleeps
+  // through it, but the checkpoint of the chunk with the wake-up has that thread.
   TRY(replay(file, chunks_for_cores_from(file, hull.start), reading));
   if (reading.outcome && !excerpt.slice_ends_.empty()) {
     reading.end_slice();

@@ -5,23 +5,24 @@
 
 namespace schedwhy {
 
-// The history of a file around some stalls that overlap, in bounded memory.
+// Provides the history of a file around some overlapping stalls, in bounded memory.
 //
-// A short one is read once and kept. A long one is read again, slice by slice, for each pass. An interval is
-// reported only at its end, which is also when the waker of a sleep is known. So the first reading notes the
-// intervals that reach from one slice into a later one, and a pass adds them to each slice that they cross.
+// A short history is read once and kept. A long one is read again for each pass, a slice at a time. But an
+// interval is reported only when it ends, which is also when the waker of a sleep becomes known. So the first
+// reading saves the intervals that reach into a later slice, and each pass adds them to the slices that they
+// cross.
 class Excerpt {
  public:
   struct ThreadRange {
     ThreadId thread = 0;
     TimeRange range;
   };
-  // `history` holds all that overlaps the time from the last slice up to `known_until`, and the next item of
-  // each thread and core. Returns whether the next slice is wanted.
+  // Receives one slice, and returns whether the next is wanted. `history` holds everything that overlaps the
+  // time from the previous slice up to `known_until`, and also the next item of each thread and core.
   using Visit = std::function<bool(const History& history, Nanos known_until)>;
 
-  // `ranges` must not be empty. A slice has about `slice_items` items, and no fewer than the file has
-  // threads, since each slice takes a look at them all.
+  // `ranges` must not be empty. A slice has about `slice_items` items. It has no fewer than the file has
+  // threads, because each slice visits every thread.
   static Result<Excerpt> read(const store::TraceFile& file, std::span<const ThreadRange> ranges,
                               std::size_t slice_items);
 
@@ -34,10 +35,10 @@ class Excerpt {
   Excerpt(const store::TraceFile& file, TimeRange hull, std::size_t slice_items);
 
   const store::TraceFile* file_;
-  TimeRange hull_;
-  History history_;  // all of it if there is one slice, and otherwise the samples
+  TimeRange hull_;   // the smallest range that holds all the stalls
+  History history_;  // complete if there is one slice; otherwise it holds only the samples
   Lookahead lookahead_;
-  std::vector<std::uint64_t> slice_ends_;  // in batches from the start; the last slice has none
+  std::vector<std::uint64_t> slice_ends_;  // counted in batches from the start; the last slice has no entry
   std::uint64_t last_batch_ = 0;           // 0 if it was read to the end of the file
 };
 

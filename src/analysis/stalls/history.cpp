@@ -3,8 +3,16 @@
 #include <algorithm>
 #include <map>
 
+#include "base/fraction.hpp"
+
 namespace schedwhy {
 namespace {
+
+// Memory is given back when a list uses less than this share of its capacity.
+constexpr Fraction kLeastUsedCapacity{1, 4};
+// Old items are dropped only when they are this share of their list, so that each item is moved just a few
+// times.
+constexpr Fraction kLeastShareToDrop{1, 4};
 
 template <class Item>
 std::span<const Item> overlapping(const std::vector<Item>& items, TimeRange range) {
@@ -35,15 +43,16 @@ Nanos end_of(const Item& item) {
   }
 }
 
-// Only once a quarter of them is old, so that each item is moved just a few times. Returns how many went.
+// Drops the items that ended before `time`, except for the last `spared` of them. Returns how many it
+// dropped.
 template <class Item>
 std::size_t drop_before(std::vector<Item>& items, Nanos time, std::size_t spared = 0) {
   const auto old = static_cast<std::size_t>(
       std::ranges::partition_point(items, [time](const Item& item) { return end_of(item) < time; }) -
       items.begin());
-  if (old <= spared || 4 * old < items.size()) return 0;
+  if (old <= spared || Fraction(old, items.size()) < kLeastShareToDrop) return 0;
   items.erase(items.begin(), items.begin() + static_cast<std::ptrdiff_t>(old - spared));
-  if (4 * items.size() < items.capacity()) items.shrink_to_fit();
+  if (Fraction(items.size(), items.capacity()) < kLeastUsedCapacity) items.shrink_to_fit();
   return old - spared;
 }
 
@@ -62,42 +71,43 @@ ThreadInterval interval_of(const ThreadState& was, Nanos end, const Event* cause
 History::History(const TraceOutline& trace, TimeRange wanted)
     : trace_(&trace),
       wanted_(wanted),
-      lanes_(trace.info.cpu_slots),
+      cores_(trace.info.cpu_slots),
       samples_{std::vector<std::vector<Steal>>(trace.info.cpu_slots)} {}
 
 Nanos History::Entry::end() const {
   return std::visit([](const auto& one) { return end_of(one); }, item);
 }
 
-History::Track& History::track(ThreadId id) {
-  if (id >= tracks_.size()) tracks_.resize(id + 1);
-  return tracks_[id];
+History::ThreadHistory& History::thread_at(ThreadId id) {
+  if (id >= threads_.size()) threads_.resize(id + 1);
+  return threads_[id];
 }
 
-const History::Track& History::track_or_empty(ThreadId id) const {
-  static const Track kEmpty;
-  return id < tracks_.size() ? tracks_[id] : kEmpty;
+const History::ThreadHistory& History::thread_or_empty(ThreadId id) const {
+  static const ThreadHistory kEmpty;
+  return id < threads_.size() ? threads_[id] : kEmpty;
 }
 
 void History::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
-  if (wants(was.since, end)) keep(track(id).intervals, interval_of(was, end, cause));
+  if (wants(was.since, end)) keep(thread_at(id).intervals, interval_of(was, end, cause));
 }
 
 void History::on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
-  lanes_[cpu].serving.clear();  // PREEMPT_RT can switch in the middle of a softirq
-  if (wants(start, end)) keep(lanes_[cpu].core_intervals, {{start, end}, holder});
+  cores_[cpu].serving.clear();  // PREEMPT_RT can switch in the middle of a softirq
+  if (wants(start, end)) keep(cores_[cpu].intervals, {{start, end}, holder});
 }
 
 void History::on_interrupt(const Event& event) {
+  // This bounds the nesting of interrupts in a trace that lacks their ends.
   constexpr std::size_t kDeepest = 8;
-  Lane& lane = lanes_[event.cpu];
-  if (!lane.serving.empty() && wants(lane.serving_since, event.time))
-    keep(lane.interrupts, {{lane.serving_since, event.time}, lane.serving.back()});
-  lane.serving_since = event.time;
+  CoreHistory& core = cores_[event.cpu];
+  if (!core.serving.empty() && wants(core.serving_since, event.time))
+    keep(core.interrupts, {{core.serving_since, event.time}, core.serving.back()});
+  core.serving_since = event.time;
   if (event.kind == EventKind::interrupt_end) {
-    if (!lane.serving.empty()) lane.serving.pop_back();
-  } else if (lane.serving.size() < kDeepest) {
-    lane.serving.push_back(event.waker());
+    if (!core.serving.empty()) core.serving.pop_back();
+  } else if (core.serving.size() < kDeepest) {
+    core.serving.push_back(event.waker());
   }
 }
 
@@ -105,28 +115,24 @@ void History::on_rare_event(const Event& event, const Batch& batch) {
   switch (event.kind) {
     case EventKind::migrate: {
       if (event.time <= wanted_.start) return;
-      // The first move after the wanted time tells on which core a wait was until then.
-      Track& moved = track(event.thread);
+      // The first move after the wanted time is kept too, since it shows which core the thread waited for
+      // until then.
+      ThreadHistory& moved = thread_at(event.thread);
       if (std::exchange(moved.last_move, event.time) < wanted_.end)
         keep(moved.moves, {event.time, static_cast<CpuId>(event.other)});
       return;
     }
-    case EventKind::mark:
-      if (!wanted_.contains(event.time) || event.mark_kind() == MarkKind::counter) return;
-      return keep(track(event.thread).marks,
-                  {event.time, event.mark_kind(), event.mark_origin(), batch.texts[event.other]});
     case EventKind::throttle:
       if (event.time > wanted_.end) return;
-      return keep(track(event.thread).throttles,
+      return keep(thread_at(event.thread).throttles,
                   {event.time, static_cast<ThrottleKind>(event.detail), batch.texts[event.other]});
     case EventKind::quota:
     case EventKind::steal: return on_sample(event, batch);
     case EventKind::interrupt_begin:
     case EventKind::interrupt_end: return on_interrupt(event);
     case EventKind::forget: {
-      const Track old = std::exchange(track(event.thread), {});
-      size_ -= old.intervals.size() + old.moves.size() + old.marks.size() + old.throttles.size() +
-               old.changes.size();
+      const ThreadHistory old = std::exchange(thread_at(event.thread), {});
+      size_ -= old.intervals.size() + old.moves.size() + old.throttles.size() + old.changes.size();
       if (const auto cgroups = samples_.cgroups.extract(event.thread)) size_ -= cgroups.mapped().size();
       return;
     }
@@ -154,7 +160,7 @@ void History::on_note(const Event& event, const ThreadInfo& thread) {
     if (cgroups.empty() || cgroups.back().cgroup != thread.cgroup) keep(cgroups, {event.time, thread.cgroup});
   }
   if (event.time > wanted_.end) return;
-  std::vector<Change>& changes = track(event.thread).changes;
+  std::vector<Change>& changes = thread_at(event.thread).changes;
   Settings seen = Settings::of(thread);
   if (changes.empty() || changes.back().settings != seen) keep(changes, {event.time, std::move(seen)});
 }
@@ -171,14 +177,14 @@ History History::copy_for(const TraceOutline& trace) const {
 }
 
 void History::forget_before(Nanos time) {
-  for (Track& track : tracks_) {
-    // The interval before a wait tells whether that wait began as a throttled one.
-    size_ -= drop_before(track.intervals, time, 1) + drop_before(track.moves, time) +
-             drop_before(track.marks, time) + drop_before(track.throttles, time, 1) +
-             drop_before(track.changes, time, 1);
+  for (ThreadHistory& thread : threads_) {
+    // One old interval is kept, because the interval before a wait shows whether that wait began with
+    // throttling.
+    size_ -= drop_before(thread.intervals, time, 1) + drop_before(thread.moves, time) +
+             drop_before(thread.throttles, time, 1) + drop_before(thread.changes, time, 1);
   }
-  for (Lane& lane : lanes_)
-    size_ -= drop_before(lane.core_intervals, time) + drop_before(lane.interrupts, time);
+  for (CoreHistory& core : cores_)
+    size_ -= drop_before(core.intervals, time) + drop_before(core.interrupts, time);
   for (std::vector<Steal>& steals : samples_.steals) size_ -= drop_before(steals, time);
   for (auto& [id, cgroups] : samples_.cgroups) size_ -= drop_before(cgroups, time, 1);
   size_ -= drop_before(samples_.quotas, time);
@@ -187,8 +193,8 @@ void History::forget_before(Nanos time) {
 void History::drain(const std::function<void(const Entry&)>& take) {
   const auto clear = [this](auto& items) {
     size_ -= items.size();
-    // Only a list that is still busy keeps its room.
-    const bool busy = 4 * items.size() >= items.capacity();
+    // A list that is still busy keeps its memory for the next slice.
+    const bool busy = Fraction(items.size(), items.capacity()) >= kLeastUsedCapacity;
     items.clear();
     if (!busy) items.shrink_to_fit();
   };
@@ -196,18 +202,18 @@ void History::drain(const std::function<void(const Entry&)>& take) {
     for (const auto& item : items) take({owner, item});
     clear(items);
   };
-  for (ThreadId id = 0; id < tracks_.size(); ++id) {
-    hand_over(id, tracks_[id].intervals);
-    hand_over(id, tracks_[id].moves);
-    clear(tracks_[id].marks);
-    clear(tracks_[id].throttles);
-    clear(tracks_[id].changes);
+  for (ThreadId id = 0; id < threads_.size(); ++id) {
+    hand_over(id, threads_[id].intervals);
+    hand_over(id, threads_[id].moves);
+    clear(threads_[id].throttles);
+    clear(threads_[id].changes);
   }
-  for (std::uint32_t cpu = 0; cpu < lanes_.size(); ++cpu) {
-    hand_over(cpu, lanes_[cpu].core_intervals);
-    hand_over(cpu, lanes_[cpu].interrupts);
+  for (std::uint32_t cpu = 0; cpu < cores_.size(); ++cpu) {
+    hand_over(cpu, cores_[cpu].intervals);
+    hand_over(cpu, cores_[cpu].interrupts);
   }
-  // A source that sees throttling repeats the group's limit each time.
+  // A source that sees throttling repeats the group's limit each time. The repeats are dropped to bound the
+  // memory.
   std::map<std::string, std::pair<Nanos, Nanos>> limits;
   size_ -= std::erase_if(samples_.quotas, [&](const Quota& quota) {
     const std::pair limit(quota.report.runtime, quota.report.period);
@@ -216,20 +222,20 @@ void History::drain(const std::function<void(const Entry&)>& take) {
 }
 
 void History::release_lists() {
-  tracks_ = std::vector<Track>();
-  lanes_ = std::vector<Lane>(lanes_.size());
+  threads_ = std::vector<ThreadHistory>();
+  cores_ = std::vector<CoreHistory>(cores_.size());
 }
 
 template <class Item>
 std::vector<Item>& History::list_of(std::uint32_t owner) {
   if constexpr (std::is_same_v<Item, ThreadInterval>) {
-    return track(owner).intervals;
+    return thread_at(owner).intervals;
   } else if constexpr (std::is_same_v<Item, Move>) {
-    return track(owner).moves;
+    return thread_at(owner).moves;
   } else if constexpr (std::is_same_v<Item, CoreInterval>) {
-    return lanes_[owner].core_intervals;
+    return cores_[owner].intervals;
   } else {
-    return lanes_[owner].interrupts;
+    return cores_[owner].interrupts;
   }
 }
 
@@ -237,7 +243,7 @@ void History::append(const Entry& entry) {
   std::visit([&]<class Item>(const Item& item) { keep(list_of<Item>(entry.owner), item); }, entry.item);
 }
 
-void History::take_back(const Entry& entry) {
+void History::remove_last(const Entry& entry) {
   std::visit([&]<class Item>(const Item& /*item*/) { list_of<Item>(entry.owner).pop_back(); }, entry.item);
   --size_;
 }
@@ -259,42 +265,36 @@ std::optional<CoreInterval> History::open_core_interval(CpuId cpu, TimeRange ran
 }
 
 std::vector<ThreadInterval> History::intervals(ThreadId id, TimeRange range) const {
-  const std::span closed = overlapping(track_or_empty(id).intervals, range);
+  const std::span closed = overlapping(thread_or_empty(id).intervals, range);
   std::vector<ThreadInterval> intervals(closed.begin(), closed.end());
   if (const std::optional<ThreadInterval> open = open_interval(id, range)) intervals.push_back(*open);
   return intervals;
 }
 
 std::vector<CoreInterval> History::core_intervals(CpuId cpu, TimeRange range) const {
-  const std::span closed = overlapping(lanes_[cpu].core_intervals, range);
-  std::vector<CoreInterval> core_intervals(closed.begin(), closed.end());
-  if (const std::optional<CoreInterval> open = open_core_interval(cpu, range))
-    core_intervals.push_back(*open);
-  return core_intervals;
+  const std::span closed = overlapping(cores_[cpu].intervals, range);
+  std::vector<CoreInterval> intervals(closed.begin(), closed.end());
+  if (const std::optional<CoreInterval> open = open_core_interval(cpu, range)) intervals.push_back(*open);
+  return intervals;
 }
 
 std::optional<ThreadInterval> History::first_interval(ThreadId id, TimeRange range) const {
-  const ThreadInterval* closed = first_overlapping(track_or_empty(id).intervals, range);
+  const ThreadInterval* closed = first_overlapping(thread_or_empty(id).intervals, range);
   return closed != nullptr ? *closed : open_interval(id, range);
 }
 
 std::optional<CoreInterval> History::first_core_interval(CpuId cpu, TimeRange range) const {
-  const CoreInterval* closed = first_overlapping(lanes_[cpu].core_intervals, range);
+  const CoreInterval* closed = first_overlapping(cores_[cpu].intervals, range);
   return closed != nullptr ? *closed : open_core_interval(cpu, range);
 }
 
-std::span<const Mark> History::marks(ThreadId id, TimeRange range) const {
-  const std::vector<Mark>& marks = track_or_empty(id).marks;
-  return {first_after(marks, range.start - 1), first_after(marks, std::max(range.start, range.end) - 1)};
-}
-
 std::span<const History::Move> History::moves(ThreadId id, TimeRange range) const {
-  const std::vector<Move>& moves = track_or_empty(id).moves;
+  const std::vector<Move>& moves = thread_or_empty(id).moves;
   return {first_after(moves, range.start - 1), first_after(moves, std::max(range.start, range.end) - 1)};
 }
 
 std::span<const History::Interrupt> History::interrupts(CpuId cpu, TimeRange range) const {
-  return overlapping(lanes_[cpu].interrupts, range);
+  return overlapping(cores_[cpu].interrupts, range);
 }
 
 std::span<const History::Steal> History::steals(CpuId cpu, TimeRange range) const {
@@ -318,7 +318,7 @@ std::vector<History::Queue> History::queues(ThreadId id, const ThreadInterval& i
 }
 
 History::Queue History::queue_from(ThreadId id, const ThreadInterval& interval, Nanos time) const {
-  const std::vector<Move>& moves = track_or_empty(id).moves;
+  const std::vector<Move>& moves = thread_or_empty(id).moves;
   const auto move = first_after(moves, time);
   if (move == moves.end() || move->time > interval.range.end)
     return {{time, interval.range.end}, interval.cpu};
@@ -326,13 +326,13 @@ History::Queue History::queue_from(ThreadId id, const ThreadInterval& interval, 
 }
 
 const History::Throttle* History::throttle(ThreadId id, Nanos time) const {
-  const std::vector<Throttle>& throttles = track_or_empty(id).throttles;
+  const std::vector<Throttle>& throttles = thread_or_empty(id).throttles;
   const auto later = first_after(throttles, time);
   return later == throttles.begin() ? nullptr : &later[-1];
 }
 
 Settings History::settings(ThreadId id, Nanos time) const {
-  const std::vector<Change>& changes = track_or_empty(id).changes;
+  const std::vector<Change>& changes = thread_or_empty(id).changes;
   const auto later = first_after(changes, time);
   return later != changes.begin() ? later[-1].settings : trace_->settings_before_chunk_of(id, time);
 }

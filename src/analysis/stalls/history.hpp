@@ -19,8 +19,10 @@ constexpr Nanos kSampleDelay = 200 * kMillisecond;
 // A part of one thread's time in one state.
 struct ThreadInterval {
   TimeRange range;
-  Waker waker;    // of a sleep: what ended it. Otherwise what ended the last sleep, unless preempted since
-  CpuId cpu = 0;  // of a wait for a core: the last one. See History::queues
+  // For a sleep, this is what ended it. For other states it is what ended the last sleep, unless the thread
+  // has been preempted since.
+  Waker waker;
+  CpuId cpu = 0;  // for a wait, the last core that it waited for; see History::queues
   Priority priority;
   State state = State::unknown;
   Detail detail = Detail::none;
@@ -28,21 +30,14 @@ struct ThreadInterval {
   bool open = false;                  // its end has not been seen
 };
 
-// A stretch of one core's time. The holder is a thread, kIdle, kUnseen or kOffline.
+// A time in which a core had one holder: a thread, kIdle, kUnseen or kOffline.
 struct CoreInterval {
   TimeRange range;
   ThreadId holder = 0;
 };
 
-struct Mark {
-  Nanos time = 0;
-  MarkKind kind = MarkKind::instant;
-  MarkOrigin origin = MarkOrigin::marker;
-  std::string text;
-};
-
-// What every thread and core did during a stretch of time, for questions that look back and sideways. No
-// range that it returns is clipped.
+// Records what every thread and core did during some time, so that an analysis can look back, and at other
+// threads. The ranges that it returns are never clipped.
 class History : public Observer {
  public:
   struct Queue {
@@ -54,7 +49,7 @@ class History : public Observer {
     CpuId from = 0;
   };
   struct Interrupt {
-    TimeRange range;  // without the interrupts that interrupted it
+    TimeRange range;  // without any nested interrupts
     Waker which;
   };
   struct Steal {
@@ -72,8 +67,8 @@ class History : public Observer {
     std::string cgroup;
   };
 
-  // One item of the lists that grow with the switches. The owner is a thread for the first two kinds, and a
-  // core for the others.
+  // An item of one of the lists that grow with the number of switches. The owner is a thread for the first
+  // two kinds, and a core for the others.
   struct Entry {
     std::uint32_t owner = 0;
     std::variant<ThreadInterval, Move, CoreInterval, Interrupt> item;
@@ -90,48 +85,50 @@ class History : public Observer {
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
   void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end);
 
-  // For a tracker that is still going: answers then include its open intervals, up to the trace's end.
+  // Gives it the states of a tracker that is still running. Answers then include the open intervals, up to
+  // the trace's end.
   void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores);
-  // `trace` is a copy of its own.
+  // Returns a copy that refers to `trace`, which must be a copy of this history's outline.
   History copy_for(const TraceOutline& trace) const;
   void forget_before(Nanos time);
 
-  // These serve to read a long stretch of a file in slices. See Excerpt.
-  // Hands over each list's entries in time order, and then holds only the samples.
+  // Excerpt uses the next five functions to read a long part of a file in slices.
+
+  // Passes on the entries of each list in time order, and keeps only the samples.
   void drain(const std::function<void(const Entry&)>& take);
-  // After `drain`, gives back the room of the lists.
+  // Frees the memory of the lists after `drain`.
   void release_lists();
-  // Answers from the samples of `whole`, which has seen the same events to their end, and must outlive it.
+  // Makes it use the samples of `whole`, which must have seen the same events to their end, and must outlive
+  // it.
   void use_samples_of(const History& whole) { whole_ = &whole; }
   void append(const Entry& entry);
   // Removes the last item of the entry's list.
-  void take_back(const Entry& entry);
+  void remove_last(const Entry& entry);
 
-  // How many items it holds, of a few dozen bytes each.
+  // The number of items that it holds. Each takes a few dozen bytes.
   std::size_t size() const { return size_; }
   const TraceOutline& trace() const { return *trace_; }
 
-  // Each in time order, and all that overlap `range`.
+  // These return all the items that overlap `range`, in time order.
   std::vector<ThreadInterval> intervals(ThreadId id, TimeRange range) const;
   std::vector<CoreInterval> core_intervals(CpuId cpu, TimeRange range) const;
-  std::span<const Mark> marks(ThreadId id, TimeRange range) const;
   std::span<const Move> moves(ThreadId id, TimeRange range) const;
   std::span<const Interrupt> interrupts(CpuId cpu, TimeRange range) const;
   std::span<const Steal> steals(CpuId cpu, TimeRange range) const;
-  // Those that were sampled after the start of `range`, and that cover some time before its end.
+  // Returns the samples that were taken after the start of `range`, and that cover some time before its end.
   std::vector<const Quota*> quotas(TimeRange range) const;
   const std::vector<Quota>& quotas() const { return samples().quotas; }
-  // The first that overlaps `range`.
+  // These return the first interval that overlaps `range`.
   std::optional<ThreadInterval> first_interval(ThreadId id, TimeRange range) const;
   std::optional<CoreInterval> first_core_interval(CpuId cpu, TimeRange range) const;
 
-  // The cores that a queued interval waited for, in turn.
+  // Returns the cores that a queued interval waited for, in time order.
   std::vector<Queue> queues(ThreadId id, const ThreadInterval& interval) const;
-  // The one of those that holds `time`, from then on.
+  // Returns the core that it waited for at `time`, with the range from then until it left that queue.
   Queue queue_from(ThreadId id, const ThreadInterval& interval, Nanos time) const;
-  // What began the thread's last throttled interval up to `time`, or null.
+  // Returns what began the thread's last throttled interval up to `time`, or null.
   const Throttle* throttle(ThreadId id, Nanos time) const;
-  // As last seen at `time`.
+  // These return what was last seen up to `time`.
   Settings settings(ThreadId id, Nanos time) const;
   std::string cgroup(ThreadId id, Nanos time) const;
 
@@ -144,25 +141,25 @@ class History : public Observer {
     Nanos time = 0;
     std::string cgroup;
   };
-  // What is asked for before the events reach it. It grows with the time, but not with the switches.
+  // A slice needs these before its events reach them, so they are kept whole. They grow with time, but not
+  // with the number of switches.
   struct Samples {
     std::vector<std::vector<Steal>> steals;  // by core
     std::vector<Quota> quotas = {};
     Nanos longest_quota_cover = 0;
     std::unordered_map<ThreadId, std::vector<Membership>> cgroups = {};
   };
-  struct Track {
+  struct ThreadHistory {
     std::vector<ThreadInterval> intervals;
     std::vector<Move> moves;
-    std::vector<Mark> marks;
     std::vector<Throttle> throttles;
     std::vector<Change> changes;
     Nanos last_move = 0;
   };
-  struct Lane {
-    std::vector<CoreInterval> core_intervals;
+  struct CoreHistory {
+    std::vector<CoreInterval> intervals;
     std::vector<Interrupt> interrupts;
-    std::vector<Waker> serving;  // innermost last
+    std::vector<Waker> serving;  // the interrupts that are running now, innermost last
     Nanos serving_since = 0;
   };
 
@@ -178,8 +175,8 @@ class History : public Observer {
   bool wants(Nanos start, Nanos end) const {
     return end > start && end > wanted_.start && start < wanted_.end;
   }
-  Track& track(ThreadId id);
-  const Track& track_or_empty(ThreadId id) const;
+  ThreadHistory& thread_at(ThreadId id);
+  const ThreadHistory& thread_or_empty(ThreadId id) const;
   template <class Item>
   void keep(std::vector<Item>& items, Item item) {
     items.push_back(std::move(item));
@@ -188,8 +185,8 @@ class History : public Observer {
 
   const TraceOutline* trace_;
   TimeRange wanted_;
-  std::vector<Track> tracks_;  // by id
-  std::vector<Lane> lanes_;
+  std::vector<ThreadHistory> threads_;  // by id
+  std::vector<CoreHistory> cores_;
   Samples samples_;
   const History* whole_ = nullptr;
   std::size_t size_ = 0;

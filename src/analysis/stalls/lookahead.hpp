@@ -7,8 +7,9 @@
 
 namespace schedwhy {
 
-// For each slice of an excerpt, the entries that it needs although the events give them only in a later one.
-// They can be as many as the threads times the slices, so all but the last few are in a scratch file.
+// Holds, for each slice of a long history, the entries that it needs but that only the events of a later
+// slice give. There can be one for each thread in each slice, so all but the last few are kept in a scratch
+// file.
 class Lookahead {
  public:
   struct Record {
@@ -19,13 +20,14 @@ class Lookahead {
   explicit Lookahead(std::size_t most_in_memory) : most_in_memory_(most_in_memory) {}
 
   void add(std::size_t slice, const Record& record);
-  // Writes the records out, if they are too many for memory.
+  // Writes the records to the file if there are too many in memory.
   Result<> make_room();
-  // Appends those that `slice` is the first to need, in the order in which they were added.
+  // Appends the records that `slice` is the first to need, in the order in which they were added.
   Result<> read(std::size_t slice, std::vector<Record>& records) const;
 
  private:
-  // Some records of one slice in the file. They follow the Run that was written for that slice before.
+  // The place of some records of one slice in the file. They are preceded there by the slice's previous Run,
+  // which makes a linked list.
   struct Run {
     std::uint64_t offset = 0;
     std::uint64_t count = 0;

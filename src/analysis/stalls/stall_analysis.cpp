@@ -1,9 +1,15 @@
 #include "analysis/stalls/stall_analysis.hpp"
 
+#include "base/fraction.hpp"
+
 namespace schedwhy {
 namespace {
 
-// The group's last limit up to that moment, or else its first.
+// Finding the conditions of a waiter visits every thread. So it is done only for the waiter of the longest
+// cause, and for those that were queued for this share of the stall.
+constexpr Fraction kLeastShareForConditions{1, 10};
+
+// Returns the group's last limit up to the time of the evidence, or else its first limit.
 StallAnalysis::Limit find_limit(const History& history, const CauseTable::Evidence& evidence) {
   StallAnalysis::Limit limit;
   for (const History::Quota& quota : history.quotas()) {
@@ -50,7 +56,6 @@ void StallAnalysis::take_causes(const History& history) {
   choose_waiters(history.trace());
 }
 
-// Each waiter takes a look at every thread, so only the first and those with a tenth of the stall get one.
 void StallAnalysis::choose_waiters(const TraceOutline& trace) {
   std::map<std::size_t, Nanos> waited;
   std::optional<std::size_t> first;
@@ -61,7 +66,7 @@ void StallAnalysis::choose_waiters(const TraceOutline& trace) {
   }
   for (const auto& [link, time] : waited) {
     const Settings* settings = attribution_.settings_after_waits(link);
-    if (settings != nullptr && (link == first || 10 * time >= range_.length()))
+    if (settings != nullptr && (link == first || Fraction(time, range_.length()) >= kLeastShareForConditions))
       conditions_.try_emplace(link, trace, causes().links()[link].thread, *settings);
   }
 }

@@ -5,11 +5,11 @@
 
 namespace schedwhy {
 
-// The facts about one stall, gathered from a history that may come in slices. Which waits get conditions is
-// known only with the causes, so a stall that lies in several slices may take a second pass over them.
+// Gathers the facts about one stall from a history that may come in slices. The causes decide which waits get
+// conditions, so a stall that spans several slices may need a second pass.
 class StallAnalysis {
  public:
-  // A cgroup's quota: so much runtime in each period. Both are 0 if it is not known.
+  // A cgroup's quota, as the runtime that it may use in each period. Both are 0 if it is not known.
   struct Limit {
     Nanos runtime = 0;
     Nanos period = 0;
@@ -19,22 +19,22 @@ class StallAnalysis {
 
   // Call it before each pass, until it is done.
   void begin_pass();
-  // The next slice, as Attribution::advance needs it.
+  // Takes the next slice. Attribution::advance says what it must hold.
   void read(const History& history, Nanos known_until);
   bool wants_more_of_pass() const { return phase_ == Phase::causes || phase_ == Phase::conditions; }
   bool done() const { return phase_ == Phase::done; }
 
   ThreadId thread() const { return thread_; }
   TimeRange range() const { return range_; }
-  // Roughly, in bytes.
+  // Estimates its size in bytes.
   std::size_t memory() const;
 
-  // The rest holds once it is done.
+  // The rest is valid once `done` is true.
   bool ended() const { return ended_; }
   const CauseTable& causes() const { return attribution_.causes(); }
-  // By link, for those that get any.
+  // The key is a link. Only some links get conditions.
   const std::map<std::size_t, WaitConditions>& conditions() const { return conditions_; }
-  // Of the cause at this place in the table.
+  // Returns the quota behind the throttled cause at this place in the table.
   Limit limit(std::size_t place) const;
 
  private:

@@ -7,10 +7,11 @@
 
 namespace schedwhy {
 
-// What the kernel's own counters say of each thread, from the births, snapshots and exits in a trace.
+// Keeps the first and the last reading of the kernel's own counters for each thread. The readings come from
+// the births, snapshots and exits in a trace.
 class CounterLog {
  public:
-  // Our own counts so far, inside the window or not.
+  // What the trace's events have counted so far, whether or not inside the window.
   struct Seen {
     std::int64_t switches = 0;
     std::int64_t migrations = 0;
@@ -30,7 +31,7 @@ class CounterLog {
     Reading last;
   };
 
-  // The growth of each counter that both readings have.
+  // Returns the growth of each counter that both readings have.
   static KernelCounters growth(const KernelCounters& from, const KernelCounters& to);
 
   // Returns the growth since the thread's reading before, and the time between the two.
@@ -40,7 +41,7 @@ class CounterLog {
 
   void forget(ThreadId id) { spans_.erase(id); }
 
-  // Null for a thread with fewer than two readings.
+  // Returns null for a thread with fewer than two readings.
   const Span* span_of(ThreadId id) const;
 
  private:

@@ -14,7 +14,7 @@ struct Culprit {
   Nanos time = 0;
 };
 
-// Both longest first.
+// Both functions return the longest time first.
 std::vector<Culprit> group_by_name(const TraceOutline& trace, std::vector<Culprit> threads);
 std::vector<Culprit> rank_culprits(const TraceOutline& trace, const Occupancy& occupancy);
 

@@ -9,7 +9,7 @@ Nanos Histogram::start_of(std::size_t bucket) {
   return static_cast<Nanos>(bucket - (shift << kFineBits)) << shift;
 }
 
-// In steps of a few doublings, since each widening copies all buckets.
+// Makes room for these buckets. It grows by a few doublings at a time, since growing copies all the buckets.
 void Histogram::cover(std::size_t first, std::size_t last) {
   constexpr std::size_t kStep = 4 << kFineBits;
   first -= first % kStep;
@@ -28,7 +28,9 @@ void Histogram::give_up_exactness() {
 }
 
 void Histogram::add_slowly(Nanos value) {
-  if (exact_.size() == 8) exact_.reserve(kExactValues + 1);
+  // A histogram with this many values is likely to get more, so it allocates once for all the exact ones.
+  constexpr std::size_t kFewValues = 8;
+  if (exact_.size() == kFewValues) exact_.reserve(kExactValues + 1);
   exact_.push_back(value);
   if (!buckets_.empty() || exact_.size() > kExactValues) give_up_exactness();
 }

@@ -9,8 +9,9 @@
 
 namespace schedwhy {
 
-// A distribution of durations in bounded memory: exact for the first few, then 32 buckets to a doubling,
-// which keeps a percentile within 1.6%. The result does not depend on the order of adding and merging.
+// A distribution of durations in bounded memory. It is exact for the first few values. After that it has 32
+// buckets for each doubling, which keeps a percentile within 1.6%. The result does not depend on the order of
+// adding and merging.
 class Histogram {
  public:
   static constexpr std::size_t kExactValues = 128;
@@ -35,13 +36,13 @@ class Histogram {
 
   std::int64_t count() const { return count_; }
   Nanos max() const { return max_; }
-  // The smallest value that `percent` of all are not above.
+  // Returns the smallest value that is not exceeded by `percent` of all values.
   std::optional<Nanos> percentile(int percent) const;
-  // One bar for each doubling, from the first that is used to the last.
+  // Returns one bar for each doubling, from the first that is used to the last.
   std::vector<Bar> bars() const;
 
  private:
-  static constexpr int kFineBits = 5;
+  static constexpr int kFineBits = 5;  // each doubling has 2^5 buckets
 
   static std::size_t bucket_of(Nanos value) {
     const auto bits = static_cast<std::uint64_t>(value);

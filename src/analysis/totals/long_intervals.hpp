@@ -5,9 +5,9 @@
 
 namespace schedwhy {
 
-// The longest intervals of each selected thread, of those that reach a given length. It costs one comparison
-// for any other interval, and its parts add up, so it goes along with the parallel pass that takes the
-// totals.
+// Keeps the longest intervals of each selected thread, among those that reach a given length. Any other
+// interval costs one comparison, and partial results can be merged. So it can run in the parallel pass that
+// takes the totals.
 class LongIntervals {
  public:
   // A length is 0 where the thread had no such interval.
@@ -24,7 +24,7 @@ class LongIntervals {
 
   LongIntervals(const TraceOutline& trace, const Selection& selection, Nanos shortest);
 
-  // Only for selected threads.
+  // Call it only for selected threads.
   [[gnu::always_inline]] void on_interval(ThreadId id, const ThreadState& was, Nanos end,
                                           const Event* cause) {
     if (end - whole_wait(was, end).start >= shortest_) [[unlikely]]
@@ -33,7 +33,7 @@ class LongIntervals {
   void add_stolen_time(Nanos stolen) { most_stolen_ = std::max(most_stolen_, stolen); }
   void absorb(const LongIntervals& later);
 
-  // In no order.
+  // The threads are in no particular order.
   const std::vector<Longest>& threads() const { return longest_; }
   // The most that a hypervisor took from one core between two samples.
   Nanos most_stolen() const { return most_stolen_; }

@@ -5,7 +5,7 @@
 
 namespace schedwhy {
 
-// Who held each core, and for how long each kept the selected threads waiting.
+// Sums up who held each core, and how long the selected threads waited behind each holder.
 class Occupancy : public Observer {
  public:
   struct Core {
@@ -21,40 +21,41 @@ class Occupancy : public Observer {
 
   [[gnu::always_inline]] void on_event(const Event& event, const Batch& /*batch*/) {
     if (event.kind == EventKind::context_switch && event.counts_as_switch() && window_.contains(event.time)) {
-      ++lanes_[event.cpu].core.switches;
+      ++accounts_[event.cpu].core.switches;
     }
   }
 
   [[gnu::always_inline]] void on_queue(CpuId cpu, ThreadId id, Nanos time, int change) {
     if (!holders_[id].selected) return;
-    Lane& lane = lanes_[cpu];
-    lane.waiting += change;
-    lane.offset -= change * clock(time);
+    CoreAccount& account = accounts_[cpu];
+    account.waiting += change;
+    account.offset -= change * clock(time);
   }
 
   [[gnu::always_inline]] void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
-    Lane& lane = lanes_[cpu];
+    CoreAccount& account = accounts_[cpu];
 
-    if (!lane.counted) return;
+    if (!account.counted) return;
     const Nanos length = inside(start, end).length();
     Holder& who = holders_[holder];
     who.held += length;
-    (is_thread(holder)    ? lane.core.busy
-     : holder == kIdle    ? lane.core.idle
-     : holder == kOffline ? lane.core.offline
-                          : lane.core.unknown) += length;
-    lane.core.selected += who.selected ? length : 0;
-    blame(lane, holder == kOffline ? holders_[kUnseen] : who, end);
-    if (!lane.first_holder) [[unlikely]]
-      lane.first_holder = holder == kOffline ? kUnseen : holder;
+    (is_thread(holder)    ? account.core.busy
+     : holder == kIdle    ? account.core.idle
+     : holder == kOffline ? account.core.offline
+                          : account.core.unknown) += length;
+    account.core.selected += who.selected ? length : 0;
+    charge_waiting(account, holder == kOffline ? holders_[kUnseen] : who, end);
+    if (!account.first_holder) [[unlikely]]
+      account.first_holder = holder == kOffline ? kUnseen : holder;
   }
 
   void absorb(const Occupancy& later, Nanos boundary);
 
-  const Core& core(CpuId cpu) const { return lanes_[cpu].core; }
+  const Core& core(CpuId cpu) const { return accounts_[cpu].core; }
   // These two also take kIdle and kUnseen.
   Nanos held_by(ThreadId id) const { return holders_[id].held; }
-  // Summed over the waiting threads, so it can exceed the time that the core was held.
+  // The time that selected threads waited behind this holder. It is summed over the waiting threads, so it
+  // can exceed the time for which the core was held.
   Nanos in_way(ThreadId id) const { return static_cast<Nanos>(holders_[id].in_way); }
 
  protected:
@@ -68,14 +69,15 @@ class Occupancy : public Observer {
   TimeRange window_;
 
  private:
-  struct Lane {
+  struct CoreAccount {
     Core core;
-    // The waiting done during the open run, until time t, is waiting * t + offset. Both may wrap.
+    // Up to a time t, the threads have waited for `waiting * t + offset` behind the current holder. Both
+    // numbers may wrap around.
     std::uint64_t waiting = 0;
     std::uint64_t offset = 0;
 
-    std::optional<ThreadId> first_holder;
-    bool counted = false;
+    std::optional<ThreadId> first_holder;  // the holder of the first interval that ended
+    bool counted = false;                  // the core is selected
   };
   struct Holder {
     Nanos held = 0;
@@ -88,15 +90,16 @@ class Occupancy : public Observer {
   }
   std::uint64_t clock(Nanos time) const { return static_cast<std::uint64_t>(inside(time, time).end); }
 
-  // Only when a run ends is its holder certain.
-  void blame(Lane& lane, Holder& holder, Nanos end) const {
-    const std::uint64_t waited = lane.waiting * clock(end) + lane.offset;
-    lane.offset -= waited;
+  // Charges the waiting so far to a holder. This is done when its interval ends, since only then is it
+  // certain who held the core.
+  void charge_waiting(CoreAccount& account, Holder& holder, Nanos end) const {
+    const std::uint64_t waited = account.waiting * clock(end) + account.offset;
+    account.offset -= waited;
 
     holder.in_way += waited;
   }
 
-  std::vector<Lane> lanes_;
+  std::vector<CoreAccount> accounts_;
   std::vector<Holder> holders_;
 };
 

@@ -7,7 +7,8 @@
 namespace schedwhy {
 namespace {
 
-// Growth is taken to be even between two samples. The running time goes to the core of the later one.
+// Adds the part of the counters' growth that lies in the window, assuming that they grew evenly between the
+// two samples. The running time goes to the core of the later sample.
 void add_sample(Totals& totals, CpuId cpu, const KernelCounters& growth, TimeRange between,
                 TimeRange window) {
   const auto inside = [&](std::optional<std::int64_t> amount) -> std::int64_t {
@@ -23,7 +24,8 @@ void add_sample(Totals& totals, CpuId cpu, const KernelCounters& growth, TimeRan
                           inside(growth.involuntary), inside(growth.migrations)});
 }
 
-// The first and the last sample lie just outside the trace, and belong to it whole.
+// The first and the last sample lie just outside the trace. A window that reaches the trace's edge is
+// widened, so that they count in full.
 TimeRange window_for_samples(TimeRange window, TimeRange trace) {
   return {window.start == trace.start ? 0 : window.start, window.end == trace.end ? kEndOfTime : window.end};
 }

@@ -6,7 +6,8 @@
 
 namespace schedwhy {
 
-// The one pass behind `summary` and `cores`: totals for each selected thread, and who held the cores.
+// Takes the totals of each selected thread, and of who held the cores. It is the single pass behind `summary`
+// and `cores`.
 class Tally : public Occupancy {
  public:
   // Intervals of `long_from` or more are kept in `long_intervals`.
@@ -52,11 +53,11 @@ class Tally : public Occupancy {
   void on_lifetime(ThreadId id, Nanos born, Nanos end);
   void absorb(const Tally& later, Nanos boundary);
 
-  // Null for a thread that is not selected.
+  // Returns null for a thread that is not selected.
   Totals* totals_of(ThreadId id) { return slots_[id] == kNoSlot ? nullptr : &totals_[slots_[id]]; }
   const LongIntervals& long_intervals() const { return long_intervals_; }
   const CounterLog& kernel_counters() const { return counters_; }
-  // When the first loss inside the window began, and on which core.
+  // The event that began the first loss inside the window.
   const std::optional<Event>& first_loss() const { return first_loss_; }
 
  private:

@@ -37,7 +37,8 @@ void Totals::add_growth(CpuId cpu, const KernelCounters& growth) {
 }
 
 void Totals::fit_samples_to_lifetime() {
-  // The kernel adds to its totals in lumps, so a lump from before the window can push them past the lifetime.
+  // The kernel updates its totals in steps, so a step with time from before the window can push them past the
+  // lifetime.
   Nanos& running = in(State::running);
   Nanos& queued = in(State::queued);
   if (running > lifetime) {

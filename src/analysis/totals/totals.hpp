@@ -8,7 +8,7 @@
 
 namespace schedwhy {
 
-// Sums by a small key. Most threads have one or two keys, so a sorted array beats a map.
+// Keeps a sum for each key. Most threads have one or two keys, so a sorted array is faster than a map.
 class SmallSums {
  public:
   struct Item {
@@ -32,21 +32,22 @@ class SmallSums {
   void find(std::uint32_t key);
 
   std::vector<Item> items_;
-  // A thread mostly runs where it ran last.
+  // The last key is cached, because a thread mostly runs on the core where it ran last.
   std::uint32_t last_key_ = ~0U;
   std::uint32_t last_place_ = 0;
 };
 
+// One thread's wait for a core.
 struct Wait {
   TimeRange range;
   ThreadId thread = 0;
   CpuId cpu = 0;  // the core that it waited for last
   Detail reason = Detail::none;
   Priority priority;
-  bool ended = true;  // false if the thread was still waiting when the evidence ran out
+  bool ended = true;  // false if the thread was still waiting when it was last seen
 };
 
-// Where the time of a thread went, or of several together.
+// Says where the time of one thread went, or of several threads together.
 struct Totals {
   Nanos in(State state) const { return by_state[static_cast<std::size_t>(state)]; }
   Nanos in(Detail detail) const { return by_detail[static_cast<std::size_t>(detail)]; }
@@ -59,11 +60,13 @@ struct Totals {
   }
 
   CpuSet cores() const;
-  // The little that was seen of such a thread would pass for the figures of an idle one.
+  // Whether most of the thread's time was hidden from the recorder. Its figures would then wrongly suggest an
+  // idle thread.
   bool mostly_hidden() const { return in(Detail::hidden) > in(State::running); }
   void merge(const Totals& other);
 
-  // For a source that only samples the kernel's counters. The second comes last.
+  // These serve a source that only samples the kernel's counters. Call the second once, after all the growth
+  // was added.
   void add_growth(CpuId cpu, const KernelCounters& growth);
   void fit_samples_to_lifetime();
 

@@ -2,15 +2,16 @@
 
 #include "analysis/totals/totals.hpp"
 
-// A source that samples gives a process one more thread, with no tid, for the running time that the samples
-// of its threads miss.
+// A sampling source misses some of the running time of a process, such as that of threads which end between
+// two samples. It gives that time to an extra thread, which has no tid.
 
 namespace schedwhy {
 
-// For a thread of such a source.
+// Whether this is that extra thread. Ask only if the source samples.
 inline bool is_unsampled(const ThreadInfo& thread) { return thread.pid != 0 && thread.tid == 0; }
 
-// It stands for any number of threads, of which nothing is known but how long they ran: not even where.
+// The extra thread stands for any number of real ones. Only their running time is known, and not even on
+// which cores.
 inline void keep_only_running_time(Totals& totals) {
   Totals kept;
   kept.lifetime = kept.in(State::running) = totals.in(State::running);

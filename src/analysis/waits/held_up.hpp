@@ -11,13 +11,13 @@ inline bool is_held_up(const ThreadInfo& thread, const ThreadState& state) {
          (state.state == State::blocked && (state.detail == Detail::iowait || !thread.kernel));
 }
 
-// The whole wait, of which the interval that ends at `end` is the last part. Throttling splits one wait for a
-// core into several intervals.
+// Returns the whole wait whose last interval ends at `end`. Throttling splits one wait for a core into
+// several intervals.
 inline TimeRange whole_wait(const ThreadState& state, Nanos end) {
   return {state.state == State::queued ? state.wait_start() : state.since, end};
 }
 
-// By the priorities that the two had last. False where one is not known.
+// Compares the priorities that the two threads had last. Returns false if either is not known.
 inline bool is_more_urgent(const ThreadInfo& one, const ThreadInfo& other) {
   return other.priority.level != Priority::kUnknown && one.priority.level < other.priority.level;
 }

@@ -24,12 +24,12 @@ constexpr QueueReasons kAllQueueReasons = 0x0f;
 
 enum class NoticeKind : std::uint8_t {
   queued,        // a wait for a core begins, or one that is under way becomes throttled
-  still_queued,  // it has reached the limit
-  resumed,       // it is over
+  still_queued,  // the wait has reached the limit
+  resumed,       // the wait is over
   end_unknown,   // the events that would tell its end are missing
-  events_lost,   // about no thread
-  dropped,       // likewise: notices that a front end had to leave out
-  // A RunWatch gives these in the place of `queued` and `resumed`.
+  events_lost,   // concerns no thread
+  dropped,       // a front end had to leave out some notices; concerns no thread
+  // A RunWatch gives these instead of `queued` and `resumed`.
   released,
   preempted,
   throttled,
@@ -38,26 +38,28 @@ enum class NoticeKind : std::uint8_t {
   exited,
 };
 
-// Something that has just happened to a thread. The pointers last as long as the call that passes it.
+// Something that has just happened to a thread. The pointers are valid only during the call that passes it.
 struct Notice {
   NoticeKind kind = NoticeKind::queued;
   Nanos time = 0;
   ThreadId id = 0;
   const ThreadInfo* thread = nullptr;
-  CpuId cpu = 0;  // that it waits for, comes on or leaves
+  CpuId cpu = 0;  // the core that it waits for, comes on or leaves
 
   QueueReason reason = QueueReason::unknown;
-  // What woke it, or what took its core: then a task, whose id may be kIdle. Unknown for a throttled one.
+  // What woke the thread, or the task that took its core, which may be kIdle. It is unknown for a throttled
+  // thread.
   Waker by;
-  const ThreadInfo* by_thread = nullptr;  // where `by` is a thread
-  bool by_inferred = false;               // the source shows no switch whole: `by` came on right afterwards
+  const ThreadInfo* by_thread = nullptr;  // set if `by` is a thread
+  bool by_inferred = false;  // the source shows only halves of switches, and `by` came on right afterwards
 
-  // Of the wait so far, or for `slept` and `exited` of the run. Nothing where it is not known.
+  // The length of the wait so far, or of the run for `slept` and `exited`. It is empty if it is not known.
   std::optional<Nanos> length;
   bool at_least = false;  // its start was not seen
 
+  // Each of the rest is set only for the kinds that its comment names.
   ThreadId holder = kUnseen;                        // still_queued: what is on the core now
-  const ThreadInfo* holder_thread = nullptr;        // where that is a thread
+  const ThreadInfo* holder_thread = nullptr;        // still_queued: set if `holder` is a thread
   Detail why_unknown = Detail::none;                // end_unknown
   SwitchReason left_for = SwitchReason::voluntary;  // slept
   std::int64_t lost = 0;                            // events_lost and dropped: how many
@@ -66,7 +68,7 @@ struct Notice {
 using NoticeSink = std::function<void(const Notice&)>;
 
 std::string_view name_of(NoticeKind kind);
-// Empty for unknown.
+// Returns an empty name for `unknown`.
 std::string_view name_of(QueueReason reason);
 
 }  // namespace schedwhy

@@ -3,7 +3,7 @@
 namespace schedwhy {
 namespace {
 
-// From one half of a switch to the other, for a source that shows them apart.
+// Some sources report the two halves of a switch as separate events. They are at most this far apart.
 constexpr Nanos kLongestSwitch = 10 * kMicrosecond;
 
 QueueReason reason_of(Detail detail) {
@@ -31,11 +31,12 @@ void QueueWatch::follow(const std::vector<ThreadState>& threads, const std::vect
   cores_ = &cores;
 }
 
-// What an event did is read from the tracker afterwards, so that its rules are not repeated here.
+// The effect of an event is read from the tracker afterwards, so that the tracker's rules are not repeated
+// here.
 void QueueWatch::pass_time(Nanos now) {
   for (const ThreadId id : touched_) settle(id);
   touched_.clear();
-  if (now > next_due_) tell_overdue(now);
+  if (now > next_due_) report_overdue(now);
   release_before(now - kHoldBack);
 }
 
@@ -56,7 +57,7 @@ void QueueWatch::on_event(const Event& event, const Batch& /*batch*/) {
     notice.lost = event.arg;
     post(notice);
   } else if (event.kind == EventKind::fork) {
-    end_echo(event.thread);  // its id may have been another's
+    end_echo(event.thread);  // the id may have belonged to another thread
   }
 }
 
@@ -66,10 +67,10 @@ void QueueWatch::on_interval(ThreadId id, const ThreadState& was, Nanos end, con
   if (was.state != State::queued) return;
   touched_.push_back(id);
   if (!switches || cause->other != id) return;
-  // A wake-up that raced with the switch-out is settled only now.
+  // If a wake-up raced with the switch-out, it becomes clear only now that the thread was queued.
   if (!is_waiting(id)) {
     begin(id, was);
-    if (end > next_due_) tell_overdue(end);
+    if (end > next_due_) report_overdue(end);
   }
   if (!is_waiting(id)) return;
   Notice notice = notice_of(id, NoticeKind::resumed, end);
@@ -116,11 +117,11 @@ void QueueWatch::begin(ThreadId id, const ThreadState& state) {
     next_due_ = std::min(next_due_, wait.start + *options_.longer_than);
     return;
   }
-  // A line about the reader of our lines would wake it again, without end.
+  // Our output wakes the program that reads it. Reporting that wake-up would wake it again, without end.
   wait.echo = echo || (wait.reason == QueueReason::woken && wait.by.kind == WakerKind::task &&
                        trace_.threads[wait.by.id].recorder && !trace_.threads[id].target);
-  wait.told = wait.start_seen && !wait.echo && wait.start >= selection_.window.start;
-  if (!wait.told) return;
+  wait.reported = wait.start_seen && !wait.echo && wait.start >= selection_.window.start;
+  if (!wait.reported) return;
   post(notice_of(id, NoticeKind::queued, wait.start), wait.reasons);
   wait.posted = posted();
 }
@@ -142,11 +143,11 @@ void QueueWatch::follow_change(ThreadId id, const ThreadState& state) {
   wait.reasons = (from_the_start ? 0 : wait.reasons) | bit_of(QueueReason::throttled);
   wait.by = {};
   if (options_.longer_than) {
-    next_due_ = std::min(next_due_, state.since);  // it may be overdue, and count only now
+    next_due_ = std::min(next_due_, state.since);  // it may be overdue, but match the reasons only now
   } else if (from_the_start && first != nullptr) {
     *first = {notice_of(id, NoticeKind::queued, wait.start), wait.reasons};
   } else if (!wait.echo) {
-    wait.told = true;
+    wait.reported = true;
     post(notice_of(id, NoticeKind::queued, state.since), bit_of(QueueReason::throttled));
   }
 }
@@ -154,7 +155,7 @@ void QueueWatch::follow_change(ThreadId id, const ThreadState& state) {
 void QueueWatch::close(ThreadId id, const Notice& notice) {
   Wait& wait = waits_[id];
   wait.open = false;
-  if (wait.told) {
+  if (wait.reported) {
     post(notice, wait.reasons);
   } else if (options_.longer_than) {
     std::erase(timed_, id);
@@ -175,26 +176,26 @@ void QueueWatch::infer_successor(const Event& event) {
   if (Posted* first = held_notice(wait)) first->notice = notice_of(before, NoticeKind::queued, wait.start);
 }
 
-void QueueWatch::tell_overdue(Nanos now) {
+void QueueWatch::report_overdue(Nanos now) {
   next_due_ = kEndOfTime;
   std::erase_if(timed_, [&](ThreadId id) {
     const Wait& wait = waits_[id];
     if ((wait.reasons & options_.reasons) == 0) return false;
-    // The tracker's interval began later where the wait became throttled, or ceased to be.
+    // If throttling began or ended during the wait, the tracker's interval began later than the wait.
     const Nanos due =
         std::max({wait.start + *options_.longer_than, (*threads_)[id].since, selection_.window.start});
     if (due >= now) {
       next_due_ = std::min(next_due_, due);
       return false;
     }
-    tell_still_queued(id, due);
+    report_still_queued(id, due);
     return true;
   });
 }
 
-void QueueWatch::tell_still_queued(ThreadId id, Nanos time) {
+void QueueWatch::report_still_queued(ThreadId id, Nanos time) {
   Wait& wait = waits_[id];
-  wait.told = true;
+  wait.reported = true;
   Notice notice = notice_of(id, NoticeKind::still_queued, time);
   const ThreadId holder = (*cores_)[wait.cpu].holder;
   if (holder == kIdle || is_thread(holder)) notice.holder = holder;

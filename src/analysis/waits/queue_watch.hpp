@@ -8,8 +8,8 @@
 
 namespace schedwhy {
 
-// Tells when the selected threads wait for a core: `queued`, and then `resumed` or `end_unknown`. With a
-// limit it keeps quiet until a wait has reached it, and gives `still_queued` in the place of `queued`.
+// Reports the waits of the selected threads for a core: first `queued`, and then `resumed` or `end_unknown`.
+// With a limit, it reports only the waits that reach it, and gives `still_queued` instead of `queued`.
 // LiveWatch runs it on a capture.
 class QueueWatch : public Observer {
  public:
@@ -21,9 +21,10 @@ class QueueWatch : public Observer {
   // `trace` and `selection` must outlive it, and may grow.
   QueueWatch(const TraceOutline& trace, const Selection& selection, Options options, NoticeSink sink);
 
-  // The states of the tracker that reports to it. Must come first.
+  // Gives it the states of the tracker that reports to it. This must be called first.
   void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores);
-  // No event from before this time will come. It is what reports a thread that never runs again.
+  // Promises that no event from before `now` will come. Without this call, a thread that never runs again
+  // would not be reported.
   void pass_time(Nanos now);
   // Passes on the notices that were held back.
   void finish(Nanos end);
@@ -34,7 +35,7 @@ class QueueWatch : public Observer {
 
  protected:
   bool is_waiting(ThreadId id) const { return id < waits_.size() && waits_[id].open; }
-  // Whether it runs only because we woke it, as the reader of our output does.
+  // Whether the thread runs only because the recorder woke it, as the reader of our output does.
   bool is_echo(ThreadId id) const { return id < waits_.size() && waits_[id].echo; }
   void post(const Notice& notice, QueueReasons reasons = kAllQueueReasons);
   std::uint64_t posted() const { return released_ + held_.size(); }
@@ -43,7 +44,8 @@ class QueueWatch : public Observer {
   const Selection& selection_;
 
  private:
-  // A wake-up chooses its core a moment after it is stamped, so a notice can be corrected for this long.
+  // A wake-up chooses its core a moment after its timestamp. Notices are held back for this long, so that
+  // they can be corrected.
   static constexpr Nanos kHoldBack = kMillisecond;
 
   struct Wait {
@@ -58,8 +60,8 @@ class QueueWatch : public Observer {
     bool start_seen = false;
     bool by_inferred = false;
     bool throttled = false;
-    bool told = false;  // so its end is told too
-    bool echo = false;
+    bool reported = false;  // its beginning was reported, so its end is reported too
+    bool echo = false;      // see `is_echo`
   };
   struct Posted {
     Notice notice;
@@ -72,8 +74,8 @@ class QueueWatch : public Observer {
   void close(ThreadId id, const Notice& notice);
   void end_echo(ThreadId id);
   void infer_successor(const Event& event);
-  void tell_overdue(Nanos now);
-  void tell_still_queued(ThreadId id, Nanos time);
+  void report_overdue(Nanos now);
+  void report_still_queued(ThreadId id, Nanos time);
   Notice notice_of(ThreadId id, NoticeKind kind, Nanos time) const;
   Posted* held_notice(const Wait& wait);
   void release_before(Nanos time);
@@ -83,10 +85,10 @@ class QueueWatch : public Observer {
   const std::vector<ThreadState>* threads_ = nullptr;
   const std::vector<CoreState>* cores_ = nullptr;
   Event event_;                           // the last one
-  std::vector<ThreadId> touched_;         // by that event
+  std::vector<ThreadId> touched_;         // the threads whose state that event may have changed
   std::vector<Wait> waits_;               // by id
   std::vector<ThreadId> last_preempted_;  // by core
-  std::vector<ThreadId> timed_;           // waits that are open and not told yet
+  std::vector<ThreadId> timed_;           // the open waits that have not reached the limit yet
   Nanos next_due_ = kEndOfTime;
   std::deque<Posted> held_;
   std::uint64_t released_ = 0;  // how many notices came before `held_`

@@ -3,7 +3,7 @@
 namespace schedwhy {
 namespace {
 
-NoticeKind in_words_of_runs(const Notice& notice) {
+NoticeKind run_kind_of(const Notice& notice) {
   if (notice.kind == NoticeKind::resumed) return NoticeKind::started;
   if (notice.kind != NoticeKind::queued) return notice.kind;
   return notice.reason == QueueReason::preempted   ? NoticeKind::preempted
@@ -24,15 +24,15 @@ Notice notice_at(const Event& event, NoticeKind kind, ThreadId id) {
 
 RunWatch::RunWatch(const TraceOutline& trace, const Selection& selection, NoticeSink sink)
     : QueueWatch(trace, selection, {}, [sink = std::move(sink)](Notice notice) {
-        notice.kind = in_words_of_runs(notice);
+        notice.kind = run_kind_of(notice);
         sink(notice);
       }) {}
 
 void RunWatch::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
   const bool shown = cause != nullptr && selection_.has_thread(id) && !is_echo(id);
   const bool switches = shown && cause->kind == EventKind::context_switch;
-  if (switches && cause->thread == id) tell_leaving(id, was, *cause);
-  // It ended at some time before, and on a core that is not known.
+  if (switches && cause->thread == id) report_leaving(id, was, *cause);
+  // The thread exited at some earlier time, on a core that is not known.
   if (shown && cause->kind == EventKind::gone) {
     Notice notice = notice_at(*cause, NoticeKind::exited, id);
     notice.cpu = was.cpu;
@@ -40,12 +40,12 @@ void RunWatch::on_interval(ThreadId id, const ThreadState& was, Nanos end, const
   }
   const std::uint64_t before = posted();
   QueueWatch::on_interval(id, was, end, cause);
-  // After a wait whose start was not seen.
+  // If the start of the wait was not seen, QueueWatch reports no end of it. The run must still be reported.
   if (switches && cause->other == id && posted() == before && !is_echo(id))
     post(notice_at(*cause, NoticeKind::started, id));
 }
 
-void RunWatch::tell_leaving(ThreadId id, const ThreadState& was, const Event& cause) {
+void RunWatch::report_leaving(ThreadId id, const ThreadState& was, const Event& cause) {
   if (cause.reason() == SwitchReason::preempted) return;
   const bool exits = cause.reason() == SwitchReason::exit;
   Notice notice = notice_at(cause, exits ? NoticeKind::exited : NoticeKind::slept, id);

@@ -4,7 +4,7 @@
 
 namespace schedwhy {
 
-// Tells each change of state: released, started, preempted, throttled, slept and exited.
+// Reports each change of a thread's state: released, started, preempted, throttled, slept and exited.
 class RunWatch : public QueueWatch {
  public:
   RunWatch(const TraceOutline& trace, const Selection& selection, NoticeSink sink);
@@ -12,7 +12,7 @@ class RunWatch : public QueueWatch {
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
 
  private:
-  void tell_leaving(ThreadId id, const ThreadState& was, const Event& cause);
+  void report_leaving(ThreadId id, const ThreadState& was, const Event& cause);
 };
 
 }  // namespace schedwhy
