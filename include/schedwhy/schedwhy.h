@@ -67,8 +67,8 @@ typedef struct schedwhy_info {
   const char* source;   /* "bpf", "ftrace", "perf" or "proc"; a trace may name another */
   const char* warnings; /* what the user should know, a line each; often empty */
   int64_t start_ns;
-  int64_t end_ns; /* how far the facts reach */
-  int64_t lost_events;
+  int64_t end_ns;      /* how far the facts reach */
+  int64_t lost_events; /* unknown for a trace that would not show a loss, or that lacks a part */
 } schedwhy_info;
 
 enum {
@@ -217,6 +217,33 @@ typedef struct schedwhy_remark {
   const char* text;
 } schedwhy_remark;
 
+enum {
+  SCHEDWHY_SEVERITY_PROBLEM = 1, /* of the program */
+  SCHEDWHY_SEVERITY_NOTE = 2     /* about the trace itself */
+};
+
+/* A thread that lost time to a finding. */
+typedef struct schedwhy_victim {
+  uint32_t size;
+  const schedwhy_actor* thread;
+  int64_t duration_ns;
+} schedwhy_victim;
+
+/* One thing worth telling, as in the JSON of `schedwhy summary`. What does not apply is unknown, or NULL. */
+typedef struct schedwhy_finding {
+  uint32_t size;
+  int32_t severity; /* SCHEDWHY_SEVERITY_ */
+  int64_t start_ns; /* these two are of the worst occurrence */
+  int64_t duration_ns;
+  int64_t count; /* how often it happened */
+  const char* kind;
+  const char* text;
+  const schedwhy_actor* thread; /* the one that suffered most */
+  const schedwhy_actor* by;     /* the one to look at, which may be the same */
+  size_t victim_count;
+  const schedwhy_victim* const* victims; /* the worst first */
+} schedwhy_finding;
+
 /* Owns all that it points to, and outlives the handle that it came from. */
 typedef struct schedwhy_summary {
   uint32_t size;
@@ -224,7 +251,8 @@ typedef struct schedwhy_summary {
   size_t process_count;
   const schedwhy_usage* const* processes;
   size_t finding_count;
-  const schedwhy_remark* const* findings; /* of a trace */
+  const schedwhy_remark* const* findings;         /* of a trace, the most important first */
+  const schedwhy_finding* const* finding_details; /* the same findings, with all their fields */
 } schedwhy_summary;
 
 void schedwhy_summary_free(const schedwhy_summary* summary);
@@ -249,6 +277,21 @@ typedef struct schedwhy_cause {
   const schedwhy_remark* const* conditions; /* what was true meanwhile, such as an idle core */
 } schedwhy_cause;
 
+enum { SCHEDWHY_PLACE_PREEMPTED = 1 /* the thread did not give up its core there, but lost it */ };
+
+/* A function in which a thread waited or ran, by the stacks of a trace. */
+typedef struct schedwhy_code_place {
+  uint32_t size;
+  uint32_t flags;       /* SCHEDWHY_PLACE_ bits */
+  int64_t duration_ns;  /* known only where it waited */
+  int64_t samples;      /* these two are known only where it ran */
+  double share;         /* from 0 to 1 */
+  const char* function; /* the innermost of the program's own */
+  const char* call;     /* the function of a system library that it waited in; may be NULL */
+  size_t stack_count;
+  const char* const* stack; /* the heaviest one, innermost first */
+} schedwhy_code_place;
+
 /* Why a stretch of one thread's time took as long as it did. It owns all that it points to. */
 typedef struct schedwhy_explanation {
   uint32_t size;
@@ -262,6 +305,11 @@ typedef struct schedwhy_explanation {
   const schedwhy_cause* const* causes; /* the longest first; they add up to the range */
   size_t advice_count;
   const char* const* advice;
+  /* The heaviest first. Each list is NULL if there are no such stacks, as in a history. */
+  size_t waited_in_count;
+  const schedwhy_code_place* const* waited_in;
+  size_t ran_count;
+  const schedwhy_code_place* const* ran;
 } schedwhy_explanation;
 
 void schedwhy_explanation_free(const schedwhy_explanation* explanation);
@@ -451,7 +499,8 @@ typedef struct schedwhy_trace schedwhy_trace;
 
 enum { SCHEDWHY_FILTER_ALL = 1 /* every thread, not only the targets */ };
 
-/* One that matches no thread fails with SCHEDWHY_E_NOT_FOUND. */
+/* One that matches no thread fails with SCHEDWHY_E_NOT_FOUND. A tid or a name picks threads as the commands'
+ * --thread does, so their long sleeps can be findings too. */
 typedef struct schedwhy_filter {
   uint32_t size;
   uint32_t flags; /* SCHEDWHY_FILTER_ bits */

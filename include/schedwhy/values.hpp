@@ -3,6 +3,7 @@
 #define SCHEDWHY_VALUES_HPP
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -35,6 +36,7 @@ enum class Basis : std::int32_t { totals = 1, switches, wakeups };
 enum class Verdict : std::int32_t { unknown, own_work, scheduler, waiting };
 enum class State : std::int32_t { unknown, running, queued, waiting, sleeping, blocked, stopped };
 enum class Reason : std::int32_t { none, preempted, woken, created, throttled, iowait, no_evidence, lost };
+enum class Severity : std::int32_t { problem = 1, note };
 
 struct Info {
   std::string source;
@@ -92,10 +94,23 @@ struct Remark {
   std::string text;
 };
 
+struct Victim {
+  Actor thread;
+  Duration duration = {};
+};
+
+struct Finding : Remark {
+  Severity severity = Severity::problem;
+  std::optional<Actor> thread, by;
+  std::optional<Range> range;
+  std::optional<std::int64_t> count;
+  std::vector<Victim> victims;
+};
+
 struct Summary {
   Info info;
   std::vector<Usage> processes;
-  std::vector<Remark> findings;
+  std::vector<Finding> findings;
 };
 
 struct Cause {
@@ -109,6 +124,16 @@ struct Cause {
   std::vector<Remark> conditions;
 };
 
+struct CodePlace {
+  std::string function;
+  std::optional<std::string> call;
+  bool preempted = false;
+  std::optional<Duration> duration;
+  std::optional<std::int64_t> samples;
+  std::optional<double> share;
+  std::vector<std::string> stack;
+};
+
 struct Explanation {
   Range range;
   Actor thread;
@@ -117,6 +142,7 @@ struct Explanation {
   std::string text;
   std::vector<Cause> causes;
   std::vector<std::string> advice;
+  std::optional<std::vector<CodePlace>> waited_in, ran;
 };
 
 struct Notice {
@@ -200,7 +226,10 @@ inline Split from_c(const schedwhy_split& c) {
 
 inline CoreTime from_c(const schedwhy_core_time& c) { return {c.cpu, Duration(c.running_ns)}; }
 inline Remark from_c(const schedwhy_remark& c) { return {c.kind, c.text}; }
+inline Victim from_c(const schedwhy_victim& c) { return {from_c(*c.thread), Duration(c.duration_ns)}; }
 inline Usage from_c(const schedwhy_usage& c);
+inline Finding from_c(const schedwhy_finding& c);
+inline CodePlace from_c(const schedwhy_code_place& c);
 inline Cause from_c(const schedwhy_cause& c);
 
 template <class C>
@@ -238,8 +267,41 @@ inline Usage from_c(const schedwhy_usage& c) {
   return usage;
 }
 
+inline Finding from_c(const schedwhy_finding& c) {
+  Finding finding;
+  finding.kind = c.kind;
+  finding.text = c.text;
+  finding.severity = static_cast<Severity>(c.severity);
+  finding.thread = actor_of(c.thread);
+  finding.by = actor_of(c.by);
+  if (c.duration_ns >= 0) finding.range = range_of(c.start_ns, c.start_ns + c.duration_ns);
+  finding.count = known<std::int64_t>(c.count);
+  finding.victims = list_of(c.victims, c.victim_count);
+  return finding;
+}
+
 inline Summary from_c(const schedwhy_summary& c) {
-  return {from_c(*c.info), list_of(c.processes, c.process_count), list_of(c.findings, c.finding_count)};
+  Summary summary{from_c(*c.info), list_of(c.processes, c.process_count), {}};
+  if (c.size > offsetof(schedwhy_summary, finding_details)) {
+    summary.findings = list_of(c.finding_details, c.finding_count);
+    return summary;
+  }
+  // The library that is loaded is older than this header.
+  for (std::size_t i = 0; i < c.finding_count; ++i)
+    static_cast<Remark&>(summary.findings.emplace_back()) = from_c(*c.findings[i]);
+  return summary;
+}
+
+inline CodePlace from_c(const schedwhy_code_place& c) {
+  CodePlace place;
+  place.function = c.function;
+  if (c.call != nullptr) place.call = c.call;
+  place.preempted = (c.flags & SCHEDWHY_PLACE_PREEMPTED) != 0;
+  place.duration = known<Duration>(c.duration_ns);
+  place.samples = known<std::int64_t>(c.samples);
+  place.share = known<double>(c.share);
+  place.stack.assign(c.stack, c.stack + c.stack_count);
+  return place;
 }
 
 inline Cause from_c(const schedwhy_cause& c) {
@@ -257,13 +319,19 @@ inline Cause from_c(const schedwhy_cause& c) {
 }
 
 inline Explanation from_c(const schedwhy_explanation& c) {
-  return {range_of(c.start_ns, c.end_ns),
-          from_c(*c.thread),
-          static_cast<Verdict>(c.verdict),
-          c.sentence,
-          c.text,
-          list_of(c.causes, c.cause_count),
-          std::vector<std::string>(c.advice, c.advice + c.advice_count)};
+  Explanation explanation;
+  explanation.range = range_of(c.start_ns, c.end_ns);
+  explanation.thread = from_c(*c.thread);
+  explanation.verdict = static_cast<Verdict>(c.verdict);
+  explanation.sentence = c.sentence;
+  explanation.text = c.text;
+  explanation.causes = list_of(c.causes, c.cause_count);
+  explanation.advice.assign(c.advice, c.advice + c.advice_count);
+  // A library that is older than this header has no stacks.
+  if (c.size <= offsetof(schedwhy_explanation, ran)) return explanation;
+  if (c.waited_in != nullptr) explanation.waited_in = list_of(c.waited_in, c.waited_in_count);
+  if (c.ran != nullptr) explanation.ran = list_of(c.ran, c.ran_count);
+  return explanation;
 }
 
 inline Notice from_c(const schedwhy_notice& c) {

@@ -25,9 +25,10 @@ class Arena {
   }
 
   // A list holds pointers, so that its items can grow in a later version.
+  // It is never null, even if it is empty.
   template <class T>
   const T* const* list(const std::vector<const T*>& items) {
-    const T** copy = allocator().allocate_object<const T*>(items.size());
+    const T** copy = allocator().allocate_object<const T*>(std::max<std::size_t>(items.size(), 1));
     std::ranges::copy(items, copy);
     return copy;
   }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "api/vocabulary.hpp"
+#include "api/conversions.hpp"
 #include "capture/sources.hpp"
 #include "capture/stream.hpp"
 

@@ -116,6 +116,13 @@ std::uint64_t process_generation() {
   return current->load(std::memory_order_relaxed);
 }
 
+std::uint32_t calling_tid() {
+  thread_local std::uint64_t generation = 0;
+  thread_local std::uint32_t tid = 0;
+  if (const std::uint64_t now = process_generation(); std::exchange(generation, now) != now) tid = gettid();
+  return tid;
+}
+
 Error null_argument(const char* name) { return misuse(fmt::format("{} is NULL.", name)); }
 
 Error inherited_handle() {

@@ -48,6 +48,9 @@ schedwhy_status guarded(Call call) noexcept {
 // Differs in every child of a fork from that of its ancestors, however the child was made.
 std::uint64_t process_generation();
 
+// After a thread's first call, this takes no system call.
+std::uint32_t calling_tid();
+
 // The base of what a handle points to.
 struct Handle {
   bool inherited() const { return generation != process_generation(); }
@@ -120,7 +123,7 @@ Result<> write_result(T* out, T value) {
   return Ok{};
 }
 
-// It ends now at the latest.
+// Checks the caller's range, and cuts it off at the present.
 Result<TimeRange> past_range(Nanos start, Nanos end);
 Result<Nanos> deadline_after(Nanos timeout);
 inline auto as_time_point(Nanos time) {

@@ -1,5 +1,7 @@
 #include "api/explanation.hpp"
 
+#include <tuple>
+
 #include "render/escape.hpp"
 #include "report/stalls/advice_text.hpp"
 #include "report/stalls/cause_text.hpp"
@@ -9,19 +11,34 @@
 namespace schedwhy::api {
 namespace {
 
-std::int32_t number_of(Verdict verdict) {
-  switch (verdict) {
-    case Verdict::own_code: return SCHEDWHY_VERDICT_OWN_WORK;
-    case Verdict::scheduler: return SCHEDWHY_VERDICT_SCHEDULER;
-    case Verdict::waiting: return SCHEDWHY_VERDICT_WAITING;
-    default: return SCHEDWHY_VERDICT_UNKNOWN;
-  }
+const schedwhy_code_place* keep_place(Arena& arena, const CodePlace& place, bool is_wait) {
+  std::vector<const char*> stack;
+  for (const std::string& function : place.stack) stack.push_back(arena.text(printable(function)));
+  schedwhy_code_place kept{};
+  kept.flags = is_wait && place.preempted ? SCHEDWHY_PLACE_PREEMPTED : 0;
+  kept.duration_ns = is_wait ? place.weight : SCHEDWHY_UNKNOWN;
+  kept.samples = is_wait ? SCHEDWHY_UNKNOWN : place.samples;
+  kept.share = is_wait ? SCHEDWHY_UNKNOWN : place.share;
+  kept.function = arena.text(printable(place.function));
+  kept.call = is_wait && !place.call.empty() ? arena.text(printable(place.call)) : nullptr;
+  kept.stack_count = stack.size();
+  kept.stack = arena.list(stack);
+  return arena.keep(kept);
+}
+
+// Returns a count and a list, which is null if the trace has no such stacks.
+std::pair<std::size_t, const schedwhy_code_place* const*> keep_places(
+    Arena& arena, const std::optional<std::vector<CodePlace>>& places, bool are_waits) {
+  if (!places) return {0, nullptr};
+  std::vector<const schedwhy_code_place*> kept;
+  for (const CodePlace& place : *places) kept.push_back(keep_place(arena, place, are_waits));
+  return {kept.size(), arena.list(kept)};
 }
 
 const schedwhy_cause* keep_cause(Arena& arena, const TraceOutline& trace, ThreadId stalled,
                                  const Cause& cause) {
   std::vector<const schedwhy_actor*> via;
-  for (const ThreadId id : cause.via) via.push_back(keep_actor(arena, holder_as_actor(trace, id)));
+  for (const ThreadId id : cause.via) via.push_back(keep_thread(arena, trace, id));
   std::vector<const schedwhy_remark*> conditions;
   for (const Condition& condition : cause.conditions)
     conditions.push_back(keep_remark(arena, name_of(condition), condition_text(trace, condition)));
@@ -32,7 +49,7 @@ const schedwhy_cause* keep_cause(Arena& arena, const TraceOutline& trace, Thread
   kept.duration_ns = cause.duration;
   kept.kind = arena.text(name_of(cause.kind));
   kept.text = arena.text(printable(cause_text(trace, stalled, cause)));
-  kept.by = keep_actor(arena, holder_as_actor(trace, cause.by.value_or(kUnseen)));
+  kept.by = keep_thread(arena, trace, cause.by);
   kept.via_count = via.size();
   kept.via = arena.list(via);
   kept.condition_count = conditions.size();
@@ -52,16 +69,18 @@ ExplanationAnswer make_explanation(const TraceOutline& trace, const Stall& stall
   std::vector<const char*> advice;
   for (const std::string& line : advice_texts(trace, stall)) advice.push_back(arena.text(printable(line)));
 
-  answer->verdict = number_of(stall.verdict);
+  answer->verdict = verdict_to_c(stall.verdict);
   answer->start_ns = stall.range.start;
   answer->end_ns = stall.range.end;
-  answer->thread = keep_actor(arena, holder_as_actor(trace, stall.thread));
+  answer->thread = keep_thread(arena, trace, stall.thread);
   answer->sentence = arena.text(printable(verdict_text(trace, stall)));
   answer->text = arena.text(text);
   answer->cause_count = causes.size();
   answer->causes = arena.list(causes);
   answer->advice_count = advice.size();
   answer->advice = arena.list(advice);
+  std::tie(answer->waited_in_count, answer->waited_in) = keep_places(arena, stall.code.waited_in, true);
+  std::tie(answer->ran_count, answer->ran) = keep_places(arena, stall.code.ran, false);
   return answer;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/vocabulary.hpp"
+#include "api/conversions.hpp"
 #include "query/stalls/stall.hpp"
 
 namespace schedwhy::api {

@@ -3,7 +3,7 @@
 
 #include "api/background_capture.hpp"
 #include "api/explanation.hpp"
-#include "api/remembered_intervals.hpp"
+#include "query/intervals/remembered_intervals.hpp"
 #include "query/stalls/explain.hpp"
 
 using namespace schedwhy;
@@ -59,13 +59,29 @@ Result<Question> ask(schedwhy_history* history, std::int32_t tid, Nanos start, N
   BackgroundCapture::Lock lock = history->capture.lock();
   TRY(history->capture.wait_for(lock, range.end + margin, deadline));
   const auto find = [&] {
-    return find_thread(history->model->history(), getpid(), tid != 0 ? tid : calling_tid(), range);
+    return find_remembered_thread(*history->model, getpid(), tid != 0 ? tid : calling_tid(), range);
   };
   // It may have been born since.
   if (!find()) TRY(history->capture.wait_for(lock, monotonic_now(), deadline));
   if (const std::optional<ThreadId> thread = find()) return Question{std::move(lock), *thread, range};
   return Error{fmt::format("This process has had no thread {} lately: gettid() gives a thread's.", tid),
                ESRCH};
+}
+
+// The visitor runs without the lock, while the model changes, so all names are copied into the arena.
+std::vector<schedwhy_interval> copy_intervals(Arena& arena, const LiveModel& model,
+                                              const Question& question) {
+  const TraceOutline& trace = model.outline();
+  const ThreadInfo& thread = trace.threads[question.thread];
+  const char* name = arena.text(thread.name);
+  std::vector<schedwhy_interval> intervals;
+  for (const DescribedInterval& found : remembered_intervals(model, question.thread, question.range)) {
+    schedwhy_interval& interval = intervals.emplace_back(interval_to_c(found, thread));
+    interval.name = name;
+    interval.by = keep_thread(arena, trace, found.holder);
+    interval.waker = keep_actor(arena, waker_as_actor(trace, found.waker));
+  }
+  return intervals;
 }
 
 }  // namespace
@@ -87,12 +103,8 @@ schedwhy_status schedwhy_history_split(schedwhy_history* history, int32_t tid, i
   return guarded([&]() -> Result<> {
     TRY(check_result(split));
     const Question question = TRY(ask(history, tid, start_ns, end_ns, timeout_ns));
-    const bool sees_wakeups = history->model->outline().info.sees.wakeups;
-    SplitSum sum(sees_wakeups ? SCHEDWHY_BASIS_WAKEUPS : SCHEDWHY_BASIS_SWITCHES, question.range);
-    Arena arena;
-    for (const auto& interval : remembered_intervals(*history->model, question.thread, question.range, arena))
-      sum.add(interval);
-    return write_result(split, sum.finish());
+    return write_result(split,
+                        split_to_c(remembered_split(*history->model, question.thread, question.range)));
   });
 }
 
@@ -103,7 +115,7 @@ schedwhy_status schedwhy_history_intervals(schedwhy_history* history, int32_t ti
     if (visit == nullptr) return null_argument("The visitor");
     Question question = TRY(ask(history, tid, start_ns, end_ns, timeout_ns));
     Arena arena;
-    const auto intervals = remembered_intervals(*history->model, question.thread, question.range, arena);
+    const std::vector<schedwhy_interval> intervals = copy_intervals(arena, *history->model, question);
     question.lock.unlock();
     for (const schedwhy_interval& interval : intervals) {
       if (visit(&interval, user) != 0) break;

@@ -4,7 +4,7 @@
 #include <deque>
 #include <mutex>
 
-#include "api/vocabulary.hpp"
+#include "api/conversions.hpp"
 #include "base/descriptor.hpp"
 
 namespace schedwhy::api {

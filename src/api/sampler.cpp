@@ -1,13 +1,15 @@
 #include <fmt/core.h>
 
 #include "api/background_capture.hpp"
-#include "api/usage_meter.hpp"
+#include "api/summary.hpp"
+#include "query/usage/usage_meter.hpp"
 
 using namespace schedwhy;
 using namespace schedwhy::api;
 
 struct schedwhy_sampler final : Handle, Listener {
   Result<> start(const TraceInfo& info) override {
+    sees = info.sees;
     meter.emplace(info, pid, most_ended_rows);
     return Ok{};
   }
@@ -19,7 +21,9 @@ struct schedwhy_sampler final : Handle, Listener {
 
   std::uint32_t pid = 0;
   std::size_t most_ended_rows = 4096;
+  Sight sees;
   std::optional<UsageMeter> meter;
+  std::int64_t lost_before = 0;  // in the windows that have been taken
   bool gave_last_window = false;
   BackgroundCapture capture;  // last, so that it stops first
 };
@@ -51,7 +55,17 @@ Result<SummaryAnswer> sample_after(schedwhy_sampler& sampler, Nanos time) {
   if (std::exchange(sampler.gave_last_window, sampler.capture.has_ended()))
     return Error{fmt::format("Process {} has exited, and its last window has been taken.", sampler.pid),
                  kEnded};
-  return sampler.meter->take(sampler.capture.info());
+  schedwhy_info info = sampler.capture.info();
+  info.lost_events -= std::exchange(sampler.lost_before, info.lost_events);
+  SummaryAnswer answer;
+  sampler.meter->end_window(
+      info.end_ns, [&](TimeRange window, const UsageRow& process, std::span<const UsageRow> threads) {
+        info.start_ns = window.start;
+        SummaryBuilder builder(info, sampler.sees);
+        builder.add_process(process, threads);
+        answer = builder.finish();
+      });
+  return answer;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include <bit>
 
+#include "api/boundary.hpp"
 #include "sys/files.hpp"
 #include "sys/machine.hpp"
 #include "sys/proc_thread.hpp"
@@ -14,20 +15,24 @@
 namespace schedwhy::api {
 namespace {
 
-constexpr IntervalKind kRunning{SCHEDWHY_STATE_RUNNING, SCHEDWHY_REASON_NONE};
-constexpr IntervalKind kPreempted{SCHEDWHY_STATE_QUEUED, SCHEDWHY_REASON_PREEMPTED};
-constexpr IntervalKind kWaiting{SCHEDWHY_STATE_WAITING, SCHEDWHY_REASON_NONE};
+constexpr IntervalKind kRunning{State::running, Detail::none};
+constexpr IntervalKind kPreempted{State::queued, Detail::preempted};
+constexpr IntervalKind kWaiting{State::unknown, Detail::off_core};
 
-// Of another thread, which may not switch for a long time.
-std::pair<IntervalKind, std::int32_t> locate(std::uint32_t tid) {
+std::optional<CpuId> cpu_if_known(int cpu) {
+  return cpu >= 0 ? std::optional(static_cast<CpuId>(cpu)) : std::nullopt;
+}
+
+// Finds the state and the core of another thread, which may not switch for a long time.
+std::pair<IntervalKind, std::optional<CpuId>> locate(std::uint32_t tid) {
   const std::optional<bool> on_core = is_on_core(tid);
   const std::optional<ProcStat> stat =
       proc_is_ours()
           ? parse_proc_stat(read_small_file(fmt::format("/proc/self/task/{}/stat", tid)).value_or(""))
           : std::nullopt;
-  const std::int32_t cpu = stat ? stat->cpu : SCHEDWHY_UNKNOWN;
+  const std::optional<CpuId> cpu = stat ? std::optional(stat->cpu) : std::nullopt;
   if (on_core == true) return {kRunning, cpu};
-  return {on_core && stat && stat->state != 'R' ? kWaiting : kNoEvidence, cpu};
+  return {on_core && stat && stat->state != 'R' ? kWaiting : kUnwatchedInterval, cpu};
 }
 
 }  // namespace
@@ -47,7 +52,7 @@ Result<SwitchLog> SwitchLog::open(std::uint32_t tid, std::size_t intervals) {
   log.reach_ = static_cast<Position>((bytes - kSlack) / kRecordSize * kRecordSize);
   log.clock_offset_ = monotonic_clock_offset();
   std::tie(log.at_opening_, log.cpu_at_opening_) =
-      tid == calling_tid() ? std::pair(kRunning, sched_getcpu()) : locate(tid);
+      tid == calling_tid() ? std::pair(kRunning, cpu_if_known(sched_getcpu())) : locate(tid);
   log.opened_at_ = monotonic_now();
   // Some kernels map each page at its first use, which should not be inside a frame.
   for (std::size_t at = 0; at < bytes; at += page) (void)log.buffer_.word(at);
@@ -64,7 +69,7 @@ std::optional<SwitchLog::Record> SwitchLog::read(Position position) const {
   const IntervalKind after = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0           ? kRunning
                              : (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? kPreempted
                                                                                         : kWaiting;
-  return Record{static_cast<Nanos>(time) + clock_offset_, static_cast<std::int32_t>(cpu), after,
+  return Record{static_cast<Nanos>(time) + clock_offset_, static_cast<CpuId>(cpu), after,
                 header.type == PERF_RECORD_SWITCH};
 }
 
@@ -80,7 +85,7 @@ SwitchLog::Walk::Walk(const SwitchLog& log, TimeRange range, bool by_itself)
   while ((before = log.read(position_ - kRecordSize)) && before->written && before->time > start)
     position_ -= kRecordSize;
   first_read_ = position_;
-  open_ = !before ? kLost : before->written ? before->after : log.at_opening_;
+  open_ = !before ? kLostInterval : before->written ? before->after : log.at_opening_;
   if (before) last_cpu_ = before->written ? before->cpu : log.cpu_at_opening_;
 }
 
@@ -88,30 +93,29 @@ void SwitchLog::Walk::skip_overwritten() {
   const Position oldest = log_.head() - log_.reach_;
   skipped_ += (oldest - position_) / kRecordSize;
   position_ = oldest;
-  open_ = kLost;
-  last_cpu_ = SCHEDWHY_UNKNOWN;
+  open_ = kLostInterval;
+  last_cpu_.reset();
 }
 
-bool SwitchLog::Walk::next(schedwhy_interval& interval) {
+bool SwitchLog::Walk::next(DescribedInterval& interval) {
   if (rest_.length() <= 0) return false;
   if (rest_.start < log_.opened_at_) {
-    interval = make_interval(kNoEvidence, rest_.clip(0, log_.opened_at_));
-    rest_.start = interval.end_ns;
+    interval = {kUnwatchedInterval, rest_.clip(0, log_.opened_at_)};
+    rest_.start = interval.range.end;
     return true;
   }
   std::optional<Record> record;
   while (position_ != log_.head() && !(record = log_.read(position_))) skip_overwritten();
 
   const bool running = open_ == kRunning;
-  if (record && open_.state != SCHEDWHY_STATE_UNKNOWN && running == (record->after == kRunning)) {
-    open_ = kLost;  // the switch between the two is missing
+  if (record && !open_.is_unknown() && running == (record->after == kRunning)) {
+    open_ = kLostInterval;  // the switch between the two is missing
   } else if (!record && running && !by_itself_ && log_.has_exited() && position_ == log_.head()) {
-    open_ = kNoEvidence;  // no record says when its last run ended
+    open_ = kUnwatchedInterval;  // no record says when its last run ended
   }
-  interval = make_interval(open_, rest_.clip(0, record ? record->time : kEndOfTime));
-  interval.from_cpu = last_cpu_;
+  interval = {open_, rest_.clip(0, record ? record->time : kEndOfTime), last_cpu_};
   if (open_ == kRunning) interval.to_cpu = last_cpu_;
-  rest_.start = interval.end_ns;
+  rest_.start = interval.range.end;
   if (!record) return true;
 
   if (record->after == kRunning) interval.to_cpu = record->cpu;
@@ -119,7 +123,7 @@ bool SwitchLog::Walk::next(schedwhy_interval& interval) {
   last_cpu_ = record->cpu;
   position_ += kRecordSize;
   // A coarse clock can give two switches one time.
-  return interval.end_ns > interval.start_ns || next(interval);
+  return interval.range.length() > 0 || next(interval);
 }
 
 std::int64_t SwitchLog::Walk::lost_since(Position position) const {

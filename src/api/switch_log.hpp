@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "api/split.hpp"
+#include "query/intervals/interval.hpp"
 #include "sys/perf_event.hpp"
 
 namespace schedwhy::api {
@@ -23,12 +23,12 @@ class SwitchLog {
   Nanos opened_at() const { return opened_at_; }
   Position head() const;
 
-  // The intervals of a range, in order and without gaps. The pid, tid and name are left to the caller.
+  // Gives the intervals of a range, in order and without gaps.
   class Walk {
    public:
     // `by_itself`: the watched thread is the one that asks, and so has not exited.
     Walk(const SwitchLog& log, TimeRange range, bool by_itself);
-    bool next(schedwhy_interval& interval);
+    bool next(DescribedInterval& interval);
 
     // How many records since `position` had been overwritten before they were read.
     std::int64_t lost_since(Position position) const;
@@ -43,7 +43,7 @@ class SwitchLog {
     Position first_read_;
     std::int64_t skipped_ = 0;
     IntervalKind open_;
-    std::int32_t last_cpu_ = SCHEDWHY_UNKNOWN;
+    std::optional<CpuId> last_cpu_;
   };
 
  private:
@@ -51,7 +51,7 @@ class SwitchLog {
 
   struct Record {
     Nanos time = 0;
-    std::int32_t cpu = 0;
+    CpuId cpu = 0;
     IntervalKind after;
     bool written = false;  // false for the blank space before the first
   };
@@ -65,7 +65,7 @@ class SwitchLog {
   Nanos clock_offset_ = 0;
   Nanos opened_at_ = 0;
   IntervalKind at_opening_;
-  std::int32_t cpu_at_opening_ = SCHEDWHY_UNKNOWN;
+  std::optional<CpuId> cpu_at_opening_;
 };
 
 }  // namespace schedwhy::api

@@ -3,8 +3,9 @@
 #include <unistd.h>
 
 #include "api/boundary.hpp"
+#include "api/conversions.hpp"
+#include "api/counter_readings.hpp"
 #include "api/switch_log.hpp"
-#include "api/totals_log.hpp"
 #include "capture/proc_task.hpp"
 #include "sys/proc_thread.hpp"
 
@@ -13,16 +14,14 @@ using namespace schedwhy::api;
 
 // Has either `switches` or `totals`.
 struct schedwhy_thread : Handle {
-  std::uint32_t pid = getpid();
-  std::uint32_t tid = 0;
-  std::string name;
+  ThreadInfo info;  // only its pid, tid and name are set
   std::string warnings;
   std::optional<SwitchLog> switches;
-  std::optional<TotalsLog> totals;
+  std::optional<CounterReadings> totals;
 
   // Only the watched thread touches these.
   bool in_frame = false;
-  TotalsLog::Reading frame_start;
+  CounterReadings::Reading frame_start;
   SwitchLog::Position frame_position = 0;
 };
 
@@ -32,7 +31,7 @@ constexpr std::size_t kDefaultCapacity = 2000;
 
 Result<> open_log(schedwhy_thread& thread, std::string_view source, std::size_t capacity) {
   if (source != "proc") {
-    Result<SwitchLog> log = SwitchLog::open(thread.tid, capacity);
+    Result<SwitchLog> log = SwitchLog::open(thread.info.tid, capacity);
     if (log && log->capacity() < capacity) {
       thread.warnings = fmt::format(
           "The limit on locked memory leaves room for {} intervals, not {}: raise it with ulimit -l.\n",
@@ -44,7 +43,7 @@ Result<> open_log(schedwhy_thread& thread, std::string_view source, std::size_t 
     }
     thread.warnings = "There are totals, and no intervals. " + in_library_words(log.error().message) + "\n";
   }
-  if (!thread.totals.emplace(thread.tid, capacity).sees_queued_time())
+  if (!thread.totals.emplace(thread.info.tid, capacity).sees_queued_time())
     thread.warnings += "Without /proc/PID/schedstat, only the running time is known.\n";
   return Ok{};
 }
@@ -59,28 +58,29 @@ Result<std::unique_ptr<schedwhy_thread>> open_thread(const schedwhy_thread_optio
   TRY(check_not_negative(options.tid, "tid"));
 
   auto thread = std::make_unique<schedwhy_thread>();
-  thread->tid = options.tid != 0 ? options.tid : calling_tid();
-  if (syscall(SYS_tgkill, thread->pid, thread->tid, 0) != 0 && errno == ESRCH)
-    return Error{fmt::format("This process has no thread {}: gettid() gives a thread's.", thread->tid),
+  thread->info.pid = getpid();
+  thread->info.tid = options.tid != 0 ? options.tid : calling_tid();
+  if (syscall(SYS_tgkill, thread->info.pid, thread->info.tid, 0) != 0 && errno == ESRCH)
+    return Error{fmt::format("This process has no thread {}: gettid() gives a thread's.", thread->info.tid),
                  ESRCH};
-  if (const auto task =
-          proc_is_ours() ? read_proc_task(thread->pid, thread->tid, WithCounters::no) : std::nullopt)
-    thread->name = task->report.note.thread.name;
+  if (const auto task = proc_is_ours() ? read_proc_task(thread->info.pid, thread->info.tid, WithCounters::no)
+                                       : std::nullopt)
+    thread->info.name = task->report.note.thread.name;
   TRY(open_log(*thread, source, options.capacity != 0 ? options.capacity : kDefaultCapacity));
   return thread;
 }
 
 Result<> check_own(const schedwhy_thread* thread) {
   TRY(check_handle(thread));
-  if (thread->tid == calling_tid()) return Ok{};
+  if (thread->info.tid == calling_tid()) return Ok{};
   return misuse(
-      fmt::format("Only thread {} may bracket its frames: open a handle for each thread.", thread->tid));
+      fmt::format("Only thread {} may bracket its frames: open a handle for each thread.", thread->info.tid));
 }
 
-schedwhy_split sum_of(SwitchLog::Walk& walk, TimeRange range) {
-  SplitSum sum(SCHEDWHY_BASIS_SWITCHES, range);
-  for (schedwhy_interval interval; walk.next(interval);) sum.add(interval);
-  return sum.finish();
+TimeSplit sum_of(SwitchLog::Walk& walk, TimeRange range) {
+  IntervalSum sum;
+  for (DescribedInterval interval; walk.next(interval);) sum.add(interval);
+  return sum.split(range, false);
 }
 
 }  // namespace
@@ -127,15 +127,17 @@ schedwhy_status schedwhy_frame_end(schedwhy_thread* thread, schedwhy_split* fram
     TRY(check_result(frame));
     if (!std::exchange(thread->in_frame, false))
       return misuse("No frame has begun: call schedwhy_frame_begin first.");
-    if (thread->totals)
-      return write_result(frame, TotalsLog::between(thread->frame_start, thread->totals->take_reading()));
+    if (thread->totals) {
+      const CounterReadings::Reading now = thread->totals->take_reading();
+      return write_result(frame, split_to_c(CounterReadings::between(thread->frame_start, now)));
+    }
 
     const TimeRange range{thread->frame_start.time, monotonic_now()};
     SwitchLog::Walk walk(*thread->switches, range, true);
-    schedwhy_split split = sum_of(walk, range);
-    if (split.lost_events != 0)
+    TimeSplit split = sum_of(walk, range);
+    if (!split.lost_events)
       split.lost_events = std::max<std::int64_t>(walk.lost_since(thread->frame_position), 1);
-    return write_result(frame, split);
+    return write_result(frame, split_to_c(split));
   });
 }
 
@@ -145,9 +147,9 @@ schedwhy_status schedwhy_thread_split(schedwhy_thread* thread, int64_t start_ns,
     TRY(check_handle(thread));
     if (thread->totals && end_ns > monotonic_now()) end_ns = thread->totals->take_reading().time;
     const TimeRange range = TRY(past_range(start_ns, end_ns));
-    if (thread->totals) return write_result(split, thread->totals->split(range));
-    SwitchLog::Walk walk(*thread->switches, range, thread->tid == calling_tid());
-    return write_result(split, sum_of(walk, range));
+    if (thread->totals) return write_result(split, split_to_c(thread->totals->split(range)));
+    SwitchLog::Walk walk(*thread->switches, range, thread->info.tid == calling_tid());
+    return write_result(split, split_to_c(sum_of(walk, range)));
   });
 }
 
@@ -158,11 +160,10 @@ schedwhy_status schedwhy_thread_intervals(schedwhy_thread* thread, int64_t start
     if (visit == nullptr) return null_argument("The visitor");
     if (thread->totals)
       return Error{"This thread has totals, and no intervals: schedwhy_thread_info says why.", ENOTSUP};
-    SwitchLog::Walk walk(*thread->switches, TRY(past_range(start_ns, end_ns)), thread->tid == calling_tid());
-    for (schedwhy_interval interval; walk.next(interval);) {
-      interval.pid = static_cast<std::int32_t>(thread->pid);
-      interval.tid = static_cast<std::int32_t>(thread->tid);
-      interval.name = thread->name.c_str();
+    SwitchLog::Walk walk(*thread->switches, TRY(past_range(start_ns, end_ns)),
+                         thread->info.tid == calling_tid());
+    for (DescribedInterval found; walk.next(found);) {
+      const schedwhy_interval interval = interval_to_c(found, thread->info);
       if (visit(&interval, user) != 0) break;
       TRY(check_handle(thread));  // the visitor may have forked
     }

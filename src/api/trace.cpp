@@ -2,13 +2,13 @@
 
 #include "api/boundary.hpp"
 #include "api/explanation.hpp"
-#include "api/interval_lister.hpp"
-#include "api/usage.hpp"
+#include "api/summary.hpp"
+#include "query/intervals/file_intervals.hpp"
 #include "query/stalls/explain.hpp"
 #include "query/summary.hpp"
-#include "replay/replay.hpp"
-#include "report/findings.hpp"
+#include "render/escape.hpp"
 #include "report/summary_columns.hpp"
+#include "report/warnings.hpp"
 #include "store/input.hpp"
 
 using namespace schedwhy;
@@ -20,16 +20,18 @@ struct schedwhy_trace {
   std::string warnings;
 
   schedwhy_info info(TimeRange range) const {
-    return make_info(file.outline().info, range, file.outline().counts.lost_events, warnings.c_str());
+    return make_info(file.outline().info, range, lost_events_of(file.outline()), warnings.c_str());
   }
 };
 
 namespace {
 
+// The number of workers for a query. The library starts no thread to read a file.
+constexpr std::size_t kOnCallersThread = 1;
+
 std::string warnings_about(const TraceOutline& trace) {
   std::string warnings;
-  if (!trace.complete) warnings += "The file was cut short, or is still being written.\n";
-  if (!trace.damaged.empty()) warnings += "Part of the file is damaged, and that time is unknown.\n";
+  for (const std::string& warning : warning_texts(trace)) warnings += printable(warning) + "\n";
   return warnings;
 }
 
@@ -57,6 +59,7 @@ Result<Selection> select_from(const schedwhy_trace* trace, const schedwhy_filter
   if (wanted.tid == 0) return selection;
 
   selection->every_thread = false;
+  selection->named = true;
   for (ThreadId id = kFirstThread; id < outline.threads.size(); ++id) {
     if (id_or_unknown(outline.threads[id].tid) != wanted.tid) selection->threads[id] = 0;
   }
@@ -70,23 +73,24 @@ Result<> require_switches(const TraceOutline& trace) {
   return Error{"This trace holds sampled totals and no intervals: read its summary.", ENOTSUP};
 }
 
-// Of threads that had one name or tid at different times, the range picks.
+// If several threads had the name or the tid at different times, this takes the one that lived in the range.
 Result<ThreadId> only_thread(const store::TraceFile& file, const Selection& selection) {
   if (std::ranges::count(selection.threads, 1) == 1)
     return static_cast<ThreadId>(std::ranges::find(selection.threads, 1) - selection.threads.begin());
-  const Summary alive = TRY(summarize(file, selection, 1));
+  const Summary alive = TRY(summarize(file, selection, kOnCallersThread));
   if (alive.threads.size() == 1) return alive.threads.front().id;
   return misuse(fmt::format("The filter leaves {} threads, not one: set its tid.", alive.threads.size()));
 }
 
 UsageRow row_of(const Summary& summary, const SummaryRow& row) {
   const auto has = [&](auto counter) { return has_counter(summary, row, counter); };
-  const std::uint32_t life = row.threads.empty() ? life_flags(row.totals->life, summary.selection.window) : 0;
+  const UsageFlags life =
+      row.threads.empty() ? UsageFlags::of_life(row.totals->life, summary.selection.window) : UsageFlags();
   return {row.info,
           row.totals,
           {has(&KernelCounters::running_ns), has(&KernelCounters::queued_ns), has(&KernelCounters::voluntary),
            has(&KernelCounters::migrations)},
-          unsampled_time(summary, row) == 0 ? life : std::uint32_t{SCHEDWHY_USAGE_UNSAMPLED}};
+          unsampled_time(summary, row) == 0 ? life : UsageFlags{.unsampled = true}};
 }
 
 }  // namespace
@@ -119,15 +123,15 @@ schedwhy_status schedwhy_trace_summary(schedwhy_trace* trace, const schedwhy_fil
                                        const schedwhy_summary** summary) {
   return hand_out(summary, [&]() -> Result<SummaryAnswer> {
     const Selection selection = TRY(select_from(trace, filter));
-    const Summary found = TRY(summarize(trace->file, selection, 1));
-    SummaryBuilder builder(trace->info(selection.window));
+    const Summary found = TRY(summarize(trace->file, selection, kOnCallersThread));
+    SummaryBuilder builder(trace->info(selection.window), found.trace->info.sees);
     for (const SummaryRow& process : found.processes) {
       std::vector<UsageRow> threads;
       for (const std::size_t place : process.threads) threads.push_back(row_of(found, found.threads[place]));
       builder.add_process(row_of(found, process), threads);
     }
-    for (const Finding& finding : TRY(find_findings(trace->file, found, {.workers = 1})))
-      builder.add_finding(finding.kind, finding_text(*found.trace, finding));
+    for (const Finding& finding : TRY(find_findings(trace->file, found, {.workers = kOnCallersThread})))
+      builder.add_finding(*found.trace, finding);
     return builder.finish();
   });
 }
@@ -139,8 +143,14 @@ schedwhy_status schedwhy_trace_intervals(schedwhy_trace* trace, const schedwhy_f
     const Selection selection = TRY(select_from(trace, filter));
     const TraceOutline& outline = trace->file.outline();
     TRY(require_switches(outline));
-    IntervalLister lister(outline, selection, visit, user);
-    return replay(trace->file, chunks_from(trace->file, selection.window.start), lister);
+    return for_each_interval(trace->file, selection, [&](ThreadId id, const DescribedInterval& found) {
+      const Actor holder = holder_as_actor(outline, found.holder);
+      const Actor waker = waker_as_actor(outline, found.waker);
+      schedwhy_interval interval = interval_to_c(found, outline.threads[id]);
+      interval.by = holder ? &*holder : nullptr;
+      interval.waker = waker ? &*waker : nullptr;
+      return visit(&interval, user) == 0;
+    });
   });
 }
 

@@ -3,11 +3,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "analysis/live/live_watch.hpp"
-#include "analysis/waits/queue_watch.hpp"
 #include "api/background_capture.hpp"
 #include "api/notice_queue.hpp"
 #include "capture/proc/target_processes.hpp"
+#include "query/live_queue_notices.hpp"
 
 using namespace schedwhy;
 using namespace schedwhy::api;
@@ -21,7 +20,7 @@ struct schedwhy_watch final : Handle, Listener {
     live->add(batch);
     return Ok{};
   }
-  void set_end(Nanos end) override { live->scene().set_end(end); }
+  void set_end(Nanos end) override { live->set_end(end); }
   Result<> finish() override {
     live->finish();
     return Ok{};
@@ -32,14 +31,14 @@ struct schedwhy_watch final : Handle, Listener {
   }
 
   Filter filter;
-  QueueWatch::Options wanted;
+  LiveQueueNotices::Options wanted;
   schedwhy_notice_fn callback = nullptr;
   void* user = nullptr;
   bool closed_by_callback = false;
 
   NoticeQueue queue;
   std::optional<KeptNotice> last_taken;
-  std::optional<LiveWatch<QueueWatch>> live;
+  std::optional<LiveQueueNotices> live;
   BackgroundCapture capture;
   HelperThread dispatcher;  // last, so that a callback can use all the rest
 };
@@ -78,12 +77,6 @@ KeptNotice convert(const TraceOutline& trace, const Notice& notice) {
   return {fields, waker_as_actor(trace, notice.by), holder_as_actor(trace, notice.holder)};
 }
 
-// A notice about our own threads, or about waking the reader, would cause the next one, without end.
-bool is_echo(const Notice& notice) {
-  return (notice.thread != nullptr && notice.thread->recorder) ||
-         (notice.reason == QueueReason::woken && notice.by_thread != nullptr && notice.by_thread->recorder);
-}
-
 void dispatch(schedwhy_watch* watch) {
   for (bool more = true; more && !watch->closed_by_callback;) {
     (void)guarded([&]() -> Result<> {
@@ -100,9 +93,9 @@ void dispatch(schedwhy_watch* watch) {
   close_handle(watch);
 }
 
-Result<QueueWatch::Options> choose_waits(const schedwhy_watch_options& options) {
+Result<LiveQueueNotices::Options> choose_waits(const schedwhy_watch_options& options) {
   TRY(check_not_negative(options.longer_than_ns, "longer_than_ns"));
-  QueueWatch::Options wanted;
+  LiveQueueNotices::Options wanted;
   if (options.longer_than_ns != 0) wanted.longer_than = std::min(options.longer_than_ns, kEndOfTime);
   if (options.reasons == 0) return wanted;
   wanted.reasons = 0;
@@ -168,8 +161,8 @@ Result<> schedwhy_watch::start(const TraceInfo& info) {
   if (!info.sees.throttling && wanted.reasons == bit_of(QueueReason::throttled))
     return Error{fmt::format("The {} source cannot see throttling here: see schedwhy doctor.", info.source),
                  ENOTSUP};
-  live.emplace(info, filter, wanted, [this](const Notice& notice) {
-    if (!is_echo(notice)) queue.push(convert(live->scene().outline(), notice));
+  live.emplace(info, filter, wanted, [this](const TraceOutline& trace, const Notice& notice) {
+    queue.push(convert(trace, notice));
   });
   return Ok{};
 }

@@ -7,7 +7,6 @@
 #include "report/recording_advice.hpp"
 
 namespace schedwhy {
-namespace {
 
 std::string warning_text(const TraceOutline& trace, const Warning& warning) {
   using Kind = Warning::Kind;
@@ -33,8 +32,6 @@ std::string warning_text(const TraceOutline& trace, const Warning& warning) {
   }
   return warning.text;
 }
-
-}  // namespace
 
 std::vector<std::string> warning_texts(const TraceOutline& trace) {
   std::vector<std::string> texts;

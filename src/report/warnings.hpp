@@ -4,8 +4,9 @@
 
 namespace schedwhy {
 
-// One text for each of `find_warnings`. Each starts in lower case, so that it can follow "warning: ", and may
-// hold untrusted names.
+// It starts in lower case, so that it can follow "warning: ", and may hold untrusted names.
+std::string warning_text(const TraceOutline& trace, const Warning& warning);
+// One text for each of `find_warnings`.
 std::vector<std::string> warning_texts(const TraceOutline& trace);
 
 // "none lost", "at least 12 events lost" or "losses unknown".

@@ -16,6 +16,15 @@ add_executable(library_cost cost/main.cpp)
 target_link_libraries(library_cost PRIVATE schedwhy::schedwhy)
 set_target_properties(library_cost PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+# These run the schedwhy command too.
+add_executable(library_json_tests json/commands_test.cpp)
+target_link_libraries(library_json_tests PRIVATE schedwhy::schedwhy test_support GTest::gtest_main)
+target_compile_definitions(library_json_tests PRIVATE SCHEDWHY_BINARY="$<TARGET_FILE:schedwhy>"
+                                                      FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+add_dependencies(library_json_tests schedwhy)
+set_target_properties(library_json_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+gtest_discover_tests(library_json_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 180)
+
 function(package_checks label)
   foreach(check ${ARGN})
     add_test(NAME Package.${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package.sh ${check} ${PROJECT_BINARY_DIR})

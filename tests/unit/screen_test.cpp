@@ -66,14 +66,14 @@ TEST_F(Screen, ZoomsFromSecondsToMicrosecondsAndScrolls) {
 
 TEST_F(Screen, ExplainsFiltersAndHelps) {
   open();
-  EXPECT_THAT(press({"Enter"}, "^render queued 31.0 ms at 0.020 s"),
+  EXPECT_THAT(press({"BTab", "Enter"}, "^render queued 31.0 ms at 0.020 s"),
               ContainsRegex("It was the scheduler.*backup.*ruled out core 1.*Try: "));
   press({"Escape", "?"}, "Zoom in and out");
   press({"End"}, "covers the time on screen");
   press({"q", "a"}, "backup +388 +39.0%");
 
   std::string screen = press({"/", "audix", "BSpace", "o", "Enter"}, "^Threads /audio");
-  EXPECT_THAT(screen, Not(HasSubstr("render")));
+  EXPECT_THAT(screen.substr(screen.find("\nCores")), Not(HasSubstr("render")));
   EXPECT_THAT(screen, HasSubstr("None seen"));
   press({"/", "388,r*r", "Enter"}, "^R render +101");
   press({"/", "nobody", "Enter"}, "No thread matches");
@@ -82,6 +82,72 @@ TEST_F(Screen, ExplainsFiltersAndHelps) {
   press({"BTab", "Down", "Enter"}, "has no stall");
   press({"Up", "Enter"}, "^render queued 31.0 ms");
   press({"Escape", "s"}, "saved trace already");
+}
+
+TEST_F(Screen, ShowsTheFindingsOfTheSummaryInItsOrder) {
+  for (const std::string name : {"version-2", "version-2-marks", "version-2-stacks"}) {
+    const std::string file = FIXTURES "/" + name + ".schedwhy";
+    const Json findings = json_of({"summary", file, "--all"})["findings"];
+    ASSERT_FALSE(findings.empty()) << name;
+    const std::string screen = open("schedwhy watch --all " + file, 700, 50);
+    for (std::size_t i = 0; i < findings.size(); ++i)
+      EXPECT_THAT(screen, HasSubstr(fmt::format(" {}. {}\n", i + 1, findings[i]["text"].get<std::string>())));
+    EXPECT_THAT(screen, Not(HasSubstr(fmt::format(" {}. ", findings.size() + 1))));
+  }
+}
+
+TEST_F(Screen, ExplainsAFindingWithItsStacks) {
+  const std::string file = FIXTURES "/version-2-stacks.schedwhy";
+  const Json stall = json_of({"explain", file})["stalls"][0];
+  open("schedwhy watch " + file, 120, 50);
+  const std::string page = press({"Enter"}, "^Finding 1: ");
+  EXPECT_THAT(page, HasSubstr(stall["text"].get<std::string>().substr(0, 80)));
+  EXPECT_THAT(page, HasSubstr(" in " + stall["waited_in"].at(0)["function"].get<std::string>()));
+}
+
+TEST_F(Screen, ShowsAFindingThatIsAboutNoStall) {
+  tell(R"(
+    has 1 worker running 0
+    20 0 loss_begin
+    40 0 loss_end 1234
+    41 0 snapshot 1 worker running
+    41 0 resync
+    64 end)");
+  EXPECT_THAT(open(), HasSubstr("1. Events were lost"));
+  EXPECT_THAT(press({"Enter"}, "^Finding 1: Lost events"), HasSubstr("--buffer-size"));
+  press({"Escape", "z"}, "about no single moment");
+  EXPECT_THAT(
+      press({"o"}, "^Warnings"),
+      HasSubstr(json_of({"summary", "trace.schedwhy"})["trace"]["warnings"].at(0).get<std::string>()));
+}
+
+TEST_F(Screen, AWaitIsAStallByTheRuleOfExplainUnlessTheUserSetsAnother) {
+  tell(R"(
+    has 1 worker sleeping 0
+    has 2 hog running 0
+    10 0 waking 1 0 timer
+    13 0 switch 2 preempted 1
+    14 0 switch 1 blocked 2
+    17 0 waking 1 0 timer
+    17 0 switch 2 preempted 1
+    64 end)",
+       {.targets = {1}});
+  EXPECT_EQ(json_of({"explain", "trace.schedwhy"})["stalls"].size(), 2);
+  EXPECT_THAT(open(), ContainsRegex("worker +blocked +3.00 ms.*worker +queued +3.00 ms +hog"));
+  EXPECT_THAT(open("schedwhy watch trace.schedwhy --stall 4ms"), HasSubstr("None seen: no wait of 4.00 ms"));
+}
+
+TEST_F(Screen, ASlowFrameIsAStallEvenIfItIsInTime) {
+  std::string story = "has 1 game sleeping 0\n";
+  for (int release = 10; release < 400; release += 10) {
+    story += fmt::format(
+        "{0} 0 waking 1 0 timer\n{0} 0 switch 0 preempted 1\n{1} 0 mark 1 frame_end frame\n{1}.1 0 switch 1 "
+        "slept 0\n",
+        release, release + (release == 200 ? 8 : 3));
+  }
+  tell(story + "400 end", {.targets = {1}});
+  EXPECT_EQ(json_of({"explain", "trace.schedwhy"})["stalls"].size(), 1);
+  EXPECT_THAT(open(), ContainsRegex("stalls [^\n]*\n> 0.200 s +game +slow +8.00 ms +its own work\n\n"));
 }
 
 TEST_F(Screen, FollowsAResizeAndSurvivesTinyTerminals) {
@@ -219,7 +285,7 @@ TEST_F(Screen, AMarkedFrameThatIsLateIsAStall) {
   const std::string screen = open();
   EXPECT_THAT(screen, ContainsRegex("0.200 s +game +missed +17.0 ms +its own work\n"));
   EXPECT_THAT(screen, ContainsRegex(" 10.0 ms +1\n"));
-  EXPECT_THAT(press({"Enter"}, "^game missed"), HasSubstr("A typical job takes 3.00 ms"));
+  EXPECT_THAT(press({"BTab", "Enter"}, "^game missed"), HasSubstr("A typical job takes 3.00 ms"));
 }
 
 TEST_F(Screen, ShowsLossesUnlikeIdleTime) {
@@ -234,7 +300,7 @@ TEST_F(Screen, ShowsLossesUnlikeIdleTime) {
     50 0 switch 0 preempted 1
     64 end)");
   const std::string screen = open("LANG=C schedwhy watch trace.schedwhy");
-  EXPECT_THAT(screen, HasSubstr("1,234 events lost"));
+  EXPECT_THAT(screen, HasSubstr("Warning: the recording lost 1,234 events."));
   EXPECT_THAT(screen, ContainsRegex("core 0 +>38% W{10}\\.{10}\\?{20}\\.{10}W{14}\n"));
   EXPECT_THAT(screen, ContainsRegex("W worker +#{10}\\.{10}\\?{21}\\.{9}#{14}\n"));
   EXPECT_THAT(screen, ContainsRegex("UNKNOWN\n[^\n]* 32.8%\n"));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/totals/add_interval.hpp"
 #include "analysis/totals/counter_log.hpp"
 #include "analysis/totals/long_intervals.hpp"
 #include "analysis/totals/occupancy.hpp"
@@ -34,19 +35,9 @@ class Tally : public Occupancy {
     Totals* totals = totals_of(id);
     if (totals == nullptr) return;
     long_intervals_.on_interval(id, was, end, cause);
-    const Nanos length = inside(was.since, end).length();
-    totals->in(was.state) += length;
-    if (was.state == State::running) {
-      if (length > 0) totals->running_by_core.add(was.cpu, length);
-      return;
-    }
-    totals->in(was.detail) += length;
-    if (was.state != State::queued || (cause != nullptr && cause->splits_wait())) return;
-    const TimeRange wait = inside(was.wait_start(), end);
-    if (wait.length() <= 0) return;
-    if (wait.length() > totals->waits.max()) [[unlikely]]
-      totals->worst_wait = {wait, id, was.cpu, was.detail, was.priority, cause != nullptr && end == wait.end};
-    totals->waits.add(wait.length());
+    add_interval(
+        *totals, id, was, end,
+        cause, [this](Nanos from, Nanos to) __attribute__((always_inline)) { return inside(from, to); });
   }
 
   void on_lifetime(ThreadId id, Nanos born, Nanos end);

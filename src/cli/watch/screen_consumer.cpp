@@ -24,7 +24,7 @@ Result<> ScreenConsumer::add(const Batch& batch) {
 }
 
 Result<> ScreenConsumer::after_poll() {
-  const bool changed = pressed_ || view_->unfinished() || footage_->motion() == tui::Footage::Motion::live;
+  const bool changed = pressed_ || view_->unfinished() || footage_->mode() == BrowsableTrace::Mode::live;
   // A slow link gets fewer frames, and costs no events.
   if (!changed || !screen_->keeps_up()) return Ok{};
   pressed_ = false;

@@ -2,7 +2,7 @@
 
 #include "cli/live/consumer.hpp"
 #include "tui/screen.hpp"
-#include "tui/watch/live_footage.hpp"
+#include "tui/watch/savable_capture.hpp"
 #include "tui/watch/view.hpp"
 
 namespace schedwhy::cli {
@@ -10,7 +10,7 @@ namespace schedwhy::cli {
 // Shows a capture in the terminal, from `start` until `close`.
 class ScreenConsumer final : public Consumer {
  public:
-  ScreenConsumer(tui::WatchView::Options options, tui::StallLimit limit, tui::LiveFootage::Saving saving)
+  ScreenConsumer(tui::WatchView::Options options, Nanos limit, tui::SavableCapture::Saving saving)
       : options_(std::move(options)), limit_(limit), saving_(std::move(saving)) {}
 
   Result<> start(const TraceInfo& info) override;
@@ -29,9 +29,9 @@ class ScreenConsumer final : public Consumer {
 
  private:
   tui::WatchView::Options options_;
-  tui::StallLimit limit_;
-  tui::LiveFootage::Saving saving_;
-  std::optional<tui::LiveFootage> footage_;
+  Nanos limit_;
+  tui::SavableCapture::Saving saving_;
+  std::optional<tui::SavableCapture> footage_;
   std::unique_ptr<tui::HeldOutput>
       output_;  // before the screen, so that it is written out after that is gone
   std::unique_ptr<tui::Screen> screen_;

@@ -29,12 +29,12 @@ Result<> save_ourselves(const RecentWindow& window, const std::string& path) {
 
 }  // namespace
 
-Result<tui::LiveFootage::Saving> prepare_saving() {
-  if (!needs_deputies()) return tui::LiveFootage::Saving(save_ourselves);
+Result<tui::SavableCapture::Saving> prepare_saving() {
+  if (!needs_deputies()) return tui::SavableCapture::Saving(save_ourselves);
   const auto keeper = std::make_shared<TraceKeeper>(TRY(TraceKeeper::prepare(harmless_path, "s")));
   // A trace that belonged to nobody would be open to every service that runs as that user.
   const bool become_its_owner = sudo_user().has_value();
-  return tui::LiveFootage::Saving([=](const RecentWindow& window, const std::string& path) -> Result<> {
+  return tui::SavableCapture::Saving([=](const RecentWindow& window, const std::string& path) -> Result<> {
     if (become_its_owner) {
       if (Result<> saved = save_ourselves(window, path); saved || saved.error().code != EACCES) return saved;
     }

@@ -8,16 +8,17 @@
 #include "cli/arguments.hpp"
 #include "cli/watch/screen_consumer.hpp"
 #include "cli/watch/screen_saving.hpp"
-#include "tui/watch/file_footage.hpp"
+#include "query/browse/browsable_file.hpp"
+#include "query/stalls/rules.hpp"
 
 namespace schedwhy::cli {
 namespace {
 
-Result<tui::StallLimit> parse_limit(const Argument& text) {
-  if (!text) return tui::StallLimit();
+Result<Nanos> parse_limit(const Argument& text) {
+  if (!text) return kShortestStall;
   const Nanos limit = TRY(parse_time_limit("--stall", *text));
   if (limit == 0) return usage_error("--stall must be more than 0, like 2ms.");
-  return tui::StallLimit{limit};
+  return limit;
 }
 
 std::string subject_of(const LiveOptions& live) {
@@ -45,14 +46,14 @@ Result<> browse(tui::Screen& screen, tui::WatchView& view) {
   return Ok{};
 }
 
-Result<int> watch_file(const ReadOptions& read, tui::WatchView::Options view_options, tui::StallLimit limit) {
+Result<int> watch_file(const ReadOptions& read, tui::WatchView::Options view_options, Nanos limit) {
   const Reading reading = TRY(read.open());
   const std::unique_ptr<tui::Screen> screen = TRY(tui::Screen::open());
   tui::Canvas waiting = screen->blank();
   waiting.write(0, 0, "Reading " + *read.file + "…");
   screen->show(waiting);
 
-  const auto footage = TRY(tui::FileFootage::open(*reading.file, reading.selection, limit));
+  const auto footage = TRY(BrowsableFile::open(*reading.file, reading.selection, limit));
   view_options.subject = *read.file;
   view_options.all = reading.selection.every_thread;
   view_options.window = reading.selection.window;
@@ -61,9 +62,8 @@ Result<int> watch_file(const ReadOptions& read, tui::WatchView::Options view_opt
   return 0;
 }
 
-Result<int> watch_live(LiveOptions live, tui::WatchView::Options view_options, tui::StallLimit limit,
-                       bool hold) {
-  live.reuse_ids_after = RecentTrace::id_reuse_delay(tui::LiveFootage::kSpan);
+Result<int> watch_live(LiveOptions live, tui::WatchView::Options view_options, Nanos limit, bool hold) {
+  live.reuse_ids_after = RecentTrace::id_reuse_delay(tui::SavableCapture::kSpan);
   view_options.subject = subject_of(live);
   ScreenConsumer consumer(std::move(view_options), limit, TRY(prepare_saving()));
   const std::unique_ptr<Session> session = TRY(Session::prepare(live, Session::Root::given_up));
@@ -81,7 +81,10 @@ Result<int> watch_live(LiveOptions live, tui::WatchView::Options view_options, t
 
 std::vector<Option> ScreenOptions::options() {
   return {
-      {"--stall", "TIME", "In the terminal view: the shortest wait that is a stall; 5ms by default.", &stall},
+      {"--stall", "TIME",
+       fmt::format("In the terminal view: the shortest wait that is a stall; {:g}ms by default.",
+                   1000 * in_seconds(kShortestStall)),
+       &stall},
       {"--hold", "", "Keep the terminal view open when the capture has ended.", &hold},
   };
 }
@@ -89,7 +92,7 @@ std::vector<Option> ScreenOptions::options() {
 bool screen_available() { return tui::Screen::available(); }
 
 Result<int> watch_on_screen(const WatchOptions& watch, const ScreenOptions& options) {
-  const tui::StallLimit limit = TRY(parse_limit(options.stall));
+  const Nanos limit = TRY(parse_limit(options.stall));
   const Filter filter = TRY(watch.read.filter());
   tui::WatchView::Options view_options{.cpus = filter.cpus};
   if (!watch.is_live()) return watch_file(watch.read, std::move(view_options), limit);

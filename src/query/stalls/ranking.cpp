@@ -21,19 +21,17 @@ bool lies_in(const StallCandidate& candidate, ThreadId thread, TimeRange range) 
          2 * overlap(candidate.range, range) > candidate.range.length();
 }
 
-// `unasked`: the thread is only a bystander, which may well sleep whenever it has nothing to do.
+// `unasked` says that the thread is no target, and that the user did not name it.
 void add_slow_job(StallCandidate slow, const Loop& loop, bool unasked, Candidates& candidates) {
   const Job& job = slow.job->slow.job;
   const Nanos usual = slow.job->typical ? slow.job->typical->response() : 0;
-  const Nanos excess = job.response() - usual;
-  if (slow.loop.inferred && unasked && 2 * job.times.in(State::queued) < excess) return;
+  if (unasked && may_be_idle_bystander(loop, job, usual)) return;
   if (!is_notable_miss(loop, job, usual, slow.loop.deadline_given) && !is_slow_job(job, usual)) return;
 
   const auto inside = [&](const StallCandidate& other) { return lies_in(other, slow.thread, slow.range); };
-  // Inferred boundaries are a guess, so a wait that makes up half of the excess stands for the job instead.
   const auto wait = std::ranges::find_if(candidates, inside);
-  if (slow.loop.inferred && wait != candidates.end() && wait->rank == StallRank::stall &&
-      2 * wait->range.length() >= excess) {
+  if (wait != candidates.end() && wait->rank == StallRank::stall &&
+      wait_stands_for_job(loop, job, usual, wait->range.length())) {
     wait->job = slow.job;
     wait->loop = slow.loop;
     return;

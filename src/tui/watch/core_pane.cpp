@@ -21,27 +21,27 @@ Cell unseen_cell(const TraceOutline& trace) {
   return trace.info.sees.other_threads ? Cell{'?', kCaution} : Cell{'~', kDim};
 }
 
-bool mostly_busy(const CoreTime& time) {
+bool mostly_busy(const CoreSlot& time) {
   return 2 * time.chief_time >= time.length() || 10 * time.busy >= 9 * time.length();
 }
 
-Cell cell_of(const Scene& scene, const CoreTime& time) {
+Cell cell_of(const DrawContext& context, const CoreSlot& time) {
   if (time.length() == 0) return {};
   const bool doubtful =
-      scene.trace.info.sees.other_threads && time.unseen > time.busy + time.idle + time.offline;
+      context.trace.info.sees.other_threads && time.unseen > time.busy + time.idle + time.offline;
   if (is_thread(time.chief) && !doubtful) {
-    Cell cell = scene.badge(time.chief);
+    Cell cell = context.badge(time.chief);
     if (2 * time.chief_time >= time.length()) return cell;
-    cell.style.filled = mostly_busy(time) && !scene.picture.choice().filtered();
-    if (cell.code != Lettering::kNone) cell.code += 'a' - 'A';
+    cell.style.filled = mostly_busy(time) && !context.slots.choice().filtered();
+    if (cell.code != ThreadBadges::kNone) cell.code += 'a' - 'A';
     return cell;
   }
   if (2 * time.offline > time.length()) return kOfflineCell;
-  if (time.unseen > 0 && 4 * time.unseen >= time.length()) return unseen_cell(scene.trace);
+  if (time.unseen > 0 && 4 * time.unseen >= time.length()) return unseen_cell(context.trace);
   return time.busy > time.idle ? kOthersCell : kIdleCell;
 }
 
-std::string load_text(const CoreTime& load) {
+std::string load_text(const CoreSlot& load) {
   if (load.length() == 0) return "";
   if (load.offline == load.length()) return "off";
   if (load.busy == 0 && load.unseen > load.idle) return "?";
@@ -52,26 +52,20 @@ std::string load_text(const CoreTime& load) {
 
 }  // namespace
 
-void CorePane::refresh(const TraceOutline& trace, const Picture& picture, const CpuSet& only) {
+void CorePane::refresh(const TraceOutline& trace, const SlotTotals& slots, const CpuSet& only) {
   cpus_.clear();
   loads_.clear();
   if (!trace.info.sees.switches) return;
   for (CpuId cpu = 0; cpu < trace.info.cpu_slots; ++cpu) {
     if (!only.empty() && !only.contains(cpu)) continue;
-    CoreTime load;
-    for (const CoreTime& time : picture.core_lane(cpu)) {
-      load.busy += time.busy;
-      load.idle += time.idle;
-      load.unseen += time.unseen;
-      load.offline += time.offline;
-    }
+    const CoreSlot load = slots.core_total(cpu);
     if (load.busy == 0 && !trace.cpus.contains(cpu)) continue;
     cpus_.push_back(cpu);
     loads_.push_back(load);
   }
 }
 
-std::vector<Lettering::Claim> CorePane::arrange(const Picture& picture, Band band, int chart_width) {
+std::vector<BadgeRequest> CorePane::arrange(const SlotTotals& slots, Band band, int chart_width) {
   const auto count = static_cast<int>(cpus_.size());
   const int rows = std::max(band.height - 2, 0);
   chart_columns_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(chart_width, 1))));
@@ -87,7 +81,7 @@ std::vector<Lettering::Claim> CorePane::arrange(const Picture& picture, Band ban
   std::map<ThreadId, Presence> present;
   lanes_.clear();
   for (int place = scroller.first(); place < scroller.end(); ++place) {
-    for (const CoreTime& time : lanes_.emplace_back(picture.core_lane(cpus_[place]))) {
+    for (const CoreSlot& time : lanes_.emplace_back(slots.core_lane(cpus_[place]))) {
       if (!is_thread(time.chief)) continue;
       Presence& presence = present[time.chief];
       presence.strong_cells += mostly_busy(time) ? 1 : 0;
@@ -100,81 +94,81 @@ std::vector<Lettering::Claim> CorePane::arrange(const Picture& picture, Band ban
   std::ranges::stable_sort(chiefs_, std::greater(), [&](ThreadId id) {
     return std::bit_width(static_cast<std::uint64_t>(present[id].time)) / 2;
   });
-  std::vector<Lettering::Claim> claims;
-  for (const ThreadId id : chiefs_) claims.push_back({id, present[id].strong_cells == 0});
-  return claims;
+  std::vector<BadgeRequest> requests;
+  for (const ThreadId id : chiefs_) requests.push_back({id, present[id].strong_cells == 0});
+  return requests;
 }
 
-void CorePane::draw(const Scene& scene, Band band, bool focused) const {
+void CorePane::draw(const DrawContext& context, Band band, bool focused) const {
   if (band.height == 0) return;
-  const bool sees_all = scene.trace.info.sees.other_threads;
+  const bool sees_all = context.trace.info.sees.other_threads;
   std::vector<KeyEntry> key{{{'A', kSelected}, "ran half or more"}, {{'a', {}}, "less"}};
-  if (scene.picture.choice().filtered()) key.push_back({kOthersCell, "others"});
+  if (context.slots.choice().filtered()) key.push_back({kOthersCell, "others"});
   if (sees_all) key.push_back({kIdleCell, "idle"});
-  key.push_back({unseen_cell(scene.trace), sees_all ? "unknown" : "idle or others"});
-  draw_key(scene.canvas, band.top, draw_rule(scene.canvas, band.top, "Cores", scroller.position(), focused),
-           key);
+  key.push_back({unseen_cell(context.trace), sees_all ? "unknown" : "idle or others"});
+  draw_key(context.canvas, band.top,
+           draw_rule(context.canvas, band.top, "Cores", scroller.position(), focused), key);
 
-  draw_chart(scene, band.top + 1);
+  draw_chart(context, band.top + 1);
   int row = band.top + 1 + chart_height_;
-  for (int place = scroller.first(); place < scroller.end(); ++place) draw_lane(scene, row++, place);
-  draw_legend(scene, {row, band.top + band.height - row});
+  for (int place = scroller.first(); place < scroller.end(); ++place) draw_lane(context, row++, place);
+  draw_legend(context, {row, band.top + band.height - row});
 }
 
-void CorePane::draw_chart(const Scene& scene, int top) const {
+void CorePane::draw_chart(const DrawContext& context, int top) const {
   const auto count = static_cast<int>(cpus_.size());
-  const bool grouped = scene.left + chart_columns_ + chart_columns_ / kChartGroup <= scene.canvas.width();
+  const bool grouped = context.left + chart_columns_ + chart_columns_ / kChartGroup <= context.canvas.width();
   for (int line = 0; line < chart_height_; ++line) {
     const int first = line * chart_columns_;
     const int end = std::min(first + chart_columns_, count);
-    scene.canvas.write(top + line, 0, fmt::format("load {}-{}", cpus_[first], cpus_[end - 1]), kDim,
-                       scene.left);
+    context.canvas.write(top + line, 0, fmt::format("load {}-{}", cpus_[first], cpus_[end - 1]), kDim,
+                         context.left);
     for (int place = first; place < end; ++place) {
-      const CoreTime& load = loads_[place];
+      const CoreSlot& load = loads_[place];
       const bool shown = place >= scroller.first() && place < scroller.end();
-      const Cell cell = load.busy > load.length() / 100 ? Cell{bar(scene.canvas, load.busy, load.length()),
+      const Cell cell = load.busy > load.length() / 100 ? Cell{bar(context.canvas, load.busy, load.length()),
                                                                {shown ? Colour::cyan : Colour::green}}
-                        : load.unseen > load.idle       ? unseen_cell(scene.trace)
+                        : load.unseen > load.idle       ? unseen_cell(context.trace)
                         : load.offline > load.idle      ? kOfflineCell
                                                         : kIdleCell;
-      scene.canvas.put(top + line, scene.left + place - first + (grouped ? (place - first) / kChartGroup : 0),
-                       cell);
+      context.canvas.put(top + line,
+                         context.left + place - first + (grouped ? (place - first) / kChartGroup : 0), cell);
     }
   }
 }
 
-void CorePane::draw_lane(const Scene& scene, int row, int place) const {
-  Canvas& canvas = scene.canvas;
-  const int label_end = canvas.write(row, 0, fmt::format("core {}", cpus_[place]), {}, scene.left);
+void CorePane::draw_lane(const DrawContext& context, int row, int place) const {
+  Canvas& canvas = context.canvas;
+  const int label_end = canvas.write(row, 0, fmt::format("core {}", cpus_[place]), {}, context.left);
   const std::string load = load_text(loads_[place]);
-  if (label_end + width_of(load) + 1 < scene.left) canvas.write_right(row, scene.left - 1, load, kDim);
+  if (label_end + width_of(load) + 1 < context.left) canvas.write_right(row, context.left - 1, load, kDim);
 
-  const std::vector<CoreTime>& lane = lanes_[place - scroller.first()];
+  const std::vector<CoreSlot>& lane = lanes_[place - scroller.first()];
   const auto count = static_cast<int>(lane.size());
   for (int column = 0, end = 0; column < count; column = end) {
-    const Cell cell = cell_of(scene, lane[column]);
+    const Cell cell = cell_of(context, lane[column]);
     const ThreadId chief = lane[column].chief;
-    for (end = column + 1; end < count && lane[end].chief == chief && cell_of(scene, lane[end]) == cell;)
+    for (end = column + 1; end < count && lane[end].chief == chief && cell_of(context, lane[end]) == cell;)
       ++end;
-    canvas.fill(row, scene.left + column, scene.left + end, cell);
+    canvas.fill(row, context.left + column, context.left + end, cell);
     // Where the letters have run out, a long run has room for a name.
-    if (cell.code != Lettering::kNone) continue;
-    const std::string name = "[" + display_name(scene.trace.threads[chief]) + "]";
-    if (width_of(name) + 2 <= end - column) canvas.write(row, scene.left + column + 1, name, cell.style);
+    if (cell.code != ThreadBadges::kNone) continue;
+    const std::string name = "[" + display_name(context.trace.threads[chief]) + "]";
+    if (width_of(name) + 2 <= end - column) canvas.write(row, context.left + column + 1, name, cell.style);
   }
-  scene.end_lane(row);
+  context.end_lane(row);
 }
 
-void CorePane::draw_legend(const Scene& scene, Band band) const {
-  Canvas& canvas = scene.canvas;
+void CorePane::draw_legend(const DrawContext& context, Band band) const {
+  Canvas& canvas = context.canvas;
   constexpr int kRoomForCount = 9;
   int row = band.top;
   int column = 0;
   std::size_t named = 0;
   for (const ThreadId id : chiefs_) {
     if (band.height <= 0) return;
-    if (scene.lettering.letter(id) == Lettering::kNone) continue;
-    const std::string name = shorten(printable(display_name(scene.trace.threads[id])), 16);
+    if (context.badges.letter(id) == ThreadBadges::kNone) continue;
+    const std::string name = shorten(printable(display_name(context.trace.threads[id])), 16);
     const bool last_row = row == band.top + band.height - 1;
     const int spare = last_row && named + 1 < chiefs_.size() ? kRoomForCount : 0;
     if (column + 2 + width_of(name) + spare > canvas.width()) {
@@ -182,18 +176,18 @@ void CorePane::draw_legend(const Scene& scene, Band band) const {
       ++row;
       column = 0;
     }
-    canvas.put(row, column, scene.badge(id));
+    canvas.put(row, column, context.badge(id));
     column = canvas.write(row, column + 2, name) + 2;
     ++named;
   }
   if (named < chiefs_.size()) canvas.write(row, column, fmt::format("{} more", chiefs_.size() - named), kDim);
 }
 
-std::vector<Paragraph> CorePane::whole_legend(const TraceOutline& trace, const Lettering& lettering) const {
+std::vector<Paragraph> CorePane::whole_legend(const TraceOutline& trace, const ThreadBadges& badges) const {
   std::vector<Paragraph> lines;
   for (const ThreadId id : chiefs_)
     lines.push_back(
-        {fmt::format("{}  {}", lettering.letter(id), label(trace.threads, id)), {lettering.colour(id)}});
+        {fmt::format("{}  {}", badges.letter(id), label(trace.threads, id)), {badges.colour(id)}});
   return lines;
 }
 

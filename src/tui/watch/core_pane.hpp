@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tui/watch/scene.hpp"
+#include "tui/watch/drawing.hpp"
 
 namespace schedwhy::tui {
 
@@ -10,23 +10,23 @@ class CorePane {
   Scroller scroller;
 
   // The loads change only here, so that they stand still long enough to be read.
-  void refresh(const TraceOutline& trace, const Picture& picture, const CpuSet& only);
+  void refresh(const TraceOutline& trace, const SlotTotals& slots, const CpuSet& only);
   // With its rule and one row of legend.
   int wanted_height() const { return cpus_.empty() ? 0 : static_cast<int>(cpus_.size()) + 2; }
 
   // Before `draw`. Returns the threads that will be on screen.
-  std::vector<Lettering::Claim> arrange(const Picture& picture, Band band, int chart_width);
-  void draw(const Scene& scene, Band band, bool focused) const;
-  std::vector<Paragraph> whole_legend(const TraceOutline& trace, const Lettering& lettering) const;
+  std::vector<BadgeRequest> arrange(const SlotTotals& slots, Band band, int chart_width);
+  void draw(const DrawContext& context, Band band, bool focused) const;
+  std::vector<Paragraph> whole_legend(const TraceOutline& trace, const ThreadBadges& badges) const;
 
  private:
-  void draw_chart(const Scene& scene, int top) const;
-  void draw_lane(const Scene& scene, int row, int place) const;
-  void draw_legend(const Scene& scene, Band band) const;
+  void draw_chart(const DrawContext& context, int top) const;
+  void draw_lane(const DrawContext& context, int row, int place) const;
+  void draw_legend(const DrawContext& context, Band band) const;
 
   std::vector<CpuId> cpus_;
-  std::vector<CoreTime> loads_;
-  std::vector<std::vector<CoreTime>> lanes_;  // of the cores on screen
+  std::vector<CoreSlot> loads_;
+  std::vector<std::vector<CoreSlot>> lanes_;  // of the cores on screen
   std::vector<ThreadId> chiefs_;              // in those lanes, the most prominent first
   int chart_columns_ = 0;
   int chart_height_ = 0;

@@ -1,21 +1,22 @@
 #include "tui/watch/status.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "render/figures.hpp"
 #include "report/recording_advice.hpp"
-#include "tui/watch/scene.hpp"
+#include "report/warnings.hpp"
+#include "tui/watch/drawing.hpp"
 
 namespace schedwhy::tui {
 
-void draw_header(Canvas& canvas, const Footage& footage, std::string_view subject) {
-  static constexpr std::array<std::pair<std::string_view, Colour>, 4> kMotions{{{" LIVE ", Colour::green},
-                                                                                {" PAUSED ", Colour::yellow},
-                                                                                {" ENDED ", Colour::magenta},
-                                                                                {" FILE ", Colour::cyan}}};
-  const TraceOutline& trace = footage.trace();
-  const auto& [motion, colour] = kMotions[static_cast<std::size_t>(footage.motion())];
-  int end = canvas.write_right(0, canvas.width(), motion, {.colour = colour, .bold = true, .filled = true});
+void draw_header(Canvas& canvas, const BrowsableTrace& browsed, std::string_view subject) {
+  static constexpr std::array<std::pair<std::string_view, Colour>, 4> kModes{{{" LIVE ", Colour::green},
+                                                                              {" PAUSED ", Colour::yellow},
+                                                                              {" ENDED ", Colour::magenta},
+                                                                              {" FILE ", Colour::cyan}}};
+  const TraceOutline& trace = browsed.trace();
+  const auto& [mode, colour] = kModes[static_cast<std::size_t>(browsed.mode())];
+  int end = canvas.write_right(0, canvas.width(), mode, {.colour = colour, .bold = true, .filled = true});
   end = canvas.write_right(0, end - 1, format_seconds(trace.range.length(), 3) + " s");
   if (end > 45) {
     const auto cores = static_cast<std::int64_t>(trace.cpus.size());
@@ -25,8 +26,25 @@ void draw_header(Canvas& canvas, const Footage& footage, std::string_view subjec
   canvas.write(0, canvas.write(0, 0, "schedwhy", kBold, end - 1) + 2, subject, {}, end - 2);
 }
 
-std::vector<Paragraph> caveats(const Footage& footage) {
-  const TraceOutline& trace = footage.trace();
+std::vector<Paragraph> warning_paragraphs(const BrowsableTrace& browsed) {
+  const TraceOutline& trace = browsed.trace();
+  std::vector<Paragraph> lines;
+  for (const Warning& warning : browsed.warnings()) {
+    // The usual text points to a command that needs a file.
+    const bool is_live_loss =
+        warning.kind == Warning::Kind::lost_events && browsed.mode() != BrowsableTrace::Mode::file;
+    const std::string text = is_live_loss
+                                 ? describe_losses(trace) + ". " + advise_larger_buffer(trace.info) + "."
+                                 : warning_text(trace, warning);
+    lines.push_back({"Warning: " + text, warning.kind == Warning::Kind::from_source ? kCaution : kAlarm});
+  }
+  return lines;
+}
+
+std::vector<Paragraph> caveats(const BrowsableTrace& browsed) {
+  // More would take too many rows from the panes.
+  constexpr std::size_t kMostWarningRows = 3;
+  const TraceOutline& trace = browsed.trace();
   std::vector<Paragraph> lines;
   const TraceInfo& info = trace.info;
   if (info.imported && !info.sees.wakeups) {
@@ -41,25 +59,20 @@ std::vector<Paragraph> caveats(const Footage& footage) {
          kCaution});
   }
 
-  const EventCounts& counts = trace.counts;
-  std::vector<std::string> losses;
-  if (counts.lost_events > 0)
-    losses.push_back(fmt::format("{}{} lost", counts.uncounted_losses > 0 ? "at least " : "",
-                                 format_quantity(counts.lost_events, "event")));
-  if (!trace.complete && footage.motion() == Footage::Motion::recorded) losses.emplace_back("cut short");
-  if (counts.lost_marks > 0) losses.push_back(format_quantity(counts.lost_marks, "mark") + " lost");
-  if (!trace.damaged.empty())
-    losses.push_back("damaged in " + format_quantity(std::ssize(trace.damaged), "place"));
-  if (!losses.empty()) {
-    const char* remedy = counts.lost_events > 0 && !info.imported ? " Raise --buffer-size." : "";
-    lines.push_back(
-        {fmt::format("Incomplete: {}. Unknown time shows as ?.{}", fmt::join(losses, ", "), remedy), kAlarm});
+  std::vector<Paragraph> warnings = warning_paragraphs(browsed);
+  if (const std::size_t count = warnings.size(); count > kMostWarningRows) {
+    // A loss or damage changes what the lanes show, so it comes before a remark of the source.
+    std::ranges::stable_partition(warnings, [](const Paragraph& warning) { return warning.style == kAlarm; });
+    warnings.resize(kMostWarningRows - 1);
+    warnings.push_back(
+        {fmt::format("There are {} more warnings. o lists them all.", count - warnings.size()), kCaution});
   }
+  std::ranges::move(warnings, std::back_inserter(lines));
   if (info.sees.lacks_losses) lines.push_back({"The file does not show whether events were lost.", kDim});
   return lines;
 }
 
-std::vector<Paragraph> help_text(const Canvas& canvas, StallLimit limit) {
+std::vector<Paragraph> help_text(const Canvas& canvas, Nanos shortest_stall) {
   constexpr int kIndent = 16;
   std::vector<Paragraph> text;
   const auto heading = [&](const char* title) {
@@ -77,14 +90,15 @@ std::vector<Paragraph> help_text(const Canvas& canvas, StallLimit limit) {
   entry("+ -", "Zoom in and out, down to 1 µs a cell. 0 shows everything.");
   entry("Left Right", "Scroll in time. Home goes to the oldest, End to the newest.");
   entry("Tab", "Go to the next pane. f gives it the whole screen.");
-  entry("Up Down", "Select a stall or a thread, or scroll the cores.");
+  entry("Up Down", "Select a finding, a stall or a thread, or scroll the cores.");
   entry("Enter",
-        "Explain the selected stall, or the thread's longest on screen. On the cores, list who is who.");
-  entry("z", "Zoom to that stall.");
+        "Explain the selected finding or stall, or the thread's longest stall on screen. On the cores, list "
+        "who is who.");
+  entry("z", "Zoom to that finding or stall.");
   entry("/", "Filter threads by name, pattern, tid or pid. Esc clears it.");
   entry("a", "All threads, or only the targets.");
   entry("r", "Change the order of the pane's rows.");
-  entry("s", "Save what is in memory as a trace.");
+  entry("s", "Save what is in memory as a trace. Only a saved trace has findings.");
   entry("o", "The command's output, and our warnings.");
   entry("q", "Quit. Ctrl-Z suspends, and Ctrl-L redraws.");
   heading("Core lanes");
@@ -96,9 +110,8 @@ std::vector<Paragraph> help_text(const Canvas& canvas, StallLimit limit) {
   entry(canvas.unicode() ? "▁▃▅▇" : "_-=#",
         "Running, by its share of the cell. Yellow if also queued for a tenth.");
   entry(canvas.unicode() ? "▒ b t ·" : "q b t .", "Queued; blocked; stopped; asleep.");
-  entry("!", fmt::format("A stall, at any zoom: queued for {} or blocked for {}.",
-                         format_duration(limit.queued), format_duration(limit.blocked())));
-  entry(canvas.unicode() ? "│ X" : "| X", "The release of a loop's iteration; the end of one that was late.");
+  entry("!", fmt::format("A stall, at any zoom: queued or blocked for {}.", format_duration(shortest_stall)));
+  entry(canvas.unicode() ? "│ X" : "| X", "The release of a loop's job; the end of one that was late.");
   entry("? ~", "Unknown; off its core for a reason that this source cannot see.");
   heading("Table");
   entry("",

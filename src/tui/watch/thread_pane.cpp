@@ -19,7 +19,7 @@ Cell queued_cell(const Canvas& canvas) { return {canvas.unicode() ? U'▒' : U'q
 Cell release_cell(const Canvas& canvas) { return {canvas.unicode() ? U'│' : U'|', {}}; }
 
 // However short, a stall and a loss take their cell, and any work shows over sleep.
-Cell cell_of(const Canvas& canvas, const ThreadTime& time) {
+Cell cell_of(const Canvas& canvas, const ThreadSlot& time) {
   const Nanos length = time.length();
   if (length == 0) return {};
   if (time.stalled) return 2 * (time.queued + time.blocked) >= length ? kStalledCell : Cell{'!', kAlarm};
@@ -34,9 +34,9 @@ Cell cell_of(const Canvas& canvas, const ThreadTime& time) {
   return time.off_core > 0 ? kOffCoreCell : kSleepingCell;
 }
 
-std::vector<KeyEntry> key_of(const Scene& scene, bool loops) {
-  const Canvas& canvas = scene.canvas;
-  const Sight& sees = scene.trace.info.sees;
+std::vector<KeyEntry> key_of(const DrawContext& context, bool loops) {
+  const Canvas& canvas = context.canvas;
+  const Sight& sees = context.trace.info.sees;
   std::vector<KeyEntry> key{{{bar(canvas, 1, 1), kRunning}, "running"}, {queued_cell(canvas), "queued"}};
   if (sees.switches) key.push_back({kStalledCell, "stall"});
   key.push_back(sees.wakeups ? KeyEntry{kSleepingCell, "asleep"} : KeyEntry{kOffCoreCell, "off core"});
@@ -48,15 +48,15 @@ std::vector<KeyEntry> key_of(const Scene& scene, bool loops) {
 
 }  // namespace
 
-void ThreadPane::refresh(const TraceOutline& trace, const Picture& picture, const LoopLog& loops,
+void ThreadPane::refresh(const TraceOutline& trace, const SlotTotals& slots, const LoopLog& loops,
                          bool moving) {
   const std::optional<ThreadId> was_selected = chosen_ ? selected() : std::nullopt;
   std::unordered_map<ThreadId, Nanos> ranks;
   for (const ThreadRow& row : rows_) ranks[row.id] = row.rank;
   rows_.clear();
   for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id) {
-    if (!picture.choice().has(trace.threads[id])) continue;
-    ThreadRow row{id, picture.total(id), loop_figures(loops, id, picture.on_screen())};
+    if (!slots.choice().has(trace.threads[id])) continue;
+    ThreadRow row{id, slots.total(id), loops.counts(id, slots.on_screen())};
     if (row.time.length() == 0) continue;
     row.rank = order_ == Order::demand ? row.time.running + row.time.queued : row.time.worst_wait;
     // Threads that are about as busy do not trade places all the time.
@@ -90,50 +90,51 @@ void ThreadPane::select(ThreadId id) {
   if (chosen_) scroller_.select(static_cast<int>(row - rows_.begin()));
 }
 
-std::vector<Lettering::Claim> ThreadPane::arrange(const TraceOutline& trace, Band band) {
+std::vector<BadgeRequest> ThreadPane::arrange(const TraceOutline& trace, Band band) {
   scroller_.fit(static_cast<int>(rows_.size()), (band.height - 2) / 2);
-  std::vector<Lettering::Claim> claims;
+  std::vector<BadgeRequest> requests;
   for (int place = scroller_.first(); place < scroller_.end(); ++place)
-    claims.push_back({rows_[place].id, !trace.threads[rows_[place].id].target || place >= 8});
-  return claims;
+    requests.push_back({rows_[place].id, !trace.threads[rows_[place].id].target || place >= 8});
+  return requests;
 }
 
-void ThreadPane::draw_lane(const Scene& scene, int row, ThreadId id, bool selected) const {
-  Canvas& canvas = scene.canvas;
-  canvas.put(row, 0, scene.badge(id));
-  canvas.write(row, 2, display_name(scene.trace.threads[id]), selected ? kAccent : Style{}, scene.left - 1);
-  const std::vector<ThreadTime> lane = scene.picture.thread_lane(id);
-  const Grid& grid = scene.picture.grid();
+void ThreadPane::draw_lane(const DrawContext& context, int row, ThreadId id, bool selected) const {
+  Canvas& canvas = context.canvas;
+  canvas.put(row, 0, context.badge(id));
+  canvas.write(row, 2, display_name(context.trace.threads[id]), selected ? kAccent : Style{},
+               context.left - 1);
+  const std::vector<ThreadSlot> lane = context.slots.thread_lane(id);
+  const SlotGrid& grid = context.slots.grid();
   for (int column = 0; column < grid.count; ++column)
-    canvas.put(row, scene.left + column, cell_of(canvas, lane[column]));
+    canvas.put(row, context.left + column, cell_of(canvas, lane[column]));
 
   const auto mark = [&](const std::vector<Nanos>& times, Cell cell) {
-    for (const Nanos time : LoopLog::within(times, scene.picture.on_screen())) {
+    for (const Nanos time : LoopLog::within(times, context.slots.on_screen())) {
       const auto column = static_cast<int>(grid.slot_of(time) - grid.first);
       if (lane[column].length() > 0 && !lane[column].stalled && !lane[column].lost)
-        canvas.put(row, scene.left + column, cell);
+        canvas.put(row, context.left + column, cell);
     }
   };
-  if (const LoopLog::Entry* entry = scene.loops.find(id, scene.picture.on_screen())) {
+  if (const LoopLog::Entry* entry = context.loops.find(id, context.slots.on_screen())) {
     // Closer together, the boundaries would hide the states.
     if (entry->loop.period >= 4 * grid.step) mark(entry->releases, release_cell(canvas));
     // So would the misses of a fast loop whose deadline nobody set.
     if (entry->loop.boundaries != Boundaries::inferred || entry->loop.period >= grid.step)
       mark(entry->misses, kMissedCell);
   }
-  scene.end_lane(row);
+  context.end_lane(row);
 }
 
-void ThreadPane::draw(const Scene& scene, Band band, bool focused) const {
+void ThreadPane::draw(const DrawContext& context, Band band, bool focused) const {
   if (band.height == 0) return;
-  Canvas& canvas = scene.canvas;
-  const ThreadChoice& choice = scene.picture.choice();
+  Canvas& canvas = context.canvas;
+  const ThreadChoice& choice = context.slots.choice();
   const std::string title = choice.filtered() ? "Threads /" + choice.filter()
                             : choice.all      ? "Threads"
                                               : "Targets";
   const bool loops = std::ranges::any_of(rows_, [](const ThreadRow& row) { return row.loop.has_value(); });
   draw_key(canvas, band.top, draw_rule(canvas, band.top, title, scroller_.position(), focused),
-           key_of(scene, loops));
+           key_of(context, loops));
   if (rows_.empty()) {
     canvas.write(band.top + 1, 2,
                  choice.filtered() ? "No thread matches in this stretch. Esc clears the filter."
@@ -146,11 +147,12 @@ void ThreadPane::draw(const Scene& scene, Band band, bool focused) const {
   const Band table{band.top + 1 + shown, shown + 1};
   for (int i = 0; i < shown; ++i) {
     const int place = scroller_.first() + i;
-    draw_lane(scene, band.top + 1 + i, rows_[place].id,
+    draw_lane(context, band.top + 1 + i, rows_[place].id,
               (focused || chosen_) && place == scroller_.selected());
-    canvas.put(table.top + 1 + i, 0, scene.badge(rows_[place].id));
+    canvas.put(table.top + 1 + i, 0, context.badge(rows_[place].id));
   }
-  draw_table(canvas, table, 2, thread_columns(scene.trace, scene.picture, rows_), rows_, scroller_, focused);
+  draw_table(canvas, table, 2, thread_columns(context.trace, context.slots, rows_), rows_, scroller_,
+             focused);
 }
 
 }  // namespace schedwhy::tui

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tui/watch/scene.hpp"
+#include "tui/watch/drawing.hpp"
 #include "tui/watch/thread_rows.hpp"
 
 namespace schedwhy::tui {
@@ -9,7 +9,7 @@ namespace schedwhy::tui {
 class ThreadPane {
  public:
   // The figures and the order change only here, so that they stand still long enough to be read.
-  void refresh(const TraceOutline& trace, const Picture& picture, const LoopLog& loops, bool moving);
+  void refresh(const TraceOutline& trace, const SlotTotals& slots, const LoopLog& loops, bool moving);
   // Returns the name of the new order.
   std::string_view next_order();
 
@@ -19,13 +19,13 @@ class ThreadPane {
   bool press(Key key) { return scroller_.move_selection(key) && (chosen_ = true); }
 
   // Before `draw`. Returns the threads that will be on screen.
-  std::vector<Lettering::Claim> arrange(const TraceOutline& trace, Band band);
-  void draw(const Scene& scene, Band band, bool focused) const;
+  std::vector<BadgeRequest> arrange(const TraceOutline& trace, Band band);
+  void draw(const DrawContext& context, Band band, bool focused) const;
 
  private:
   enum class Order { demand, worst_wait, name };
 
-  void draw_lane(const Scene& scene, int row, ThreadId id, bool selected) const;
+  void draw_lane(const DrawContext& context, int row, ThreadId id, bool selected) const;
 
   std::vector<ThreadRow> rows_;
   Order order_ = Order::demand;

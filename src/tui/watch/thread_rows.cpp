@@ -23,7 +23,7 @@ Getter share(Nanos SlotTimes::*state) {
   return [state](const Row& row) { return Share{row.time.*state, row.time.length()}; };
 }
 
-Getter count(double Happenings::*kind) {
+Getter count(double SlotCounts::*kind) {
   return [kind](const Row& row) { return Count{std::llround(row.time.*kind)}; };
 }
 
@@ -41,22 +41,10 @@ Value misses(const Row& row) {
 
 }  // namespace
 
-std::optional<LoopFigures> loop_figures(const LoopLog& loops, ThreadId id, TimeRange range) {
-  const LoopLog::Entry* entry = loops.find(id, range);
-  if (entry == nullptr) return std::nullopt;
-  // The trace's start or end cuts the first and the last iteration, which is no cause for doubt.
-  const TimeRange inner =
-      entry->releases.size() < 2 ? TimeRange() : range.clip(entry->releases[1], entry->releases.back());
-  const std::size_t undecided = LoopLog::within(entry->undecided, inner).size();
-  const bool unlogged = entry->full_since < range.end;
-  return LoopFigures{entry->loop.period, entry->loop.boundaries == Boundaries::inferred,
-                     std::ssize(LoopLog::within(entry->misses, range)), unlogged || undecided > 0,
-                     unlogged || 2 * undecided > LoopLog::within(entry->releases, inner).size()};
-}
-
-Columns<Row> thread_columns(const TraceOutline& trace, const Picture& picture, const std::vector<Row>& rows) {
+Columns<Row> thread_columns(const TraceOutline& trace, const SlotTotals& slots,
+                            const std::vector<Row>& rows) {
   const Sight& sees = trace.info.sees;
-  const KernelCounters& sampled = picture.sampled_counters();
+  const KernelCounters& sampled = slots.sampled_counters();
   std::set<std::string_view> names;
   const bool twins = std::ranges::any_of(
       rows, [&](const Row& row) { return !names.insert(trace.threads[row.id].name).second; });
@@ -72,9 +60,9 @@ Columns<Row> thread_columns(const TraceOutline& trace, const Picture& picture, c
       {{.heading = "WORST", .width = 7, .spare = 1},
        if_seen(sees.switches, [](const Row& row) { return Duration{row.time.worst_wait}; })},
       {{.heading = "SWITCH", .spare = 4},
-       if_seen(sees.switches || sampled.voluntary, count(&Happenings::switches))},
+       if_seen(sees.switches || sampled.voluntary, count(&SlotCounts::switches))},
       {{.heading = "MIGR", .spare = 5},
-       if_seen(sees.switches || sampled.migrations, count(&Happenings::migrations))},
+       if_seen(sees.switches || sampled.migrations, count(&SlotCounts::migrations))},
   };
   if (std::ranges::any_of(rows, [](const Row& row) { return row.loop.has_value(); })) {
     columns.push_back({{.heading = "PERIOD", .width = 8, .spare = 3}, period});

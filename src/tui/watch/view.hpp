@@ -3,8 +3,10 @@
 #include "tui/held_output.hpp"
 #include "tui/screen.hpp"
 #include "tui/watch/core_pane.hpp"
-#include "tui/watch/feed_pane.hpp"
+#include "tui/watch/finding_pane.hpp"
 #include "tui/watch/layout.hpp"
+#include "tui/watch/savable_capture.hpp"
+#include "tui/watch/stall_pane.hpp"
 #include "tui/watch/thread_pane.hpp"
 #include "tui/watch/viewport.hpp"
 
@@ -22,7 +24,8 @@ class WatchView {
     const HeldOutput* output = nullptr;
   };
 
-  WatchView(Footage& footage, Options options);
+  WatchView(SavableCapture& capture, Options options);
+  WatchView(BrowsableFile& file, Options options);
 
   void press(Key key);
   Result<> show_on(Screen& screen);
@@ -37,17 +40,19 @@ class WatchView {
 
   bool closed() const { return closed_; }
   // The user is reading something that should not vanish.
-  bool in_use() const { return page_ || prompt_ || footage_.motion() == Footage::Motion::paused; }
+  bool in_use() const { return page_ || prompt_ || browsed_.mode() == BrowsableTrace::Mode::paused; }
   // Another frame would show more, even with no new key or event.
   bool unfinished() const { return unfinished_; }
   // The longest stalls, a line for each.
   std::vector<std::string> worst_stalls(std::size_t count);
 
  private:
-  bool moving() const { return footage_.motion() == Footage::Motion::live; }
+  WatchView(BrowsableTrace& browsed, Options options);
+
+  bool moving() const { return browsed_.mode() == BrowsableTrace::Mode::live; }
   Result<> draw(Canvas& canvas);
-  void refresh_panes(Picture& picture);
-  void draw_panes(Canvas& canvas, const Picture& picture, Band room);
+  void refresh_panes(SlotTotals& slots);
+  void draw_panes(Canvas& canvas, const SlotTotals& slots, Band room);
   void draw_footer(Canvas& canvas) const;
 
   bool press_in_time(Key key);
@@ -55,21 +60,25 @@ class WatchView {
   void press_in_prompt(Key key);
   void set_paused(bool paused);
   void move_focus(int by);
+  // The time of the selected finding if that pane has the focus, and otherwise of the selected stall.
+  std::optional<TimeRange> selected_range() const;
   // The stall that Enter and z are about, or null.
-  FeedItem* choose_stall();
+  const LoggedStall* choose_stall();
   void explain();
-  void zoom_to_stall();
+  void zoom_to_selection();
   void show_output();
   void save(const std::string& path);
 
-  Footage& footage_;
+  BrowsableTrace& browsed_;
+  SavableCapture* capture_ = nullptr;  // null for a file
   Options options_;
   Viewport viewport_;
   ThreadChoice choice_;
-  Lettering lettering_;
+  ThreadBadges badges_;
+  FindingPane findings_;
   CorePane cores_;
   ThreadPane threads_;
-  FeedPane feed_;
+  StallPane stalls_;
   Pane focus_ = Pane::stalls;
   bool alone_ = false;  // the focused pane has the whole screen
 
@@ -79,11 +88,11 @@ class WatchView {
   bool wants_help_ = false;
   std::optional<Paragraph> message_;
 
-  Grid drawn_grid_;
+  SlotGrid drawn_grid_;
   bool stale_ = true;  // a key has changed what the panes should hold
   Nanos next_figures_ = 0;
-  Nanos next_feed_ = 0;
-  std::uint64_t feed_version_ = 0;
+  Nanos next_stalls_ = 0;
+  std::uint64_t stalls_version_ = 0;
   bool unfinished_ = false;
   bool closed_ = false;
 };

@@ -4,6 +4,7 @@
 
 #include "render/figures.hpp"
 #include "report/thread_fields.hpp"
+#include "tui/watch/status.hpp"
 #include "tui/watch/view.hpp"
 
 namespace schedwhy::tui {
@@ -37,12 +38,11 @@ void WatchView::press(Key key) {
     case 'f': alone_ = !alone_; return;
     case key::kEnter:
     case 'e': return explain();
-    case 'z': return zoom_to_stall();
+    case 'z': return zoom_to_selection();
     case 'o': return show_output();
     case '/':
     case 's':
-      if (key == 's' && footage_.motion() == Footage::Motion::recorded)
-        return tell("This is a saved trace already.");
+      if (key == 's' && capture_ == nullptr) return tell("This is a saved trace already.");
       prompt_is_filter_ = key == '/';
       prompt_.emplace(prompt_is_filter_ ? "Filter:" : "Save as:", prompt_is_filter_ ? "" : name_for_trace());
       return;
@@ -50,12 +50,13 @@ void WatchView::press(Key key) {
       if (!std::exchange(alone_, false)) choice_.set_filter("");
       return;
     case 'a':
-      if (!footage_.trace().info.has_targets) return tell("There are no targets: all threads are shown.");
-      if (!footage_.trace().info.sees.other_threads) return tell("This source sees only the targets.");
+      if (!browsed_.trace().info.has_targets) return tell("There are no targets: all threads are shown.");
+      if (!browsed_.trace().info.sees.other_threads) return tell("This source sees only the targets.");
       choice_.all = !choice_.all;
       return;
     case 'r':
-      return tell(focus_ == Pane::stalls ? fmt::format("Stalls by {}.", feed_.next_order())
+      if (focus_ == Pane::findings) return tell("Findings always come most important first.");
+      return tell(focus_ == Pane::stalls ? fmt::format("Stalls by {}.", stalls_.next_order())
                                          : fmt::format("Threads by {}.", threads_.next_order()),
                   {});
     default:
@@ -64,11 +65,11 @@ void WatchView::press(Key key) {
 }
 
 bool WatchView::press_in_time(Key key) {
-  const Grid& grid = viewport_.grid();
-  const FeedItem* stall = feed_.selected();
+  const SlotGrid& grid = viewport_.grid();
+  const std::optional<TimeRange> selected = selected_range();
   const Nanos anchor =
-      stall != nullptr && grid.range().contains(stall->range.start) ? stall->range.start : viewport_.middle();
-  const Slot stride = std::max(grid.count / 4, 1);
+      selected && grid.range().contains(selected->start) ? selected->start : viewport_.middle();
+  const SlotNumber stride = std::max(grid.count / 4, 1);
   switch (key) {
     case ' ':
     case 'p': set_paused(moving()); return true;
@@ -76,7 +77,7 @@ bool WatchView::press_in_time(Key key) {
     case '=': viewport_.zoom_in(anchor); return true;
     case '-':
     case '_': viewport_.zoom_out(anchor); return true;
-    case '0': viewport_.frame(footage_.available()); return true;
+    case '0': viewport_.frame(browsed_.available()); return true;
     case key::kLeft:
     case 'h':
       set_paused(true);
@@ -99,12 +100,17 @@ bool WatchView::press_in_time(Key key) {
 }
 
 void WatchView::press_in_pane(Key key) {
+  if (focus_ == Pane::findings && findings_.press(key)) {
+    const Finding& finding = *findings_.selected();
+    if (finding.range) viewport_.reveal(*finding.range);
+    if (finding.thread) threads_.select(*finding.thread);
+  }
   if (focus_ == Pane::cores) cores_.scroller.scroll(key);
   if (focus_ == Pane::threads) threads_.press(key);
-  if (focus_ != Pane::stalls || !feed_.press(key) || feed_.selected() == nullptr) return;
+  if (focus_ != Pane::stalls || !stalls_.press(key) || stalls_.selected() == nullptr) return;
   set_paused(true);
-  viewport_.reveal(feed_.selected()->range);
-  threads_.select(feed_.selected()->id);
+  viewport_.reveal(stalls_.selected()->range);
+  threads_.select(stalls_.selected()->thread);
 }
 
 void WatchView::press_in_prompt(Key key) {
@@ -117,48 +123,63 @@ void WatchView::press_in_prompt(Key key) {
 }
 
 void WatchView::set_paused(bool paused) {
-  footage_.set_paused(paused);
-  if (moving()) feed_.let_go();
+  browsed_.set_paused(paused);
+  if (moving()) stalls_.let_go();
 }
 
 void WatchView::move_focus(int by) {
-  focus_ = static_cast<Pane>((static_cast<int>(focus_) + 3 + by) % 3);
-  if (focus_ == Pane::cores && cores_.wanted_height() == 0) move_focus(by);
+  focus_ = static_cast<Pane>((static_cast<int>(focus_) + kPanes + by) % kPanes);
+  if ((focus_ == Pane::findings && findings_.selected() == nullptr) ||
+      (focus_ == Pane::cores && cores_.wanted_height() == 0))
+    move_focus(by);
 }
 
-FeedItem* WatchView::choose_stall() {
+std::optional<TimeRange> WatchView::selected_range() const {
+  if (focus_ == Pane::findings) return findings_.selected()->range;
+  const LoggedStall* stall = stalls_.selected();
+  return stall != nullptr ? std::optional(stall->range) : std::nullopt;
+}
+
+const LoggedStall* WatchView::choose_stall() {
   const std::optional<ThreadId> thread = focus_ == Pane::threads ? threads_.selected() : std::nullopt;
-  if (thread && !feed_.select_longest_of(*thread, viewport_.grid().range())) {
-    tell(display_name(footage_.trace().threads[*thread]) + " has no stall of the feed on screen.");
+  if (thread && !stalls_.select_longest_of(*thread, viewport_.grid().range())) {
+    tell(display_name(browsed_.trace().threads[*thread]) + " has no stall on screen.");
     return nullptr;
   }
-  if (feed_.selected() == nullptr) {
+  if (stalls_.selected() == nullptr) {
     tell("There is no stall to select.");
     return nullptr;
   }
-  feed_.hold_selection();
+  stalls_.hold_selection();
   set_paused(true);
-  return feed_.selected();
+  return stalls_.selected();
 }
 
 void WatchView::explain() {
-  if (focus_ == Pane::cores) {
-    page_.emplace("Who is who on these cores", cores_.whole_legend(footage_.trace(), lettering_));
-  } else if (FeedItem* stall = choose_stall()) {
-    page_.emplace(fmt::format("{} {} at {} s", display_name(stall->thread), describe(*stall),
-                              format_seconds(stall->range.start - footage_.trace().range.start, 3)),
-                  FeedPane::explain(footage_, *stall).text);
+  if (focus_ == Pane::findings) {
+    page_ = findings_.page(browsed_);
+  } else if (focus_ == Pane::cores) {
+    page_.emplace("Who is who on these cores", cores_.whole_legend(browsed_.trace(), badges_));
+  } else if (const LoggedStall* stall = choose_stall()) {
+    page_.emplace(title_of(browsed_.trace(), *stall), stalls_.explain(browsed_, *stall, true).page);
   }
 }
 
-void WatchView::zoom_to_stall() {
-  const FeedItem* stall = choose_stall();
+void WatchView::zoom_to_selection() {
+  const auto zoom_to = [this](TimeRange range, std::optional<ThreadId> thread) {
+    viewport_.frame({range.start - range.length(), range.end + range.length()});
+    if (thread) threads_.select(*thread);
+  };
+  if (focus_ == Pane::findings) {
+    const Finding& finding = *findings_.selected();
+    if (!finding.range) return tell("This finding is about no single moment.");
+    return zoom_to(*finding.range, finding.thread);
+  }
+  const LoggedStall* stall = choose_stall();
   if (stall == nullptr) return;
-  if (stall->range.end <= footage_.available().start)
+  if (stall->range.end <= browsed_.available().start)
     return tell("That stall is no longer in memory. Enter still explains it.");
-  const Nanos margin = stall->range.length();
-  viewport_.frame({stall->range.start - margin, stall->range.end + margin});
-  threads_.select(stall->id);
+  zoom_to(stall->range, stall->thread);
 }
 
 void WatchView::show_output() {
@@ -167,13 +188,15 @@ void WatchView::show_output() {
   if (options_.output != nullptr) {
     for (std::string& line : options_.output->last_lines(kMostBytes)) text.push_back({std::move(line)});
   }
+  std::ranges::move(warning_paragraphs(browsed_), std::back_inserter(text));
   if (text.empty()) return tell("There is no output.");
-  page_.emplace("Output", std::move(text), true);
+  const bool is_capture = capture_ != nullptr;
+  page_.emplace(is_capture ? "Output" : "Warnings", std::move(text), is_capture);
 }
 
 void WatchView::save(const std::string& path) {
-  const Result<std::string> saved = footage_.save(path);
-  if (saved) return tell(*saved, {Colour::green});
+  const Result<Nanos> saved = capture_->save(path);
+  if (saved) return tell(fmt::format("Saved {} as {}", format_duration(*saved), path), {Colour::green});
   page_.emplace("Not saved", std::vector<Paragraph>{{saved.error().message}});
 }
 

@@ -13,26 +13,26 @@ void Viewport::fit(TimeRange available, int columns) {
   move_to(grid_.first);
 }
 
-void Viewport::move_to(Slot first) {
-  const Slot latest = std::max<Slot>(grid_.slot_of(available_.end - 1) + 1 - grid_.count, 0);
+void Viewport::move_to(SlotNumber first) {
+  const SlotNumber latest = std::max<SlotNumber>(grid_.slot_of(available_.end - 1) + 1 - grid_.count, 0);
   grid_.first = std::min(std::max(first, grid_.slot_of(available_.start)), latest);
 }
 
 void Viewport::set_step(Nanos step, Nanos anchor) {
-  const Slot column = grid_.slot_of(anchor) - grid_.first;
+  const SlotNumber column = grid_.slot_of(anchor) - grid_.first;
   grid_.step = std::max(step, kMicrosecond);
   move_to(grid_.slot_of(anchor) - column);
 }
 
 void Viewport::zoom_in(Nanos anchor) {
   Nanos step = 1;
-  while (round_up(step + 1) < grid_.step) step = round_up(step + 1);
+  while (round_up_to_step(step + 1) < grid_.step) step = round_up_to_step(step + 1);
   set_step(step, anchor);
 }
 
 void Viewport::zoom_out(Nanos anchor) {
   if (grid_.step < kSecond || grid_.step < available_.length() / grid_.count)
-    set_step(round_up(grid_.step + 1), anchor);
+    set_step(round_up_to_step(grid_.step + 1), anchor);
 }
 
 void Viewport::reveal(TimeRange range) {

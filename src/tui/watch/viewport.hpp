@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tui/watch/grid.hpp"
+#include "query/browse/slot_totals.hpp"
 
 namespace schedwhy::tui {
 
@@ -9,7 +9,7 @@ class Viewport {
  public:
   Viewport(Nanos origin, Nanos step) : grid_{origin, step, 0, 0} {}
 
-  const Grid& grid() const { return grid_; }
+  const SlotGrid& grid() const { return grid_; }
   Nanos middle() const;
   // Before any other call, and whenever either changes.
   void fit(TimeRange available, int columns);
@@ -17,19 +17,19 @@ class Viewport {
   // `anchor` stays in its column.
   void zoom_in(Nanos anchor);
   void zoom_out(Nanos anchor);
-  void scroll(Slot by) { move_to(grid_.first + by); }
+  void scroll(SlotNumber by) { move_to(grid_.first + by); }
   void go_to_start() { move_to(0); }
   void go_to_end() { move_to(grid_.slot_of(available_.end)); }
-  // Scrolls only if the stretch is off screen.
+  // Scrolls only if the range is off screen.
   void reveal(TimeRange range);
-  // Zooms until the stretch fills the screen.
+  // Zooms until the range fills the screen.
   void frame(TimeRange range);
 
  private:
-  void move_to(Slot first);
+  void move_to(SlotNumber first);
   void set_step(Nanos step, Nanos anchor);
 
-  Grid grid_;
+  SlotGrid grid_;
   TimeRange available_;
 };
 

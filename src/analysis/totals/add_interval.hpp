@@ -1,0 +1,27 @@
+#pragma once
+
+#include "analysis/totals/totals.hpp"
+
+namespace schedwhy {
+
+// The one rule for adding an interval to a thread's totals. The arguments are those of Observer::on_interval,
+// and `inside(start, end)` returns the part of a range that counts.
+template <class Inside>
+[[gnu::always_inline]] inline void add_interval(Totals& totals, ThreadId id, const ThreadState& was,
+                                                Nanos end, const Event* cause, Inside inside) {
+  const Nanos length = inside(was.since, end).length();
+  totals.in(was.state) += length;
+  if (was.state == State::running) {
+    if (length > 0) totals.running_by_core.add(was.cpu, length);
+    return;
+  }
+  totals.in(was.detail) += length;
+  if (was.state != State::queued || (cause != nullptr && cause->splits_wait())) return;
+  const TimeRange wait = inside(was.wait_start(), end);
+  if (wait.length() <= 0) return;
+  if (wait.length() > totals.waits.max()) [[unlikely]]
+    totals.worst_wait = {wait, id, was.cpu, was.detail, was.priority, cause != nullptr && end == wait.end};
+  totals.waits.add(wait.length());
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,126 @@
+#include "query/browse/browse_observer.hpp"
+
+#include "query/stalls/rules.hpp"
+
+namespace schedwhy {
+
+std::optional<LoggedStall> BrowseObserver::stall_in(ThreadId id, const ThreadState& state, Nanos end,
+                                                    bool ended) const {
+  const TimeRange whole = whole_wait(state, end);
+  const TimeRange range = trace_->range.clip(whole.start, whole.end);
+  const ThreadInfo& thread = trace_->threads[id];
+  if (!is_stall(thread, state, range.length(), shortest_stall_)) return std::nullopt;
+  const auto kind = state.state == State::queued ? LoggedStall::Kind::queued : LoggedStall::Kind::blocked;
+  return LoggedStall{{id, range}, thread, kind, ended && range == whole};
+}
+
+bool BrowseObserver::is_stalled_job(const Loop& loop, const Job& job, Nanos usual) const {
+  if (!trace_->threads[loop.thread].target && may_be_idle_bystander(loop, job, usual)) return false;
+  return is_notable_miss(loop, job, usual, false, shortest_stall_) ||
+         is_slow_job(job, usual, shortest_stall_);
+}
+
+void BrowseObserver::keep_logs(StallLog& stalls, LoopLog& loops) {
+  stalls_ = &stalls;
+  loops_ = &loops;
+  if (!trace_->info.sees.switches) return;
+  const auto wanted = [this](ThreadId id) {
+    const ThreadInfo& thread = trace_->threads[id];
+    return trace_->info.has_targets ? thread.target : !thread.kernel && !thread.recorder;
+  };
+  finder_.emplace(*trace_, JobOptions(), wanted,
+                  [this](const Loop& loop, std::span<const Job> jobs) { on_jobs(loop, jobs); });
+}
+
+void BrowseObserver::log_ongoing_stalls(const std::vector<ThreadState>& threads) {
+  std::vector<LoggedStall> ongoing;
+  for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
+    if (auto stall = stall_in(id, threads[id], trace_->range.end, false))
+      ongoing.push_back(std::move(*stall));
+  }
+  stalls_->set_ongoing(std::move(ongoing));
+}
+
+void BrowseObserver::log_jobs_so_far(const std::vector<ThreadState>& threads, bool at_once) {
+  // Inference is the costly part, so the more threads are busy, the less often it is done.
+  constexpr Nanos kPeriodForEachThread = 25 * kMillisecond;
+  constexpr Nanos kShortestPeriod = 100 * kMillisecond;
+  if (!finder_) return;
+  const Nanos period =
+      std::clamp(round_up_to_step(static_cast<Nanos>(finder_->active()) * kPeriodForEachThread),
+                 kShortestPeriod, LoopLog::kLongestDelay);
+  finder_->catch_up(threads, trace_->range.end, at_once ? 0 : period);
+}
+
+void BrowseObserver::on_jobs(const Loop& loop, std::span<const Job> jobs) {
+  if (reports != nullptr) reports->add(loop, jobs);
+  const LoopLog::Entry& entry = loops_->add(loop, jobs);
+  // Only these can be stalls, and the jobs of a fast loop need no median.
+  const auto needs_judging = [this](const Job& job) {
+    return job.missed() == true || (job.whole() && job.response() >= shortest_stall_);
+  };
+  if (std::ranges::none_of(jobs, needs_judging)) return;
+
+  const ThreadInfo& thread = trace_->threads[loop.thread];
+  const bool inferred = loop.boundaries == Boundaries::inferred;
+  const std::optional<Job> typical = entry.typical();
+  const Nanos usual = typical ? typical->response() : 0;
+  std::int64_t number = loop.jobs - std::ssize(jobs);
+  for (const Job& job : jobs) {
+    ++number;
+    if (!needs_judging(job) || !is_stalled_job(loop, job, usual)) continue;
+    const TimeRange range{job.release, job.end};
+    if (inferred &&
+        wait_stands_for_job(loop, job, usual, stalls_->longest_within(loop.thread, range, thread.target)))
+      continue;
+    // The period of a loop that is only inferred is nobody's deadline.
+    const auto kind =
+        job.missed() == true && !inferred ? LoggedStall::Kind::missed_deadline : LoggedStall::Kind::slow_job;
+    stalls_->add(
+        {{loop.thread, range, JobContext{{number, job}, typical}}, thread, kind, job.whole(), inferred});
+  }
+}
+
+void BrowseObserver::judge_jobs_by(const std::vector<LoopReport>& loops) {
+  std::unordered_map<ThreadId, const LoopReport*> by_thread;
+  for (const LoopReport& report : loops) by_thread[report.loop.thread] = &report;
+  stalls_->revise_jobs([&](LoggedStall& stall) {
+    const LoopReport* report = by_thread[stall.thread];
+    // A thread's first mark voids the jobs that were inferred before it.
+    if (report == nullptr || !stall.job ||
+        stall.inferred != (report->loop.boundaries == Boundaries::inferred))
+      return false;
+    stall.job->typical = report->typical;
+    return is_stalled_job(report->loop, stall.job->slow.job,
+                          report->typical ? report->typical->response() : 0);
+  });
+}
+
+void BrowseObserver::on_event(const Event& event, const Batch& batch) {
+  if (finder_) finder_->on_event(event, batch);
+  if (event.kind == EventKind::context_switch) {
+    if (slots != nullptr) slots->add_switch(event.thread, event.time);
+  } else if (event.kind == EventKind::migrate) {
+    if (slots != nullptr) slots->add_migration(event.thread, event.time);
+  } else if (event.kind == EventKind::forget) {
+    counters_.forget(event.thread);
+  } else if (!trace_->info.sees.switches && event.has_note()) {
+    const auto [growth, between] = counters_.add(event, batch.notes[event.arg], {});
+    if (between.length() <= 0) return;
+    const CounterGrowth sample{event.thread, between, growth};
+    if (slots != nullptr) slots->add_sample(sample);
+    if (samples != nullptr) samples->push_back(sample);
+  }
+}
+
+void BrowseObserver::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+  if (slots != nullptr) slots->add_interval(id, was, end);
+  if (finder_) finder_->on_interval(id, was, end, cause);
+  if (stalls_ == nullptr || (cause != nullptr && cause->splits_wait())) return;
+  if (std::optional<LoggedStall> stall = stall_in(id, was, end, cause != nullptr)) {
+    if (was.state == State::queued) longest_wait_ = std::max(longest_wait_, stall->range.length());
+    stalls_->add(std::move(*stall));
+  }
+}
+
+}  // namespace schedwhy

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+
+#include "analysis/jobs/job_finder.hpp"
+#include "analysis/jobs/loop_log.hpp"
+#include "analysis/totals/counter_log.hpp"
+#include "query/browse/slot_totals.hpp"
+#include "query/browse/stall_log.hpp"
+
+namespace schedwhy {
+
+// Passes what a tracker reports to the slots and the logs of a BrowsableTrace. Each of those is optional.
+class BrowseObserver : public Observer {
+ public:
+  BrowseObserver(const TraceOutline& trace, Nanos shortest_stall)
+      : trace_(&trace), shortest_stall_(shortest_stall) {}
+  BrowseObserver(const BrowseObserver&) = delete;
+
+  SlotTotals* slots = nullptr;
+  std::deque<CounterGrowth>* samples = nullptr;
+  LoopReports* reports = nullptr;  // gets jobs only after `keep_logs`
+  Nanos enough_at = kEndOfTime;    // a replay stops there
+
+  void keep_logs(StallLog& stalls, LoopLog& loops);
+  // These two are for a live capture, and take the states of its tracker.
+  void log_ongoing_stalls(const std::vector<ThreadState>& threads);
+  // With many threads, inferred jobs come late unless `at_once` is set.
+  void log_jobs_so_far(const std::vector<ThreadState>& threads, bool at_once);
+  // At the end of a file, judges the logged jobs again, by the median job of their whole loop.
+  void judge_jobs_by(const std::vector<LoopReport>& loops);
+  Nanos longest_wait() const { return longest_wait_; }
+
+  void on_event(const Event& event, const Batch& batch);
+  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
+  void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) const {
+    if (slots != nullptr) slots->add_core_interval(cpu, holder, {start, end});
+  }
+  void on_lifetime(ThreadId id, Nanos born, Nanos end) {
+    if (finder_) finder_->on_lifetime(id, born, end);
+  }
+  bool satisfied(Nanos time) const { return time >= enough_at; }
+
+ private:
+  // The stall that an interval is, or is the last part of.
+  std::optional<LoggedStall> stall_in(ThreadId id, const ThreadState& state, Nanos end, bool ended) const;
+  bool is_stalled_job(const Loop& loop, const Job& job, Nanos usual) const;
+  void on_jobs(const Loop& loop, std::span<const Job> jobs);
+
+  const TraceOutline* trace_;
+  Nanos shortest_stall_;
+  StallLog* stalls_ = nullptr;
+  LoopLog* loops_ = nullptr;
+  std::optional<JobFinder> finder_;
+  CounterLog counters_;
+  Nanos longest_wait_ = 0;
+};
+
+}  // namespace schedwhy

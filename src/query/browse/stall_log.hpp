@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+
+#include "query/stalls/stall.hpp"
+
+namespace schedwhy {
+
+// A stall that has been found, but not explained.
+struct LoggedStall : StallRequest {
+  enum class Kind : std::uint8_t { queued, blocked, missed_deadline, slow_job };
+
+  ThreadInfo info;  // a copy, since a live capture reuses the ids of threads that have ended
+  Kind kind = Kind::queued;
+  bool ended = true;      // false if it may be longer than its range
+  bool inferred = false;  // it is a job of a loop without marks
+
+  // A stall that still goes on stays the same one as it grows.
+  bool same_as(const LoggedStall& other) const {
+    return thread == other.thread && range.start == other.range.start && kind == other.kind;
+  }
+};
+using LoggedStalls = std::vector<std::shared_ptr<const LoggedStall>>;
+
+// Keeps the latest and the longest stalls, in bounded memory. Those of other threads never crowd out the
+// targets'. A copy is cheap, since it shares the stalls.
+class StallLog {
+ public:
+  void add(LoggedStall stall);
+  // Replaces the stalls that have not ended yet. They must be in the order of their threads.
+  void set_ongoing(std::vector<LoggedStall> stalls);
+  // Lets `revise` change each stall that is a job, and removes those for which it returns false.
+  void revise_jobs(const std::function<bool(LoggedStall&)>& revise);
+
+  // The length of the thread's longest stall that began in the range, or 0.
+  Nanos longest_within(ThreadId id, TimeRange range, bool target) const;
+  // They come in no order.
+  LoggedStalls items() const;
+  // How many are no longer held.
+  std::int64_t dropped(bool targets_only) const { return dropped_[1] + (targets_only ? 0 : dropped_[0]); }
+  // Grows whenever a stall begins or ends.
+  std::uint64_t version() const { return version_; }
+
+ private:
+  std::array<LoggedStalls, 2> ended_;  // by whether the thread is a target
+  std::array<std::int64_t, 2> dropped_{};
+  LoggedStalls ongoing_;
+  std::uint64_t version_ = 0;
+};
+
+}  // namespace schedwhy

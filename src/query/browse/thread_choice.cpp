@@ -1,0 +1,30 @@
+#include "query/browse/thread_choice.hpp"
+
+#include <fnmatch.h>
+
+#include <cstring>
+
+#include "base/strings.hpp"
+
+namespace schedwhy {
+
+void ThreadChoice::set_filter(const std::string& filter) {
+  filter_ = filter;
+  words_.clear();
+  for (const std::string_view word : split(filter, ',')) {
+    if (!trim(word).empty()) words_.emplace_back(trim(word));
+  }
+}
+
+bool ThreadChoice::has(const ThreadInfo& thread) const {
+  if (!filtered()) return all || thread.target;
+  return std::ranges::any_of(words_, [&](const std::string& word) {
+    const auto id = parse_number<std::uint32_t>(word);
+    if (id > 0) return thread.tid == id || thread.pid == id || thread.name == word;
+    return strcasestr(thread.name.c_str(), word.c_str()) != nullptr ||
+           (word.find_first_of("*?[") != std::string::npos &&
+            fnmatch(word.c_str(), thread.name.c_str(), 0) == 0);
+  });
+}
+
+}  // namespace schedwhy

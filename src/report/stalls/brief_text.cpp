@@ -1,0 +1,42 @@
+#include "report/stalls/brief_text.hpp"
+
+#include <fmt/core.h>
+
+#include "event/names.hpp"
+
+namespace schedwhy {
+namespace {
+
+std::string cause_in_few_words(const TraceOutline& trace, const Cause& cause) {
+  if (cause.via_cut && cause.via.empty() && !cause.by) return "waited for other threads";
+  const std::string by = cause.by ? label(trace.threads, *cause.by) : "something unseen";
+  const std::string core = cause.cpu ? fmt::format("core {}", *cause.cpu) : "its core";
+  switch (cause.kind) {
+    case CauseKind::own_work: return "its own work";
+    case CauseKind::other_work: return "waited for " + by;
+    case CauseKind::core_taken: return by + " had " + core;
+    case CauseKind::throttled: return cause.cgroup.empty() ? "throttled" : "CPU quota of " + cause.cgroup;
+    case CauseKind::interrupt: return "interrupts";
+    case CauseKind::io: return "I/O";
+    case CauseKind::timer: return "a timer";
+    case CauseKind::network: return "the network";
+    case CauseKind::wakeup_delay: return core + " was slow to wake";
+    case CauseKind::steal: return "the hypervisor had " + core;
+    default: return "not seen";
+  }
+}
+
+}  // namespace
+
+std::string brief_cause_text(const TraceOutline& trace, const Stall& stall) {
+  // A cause with this share is as good as the whole stall, and its share is left out.
+  constexpr double kNearlyAll = 0.9;
+  if (stall.causes.empty()) return "not seen";
+  const Cause& cause = stall.chief;
+  std::string text = (cause.inferred ? "probably " : "") + cause_in_few_words(trace, cause);
+  if (!cause.via.empty()) text = "via " + display_name(trace.threads[cause.via.front()]) + ": " + text;
+  const double share = static_cast<double>(cause.duration) / static_cast<double>(stall.range.length());
+  return share < kNearlyAll ? text + fmt::format(", {:.0f}%", 100 * share) : text;
+}
+
+}  // namespace schedwhy
