@@ -61,9 +61,11 @@ void BackgroundCapture::stop() {
 }
 
 Result<> BackgroundCapture::wait_for(Lock& lock, Nanos time, Nanos deadline) {
-  // A poll right after the lag saves the wait for the next regular one.
+  // The events of that time are complete after the stream's lag. A poll right then saves the wait for the
+  // next regular one.
   const Nanos soonest = time + EventStream::kLag;
-  // While it is ending, the listener has events from past the watermark.
+  // While the capture ends, the listener gets events from past the watermark, so the caller waits for the
+  // end.
   while (!outcome_ && (watermark_ < time || end_ != kEndOfTime)) {
     if (soonest > polled_at_ && soonest < early_poll_) {
       early_poll_ = soonest;

@@ -18,10 +18,10 @@ class Listener {
 
   virtual Result<> start(const TraceInfo& info) = 0;
   virtual Result<> add(const Batch& batch) = 0;
-  // Before the last batches: events from this time on do not count.
+  // It is called before the last batches. Events from this time on do not count.
   virtual void set_end(Nanos /*end*/) {}
   virtual Result<> finish() { return Ok{}; }
-  // After `finish`, or after whatever failed.
+  // It is called after `finish`, or after a failure.
   virtual void ended(const Result<>& /*outcome*/) {}
 };
 
@@ -88,7 +88,7 @@ class BackgroundCapture {
   HelperThread thread_;
 };
 
-// For the handles that have a `capture`.
+// Gives the info of any handle that has a member `capture`.
 template <class Owner>
 schedwhy_status write_info(Owner* owner, schedwhy_info* info) {
   return guarded([&]() -> Result<> {

@@ -13,7 +13,7 @@
 namespace schedwhy::api {
 namespace {
 
-// An array, so that reporting needs no memory and a thread's end no destructor.
+// It is an array, so that reporting an error allocates nothing and a thread needs no destructor at its end.
 thread_local std::array<char, 1024> last_error;
 
 schedwhy_status status_of(int code) {

@@ -19,7 +19,7 @@ class HelperThread {
   // `body` must not throw.
   Result<> start(std::function<void()> body);
   void join();
-  // For the thread itself, which may then destroy this object as the last thing that it does.
+  // Only the thread itself may call this. It may then destroy this object as the last thing that it does.
   void detach();
   bool is_caller() const;
 

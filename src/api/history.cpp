@@ -61,7 +61,7 @@ Result<Question> ask(schedwhy_history* history, std::int32_t tid, Nanos start, N
   const auto find = [&] {
     return find_remembered_thread(*history->model, getpid(), tid != 0 ? tid : calling_tid(), range);
   };
-  // It may have been born since.
+  // The thread may have been born after the range, so the history must first catch up with the present.
   if (!find()) TRY(history->capture.wait_for(lock, monotonic_now(), deadline));
   if (const std::optional<ThreadId> thread = find()) return Question{std::move(lock), *thread, range};
   return Error{fmt::format("This process has had no thread {} lately: gettid() gives a thread's.", tid),

@@ -12,7 +12,7 @@ namespace schedwhy::api {
 // A notice with its own copy of all that it points to.
 class KeptNotice {
  public:
-  // One that is about no thread.
+  // Makes a notice that is about no thread.
   KeptNotice(std::int32_t kind, Nanos time, std::int64_t count);
   KeptNotice(const schedwhy_notice& notice, const Actor& by, const Actor& holder);
 
@@ -29,17 +29,17 @@ class KeptNotice {
   std::string holder_name_;
 };
 
-// Between the capture, which must never wait, and a reader that may be slow.
+// Holds the notices between the capture, which must never wait, and a reader that may be slow.
 class NoticeQueue {
  public:
   // `ready` is an eventfd. It is readable whenever `pop` would not wait.
   NoticeQueue(Descriptor ready, std::size_t capacity) : ready_(std::move(ready)), capacity_(capacity) {}
 
-  // When the queue is full, it is dropped and counted.
+  // If the queue is full, the notice is dropped and counted.
   void push(KeptNotice notice);
-  // What `pop` returns once the queue is empty. Only the first counts.
+  // Sets the error that `pop` returns once the queue is empty. Only the first call counts.
   void end(Error why);
-  // The same, at once.
+  // Ends the queue at once, and discards the notices in it.
   void abandon();
   Result<KeptNotice> pop(Nanos deadline);
   int fd() const { return ready_.get(); }

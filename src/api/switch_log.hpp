@@ -56,7 +56,7 @@ class SwitchLog {
     bool written = false;  // false for the blank space before the first
   };
 
-  // Nothing if it has been overwritten.
+  // Returns nothing if the record has been overwritten.
   std::optional<Record> read(Position position) const;
   bool has_exited() const;
 

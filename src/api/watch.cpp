@@ -154,7 +154,7 @@ Result<> check_polled(const schedwhy_watch* watch) {
 }  // namespace
 
 Result<> schedwhy_watch::start(const TraceInfo& info) {
-  // Silence would look like a healthy program.
+  // A watch that can never give a notice would look like a healthy program, so it is refused.
   if (!info.sees.wakeups && (wanted.reasons & bit_of(QueueReason::preempted)) == 0)
     return Error{fmt::format("The {} source sees only waits after a preemption: use sudo.", info.source),
                  ENOTSUP};

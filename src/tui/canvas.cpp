@@ -27,7 +27,7 @@ Canvas::Canvas(int width, int height, bool unicode)
 void Canvas::put(int row, int column, Cell cell) {
   if (row < 0 || row >= height_ || column < 0 || column >= width_) return;
   Cell* place = &cells_[row * width_ + column];
-  // Half of a wide character cannot stay.
+  // A wide character that loses one half is erased.
   if (place->code == 0 && column > 0) place[-1].code = ' ';
   if (column + 1 < width_ && place[1].code == 0) place[1].code = ' ';
   *place = {unicode_ ? cell.code : in_ascii(cell.code), cell.style};

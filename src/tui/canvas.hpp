@@ -6,7 +6,8 @@
 
 namespace schedwhy::tui {
 
-// The terminal's own eight, which follow the user's theme, then some that only 256 colours tell apart.
+// The first eight are the terminal's own, and follow the user's theme. The others need a terminal with 256
+// colours to look different from those.
 enum class Colour : std::uint8_t {
   none,
   black,
@@ -54,7 +55,8 @@ struct Band {
 // One frame. Whatever falls outside it is dropped, so a view need not guard against a tiny terminal.
 class Canvas {
  public:
-  // Since the frame before, the cells of a row from `from` on have moved left. Only saves output.
+  // Since the frame before, the cells of a row from `from` on have moved left. It is only a hint that saves
+  // output.
   struct Shift {
     int row = 0;
     int from = 0;
@@ -66,15 +68,15 @@ class Canvas {
 
   int width() const { return width_; }
   int height() const { return height_; }
-  // Without it, text is transliterated, and a view should choose its symbols from ASCII.
+  // Without Unicode, text is transliterated, and a view should choose its symbols from ASCII.
   bool unicode() const { return unicode_; }
   const Cell& at(int row, int column) const { return cells_[row * width_ + column]; }
   const std::vector<Shift>& shifts() const { return shifts_; }
 
-  // For a character of one column.
+  // The character must be one column wide.
   void put(int row, int column, Cell cell);
   void fill(int row, int from, int to, Cell cell);
-  // Untrusted text, cut short of the column `limit`. Returns the column after it.
+  // Writes untrusted text, and cuts it off before the column `limit`. Returns the column after it.
   int write(int row, int column, std::string_view text, Style style = {}, int limit = kNoLimit);
   // The text ends before the column `end`. Returns its first column.
   int write_right(int row, int end, std::string_view text, Style style = {});

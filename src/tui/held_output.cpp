@@ -43,7 +43,8 @@ std::uint64_t room_for(int file) {
   return std::max(kTail, std::uint64_t{disk.f_bavail} * disk.f_frsize / kPartsOfFreeSpace);
 }
 
-// A session keeps the signal blocked. This and `send` are safe in a signal handler.
+// A session keeps the signal blocked, so it shows only as pending. This and `send` are safe in a signal
+// handler.
 bool is_interrupted() {
   sigset_t pending;
   return sigpending(&pending) == 0 && sigismember(&pending, SIGINT) == 1;
@@ -96,7 +97,7 @@ Result<std::unique_ptr<HeldOutput>> HeldOutput::begin() {
     tcsetattr(far_end, TCSANOW, &modes);
   }
   if (winsize size{}; ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) ioctl(far_end, TIOCSWINSZ, &size);
-  // Or a command that runs as the caller of sudo could not open /dev/stderr.
+  // Without this, a command that runs as the caller of sudo could not open /dev/stderr.
   if (const auto user = sudo_user()) [[maybe_unused]]
     const int changed = fchown(far_end, user->uid, -1);
 
@@ -123,7 +124,7 @@ HeldOutput::~HeldOutput() {
   release();
   eventfd_write(stop_.get(), 1);
   pump_.join();
-  // More than a terminal buffers, but an end, should a child of the command write on.
+  // This is more than a terminal buffers. There is a limit because a child of the command may write for ever.
   for (int blocks = 0; blocks < 64 && move_some();) ++blocks;
 }
 
@@ -178,7 +179,7 @@ void HeldOutput::write_out_after_crash() {
 void HeldOutput::release() {
   if (released_) return;
   after_rescue(nullptr);
-  // Our own last words come before whatever we print next.
+  // What we wrote last must reach the terminal before whatever we print next.
   for (int blocks = 0; blocks < 64 && move_some();) ++blocks;
   const std::lock_guard lock(mutex_);
   released_ = true;

@@ -23,14 +23,14 @@ class HeldOutput {
   void release();
 
   std::uint64_t size() const { return size_; }
-  // The end of it, without escape sequences. Still untrusted.
+  // Returns the end of the output, without escape sequences. It is still untrusted.
   std::vector<std::string> last_lines(std::size_t most_bytes) const;
 
  private:
   HeldOutput() = default;
 
   void pump();
-  // Returns whether there was anything.
+  // Returns whether there were any bytes to move.
   bool move_some();
   // Returns how many bytes the user skipped.
   std::uint64_t write_out() const;

@@ -13,7 +13,7 @@ namespace schedwhy::tui {
 void arm_rescue(int terminal, const termios& modes, std::string_view farewell);
 void disarm_rescue();
 
-// Runs last, inside the signal handler. Null for nothing.
+// The function runs last, inside the signal handler. It may be null.
 void after_rescue(void (*last_words)());
 
 }  // namespace schedwhy::tui

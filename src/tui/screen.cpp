@@ -17,7 +17,7 @@
 #include "tui/curses_ink.hpp"
 #include "tui/rescue.hpp"
 
-// From term.h, whose other names are macros such as `lines` and `tab`.
+// This is declared here because term.h also defines macros with names such as `lines` and `tab`.
 extern "C" {
 int setupterm(const char*, int, int*);
 int tputs(const char*, int, int (*)(int));
@@ -54,7 +54,7 @@ const char* terminal_type() {
   return type;
 }
 
-// The same goes for its locale.
+// ssh also passes on a locale that may not be installed here.
 bool choose_unicode() {
   if (setlocale(LC_CTYPE, "") == nullptr) {
     std::string_view name;
@@ -68,7 +68,7 @@ bool choose_unicode() {
   return std::string_view(nl_langinfo(CODESET)) == "UTF-8" && type != "linux" && !type.starts_with("vt");
 }
 
-// What endwin would send, for a signal handler, which cannot call it.
+// A signal handler cannot call endwin, so it sends these bytes instead.
 std::string farewell() {
   static std::string bytes;
   bytes.clear();
@@ -105,7 +105,7 @@ std::optional<Key> translate(int kind, wint_t code) {
   }
 }
 
-// Stdin may be the command's input. Then the keys come from where the picture goes.
+// Stdin may be the command's input. Then the keys are read from the terminal on stdout.
 Descriptor open_keyboard() {
   if (isatty(STDIN_FILENO) != 0) return Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
   if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDWR)
@@ -155,7 +155,7 @@ Result<std::unique_ptr<Screen>> Screen::open() {
   parts.signals_in = Descriptor(signal_pipe = ends[1]);
   parts.unicode = choose_unicode();
 
-  // First, since curses takes the signals that have no handler yet.
+  // This comes first, since curses takes over the signals that have no handler yet.
   arm_rescue(fileno(parts.out.get()), modes, farewell());
   struct sigaction action {};
   action.sa_handler = notice_signal;
@@ -171,7 +171,7 @@ Result<std::unique_ptr<Screen>> Screen::open() {
   cbreak();
   noecho();
   nonl();
-  noqiflush();  // or Ctrl-C could cut an escape sequence in two
+  noqiflush();  // Otherwise Ctrl-C could cut an escape sequence in two.
   keypad(stdscr, true);
   nodelay(stdscr, true);
   leaveok(stdscr, true);
@@ -208,7 +208,7 @@ void Screen::suspend() {
 }
 
 void Screen::start_afresh() {
-  // After bg, this stops us until fg.
+  // If the job was continued in the background, this stops it until it is in the foreground.
   reset_prog_mode();
   if (winsize size{};
       ioctl(fileno(parts_->out.get()), TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0)
@@ -261,7 +261,8 @@ void Screen::show(const Canvas& canvas) {
   for (int row = 0; row < canvas.height(); ++row)
     changed[row] = std::memcmp(&canvas.at(row, 0), &shown.at(row, 0), canvas.width() * sizeof(Cell)) != 0;
 
-  // Curses finds a shift only where it is the one change to a row. It then costs a few bytes, not the row.
+  // Curses detects a shift only if nothing else in the row has changed, so shifts are sent first. A shift
+  // then costs a few bytes instead of the whole row.
   for (const Canvas::Shift& shift : canvas.shifts()) {
     if (!has_ic() || wmove(stdscr, shift.row, shift.from) == ERR || !changed[shift.row]) continue;
     for (int i = 0; i < shift.by; ++i) wdelch(stdscr);

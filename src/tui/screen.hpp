@@ -20,9 +20,9 @@ class Screen {
 
   // When one of these is readable, call `take_keys`.
   std::vector<int> descriptors() const;
-  // Never waits for a key, though after Ctrl-Z it returns only on fg.
+  // It never waits for a key. After Ctrl-Z, though, it returns only when the job is in the foreground again.
   std::vector<Key> take_keys();
-  // For a view that has nothing else to wait for.
+  // This one waits, and is for a view that has no other descriptors to poll.
   std::vector<Key> wait_for_keys(Nanos timeout);
 
   // False while the terminal has not taken the frames before, so that `show` might have to wait.

@@ -36,7 +36,7 @@ class Scroller {
     return distance(key) != 0;
   }
 
-  // "5-12 of 128", or nothing where all rows are shown.
+  // Returns a text like "5-12 of 128", or nothing if all rows are shown.
   std::string position() const {
     if (count_ <= height_ || height_ == 0) return {};
     return std::to_string(first_ + 1) + "-" + std::to_string(end()) + " of " + std::to_string(count_);

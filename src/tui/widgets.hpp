@@ -20,7 +20,7 @@ struct KeyHint {
   std::string_view key;
   std::string_view action;
 };
-// On the last row, as many as fit.
+// Draws as many hints as fit on the last row.
 void draw_hints(Canvas& canvas, std::span<const KeyHint> hints);
 
 struct Paragraph {

@@ -95,9 +95,9 @@ void SlotTotals::append(CoreStrip& strip, ThreadId holder, TimeRange range) cons
                         : holder == kOffline ? core.offline
                                              : core.unseen) += time;
                        if (!named) return;
-                       if (const Nanos sum = strip.last_slot[holder] += time; sum > core.chief_time) {
-                         core.chief = holder;
-                         core.chief_time = sum;
+                       if (const Nanos sum = strip.last_slot[holder] += time; sum > core.top_thread_time) {
+                         core.top_thread = holder;
+                         core.top_thread_time = sum;
                        }
                      });
 }

@@ -23,8 +23,8 @@ struct CoreSlot {
   Nanos idle = 0;
   Nanos unseen = 0;
   Nanos offline = 0;
-  ThreadId chief = kIdle;  // who ran longest, of the threads that a filter lets through
-  Nanos chief_time = 0;
+  ThreadId top_thread = kIdle;  // who ran longest, of the threads that a filter lets through
+  Nanos top_thread_time = 0;
 
   Nanos length() const { return busy + idle + unseen + offline; }
 };

@@ -15,20 +15,6 @@ Verdict TimeSplit::verdict() const {
   return VerdictTimes::from(times).longest();
 }
 
-TimeSplit IntervalSum::split(TimeRange range, bool sees_wakeups) const {
-  const Nanos asleep = times_.in(State::sleeping) + times_.in(State::blocked) + times_.in(State::stopped);
-  return {.basis = sees_wakeups ? TimeSplit::Basis::wakeups : TimeSplit::Basis::switches,
-          .range = range,
-          .running = times_.in(State::running),
-          .preempted = times_.in(State::queued)-wakeup_delay_,
-          .waiting = sees_wakeups ? asleep : asleep + wakeup_delay_,
-          .wakeup_delay = sees_wakeups ? std::optional(wakeup_delay_) : std::nullopt,
-          .voluntary = voluntary_,
-          .involuntary = involuntary_,
-          .migrations = migrations_,
-          .lost_events = has_loss_ ? std::nullopt : std::optional<std::int64_t>(0)};
-}
-
 TimeSplit split_by_counters(TimeRange range, const KernelCounters& first, const KernelCounters& last) {
   const KernelCounters growth = CounterLog::growth(first, last);
   TimeSplit split{.range = range, .voluntary = growth.voluntary, .involuntary = growth.involuntary};

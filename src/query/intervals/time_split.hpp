@@ -57,7 +57,19 @@ class IntervalSum {
   }
 
   // If some events were lost, their number is unknown.
-  TimeSplit split(TimeRange range, bool sees_wakeups) const;
+  TimeSplit split(TimeRange range, bool sees_wakeups) const {
+    const Nanos asleep = times_.in(State::sleeping) + times_.in(State::blocked) + times_.in(State::stopped);
+    return {.basis = sees_wakeups ? TimeSplit::Basis::wakeups : TimeSplit::Basis::switches,
+            .range = range,
+            .running = times_.in(State::running),
+            .preempted = times_.in(State::queued)-wakeup_delay_,
+            .waiting = sees_wakeups ? asleep : asleep + wakeup_delay_,
+            .wakeup_delay = sees_wakeups ? std::optional(wakeup_delay_) : std::nullopt,
+            .voluntary = voluntary_,
+            .involuntary = involuntary_,
+            .migrations = migrations_,
+            .lost_events = has_loss_ ? std::nullopt : std::optional<std::int64_t>(0)};
+  }
 
  private:
   StateTimes times_;

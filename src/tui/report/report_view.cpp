@@ -147,7 +147,7 @@ void ReportView::act_on(Key key) {
   } else if (line.is_open && (key == key::kEnter || key == '+' || key == key::kLeft)) {
     close(place);
   } else if (key == key::kEnter || key == '+' || key == key::kRight) {
-    // Through all calls that leave no choice.
+    // It goes on opening for as long as a function has only one branch.
     while (open(place) == 1) ++place;
   } else if (key == key::kLeft) {
     while (place > 0 && line.depth > 0 && lines_[place].depth >= line.depth) --place;

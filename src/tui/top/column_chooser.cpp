@@ -8,7 +8,7 @@ namespace schedwhy::tui {
 
 ColumnChooser::ColumnChooser(process::TopSettings& settings) : settings_(settings) {
   for (const process::TaskColumn& column : settings.columns) entries_.push_back({column, true});
-  // Before the command, so that it keeps the rest of the line when one of these is shown.
+  // These come before the command's column, so that the command still gets the rest of the line.
   auto place = entries_.end() - (settings.columns.back().is_command() ? 1 : 0);
   for (const process::TaskColumn& column : process::top_columns()) {
     if (std::ranges::count(settings.columns, column.field, &process::TaskColumn::field) == 0)

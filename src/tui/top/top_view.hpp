@@ -17,7 +17,7 @@ class TopView {
   Result<> refresh();
   Result<> press(Key key);
   void draw(Canvas& canvas);
-  // On the last row, until the next key.
+  // The message stays on the last row until the next key.
   void tell(std::string message) { message_ = std::move(message); }
 
   bool closed() const { return closed_; }

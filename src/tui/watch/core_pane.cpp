@@ -22,16 +22,16 @@ Cell unseen_cell(const TraceOutline& trace) {
 }
 
 bool mostly_busy(const CoreSlot& time) {
-  return 2 * time.chief_time >= time.length() || 10 * time.busy >= 9 * time.length();
+  return 2 * time.top_thread_time >= time.length() || 10 * time.busy >= 9 * time.length();
 }
 
 Cell cell_of(const DrawContext& context, const CoreSlot& time) {
   if (time.length() == 0) return {};
   const bool doubtful =
       context.trace.info.sees.other_threads && time.unseen > time.busy + time.idle + time.offline;
-  if (is_thread(time.chief) && !doubtful) {
-    Cell cell = context.badge(time.chief);
-    if (2 * time.chief_time >= time.length()) return cell;
+  if (is_thread(time.top_thread) && !doubtful) {
+    Cell cell = context.badge(time.top_thread);
+    if (2 * time.top_thread_time >= time.length()) return cell;
     cell.style.filled = mostly_busy(time) && !context.slots.choice().filtered();
     if (cell.code != ThreadBadges::kNone) cell.code += 'a' - 'A';
     return cell;
@@ -82,20 +82,20 @@ std::vector<BadgeRequest> CorePane::arrange(const SlotTotals& slots, Band band, 
   lanes_.clear();
   for (int place = scroller.first(); place < scroller.end(); ++place) {
     for (const CoreSlot& time : lanes_.emplace_back(slots.core_lane(cpus_[place]))) {
-      if (!is_thread(time.chief)) continue;
-      Presence& presence = present[time.chief];
+      if (!is_thread(time.top_thread)) continue;
+      Presence& presence = present[time.top_thread];
       presence.strong_cells += mostly_busy(time) ? 1 : 0;
-      presence.time += time.chief_time;
+      presence.time += time.top_thread_time;
     }
   }
-  chiefs_.clear();
-  for (const auto& [id, presence] : present) chiefs_.push_back(id);
-  // By order of magnitude, or the legend would never stand still.
-  std::ranges::stable_sort(chiefs_, std::greater(), [&](ThreadId id) {
+  legend_.clear();
+  for (const auto& [id, presence] : present) legend_.push_back(id);
+  // The legend is sorted only by order of magnitude, so that it does not change with every frame.
+  std::ranges::stable_sort(legend_, std::greater(), [&](ThreadId id) {
     return std::bit_width(static_cast<std::uint64_t>(present[id].time)) / 2;
   });
   std::vector<BadgeRequest> requests;
-  for (const ThreadId id : chiefs_) requests.push_back({id, present[id].strong_cells == 0});
+  for (const ThreadId id : legend_) requests.push_back({id, present[id].strong_cells == 0});
   return requests;
 }
 
@@ -147,13 +147,14 @@ void CorePane::draw_lane(const DrawContext& context, int row, int place) const {
   const auto count = static_cast<int>(lane.size());
   for (int column = 0, end = 0; column < count; column = end) {
     const Cell cell = cell_of(context, lane[column]);
-    const ThreadId chief = lane[column].chief;
-    for (end = column + 1; end < count && lane[end].chief == chief && cell_of(context, lane[end]) == cell;)
+    const ThreadId top_thread = lane[column].top_thread;
+    for (end = column + 1;
+         end < count && lane[end].top_thread == top_thread && cell_of(context, lane[end]) == cell;)
       ++end;
     canvas.fill(row, context.left + column, context.left + end, cell);
     // Where the letters have run out, a long run has room for a name.
     if (cell.code != ThreadBadges::kNone) continue;
-    const std::string name = "[" + display_name(context.trace.threads[chief]) + "]";
+    const std::string name = "[" + display_name(context.trace.threads[top_thread]) + "]";
     if (width_of(name) + 2 <= end - column) canvas.write(row, context.left + column + 1, name, cell.style);
   }
   context.end_lane(row);
@@ -165,12 +166,12 @@ void CorePane::draw_legend(const DrawContext& context, Band band) const {
   int row = band.top;
   int column = 0;
   std::size_t named = 0;
-  for (const ThreadId id : chiefs_) {
+  for (const ThreadId id : legend_) {
     if (band.height <= 0) return;
     if (context.badges.letter(id) == ThreadBadges::kNone) continue;
     const std::string name = shorten(printable(display_name(context.trace.threads[id])), 16);
     const bool last_row = row == band.top + band.height - 1;
-    const int spare = last_row && named + 1 < chiefs_.size() ? kRoomForCount : 0;
+    const int spare = last_row && named + 1 < legend_.size() ? kRoomForCount : 0;
     if (column + 2 + width_of(name) + spare > canvas.width()) {
       if (last_row) break;
       ++row;
@@ -180,12 +181,12 @@ void CorePane::draw_legend(const DrawContext& context, Band band) const {
     column = canvas.write(row, column + 2, name) + 2;
     ++named;
   }
-  if (named < chiefs_.size()) canvas.write(row, column, fmt::format("{} more", chiefs_.size() - named), kDim);
+  if (named < legend_.size()) canvas.write(row, column, fmt::format("{} more", legend_.size() - named), kDim);
 }
 
 std::vector<Paragraph> CorePane::whole_legend(const TraceOutline& trace, const ThreadBadges& badges) const {
   std::vector<Paragraph> lines;
-  for (const ThreadId id : chiefs_)
+  for (const ThreadId id : legend_)
     lines.push_back(
         {fmt::format("{}  {}", badges.letter(id), label(trace.threads, id)), {badges.colour(id)}});
   return lines;

@@ -5,7 +5,7 @@
 namespace schedwhy::tui {
 namespace {
 
-// "50 ms" for "50.0 ms".
+// Leaves out trailing zeros, so that "50.0 ms" becomes "50 ms".
 std::string format_step(Nanos step) {
   std::string text = format_duration(step);
   std::size_t space = text.find(' ');
@@ -71,7 +71,8 @@ void draw_ruler(const DrawContext& context, int row, const LoggedStalls& stalls,
   for (const auto& stall : stalls) mark(stall->range, kAlarm);
   if (selected) mark(*selected, kStallStyle);
 
-  // A number with a mark in it would be misread. One label is kept whatever it covers.
+  // A label with a stall's mark in it would be misread, so it is left out. If that leaves none, the first is
+  // drawn over the marks.
   std::erase_if(labels,
                 [&](const auto& label) { return label.first + width_of(label.second) > canvas.width(); });
   bool any = false;

@@ -32,10 +32,10 @@ struct KeyEntry {
   Cell symbol;
   std::string_view meaning;
 };
-// What the symbols of a pane mean, on its rule: as many as fit between two columns.
+// Writes on a pane's rule what its symbols mean. It stops at the first entry that does not fit the room.
 void draw_key(Canvas& canvas, int row, std::pair<int, int> room, const std::vector<KeyEntry>& entries);
 
-// A bar as high as the share, and never empty.
+// Returns a bar that is as high as the share. Even a share of 0 has the lowest bar.
 char32_t bar(const Canvas& canvas, Nanos part, Nanos whole);
 
 // The ruler counts seconds from the trace's start, and has a mark over each stall.

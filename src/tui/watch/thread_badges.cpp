@@ -14,7 +14,7 @@ void ThreadBadges::assign(const TraceOutline& trace, const std::vector<BadgeRequ
   }
   for (const BadgeRequest& request : requests) {
     if (free <= (request.minor ? kReserved : 0) || letter(request.id) != kNone) continue;
-    // One from its name if that was never used, or else the one that has been out of sight longest.
+    // It gets an unused letter of its name, or else the letter that has been off screen the longest.
     Owner* chosen = &*std::ranges::min_element(owners_, {}, &Owner::last_frame);
     for (const char character : trace.threads[request.id].name) {
       const auto place = static_cast<std::size_t>((character | 0x20) - 'a');
@@ -32,7 +32,7 @@ char ThreadBadges::letter(ThreadId id) const {
   return owner == owners_.end() ? kNone : static_cast<char>('A' + (owner - owners_.begin()));
 }
 
-// A newcomer gets the colour that is least in use on screen. None gets red, which means a stall.
+// A new thread gets the colour that is least in use on screen. No thread gets red, which means a stall.
 void ThreadBadges::assign_colours(const std::vector<BadgeRequest>& requests) {
   static constexpr std::array kPalette{Colour::blue, Colour::orange,  Colour::cyan,  Colour::violet,
                                        Colour::lime, Colour::magenta, Colour::sand,  Colour::teal,

@@ -23,7 +23,7 @@ class ThreadBadges {
   void assign(const TraceOutline& trace, const std::vector<BadgeRequest>& requests);
 
   char letter(ThreadId id) const;
-  // None for a thread that was never on screen.
+  // A thread that was never on screen has Colour::none.
   Colour colour(ThreadId id) const { return id < colours_.size() ? colours_[id] : Colour::none; }
 
  private:

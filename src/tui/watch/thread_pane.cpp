@@ -18,7 +18,7 @@ constexpr Cell kUnknownCell{'?', kCaution};
 Cell queued_cell(const Canvas& canvas) { return {canvas.unicode() ? U'▒' : U'q', kCaution}; }
 Cell release_cell(const Canvas& canvas) { return {canvas.unicode() ? U'│' : U'|', {}}; }
 
-// However short, a stall and a loss take their cell, and any work shows over sleep.
+// A stall or a loss takes its cell however short it is, and any running time shows rather than sleep.
 Cell cell_of(const Canvas& canvas, const ThreadSlot& time) {
   const Nanos length = time.length();
   if (length == 0) return {};
@@ -116,9 +116,9 @@ void ThreadPane::draw_lane(const DrawContext& context, int row, ThreadId id, boo
     }
   };
   if (const LoopLog::Entry* entry = context.loops.find(id, context.slots.on_screen())) {
-    // Closer together, the boundaries would hide the states.
+    // Releases that are closer together than this would hide the states.
     if (entry->loop.period >= 4 * grid.step) mark(entry->releases, release_cell(canvas));
-    // So would the misses of a fast loop whose deadline nobody set.
+    // The misses of a fast inferred loop would hide them too, and nobody set that loop's deadline.
     if (entry->loop.boundaries != Boundaries::inferred || entry->loop.period >= grid.step)
       mark(entry->misses, kMissedCell);
   }

@@ -18,7 +18,7 @@ class ThreadPane {
   void select(ThreadId id);
   bool press(Key key) { return scroller_.move_selection(key) && (chosen_ = true); }
 
-  // Before `draw`. Returns the threads that will be on screen.
+  // Call it before `draw`. It returns the threads that will be on screen.
   std::vector<BadgeRequest> arrange(const TraceOutline& trace, Band band);
   void draw(const DrawContext& context, Band band, bool focused) const;
 

@@ -12,7 +12,7 @@ namespace {
 using Row = ThreadRow;
 using Getter = std::function<Value(const Row&)>;
 
-// The little that was seen of a thread would pass for the figures of an idle one.
+// A thread whose whole time is unknown gets no figures, since zeros would make it look idle.
 Getter if_seen(bool seen, Getter getter) {
   return [seen, getter = std::move(getter)](const Row& row) {
     return seen && row.time.unknown < row.time.length() ? getter(row) : Unseen{};

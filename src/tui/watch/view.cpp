@@ -56,7 +56,8 @@ void WatchView::refresh_panes(SlotTotals& slots) {
     slots.tidy();
     cores_.refresh(browsed_.trace(), slots, options_.cpus);
     threads_.refresh(browsed_.trace(), slots, browsed_.loops(), !stale_);
-    // Sooner at the start, while the threads appear. With thousands of them, as seldom as it takes.
+    // In the first half second the threads appear, so each frame refreshes. Later, a refresh that is slow
+    // makes the pause longer, so that it takes about a hundredth of the time.
     const Nanos pause = browsed_.trace().range.length() < kSecond / 2 ? 0 : kSecond / 2;
     next_figures_ = now + std::clamp(100 * (monotonic_now() - now), pause, 4 * pause);
   }

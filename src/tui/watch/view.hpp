@@ -29,19 +29,19 @@ class WatchView {
 
   void press(Key key);
   Result<> show_on(Screen& screen);
-  // Shown on the last row until the next key.
+  // The message stays on the last row until the next key.
   void tell(std::string message, Style style = kCaution) {
     message_ = {std::move(message), style};
     stale_ = true;
   }
 
-  // For a view that stays open after its capture.
+  // Call it if the view stays open after its capture has ended.
   void note_end();
 
   bool closed() const { return closed_; }
-  // The user is reading something that should not vanish.
+  // Whether the user is reading something, so that the view should not close by itself.
   bool in_use() const { return page_ || prompt_ || browsed_.mode() == BrowsableTrace::Mode::paused; }
-  // Another frame would show more, even with no new key or event.
+  // Whether another frame would show more, even with no new key or event.
   bool unfinished() const { return unfinished_; }
   // The longest stalls, a line for each.
   std::vector<std::string> worst_stalls(std::size_t count);

@@ -43,7 +43,7 @@ void Viewport::reveal(TimeRange range) {
 
 void Viewport::frame(TimeRange range) {
   range = available_.clip(range.start, range.end);
-  // Two digits: a rounder step could leave more than half of the screen empty.
+  // The step has two digits, since a rounder one could leave more than half of the screen empty.
   const Nanos exact = (range.length() + grid_.count - 1) / grid_.count;
   Nanos unit = 1;
   while (unit * 100 <= exact) unit *= 10;

@@ -11,7 +11,7 @@ class Viewport {
 
   const SlotGrid& grid() const { return grid_; }
   Nanos middle() const;
-  // Before any other call, and whenever either changes.
+  // Call it first, and again whenever the available time or the width changes.
   void fit(TimeRange available, int columns);
 
   // `anchor` stays in its column.
