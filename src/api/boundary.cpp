@@ -13,7 +13,7 @@
 namespace schedwhy::api {
 namespace {
 
-// An array, so that reporting needs no memory and a thread's end no destructor.
+// It is an array, so that reporting an error allocates nothing and a thread needs no destructor at its end.
 thread_local std::array<char, 1024> last_error;
 
 schedwhy_status status_of(int code) {
@@ -114,6 +114,13 @@ std::uint64_t process_generation() {
   std::uint32_t generation = current->load(std::memory_order_relaxed);
   if (generation == 0) current->compare_exchange_strong(generation, ++last);
   return current->load(std::memory_order_relaxed);
+}
+
+std::uint32_t calling_tid() {
+  thread_local std::uint64_t generation = 0;
+  thread_local std::uint32_t tid = 0;
+  if (const std::uint64_t now = process_generation(); std::exchange(generation, now) != now) tid = gettid();
+  return tid;
 }
 
 Error null_argument(const char* name) { return misuse(fmt::format("{} is NULL.", name)); }

@@ -3,16 +3,17 @@
 #include <fmt/format.h>
 
 #include "cli/arguments.hpp"
+#include "query/stalls/rules.hpp"
 #include "tui/watch/watch_screen.hpp"
 
 namespace schedwhy::cli {
 namespace {
 
-Result<tui::StallLimit> parse_limit(const Argument& text) {
-  if (!text) return tui::StallLimit();
+Result<Nanos> parse_limit(const Argument& text) {
+  if (!text) return kShortestStall;
   const Nanos limit = TRY(parse_time_limit("--stall", *text));
   if (limit == 0) return usage_error("--stall must be more than 0, like 2ms.");
-  return tui::StallLimit{limit};
+  return limit;
 }
 
 std::string subject_of(const LiveOptions& live) {
@@ -26,7 +27,10 @@ std::string subject_of(const LiveOptions& live) {
 
 std::vector<Option> ScreenOptions::options() {
   return {
-      {"--stall", "TIME", "In the terminal view: the shortest wait that is a stall; 5ms by default.", &stall},
+      {"--stall", "TIME",
+       fmt::format("In the terminal view: the shortest wait that is a stall; {:g}ms by default.",
+                   1000 * in_seconds(kShortestStall)),
+       &stall},
       {"--hold", "", "Keep the terminal view open when the capture has ended.", &hold},
   };
 }
@@ -34,7 +38,7 @@ std::vector<Option> ScreenOptions::options() {
 bool screen_available() { return tui::Screen::available(); }
 
 Result<int> watch_on_screen(const WatchOptions& watch, const ScreenOptions& options) {
-  const tui::StallLimit limit = TRY(parse_limit(options.stall));
+  const Nanos limit = TRY(parse_limit(options.stall));
   const Filter filter = TRY(watch.read.filter());
   tui::WatchView::Options view_options{.cpus = filter.cpus};
   if (!watch.is_live()) {

@@ -12,17 +12,17 @@ Result<> ScreenConsumer::start(const TraceInfo& info) {
   screen_ = TRY(Screen::open());
   output_ = TRY(HeldOutput::begin());
   options_.output = output_.get();
-  view_.emplace(footage_.emplace(info, limit_, saving_), options_);
+  view_.emplace(capture_.emplace(info, limit_, saving_), options_);
   return view_->show_on(*screen_);
 }
 
 Result<> ScreenConsumer::add(const Batch& batch) {
-  footage_->add(batch);
+  capture_->add(batch);
   return Ok{};
 }
 
 Result<> ScreenConsumer::after_poll() {
-  const bool changed = pressed_ || view_->unfinished() || footage_->motion() == Footage::Motion::live;
+  const bool changed = pressed_ || view_->unfinished() || capture_->mode() == BrowsableTrace::Mode::live;
   // Frames are skipped on a slow terminal, since waiting for it would lose events.
   if (!changed || !screen_->keeps_up()) return Ok{};
   pressed_ = false;
@@ -46,7 +46,7 @@ Result<> ScreenConsumer::on_ready(const pollfd& /*descriptor*/) {
 // The session writes the warning to stderr too. That is held back with the command's output until the view
 // closes.
 void ScreenConsumer::on_warning(const std::string& warning) {
-  if (footage_->trace().range.length() > 0) view_->tell(warning);
+  if (capture_->trace().range.length() > 0) view_->tell(warning);
 }
 
 void ScreenConsumer::close() {
@@ -54,7 +54,7 @@ void ScreenConsumer::close() {
   screen_.reset();
   output_->release();
   const std::vector<std::string> stalls = view_->worst_stalls(kStallsToLeave);
-  for (const std::string& warning : live_warning_texts(footage_->trace())) tell_("warning: " + warning);
+  for (const std::string& warning : live_warning_texts(capture_->trace())) tell_("warning: " + warning);
   for (const std::string& stall : stalls) tell_(stall);
 }
 

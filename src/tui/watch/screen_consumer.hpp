@@ -4,7 +4,7 @@
 #include "record/session/consumer.hpp"
 #include "record/session/session_options.hpp"
 #include "tui/screen.hpp"
-#include "tui/watch/live_footage.hpp"
+#include "tui/watch/savable_capture.hpp"
 #include "tui/watch/view.hpp"
 
 namespace schedwhy::tui {
@@ -12,13 +12,13 @@ namespace schedwhy::tui {
 // Shows a capture in the terminal, from `start` until `close`.
 class ScreenConsumer final : public Consumer {
  public:
-  ScreenConsumer(WatchView::Options options, StallLimit limit, SaveWindow saving, MessageSink tell)
+  ScreenConsumer(WatchView::Options options, Nanos limit, SaveWindow saving, MessageSink tell)
       : options_(std::move(options)), limit_(limit), saving_(std::move(saving)), tell_(std::move(tell)) {}
 
   Result<> start(const TraceInfo& info) override;
   Result<> add(const Batch& batch) override;
   Result<> after_poll() override;
-  void set_end(Nanos end) override { footage_->set_end(end); }
+  void set_end(Nanos end) override { capture_->set_end(end); }
   bool done() const override { return view_->closed(); }
   std::vector<pollfd> descriptors() const override;
   Result<> on_ready(const pollfd& descriptor) override;
@@ -31,10 +31,10 @@ class ScreenConsumer final : public Consumer {
 
  private:
   WatchView::Options options_;
-  StallLimit limit_;
+  Nanos limit_;
   SaveWindow saving_;
   MessageSink tell_;
-  std::optional<LiveFootage> footage_;
+  std::optional<SavableCapture> capture_;
   // This is declared before the screen, so that it is written out after the screen is gone.
   std::unique_ptr<HeldOutput> output_;
   std::unique_ptr<Screen> screen_;

@@ -1,7 +1,7 @@
 #include "tui/watch/watch_screen.hpp"
 
+#include "query/browse/browsable_file.hpp"
 #include "record/session/session.hpp"
-#include "tui/watch/file_footage.hpp"
 #include "tui/watch/screen_consumer.hpp"
 
 namespace schedwhy::tui {
@@ -22,21 +22,21 @@ Result<> browse(Screen& screen, WatchView& view) {
 }  // namespace
 
 Result<> show_file(const store::TraceFile& file, const Selection& selection, WatchView::Options options,
-                   StallLimit limit) {
+                   Nanos limit) {
   const std::unique_ptr<Screen> screen = TRY(Screen::open());
   Canvas waiting = screen->blank();
   waiting.write(0, 0, "Reading " + options.subject + "…");
   screen->show(waiting);
 
-  const auto footage = TRY(FileFootage::open(file, selection, limit));
+  const auto trace = TRY(BrowsableFile::open(file, selection, limit));
   options.all = selection.every_thread;
   options.window = selection.window;
-  WatchView view(*footage, std::move(options));
+  WatchView view(*trace, std::move(options));
   return browse(*screen, view);
 }
 
-Result<int> show_capture(SessionOptions capture, WatchView::Options options, StallLimit limit, bool hold) {
-  capture.reuse_ids_after = RecentTrace::id_reuse_delay(LiveFootage::kSpan);
+Result<int> show_capture(SessionOptions capture, WatchView::Options options, Nanos limit, bool hold) {
+  capture.reuse_ids_after = RecentTrace::id_reuse_delay(SavableCapture::kSpan);
   ScreenConsumer consumer(std::move(options), limit, TRY(prepare_window_saving()), capture.tell);
   const std::unique_ptr<Session> session = TRY(Session::prepare(std::move(capture), Session::Root::given_up));
   TRY(session->start(consumer));
