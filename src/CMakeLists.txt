@@ -38,7 +38,7 @@ layer(sys USES base)
 # After stdc++, so that only the demangler comes from the archive supc++.
 layer(symbols USES base LIBRARIES PkgConfig::elf stdc++ supc++)
 
-layer(decode USES event LIBRARIES PkgConfig::traceevent)
+layer(decode USES event)
 layer(state USES event)
 layer(store USES state sys LIBRARIES PkgConfig::zstd PkgConfig::xxhash PkgConfig::zlib)
 layer(render USES table)

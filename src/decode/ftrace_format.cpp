@@ -1,13 +1,6 @@
 #include "decode/ftrace_format.hpp"
 
-extern "C" {
-#include <traceevent/event-parse.h>
-}
-
 #include <algorithm>
-#include <mutex>
-
-#include "base/c_handle.hpp"
 
 namespace schedwhy {
 namespace {
@@ -77,86 +70,55 @@ Error unknown_layout(const std::string& what) {
           EPROTO};
 }
 
-std::optional<FtraceField> resolve(const tep_format_field* theirs, Type type) {
-  if (theirs == nullptr) return type == Type::optional_number ? std::optional(FtraceField()) : std::nullopt;
-  if (theirs->offset < 0 || theirs->offset > 1024 || theirs->size < 4 || theirs->size > 1024)
-    return std::nullopt;
-  FtraceField field{static_cast<std::uint16_t>(theirs->offset), static_cast<std::uint16_t>(theirs->size)};
-  if ((theirs->flags & TEP_FIELD_IS_DYNAMIC) != 0) {
-    if (type != Type::text) return std::nullopt;
-    const bool relative = (theirs->flags & TEP_FIELD_IS_RELATIVE) != 0;
-    field.place = relative ? FtraceField::Place::rel_loc : FtraceField::Place::data_loc;
-  }
-  if (type == Type::comm_in_place && field.size < 16) return std::nullopt;
-  return field;
+// Whether the decoder can read the field as `type` without further checks.
+bool is_usable(const TracepointField& field, Type type) {
+  // No scheduler event comes near this size, so a larger offset or size means an unknown layout.
+  constexpr std::uint32_t kLargestRecord = 1024;
+  constexpr std::uint32_t kCommSize = 16;
+  if (field.place == TracepointField::Place::absent) return type == Type::optional_number;
+  if (field.offset > kLargestRecord || field.size < sizeof(std::uint32_t) || field.size > kLargestRecord)
+    return false;
+  if (field.is_indirect()) return type == Type::text;
+  return type != Type::comm_in_place || field.size >= kCommSize;
 }
 
-bool has_usual_start(tep_event* event) {
-  const auto is_at = [event](const char* name, int offset, int size) {
-    const tep_format_field* field = tep_find_common_field(event, name);
-    return field != nullptr && field->offset == offset && field->size == size;
-  };
-  return is_at("common_type", 0, 2) && is_at("common_flags", 2, 1) && is_at("common_pid", 4, 4);
-}
+Result<> add_event(const WantedEvent& wanted, const TracepointFormat& event, FtraceFormat& format) {
+  const std::optional<std::uint16_t> id = event.id();
+  if (!id || !event.has_usual_common_fields()) return unknown_layout("its trace event " + wanted.name);
 
-Result<> add_event(tep_handle* parser, const WantedEvent& wanted, std::string text, FtraceFormat& format) {
-  // How to print the event is of no use here, and is the part that a library older than the kernel fails on.
-  text = text.substr(0, text.find("\nprint fmt:")) + "\nprint fmt: \"\"\n";
-  tep_event* event = nullptr;
-  if (tep_parse_format(parser, &event, text.data(), text.size(), "") != 0 || event == nullptr ||
-      event->id < 0 || event->id > UINT16_MAX || !has_usual_start(event))
-    return unknown_layout("its trace event " + wanted.name);
-
-  std::uint16_t least_size = FtraceFormat::kCommonSize;
+  std::uint16_t least_size = kTracepointCommonSize;
   for (const auto& [name, field, type] : wanted.fields) {
-    const std::optional<FtraceField> resolved = resolve(tep_find_field(event, name), type);
-    if (!resolved) return unknown_layout(std::string(name) + " of its trace event " + wanted.name);
-    *field = *resolved;
+    *field = {event.field(name)};
+    if (!is_usable(*field, type))
+      return unknown_layout(std::string(name) + " of its trace event " + wanted.name);
     least_size = std::max<std::uint16_t>(least_size, field->offset + field->size);
   }
-  format.by_id.resize(std::max<std::size_t>(format.by_id.size(), event->id + 1));
-  format.by_id[event->id] = {wanted.kind, least_size};
+  format.by_id.resize(std::max<std::size_t>(format.by_id.size(), *id + 1));
+  format.by_id[*id] = {wanted.kind, least_size};
   format.events.push_back(wanted.name);
   return Ok{};
 }
 
 }  // namespace
 
-std::string_view FtraceField::text(FtraceBytes record) const {
-  std::size_t start = offset;
-  std::size_t length = size;
-  if (place != Place::in_place) {
-    start = (word(record) & 0xffff) + (place == Place::rel_loc ? offset + 4 : 0);
-    length = word(record) >> 16;
-  }
-  if (start + length > record.size()) return {};
-  const std::string_view bytes(reinterpret_cast<const char*>(record.data()) + start, length);
-  return bytes.substr(0, bytes.find('\0'));
-}
-
 bool FtraceFormat::has(FtraceKind kind) const {
   return std::ranges::find(by_id, kind, &Event::kind) != by_id.end();
 }
 
 Result<FtraceFormat> FtraceFormat::parse(const ReadFile& read_file, Extras extras) {
-  static std::mutex tokenizer;  // libtraceevent has one for the whole process
-  const std::lock_guard lock(tokenizer);
-  const CHandle<tep_handle, tep_free> parser(tep_alloc());
-  if (!parser) return system_error("Cannot parse the trace formats", ENOMEM);
-
-  FtraceFormat format;
-  std::string header = read_file("header_page").value_or("");
-  if (!header.empty() && tep_parse_header_page(parser.get(), header.data(), header.size(), 0) == 0) {
-    format.word_size = tep_get_header_page_size(parser.get());
-    format.page_size = tep_get_sub_buffer_size(parser.get());
-  }
-  if ((format.word_size != 4 && format.word_size != 8) || format.page_size < 1024 ||
-      format.page_size > 1 << 27)
+  // No machine has smaller pages, and a page's header has only 27 bits for its length.
+  constexpr std::uint64_t kSmallestPage = 1024, kLargestPage = 1 << 27;
+  const TracePageFormat page = TracePageFormat::parse(read_file("header_page").value_or(""));
+  if ((page.word_size != 4 && page.word_size != 8) || page.page_size < kSmallestPage ||
+      page.page_size > kLargestPage)
     return unknown_layout("its trace buffer");
+  FtraceFormat format;
+  format.word_size = page.word_size;
+  format.page_size = static_cast<std::size_t>(page.page_size);
 
   for (const WantedEvent& wanted : wanted_events(format, extras)) {
-    if (std::optional<std::string> text = read_file(wanted.name + "/format")) {
-      TRY(add_event(parser.get(), wanted, std::move(*text), format));
+    if (const std::optional<std::string> text = read_file(wanted.name + "/format")) {
+      TRY(add_event(wanted, TracepointFormat(*text), format));
     } else if (!wanted.optional) {
       return Error{"This kernel lacks the trace event " + wanted.name +
                        ": use Linux 4.3 or later with CONFIG_EVENT_TRACING, or choose another --source.",

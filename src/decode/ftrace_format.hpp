@@ -7,24 +7,21 @@
 #include "base/result.hpp"
 #include "decode/event_builder.hpp"
 #include "decode/ftrace_page.hpp"
+#include "decode/tracepoint_format.hpp"
 
 namespace schedwhy {
 
-// Where a record keeps one value. The record must be as long as FtraceFormat::kind_of demands.
-struct FtraceField {
-  enum class Place : std::uint8_t { in_place, data_loc, rel_loc };
-
-  std::uint16_t offset = 0;
-  std::uint16_t size = 0;  // 0 if this kernel lacks the field
-  Place place = Place::in_place;
-
+// A field in the running kernel's byte order. The record must be as long as FtraceFormat::kind_of demands.
+struct FtraceField : TracepointField {
   // The low 32 bits of a number.
   std::uint32_t word(FtraceBytes record) const { return load_unaligned<std::uint32_t>(&record[offset]); }
   std::uint64_t number(FtraceBytes record) const {
     return size == 8 ? load_unaligned<std::uint64_t>(&record[offset]) : word(record);
   }
   // Empty if it points outside the record.
-  std::string_view text(FtraceBytes record) const;
+  std::string_view text(FtraceBytes record) const {
+    return text_in({reinterpret_cast<const char*>(record.data()), record.size()}, word(record));
+  }
 };
 
 enum class FtraceKind : std::uint8_t {
@@ -66,8 +63,7 @@ struct FtraceFormat {
     return record.size() >= by_id[id].least_size ? by_id[id].kind : FtraceKind::damaged;
   }
 
-  // Every record starts with its event's id, its context flags and the tid that was on the core.
-  static constexpr std::size_t kCommonSize = 8;
+  // These read the common fields, which `parse` has checked to be at these offsets.
   static std::uint8_t flags_of(FtraceBytes record) { return load_unaligned<std::uint8_t>(&record[2]); }
   static Tid current_of(FtraceBytes record) { return load_unaligned<Tid>(&record[4]); }
 

@@ -61,7 +61,7 @@ void FtraceRing::add_loss(std::optional<std::uint32_t> count) {
 void FtraceRing::load_next() {
   for (;;) {
     if (page_.next()) [[likely]] {
-      if (page_.record().size() >= FtraceFormat::kCommonSize) [[likely]]
+      if (page_.record().size() >= kTracepointCommonSize) [[likely]]
         break;
       add_loss(1);
     } else if (!load_page()) {

@@ -23,7 +23,7 @@ exports_only_its_interface() {
   diff declared exported
   readelf -d "$build/libschedwhy.so" >dynamic
   grep -q 'SONAME.*\[libschedwhy.so.1\]' dynamic || fail "the soname has changed"
-  allowed='libbpf|libelf|libdw|libtraceevent|libzstd|libxxhash|libz|libfmt|libstdc\+\+|libgcc_s|libatomic|libm|libc|ld-[^.]*'
+  allowed='libbpf|libelf|libdw|libzstd|libxxhash|libz|libfmt|libstdc\+\+|libgcc_s|libatomic|libm|libc|ld-[^.]*'
   if grep NEEDED dynamic | grep -vE "\[($allowed)\.so"; then fail "it needs a library that it should not"; fi
   forbidden='_?exit|sigaction|signal|sched_setaffinity|setpriority|printf|puts|perror'
   if nm -D --undefined-only "$build/libschedwhy.so" | grep -E " ($forbidden)@"; then

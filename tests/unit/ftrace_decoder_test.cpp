@@ -34,7 +34,7 @@ class FtraceDecoder : public testing::Test {
     std::string bytes = raw(id) + raw(flags) + '\0' + raw(current);
     bytes.resize(96);
     for (const auto& [field, value] : values) {
-      if (field.place == FtraceField::Place::in_place) {
+      if (!field.is_indirect()) {
         if (field.size != 0) bytes.replace(field.offset, value.size(), value);
         continue;
       }
@@ -192,7 +192,7 @@ TEST_F(FtraceDecoder, NamesMayLieOutsideTheFixedFields) {
     decoding_ = std::make_unique<FtraceDecoding>(*format_of(
         "amd64-rt",
         replacing("task_rename", R"(char newcomm\[\w+\];(.*)size:16)", place + " char[] newcomm;$1size:4")));
-    ASSERT_NE(format().rename.newcomm.place, FtraceField::Place::in_place);
+    ASSERT_TRUE(format().rename.newcomm.is_indirect());
     decode(renamed(5, 5, "elsewhere"));
     EXPECT_EQ(name_of(5), "elsewhere") << place;
   }
@@ -210,7 +210,12 @@ TEST(FtraceFormat, SaysWhatItCannotWorkWith) {
   EXPECT_THAT(error(without("sched_waking")), HasSubstr("lacks the trace event sched/sched_waking"));
   EXPECT_THAT(error(without("header_page")), HasSubstr("its trace buffer"));
   EXPECT_THAT(error(replacing("sched_switch", "prev_state", "other")), HasSubstr("prev_state"));
-  EXPECT_THAT(error(replacing("sched_switch", "format:", "junk")), HasSubstr("sched/sched_switch"));
+  EXPECT_THAT(error(replacing("sched_switch", "ID:", "junk")), HasSubstr("sched/sched_switch"));
+  EXPECT_THAT(error(replacing("sched_switch", "common_pid", "junk")), HasSubstr("sched/sched_switch"));
+  EXPECT_THAT(error(replacing("sched_switch", "size:16", "size:8")), HasSubstr("prev_comm"));
+  EXPECT_THAT(error(replacing("sched_waking", "offset:28", "offset:99999")), HasSubstr("sched/sched_waking"));
+  EXPECT_THAT(error(replacing("header_page", "size:4080", "size:4294967295")), HasSubstr("its trace buffer"));
+  EXPECT_EQ(error(replacing("sched_switch", "print fmt:.*", "print fmt: ((")), "none");
   EXPECT_EQ(error(without("timer_expire_entry")), "none");
 }
 

@@ -20,7 +20,7 @@ _PROVIDERS = {
     "libbpf": "libbpf1 (>= 1:1.1)", "libc": "libc6 (>= 2.36)", "libm": "libc6 (>= 2.36)",
     "libdw": "libdw1", "libelf": "libelf1", "libfmt": "libfmt9", "libgcc_s": "libgcc-s1",
     "libncursesw": "libncursesw6", "libsqlite3": "libsqlite3-0", "libstdc++": "libstdc++6 (>= 12)",
-    "libtinfo": "libtinfo6", "libtraceevent": "libtraceevent1", "libxxhash": "libxxhash0", "libz": "zlib1g",
+    "libtinfo": "libtinfo6", "libxxhash": "libxxhash0", "libz": "zlib1g",
     "libzstd": "libzstd1",
 }
 _TRIAL = """set -e
@@ -88,7 +88,7 @@ def _make_packages(arch: Architecture) -> None:
               Depends=_needs(next(library.rglob("libschedwhy.so.1"))))
         _seal(headers, arch, "headers and static archive of libschedwhy",
               Depends=f"libschedwhy1 (= {_version()})",
-              Suggests="libbpf-dev, libelf-dev, libtraceevent-dev, libxxhash-dev, libzstd-dev, g++")
+              Suggests="libbpf-dev, libelf-dev, libxxhash-dev, libzstd-dev, g++")
 
 
 def _move(source: Path, target: Path) -> None:

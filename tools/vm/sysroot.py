@@ -22,7 +22,6 @@ _PACKAGES = (
     "libgtest-dev",
     "libsqlite3-dev",
     "libstdc++6",
-    "libtraceevent-dev",
     "libxxhash-dev",
     "libzstd-dev",
     "nlohmann-json3-dev",

@@ -4,6 +4,7 @@
 #include "capture/ftrace/instance.hpp"
 #include "decode/atrace.hpp"
 #include "decode/ftrace_format.hpp"
+#include "decode/tracepoint_format.hpp"
 #include "sys/files.hpp"
 #include "sys/proc_thread.hpp"
 #include "sys/tracefs.hpp"
@@ -46,13 +47,12 @@ class TraceMarker final : public Companion {
     format_ =
         TRY(FtraceFormat::parse([&](const std::string& path) { return instance->read("events/" + path); }));
     const std::string print = instance->read("events/ftrace/print/format").value_or("");
-    const auto id = parse_number<std::uint16_t>(find_line(print, "ID:").value_or(""));
-    const auto offset = parse_number<std::uint16_t>(
-        split_once(find_line(print, "\tfield:char buf[];\toffset:").value_or(""), ';').first);
-    if (!id || !offset || *offset < FtraceFormat::kCommonSize)
+    const std::optional<std::uint16_t> id = TracepointFormat(print).id();
+    const TracepointField text = TracepointFormat(print).field("buf");
+    if (!id || text.offset < kTracepointCommonSize || text.is_indirect())
       return Error{"This kernel lays out ftrace:print in a way that is not known here.", EPROTO};
     print_id_ = *id;
-    text_offset_ = *offset;
+    text_offset_ = text.offset;
     instance_ = std::move(instance);
     return Ok{};
   }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "decode/tracepoint_format.hpp"
 #include "import/binary/byte_reader.hpp"
 
 namespace schedwhy::imports {
@@ -38,14 +39,6 @@ constexpr std::size_t kTracepointKinds = static_cast<std::size_t>(Tracepoint::no
 Tracepoint tracepoint_named(std::string_view name);
 std::vector<std::string_view> field_names(Tracepoint kind);
 
-struct TracepointField {
-  enum class Place : std::uint8_t { absent, in_place, data_loc, rel_loc, to_the_end };
-
-  std::uint32_t size = 0;
-  std::uint16_t offset = 0;
-  Place place = Place::absent;
-};
-
 struct TracepointLayout {
   Tracepoint kind = Tracepoint::other;
   std::uint16_t least_size = 0;
@@ -54,9 +47,6 @@ struct TracepointLayout {
 
 // A raw record that is at least as long as its layout demands.
 struct TracepointRecord {
-  // Every record starts with its event's id, its context flags and the tid that was on the core.
-  static constexpr std::size_t kCommonSize = 8;
-
   std::string_view bytes;
   ByteOrder order;
   const TracepointLayout* layout = nullptr;
@@ -78,8 +68,7 @@ struct TracepointRecord {
   std::string_view text(std::size_t field) const;
 };
 
-// The layouts of the tracepoints that matter here, from a kernel's format files. libtraceevent is not used,
-// since a damaged format file can crash it.
+// The layouts of the tracepoints that the importer reads, by their ids in one file.
 class TracepointFormats {
  public:
   // Takes the text of events/SYSTEM/NAME/format, of any event.
@@ -102,8 +91,5 @@ class TracepointFormats {
   std::vector<std::string_view> refused_;
   std::optional<std::uint32_t> preempt_mark_;
 };
-
-// A field of a format file, or of events/header_page.
-TracepointField find_format_field(std::string_view text, std::string_view name);
 
 }  // namespace schedwhy::imports

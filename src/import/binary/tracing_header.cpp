@@ -13,11 +13,9 @@ void TracingHeader::read_start(ByteReader& bytes) {
 
 void TracingHeader::read_page_format(ByteReader& bytes) {
   if (bytes.c_string() != "header_page") bytes.fail();
-  const std::string_view text = bytes.take(bytes.u64());
-  const TracepointField data = find_format_field(text, "data");
-  if (is_page_size(data.offset + data.size)) buffer_page_size = data.offset + data.size;
-  const TracepointField commit = find_format_field(text, "commit");
-  if (commit.size != 0) kernel_word = commit.size;
+  const TracePageFormat page = TracePageFormat::parse(bytes.take(bytes.u64()));
+  if (is_page_size(page.page_size)) buffer_page_size = static_cast<std::uint32_t>(page.page_size);
+  if (page.word_size != 0) kernel_word = page.word_size;
   if (bytes.c_string() != "header_event") bytes.fail();
   bytes.skip(bytes.u64());
 }

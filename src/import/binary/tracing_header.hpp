@@ -6,7 +6,7 @@
 
 namespace schedwhy::imports {
 
-constexpr bool is_page_size(std::uint32_t size) {
+constexpr bool is_page_size(std::uint64_t size) {
   return std::has_single_bit(size) && size >= 1024 && size <= 16 << 20;
 }
 

@@ -90,7 +90,7 @@ class DatReader {
       TracepointRecord record{{reinterpret_cast<const char*>(page.record().data()), page.record().size()},
                               {kBigEndian}};
       const Nanos time = time_of(page.time());
-      if (record.bytes.size() >= TracepointRecord::kCommonSize)
+      if (record.bytes.size() >= kTracepointCommonSize)
         record.layout = layout_.header.formats.find(record.order.load<std::uint16_t>(record.bytes.data()));
       if (record.layout == nullptr ||
           (record.layout->kind != Tracepoint::print &&
