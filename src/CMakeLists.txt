@@ -81,7 +81,6 @@ include(${PROJECT_SOURCE_DIR}/cmake/static.cmake)
 
 # TEMPORARY until every include obeys the layers.
 target_link_libraries(schedwhy_query PRIVATE schedwhy_report)
-target_link_libraries(schedwhy_import PRIVATE schedwhy_report)
 target_link_libraries(schedwhy_export PRIVATE schedwhy_web)
 
 set(rules ${CMAKE_CURRENT_BINARY_DIR}/layers.cmake)

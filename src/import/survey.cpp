@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/quantities.hpp"
 #include "decode/prev_state.hpp"
-#include "render/figures.hpp"
-#include "report/recording_advice.hpp"
+#include "event/recorder_commands.hpp"
 
 namespace schedwhy::imports {
 namespace {
@@ -96,8 +96,8 @@ Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
   if (!has_switches && !has_records && trace.count(Kind::sample) == 0) {
     std::string why = trace.complete ? "" : " It is cut short or damaged.";
     for (const std::string& warning : trace.info.warnings) why += " Note: " + warning;
-    return Error{
-        fmt::format("{} has no scheduler events.{} {}", file_name, why, advise_full_recording(trace.info))};
+    return Error{fmt::format("{} has no scheduler events.{} Record with: {}", file_name, why,
+                             commands_of_recorder(trace.info).scheduler)};
   }
   trace.per_task = trace.per_task || (trace.may_be_per_task && never_leaves_idle(trace));
   Survey found;
@@ -124,9 +124,8 @@ Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
   if (found.infers_queues) {
     trace.warn(
         "the file has neither sched_wakeup nor sched_migrate_task, so the core that a woken thread waited "
-        "for is "
-        "inferred from where it next ran. " +
-        advise_full_recording(info));
+        "for is inferred from where it next ran. Record with: " +
+        commands_of_recorder(info).scheduler);
   }
   if (found.by_tracepoints) judge_states(trace);
   found.has_local_ids = find_pid_namespace(trace, found.by_tracepoints);

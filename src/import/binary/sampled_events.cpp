@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/quantities.hpp"
 #include "base/strings.hpp"
-#include "render/figures.hpp"
 
 namespace schedwhy::imports {
 

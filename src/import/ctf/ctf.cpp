@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/quantities.hpp"
 #include "import/ctf/ctf_folders.hpp"
 #include "import/readers.hpp"
-#include "render/figures.hpp"
 
 #if __has_include(<babeltrace2/babeltrace.h>)
 #include <fcntl.h>

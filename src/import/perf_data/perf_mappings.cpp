@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <linux/perf_event.h>
 
-#include "render/figures.hpp"
+#include "base/quantities.hpp"
 #include "symbols/elf_file.hpp"
 #include "sys/files.hpp"
 #include "sys/running_kernel.hpp"

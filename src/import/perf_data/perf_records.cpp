@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 
+#include "base/quantities.hpp"
 #include "import/binary/sampled_events.hpp"
 #include "import/binary/tracepoints.hpp"
-#include "render/figures.hpp"
 
 namespace schedwhy::imports {
 namespace {

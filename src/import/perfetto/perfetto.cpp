@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "base/quantities.hpp"
 #include "import/binary/inner_unpacker.hpp"
 #include "import/perfetto/bundle.hpp"
 #include "import/readers.hpp"
-#include "render/figures.hpp"
 
 namespace schedwhy::imports {
 namespace {

@@ -3,12 +3,12 @@
 
 #include <fmt/core.h>
 
+#include "base/quantities.hpp"
 #include "import/binary/byte_reader.hpp"
 #include "import/binary/file_window.hpp"
 #include "import/binary/protobuf.hpp"
 #include "import/binary/sampled_events.hpp"
 #include "import/readers.hpp"
-#include "render/figures.hpp"
 
 namespace schedwhy::imports {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/quantities.hpp"
 #include "import/readers.hpp"
 #include "import/text/event_lines.hpp"
 #include "import/text/frame_line.hpp"
@@ -11,7 +12,6 @@
 #include "import/text/sample_lines.hpp"
 #include "import/text/systrace_page.hpp"
 #include "import/text/text_audit.hpp"
-#include "render/figures.hpp"
 
 namespace schedwhy::imports {
 namespace text {

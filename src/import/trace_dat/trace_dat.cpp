@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "base/quantities.hpp"
 #include "base/strings.hpp"
 #include "decode/ftrace_page.hpp"
 #include "import/binary/tracepoints.hpp"
 #include "import/readers.hpp"
 #include "import/trace_dat/dat_layout.hpp"
-#include "render/figures.hpp"
 
 namespace schedwhy::imports {
 namespace {
