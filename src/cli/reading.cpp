@@ -28,7 +28,7 @@ void warn_about_file(const TraceOutline& trace) {
   if (trace.damaged.size() > kMostWarnings) {
     say(fmt::format("warning: it is damaged in {} places in all.", trace.damaged.size()));
   }
-  for (const std::string& warning : trace.info.warnings) say("warning: " + warning);
+  for (const StoredWarning& warning : trace.info.warnings) say("warning: " + warning.with_example());
   if (!trace.complete) {
     say(fmt::format("warning: the trace was cut short, or is still being recorded. It holds the first {}.",
                     format_duration(trace.range.length())));

@@ -49,6 +49,20 @@ struct Sampling {
   bool operator==(const Sampling&) const = default;
 };
 
+// A problem with an imported file or an exported slice. It is stored in the trace, so that every reader sees
+// it.
+struct StoredWarning {
+  std::string text;
+  // A sentence that quotes the imported file, or empty. The quote can be about any thread, so an export of
+  // selected threads leaves it out.
+  std::string example = {};
+  // Set for a warning from an older trace file, which kept its example inside `text`.
+  bool text_may_quote = false;
+
+  std::string with_example() const { return example.empty() ? text : text + " " + example; }
+  bool operator==(const StoredWarning&) const = default;
+};
+
 // What is known of a trace when it starts.
 struct TraceInfo {
   std::string source;
@@ -71,8 +85,8 @@ struct TraceInfo {
   Nanos real_time_runtime = 0;
   Nanos real_time_period = 0;
   Sampling sampling;
-  bool imported = false;              // from another tool's file, whose format `source` names
-  std::vector<std::string> warnings;  // about that file, for each reader to see
+  bool imported = false;  // from another tool's file, whose format `source` names
+  std::vector<StoredWarning> warnings;
 
   bool operator==(const TraceInfo&) const = default;
 };

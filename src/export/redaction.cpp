@@ -58,12 +58,16 @@ class CgroupAliases {
   int disguised_ = 0;
 };
 
-// A warning about another tool's file can end in an example from it: a line, or the path of a program.
-std::string without_example(const std::string& warning) {
-  std::size_t end = warning.size();
-  for (const std::string_view lead : {", line ", ". The first is line ", ", such as "})
-    end = std::min(end, warning.find(lead));
-  return end == warning.size() ? warning : warning.substr(0, end) + ".";
+// A quote from an imported file, such as a line or a program's path, can be about a thread that is not
+// selected.
+void remove_examples(TraceInfo& info) {
+  for (StoredWarning& warning : info.warnings) warning.example.clear();
+  if (!info.imported) return;
+  if (std::erase_if(info.warnings, [](const StoredWarning& warning) { return warning.text_may_quote; }) > 0) {
+    info.warnings.push_back(
+        {"the warnings about the imported file are left out, since they may name other threads. "
+         "The trace that this was exported from has them."});
+  }
 }
 
 class Redaction {
@@ -77,7 +81,10 @@ class Redaction {
       redaction.redact_outline();
     }
     redaction.keep_stacks(sampled);
-    for (std::string& warning : redaction.outline_.info.warnings) remove_kernel_addresses(warning);
+    for (StoredWarning& warning : redaction.outline_.info.warnings) {
+      remove_kernel_addresses(warning.text);
+      remove_kernel_addresses(warning.example);
+    }
     for (std::string& word : redaction.outline_.info.command) remove_kernel_addresses(word);
     return redaction;
   }
@@ -154,7 +161,7 @@ class Redaction {
       if (shown_[id] == Shown::all) continue;
       for (TraceOutline::FormerSettings& former : changes) former.settings = settings_of(id, former.settings);
     }
-    for (std::string& warning : outline_.info.warnings) warning = without_example(warning);
+    remove_examples(outline_.info);
   }
 
   void keep_stacks(const std::vector<bool>& sampled) {

@@ -184,8 +184,8 @@ TraceInfo info_of_slice(const Request& request) {
   info.start = selection.window.start;
   if (!selection.every_thread) info.has_targets = true;
   if (!selection.cpus.empty())
-    info.warnings.push_back("this slice holds only the cores " + selection.cpus.to_string() +
-                            ". Time on others is unknown.");
+    info.warnings.push_back(
+        {"this slice holds only the cores " + selection.cpus.to_string() + ". Time on others is unknown."});
   return info;
 }
 

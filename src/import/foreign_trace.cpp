@@ -300,10 +300,12 @@ void ForeignTrace::list_thread(Tid tid, Tid pid, std::string_view name) {
   if (thread.listed_name == 0) thread.listed_name = intern(name);
 }
 
-void ForeignTrace::warn(std::string sentence) {
-  constexpr std::size_t kMost = 20;
-  if (info.warnings.size() < kMost && std::ranges::count(info.warnings, sentence) == 0)
-    info.warnings.push_back(std::move(sentence));
+void ForeignTrace::warn(std::string sentence, std::string example) {
+  // A damaged file can cause any number of different warnings, and nobody reads more than these.
+  constexpr std::size_t kMostWarnings = 20;
+  StoredWarning warning{std::move(sentence), std::move(example)};
+  if (info.warnings.size() < kMostWarnings && std::ranges::count(info.warnings, warning) == 0)
+    info.warnings.push_back(std::move(warning));
 }
 
 bool ForeignTrace::takes_from(std::size_t kind, std::uint32_t buffer) {

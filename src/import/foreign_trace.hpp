@@ -96,7 +96,8 @@ class ForeignTrace {
   // For an event that has only the name of the thread that is on the core.
   void name_thread(const Spot& spot, std::string_view name);
   void set_cpu_count(std::uint64_t count);
-  void warn(std::string sentence);
+  // Any quote from the file belongs in `example`. See StoredWarning.
+  void warn(std::string sentence, std::string example = {});
   // Whether events of this kind are to be taken from this buffer: two may both have recorded them.
   bool takes_from(std::size_t kind, std::uint32_t buffer);
 

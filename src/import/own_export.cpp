@@ -18,9 +18,9 @@ std::optional<OwnExport> OwnExport::recognise(ForeignTrace& trace) {
   trace.complete = trace.complete && note->complete && has_its_end;
   trace.range = {note->info.start, std::clamp(trace.range.end, note->info.start + 1, note->end)};
   trace.states.settle("6.1");
-  const std::vector<std::string> warnings = std::move(trace.info.warnings);
+  const std::vector<StoredWarning> warnings = std::move(trace.info.warnings);
   trace.info = std::move(note->info);
-  for (const std::string& warning : warnings) trace.warn(warning);
+  for (const StoredWarning& warning : warnings) trace.warn(warning.text, warning.example);
   return OwnExport(trace, note->repeats_calls);
 }
 

@@ -95,7 +95,7 @@ Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
   const bool has_records = trace.count(Kind::switch_record) > 0;
   if (!has_switches && !has_records && trace.count(Kind::sample) == 0) {
     std::string why = trace.complete ? "" : " It is cut short or damaged.";
-    for (const std::string& warning : trace.info.warnings) why += " Note: " + warning;
+    for (const StoredWarning& warning : trace.info.warnings) why += " Note: " + warning.with_example();
     return Error{fmt::format("{} has no scheduler events.{} Record with: {}", file_name, why,
                              commands_of_recorder(trace.info).scheduler)};
   }

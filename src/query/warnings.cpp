@@ -10,7 +10,7 @@ std::vector<Warning> find_warnings(const TraceOutline& trace) {
     warnings.push_back({Kind::damaged, trace.damaged[i]});
   if (trace.damaged.size() > kMostDamagedPlaces)
     warnings.push_back({Kind::more_damage, {}, std::ssize(trace.damaged)});
-  for (const std::string& text : trace.info.warnings) warnings.push_back({.text = text});
+  for (const StoredWarning& stored : trace.info.warnings) warnings.push_back({.text = stored.with_example()});
   if (!trace.complete) warnings.push_back({Kind::cut_short, trace.range});
   const EventCounts& counts = trace.counts;
   if (counts.lost_marks > 0) warnings.push_back({Kind::lost_marks, {}, counts.lost_marks});

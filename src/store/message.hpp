@@ -33,6 +33,11 @@ constexpr bool kIsNumber = std::is_integral_v<T> || std::is_enum_v<T>;
 constexpr std::size_t kMaxRepeats = std::size_t{1} << 22;
 
 template <class T>
+void check_room(const std::vector<T>& values) {
+  if (values.size() >= kMaxRepeats) throw protozero::invalid_length_exception();
+}
+
+template <class T>
 void put(protozero::pbf_writer& out, std::uint32_t tag, const T& value) {
   if constexpr (kIsNumber<T>) {
     out.add_uint64(tag, static_cast<std::uint64_t>(value));
@@ -83,7 +88,7 @@ void get(protozero::pbf_reader& in, std::optional<T>& value) {
 
 template <class T>
 void get(protozero::pbf_reader& in, std::vector<T>& values) {
-  if (values.size() >= kMaxRepeats) throw protozero::invalid_length_exception();
+  check_room(values);
   get(in, values.emplace_back());
 }
 

@@ -219,7 +219,31 @@ struct Fields<TraceInfo> {
     field(16, m.real_time_period);
     field(17, m.sampling);
     field(18, m.imported);
-    field(19, m.warnings);
+    each_warning(m.warnings, field);
+  }
+
+  // Field 19 is the text of a warning. Field 20 follows it with the example, even an empty one. Older files
+  // have no field 20, which shows that their texts may include an example.
+  static void each_warning(const std::vector<StoredWarning>& warnings, auto field) {
+    for (const StoredWarning& warning : warnings) {
+      field(19, warning.text);
+      if (!warning.text_may_quote) field(20, warning.example);
+    }
+  }
+
+  // The decoder calls this once for each field of the message, so at most one of the two gets a value.
+  static void each_warning(std::vector<StoredWarning>& warnings, auto field) {
+    std::optional<std::string> text;
+    std::optional<std::string> example;
+    field(19, text);
+    field(20, example);
+    if (text) {
+      wire::check_room(warnings);
+      warnings.push_back({.text = std::move(*text), .text_may_quote = true});
+    } else if (example && !warnings.empty()) {
+      warnings.back().example = std::move(*example);
+      warnings.back().text_may_quote = false;
+    }
   }
 };
 

@@ -68,7 +68,8 @@ Result<> Answers::outline() {
   json_.field("has_stacks", Flag{trace_.counts.samples > 0});
   json_.field("has_wait_stacks", Flag{info.sampling.off_core});
   json_.field("wait_stacks_advice", advise_wait_stacks(info));
-  std::vector<std::string> warnings = info.warnings;
+  std::vector<std::string> warnings;
+  for (const StoredWarning& warning : info.warnings) warnings.push_back(warning.with_example());
   if (!trace_.complete) warnings.emplace_back("the trace was cut short.");
   if (!trace_.damaged.empty()) warnings.emplace_back("parts of the file are damaged. That time is unknown.");
   if (!info.sees.wakeups) {

@@ -106,6 +106,35 @@ TEST_F(ImportText, CountsWhatItDoesNotUnderstand) {
               HasSubstr("2 lines were not understood. The first is line 13: stray \\x01words"));
 }
 
+TEST_F(ImportText, AQuotedLineSurvivesSavingButNotAnExportOfSelectedThreads) {
+  write_file("foreign", story() + "a private line\n");
+  const auto warnings_of = [&](const std::string& file) {
+    return json_of({"summary", file})["trace"]["warnings"].dump();
+  };
+  schedwhy({"export", "foreign", "--to-format", "schedwhy", "-o", "whole"});
+  EXPECT_THAT(warnings_of("whole"), HasSubstr("1 line was not understood. It is line 12: a private line"));
+  for (const std::string source : {"foreign", "whole"}) {
+    schedwhy({"export", source, "--thread", "app", "--to-format", "schedwhy", "-o", source + ".part"});
+    EXPECT_THAT(warnings_of(source + ".part"), HasSubstr("1 line was not understood."));
+    EXPECT_THAT(warnings_of(source + ".part"), testing::Not(HasSubstr("private")));
+  }
+}
+
+// The fixture was saved before a warning's example had a field of its own.
+TEST_F(ImportText, AnOlderTraceKeepsItsQuoteOutOfAnExportOfSelectedThreads) {
+  const std::string older = FIXTURES "/warning-with-quote.schedwhy";
+  const auto warnings_of = [&](const std::string& file) {
+    return json_of({"summary", file})["trace"]["warnings"].dump();
+  };
+  schedwhy({"export", older, "--to-format", "schedwhy", "-o", "whole"});
+  for (const std::string& source : {older, std::string("whole")}) {
+    EXPECT_THAT(warnings_of(source), HasSubstr("1 line was not understood, line 4: a private line"));
+    schedwhy({"export", source, "--thread", "app", "--to-format", "schedwhy", "-o", "part"});
+    EXPECT_THAT(warnings_of("part"), HasSubstr("the warnings about the imported file are left out"));
+    EXPECT_THAT(warnings_of("part"), testing::Not(HasSubstr("private")));
+  }
+}
+
 TEST_F(ImportText, RefusesWhatHasNoAnswer) {
   for (const auto& [text, words] : std::vector<std::pair<std::string, std::string>>{
            {line(1, 0, 10, "kmalloc: bytes=8"),

@@ -1,6 +1,5 @@
 #include "capture/probes/trace_marker.hpp"
 
-#include "base/strings.hpp"
 #include "capture/ftrace/instance.hpp"
 #include "decode/atrace.hpp"
 #include "decode/ftrace_format.hpp"

@@ -189,11 +189,12 @@ unwind::Code* PerfMappings::code_of_kernel(const std::string& path, std::uint64_
 void PerfMappings::warn_of_missing_files(ForeignTrace& trace) const {
   if (missing_.empty()) return;
   const StackTable& table = *trace.stacks;
-  trace.warn(fmt::format(
-      "{} not here in the recorded build, such as {}. Addresses there have no names. Where it was "
-      "recorded, export --to-format schedwhy keeps them.",
-      format_quantity(std::ssize(missing_), "sampled file is", "sampled files are"),
-      table.texts[table.modules[missing_.front()->module].path]));
+  trace.warn(
+      format_quantity(std::ssize(missing_), "sampled file is", "sampled files are") +
+          " not here in the recorded build. Addresses there have no names. Where it was recorded, export "
+          "--to-format schedwhy keeps them.",
+      (missing_.size() > 1 ? "The first is " : "It is ") +
+          table.texts[table.modules[missing_.front()->module].path]);
 }
 
 }  // namespace schedwhy::imports

@@ -99,9 +99,9 @@ void TextAudit::on_open_end(std::string_view text, bool understood) {
 
 void TextAudit::finish(bool by_perf, std::optional<bool> page_is_whole) {
   if (strange_ > 0) {
-    trace_.warn(fmt::format("{} not understood{} {}",
-                            format_quantity(static_cast<std::int64_t>(strange_), "line was", "lines were"),
-                            strange_ > 1 ? ". The first is" : ",", first_strange_));
+    trace_.warn(
+        format_quantity(static_cast<std::int64_t>(strange_), "line was", "lines were") + " not understood.",
+        (strange_ > 1 ? "The first is " : "It is ") + first_strange_);
   }
   // systrace removes the start of a buffer that wrapped, and leaves the header as it was.
   const bool is_trimmed = page_is_whole == true && trace_.wrapped;
