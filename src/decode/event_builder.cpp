@@ -8,8 +8,7 @@ EventBuilder::EventBuilder(std::size_t cpu_slots)
     : pages_(kTidLimit / Page().size()), current_(cpu_slots, kUnseenTid) {}
 
 void EventBuilder::emit(Event event, ThreadNote note) {
-  event.arg = static_cast<std::uint32_t>(batch_.notes.size());
-  batch_.notes.push_back(std::move(note));
+  batch_.attach_note(event, std::move(note));
   emit(event);
 }
 
@@ -46,7 +45,7 @@ ThreadId EventBuilder::take_id(Nanos time) {
   if (dead_.empty() || time - dead_.front().first < reuse_delay_) return next_thread_++;
   const ThreadId id = dead_.front().second;
   dead_.pop_front();
-  emit({std::max(time, batch_.watermark), EventKind::forget, 0, 0, id});
+  emit(make_event(EventKind::forget, std::max(time, batch_.watermark), 0, id));
   return id;
 }
 
@@ -70,7 +69,7 @@ void EventBuilder::introduce(Tid tid, Nanos time, CpuId cpu, TaskReport* report)
   }
   // Once a snapshot has listed all threads, a stranger is one whose birth was lost.
   const bool older_than_trace = !tid_is_reused && (!first_snapshot_done_ || (!tids_visible_ && epoch_ == 1));
-  emit({time, EventKind::found, older_than_trace, cpu, id}, {living_[id].info, {}, {}});
+  emit(make_found_event(time, cpu, id, older_than_trace), {living_[id].info, {}, {}});
 }
 
 void EventBuilder::end(Slot& thread) {
@@ -82,7 +81,7 @@ void EventBuilder::end(Slot& thread) {
 }
 
 void EventBuilder::declare_gone(Slot& thread, Nanos time, CpuId cpu) {
-  emit({time, EventKind::gone, 0, cpu, thread.id});
+  emit(make_event(EventKind::gone, time, cpu, thread.id));
   end(thread);
 }
 
@@ -117,24 +116,20 @@ inline void EventBuilder::note_priority(Slot& thread, Priority priority, Nanos t
   if (priority.policy == Priority::kUnknown) {
     if (priority.level == thread.priority.level) return;
     // A move between the real-time and the normal range may have been a change of policy.
-    if ((priority.kernel_priority() < 100) == (thread.priority.kernel_priority() < 100)) {
+    if ((priority.kernel_priority() < Priority::kFirstNormal) ==
+        (thread.priority.kernel_priority() < Priority::kFirstNormal)) {
       priority.policy = thread.priority.policy;
     }
   }
   thread.priority = priority;
   living_[thread.id].info.priority = priority;
-  emit({time, EventKind::priority, 0, cpu, thread.id, 0, priority.packed()});
+  emit(make_priority_event(time, cpu, thread.id, priority));
 }
 
 void EventBuilder::context_switch(Nanos time, CpuId cpu, Tid prev, Priority prev_priority,
                                   std::uint8_t reason, Tid next, Priority next_priority, WaitCall call) {
-  Event event{time,
-              EventKind::context_switch,
-              reason,
-              cpu,
-              prev == 0 ? kIdle : kUnseen,
-              next == 0 ? kIdle : kUnseen,
-              static_cast<std::uint32_t>(call)};
+  Event event =
+      make_switch_event(time, cpu, prev == 0 ? kIdle : kUnseen, next == 0 ? kIdle : kUnseen, reason, call);
   Slot* leaving = nullptr;
   Slot* entering = nullptr;
   bool real_time_waits = false;
@@ -163,7 +158,7 @@ void EventBuilder::context_switch(Nanos time, CpuId cpu, Tid prev, Priority prev
     entering->wait = Wait::none;
     entering->cpu = cpu;
     note_priority(*entering, next_priority, time, cpu);
-    event.other = entering->id;
+    event.set_other_thread(entering->id);
   }
   current_[cpu] = next;
   emit(event);
@@ -187,27 +182,27 @@ void EventBuilder::waking(Nanos time, CpuId cpu, Tid tid, CpuId last_cpu, Waker 
                           : Waker{WakerKind::task, resolve_current(waker.id, time, cpu).id};
   }
   Slot& thread = resolve(tid, time, cpu);
-  emit({time, EventKind::waking, static_cast<std::uint8_t>(waker.kind), cpu, thread.id, waker.id, last_cpu});
+  emit(make_waking_event(time, cpu, thread.id, last_cpu, waker));
   begin_wait(thread, last_cpu, time);
 }
 
 void EventBuilder::wakeup(Nanos time, CpuId cpu, Tid tid, CpuId queue_cpu) {
   if (tid == 0) return;
-  emit({time, EventKind::wakeup, 0, cpu, resolve(tid, time, cpu).id, 0, queue_cpu});
+  emit(make_wakeup_event(time, cpu, resolve(tid, time, cpu).id, queue_cpu));
   begin_wait(slot(tid), queue_cpu, time);
 }
 
 void EventBuilder::wake_new(Nanos time, CpuId cpu, Tid tid, CpuId queue_cpu, Tid parent) {
   if (tid == 0) return;
   const ThreadId parent_id = parent == 0 ? kUnseen : resolve(parent, time, cpu).id;
-  emit({time, EventKind::wake_new, 0, cpu, resolve(tid, time, cpu).id, parent_id, queue_cpu});
+  emit(make_wake_new_event(time, cpu, resolve(tid, time, cpu).id, queue_cpu, parent_id));
   begin_wait(slot(tid), queue_cpu, time);
 }
 
 void EventBuilder::migrate(Nanos time, CpuId cpu, Tid tid, CpuId from, CpuId to) {
   if (tid == 0 || from == to) return;
   Slot& thread = resolve(tid, time, cpu);
-  emit({time, EventKind::migrate, 0, cpu, thread.id, from, to});
+  emit(make_migration_event(time, cpu, thread.id, from, to));
   thread.cpu = to;
   if (!throttles_.empty()) [[unlikely]]
     review_wait(thread, time);
@@ -268,14 +263,15 @@ void EventBuilder::describe(TaskReport& task) {
   living.info = info;
 }
 
-void EventBuilder::report(EventKind kind, TaskReport& task, std::uint32_t other, std::uint8_t detail) {
+void EventBuilder::report(Event event, TaskReport& task) {
   Slot& thread = slot(task.tid);
   if (thread.id == 0 || thread.ended) introduce(task.tid, task.time, task.cpu, &task);
   thread.last_epoch = epoch_;
   describe(task);
   const Priority priority = task.note.thread.priority;
-  emit({task.time, kind, detail, task.cpu, thread.id, other}, std::move(task.note));
-  if (kind == EventKind::fork || kind == EventKind::snapshot) {
+  event.thread = thread.id;
+  emit(event, std::move(task.note));
+  if (event.kind == EventKind::fork || event.kind == EventKind::snapshot) {
     thread.priority = priority;
   } else {
     note_priority(thread, priority, task.time, task.cpu);
@@ -299,7 +295,7 @@ void EventBuilder::fork(TaskReport child, Tid parent) {
     }
   }
   if (child.pid == child.tid) processes_.erase(child.pid);
-  report(EventKind::fork, child, parent_id);
+  report(make_fork_event(child.time, child.cpu, kUnseen, parent_id), child);
 }
 
 void EventBuilder::exec(TaskReport task, Tid former_tid) {
@@ -325,13 +321,14 @@ void EventBuilder::identify(TaskReport task, bool is_current) {
   const ThreadInfo& seen = task.note.thread;
   const bool new_name = !seen.name.empty() && seen.name != known->name;
   if (new_name && !known->name.empty()) return report(EventKind::rename, task);
-  if (new_name || (seen.pid != 0 && seen.pid != known->pid)) report(EventKind::found, task, 0, 1);
+  if (new_name || (seen.pid != 0 && seen.pid != known->pid))
+    report(make_found_event(task.time, task.cpu, kUnseen, true), task);
 }
 
 void EventBuilder::exit(TaskReport task, Nanos counters_age) {
   if (task.tid == 0 || slot(task.tid).ended) return;
   const Tid tid = task.tid;
-  report(EventKind::exit, task, static_cast<std::uint32_t>((counters_age + kMillisecond - 1) / kMillisecond));
+  report(make_exit_event(task.time, task.cpu, kUnseen, counters_age), task);
   slot(tid).exiting = true;
 }
 
@@ -361,7 +358,8 @@ void EventBuilder::snapshot(TaskReport task, State state, bool iowait) {
     if (thread.wait == Wait::yielded) state = State::sleeping;
     if (thread.wait == Wait::none) state = State::unknown;
   }
-  report(EventKind::snapshot, task, iowait ? 1 : 0, static_cast<std::uint8_t>(state));
+  report(make_snapshot_event(task.time, task.cpu, kUnseen, state, iowait ? Detail::iowait : Detail::none),
+         task);
   if (state == State::queued) begin_wait(slot(tid), task.cpu, task.time);
   if (state == State::running && current_[task.cpu] == kUnseenTid) {
     slot(tid).cpu = task.cpu;
@@ -373,12 +371,12 @@ void EventBuilder::snapshot(TaskReport task, State state, bool iowait) {
 void EventBuilder::snapshot(TaskReport task, Unseeable why) {
   if (task.tid == 0 || slot(task.tid).ended) return;
   if (why == Unseeable::hidden && current_[task.cpu] == task.tid) current_[task.cpu] = kUnseenTid;
-  report(EventKind::snapshot, task, static_cast<std::uint32_t>(why),
-         static_cast<std::uint8_t>(State::unknown));
+  const Detail detail = why == Unseeable::hidden ? Detail::hidden : Detail::off_core;
+  report(make_snapshot_event(task.time, task.cpu, kUnseen, State::unknown, detail), task);
 }
 
 void EventBuilder::end_snapshot(Nanos time, const CpuSet& idle_cores) {
-  for (const CpuId cpu : idle_cores.list()) emit({time, EventKind::idle_core, 0, cpu});
+  for (const CpuId cpu : idle_cores.list()) emit(make_event(EventKind::idle_core, time, cpu));
   first_snapshot_done_ = true;
   // Whoever has shown no sign of life since the last loss, even to the snapshot, ended during it.
   std::vector<std::pair<ThreadId, Tid>> gone;
@@ -390,23 +388,23 @@ void EventBuilder::end_snapshot(Nanos time, const CpuSet& idle_cores) {
   for (const auto& [id, tid] : gone) declare_gone(slot(tid), time, 0);
 }
 
-void EventBuilder::offline(Nanos time, CpuId cpu) { emit({time, EventKind::offline, 0, cpu}); }
+void EventBuilder::offline(Nanos time, CpuId cpu) { emit(make_event(EventKind::offline, time, cpu)); }
 
 void EventBuilder::loss_begin(Nanos time, CpuId cpu) {
   current_[cpu] = kUnseenTid;
-  emit({time, EventKind::loss_begin, 0, cpu});
+  emit(make_event(EventKind::loss_begin, time, cpu));
 }
 
 void EventBuilder::loss_end(Nanos time, CpuId cpu, std::optional<std::uint32_t> count) {
   ++epoch_;
-  emit({time, EventKind::loss_end, count ? std::uint8_t{0} : kUncounted, cpu, 0, 0, count.value_or(1)});
+  emit(make_loss_end_event(time, cpu, count));
 }
 
 void EventBuilder::count_unplaced_loss(Nanos time, std::uint32_t count) {
   ++epoch_;
   // The end of a throttle may be among them.
   for (const Throttle& throttle : std::exchange(throttles_, {})) review_queue(time, throttle.cpu);
-  emit({std::max(time, batch_.watermark), EventKind::loss_end, kUnplaced, 0, 0, 0, count});
+  emit(make_unplaced_loss_event(std::max(time, batch_.watermark), count));
 }
 
 }  // namespace schedwhy

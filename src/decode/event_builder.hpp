@@ -8,6 +8,7 @@
 
 #include "decode/reports.hpp"
 #include "event/checkpoint.hpp"
+#include "event/make_event.hpp"
 
 namespace schedwhy {
 
@@ -76,9 +77,9 @@ class EventBuilder {
 
   // For other tools' files, which say who a thread is in passing. `is_current`: it is on the report's core.
   void identify(TaskReport task, bool is_current);
-  void core_begins(Nanos time, CpuId cpu) { emit({time, EventKind::core_begins, 0, cpu}); }
+  void core_begins(Nanos time, CpuId cpu) { emit(make_event(EventKind::core_begins, time, cpu)); }
   // An event that needs no bookkeeping here, about a living thread.
-  void pass_on(Event event, Tid tid);
+  void pass_on(EventKind kind, Nanos time, Tid tid);
 
   void settings(TaskReport task);
   // By the ids that the user sees. What is empty stays as it was.
@@ -177,7 +178,9 @@ class EventBuilder {
   void follow_leader_back_on_core(Tid tid);
   void note_priority(Slot& thread, Priority priority, Nanos time, CpuId cpu);
   void describe(TaskReport& task);
-  void report(EventKind kind, TaskReport& task, std::uint32_t other = 0, std::uint8_t detail = 0);
+  // Emits an event that has a note. The report supplies the note, and the event's thread.
+  void report(Event event, TaskReport& task);
+  void report(EventKind kind, TaskReport& task) { report(make_event(kind, task.time, task.cpu), task); }
   ThreadId take_id(Nanos time);
   void sweep();
   Tid look_up_user_ids(std::uint64_t key);

@@ -17,10 +17,6 @@ std::uint32_t own_tid_of(const ThreadInfo& thread) {
   return thread.container_tid != 0 ? thread.container_tid : thread.tid;
 }
 
-std::uint32_t in_microseconds(Nanos time) {
-  return static_cast<std::uint32_t>(std::clamp<Nanos>(time / kMicrosecond, 0, UINT32_MAX));
-}
-
 }  // namespace
 
 Tid EventBuilder::find_by_user_ids(std::uint32_t pid, std::uint32_t tid, bool own_tid) {
@@ -76,10 +72,9 @@ void EventBuilder::unsampled(TaskReport task) {
   info.target = process.target || is_in_target_cgroup(info);
   if (process.unsampled == 0) {
     process.unsampled = take_id(task.time);
-    emit({task.time, EventKind::fork, 0, 0, process.unsampled, kUnseen}, task.note);
+    emit(make_fork_event(task.time, 0, process.unsampled, kUnseen), task.note);
   }
-  emit({task.time, EventKind::snapshot, static_cast<std::uint8_t>(State::unknown), 0, process.unsampled,
-        static_cast<std::uint32_t>(Unseeable::off_core)},
+  emit(make_snapshot_event(task.time, 0, process.unsampled, State::unknown, Detail::off_core),
        std::move(task.note));
 }
 
@@ -87,7 +82,7 @@ void EventBuilder::end_unsampled(Tid pid, Nanos time) {
   const auto process = processes_.find(pid);
   if (process == processes_.end() || process->second.unsampled == 0) return;
   const ThreadId id = std::exchange(process->second.unsampled, 0);
-  emit({time, EventKind::gone, 0, 0, id});
+  emit(make_event(EventKind::gone, time, 0, id));
   if (reuse_delay_ > 0) dead_.emplace_back(batch_.watermark, id);
 }
 
@@ -98,13 +93,13 @@ void EventBuilder::mark(const MarkReport& mark) {
 }
 
 void EventBuilder::mark_of(Tid tid, const MarkReport& mark, CpuId idle_core) {
-  Event event{mark.time,     EventKind::mark, mark_detail(mark.kind, mark.origin),
-              slot(tid).cpu, slot(tid).id,    batch_.intern(mark.text)};
+  Event event = make_mark_event(mark.time, slot(tid).cpu, slot(tid).id, mark.kind, mark.origin);
+  batch_.attach_text(event, mark.text);
   if (tid == 0) {
     event.thread = kIdle;
     event.cpu = idle_core;
   }
-  if (mark.kind == MarkKind::counter) event.arg = batch_.add_values({&mark.value, 1});
+  if (mark.kind == MarkKind::counter) batch_.attach_values(event, {&mark.value, 1});
   emit(event);
 }
 
@@ -116,23 +111,21 @@ void EventBuilder::sample(const SampleReport& sample) {
 }
 
 void EventBuilder::sample_of(Tid tid, const SampleReport& sample) {
-  emit({sample.time, EventKind::sample, sample.flags, sample.cpu, tid == 0 ? kIdle : slot(tid).id,
-        sample.stack, sample.weight});
+  emit(make_sample_event(sample.time, sample.cpu, tid == 0 ? kIdle : slot(tid).id, sample.stack,
+                         sample.weight, sample.flags));
 }
 
-void EventBuilder::pass_on(Event event, Tid tid) {
+void EventBuilder::pass_on(EventKind kind, Nanos time, Tid tid) {
   const Slot& thread = slot(tid);
-  event.cpu = thread.cpu;
-  event.thread = thread.id;
-  if (thread.id != 0 && !thread.ended) emit(event);
+  if (thread.id != 0 && !thread.ended) emit(make_event(kind, time, thread.cpu, thread.id));
 }
 
 void EventBuilder::count_loss(EventKind kind, Nanos time, std::uint32_t count) {
   Event* last = batch_.events.empty() ? nullptr : &batch_.events.back();
-  if (last != nullptr && last->kind == kind && last->arg <= UINT32_MAX - count) {
-    last->arg += count;
+  if (last != nullptr && last->kind == kind && as_loss(*last).count <= UINT32_MAX - count) {
+    *last = make_lost_count_event(kind, last->time, as_loss(*last).count + count);
   } else {
-    emit({std::max(time, batch_.watermark), kind, 0, 0, 0, 0, count});
+    emit(make_lost_count_event(kind, std::max(time, batch_.watermark), count));
   }
 }
 
@@ -158,16 +151,18 @@ void EventBuilder::sampled_settings(Nanos time, const ThreadInfo& seen) {
 void EventBuilder::quota(Nanos time, const std::string& cgroup, const QuotaReport& report) {
   const std::array values{static_cast<double>(report.runtime), static_cast<double>(report.period),
                           static_cast<double>(report.throttled), static_cast<double>(report.covered)};
-  emit({time, EventKind::quota, 0, 0, 0, batch_.intern(cgroup), batch_.add_values(values)});
+  Event event = make_event(EventKind::quota, time, 0);
+  batch_.attach_text(event, cgroup);
+  batch_.attach_values(event, values);
+  emit(event);
 }
 
 void EventBuilder::steal(Nanos time, CpuId cpu, Nanos covered, Nanos stolen) {
-  emit({time, EventKind::steal, 0, cpu, 0, in_microseconds(covered), in_microseconds(stolen)});
+  emit(make_steal_event(time, cpu, covered, stolen));
 }
 
 void EventBuilder::interrupt(Nanos time, CpuId cpu, Waker which, bool begins) {
-  emit({time, begins ? EventKind::interrupt_begin : EventKind::interrupt_end,
-        static_cast<std::uint8_t>(which.kind), cpu, 0, which.id});
+  emit(make_interrupt_event(time, cpu, which, begins));
 }
 
 // The kernel says so only during the wake-up, microseconds after the event that ended the wait.
@@ -180,7 +175,7 @@ void EventBuilder::was_iowait(Tid tid) {
     return event.kind == EventKind::waking && event.thread == id;
   });
   if (waking != oldest)
-    events.insert(waking.base() - 1, {waking->time, EventKind::iowait, 0, waking->cpu, id});
+    events.insert(waking.base() - 1, make_event(EventKind::iowait, waking->time, waking->cpu, id));
 }
 
 }  // namespace schedwhy

@@ -37,9 +37,9 @@ void EventBuilder::follow_throttles(const Event& event, Slot* leaving, const Slo
                               (throttle.key == entering->id || (throttle.kind == ThrottleKind::real_time &&
                                                                 throttle.cpu == event.cpu && real_time_runs));
                      }) != 0;
-  const bool began = leaving != nullptr && leaving->wait == Wait::queued &&
-                     leaving->priority.is_real_time() &&
-                     (event.other == kIdle || (entering != nullptr && entering->priority.is_normal()));
+  const bool began =
+      leaving != nullptr && leaving->wait == Wait::queued && leaving->priority.is_real_time() &&
+      (as_switch(event).next == kIdle || (entering != nullptr && entering->priority.is_normal()));
   if (began) {
     const bool deadline = leaving->priority.is_deadline();
     throttles_.push_back(
@@ -72,9 +72,10 @@ void EventBuilder::review_wait(Slot& thread, Nanos time) {
   const Wait wait = holding != throttles_.end() ? Wait::throttled : Wait::queued;
   if (std::exchange(thread.wait, wait) == wait) return;
   time = std::max(time, batch_.watermark);
-  if (wait == Wait::queued) return emit({time, EventKind::unthrottle, 0, thread.cpu, thread.id});
-  emit({time, EventKind::throttle, static_cast<std::uint8_t>(holding->kind), thread.cpu, thread.id,
-        batch_.intern(holding->cgroup)});
+  if (wait == Wait::queued) return emit(make_event(EventKind::unthrottle, time, thread.cpu, thread.id));
+  Event event = make_throttle_event(time, thread.cpu, thread.id, holding->kind);
+  batch_.attach_text(event, holding->cgroup);
+  emit(event);
 }
 
 }  // namespace schedwhy

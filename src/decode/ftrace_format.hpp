@@ -44,6 +44,12 @@ enum class FtraceKind : std::uint8_t {
   exit,
 };
 
+constexpr bool is_interrupt_event(FtraceKind kind) {
+  using enum FtraceKind;
+  return kind == timer_entry || kind == timer_exit || kind == irq_entry || kind == irq_exit ||
+         kind == softirq_entry || kind == softirq_exit;
+}
+
 // One kernel's layout of pages and records, resolved once.
 struct FtraceFormat {
   // Gives the text of a file below tracefs's events folder, like "sched/sched_switch/format".
@@ -68,7 +74,8 @@ struct FtraceFormat {
   static Tid current_of(FtraceBytes record) { return load_unaligned<Tid>(&record[4]); }
 
   static Priority priority_of(std::uint32_t prio) {
-    return prio + 1 <= 140 ? Priority::of(static_cast<int>(prio)) : Priority();  // deadline is -1
+    return prio + 1 <= Priority::kLowest + 1 ? Priority::of(static_cast<int>(prio))
+                                             : Priority();  // deadline is -1
   }
 
   struct Event {

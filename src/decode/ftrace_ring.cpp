@@ -187,7 +187,7 @@ inline bool FtraceRing::emit_record(FtraceBytes record, EventBuilder& builder) {
     if (tid >= EventBuilder::kTidLimit) return false;
     builder.migrate(next_time_, cpu_, tid, core(format.migrate.orig_cpu.word(record)),
                     core(format.migrate.dest_cpu.word(record)));
-  } else if (kind >= FtraceKind::timer_entry && kind <= FtraceKind::softirq_exit) {
+  } else if (is_interrupt_event(kind)) {
     follow_interrupt(kind, record, builder);
   } else if (kind == FtraceKind::iowait) {
     builder.was_iowait(format.iowait_pid.word(record));

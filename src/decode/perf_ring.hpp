@@ -32,7 +32,12 @@ struct PerfRecord {
   std::uint32_t pid = 0;
   std::uint32_t tid = 0;
   std::uint32_t other = 0;
-  std::array<char, 16> name{};  // of an exec or a rename; ends with a zero
+  std::array<char, 16> name{};  // The new name after an exec or a rename. It ends with a zero.
+
+  bool is_about_loss() const {
+    using enum Kind;
+    return kind == loss_begin || kind == loss_end || kind == uncounted_loss_end || kind == late_loss_count;
+  }
 };
 
 // Replaces `copy` with all that the kernel has written after `tail`, and gives that space back.

@@ -46,7 +46,7 @@ bool PerfThreads::may_be_target(Tid pid) const {
 }
 
 void PerfThreads::apply(CpuId cpu, const PerfRecord& record) {
-  if (record.kind >= Kind::loss_begin) return apply_loss(cpu, record);
+  if (record.is_about_loss()) return apply_loss(cpu, record);
   if (record.kind == Kind::fork) return fork(cpu, record);
   Tid former_tid = record.tid;
   Thread* thread = find(record.tid);

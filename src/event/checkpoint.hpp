@@ -6,37 +6,6 @@
 
 namespace schedwhy {
 
-enum class State : std::uint8_t {
-  absent,  // not born yet
-  running,
-  queued,
-  sleeping,
-  blocked,
-  stopped,
-  unknown,
-  dead,
-};
-constexpr int kStates = static_cast<int>(State::dead) + 1;
-
-// What is known of a state beyond its name. A running thread keeps that of the wait before.
-enum class Detail : std::uint8_t {
-  none,
-  preempted,
-  woken,
-  created,
-  throttled,
-  iowait,
-  // Why a state is unknown.
-  no_evidence,
-  lost_events,
-  gap,        // the events contradict each other, so one is missing
-  off_core,   // a wait whose end the source cannot see
-  damaged,    // part of the file is unreadable
-  unsettled,  // woken as it went to sleep, and nothing showed which of the two won
-  hidden,     // it ran a program that the recorder may not watch
-};
-constexpr int kDetails = static_cast<int>(Detail::hidden) + 1;
-
 // A time of 0 in `born` or `since` is "before the trace"; in the others it is "none".
 struct ThreadState {
   Nanos born = 0;
@@ -54,7 +23,7 @@ struct ThreadState {
   // While queued. Throttling splits one wait into several intervals.
   Nanos wait_start() const { return released != 0 ? released : since; }
   bool alive() const { return state != State::absent && state != State::dead; }
-  bool asleep() const { return state >= State::sleeping && state <= State::stopped; }
+  bool asleep() const { return is_asleep(state); }
   bool operator==(const ThreadState&) const = default;
 };
 

@@ -38,7 +38,10 @@ struct CountedEvent {
   Modes modes = Modes::all;
   bool in_kernel = false;  // it happens there alone, so a counter of user mode stays at 0
 
-  bool has_counter() const { return measure < Measure::queued; }
+  bool has_counter() const {
+    using enum Measure;
+    return measure != queued && measure != voluntary && measure != involuntary && measure != cores;
+  }
   bool is_clock() const { return full_name.ends_with("-clock"); }
   bool is_time() const { return is_clock() || measure == Measure::queued; }
 };

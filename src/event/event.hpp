@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -8,47 +9,52 @@
 #include <vector>
 
 #include "event/mark.hpp"
+#include "event/state.hpp"
 #include "event/thread_info.hpp"
 
 // The numbers of all enums in this folder are stored in trace files: add to the end, never renumber.
 
 namespace schedwhy {
 
-// Fields that a line does not name are 0. "note", "text" and "values" are indices into the Batch.
+// The table shows how each kind is stored in an Event. A field that it does not name is 0, and "note", "text"
+// and "values" are indices into the Batch. Read an event with its methods, the `as_` functions below and the
+// Batch's `_of` methods. Make one with event/make_event.hpp.
 enum class EventKind : std::uint8_t {
-  //             thread    other          arg                detail
-  context_switch,   // leaves    comes on       WaitCall           SwitchReason, kWakeUnderWay
-  waking,           //  woken     waker's id     core it last had   WakerKind
-  wakeup,           //  woken     -              its queue's core   -
-  wake_new,         //  new       parent         its queue's core   -
-  migrate,          //  moved     from core      to core            -
-  priority,         //  changed   -              Priority::packed   -
-  loss_begin,       //  -         -              -                  -
-  loss_end,         //  -         -              events lost        kUncounted, kUnplaced
-  found,            //  first met -              note               1 if older than the trace
-  fork,             //  child     parent         note               -
-  exec,             //  caller    -              note               -
-  rename,           //  renamed   -              note               -
-  exit,             //  exiting   counters' age  note               -   (the age is in ms)
-  snapshot,         //  seen      see Unseeable  note               State
-  idle_core,        //  -         -              -                  -   (a snapshot found no thread on `cpu`)
-  gone,             //  ended     -              -                  -   (its last switch was not seen)
-  offline,          // -         -              -                  -   (`cpu` is unplugged)
-  mark,             //  marker    text           a counter's value  see mark_detail
-  marks_lost,       //  -         -              how many           -
-  settings,         //  changed   -              note               -   (affinity, cpuset or cgroup)
-  throttle,         //  queued    text: cgroup   -                  ThrottleKind
-  unthrottle,       //  queued    -              -                  -   (it waits on, now only for a core)
-  iowait,           //  blocked   -              -                  -   (the wait that now ends was for I/O)
-  interrupt_begin,  // -         as a waker's   -                  WakerKind
-  interrupt_end,    // -         as a waker's   -                  WakerKind
-  steal,            // -         µs sampled     µs stolen          -
-  quota,            // -         text: cgroup   values: QuotaReport
-  forget,           // long dead -              -                  -   (its id goes to a new thread)
-  sample,           //  or kIdle  StackId        weight             kLeavingCore, kStackCutShort, kCoreUnseen
-  samples_lost,     //  -         -              how many           -
-  core_begins,      //  -         -              -                  -   (nothing of `cpu` was recorded before)
-  out_of_sight,     //  queued    -              -                  -   (it has run, but no event showed that)
+  // clang-format off
+  //                   thread      other             arg                 detail
+  context_switch,   // leaves      comes on          WaitCall            SwitchReason, kWakeUnderWay
+  waking,           // woken       waker's id        core it last had    WakerKind
+  wakeup,           // woken       -                 its queue's core    -
+  wake_new,         // new         parent            its queue's core    -
+  migrate,          // moved       from core         to core             -
+  priority,         // changed     -                 Priority::packed    -
+  loss_begin,       // -           -                 -                   -
+  loss_end,         // -           -                 events lost         kUncounted, kUnplaced
+  found,            // first seen  -                 note                1 if older than the trace
+  fork,             // child       parent            note                -
+  exec,             // caller      -                 note                -
+  rename,           // renamed     -                 note                -
+  exit,             // exiting     counters' age, ms note                -
+  snapshot,         // seen        see as_snapshot   note                State
+  idle_core,        // A snapshot found no thread on `cpu`.
+  gone,             // `thread` has ended, and its last switch was not seen.
+  offline,          // `cpu` is unplugged.
+  mark,             // writer      text              values: a counter   see mark_detail
+  marks_lost,       // -           -                 how many            -
+  settings,         // changed     -                 note                -
+  throttle,         // queued      text: cgroup      -                   ThrottleKind
+  unthrottle,       // `thread` is no longer throttled, and now waits only for a core.
+  iowait,           // The wait of `thread` that is now ending was for I/O.
+  interrupt_begin,  // -           Waker::id         -                   WakerKind
+  interrupt_end,    // -           Waker::id         -                   WakerKind
+  steal,            // -           µs covered        µs stolen           -
+  quota,            // -           text: cgroup      values: QuotaReport -
+  forget,           // `thread` has long been dead, and its id goes to a new thread.
+  sample,           // or kIdle    StackId           weight              see as_sample
+  samples_lost,     // -           -                 how many            -
+  core_begins,      // Nothing of `cpu` was recorded before this time.
+  out_of_sight,     // `thread` must have run, though no event showed it.
+  // clang-format on
 };
 constexpr int kEventKinds = static_cast<int>(EventKind::out_of_sight) + 1;
 
@@ -81,8 +87,14 @@ enum class WaitCall : std::uint8_t {
   signal,
   ioctl,
   sync,
-  none,  // in no call, so most likely in a page fault
+  none,  // The thread was in no system call, so most likely in a page fault.
 };
+
+// Whether the call says more about a wait than that the thread slept.
+constexpr bool says_what_is_awaited(WaitCall call) {
+  using enum WaitCall;
+  return call != unknown && call != other && call != sleep;
+}
 
 // A thread that is throttled as it becomes queued has its `throttle` right after that event, at the same
 // time.
@@ -119,13 +131,15 @@ constexpr std::uint8_t kUncounted = 1;
 // A count alone, with no loss_begin: the kernel did not say when or on which core.
 constexpr std::uint8_t kUnplaced = 2;
 
-// Why a snapshot's state is unknown, where the source can say. Beside `blocked`, a 1 here means iowait.
+// Why a snapshot's state is unknown, where the source can say.
 enum class Unseeable : std::uint8_t {
   off_core = 2,  // it is on no core
   hidden = 3,    // the kernel shows no more of this thread
 };
 
-// In a snapshot that says `queued`, the Detail is added to this where it is known.
+// A snapshot's `other` holds an Unseeable, or this for a thread that is blocked on I/O.
+constexpr std::uint32_t kSnapshotIowait = 1;
+// For a queued thread it holds this plus the Detail, where that is known.
 constexpr std::uint32_t kQueueDetailGiven = 0x100;
 
 enum class WakerKind : std::uint8_t {
@@ -144,6 +158,8 @@ struct Waker {
   bool operator==(const Waker&) const = default;
 };
 
+// What `other`, `arg` and `detail` hold depends on the kind. Only the store, the makers of events and the
+// accessors in this file should read or write them.
 struct Event {
   Nanos time = 0;
   EventKind kind = EventKind::context_switch;
@@ -195,8 +211,142 @@ struct Event {
     return kind == EventKind::context_switch || kind == EventKind::fork || kind == EventKind::wake_new ||
            (kind == EventKind::waking && detail == static_cast<std::uint8_t>(WakerKind::task));
   }
+  // The second thread of an event for which `other_is_thread` holds, for code that treats all kinds alike.
+  ThreadId other_thread() const {
+    assert(other_is_thread());
+    return other;
+  }
+  void set_other_thread(ThreadId id) {
+    assert(other_is_thread());
+    other = id;
+  }
+
   bool operator==(const Event&) const = default;
 };
+static_assert(sizeof(Event) == 24);
+
+// The fields of each kind by name. An optimised build computes only those that the caller uses.
+
+struct SwitchPayload {
+  ThreadId next;
+  WaitCall call;        // The system call that the leaving thread sleeps in.
+  bool wake_under_way;  // See kWakeUnderWay.
+};
+[[gnu::always_inline]] inline SwitchPayload as_switch(const Event& event) {
+  assert(event.kind == EventKind::context_switch);
+  return {event.other, static_cast<WaitCall>(event.arg), (event.detail & kWakeUnderWay) != 0};
+}
+
+struct WakePayload {
+  // The core whose queue the thread joins. A `waking` comes before the kernel chooses one, so it has the core
+  // that the thread last ran on.
+  CpuId target_cpu;
+};
+[[gnu::always_inline]] inline WakePayload as_wake(const Event& event) {
+  assert((is_one_of<EventKind::waking, EventKind::wakeup, EventKind::wake_new>(event.kind)));
+  return {static_cast<CpuId>(event.arg)};
+}
+
+struct MigrationPayload {
+  CpuId from;
+  CpuId to;
+};
+[[gnu::always_inline]] inline MigrationPayload as_migration(const Event& event) {
+  assert(event.kind == EventKind::migrate);
+  return {static_cast<CpuId>(event.other), static_cast<CpuId>(event.arg)};
+}
+
+struct PriorityPayload {
+  Priority priority;
+};
+inline PriorityPayload as_priority_change(const Event& event) {
+  assert(event.kind == EventKind::priority);
+  return {Priority::unpack(event.arg)};
+}
+
+// For lost events, marks or samples.
+struct LossPayload {
+  std::uint32_t count;
+  bool uncounted;  // See kUncounted.
+  bool unplaced;   // See kUnplaced.
+};
+inline LossPayload as_loss(const Event& event) {
+  assert((is_one_of<EventKind::loss_end, EventKind::marks_lost, EventKind::samples_lost>(event.kind)));
+  return {event.arg, (event.detail & kUncounted) != 0, (event.detail & kUnplaced) != 0};
+}
+
+struct FoundPayload {
+  bool older_than_trace;  // If not, the thread was created during the trace, and that event is missing.
+};
+inline FoundPayload as_found(const Event& event) {
+  assert(event.kind == EventKind::found);
+  return {event.detail != 0};
+}
+
+struct ForkPayload {
+  ThreadId parent;
+};
+inline ForkPayload as_fork(const Event& event) {
+  assert((is_one_of<EventKind::fork, EventKind::wake_new>(event.kind)));
+  return {event.other};
+}
+
+struct ExitPayload {
+  Nanos counters_age;  // How long before the exit the counters in the event's note were read.
+};
+inline ExitPayload as_exit(const Event& event) {
+  assert(event.kind == EventKind::exit);
+  return {event.other * kMillisecond};
+}
+
+struct SnapshotPayload {
+  State state;
+  Detail detail;  // A reason to be queued, `iowait`, `off_core`, `hidden` or `none`.
+};
+inline SnapshotPayload as_snapshot(const Event& event) {
+  assert(event.kind == EventKind::snapshot);
+  const auto state = static_cast<State>(event.detail);
+  if (event.other == 0) return {state, Detail::none};
+  if (state == State::blocked) return {state, Detail::iowait};
+  if (state == State::unknown)
+    return {state,
+            event.other == static_cast<std::uint32_t>(Unseeable::hidden) ? Detail::hidden : Detail::off_core};
+  const std::uint32_t given = event.other - kQueueDetailGiven;
+  const Detail detail =
+      given < static_cast<std::uint32_t>(kDetails) ? static_cast<Detail>(given) : Detail::none;
+  return {state, state == State::queued && is_queue_reason(detail) ? detail : Detail::none};
+}
+
+struct ThrottlePayload {
+  ThrottleKind kind;
+};
+inline ThrottlePayload as_throttle(const Event& event) {
+  assert(event.kind == EventKind::throttle);
+  return {static_cast<ThrottleKind>(event.detail)};
+}
+
+// The hypervisor took `stolen` from the core, in the `covered` time that ends at the event.
+struct StealPayload {
+  Nanos covered;
+  Nanos stolen;
+};
+inline StealPayload as_steal(const Event& event) {
+  assert(event.kind == EventKind::steal);
+  return {event.other * kMicrosecond, event.arg * kMicrosecond};
+}
+
+struct SamplePayload {
+  std::uint32_t stack;  // A StackId in the batch's table.
+  std::uint32_t weight;
+  bool leaves_core;  // See kLeavingCore.
+  bool cut_short;    // See kStackCutShort.
+  bool core_unseen;  // See kCoreUnseen.
+};
+inline SamplePayload as_sample(const Event& event) {
+  assert(event.kind == EventKind::sample);
+  return {event.other, event.arg, (event.detail & kLeavingCore) != 0, (event.detail & kStackCutShort) != 0,
+          (event.detail & kCoreUnseen) != 0};
+}
 
 struct StackTable;
 
@@ -211,10 +361,36 @@ struct Batch {
   std::vector<double> values;
   // The same for all batches of a trace. Null until a source has samples; `clear` keeps it.
   std::shared_ptr<const StackTable> stacks;
-  std::unordered_map<std::string, std::uint32_t> text_places;  // for `intern` alone
+  std::unordered_map<std::string, std::uint32_t> text_places;  // Lets `attach_text` store each text once.
 
-  std::uint32_t intern(const std::string& text);
-  std::uint32_t add_values(std::span<const double> more);
+  // These store the part of an event that does not fit its record, and make the event refer to it.
+  void attach_note(Event& event, ThreadNote note);
+  void attach_text(Event& event, const std::string& text);
+  void attach_values(Event& event, std::span<const double> more);
+
+  const ThreadNote& note_of(const Event& event) const {
+    assert(event.has_note());
+    return notes[event.arg];
+  }
+  ThreadNote& note_of(const Event& event) {
+    assert(event.has_note());
+    return notes[event.arg];
+  }
+  // A mark's text, or the cgroup of a throttle or a quota. Several events can share one text.
+  const std::string& text_of(const Event& event) const {
+    assert(event.has_text());
+    return texts[event.other];
+  }
+  std::string& text_of(const Event& event) {
+    assert(event.has_text());
+    return texts[event.other];
+  }
+  // Gives the event a new text, and leaves the old one for the other events that share it.
+  void replace_text(Event& event, std::string text);
+  std::span<const double> values_of(const Event& event) const {
+    return event.value_count() == 0 ? std::span<const double>()
+                                    : std::span<const double>(values).subspan(event.arg, event.value_count());
+  }
   QuotaReport quota_of(const Event& event) const;
 
   void clear() {

@@ -5,54 +5,168 @@
 namespace schedwhy {
 namespace {
 
-template <class Index>
-std::string_view pick(Index index, std::initializer_list<std::string_view> words) {
-  const auto at = static_cast<std::size_t>(index);
-  return at < words.size() ? words.begin()[at] : std::string_view();
+// Looks up one of the kernel's own numbers. One that is newer than the list has no name.
+std::string_view name_by_number(std::size_t number, std::initializer_list<std::string_view> words) {
+  return number < words.size() ? words.begin()[number] : std::string_view();
 }
 
 }  // namespace
 
+std::string_view name_of(EventKind kind) {
+  switch (kind) {
+    case EventKind::context_switch: return "switch";
+    case EventKind::waking: return "waking";
+    case EventKind::wakeup: return "wakeup";
+    case EventKind::wake_new: return "wake_new";
+    case EventKind::migrate: return "migrate";
+    case EventKind::priority: return "priority";
+    case EventKind::loss_begin: return "loss_begin";
+    case EventKind::loss_end: return "loss_end";
+    case EventKind::found: return "found";
+    case EventKind::fork: return "fork";
+    case EventKind::exec: return "exec";
+    case EventKind::rename: return "rename";
+    case EventKind::exit: return "exit";
+    case EventKind::snapshot: return "snapshot";
+    case EventKind::idle_core: return "idle_core";
+    case EventKind::gone: return "gone";
+    case EventKind::offline: return "offline";
+    case EventKind::mark: return "mark";
+    case EventKind::marks_lost: return "marks_lost";
+    case EventKind::settings: return "settings";
+    case EventKind::throttle: return "throttle";
+    case EventKind::unthrottle: return "unthrottle";
+    case EventKind::iowait: return "iowait";
+    case EventKind::interrupt_begin: return "interrupt_begin";
+    case EventKind::interrupt_end: return "interrupt_end";
+    case EventKind::steal: return "steal";
+    case EventKind::quota: return "quota";
+    case EventKind::forget: return "forget";
+    case EventKind::sample: return "sample";
+    case EventKind::samples_lost: return "samples_lost";
+    case EventKind::core_begins: return "core_begins";
+    case EventKind::out_of_sight: return "out_of_sight";
+  }
+  return {};
+}
+
 std::string_view name_of(State state) {
-  return pick(state, {"", "running", "queued", "sleeping", "blocked", "stopped", "unknown", "dead"});
+  switch (state) {
+    case State::absent: return "";
+    case State::running: return "running";
+    case State::queued: return "queued";
+    case State::sleeping: return "sleeping";
+    case State::blocked: return "blocked";
+    case State::stopped: return "stopped";
+    case State::unknown: return "unknown";
+    case State::dead: return "dead";
+  }
+  return {};
 }
 
 std::string_view name_of(Detail detail) {
-  return pick(detail, {"", "preempted", "woken", "new", "throttled", "iowait", "no_evidence", "lost_events",
-                       "gap", "off_core", "damaged", "unsettled", "hidden"});
+  switch (detail) {
+    case Detail::none: return "";
+    case Detail::preempted: return "preempted";
+    case Detail::woken: return "woken";
+    case Detail::created: return "new";
+    case Detail::throttled: return "throttled";
+    case Detail::iowait: return "iowait";
+    case Detail::no_evidence: return "no_evidence";
+    case Detail::lost_events: return "lost_events";
+    case Detail::gap: return "gap";
+    case Detail::off_core: return "off_core";
+    case Detail::damaged: return "damaged";
+    case Detail::unsettled: return "unsettled";
+    case Detail::hidden: return "hidden";
+  }
+  return {};
 }
 
 std::string_view name_of(SwitchReason reason) {
-  return pick(reason,
-              {"preempted", "slept", "blocked", "iowait", "stopped", "exited", "voluntary", "yielded"});
+  switch (reason) {
+    case SwitchReason::preempted: return "preempted";
+    case SwitchReason::sleep: return "slept";
+    case SwitchReason::block: return "blocked";
+    case SwitchReason::iowait: return "iowait";
+    case SwitchReason::stop: return "stopped";
+    case SwitchReason::exit: return "exited";
+    case SwitchReason::voluntary: return "voluntary";
+    case SwitchReason::yield: return "yielded";
+  }
+  return {};
 }
 
 std::string_view name_of(WakerKind kind) {
-  return pick(kind, {"unknown", "task", "interrupt", "softirq", "timer"});
+  switch (kind) {
+    case WakerKind::unknown: return "unknown";
+    case WakerKind::task: return "task";
+    case WakerKind::interrupt: return "interrupt";
+    case WakerKind::softirq: return "softirq";
+    case WakerKind::timer: return "timer";
+  }
+  return {};
 }
 
 std::string_view name_of(WaitCall call) {
-  return pick(call, {"", "other", "sleep", "futex", "poll", "read", "write", "receive", "send", "wait",
-                     "signal", "ioctl", "sync", "none"});
+  switch (call) {
+    case WaitCall::unknown: return "";
+    case WaitCall::other: return "other";
+    case WaitCall::sleep: return "sleep";
+    case WaitCall::futex: return "futex";
+    case WaitCall::poll: return "poll";
+    case WaitCall::read: return "read";
+    case WaitCall::write: return "write";
+    case WaitCall::receive: return "receive";
+    case WaitCall::send: return "send";
+    case WaitCall::child: return "wait";
+    case WaitCall::signal: return "signal";
+    case WaitCall::ioctl: return "ioctl";
+    case WaitCall::sync: return "sync";
+    case WaitCall::none: return "none";
+  }
+  return {};
 }
 
-std::string_view name_of(ThrottleKind kind) { return pick(kind, {"quota", "real_time", "deadline"}); }
+std::string_view name_of(ThrottleKind kind) {
+  switch (kind) {
+    case ThrottleKind::quota: return "quota";
+    case ThrottleKind::real_time: return "real_time";
+    case ThrottleKind::deadline: return "deadline";
+  }
+  return {};
+}
 
 std::string_view name_of(MarkKind kind) {
-  return pick(kind, {"frame_end", "frame_start", "begin", "end", "instant", "counter", "trigger"});
+  switch (kind) {
+    case MarkKind::frame_end: return "frame_end";
+    case MarkKind::frame_start: return "frame_start";
+    case MarkKind::span_begin: return "begin";
+    case MarkKind::span_end: return "end";
+    case MarkKind::instant: return "instant";
+    case MarkKind::counter: return "counter";
+    case MarkKind::trigger: return "trigger";
+  }
+  return {};
 }
 
 std::string_view name_of(MarkOrigin origin) {
-  return pick(origin, {"marker", "function", "syscall", "usdt"});
+  switch (origin) {
+    case MarkOrigin::marker: return "marker";
+    case MarkOrigin::function: return "function";
+    case MarkOrigin::syscall: return "syscall";
+    case MarkOrigin::usdt: return "usdt";
+  }
+  return {};
 }
 
 std::string_view softirq_name(std::uint32_t vector) {
-  return pick(vector,
-              {"hi", "timer", "net_tx", "net_rx", "block", "irq_poll", "tasklet", "sched", "hrtimer", "rcu"});
+  return name_by_number(
+      vector, {"hi", "timer", "net_tx", "net_rx", "block", "irq_poll", "tasklet", "sched", "hrtimer", "rcu"});
 }
 
 std::string_view policy_name(Priority priority) {
-  return pick(priority.policy, {"other", "fifo", "rr", "batch", "", "idle", "deadline", "ext"});
+  return name_by_number(priority.policy, {"other", "fifo", "rr", "batch", "", "idle", "deadline", "ext"});
 }
 
 std::string describe(Priority priority) {
@@ -60,25 +174,26 @@ std::string describe(Priority priority) {
   const int level = priority.kernel_priority();
   const std::string policy(policy_name(priority));
   if (level < 0) return "deadline";
-  if (level < 100) {
+  if (level < Priority::kFirstNormal) {
     // Under a normal policy, a real-time priority is on loan from a waiter.
-    return (policy == "fifo" || policy == "rr" ? policy : "real-time") + " " + std::to_string(99 - level);
+    return (policy == "fifo" || policy == "rr" ? policy : "real-time") + " " +
+           std::to_string(Priority::kFirstNormal - 1 - level);
   }
   if (policy == "idle") return "idle policy";
-  return (policy == "batch" ? "batch, nice " : "nice ") + std::to_string(level - 120);
+  return (policy == "batch" ? "batch, nice " : "nice ") + std::to_string(level - Priority::kNiceZero);
 }
 
 std::string describe_with_policy(Priority priority) {
   const std::string_view policy =
-      pick(priority.policy, {"OTHER", "FIFO", "RR", "BATCH", "", "IDLE", "DEADLINE", "EXT"});
+      name_by_number(priority.policy, {"OTHER", "FIFO", "RR", "BATCH", "", "IDLE", "DEADLINE", "EXT"});
   if (priority.level == Priority::kUnknown || policy.empty()) return describe(priority);
   const std::string name = "SCHED_" + std::string(policy);
   const int level = priority.kernel_priority();
   if (policy == "FIFO" || policy == "RR")
-    return level < 0 ? name + ", boosted" : name + " " + std::to_string(99 - level);
-  if (policy == "DEADLINE" || (policy == "IDLE" && level >= 100)) return name;
-  return level < 100 ? name + ", boosted to " + describe(priority)
-                     : name + " nice " + std::to_string(level - 120);
+    return level < 0 ? name + ", boosted" : name + " " + std::to_string(Priority::kFirstNormal - 1 - level);
+  if (policy == "DEADLINE" || (policy == "IDLE" && level >= Priority::kFirstNormal)) return name;
+  return level < Priority::kFirstNormal ? name + ", boosted to " + describe(priority)
+                                        : name + " nice " + std::to_string(level - Priority::kNiceZero);
 }
 
 std::string display_name(const ThreadInfo& thread) {

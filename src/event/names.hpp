@@ -9,6 +9,7 @@
 
 namespace schedwhy {
 
+std::string_view name_of(EventKind kind);
 std::string_view name_of(State state);
 std::string_view name_of(Detail detail);
 std::string_view name_of(SwitchReason reason);

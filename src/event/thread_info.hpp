@@ -23,6 +23,10 @@ constexpr bool is_thread(ThreadId id) { return id >= kFirstThread; }
 
 struct Priority {
   static constexpr std::uint8_t kUnknown = 0xff;
+  // On the kernel's scale, -1 is deadline, 0 to 99 are real time, and 100 to 139 are the nice values.
+  static constexpr int kFirstNormal = 100;
+  static constexpr int kNiceZero = 120;
+  static constexpr int kLowest = 139;
 
   // The kernel's effective priority plus one: 0 deadline, 1 to 100 real time, 101 to 140 normal.
   std::uint8_t level = kUnknown;
@@ -32,9 +36,9 @@ struct Priority {
     return {static_cast<std::uint8_t>(kernel_priority + 1), static_cast<std::uint8_t>(policy)};
   }
   int kernel_priority() const { return level - 1; }
-  bool is_real_time() const { return level <= 100; }  // deadline too
+  bool is_real_time() const { return level <= kFirstNormal; }  // deadline too
   bool is_deadline() const { return level == 0; }
-  bool is_normal() const { return level > 100 && level != kUnknown; }
+  bool is_normal() const { return level > kFirstNormal && level != kUnknown; }
   std::uint32_t packed() const { return level | policy << 8; }
   static Priority unpack(std::uint32_t bits) {
     return {static_cast<std::uint8_t>(bits), static_cast<std::uint8_t>(bits >> 8)};

@@ -108,16 +108,16 @@ struct EventCounts {
     if (event.kind == EventKind::context_switch) {
       switches += in_range && event.counts_as_switch() ? 1 : 0;
     } else if (event.kind == EventKind::loss_end) {
-      lost_events += event.arg;
-      uncounted_losses += event.detail & kUncounted;
+      lost_events += as_loss(event).count;
+      uncounted_losses += as_loss(event).uncounted ? 1 : 0;
     } else if (event.kind == EventKind::mark) {
       marks += in_range ? 1 : 0;
     } else if (event.kind == EventKind::marks_lost) {
-      lost_marks += event.arg;
+      lost_marks += as_loss(event).count;
     } else if (event.kind == EventKind::sample) {
       samples += in_range ? 1 : 0;
     } else if (event.kind == EventKind::samples_lost) {
-      lost_samples += event.arg;
+      lost_samples += as_loss(event).count;
     }
   }
 

@@ -261,7 +261,7 @@ inline Waker Converter::waker_of(const ForeignEvent& event) {
 }
 
 void Converter::lose_sight_of(Tid tid) {
-  builder_.pass_on({time_, EventKind::out_of_sight}, tid);
+  builder_.pass_on(EventKind::out_of_sight, time_, tid);
   threads_[tid].place = Place::unknown;
 }
 
@@ -347,7 +347,7 @@ void Converter::on_iowait(const ForeignEvent& event) {
   Thread& thread = threads_[event.tid];
   if (!thread.met || !trace_.info.sees.iowait) return;
   if (thread.place == Place::on_core) thread.will_wait_for_io = true;
-  if (thread.place == Place::asleep) builder_.pass_on({time_, EventKind::iowait}, event.tid);
+  if (thread.place == Place::asleep) builder_.pass_on(EventKind::iowait, time_, event.tid);
   if (thread.place == Place::woken) builder_.was_iowait(event.tid);
 }
 

@@ -22,7 +22,7 @@ struct Task {
 
 // The priority of a kernel's event. Unknown for a number that is none.
 constexpr Priority kernel_priority(std::int64_t number) {
-  return number >= -1 && number < 140 ? Priority::of(static_cast<int>(number)) : Priority();
+  return number >= -1 && number <= Priority::kLowest ? Priority::of(static_cast<int>(number)) : Priority();
 }
 
 // What every reader tells of its file, in the file's order. Each core's events must come by time.

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "event/make_event.hpp"
 #include "store/event_rules.hpp"
 #include "store/export_notes.hpp"
 
@@ -40,43 +41,42 @@ ThreadId OwnExport::id_of(Tid tid) {
 }
 
 void OwnExport::count_as_lost(Nanos time) {
-  batch_.events.push_back({time, EventKind::loss_end, kUnplaced, 0, 0, 0, 1});
+  batch_.events.push_back(make_unplaced_loss_event(time, 1));
   batch_.watermark = time;
 }
 
 void OwnExport::add(const Event& event) {
   const std::uint32_t cpus = trace_->info.cpu_slots;
-  const bool is_sound = event.kind == EventKind::context_switch
-                            ? store::can_hold_a_core(event.thread) && store::can_hold_a_core(event.other)
-                            : store::fits_its_kind(event, cpus);
+  const bool is_sound =
+      event.kind == EventKind::context_switch
+          ? store::can_hold_a_core(event.thread) && store::can_hold_a_core(as_switch(event).next)
+          : store::fits_its_kind(event, cpus);
   if (!is_sound || event.cpu >= cpus) return count_as_lost(event.time);
   batch_.events.push_back(event);
-  if (repeats_calls_ && store::begins_sleep(event)) last_calls_[event.thread] = event.arg;
+  if (repeats_calls_ && store::begins_sleep(event)) last_calls_[event.thread] = as_switch(event).call;
   batch_.watermark = event.time;
 }
 
 void OwnExport::take_plain(const ForeignEvent& event) {
   using Kind = ForeignEvent::Kind;
-  Event ours{event.time,       EventKind::context_switch, 0,        event.cpu,
-             id_of(event.tid), id_of(event.other),        event.arg};
+  const ThreadId thread = id_of(event.tid);
+  const auto target_cpu = static_cast<CpuId>(event.arg);
   if (event.kind == Kind::context_switch) {
-    ours.detail = static_cast<std::uint8_t>(trace_->states.reason(event.arg));
-    ours.arg = store::begins_sleep(ours) ? last_calls_[ours.thread] : 0;
+    const auto reason = static_cast<std::uint8_t>(trace_->states.reason(event.arg));
+    Event ours = make_switch_event(event.time, event.cpu, thread, id_of(event.other), reason);
+    if (store::begins_sleep(ours)) set_wait_call(ours, last_calls_[thread]);
+    add(ours);
   } else if (event.kind == Kind::waking) {
-    ours.kind = EventKind::waking;
-    if (is_thread(ours.other)) ours.detail = static_cast<std::uint8_t>(WakerKind::task);
+    const ThreadId waker = id_of(event.other);
+    add(make_waking_event(event.time, event.cpu, thread, target_cpu,
+                          {is_thread(waker) ? WakerKind::task : WakerKind::unknown, waker}));
   } else if (event.kind == Kind::wakeup) {
-    ours.kind = EventKind::wakeup;
-    ours.other = 0;
+    add(make_wakeup_event(event.time, event.cpu, thread, target_cpu));
   } else if (event.kind == Kind::migrate) {
-    ours.kind = EventKind::migrate;
-    ours.other = event.other;
+    add(make_migration_event(event.time, event.cpu, thread, static_cast<CpuId>(event.other), target_cpu));
   } else if (!trace_->complete && event.kind == Kind::loss_begin) {
-    ours = {event.time, EventKind::loss_begin, 0, event.cpu};
-  } else {
-    return;
+    add(make_event(EventKind::loss_begin, event.time, event.cpu));
   }
-  add(ours);
 }
 
 void OwnExport::take_note(const ForeignEvent& foreign) {
@@ -89,8 +89,7 @@ void OwnExport::take_note(const ForeignEvent& foreign) {
   }
   noted_time_ = foreign.time;
   Event& event = note->event;
-  if (event.kind == EventKind::forget || event.kind == EventKind::sample ||
-      static_cast<int>(event.kind) >= kEventKinds || event.detail >= 32 ||
+  if (event.kind == EventKind::forget || event.kind == EventKind::sample || !store::is_storable(event) ||
       event.has_note() != note->thread.has_value() || event.value_count() != note->values.size())
     return count_as_lost(foreign.time);
   event.time = foreign.time;
@@ -98,14 +97,14 @@ void OwnExport::take_note(const ForeignEvent& foreign) {
   if (event.has_note() && is_thread(event.thread)) {
     Life& life = lives_[event.thread - kFirstThread];
     if (life.ours == 0 || life.theirs != note->identity) life = {note->identity, next_id_++};
-    event.arg = static_cast<std::uint32_t>(batch_.notes.size());
-    batch_.notes.push_back(std::move(*note->thread));
+    batch_.attach_note(event, std::move(*note->thread));
   }
   event.thread = ours(event.thread);
-  if (event.other_is_thread()) event.other = ours(event.other);
-  if (event.has_text()) event.other = batch_.intern(note->text);
-  if (event.value_count() > 0) event.arg = static_cast<std::uint32_t>(batch_.values.size());
-  for (const std::uint64_t bits : note->values) batch_.values.push_back(std::bit_cast<double>(bits));
+  if (event.other_is_thread()) event.set_other_thread(ours(event.other_thread()));
+  if (event.has_text()) batch_.attach_text(event, note->text);
+  std::vector<double> values;
+  for (const std::uint64_t bits : note->values) values.push_back(std::bit_cast<double>(bits));
+  batch_.attach_values(event, values);
   add(event);
 }
 

@@ -31,7 +31,7 @@ class OwnExport {
 
   ForeignTrace* trace_;
   bool repeats_calls_;
-  std::unordered_map<ThreadId, std::uint32_t> last_calls_;
+  std::unordered_map<ThreadId, WaitCall> last_calls_;
   TidTable<Life> lives_;
   Batch batch_;
   ThreadId next_id_ = kFirstThread;

@@ -23,7 +23,7 @@ bool can_switch(ThreadId holder, std::span<const ThreadId> ids) {
 // Turns places into ids. Returns the place for the next event.
 [[gnu::always_inline]] inline Event* deliver(Event event, std::span<const ThreadId> ids, const Batch& batch,
                                              Event* out) {
-  if (static_cast<int>(event.kind) >= kEventKinds) return out;
+  if (!is_known(event.kind)) return out;
   event.thread = ids[event.thread];
   if (event.other_is_thread()) event.other = ids[event.other];
   // The block that held this stack is damaged.

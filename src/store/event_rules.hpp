@@ -6,6 +6,12 @@
 
 namespace schedwhy::store {
 
+// A newer version may have written kinds that this one does not know.
+constexpr bool is_known(EventKind kind) { return static_cast<int>(kind) < kEventKinds; }
+
+// A trace file has five bits for an event's detail.
+inline bool is_storable(const Event& event) { return is_known(event.kind) && event.detail < 1 << 5; }
+
 inline bool can_hold_a_core(ThreadId holder) { return holder != kUnswitched && holder != kOffline; }
 
 // Of an event that is no switch.
@@ -17,7 +23,7 @@ inline bool can_hold_a_core(ThreadId holder) { return holder != kUnswitched && h
   if (is_interrupt && event.waker().kind == WakerKind::task) return false;
   // An interrupt can write a marker while its core is idle.
   if (event.kind == EventKind::mark && event.thread == kIdle) return true;
-  return static_cast<int>(event.kind) >= kEventKinds || is_thread(event.thread) == event.is_about_thread();
+  return !is_known(event.kind) || is_thread(event.thread) == event.is_about_thread();
 }
 
 }  // namespace schedwhy::store

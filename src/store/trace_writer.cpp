@@ -5,7 +5,7 @@ namespace {
 
 // Fields that mean nothing in the present state would only take room in the file.
 ThreadState without_leftovers(ThreadState thread) {
-  if (thread.state != State::running && thread.state != State::queued) {
+  if (!is_runnable(thread.state)) {
     thread.released = 0;
     thread.waker = {};
   } else {
@@ -32,20 +32,19 @@ TraceWriter::TraceWriter(store::BlockSink sink, const TraceInfo& info, ChunkLimi
 [[gnu::always_inline]] inline void TraceWriter::append(const Event& event, const Batch& batch) {
   Event& stored = chunk_.batch.events.emplace_back(event);
   mention(event.thread);
-  if (event.other_is_thread()) mention(event.other);
+  if (event.other_is_thread()) mention(event.other_thread());
   if (event.is_frequent()) [[likely]]
     return;
 
   if (event.has_note()) {
-    stored.arg = static_cast<std::uint32_t>(chunk_.batch.notes.size());
-    identities_[event.thread] = chunk_.batch.notes.emplace_back(batch.notes[event.arg]).thread;
+    chunk_.batch.attach_note(stored, batch.note_of(event));
+    identities_[event.thread] = batch.note_of(event).thread;
   } else if (event.has_text()) {
-    stored.other = chunk_.batch.intern(batch.texts[event.other]);
-    if (event.value_count() > 0)
-      stored.arg = chunk_.batch.add_values({&batch.values[event.arg], event.value_count()});
+    chunk_.batch.attach_text(stored, batch.text_of(event));
+    chunk_.batch.attach_values(stored, batch.values_of(event));
   } else if (event.kind == EventKind::priority) {
     const auto known = identities_.find(event.thread);
-    if (known != identities_.end()) known->second.priority = Priority::unpack(event.arg);
+    if (known != identities_.end()) known->second.priority = as_priority_change(event).priority;
   } else if (event.kind == EventKind::loss_begin) {
     next_full_checkpoint_ = 0;  // a loss changes threads that no event mentions
   }
@@ -78,8 +77,8 @@ void TraceWriter::take_checkpoint(bool full) {
   entry = {.time = chunk_start_, .full = full, .cores = tracker_.cores, .threads = {}};
   for (const ThreadId id : followed_) {
     const ThreadState& thread = tracker_.threads[id];
-    const bool runnable = thread.state == State::running || thread.state == State::queued;
-    if (full || runnable || marks_[id] == Mark::mentioned)
+
+    if (full || is_runnable(thread.state) || marks_[id] == Mark::mentioned)
       entry.threads.push_back({id, without_leftovers(thread)});
   }
 }

@@ -122,7 +122,7 @@ TEST_F(PerfBytes, GarbageComesOutInOrderWithValidIds) {
     const Nanos earliest = last_.time;
     if (drain(round).empty()) continue;
     ASSERT_GE(last_.time, earliest);
-    if (last_.kind >= Kind::loss_begin) continue;
+    if (last_.is_about_loss()) continue;
     ++threads;
     ASSERT_GT(last_.tid, 0U);
     ASSERT_LT(last_.tid, EventBuilder::kTidLimit);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "decode/tracepoint_format.hpp"
+#include "event/event.hpp"
 #include "import/binary/byte_reader.hpp"
 
 namespace schedwhy::imports {
@@ -34,6 +35,14 @@ enum class Tracepoint : std::uint8_t {
   note,            // text: of our own exports
 };
 constexpr std::size_t kTracepointKinds = static_cast<std::size_t>(Tracepoint::note) + 1;
+
+// The kind of interrupt that the tracepoint begins or ends, or `unknown` if it does neither.
+constexpr WakerKind interrupt_kind_of(Tracepoint kind) {
+  using enum Tracepoint;
+  if (kind == irq_entry || kind == irq_exit) return WakerKind::interrupt;
+  if (kind == softirq_entry || kind == softirq_exit) return WakerKind::softirq;
+  return kind == timer_entry || kind == timer_exit ? WakerKind::timer : WakerKind::unknown;
+}
 
 // By its name alone, which no two systems share.
 Tracepoint tracepoint_named(std::string_view name);

@@ -8,9 +8,8 @@ void add_interrupt(ForeignTrace& trace, const Spot& spot, Tracepoint kind, std::
                    std::string_view name) {
   using enum Tracepoint;
   const auto id = static_cast<std::uint32_t>(std::min<std::uint64_t>(number, kUnknownInterrupt));
-  const Waker which = kind <= irq_exit       ? Waker{WakerKind::interrupt, id}
-                      : kind <= softirq_exit ? Waker{WakerKind::softirq, id}
-                                             : Waker{WakerKind::timer, 0};
+  const WakerKind source = interrupt_kind_of(kind);
+  const Waker which{source, source == WakerKind::timer ? 0 : id};
   trace.interrupt(spot, which, kind == irq_entry || kind == softirq_entry || kind == timer_entry, name);
 }
 

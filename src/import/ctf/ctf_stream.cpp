@@ -148,7 +148,8 @@ const CtfStream::EventType& CtfStream::type_of(const bt_event* event) {
   const bt_field* payload = bt_.event_borrow_payload_field_const(event);
   type.is_sample = !by_lttng_ && number(payload, "perf_ip") && !number(payload, "common_type") &&
                    type.kind == Tracepoint::other;
-  has_scheduler_ |= type.kind != Tracepoint::other && type.kind <= Tracepoint::wakeup;
+  has_scheduler_ |= type.kind == Tracepoint::context_switch || type.kind == Tracepoint::waking ||
+                    type.kind == Tracepoint::wakeup;
   return types_[event_class] = std::move(type);
 }
 

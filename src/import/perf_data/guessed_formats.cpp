@@ -38,11 +38,11 @@ bool has_shape(int shape, std::string_view raw, ByteOrder order) {
       (shape != kMigrateWithLateName && raw.size() > layout.least_size + kMostPadding))
     return false;
   const TracepointRecord record{raw, order, &layout};
-  const auto is_priority = [&](std::size_t field) { return record.word(field) + 1 <= 140; };
+  const auto is_priority = [&](std::size_t field) { return record.word(field) + 1 <= Priority::kLowest + 1; };
   if (record.text(0).size() >= 16 || record.word(1) >= EventBuilder::kTidLimit) return false;
-  if (shape >= kMigrate)
+  if (shape == kMigrate || shape == kMigrateWithLateName)
     return !record.text(0).empty() && record.word(2) < kMaxCpus && record.word(3) < kMaxCpus;
-  if (shape >= kWake) return is_priority(2) && record.word(3) < kMaxCpus;
+  if (shape == kWake || shape == kWakeWithSuccess) return is_priority(2) && record.word(3) < kMaxCpus;
   return record.word(1) == record.current() && is_priority(2) && is_priority(6) &&
          record.number(3) < 0x2000 && record.word(5) < EventBuilder::kTidLimit &&
          record.word(5) != record.word(1);

@@ -55,13 +55,13 @@ bool EventLines::take_coreless(Tracepoint kind, std::string_view text, Spot& spo
   }
   spot.cpu = made_up_.of_thread(spot.current);
   if (kind == print) return take_marker("print", text, spot);
-  const bool is_about_cores = kind == migrate || (kind >= irq_entry && kind <= timer_exit);
+  const bool is_about_cores = kind == migrate || interrupt_kind_of(kind) != WakerKind::unknown;
   return take_fields(is_about_cores ? other : kind, text, spot);
 }
 
 bool EventLines::take_tracepoint(const LineHead& head, Spot& spot) {
   constexpr std::size_t kMostInstances = 256;
-  constexpr std::size_t kKinds = static_cast<std::size_t>(Tracepoint::note) + 1;
+
   const Tracepoint kind = kind_of(head.event);
   if (head.cpu == LineHead::kAbsent) return take_coreless(kind, head.payload, spot);
   if (kind == Tracepoint::print) return take_marker(head.event, head.payload, spot);
@@ -69,7 +69,7 @@ bool EventLines::take_tracepoint(const LineHead& head, Spot& spot) {
       static_cast<std::uint32_t>(std::ranges::find(instances_, head.instance) - instances_.begin());
   if (instance == instances_.size() && instance < kMostInstances) instances_.emplace_back(head.instance);
   // Instances may have shared out the cores between them.
-  const std::size_t kind_on_core = static_cast<std::size_t>(kind) + kKinds * (spot.cpu % kMaxCpus);
+  const std::size_t kind_on_core = static_cast<std::size_t>(kind) + kTracepointKinds * (spot.cpu % kMaxCpus);
   const bool is_ours = kind != Tracepoint::other && trace_.takes_from(kind_on_core, instance);
   if (!is_ours && kind != Tracepoint::other) {
     trace_.warn("several instances of ftrace have " + std::string(head.event) +

@@ -37,7 +37,6 @@ inline std::optional<Tid> PayloadParser::take_tid(std::string_view& text) const 
 
 // Leaves the priority unknown where it is none, or may have lost a digit: the event stands without it.
 inline bool PayloadParser::take_priority(std::string_view& text, Priority& priority) const {
-  constexpr std::uint64_t kLowest = 139;
   const std::size_t size = text.size();
   const bool negative = take(text, "-");
   const std::optional<std::uint64_t> number = take_number(text);
@@ -46,7 +45,7 @@ inline bool PayloadParser::take_priority(std::string_view& text, Priority& prior
   // The plugin prints the -1 of a deadline thread without its sign.
   if (negative ? *number == 1 : *number == UINT32_MAX || *number == UINT64_MAX) {
     priority = Priority::of(-1);
-  } else if (!negative && *number <= kLowest) {
+  } else if (!negative && *number <= std::uint64_t{Priority::kLowest}) {
     priority = Priority::of(static_cast<int>(*number));
   }
   return true;
