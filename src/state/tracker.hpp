@@ -43,8 +43,8 @@ class Tracker : public Ledger<Observer> {
     }
     hand_over(event.cpu, kUnseen, event.time);
     if (is_thread(event.thread)) leave_core(event);
-    if (is_thread(event.other)) enter_core(event);
-    cores[event.cpu].holder = event.other;
+    if (is_thread(as_switch(event).next)) enter_core(event);
+    cores[event.cpu].holder = as_switch(event).next;
   }
 
   // The switch takes off something other than what was believed to be there.
@@ -100,7 +100,7 @@ class Tracker : public Ledger<Observer> {
       open_queued(id, event.cpu, Detail::preempted, {});
     } else {
       open_wait(id, reason);
-      thread.call = static_cast<WaitCall>(event.arg);
+      thread.call = as_switch(event).call;
     }
     if (thread.early_wake == 0) [[likely]]
       return;
@@ -108,7 +108,7 @@ class Tracker : public Ledger<Observer> {
     // The wake-up either cancelled an earlier attempt to sleep, or ends this one. What comes next tells.
     if (!thread.asleep() || event.time - thread.early_wake > kRaceWindow) {
       thread.early_wake = 0;
-    } else if ((event.detail & kWakeUnderWay) != 0) {
+    } else if (as_switch(event).wake_under_way) {
       accept_early_wake(id, event.time);
     }
   }
@@ -136,7 +136,7 @@ class Tracker : public Ledger<Observer> {
   }
 
   [[gnu::always_inline]] void enter_core(const Event& event) {
-    const ThreadId id = event.other;
+    const ThreadId id = as_switch(event).next;
     ThreadState& thread = threads[id];
     if (thread.state != State::queued) [[unlikely]] {
       if (thread.asleep() && thread.early_wake != 0) {
@@ -162,7 +162,7 @@ class Tracker : public Ledger<Observer> {
 
   [[gnu::always_inline]] void on_waking(const Event& event) {
     ThreadState& thread = threads[event.thread];
-    if (thread.state == State::running || thread.state == State::queued) [[unlikely]] {
+    if (is_runnable(thread.state)) [[unlikely]] {
       thread.early_wake = event.time;
       thread.early_waker = event.waker();
     } else {
@@ -176,7 +176,7 @@ class Tracker : public Ledger<Observer> {
     if (losing_cores > 0) [[unlikely]] {
       open(event.thread, State::unknown, Detail::lost_events);
     } else {
-      open_queued(event.thread, static_cast<CpuId>(event.arg), reason, waker);
+      open_queued(event.thread, as_wake(event).target_cpu, reason, waker);
     }
   }
 
@@ -184,7 +184,7 @@ class Tracker : public Ledger<Observer> {
     ThreadState& thread = threads[event.thread];
     switch (event.kind) {
       case EventKind::wakeup: return on_wakeup(event);
-      case EventKind::migrate: return move(event.thread, static_cast<CpuId>(event.arg), event.time);
+      case EventKind::migrate: return move(event.thread, as_migration(event).to, event.time);
       case EventKind::loss_begin: return on_loss_begin(event);
       case EventKind::loss_end: return on_loss_end(event);
       case EventKind::gone: return on_gone(event);
@@ -215,14 +215,14 @@ class Tracker : public Ledger<Observer> {
         evict_holder(event.cpu, event.time);
         cores[event.cpu].holder = kOffline;
         return;
-      case EventKind::priority: thread.priority = Priority::unpack(event.arg); return;
+      case EventKind::priority: thread.priority = as_priority_change(event).priority; return;
       case EventKind::found:
         if (thread.state != State::absent) return;
-        close(event.thread, event.detail != 0 ? 0 : event.time, &event);
+        close(event.thread, as_found(event).older_than_trace ? 0 : event.time, &event);
         open(event.thread, State::unknown, Detail::no_evidence);
         return;
       case EventKind::snapshot: on_snapshot(event); [[fallthrough]];
-      case EventKind::fork: thread.priority = batch.notes[event.arg].thread.priority; return;
+      case EventKind::fork: thread.priority = batch.note_of(event).thread.priority; return;
       default: return;
     }
   }
@@ -231,11 +231,11 @@ class Tracker : public Ledger<Observer> {
     ThreadState& thread = threads[event.thread];
     if (thread.asleep() && thread.early_wake != 0) {
       accept_early_wake(event.thread, event.time);
-    } else if (thread.state != State::running && thread.state != State::queued) {
+    } else if (!is_runnable(thread.state)) {
       release(event, Detail::woken, {});
     }
     thread.early_wake = 0;
-    move(event.thread, static_cast<CpuId>(event.arg), event.time);
+    move(event.thread, as_wake(event).target_cpu, event.time);
   }
 
   void move(ThreadId id, CpuId to, Nanos time) {
@@ -282,7 +282,7 @@ class Tracker : public Ledger<Observer> {
   }
 
   void on_loss_end(const Event& event) {
-    if (!cores[event.cpu].losing || (event.detail & kUnplaced) != 0) return;
+    if (!cores[event.cpu].losing || as_loss(event).unplaced) return;
     hand_over(event.cpu, kUnswitched, event.time);
     cores[event.cpu].losing = false;
     --losing_cores;
@@ -292,7 +292,7 @@ class Tracker : public Ledger<Observer> {
   void on_unseeable(const Event& event) {
     const ThreadId id = event.thread;
     const ThreadState& thread = threads[id];
-    const bool hidden = event.other == static_cast<std::uint32_t>(Unseeable::hidden);
+    const bool hidden = as_snapshot(event).detail == Detail::hidden;
     if (thread.state == State::dead || (!hidden && has_whereabouts(thread))) return;
     if (thread.state == State::running) hand_over(thread.cpu, kUnseen, event.time);
     close(id, event.time, &event);
@@ -306,10 +306,10 @@ class Tracker : public Ledger<Observer> {
   void on_snapshot(const Event& event) {
     const ThreadId id = event.thread;
     ThreadState& thread = threads[id];
-    const auto seen = static_cast<State>(event.detail);
-    if (seen == State::unknown && event.other != 0) return on_unseeable(event);
-    if (!thread.alive() || losing_cores > 0 || seen < State::running || seen > State::stopped) return;
-    const bool seen_asleep = seen >= State::sleeping;
+    const auto [seen, detail] = as_snapshot(event);
+    if (seen == State::unknown && detail != Detail::none) return on_unseeable(event);
+    if (!thread.alive() || losing_cores > 0 || !(is_runnable(seen) || is_asleep(seen))) return;
+    const bool seen_asleep = is_asleep(seen);
 
     if (thread.state != State::unknown) {
       if (event.time - thread.since < kRaceWindow) return;
@@ -332,11 +332,9 @@ class Tracker : public Ledger<Observer> {
       hand_over(event.cpu, id, event.time);
       start_running(id, event.cpu, Detail::none, 0);
     } else if (seen == State::queued) {
-      const std::uint32_t given = event.other - kQueueDetailGiven;
-      const bool is_given = given <= static_cast<std::uint32_t>(Detail::throttled);
-      open_queued(id, event.cpu, is_given ? static_cast<Detail>(given) : Detail::none, {});
+      open_queued(id, event.cpu, detail, {});
     } else {
-      open(id, seen, seen == State::blocked && event.other != 0 ? Detail::iowait : Detail::none);
+      open(id, seen, detail);
       thread.cpu = event.cpu;
       thread.call = WaitCall::unknown;
     }
