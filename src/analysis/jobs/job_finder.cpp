@@ -312,13 +312,13 @@ void JobFinder::on_rare_event(const Event& event, const Batch& batch) {
   }
   if (event.kind != EventKind::mark || options_.ignore_marks) return;
   const MarkKind kind = event.mark_kind();
-  const bool counts = options_.mark ? kind <= MarkKind::instant && batch.texts[event.other] == *options_.mark
-                                    : kind <= MarkKind::frame_start;
+  const bool counts =
+      options_.mark ? can_bound_a_job(kind) && batch.text_of(event) == *options_.mark : is_frame_mark(kind);
   if (!counts || event.time < trace_.range.start) return;
   const bool is_start = kind == MarkKind::frame_start || kind == MarkKind::span_begin;
   if (Follower* thread = follower(event.thread))
     thread->add_mark(event.time, options_.marks_are_starts.value_or(is_start), event.mark_origin(),
-                     batch.texts[event.other]);
+                     batch.text_of(event));
 }
 
 void JobFinder::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {

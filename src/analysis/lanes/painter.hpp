@@ -109,10 +109,11 @@ class Painter : public Observer {
       return;
     const bool wakes = (event.kind == EventKind::waking || event.kind == EventKind::wake_new) &&
                        event.waker().kind == WakerKind::task;
-    if (wakes && wanted_[event.thread] != 0 && wanted_[event.other] != 0)
-      arrows.push_back({event.time, event.thread, event.other, event.thread});
+    if (wakes && wanted_[event.thread] != 0 && wanted_[event.waker().id] != 0)
+      arrows.push_back({event.time, event.thread, event.waker().id, event.thread});
     if (event.kind == EventKind::migrate && wanted_[event.thread] != 0)
-      arrows.push_back({event.time, event.thread, first_core_ + event.other, first_core_ + event.arg});
+      arrows.push_back({event.time, event.thread, first_core_ + as_migration(event).from,
+                        first_core_ + as_migration(event).to});
   }
 
   const Selection* selection_;

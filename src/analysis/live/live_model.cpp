@@ -10,8 +10,9 @@ void extend(TraceOutline& trace, const Batch& batch) {
       continue;
     // Every thread is first met in an event with a note.
     if (event.thread >= trace.threads.size()) trace.threads.resize(event.thread + 1);
-    if (event.has_note()) trace.threads[event.thread] = batch.notes[event.arg].thread;
-    if (event.kind == EventKind::priority) trace.threads[event.thread].priority = Priority::unpack(event.arg);
+    if (event.has_note()) trace.threads[event.thread] = batch.note_of(event).thread;
+    if (event.kind == EventKind::priority)
+      trace.threads[event.thread].priority = as_priority_change(event).priority;
   }
   trace.counts.late_events += batch.late_events;
   trace.range.end = std::max(trace.range.end, batch.watermark);

@@ -21,7 +21,7 @@ void LiveSelection::see(const Batch& batch) {
     const ThreadId id = event.thread;
     const ThreadInfo& thread = outline_.threads[id];
     if (event.kind == EventKind::found) ours_[id] = false;
-    if (event.kind == EventKind::fork) ours_[id] = ours_[event.other] && thread.pid != command_;
+    if (event.kind == EventKind::fork) ours_[id] = ours_[as_fork(event).parent] && thread.pid != command_;
     if (thread.recorder) ours_[id] = true;
     selection_.threads[id] = wants(id) ? 1 : 0;
     has_matched_ = has_matched_ || selection_.has_thread(id);

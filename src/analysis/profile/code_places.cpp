@@ -40,7 +40,7 @@ std::vector<CodePlace> find_code_places(const TraceOutline& trace, Profile profi
       if (call->inlined && place.function.empty() && entry.doing == Doing::on_core) continue;
       if (is_the_programs_own(function)) {
         (place.function.empty() ? place.function : place.callers.emplace_back()) = function.name;
-      } else if (place.function.empty() && !function.kernel && function.named && entry.doing > Doing::woken) {
+      } else if (place.function.empty() && !function.kernel && function.named && !is_runnable(entry.doing)) {
         place.call = function.name;
       }
     }

@@ -60,19 +60,23 @@ ProfileCollector::ProfileCollector(const TraceOutline& trace, const std::vector<
 
 void ProfileCollector::take_sample(const Event& event) {
   Followed& thread = threads_[event.thread];
-  const bool cut_short = (event.detail & kStackCutShort) != 0;
-  if ((event.detail & kLeavingCore) != 0) {
-    thread.left_with = event.other;
+  const bool cut_short = as_sample(event).cut_short;
+  if (as_sample(event).leaves_core) {
+    thread.left_with = as_sample(event).stack;
     thread.left_cut_short = cut_short;
     return;
   }
-  if (!cpus_.empty() && (!cpus_.contains(event.cpu) || (event.detail & kCoreUnseen) != 0)) return;
+  if (!cpus_.empty() && (!cpus_.contains(event.cpu) || as_sample(event).core_unseen)) return;
   for (const std::size_t place : thread.parts) {
     if (!parts_[place].range.contains(event.time)) continue;
     if (on_piece)
-      on_piece({name_now(event.thread), {event.time, event.time}, event.other, Doing::on_core, event.arg});
-    Sum& sum = parts_[place].sums[key_of(event.other, thread.name, Doing::on_core)];
-    sum = {sum.weight + event.arg, sum.samples + 1, sum.cut_short + (cut_short ? 1 : 0)};
+      on_piece({name_now(event.thread),
+                {event.time, event.time},
+                as_sample(event).stack,
+                Doing::on_core,
+                as_sample(event).weight});
+    Sum& sum = parts_[place].sums[key_of(as_sample(event).stack, thread.name, Doing::on_core)];
+    sum = {sum.weight + as_sample(event).weight, sum.samples + 1, sum.cut_short + (cut_short ? 1 : 0)};
   }
 }
 
@@ -99,7 +103,8 @@ void ProfileCollector::on_interval(ThreadId id, const ThreadState& was, Nanos en
     if (was.state == State::running) part.running += time;
     if (was.state == State::unknown && !wait) part.unknown += time;
   }
-  const bool comes_on = cause != nullptr && cause->kind == EventKind::context_switch && cause->other == id;
+  const bool comes_on =
+      cause != nullptr && cause->kind == EventKind::context_switch && as_switch(*cause).next == id;
   if (was.state != State::running && (comes_on || cause == nullptr || !wait)) end_wait(id);
 }
 

@@ -37,7 +37,7 @@ class ProfileCollector : public Observer {
 
   void on_event(const Event& event, const Batch& batch) {
     if (event.kind == EventKind::sample) take_sample(event);
-    if (event.has_note()) take_name(event.thread, batch.notes[event.arg].thread.name);
+    if (event.has_note()) take_name(event.thread, batch.note_of(event).thread.name);
   }
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
 

@@ -19,6 +19,11 @@ enum class Doing : std::uint8_t {
   off_core,
   unknown
 };
+// Whether the thread is on a core or waits for one.
+constexpr bool is_runnable(Doing doing) {
+  using enum Doing;
+  return doing == on_core || doing == unsampled || doing == preempted || doing == woken;
+}
 // "[sleeping]". Empty for `on_core`.
 std::string_view frame_name_of(Doing doing);
 

@@ -70,7 +70,7 @@ void WaitConditions::add(const History& history, std::span<const TimeRange> wait
   for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id) {
     Nanos time = 0;
     for (const ThreadInterval& interval : history.intervals(id, during.hull())) {
-      if (interval.state <= State::queued && interval.detail != Detail::throttled &&
+      if (is_runnable(interval.state) && interval.detail != Detail::throttled &&
           cores_.contains(interval.cpu))
         time += during.within(interval.range);
     }

@@ -50,7 +50,7 @@ std::size_t drop_before(std::vector<Item>& items, Nanos time, std::size_t spared
 ThreadInterval interval_of(const ThreadState& was, Nanos end, const Event* cause) {
   ThreadInterval interval{{was.since, end}, was.waker,  was.cpu, was.priority,
                           was.state,        was.detail, {},      cause == nullptr};
-  if (was.state > State::queued) {
+  if (!is_runnable(was.state)) {
     interval.waker = cause != nullptr && cause->kind == EventKind::waking ? cause->waker() : Waker();
     interval.call = was.call;
   }
@@ -108,17 +108,16 @@ void History::on_rare_event(const Event& event, const Batch& batch) {
       // The first move after the wanted time tells on which core a wait was until then.
       Track& moved = track(event.thread);
       if (std::exchange(moved.last_move, event.time) < wanted_.end)
-        keep(moved.moves, {event.time, static_cast<CpuId>(event.other)});
+        keep(moved.moves, {event.time, as_migration(event).from});
       return;
     }
     case EventKind::mark:
       if (!wanted_.contains(event.time) || event.mark_kind() == MarkKind::counter) return;
       return keep(track(event.thread).marks,
-                  {event.time, event.mark_kind(), event.mark_origin(), batch.texts[event.other]});
+                  {event.time, event.mark_kind(), event.mark_origin(), batch.text_of(event)});
     case EventKind::throttle:
       if (event.time > wanted_.end) return;
-      return keep(track(event.thread).throttles,
-                  {event.time, static_cast<ThrottleKind>(event.detail), batch.texts[event.other]});
+      return keep(track(event.thread).throttles, {event.time, as_throttle(event).kind, batch.text_of(event)});
     case EventKind::quota:
     case EventKind::steal: return on_sample(event, batch);
     case EventKind::interrupt_begin:
@@ -131,7 +130,7 @@ void History::on_rare_event(const Event& event, const Batch& batch) {
       return;
     }
     default:
-      if (event.has_note()) on_note(event, batch.notes[event.arg].thread);
+      if (event.has_note()) on_note(event, batch.note_of(event).thread);
   }
 }
 
@@ -140,12 +139,12 @@ void History::on_sample(const Event& event, const Batch& batch) {
   if (event.kind == EventKind::quota) {
     const QuotaReport report = batch.quota_of(event);
     samples_.longest_quota_cover = std::max(samples_.longest_quota_cover, report.covered);
-    return keep(samples_.quotas, {event.time, batch.texts[event.other], report});
+    return keep(samples_.quotas, {event.time, batch.text_of(event), report});
   }
   std::vector<Steal>& steals = samples_.steals[event.cpu];
   const Nanos start =
-      std::max(event.time - event.other * kMicrosecond, steals.empty() ? 0 : steals.back().range.end);
-  if (wants(start, event.time)) keep(steals, {{start, event.time}, event.arg * kMicrosecond});
+      std::max(event.time - as_steal(event).covered, steals.empty() ? 0 : steals.back().range.end);
+  if (wants(start, event.time)) keep(steals, {{start, event.time}, as_steal(event).stolen});
 }
 
 void History::on_note(const Event& event, const ThreadInfo& thread) {

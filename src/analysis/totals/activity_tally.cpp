@@ -48,12 +48,11 @@ void ActivityTally::on_rare_event(const Event& event, const Batch& batch) {
     if (start_ == kEndOfTime) start_ = event.time;
   }
   if (event.kind == EventKind::fork) thread->first_queued = 0;
-  if (event.kind == EventKind::snapshot && static_cast<State>(event.detail) == State::unknown &&
-      event.other == static_cast<std::uint32_t>(Unseeable::hidden)) {
+  if (event.kind == EventKind::snapshot && as_snapshot(event).detail == Detail::hidden) {
     thread->hidden = thread->seen = true;
   }
-  const std::optional<Nanos> queued = batch.notes[event.arg].counters.queued_ns;
-  if (event.kind == EventKind::exit) thread->ended_unread = !queued || event.other != 0;
+  const std::optional<Nanos> queued = batch.note_of(event).counters.queued_ns;
+  if (event.kind == EventKind::exit) thread->ended_unread = !queued || as_exit(event).counters_age != 0;
   if (queued) {
     if (!thread->first_queued) thread->first_queued = queued;
     thread->last_queued = queued;

@@ -34,7 +34,7 @@ std::pair<KernelCounters, TimeRange> CounterLog::add(const Event& event, const T
   const bool birth = event.kind == EventKind::fork;
   if (!birth && note.counters == KernelCounters()) return {};
   // The kernel starts every counter of a new thread at zero.
-  const Nanos age = event.kind == EventKind::exit ? event.other * kMillisecond : 0;
+  const Nanos age = event.kind == EventKind::exit ? as_exit(event).counters_age : 0;
   const Reading reading{event.time - age, birth ? KernelCounters{0, 0, 0, 0, 0} : note.counters, seen,
                         age > 0};
   const auto [entry, is_first] =

@@ -54,16 +54,16 @@ CounterLog::Seen Tally::seen_of(ThreadId id) const {
 void Tally::on_rare_event(const Event& event, const Batch& batch) {
   if (event.kind == EventKind::loss_begin && !first_loss_ && window_.contains(event.time))
     first_loss_ = event;
-  if (event.kind == EventKind::steal) long_intervals_.add_stolen_time(event.arg * kMicrosecond);
+  if (event.kind == EventKind::steal) long_intervals_.add_stolen_time(as_steal(event).stolen);
   Totals* totals = totals_of(event.thread);
   if (totals == nullptr) return;
   if (event.kind == EventKind::migrate && window_.contains(event.time)) {
     ++totals->migrations;
-    totals->moves.add(Totals::move_key(static_cast<CpuId>(event.other), static_cast<CpuId>(event.arg)), 1);
+    totals->moves.add(Totals::move_key(as_migration(event).from, as_migration(event).to), 1);
   } else if (event.kind == EventKind::migrate) {
     ++outside_window_[slots_[event.thread]].migrations;
   } else if (event.has_note()) {
-    const auto [growth, between] = counters_.add(event, batch.notes[event.arg], seen_of(event.thread));
+    const auto [growth, between] = counters_.add(event, batch.note_of(event), seen_of(event.thread));
     if (sampled_) add_sample(*totals, event.cpu, growth, between, sample_window_);
   }
 }

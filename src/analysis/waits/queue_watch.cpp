@@ -53,7 +53,7 @@ void QueueWatch::on_event(const Event& event, const Batch& /*batch*/) {
     Notice notice;
     notice.kind = NoticeKind::events_lost;
     notice.time = event.time;
-    notice.lost = event.arg;
+    notice.lost = as_loss(event).count;
     post(notice);
   } else if (event.kind == EventKind::fork) {
     end_echo(event.thread);  // its id may have been another's
@@ -65,7 +65,7 @@ void QueueWatch::on_interval(ThreadId id, const ThreadState& was, Nanos end, con
   if (switches && cause->thread == id && cause->reason() != SwitchReason::preempted) end_echo(id);
   if (was.state != State::queued) return;
   touched_.push_back(id);
-  if (!switches || cause->other != id) return;
+  if (!switches || as_switch(*cause).next != id) return;
   // A wake-up that raced with the switch-out is settled only now.
   if (!is_waiting(id)) {
     begin(id, was);
@@ -107,8 +107,9 @@ void QueueWatch::begin(ThreadId id, const ThreadState& state) {
   if (wait.reason == QueueReason::woken) {
     wait.by = state.waker;
     if (event_.kind == EventKind::waking) wait.placed_from = event_.cpu;
-  } else if (event_.kind == EventKind::context_switch && event_.thread == id && event_.other != kUnseen) {
-    wait.by = {WakerKind::task, event_.other};
+  } else if (event_.kind == EventKind::context_switch && event_.thread == id &&
+             as_switch(event_).next != kUnseen) {
+    wait.by = {WakerKind::task, as_switch(event_).next};
   }
 
   if (options_.longer_than) {
@@ -167,10 +168,10 @@ void QueueWatch::end_echo(ThreadId id) {
 
 void QueueWatch::infer_successor(const Event& event) {
   const ThreadId before = std::exchange(last_preempted_[event.cpu], event.thread);
-  if (!is_thread(event.other) || event.other == before || !is_waiting(before)) return;
+  if (!is_thread(as_switch(event).next) || as_switch(event).next == before || !is_waiting(before)) return;
   Wait& wait = waits_[before];
   if (event.time - wait.start >= kLongestSwitch) return;
-  wait.by = {WakerKind::task, event.other};
+  wait.by = {WakerKind::task, as_switch(event).next};
   wait.by_inferred = true;
   if (Posted* first = held_notice(wait)) first->notice = notice_of(before, NoticeKind::queued, wait.start);
 }

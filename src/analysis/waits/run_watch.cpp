@@ -41,7 +41,7 @@ void RunWatch::on_interval(ThreadId id, const ThreadState& was, Nanos end, const
   const std::uint64_t before = posted();
   QueueWatch::on_interval(id, was, end, cause);
   // After a wait whose start was not seen.
-  if (switches && cause->other == id && posted() == before && !is_echo(id))
+  if (switches && as_switch(*cause).next == id && posted() == before && !is_echo(id))
     post(notice_at(*cause, NoticeKind::started, id));
 }
 
