@@ -39,7 +39,7 @@ void TriggerWatch::on_event(const Event& event, const Batch& batch) {
   // The program has asked for it, so no filter applies.
   if (event.kind == EventKind::mark && event.mark_kind() == MarkKind::trigger) {
     Trigger trigger = trigger_of(Trigger::Kind::mark, event.thread, {event.time, event.time});
-    trigger.text = batch.texts[event.other];
+    trigger.text = batch.text_of(event);
     listener_.on_trigger(std::move(trigger));
   }
 }

@@ -29,7 +29,7 @@ Remedy against_taken_core(const TraceOutline& trace, const Cause& cause) {
 }
 
 std::optional<Remedy> against_interrupt(const TraceInfo& info, const Cause& cause) {
-  if (cause.interval.state > State::queued) {
+  if (!is_runnable(cause.interval.state)) {
     const Waker waker = cause.interval.waker;
     if (waker.kind != WakerKind::interrupt) return std::nullopt;
     if (waker.id != kUnknownInterrupt) return Remedy::check_device;

@@ -87,9 +87,9 @@ void StallFinder::on_rare_event(const Event& event) {
   Core& core = cores_[event.cpu];
   if (event.kind == EventKind::exit) delays_[event.thread].exit = event.time;
   if (event.kind == EventKind::fork)
-    delays_[event.thread] = {{}, delays_[event.other].busy_since, 0, event.other};
-  if (event.kind == EventKind::steal && event.arg * kMicrosecond >= kShortestStolenStall)
-    core.taken.push_back({{event.time - event.other * kMicrosecond, event.time}, event.arg * kMicrosecond});
+    delays_[event.thread] = {{}, delays_[as_fork(event).parent].busy_since, 0, as_fork(event).parent};
+  if (event.kind == EventKind::steal && as_steal(event).stolen >= kShortestStolenStall)
+    core.taken.push_back({{event.time - as_steal(event).covered, event.time}, as_steal(event).stolen});
   if (event.kind == EventKind::interrupt_begin && core.depth++ == 0) core.entered = event.time;
   if (event.kind != EventKind::interrupt_end || core.depth == 0 || --core.depth > 0) return;
   const Nanos time = event.time - core.entered;

@@ -15,7 +15,7 @@ bool lies_in_another_thread(const Sum& sum) { return sum.link != 0 || sum.kind =
 Verdict verdict_of(const Sum& sum) {
   if (sum.kind == CauseKind::own_work) return Verdict::own_code;
   const State state = sum.evidence.interval.state;
-  if (lies_in_another_thread(sum) || (state > State::queued && state != State::unknown))
+  if (lies_in_another_thread(sum) || (!is_runnable(state) && state != State::unknown))
     return Verdict::waiting;
   return sum.kind == CauseKind::unknown ? Verdict::unknown : Verdict::scheduler;
 }
@@ -72,7 +72,7 @@ class CauseMaker {
     cause.interval = evidence.interval;
     cause.interval.cpu = evidence.cpu;
     cause.interrupts = sum.interrupts;
-    if (evidence.interval.state <= State::queued) cause.cpu = evidence.cpu;
+    if (is_runnable(evidence.interval.state)) cause.cpu = evidence.cpu;
     if (sum.kind != CauseKind::other_work) cause.priority = evidence.interval.priority;
     if (sum.kind == CauseKind::throttled) add_throttling(trace_.info, sum, analysis_.limit(place), cause);
     if (is_thread(sum.by)) {
