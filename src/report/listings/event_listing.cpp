@@ -13,13 +13,13 @@ namespace {
 using Kind = EventKind;
 using Threads = std::vector<ThreadInfo>;
 
-constexpr std::array<std::string_view, kEventKinds + 1> kNames{
-    "switch",        "waking",       "wakeup",    "wake_new",   "migrate", "priority",
-    "loss_begin",    "loss_end",     "found",     "fork",       "exec",    "rename",
-    "exit",          "snapshot",     "idle_core", "gone",       "offline", "mark",
-    "marks_lost",    "settings",     "throttle",  "unthrottle", "iowait",  "interrupt_begin",
-    "interrupt_end", "steal",        "quota",     "forget",     "sample",  "samples_lost",
-    "core_begins",   "out_of_sight", "gap"};
+// The name of each kind by its number. A gap is listed as one more kind.
+const std::array<std::string_view, kEventKinds + 1> kNames = [] {
+  std::array<std::string_view, kEventKinds + 1> names;
+  for (int kind = 0; kind < kEventKinds; ++kind) names[kind] = name_of(static_cast<EventKind>(kind));
+  names.back() = "gap";
+  return names;
+}();
 
 std::size_t kind_of(const EventRow& row) {
   return row.gap ? kEventKinds : static_cast<std::size_t>(row.event.kind);
@@ -32,7 +32,7 @@ std::optional<Waker> waker_of(const EventRow& row) {
 }
 
 std::optional<Priority> priority_of(const EventRow& row) {
-  const Priority known = is(row, Kind::priority) ? Priority::unpack(row.event.arg)
+  const Priority known = is(row, Kind::priority) ? as_priority_change(row.event).priority
                          : row.note != nullptr   ? row.note->thread.priority
                                                  : Priority();
   return known.level == Priority::kUnknown ? std::nullopt : std::optional(known);
@@ -40,11 +40,9 @@ std::optional<Priority> priority_of(const EventRow& row) {
 
 std::string snapshot_details(const EventRow& row) {
   const ThreadInfo& thread = row.note->thread;
-  std::string text(name_of(static_cast<State>(row.event.detail)));
-  if (static_cast<State>(row.event.detail) == State::unknown) {
-    if (row.event.other == static_cast<std::uint32_t>(Unseeable::off_core)) text = "off core";
-    if (row.event.other == static_cast<std::uint32_t>(Unseeable::hidden)) text = "hidden from now on";
-  }
+  std::string text(name_of(as_snapshot(row.event).state));
+  if (as_snapshot(row.event).detail == Detail::off_core) text = "off core";
+  if (as_snapshot(row.event).detail == Detail::hidden) text = "hidden from now on";
   if (const KernelCounters& so_far = row.note->counters; so_far.running_ns && so_far.queued_ns) {
     text += fmt::format(", has run {} and queued {}", format_duration(*so_far.running_ns),
                         format_duration(*so_far.queued_ns));
@@ -60,40 +58,42 @@ std::string details(const Threads& threads, const EventRow& row) {
   if (row.gap) return "an event before this one is missing";
   switch (event.kind) {
     case Kind::context_switch:
-      if (!is_thread(event.thread)) return "next " + label(threads, event.other);
-      return fmt::format("{}, next {}", name_of(event.reason()), label(threads, event.other));
+      if (!is_thread(event.thread)) return "next " + label(threads, as_switch(event).next);
+      return fmt::format("{}, next {}", name_of(event.reason()), label(threads, as_switch(event).next));
     case Kind::waking: return "by " + label(threads, event.waker());
     case Kind::wakeup:
-    case Kind::wake_new: return fmt::format("queued on core {}", event.arg);
-    case Kind::migrate: return fmt::format("from core {} to {}", event.other, event.arg);
-    case Kind::priority: return describe(Priority::unpack(event.arg));
+    case Kind::wake_new: return fmt::format("queued on core {}", as_wake(event).target_cpu);
+    case Kind::migrate:
+      return fmt::format("from core {} to {}", as_migration(event).from, as_migration(event).to);
+    case Kind::priority: return describe(as_priority_change(event).priority);
     case Kind::loss_begin: return "the buffer is full";
     case Kind::loss_end:
       return fmt::format(
-          "{} lost{}", (event.detail & kUncounted) != 0 ? "some events" : format_quantity(event.arg, "event"),
-          (event.detail & kUnplaced) != 0 ? " earlier, on some core" : "");
-    case Kind::found: return event.detail != 0 ? "older than the trace" : "its birth was not seen";
+          "{} lost{}",
+          as_loss(event).uncounted ? "some events" : format_quantity(as_loss(event).count, "event"),
+          as_loss(event).unplaced ? " earlier, on some core" : "");
+    case Kind::found:
+      return as_found(event).older_than_trace ? "older than the trace" : "its birth was not seen";
     case Kind::fork:
       return fmt::format("{} of {}", row.note->thread.tid == row.note->thread.pid ? "child" : "thread",
-                         label(threads, event.other));
+                         label(threads, as_fork(event).parent));
     case Kind::exec: return row.note->path;
     case Kind::snapshot: return snapshot_details(row);
     case Kind::gone: return "ended; the exact time was not seen";
     case Kind::mark: return row.mark->describe();
-    case Kind::marks_lost: return format_quantity(event.arg, "marker") + " lost";
+    case Kind::marks_lost: return format_quantity(as_loss(event).count, "marker") + " lost";
     case Kind::sample:
-      return ((event.detail & kLeavingCore) != 0 ? "leaves its core in " : "in ") + std::string(row.text);
-    case Kind::samples_lost: return format_quantity(event.arg, "sample") + " lost";
+      return (as_sample(event).leaves_core ? "leaves its core in " : "in ") + std::string(row.text);
+    case Kind::samples_lost: return format_quantity(as_loss(event).count, "sample") + " lost";
     case Kind::settings:
       return fmt::format("affinity {}, cgroup {}", row.note->thread.affinity.to_string(),
                          row.note->thread.cgroup);
-    case Kind::throttle:
-      return fmt::format("{} {}", name_of(static_cast<ThrottleKind>(event.detail)), row.text);
+    case Kind::throttle: return fmt::format("{} {}", name_of(as_throttle(event).kind), row.text);
     case Kind::interrupt_begin:
     case Kind::interrupt_end: return label(threads, event.waker());
     case Kind::steal:
-      return fmt::format("{} of the last {}", format_duration(event.arg * kMicrosecond),
-                         format_duration(event.other * kMicrosecond));
+      return fmt::format("{} of the last {}", format_duration(as_steal(event).stolen),
+                         format_duration(as_steal(event).covered));
     case Kind::quota: {
       const QuotaReport quota = row.batch->quota_of(event);
       return fmt::format("{} may have {} of each {}", row.text, format_duration(quota.runtime),
@@ -128,21 +128,23 @@ Columns<EventRow> detail_columns() {
           "reason",
           [](const EventRow& row) { return is(row, Kind::context_switch) && is_thread(row.event.thread); },
           [](const EventRow& row) { return text_or_unseen(name_of(row.event.reason())); }),
-      where("from_cpu", of(Kind::migrate), [](const EventRow& row) { return Id{row.event.other}; }),
+      where("from_cpu", of(Kind::migrate),
+            [](const EventRow& row) { return Id{as_migration(row.event).from}; }),
       where(
           "to_cpu",
           [](const EventRow& row) {
             return is(row, Kind::migrate) || is(row, Kind::wakeup) || is(row, Kind::wake_new);
           },
-          [](const EventRow& row) { return Id{row.event.arg}; }),
+          [](const EventRow& row) {
+            return Id{is(row, Kind::migrate) ? as_migration(row.event).to : as_wake(row.event).target_cpu};
+          }),
       where("lost_events", of(Kind::loss_end),
             [](const EventRow& row) {
-              return (row.event.detail & kUncounted) != 0 ? Value(Unseen{}) : Count{row.event.arg};
+              return as_loss(row.event).uncounted ? Value(Unseen{}) : Count{as_loss(row.event).count};
             }),
       where("path", of(Kind::exec), [](const EventRow& row) { return text_or_unseen(row.note->path); }),
-      where(
-          "state", of(Kind::snapshot),
-          [](const EventRow& row) { return text_or_unseen(name_of(static_cast<State>(row.event.detail))); }),
+      where("state", of(Kind::snapshot),
+            [](const EventRow& row) { return text_or_unseen(name_of(as_snapshot(row.event).state)); }),
       where("policy", has_priority,
             [](const EventRow& row) { return text_or_unseen(policy_name(*priority_of(row))); }),
       where("priority", has_priority,
@@ -158,12 +160,13 @@ Columns<EventRow> detail_columns() {
       counter("kernel_involuntary", &KernelCounters::involuntary),
       counter("kernel_migrations", &KernelCounters::migrations),
       where(
-          "call", [](const EventRow& row) { return is(row, Kind::context_switch) && row.event.arg != 0; },
-          [](const EventRow& row) { return text_or_unseen(name_of(static_cast<WaitCall>(row.event.arg))); }),
+          "call",
+          [](const EventRow& row) {
+            return is(row, Kind::context_switch) && as_switch(row.event).call != WaitCall::unknown;
+          },
+          [](const EventRow& row) { return text_or_unseen(name_of(as_switch(row.event).call)); }),
       where("limit", of(Kind::throttle),
-            [](const EventRow& row) {
-              return text_or_unseen(name_of(static_cast<ThrottleKind>(row.event.detail)));
-            }),
+            [](const EventRow& row) { return text_or_unseen(name_of(as_throttle(row.event).kind)); }),
       where(
           "group", [](const EventRow& row) { return is(row, Kind::throttle) || is(row, Kind::quota); },
           [](const EventRow& row) { return text_or_none(row.text); }),
@@ -171,9 +174,10 @@ Columns<EventRow> detail_columns() {
             [](const EventRow& row) { return Duration{row.batch->quota_of(row.event).runtime}; }),
       where("period_ns", of(Kind::quota),
             [](const EventRow& row) { return Duration{row.batch->quota_of(row.event).period}; }),
-      where("lost_marks", of(Kind::marks_lost), [](const EventRow& row) { return Count{row.event.arg}; }),
+      where("lost_marks", of(Kind::marks_lost),
+            [](const EventRow& row) { return Count{as_loss(row.event).count}; }),
       where("stolen_ns", of(Kind::steal),
-            [](const EventRow& row) { return Duration{row.event.arg * kMicrosecond}; }),
+            [](const EventRow& row) { return Duration{as_steal(row.event).stolen}; }),
       where(
           "interrupt",
           [](const EventRow& row) { return is(row, Kind::interrupt_begin) || is(row, Kind::interrupt_end); },
@@ -204,8 +208,9 @@ Columns<EventRow> event_columns(const Threads& threads, const Sight& sees) {
     return row.event.is_about_thread() ? std::optional(row.event.thread) : std::nullopt;
   };
   const auto other_of = [](EventKind kind) {
-    return
-        [kind](const EventRow& row) { return is(row, kind) ? std::optional(row.event.other) : std::nullopt; };
+    return [kind](const EventRow& row) {
+      return is(row, kind) ? std::optional(row.event.other_thread()) : std::nullopt;
+    };
   };
   const Columns<EventRow> common{
       {{"event"}, [](const EventRow& row) { return std::string(kNames[kind_of(row)]); }},
@@ -216,8 +221,8 @@ Columns<EventRow> event_columns(const Threads& threads, const Sight& sees) {
          const bool placeless = (is(row, Kind::mark) && !sees.switches) || is(row, Kind::found) ||
                                 is(row, Kind::gone) || is(row, Kind::quota) || is(row, Kind::marks_lost) ||
                                 is(row, Kind::samples_lost) ||
-                                (is(row, Kind::sample) && (row.event.detail & kCoreUnseen) != 0) ||
-                                (is(row, Kind::loss_end) && (row.event.detail & kUnplaced) != 0);
+                                (is(row, Kind::sample) && as_sample(row.event).core_unseen) ||
+                                (is(row, Kind::loss_end) && as_loss(row.event).unplaced);
          return placeless ? Value(Unseen{}) : Id{row.event.cpu};
        }},
       {{.heading = "EVENT", .left = true, .width = 10},
@@ -238,7 +243,7 @@ Columns<EventRow> event_columns(const Threads& threads, const Sight& sees) {
                  [](const EventRow& row) { return std::string(row.text); }),
              where(
                  "lost_samples", [](const EventRow& row) { return is(row, Kind::samples_lost); },
-                 [](const EventRow& row) { return Count{row.event.arg}; }),
+                 [](const EventRow& row) { return Count{as_loss(row.event).count}; }),
              {{.heading = "DETAILS", .left = true},
               [&threads](const EventRow& row) { return details(threads, row); }}};
 }
@@ -280,17 +285,17 @@ EventListing::EventListing(const TraceOutline& trace, const Selection& selection
       kinds_(kinds) {}
 
 void EventListing::on_event(const Event& event, const Batch& batch) {
-  const ThreadNote* note = event.has_note() ? &batch.notes[event.arg] : nullptr;
+  const ThreadNote* note = event.has_note() ? &batch.note_of(event) : nullptr;
   if (note != nullptr && !note->thread.name.empty()) threads_[event.thread] = note->thread;
   if (event.kind == Kind::sample && kinds_.test(static_cast<std::size_t>(Kind::sample))) {
     const StackTable& stacks = *trace_.stacks;
-    const LocationId innermost = stacks.nodes[event.other].location;
+    const LocationId innermost = stacks.nodes[as_sample(event).stack].location;
     const std::vector<StackTable::Frame>& frames = stacks.frames_of(innermost);
     return show(
         {event, note, false, &batch,
          frames.empty() ? name_without_symbol(stacks, innermost) : stacks.texts[frames.back().function]});
   }
-  show({event, note, false, &batch, event.has_text() ? std::string_view(batch.texts[event.other]) : ""});
+  show({event, note, false, &batch, event.has_text() ? std::string_view(batch.text_of(event)) : ""});
 }
 
 void EventListing::on_gap(const Event& event) { show({event, nullptr, true}); }
@@ -307,7 +312,7 @@ void EventListing::show(EventRow row) {
   if (!selection_.window.contains(place) || !selection_.has_cpu(event.cpu)) return;
   const bool involved = selection_.every_thread || !event.is_about_thread() ||
                         selection_.has_thread(event.thread) ||
-                        (event.other_is_thread() && selection_.has_thread(event.other));
+                        (event.other_is_thread() && selection_.has_thread(event.other_thread()));
   event.time = trace_.range.clamp(event.time);
   if (involved) table_.add(row);
 }

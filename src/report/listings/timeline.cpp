@@ -11,7 +11,7 @@ std::optional<Waker> waker_of_run(const TimelineRow& row) {
   const ThreadState& was = *row.was;
   const bool after_preemption = was.detail == Detail::preempted ||
                                 (was.detail == Detail::throttled && was.waker.kind == WakerKind::unknown);
-  if (was.state > State::queued || after_preemption) return std::nullopt;
+  if (!is_runnable(was.state) || after_preemption) return std::nullopt;
   return was.waker;
 }
 
@@ -69,7 +69,7 @@ Columns<TimelineRow> state_columns(const TraceOutline& trace) {
   const Columns<TimelineRow> interval{
       {{.key = "cpu", .heading = "CORE", .spare = 2},
        [](const TimelineRow& row) {
-         return row.was->state <= State::queued ? Value(Id{row.was->cpu}) : NotApplicable{};
+         return is_runnable(row.was->state) ? Value(Id{row.was->cpu}) : NotApplicable{};
        }},
       {{.key = "start_ns", .heading = "START", .width = 10},
        [](const TimelineRow& row) { return Instant{row.range.start}; }},

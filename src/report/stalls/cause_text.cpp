@@ -39,7 +39,8 @@ std::string interrupt_label(const TraceOutline& trace, Waker which) {
 
 std::string in_call(WaitCall call) {
   if (call == WaitCall::none) return " in a page fault";
-  return call <= WaitCall::sleep || name_of(call).empty() ? "" : fmt::format(" in a {} call", name_of(call));
+  return !says_what_is_awaited(call) || name_of(call).empty() ? ""
+                                                              : fmt::format(" in a {} call", name_of(call));
 }
 
 std::string ended_by(const TraceOutline& trace, Waker waker) {
