@@ -42,7 +42,7 @@ class ChromeWriter : public Observer {
     if (!selection_.has_thread(id) || !selection_.has_cpu(was.cpu) || range.length() <= 0) return;
     std::string figures =
         fmt::format(R"("detail": "{}")", was.state == State::running ? "" : name_of(was.detail));
-    if (was.state <= State::queued) figures += fmt::format(R"(, "cpu": {})", was.cpu);
+    if (is_runnable(was.state)) figures += fmt::format(R"(, "cpu": {})", was.cpu);
     if (was.state == State::queued && was.waker.kind != WakerKind::unknown)
       figures += R"(, "woken_by": )" + json_string(label(trace_.threads, was.waker));
     slice(lane_of(id, 0), name_of(was.state), range, figures);

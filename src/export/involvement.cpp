@@ -60,14 +60,14 @@ class StretchLister : public Observer {
   void on_event(const Event& event, const Batch& /*batch*/) {
     if (event.kind == EventKind::migrate) {
       if (tracker_.threads[event.thread].state == State::queued)
-        add_wait(event.thread, tracker_.threads[event.thread].since, static_cast<CpuId>(event.other),
-                 event.time);
+        add_wait(event.thread, tracker_.threads[event.thread].since, as_migration(event).from, event.time);
       moved_[event.thread] = event.time;
     }
     // Some wake-ups end no sleep, and are listed in the tables all the same.
     const bool wakes = event.kind == EventKind::waking || event.kind == EventKind::wake_new;
     if (wakes && event.waker().kind == WakerKind::task)
-      stretches_.push_back({Kind::was_woken, {event.time, event.time + 1}, event.thread, 0, event.other});
+      stretches_.push_back(
+          {Kind::was_woken, {event.time, event.time + 1}, event.thread, 0, event.waker().id});
   }
 
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
@@ -80,7 +80,7 @@ class StretchLister : public Observer {
                cause->waker().kind == WakerKind::task) {
       // Neither a wait for I/O nor a stop is blamed on the thread that ends it.
       const bool awaits_waker = was.detail != Detail::iowait && was.state != State::stopped;
-      if (awaits_waker) stretches_.push_back({Kind::slept, {was.since, end}, id, 0, cause->other});
+      if (awaits_waker) stretches_.push_back({Kind::slept, {was.since, end}, id, 0, cause->waker().id});
     }
   }
 

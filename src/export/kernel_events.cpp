@@ -15,18 +15,26 @@ namespace {
 constexpr std::uint8_t kInHardInterrupt = 0x08, kInSoftInterrupt = 0x10;
 
 std::int64_t prev_state_of(SwitchReason reason) {
-  constexpr std::array kStates{0, 1, 2, 2, 4, 0x10};
-  return reason < SwitchReason::voluntary ? kStates[static_cast<std::size_t>(reason)] : 1;
+  switch (reason) {
+    case SwitchReason::preempted: return 0;
+    case SwitchReason::block:
+    case SwitchReason::iowait: return 2;
+    case SwitchReason::stop: return 4;
+    case SwitchReason::exit: return 0x10;
+    default: return 1;
+  }
 }
 
 // Whether the kernel's event says all of it, leaving aside the system call that a thread sleeps in.
 bool needs_no_note(const Event& event) {
   const auto is_seen = [](ThreadId id) { return id == kIdle || is_thread(id); };
   if (event.kind == EventKind::context_switch) {
-    return is_seen(event.thread) && is_seen(event.other) &&
-           event.detail < static_cast<int>(SwitchReason::voluntary) && event.reason() != SwitchReason::iowait;
+    using enum SwitchReason;
+    const SwitchReason reason = event.reason();
+    return is_seen(event.thread) && is_seen(as_switch(event).next) && !as_switch(event).wake_under_way &&
+           (reason == preempted || reason == sleep || reason == block || reason == stop || reason == exit);
   }
-  if (event.kind == EventKind::waking) return event.other_is_thread() && is_thread(event.other);
+  if (event.kind == EventKind::waking) return event.other_is_thread() && is_thread(event.other_thread());
   return event.kind == EventKind::wakeup || event.kind == EventKind::migrate;
 }
 
@@ -46,7 +54,7 @@ class Teller {
     for (const Event& event : batch.events) {
       if (event.kind == EventKind::sample || event.kind == EventKind::samples_lost) continue;
       move_to(std::max<Nanos>(event.time, 1));
-      if (event.has_note()) learn(event, batch.notes[event.arg].thread);
+      if (event.has_note()) learn(event, batch.note_of(event).thread);
       keep_note(event, batch);
       tell(event, batch);
     }
@@ -65,7 +73,7 @@ class Teller {
   struct Thread {
     KernelTask task;
     std::int64_t priority = 120;
-    std::uint32_t last_call = 0;
+    WaitCall last_call = WaitCall::unknown;
     bool alive = false;
     bool on_core = false;
     bool asleep = false;
@@ -137,13 +145,14 @@ class Teller {
     };
     store::EventNote& note = notes_.emplace_back(store::EventNote{event});
     note.event.thread = named(event.thread);
-    if (event.other_is_thread()) note.event.other = named(event.other);
-    if (event.has_note()) note = {note.event, event.thread, batch.notes[event.arg]};
-    if (event.has_text()) note.text = batch.texts[event.other];
-    for (std::size_t at = 0; at < event.value_count(); ++at)
-      note.values.push_back(std::bit_cast<std::uint64_t>(batch.values[event.arg + at]));
+    if (event.other_is_thread()) note.event.set_other_thread(named(event.other_thread()));
+    if (event.has_note()) note = {note.event, event.thread, batch.note_of(event)};
+    if (event.has_text()) note.text = batch.text_of(event);
+    for (const double value : batch.values_of(event))
+      note.values.push_back(std::bit_cast<std::uint64_t>(value));
     needs_notes_ = needs_notes_ || !needs_no_note(event) || !window_.contains(time_);
-    if (store::begins_sleep(event) && std::exchange(threads_[event.thread].last_call, event.arg) != event.arg)
+    if (store::begins_sleep(event) &&
+        std::exchange(threads_[event.thread].last_call, as_switch(event).call) != as_switch(event).call)
       needs_notes_ = true;
   }
 
@@ -181,20 +190,21 @@ class Teller {
   }
 
   void tell_switch(const Event& event) {
-    const ThreadId holder = std::exchange(holders_[event.cpu], event.other);
+    const ThreadId next = as_switch(event).next;
+    const ThreadId holder = std::exchange(holders_[event.cpu], next);
     const bool tidy = sink_.needs_tidy_events();
     if (tidy && holder != event.thread && holder != kUnswitched)
       add_made_up(KernelKind::context_switch, event, holder,
                   switch_values(event.cpu, holder, holder == kIdle ? 0 : 1, event.thread));
-    if (is_thread(event.other)) settle_early_wake(event, event.other);
+    if (is_thread(next)) settle_early_wake(event, next);
     const std::int64_t state = event.thread == kUnseen ? 1 : prev_state_of(event.reason());
-    if (event.thread != kUnseen || event.other != kUnseen)
+    if (event.thread != kUnseen || next != kUnseen)
       add(KernelKind::context_switch, event, event.thread,
-          switch_values(event.cpu, event.thread, state, event.other));
-    if (is_thread(event.other)) {
-      threads_[event.other].on_core = true;
-      threads_[event.other].asleep = false;
-      threads_[event.other].early_waker.reset();
+          switch_values(event.cpu, event.thread, state, next));
+    if (is_thread(next)) {
+      threads_[next].on_core = true;
+      threads_[next].asleep = false;
+      threads_[next].early_waker.reset();
     }
     if (!is_thread(event.thread)) return;
     Thread& prev = threads_[event.thread];
@@ -202,7 +212,7 @@ class Teller {
     prev.asleep = event.reason() != SwitchReason::preempted;
     prev.waits_for_io = event.reason() == SwitchReason::iowait;
     if (!prev.asleep) prev.early_waker.reset();
-    if ((event.detail & kWakeUnderWay) != 0) settle_early_wake(event, event.thread);
+    if (as_switch(event).wake_under_way) settle_early_wake(event, event.thread);
     if (event.reason() == SwitchReason::exit) end_life(event);
   }
 
@@ -262,9 +272,9 @@ class Teller {
                         : kind == MarkKind::counter  ? 'C'
                                                      : 'I';
     std::string text = fmt::format("{}|{}", letter, task.pid != 0 ? task.pid : task.tid);
-    const std::string& name = batch.texts[event.other];
+    const std::string& name = batch.text_of(event);
     if (letter != 'E') text.append("|").append(name.empty() ? "frame" : name.substr(0, 1024));
-    if (letter == 'C') text += fmt::format("|{}", batch.values[event.arg]);
+    if (letter == 'C') text += fmt::format("|{}", batch.values_of(event).front());
     add(KernelKind::print, event, event.thread, {0, text + "\n"});
   }
 
@@ -272,15 +282,15 @@ class Teller {
     const bool begins = event.kind == EventKind::interrupt_begin;
     const ThreadId holder = holders_[event.cpu];
     if (event.waker().kind == WakerKind::softirq)
-      return add(begins ? KernelKind::softirq_entry : KernelKind::softirq_exit, event, holder, {event.other},
-                 kInSoftInterrupt);
-    if (!begins) return add(KernelKind::irq_exit, event, holder, {event.other, 1}, kInHardInterrupt);
+      return add(begins ? KernelKind::softirq_entry : KernelKind::softirq_exit, event, holder,
+                 {event.waker().id}, kInSoftInterrupt);
+    if (!begins) return add(KernelKind::irq_exit, event, holder, {event.waker().id, 1}, kInHardInterrupt);
     const std::vector<InterruptName>& names = request_.trace().info.interrupts;
-    const auto known = std::ranges::find(names, event.other, &InterruptName::number);
+    const auto known = std::ranges::find(names, event.waker().id, &InterruptName::number);
     const std::string name = event.waker().kind == WakerKind::timer ? "timer"
                              : known != names.end()                 ? known->name.substr(0, 64)
                                                                     : "unknown";
-    add(KernelKind::irq_entry, event, holder, {event.other, name}, kInHardInterrupt);
+    add(KernelKind::irq_entry, event, holder, {event.waker().id, name}, kInHardInterrupt);
   }
 
   void tell(const Event& event, const Batch& batch) {
@@ -292,27 +302,31 @@ class Teller {
       case EventKind::context_switch: return tell_switch(event);
       case EventKind::waking:
         if (!thread.on_core || !sink_.needs_tidy_events())
-          return add_waking(event, event.thread, event.waker(), event.arg);
+          return add_waking(event, event.thread, event.waker(), as_wake(event).target_cpu);
         thread.early_waker = event.waker();
         needs_notes_ = true;
         return;
       case EventKind::wakeup:
         settle_early_wake(event, event.thread);
         thread.early_waker.reset();
-        return add(KernelKind::wakeup, event, holder, about(event.thread, event.cpu, {event.arg}));
+        return add(KernelKind::wakeup, event, holder,
+                   about(event.thread, event.cpu, {as_wake(event).target_cpu}));
       case EventKind::wake_new:
-        return add(KernelKind::wake_new, event, event.other, about(event.thread, event.cpu, {event.arg}));
+        return add(KernelKind::wake_new, event, as_fork(event).parent,
+                   about(event.thread, event.cpu, {as_wake(event).target_cpu}));
       case EventKind::migrate:
         return add(KernelKind::migrate, event, holder,
-                   about(event.thread, event.cpu, {event.other, event.arg}));
-      case EventKind::priority: thread.priority = Priority::unpack(event.arg).kernel_priority(); return;
+                   about(event.thread, event.cpu, {as_migration(event).from, as_migration(event).to}));
+      case EventKind::priority:
+        thread.priority = as_priority_change(event).priority.kernel_priority();
+        return;
       case EventKind::fork:
         return add(
-            KernelKind::new_task, event, event.other,
+            KernelKind::new_task, event, as_fork(event).parent,
             {task.tid, task.name, task.pid == task.tid || task.pid == 0 ? kProcessFlags : kThreadFlags, 0});
       case EventKind::exec:
         return add(KernelKind::exec, event, event.thread,
-                   {batch.notes[event.arg].path.substr(0, 1024), task.tid, task.tid});
+                   {batch.note_of(event).path.substr(0, 1024), task.tid, task.tid});
       case EventKind::exit: return add(KernelKind::exit, event, event.thread, about(event.thread, event.cpu));
       case EventKind::gone: return end_life(event);
       case EventKind::iowait: thread.waits_for_io = true; return;
@@ -321,7 +335,7 @@ class Teller {
       case EventKind::interrupt_end: return tell_interrupt(event);
       case EventKind::loss_end:
         return sink_.lose(event.cpu,
-                          (event.detail & kUncounted) != 0 ? std::nullopt : std::optional(event.arg));
+                          as_loss(event).uncounted ? std::nullopt : std::optional(as_loss(event).count));
       default: return;
     }
   }

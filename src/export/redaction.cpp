@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "event/make_event.hpp"
 #include "export/involvement.hpp"
 #include "export/kernel_addresses.hpp"
 #include "export/stack_copier.hpp"
@@ -95,8 +96,8 @@ class Redaction {
     std::size_t kept = 0;
     for (Event event : batch.events) {
       if (!shows_all_ && !redact(event, batch)) continue;
-      if (event.kind == EventKind::sample) event.other = new_stack_ids_[event.other];
-      if (event.kind == EventKind::mark) remove_kernel_addresses(batch.texts[event.other]);
+      if (event.kind == EventKind::sample) set_sample_stack(event, new_stack_ids_[as_sample(event).stack]);
+      if (event.kind == EventKind::mark) remove_kernel_addresses(batch.text_of(event));
       batch.events[kept++] = event;
     }
     batch.events.resize(kept);
@@ -138,10 +139,10 @@ class Redaction {
       (void)TRY(reader.open(index));
       while (const Batch* batch = TRY(reader.next())) {
         for (const Event& event : batch->events) {
-          if (event.has_note()) note_cgroup(event.thread, batch->notes[event.arg].thread.cgroup);
-          if (event.kind == EventKind::throttle) note_cgroup(event.thread, batch->texts[event.other]);
+          if (event.has_note()) note_cgroup(event.thread, batch->note_of(event).thread.cgroup);
+          if (event.kind == EventKind::throttle) note_cgroup(event.thread, batch->text_of(event));
           if (shown_[event.thread] != Shown::all) continue;
-          if (event.kind == EventKind::sample) sampled[event.other] = true;
+          if (event.kind == EventKind::sample) sampled[as_sample(event).stack] = true;
           counts.add(event, outline_.range.contains(event.time));
         }
       }
@@ -193,12 +194,6 @@ class Redaction {
             .cpuset = std::move(settings.cpuset)};
   }
 
-  // Other events may share the text, so the new one is added beside it.
-  static void replace_text(Event& event, Batch& batch, std::string text) {
-    event.other = static_cast<std::uint32_t>(batch.texts.size());
-    batch.texts.push_back(std::move(text));
-  }
-
   // False for an event that is left out. No event that changes a state is.
   bool redact(Event& event, Batch& batch) const {
     const Shown shown = shown_[event.thread];
@@ -207,24 +202,24 @@ class Redaction {
       case EventKind::mark:
       case EventKind::sample: return false;
       case EventKind::context_switch:
-        if (shown == Shown::times) event.arg = static_cast<std::uint32_t>(WaitCall::unknown);
+        if (shown == Shown::times) set_wait_call(event, WaitCall::unknown);
         break;
       case EventKind::exec:
       case EventKind::rename:
       case EventKind::settings:
         if (shown == Shown::times) return false;
-        event = {event.time, EventKind::settings, 0, event.cpu, event.thread, 0, event.arg};
+        event.kind = EventKind::settings;
         break;
       case EventKind::throttle:
-        replace_text(event, batch, shown == Shown::name ? cgroups_.of(batch.texts[event.other]) : "");
+        batch.replace_text(event, shown == Shown::name ? cgroups_.of(batch.text_of(event)) : "");
         break;
       case EventKind::quota:
-        replace_text(event, batch, cgroups_.of(batch.texts[event.other]));
+        batch.replace_text(event, cgroups_.of(batch.text_of(event)));
         return !batch.texts.back().empty();
       default: break;
     }
     if (event.has_note())
-      batch.notes[event.arg] = {identity_of(event.thread, batch.notes[event.arg].thread), {}, {}};
+      batch.note_of(event) = {identity_of(event.thread, batch.note_of(event).thread), {}, {}};
     return true;
   }
 

@@ -1,5 +1,6 @@
 #include "export/slice.hpp"
 
+#include "event/make_event.hpp"
 #include "export/stack_copier.hpp"
 #include "replay/replay.hpp"
 
@@ -31,7 +32,7 @@ class Slicer : public Observer {
   void on_interval(ThreadId id, const ThreadState& was, Nanos /*end*/, const Event* /*cause*/) {
     if (!believed_ || !(*believed_)[id]) return;
     (*believed_)[id] = false;
-    if (was.state == State::unknown && introduced_[id]) add({window_.end, EventKind::gone, 0, 0, id});
+    if (was.state == State::unknown && introduced_[id]) add(make_event(EventKind::gone, window_.end, 0, id));
   }
 
   bool satisfied(Nanos /*time*/) const { return stopped_; }
@@ -40,8 +41,8 @@ class Slicer : public Observer {
     if (hole.end <= window_.start || hole.start >= window_.end) return;
     hole = window_.clip(hole.start, hole.end);
     reach(hole.start);
-    for (const CpuId cpu : trace_.cpus.list()) add({hole.start, EventKind::loss_begin, 0, cpu});
-    for (const CpuId cpu : trace_.cpus.list()) add({hole.end, EventKind::loss_end, kUncounted, cpu, 0, 0, 1});
+    for (const CpuId cpu : trace_.cpus.list()) add(make_event(EventKind::loss_begin, hole.start, cpu));
+    for (const CpuId cpu : trace_.cpus.list()) add(make_loss_end_event(hole.end, cpu, std::nullopt));
   }
 
   void reach(Nanos time) {
@@ -59,7 +60,7 @@ class Slicer : public Observer {
 
  private:
   void add(Event event) {
-    if (event.kind == EventKind::sample) event.other = stacks_.copy(event.other);
+    if (event.kind == EventKind::sample) set_sample_stack(event, stacks_.copy(as_sample(event).stack));
     event.time = batch_.watermark = std::max(event.time, batch_.watermark);
     batch_.events.push_back(event);
     if (batch_.events.size() >= 4096) flush();
@@ -68,8 +69,7 @@ class Slicer : public Observer {
   void add(Event event, ThreadNote note) {
     introduced_[event.thread] = true;
     if (!selection_.every_thread) note.thread.target = selection_.has_thread(event.thread);
-    event.arg = static_cast<std::uint32_t>(batch_.notes.size());
-    batch_.notes.push_back(std::move(note));
+    batch_.attach_note(event, std::move(note));
     add(event);
   }
 
@@ -86,26 +86,18 @@ class Slicer : public Observer {
 
   // A wait that is under way when the slice begins has its stack from before.
   void remember_stack(const Event& event) {
-    if (event.kind == EventKind::sample && (event.detail & kLeavingCore) != 0)
-      left_with_[event.thread] = event;
-    if (event.kind == EventKind::context_switch && !left_with_.empty()) left_with_.erase(event.other);
+    if (event.kind == EventKind::sample && as_sample(event).leaves_core) left_with_[event.thread] = event;
+    if (event.kind == EventKind::context_switch && !left_with_.empty())
+      left_with_.erase(as_switch(event).next);
   }
 
   void set_the_scene(Nanos time) {
     for (ThreadId id = kFirstThread; id < tracker->threads.size(); ++id) {
       const ThreadState& thread = tracker->threads[id];
       if (!thread.alive()) continue;
-      add({time, EventKind::found, 1, thread.cpu, id}, note_of(id, time));
-      const std::uint32_t more =
-          thread.state == State::queued       ? kQueueDetailGiven + static_cast<int>(thread.detail)
-          : thread.state == State::running    ? 0
-          : thread.detail == Detail::iowait   ? 1
-          : thread.detail == Detail::off_core ? static_cast<std::uint32_t>(Unseeable::off_core)
-          : thread.detail == Detail::hidden   ? static_cast<std::uint32_t>(Unseeable::hidden)
-                                              : 0;
-      if (thread.state > State::queued || selection_.has_cpu(thread.cpu))
-        add({time, EventKind::snapshot, static_cast<std::uint8_t>(thread.state), thread.cpu, id, more},
-            note_of(id, time));
+      add(make_found_event(time, thread.cpu, id, true), note_of(id, time));
+      if (!is_runnable(thread.state) || selection_.has_cpu(thread.cpu))
+        add(make_snapshot_event(time, thread.cpu, id, thread.state, thread.detail), note_of(id, time));
       if (auto stack = left_with_.extract(id); stack && thread.state != State::unknown) {
         stack.mapped().time = time;
         add(stack.mapped());
@@ -114,14 +106,14 @@ class Slicer : public Observer {
     for (std::size_t slot = 0; slot < tracker->cores.size(); ++slot) {
       const auto cpu = static_cast<CpuId>(slot);
       const CoreState& core = tracker->cores[cpu];
-      if (core.losing) add({time, EventKind::loss_begin, 0, cpu});
+      if (core.losing) add(make_event(EventKind::loss_begin, time, cpu));
       if (core.losing || !selection_.has_cpu(cpu) || core.holder == kUnswitched) continue;
       if (core.holder == kOffline) {
-        add({time, EventKind::offline, 0, cpu});
+        add(make_event(EventKind::offline, time, cpu));
       } else if (core.holder == kUnseen) {
-        add({time, EventKind::context_switch, 0, cpu, kUnseen, kUnseen});
+        add(make_switch_event(time, cpu, kUnseen, kUnseen));
       } else if (core.holder == kIdle) {
-        add({time, EventKind::idle_core, 0, cpu});
+        add(make_event(EventKind::idle_core, time, cpu));
       }
     }
   }
@@ -132,11 +124,11 @@ class Slicer : public Observer {
     switch (event.kind) {
       case EventKind::context_switch:
         if (is_thread(event.thread) && introduced_[event.thread] && event.reason() == SwitchReason::exit)
-          add({event.time, EventKind::gone, 0, event.cpu, event.thread});
-        if (is_thread(event.other) && introduced_[event.other])
-          add({event.time, EventKind::out_of_sight, 0, event.cpu, event.other});
+          add(make_event(EventKind::gone, event.time, event.cpu, event.thread));
+        if (is_thread(as_switch(event).next) && introduced_[as_switch(event).next])
+          add(make_event(EventKind::out_of_sight, event.time, event.cpu, as_switch(event).next));
         return false;
-      case EventKind::snapshot: return static_cast<State>(event.detail) != State::running;
+      case EventKind::snapshot: return as_snapshot(event).state != State::running;
       case EventKind::idle_core:
       case EventKind::interrupt_begin:
       case EventKind::interrupt_end:
@@ -150,14 +142,13 @@ class Slicer : public Observer {
   void pass(Event event, const Batch& batch) {
     if (event.kind == EventKind::forget || !is_on_a_kept_core(event)) return;
     for (const ThreadId id :
-         {event.has_note() ? kIdle : event.thread, event.other_is_thread() ? event.other : kIdle}) {
+         {event.has_note() ? kIdle : event.thread, event.other_is_thread() ? event.other_thread() : kIdle}) {
       if (is_thread(id) && !introduced_[id])
-        add({event.time, EventKind::rename, 0, event.cpu, id}, note_of(id, event.time));
+        add(make_event(EventKind::rename, event.time, event.cpu, id), note_of(id, event.time));
     }
-    if (event.has_note()) return add(event, batch.notes[event.arg]);
-    if (event.has_text()) event.other = batch_.intern(batch.texts[event.other]);
-    if (event.value_count() > 0)
-      event.arg = batch_.add_values({&batch.values[event.arg], event.value_count()});
+    if (event.has_note()) return add(event, batch.note_of(event));
+    if (event.has_text()) batch_.attach_text(event, batch.text_of(event));
+    batch_.attach_values(event, batch.values_of(event));
     add(event);
   }
 

@@ -150,7 +150,7 @@ class Intervals : public RowsOf<Interval> {
          }},
         {{"cpu"},
          [](const Row& row) {
-           return row.was.state <= State::queued ? Value(Id{row.was.cpu}) : NotApplicable{};
+           return is_runnable(row.was.state) ? Value(Id{row.was.cpu}) : NotApplicable{};
          }},
         {{"start_ns"}, [](const Row& row) { return Instant{row.range.start}; }},
         {{"end_ns"}, [](const Row& row) { return Instant{row.range.end}; }},
@@ -165,7 +165,7 @@ Columns<Event> whose_and_when(const Request& request) {
   return whose<Event>(request, [](const Event& event) { return event.thread; }) +
          Columns<Event>{{{"time_ns"}, [](const Event& event) { return Instant{event.time}; }},
                         {{"cpu"}, [](const Event& event) {
-                           return event.kind == EventKind::sample && (event.detail & kCoreUnseen) != 0
+                           return event.kind == EventKind::sample && as_sample(event).core_unseen
                                       ? Value(Unseen{})
                                       : Id{event.cpu};
                          }}};
@@ -220,13 +220,13 @@ class Samples : public RowsOf<Event> {
   void on_event(const Event& event, const Batch& /*batch*/) {
     if (event.kind != EventKind::sample || !wants(event)) return;
     calls_.clear();
-    functions_.append_calls(event.other, Doing::on_core, calls_);
+    functions_.append_calls(as_sample(event).stack, Doing::on_core, calls_);
     table_.add(event);
   }
 
  private:
   static Columns<Event> columns(const Samples* self) {
-    const auto leaves = [](const Event& event) { return (event.detail & kLeavingCore) != 0; };
+    const auto leaves = [](const Event& event) { return as_sample(event).leaves_core; };
     const auto innermost = [self](std::string Function::*part) {
       return [=](const Event&) {
         return text_or_unseen(self->calls_.empty() ? ""
@@ -236,7 +236,9 @@ class Samples : public RowsOf<Event> {
     return {
         {{"kind"}, [=](const Event& event) { return std::string(leaves(event) ? "leaving" : "running"); }},
         {{"weight"},
-         [=](const Event& event) { return leaves(event) ? Value(NotApplicable{}) : Count{event.arg}; }},
+         [=](const Event& event) {
+           return leaves(event) ? Value(NotApplicable{}) : Count{as_sample(event).weight};
+         }},
         {{"function"}, innermost(&Function::name)},
         {{"module"}, innermost(&Function::module)},
         {{"stack"},
