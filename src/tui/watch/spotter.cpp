@@ -59,7 +59,7 @@ void Spotter::on_event(const Event& event, const Batch& batch) {
   } else if (event.kind == EventKind::forget) {
     counters_.forget(event.thread);
   } else if (!trace_->info.sees.switches && event.has_note()) {
-    const auto [growth, between] = counters_.add(event, batch.notes[event.arg], {});
+    const auto [growth, between] = counters_.add(event, batch.note_of(event), {});
     if (between.length() <= 0) return;
     const Sample sample{event.thread, between, growth};
     if (picture != nullptr) picture->add_sample(sample);
