@@ -12,7 +12,7 @@ IntervalLister::IntervalLister(const TraceOutline& trace, const Selection& selec
       last_cpus_(trace.threads.size(), SCHEDWHY_UNKNOWN) {}
 
 void IntervalLister::on_event(const Event& event, const Batch& /*batch*/) {
-  if (event.kind == EventKind::context_switch) lanes_[event.cpu].incoming = event.other;
+  if (event.kind == EventKind::context_switch) lanes_[event.cpu].incoming = as_switch(event).next;
   if (event.kind == EventKind::loss_begin) lanes_[event.cpu].incoming = kUnseen;
 }
 
@@ -54,7 +54,7 @@ void IntervalLister::on_interval(ThreadId id, const ThreadState& was, Nanos end,
   interval.from_cpu = last_cpus_[id];
   if (was.state == State::running) {
     interval.to_cpu = was.cpu;
-  } else if (cause != nullptr && cause->kind == EventKind::context_switch && cause->other == id) {
+  } else if (cause != nullptr && cause->kind == EventKind::context_switch && as_switch(*cause).next == id) {
     interval.to_cpu = cause->cpu;
   }
   const bool woken = cause != nullptr && cause->kind == EventKind::waking;

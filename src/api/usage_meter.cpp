@@ -23,7 +23,7 @@ void UsageMeter::add(const Batch& batch) {
 }
 
 void UsageMeter::on_event(const Event& event, const Batch& batch) {
-  if (event.has_note()) return on_note(event, batch.notes[event.arg]);
+  if (event.has_note()) return on_note(event, batch.note_of(event));
   Thread* thread = find(event.thread);
   if (thread == nullptr) return;
   if (event.kind == EventKind::forget) return retire(event.thread);
