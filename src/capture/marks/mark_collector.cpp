@@ -110,7 +110,7 @@ class MarkCollector final : public Companion {
     if (!can_search_ || batch.notes.empty()) return;
     for (const Event& event : batch.events) {
       if (!event.has_note()) continue;
-      const ThreadInfo& thread = batch.notes[event.arg].thread;
+      const ThreadInfo& thread = batch.note_of(event).thread;
       if (thread.pid == 0 || thread.kernel || thread.recorder || (has_targets_ && !thread.target)) continue;
       const bool is_leader = thread.pid == thread.tid;
       if (event.kind == EventKind::exit) {

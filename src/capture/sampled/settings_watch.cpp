@@ -33,7 +33,7 @@ class SettingsWatch final : public Companion {
     if (!watching_ || batch.notes.empty()) return;
     for (const Event& event : batch.events) {
       if (!event.has_note()) continue;
-      const ThreadInfo& thread = batch.notes[event.arg].thread;
+      const ThreadInfo& thread = batch.note_of(event).thread;
       if (event.kind == EventKind::exit) {
         threads_.erase(event.thread);
       } else if (is_watched(thread) && (threads_.size() < kMostThreads || threads_.contains(event.thread))) {
