@@ -7,7 +7,7 @@
 namespace schedwhy {
 namespace {
 
-// A program may begin spans and never end them.
+// These limits bound the memory that a program can take up by beginning spans and never ending them.
 constexpr std::size_t kDeepest = 64;
 constexpr std::size_t kMostThreads = 4096;
 constexpr std::size_t kLongestText = 255;
@@ -28,7 +28,7 @@ MarkReport mark_of(MarkKind kind, std::string_view text, double value = 0) {
 
 MarkReport AtraceReader::read(Tid tid, std::string_view text) {
   text = text.substr(0, text.find('\0'));
-  if (text.ends_with('\n')) text.remove_suffix(1);  // the kernel adds it
+  if (text.ends_with('\n')) text.remove_suffix(1);  // The kernel adds this newline.
   const auto [letter, fields] = split_once(text, '|');
   const auto [pid, name] = split_once(fields, '|');
   const bool has_pid = parse_number<std::uint32_t>(pid).has_value();

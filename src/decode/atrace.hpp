@@ -11,16 +11,16 @@ namespace schedwhy {
 // instant.
 class AtraceReader {
  public:
-  // In time order, since an end takes the name of its thread's innermost open span. Sets the mark's kind,
-  // text and value. The pid in the text is not believed.
+  // Call this in time order, because an end takes the name of its thread's innermost open span. It sets the
+  // mark's kind, text and value. The pid in the text is untrusted, and is ignored.
   MarkReport read(Tid tid, std::string_view text);
-  // After a loss, any pair could be wrong.
+  // Call this after events were lost, since a later end could then be matched with the wrong begin.
   void forget() { open_.clear(); }
 
  private:
   struct OpenSpans {
     std::vector<std::string> names;
-    std::uint64_t too_deep = 0;  // their ends get no name
+    std::uint64_t too_deep = 0;  // The number of open spans beyond the depth limit. Their ends get no name.
   };
 
   void begin(Tid tid, std::string_view name);

@@ -61,7 +61,8 @@ bool BpfRing::refresh(Nanos now, RareEvents& rare) {
   const std::uint32_t dropped = load_shared(control_->dropped);
   const std::uint32_t count = dropped - control_->dropped_seen;
   if (count == 0) return false;
-  // A drop between these reads and the store below leaves an old first time behind, hence the max.
+  // If a record is dropped between these reads and the store below, the next refresh finds a stale
+  // `first_drop_time`. So a loss never starts before the last one ended.
   const Nanos first =
       std::max(static_cast<Nanos>(load_shared(control_->first_drop_time)) + clock_offset_, last_drop_);
   last_drop_ = std::max(static_cast<Nanos>(load_shared(control_->last_drop_time)) + clock_offset_, first) + 1;
@@ -79,8 +80,10 @@ inline void BpfRing::load_next() {
   const sw_record& record = records_[tail_ & (records_.size() - 1)];
   next_ = {__atomic_load_n(&record.stamp, __ATOMIC_RELAXED), __atomic_load_n(&record.what, __ATOMIC_RELAXED)};
   const std::uint32_t lap = (tail_ & records_.size()) == 0 ? 1 : 0;
-  if (next_.stamp >> SW_LAP_SHIFT != lap || next_.what >> SW_LAP_SHIFT != lap) return;  // not visible yet
-  // The record has the low bits of its time; the rest are those of the nearest such time to now.
+  // The kernel's write has not reached us yet.
+  if (next_.stamp >> SW_LAP_SHIFT != lap || next_.what >> SW_LAP_SHIFT != lap) return;
+  // The record holds only the low bits of its time. The full time is the one with those bits that is nearest
+  // to now.
   constexpr int kSpareBits = 64 - SW_TIME_BITS;
   const std::uint64_t from_now = next_.stamp - static_cast<std::uint64_t>(now_ - clock_offset_);
   next_time_ = now_ + (static_cast<Nanos>(from_now << kSpareBits) >> kSpareBits);

@@ -10,11 +10,12 @@ namespace schedwhy {
 // Reads one core's ring while the kernel writes to it. A Cursor for merge_until.
 class BpfRing {
  public:
-  // `records` has a power of two as its size. `clock_offset` turns the kernel's time into ours.
+  // The size of `records` must be a power of two. `clock_offset` is added to the kernel's times to give ours.
   BpfRing(CpuId cpu, std::size_t cpu_slots, sw_core& control, std::span<const sw_record> records,
           Nanos clock_offset);
 
-  // Takes in what has been written by `now`. Returns whether anything was dropped, which joins `rare`.
+  // Makes the records written up to `now` available. If the kernel dropped any, it adds the loss to `rare`
+  // and returns true.
   bool refresh(Nanos now, RareEvents& rare);
   void skip_before(Nanos time);
   // Gives the space of the records read back to the kernel.
@@ -42,7 +43,7 @@ class BpfRing {
   double fill_ = 0;
 };
 
-// Rare records as the actions that report them.
+// Each of these turns a rare record into an action that reports it to the builder.
 RareEvents::Action decode_brief(const sw_brief& brief, Nanos time, std::string cgroup);
 RareEvents::Action decode_task(const sw_task& task, Nanos time, std::string path, std::string cgroup);
 

@@ -34,7 +34,8 @@ const ThreadInfo* EventBuilder::info_of(Tid tid) {
 
 Nanos EventBuilder::last_active(Tid tid) { return slot(tid).last_active; }
 
-// For an event that the thread itself causes, which is where a change of its tid first shows.
+// Like `resolve`, for the thread that is running on `cpu`. If an exec has changed its tid, this is where that
+// first shows.
 inline EventBuilder::Slot& EventBuilder::resolve_current(Tid tid, Nanos time, CpuId cpu) {
   if (current_[cpu] != tid) [[unlikely]]
     follow_exec_swap(current_[cpu], tid);
@@ -56,7 +57,7 @@ void EventBuilder::create(Tid tid, Nanos time, CpuId cpu) {
   living_[thread.id].tid = tid;
 }
 
-// A thread that is met without its birth.
+// Reports a thread whose creation was not seen.
 void EventBuilder::introduce(Tid tid, Nanos time, CpuId cpu, TaskReport* report) {
   const bool tid_is_reused = slot(tid).id != 0;
   create(tid, time, cpu);
@@ -67,7 +68,7 @@ void EventBuilder::introduce(Tid tid, Nanos time, CpuId cpu, TaskReport* report)
     living_[id].info.process = next_process_++;
     if (tids_visible_) living_[id].info.tid = tid;
   }
-  // Once a snapshot has listed all threads, a stranger is one whose birth was lost.
+  // After a snapshot has listed all threads, an unknown thread must be a new one whose fork was lost.
   const bool older_than_trace = !tid_is_reused && (!first_snapshot_done_ || (!tids_visible_ && epoch_ == 1));
   emit(make_found_event(time, cpu, id, older_than_trace), {living_[id].info, {}, {}});
 }
@@ -93,7 +94,7 @@ bool EventBuilder::follow_exec_swap(Tid one, Tid other) {
     Slot& leader = slot(leader_tid);
     Slot& caller = slot(caller_tid);
     if (!(leader.exiting || leader.ended) || caller.id == 0 || caller.ended || caller.exiting) continue;
-    Living& living = living_[caller.id];
+    LiveThread& living = living_[caller.id];
     if (living.pid != leader_tid) continue;
     living.tid = leader_tid;
     if (leader.id != 0 && !leader.ended) living_[leader.id].tid = caller_tid;
@@ -104,7 +105,8 @@ bool EventBuilder::follow_exec_swap(Tid one, Tid other) {
   return false;
 }
 
-// A tid comes on while its thread is on another core: the old leader may be running under it.
+// Handles a switch to a tid whose thread is already on another core. After an exec has swapped tids, the old
+// leader may be running under this one.
 void EventBuilder::follow_leader_back_on_core(Tid tid) {
   const Tid leader = living_[slot(tid).id].pid;
   if (leader != tid && !slot(leader).ended) follow_exec_swap(leader, tid);
@@ -150,7 +152,8 @@ void EventBuilder::context_switch(Nanos time, CpuId cpu, Tid prev, Priority prev
     if (slot(next).on_core) [[unlikely]]
       follow_leader_back_on_core(next);
     entering = &resolve(next, time, cpu);
-    // Only another deadline thread can have kept it waiting. After one, its release is not known.
+    // A deadline thread that had yielded starts as soon as its next period does, unless another deadline
+    // thread is on the core. In that case the start of the period is not known.
     if (entering->wait == Wait::yielded && (leaving == nullptr || !leaving->priority.is_deadline()))
         [[unlikely]]
       replenish(time, next);
@@ -177,7 +180,7 @@ inline void EventBuilder::begin_wait(Slot& thread, CpuId cpu, Nanos time) {
 void EventBuilder::waking(Nanos time, CpuId cpu, Tid tid, CpuId last_cpu, Waker waker) {
   if (tid == 0) return;
   if (waker.kind == WakerKind::task) {
-    // Idle runs no code that wakes a thread, so this was an interrupt that did not announce itself.
+    // The idle task never wakes a thread, so the waker was an interrupt that left no event.
     waker = waker.id == 0 ? Waker{WakerKind::interrupt, kUnknownInterrupt}
                           : Waker{WakerKind::task, resolve_current(waker.id, time, cpu).id};
   }
@@ -213,10 +216,10 @@ bool EventBuilder::is_in_target_cgroup(const ThreadInfo& thread) const {
                              [&](const std::string& cgroup) { return is_within(thread.cgroup, cgroup); });
 }
 
-// Completes the report from what is known, and remembers it.
+// Fills the report's empty fields from what is known of the thread, and stores the result.
 void EventBuilder::describe(TaskReport& task) {
   Slot& thread = slot(task.tid);
-  Living& living = living_[thread.id];
+  LiveThread& living = living_[thread.id];
   const ThreadInfo& known = living.info;
   ThreadInfo& info = task.note.thread;
   if (task.pid == 0) task.pid = living.pid;
@@ -234,7 +237,7 @@ void EventBuilder::describe(TaskReport& task) {
   info.former_tid = known.former_tid;
   if (known.tid != 0 && info.tid != known.tid) {
     if (thread.exiting || info.tid == 0) {
-      info.tid = known.tid;  // on its way out, a thread loses or swaps its tid
+      info.tid = known.tid;  // An exiting thread loses or swaps its tid, so keep the one that it had.
     } else {
       info.former_tid = known.tid;
     }
@@ -282,14 +285,14 @@ void EventBuilder::fork(TaskReport child, Tid parent) {
   if (child.tid == 0) return;
   const ThreadId parent_id = parent == 0 ? kUnseen : resolve_current(parent, child.time, child.cpu).id;
   const Slot& thread = slot(child.tid);
-  // A birth that is reported late finds its thread already introduced, but not yet described.
+  // If a fork is reported late, an earlier event has already introduced the thread, but without its process.
   const bool met_already = thread.id != 0 && !thread.ended && living_[thread.id].pid == 0;
   if (!met_already) create(child.tid, child.time, child.cpu);
   if (is_thread(parent_id) && living_.contains(parent_id)) {
-    const Living& origin = living_[parent_id];
+    const LiveThread& origin = living_[parent_id];
     if (origin.pid != 0) child.parent_pid = origin.pid;
     if (child.note.thread.name.empty()) child.note.thread.name = origin.info.name;
-    if (child.pid == 0) {  // the source says only that it is a thread
+    if (child.pid == 0) {  // The source says only that the child is a thread of its parent's process.
       child.pid = origin.pid;
       child.note.thread.pid = origin.info.pid;
     }
@@ -302,7 +305,7 @@ void EventBuilder::exec(TaskReport task, Tid former_tid) {
   if (task.tid == 0) return;
   if (former_tid != task.tid && slot(former_tid).id != 0 && !slot(former_tid).ended &&
       !slot(former_tid).exiting) {
-    slot(task.tid).exiting = true;  // in case the leader's exit was lost
+    slot(task.tid).exiting = true;  // The leader's exit event may have been lost.
     if (!follow_exec_swap(task.tid, former_tid)) slot(task.tid).exiting = false;
   }
   report(EventKind::exec, task);
@@ -344,14 +347,15 @@ void EventBuilder::gone(Tid tid, Nanos time) {
   Slot& thread = slot(tid);
   if (thread.id == 0 || thread.ended) return;
   declare_gone(thread, time, 0);
-  thread = {};  // whoever is listed under this tid next is another thread
+  thread = {};  // The next thread that is listed under this tid is a new one.
 }
 
 void EventBuilder::snapshot(TaskReport task, State state, bool iowait) {
   if (task.tid == 0) return;
   const Tid tid = task.tid;
   const Slot& thread = slot(tid);
-  // A thread is still listed for a moment after its last switch. Only a loss can hide a new owner's birth.
+  // The kernel still lists a thread for a moment after its last switch, so ignore it. After a loss, though,
+  // the tid may belong to a new thread whose fork was lost.
   if (thread.ended && thread.last_epoch == epoch_) return;
   // A deadline thread that has yielded looks runnable.
   if (state == State::queued && task.note.thread.priority.is_deadline()) {
@@ -378,7 +382,8 @@ void EventBuilder::snapshot(TaskReport task, Unseeable why) {
 void EventBuilder::end_snapshot(Nanos time, const CpuSet& idle_cores) {
   for (const CpuId cpu : idle_cores.list()) emit(make_event(EventKind::idle_core, time, cpu));
   first_snapshot_done_ = true;
-  // Whoever has shown no sign of life since the last loss, even to the snapshot, ended during it.
+  // A thread that neither an event nor this snapshot has named since the last loss must have ended during
+  // that loss.
   std::vector<std::pair<ThreadId, Tid>> gone;
   for (const auto& [id, living] : living_) {
     if (living.info.tid != 0 && slot(living.tid).last_epoch < snapshot_epoch_)
@@ -402,7 +407,7 @@ void EventBuilder::loss_end(Nanos time, CpuId cpu, std::optional<std::uint32_t> 
 
 void EventBuilder::count_unplaced_loss(Nanos time, std::uint32_t count) {
   ++epoch_;
-  // The end of a throttle may be among them.
+  // The end of a throttle may be among the lost events, so treat all throttles as ended.
   for (const Throttle& throttle : std::exchange(throttles_, {})) review_queue(time, throttle.cpu);
   emit(make_unplaced_loss_event(std::max(time, batch_.watermark), count));
 }

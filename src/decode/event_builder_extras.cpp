@@ -6,7 +6,7 @@
 namespace schedwhy {
 namespace {
 
-// In place of a tid, in the key of some living thread of a process.
+// A key with this in place of the tid finds any living thread of the process.
 constexpr std::uint32_t kAnyThread = UINT32_MAX;
 
 std::uint64_t user_key(std::uint32_t pid, std::uint32_t tid, bool own_tid) {
@@ -105,7 +105,8 @@ void EventBuilder::mark_of(Tid tid, const MarkReport& mark, CpuId idle_core) {
 
 void EventBuilder::sample(const SampleReport& sample) {
   const Tid tid = find_by_user_ids(sample.pid, sample.tid, false);
-  if (tid == 0 && (sample.flags & kLeavingCore) != 0) return;  // for good, so there is no wait to explain
+  // The thread has exited, so there is no wait to explain.
+  if (tid == 0 && (sample.flags & kLeavingCore) != 0) return;
   if (tid == 0 && sample.tid != 0) return lose_samples(sample.time, 1);
   sample_of(tid, sample);
 }
@@ -131,7 +132,7 @@ void EventBuilder::count_loss(EventKind kind, Nanos time, std::uint32_t count) {
 
 void EventBuilder::settings(TaskReport task) {
   if (const ThreadInfo* known = info_of(task.tid); known != nullptr) {
-    task.note.thread.name.clear();  // a rename may be under way
+    task.note.thread.name.clear();  // The name is not reliable here, since a rename may be under way.
     report(EventKind::settings, task);
   }
 }
@@ -165,8 +166,10 @@ void EventBuilder::interrupt(Nanos time, CpuId cpu, Waker which, bool begins) {
   emit(make_interrupt_event(time, cpu, which, begins));
 }
 
-// The kernel says so only during the wake-up, microseconds after the event that ended the wait.
+// The kernel reports an I/O wait during the wake-up, microseconds after the `waking` event. So the `iowait`
+// event is inserted before that one.
 void EventBuilder::was_iowait(Tid tid) {
+  // Even a large machine emits fewer events than this in those microseconds.
   constexpr std::ptrdiff_t kMostBack = 256;
   const ThreadId id = slot(tid).id;
   std::vector<Event>& events = batch_.events;

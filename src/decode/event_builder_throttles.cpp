@@ -1,4 +1,5 @@
-// The kernel throttles a queue. The events say which threads that holds back, so no reader needs the groups.
+// The kernel throttles whole run queues. This file turns that into an event for each thread that is held
+// back, so that no reader needs to know the cgroups' queues.
 #include <algorithm>
 
 #include "base/strings.hpp"
@@ -19,18 +20,20 @@ void EventBuilder::unthrottle_group(Nanos time, CpuId cpu, std::uint64_t key) {
   if (std::erase_if(throttles_, ended) != 0) review_queue(time, cpu);
 }
 
-// The kernel's timer puts the thread back on its queue with no event.
+// The kernel's timer puts the thread back on its queue without a tracepoint, so the wake-up is made up here.
 void EventBuilder::replenish(Nanos time, Tid tid) {
   const Slot& thread = slot(tid);
   if (thread.wait == Wait::yielded && !thread.ended)
     waking(std::max(time, batch_.watermark), thread.cpu, tid, thread.cpu, {WakerKind::timer, 0});
 }
 
-// A runnable real-time thread gives way to a normal one, or to idle, only when its allowance has run out.
+// Infers real-time and deadline throttling from a switch. A runnable real-time thread gives way to a normal
+// one, or to idle, only when it has used up its runtime.
 void EventBuilder::follow_throttles(const Event& event, Slot* leaving, const Slot* entering) {
   const bool ended = entering != nullptr &&
                      std::erase_if(throttles_, [&](const Throttle& throttle) {
-                       // The stopper thread has the highest real-time priority, but is of a class of its own.
+                       // The stopper thread (migration/N) shows the highest real-time priority, but it has
+                       // its own scheduling class, and runs even during a throttle.
                        const bool real_time_runs =
                            entering->priority.is_real_time() && entering->priority.kernel_priority() > 0;
                        return throttle.kind != ThrottleKind::quota &&

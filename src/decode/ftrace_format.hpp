@@ -50,11 +50,11 @@ constexpr bool is_interrupt_event(FtraceKind kind) {
          kind == softirq_entry || kind == softirq_exit;
 }
 
-// One kernel's layout of pages and records, resolved once.
+// The running kernel's layout of pages and records, read once from its format files.
 struct FtraceFormat {
   // Gives the text of a file below tracefs's events folder, like "sched/sched_switch/format".
   using ReadFile = std::function<std::optional<std::string>(const std::string& path)>;
-  // Events that are wanted only now and then.
+  // Events that are turned on only when an option asks for them.
   struct Extras {
     bool interrupt_ends;
     bool iowait;
@@ -62,7 +62,7 @@ struct FtraceFormat {
   static Result<FtraceFormat> parse(const ReadFile& read_file, Extras extras = {});
   bool has(FtraceKind kind) const;
 
-  // For a record of at least four bytes.
+  // The record must be at least four bytes long.
   FtraceKind kind_of(FtraceBytes record) const {
     const auto id = load_unaligned<std::uint16_t>(record.data());
     if (id >= by_id.size()) return FtraceKind::other;
@@ -83,9 +83,9 @@ struct FtraceFormat {
     std::uint16_t least_size = 0;
   };
 
-  std::size_t word_size = 0;        // the kernel's, which need not be ours
-  std::size_t page_size = 0;        // of the trace buffer, which need not be that of memory
-  std::vector<std::string> events;  // those to turn on, like "sched/sched_switch"
+  std::size_t word_size = 0;  // The size of the kernel's long, which can differ from ours.
+  std::size_t page_size = 0;  // The page size of the trace buffer, which can differ from that of memory.
+  std::vector<std::string> events;  // The events to turn on, like "sched/sched_switch".
   std::vector<Event> by_id;
 
   struct {

@@ -10,7 +10,7 @@ namespace schedwhy {
 
 using FtraceBytes = std::span<const std::byte>;
 
-// The kernel aligns a record to four bytes only.
+// The kernel aligns records to only four bytes, so wider values must be copied out.
 template <class T>
 T load_unaligned(const std::byte* at) {
   T value;
@@ -41,10 +41,11 @@ class BasicFtracePage {
       lost_ = word_at(rest_.data() + length + low_half);
   }
 
-  // Whether events were overwritten before this page's first. The kernel says how many if it has room.
+  // Whether events were overwritten just before this page. The kernel gives their count only if the page has
+  // room for it.
   bool follows_loss() const { return follows_loss_; }
   std::optional<std::uint32_t> lost() const { return lost_; }
-  // Whether the walk ended at something that no kernel writes.
+  // Whether the walk stopped at bytes that no kernel writes.
   bool damaged() const { return damaged_; }
 
   // Moves to the next event, if there is one.

@@ -57,7 +57,8 @@ void FtraceRing::add_loss(std::optional<std::uint32_t> count) {
   loss_count_ = count && loss_count_ ? std::optional(*count + *loss_count_) : std::nullopt;
 }
 
-// A loss lies between the last record before it and the first after it, and is a step at each of the two.
+// Finds the next step. A loss takes two: one at the last record before it, and one at the first record after
+// it.
 void FtraceRing::load_next() {
   for (;;) {
     if (page_.next()) [[likely]] {
@@ -88,7 +89,8 @@ void FtraceRing::emit_loss(EventBuilder& builder) {
     step_ = Step::record;
     return;
   }
-  // A core may have been quiet for long. All before the watermark had been read before the loss began.
+  // The core's last record may be old. Everything before the watermark was read without a loss, so the loss
+  // began no earlier than that.
   builder.loss_begin(std::max(next_time_, builder.batch().watermark), cpu_);
   common_.tasks.note_loss();
   losing_ = true;
@@ -126,14 +128,16 @@ Waker FtraceRing::waker_of(FtraceBytes record) const {
   return {WakerKind::task, FtraceFormat::current_of(record)};
 }
 
-// A SCHED_DEADLINE thread leaves as runnable when it yields, and also when its runtime is used up. The kernel
-// finds the latter in a timer interrupt, which asks the thread to leave, or when the thread reads its CPU
-// clock.
+// A SCHED_DEADLINE thread leaves its core as runnable both when it yields and when its runtime is used up.
+// The kernel notices the second case in a timer interrupt, which sets need_resched, or when the thread reads
+// its CPU clock. So it has yielded only if need_resched was not set and it had runtime left.
 bool FtraceRing::has_yielded(Tid tid) const {
   if (asked_to_leave_) return false;
   const std::optional<Nanos> runtime =
       common_.deadline_runtime != nullptr ? common_.deadline_runtime(tid) : std::nullopt;
-  return !runtime || next_time_ - switched_at_ < *runtime - *runtime / 20;
+  // Our times differ a little from the kernel's accounting, so the last twentieth counts as used up.
+  constexpr Nanos kMarginDivisor = 20;
+  return !runtime || next_time_ - switched_at_ < *runtime - *runtime / kMarginDivisor;
 }
 
 inline bool FtraceRing::emit_switch(FtraceBytes record, EventBuilder& builder) {
@@ -162,7 +166,7 @@ inline bool FtraceRing::emit_switch(FtraceBytes record, EventBuilder& builder) {
   common_.tasks.check_name(next, fields.next_comm, {next_time_, cpu_, record}, builder);
   common_.tasks.note_switch(cpu_);
   current_ = next;
-  in_timer_ = {};  // PREEMPT_RT can switch in the middle of a timer
+  in_timer_ = {};  // PREEMPT_RT can switch threads in the middle of a timer's callback.
   return true;
 }
 

@@ -10,7 +10,7 @@ namespace schedwhy {
 // Whole pages of one core's trace buffer, oldest first.
 struct FtracePages {
   std::vector<std::byte> storage;
-  std::size_t size = 0;  // of the part in use
+  std::size_t size = 0;  // The number of bytes in use.
 };
 
 // Decodes the pages that were taken from one core's buffer. A Cursor for merge_until.
@@ -22,26 +22,26 @@ class FtraceRing {
     const PrevStates& prev_states;
     FtraceTasks& tasks;
     std::size_t cpu_slots = 0;
-    Nanos clock_offset = 0;   // turns the kernel's time into ours
-    bool interrupts = false;  // whether each is reported
+    Nanos clock_offset = 0;   // This is added to the kernel's times to give ours.
+    bool interrupts = false;  // Whether to emit an event for each interrupt.
     std::optional<Nanos> (*deadline_runtime)(Tid) = nullptr;
   };
 
-  // Who is on the core, at the point that the decoding has reached.
+  // The thread that is on the core at the time that the decoding has reached.
   struct Holder {
     std::optional<Tid> tid;
-    bool confirmed = false;  // the core's next record says so too
+    bool confirmed = false;  // The core's next record names the same thread.
   };
 
   FtraceRing(CpuId cpu, const Common& common) : cpu_(cpu), common_(common) {}
 
   void add(FtracePages pages);
-  // The storage of pages that have been decoded, if there is any.
+  // Returns the storage of decoded pages for reuse, if there is any.
   FtracePages take_spare();
   std::size_t waiting_bytes() const { return waiting_bytes_; }
 
   Holder holder() const;
-  // Whether the core has no record at all, and so has not switched.
+  // Whether the core has had no record at all, and so has not switched since the start.
   bool silent() const { return last_time_ == 0 && step_ == Step::wait && !losing_; }
   // Whether a loss began, lasted or ended since the last call.
   bool take_loss() { return std::exchange(lost_, false) || losing_; }
@@ -69,7 +69,7 @@ class FtraceRing {
   std::deque<FtracePages> waiting_;
   std::vector<FtracePages> spare_;
   std::size_t waiting_bytes_ = 0;
-  std::size_t next_page_ = 0;  // its offset in the first of `waiting_`
+  std::size_t next_page_ = 0;  // The next page's offset in the first element of `waiting_`.
   FtracePage page_;
   bool has_record_ = false;
 
@@ -77,17 +77,18 @@ class FtraceRing {
   Nanos next_time_ = kEndOfTime;
   Nanos last_time_ = 0;
   std::optional<Tid> current_;
-  std::array<bool, 2> in_timer_{};         // outside a hard interrupt, and in one
-  std::uint32_t irq_ = kUnknownInterrupt;  // whose handler is running
+  // Whether a timer's callback is running: [0] outside a hard interrupt, [1] in one.
+  std::array<bool, 2> in_timer_{};
+  std::uint32_t irq_ = kUnknownInterrupt;  // The IRQ whose handler is running.
   std::uint32_t last_softirq_ = kUnknownInterrupt;
 
-  // These three are since the core's last switch.
+  // Each switch on the core resets these three.
   Nanos switched_at_ = 0;
   Nanos last_timer_ = 0;
   bool asked_to_leave_ = false;
 
-  bool loss_ahead_ = false;  // found, and not yet ended
-  bool losing_ = false;      // its beginning has been reported
+  bool loss_ahead_ = false;  // A loss has been found, and its end has not been reported yet.
+  bool losing_ = false;      // The beginning of that loss has been reported.
   std::optional<std::uint32_t> loss_count_;
   bool lost_ = false;
 };

@@ -4,18 +4,18 @@
 
 namespace schedwhy {
 
-// Follows threads through birth, exec, renaming and exit, of which each record tells only a part.
+// Follows threads through fork, exec, renaming and exit. Each ftrace record tells only a part of these.
 class FtraceTasks {
  public:
-  // What can be found out about a thread a moment after its event, if it still lives.
+  // Reads a thread's details from /proc shortly after its event. Returns nothing if the thread is gone.
   using LookUp = std::function<std::optional<TaskReport>(Tid)>;
 
   struct Counted {
     KernelCounters counters;
     Nanos time = 0;
   };
-  // The last that is known of an exiting thread's counters.
-  using Recall = std::function<std::optional<Counted>(Tid, const ThreadInfo&)>;
+  // Returns the latest counters that were read for a thread that is now exiting.
+  using LastCounters = std::function<std::optional<Counted>(Tid, const ThreadInfo&)>;
 
   struct Record {
     Nanos time;
@@ -23,12 +23,13 @@ class FtraceTasks {
     FtraceBytes bytes;
   };
 
-  FtraceTasks(const FtraceFormat& format, std::size_t cpu_slots, LookUp look_up = {}, Recall recall = {});
+  FtraceTasks(const FtraceFormat& format, std::size_t cpu_slots, LookUp look_up = {},
+              LastCounters last_counters = {});
 
-  // For the kinds from `new_task` on.
+  // Handles new_task, wake_new, exec, rename and exit, and ignores other kinds.
   void decode(FtraceKind kind, const Record& record, EventBuilder& builder);
 
-  // A switch carries the names of its threads, which may be news.
+  // A switch carries the names of both threads. This reports a name that has changed.
   [[gnu::always_inline]] void check_name(Tid tid, FtraceField comm, const Record& record,
                                          EventBuilder& builder) {
     if (tid == 0) return;
@@ -38,18 +39,18 @@ class FtraceTasks {
       learn_name(tid, comm, record, builder);
   }
   void note_switch(CpuId cpu) { last_renames_[cpu].by = 0; }
-  // The end of a birth may have been among the lost events.
-  void note_loss() { unborn_.clear(); }
+  // Forgets the pending forks, since their sched_wakeup_new may be among the lost events.
+  void note_loss() { pending_forks_.clear(); }
 
   // Whether the thread has been created, but not yet started.
-  bool is_unborn(Tid tid) const { return unborn_.contains(tid); }
+  bool is_unborn(Tid tid) const { return pending_forks_.contains(tid); }
 
  private:
   using Comm = std::array<char, 16>;
   static constexpr std::size_t kCommsPerPage = 1024;
   using Comms = std::array<Comm, kCommsPerPage>;
 
-  struct Unborn {
+  struct PendingFork {
     std::string name;
     std::uint64_t clone_flags = 0;
   };
@@ -68,12 +69,13 @@ class FtraceTasks {
 
   const FtraceFormat& format_;
   LookUp look_up_;
-  Recall recall_;
-  std::vector<std::unique_ptr<Comms>> comms_;    // by tid, as its last switch had it
-  std::array<std::size_t, 128> recent_pages_{};  // those of `comms_` that exist
+  LastCounters last_counters_;
+  std::vector<std::unique_ptr<Comms>> comms_;    // Each tid's name at its last switch.
+  std::array<std::size_t, 128> recent_pages_{};  // The indices of the pages of `comms_` that are allocated.
   std::uint64_t pages_made_ = 0;
-  std::unordered_map<Tid, Unborn> unborn_;
-  std::vector<Rename> last_renames_;  // by core, since its last switch, where the event does not say of whom
+  std::unordered_map<Tid, PendingFork> pending_forks_;
+  // For kernels whose task_rename has no pid: the last rename on each core since its last switch.
+  std::vector<Rename> last_renames_;
 };
 
 }  // namespace schedwhy

@@ -10,9 +10,9 @@
 
 namespace schedwhy {
 
-// Reports that come by the thousand, in any order, and leave in the order of their times.
+// A queue for marks or samples. They arrive in large unsorted groups, and leave in time order.
 template <class Report>
-class Lane {
+class ReportQueue {
  public:
   void add(std::vector<Report> reports) {
     const auto earlier = [](const Report& a, const Report& b) { return a.time < b.time; };
@@ -30,7 +30,8 @@ class Lane {
   std::size_t next_ = 0;
 };
 
-// Events that come by a side door, such as snapshots and losses. Each waits for its moment in the stream.
+// Events that do not come through the cores' buffers, such as snapshots and losses. Each is held until the
+// merge reaches its time.
 class RareEvents {
  public:
   using Action = std::function<void(EventBuilder&)>;
@@ -51,8 +52,8 @@ class RareEvents {
   Nanos next_action_time() const { return actions_.empty() ? kEndOfTime : actions_.begin()->first; }
 
   std::multimap<Nanos, Action> actions_;
-  Lane<MarkReport> marks_;
-  Lane<SampleReport> samples_;
+  ReportQueue<MarkReport> marks_;
+  ReportQueue<SampleReport> samples_;
 };
 
 // Bounds the memory of a batch, however far the reader has fallen behind.
@@ -68,7 +69,7 @@ bool merge_until(Nanos watermark, std::vector<Cursor>& cursors, RareEvents& rare
   for (Cursor& cursor : cursors) {
     if (const Nanos time = cursor.next_time(); time < watermark) heap.emplace_back(time, &cursor);
   }
-  std::sort(heap.begin(), heap.end());  // a sorted array is a heap
+  std::sort(heap.begin(), heap.end());  // A sorted array is already a heap.
 
   const auto sift_down = [&heap] {
     for (std::size_t at = 0, child = 1; child < heap.size(); at = child, child = 2 * at + 1) {

@@ -18,7 +18,8 @@ struct Trailer {
   std::uint64_t time;
 };
 
-// With less room than a notice of loss and a switch take together, the kernel drops everything.
+// A PERF_RECORD_LOST and a switch record together take this many bytes. With less room, the kernel drops
+// every record.
 constexpr std::size_t kLeastRoom = 64;
 
 template <class T>
@@ -38,11 +39,12 @@ constexpr std::size_t least_body_size(std::uint32_t type) {
   }
 }
 
-// A thread that was born while we attached has its own event and an inherited one. Their records are
-// neighbours. Only an exec can truly follow its like, and that takes a while.
+// A thread that was created while we attached has both its own perf event and an inherited one, so each of
+// its records comes twice in a row. Only an exec can really repeat, and not within kShortestExec.
 bool repeats(const PerfRecord& record, const PerfRecord& last) {
+  constexpr Nanos kShortestExec = 100 * kMicrosecond;
   return record.kind == last.kind && record.tid == last.tid && record.name == last.name &&
-         (record.kind != Kind::exec || record.time - last.time < 100 * kMicrosecond);
+         (record.kind != Kind::exec || record.time - last.time < kShortestExec);
 }
 
 }  // namespace
@@ -50,7 +52,7 @@ bool repeats(const PerfRecord& record, const PerfRecord& last) {
 void copy_perf_records(perf_event_mmap_page& control, std::span<const std::byte> data, std::uint64_t& tail,
                        std::vector<std::byte>& copy) {
   copy.clear();
-  // What comes during the copy is taken too, or the buffer could fill up unnoticed.
+  // Records that arrive during the copy are taken too. Otherwise the buffer could fill up unnoticed.
   while (copy.size() < data.size()) {
     const std::uint64_t head = __atomic_load_n(&control.data_head, __ATOMIC_ACQUIRE);
     // The positions of a 32-bit kernel wrap at 4 GiB.
@@ -80,8 +82,8 @@ void PerfRing::drain() {
   const bool was_full = copy_out();
   const Nanos freed = clock_();
   parse();
-  // The kernel reports a loss with the core's next record, which may never come. So a full buffer counts as
-  // one, until it has had room again.
+  // The kernel reports a loss only with the core's next record, which may never come. So a full buffer counts
+  // as a loss, which ends when the buffer has room again.
   if (losing_) {
     end_loss(Kind::uncounted_loss_end, freed_at_);
     count_owed_ = true;
@@ -109,7 +111,7 @@ void PerfRing::parse() {
         rest.size() >= sizeof(perf_event_header) ? load<perf_event_header>(rest, 0) : perf_event_header{};
     if (header.size < sizeof header + least_body_size(header.type) + sizeof(Trailer) ||
         header.size > rest.size()) {
-      // Nothing says where the next record starts.
+      // The size is damaged, so the next record cannot be found.
       begin_loss();
       return end_loss(Kind::uncounted_loss_end, clock_());
     }
@@ -125,7 +127,7 @@ void PerfRing::add(const perf_event_header& header, std::span<const std::byte> b
   PerfRecord record{
       .time = static_cast<Nanos>(trailer.time) + clock_offset_, .pid = trailer.pid, .tid = trailer.tid};
   if (header.type == PERF_RECORD_LOST) return add_loss(record.time, load<std::uint64_t>(body, 8));
-  if (losing_) end_loss(Kind::loss_end, last_.time);  // full to the brim, and no more
+  if (losing_) end_loss(Kind::loss_end, last_.time);  // The buffer was full, but the kernel lost nothing.
   count_owed_ = stale_count_ = false;
 
   switch (header.type) {

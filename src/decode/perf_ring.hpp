@@ -23,8 +23,8 @@ struct PerfRecord {
     mapping,
     loss_begin,
     loss_end,            // `other` is the count
-    uncounted_loss_end,  // the kernel has not said yet how many
-    late_loss_count,     // `other` is what it then said, less the one that was certain
+    uncounted_loss_end,  // The loss has ended, and the kernel has not yet said how many records it lost.
+    late_loss_count,     // `other` is the count that came later, minus the 1 that was already counted.
   };
 
   Nanos time = 0;
@@ -50,7 +50,8 @@ class PerfRing {
  public:
   using Clock = std::function<Nanos()>;
 
-  // `data` has a power of two as its size. `clock_offset` turns the kernel's time into that of `clock`.
+  // The size of `data` must be a power of two. `clock_offset` is added to the kernel's times to give those of
+  // `clock`.
   PerfRing(perf_event_mmap_page& control, std::span<const std::byte> data, Nanos clock_offset,
            Clock clock = monotonic_now);
 
@@ -83,11 +84,12 @@ class PerfRing {
   std::size_t next_ = 0;
   PerfRecord last_;
   std::uint64_t tail_;
-  Nanos emptied_before_ = 0;  // when the drain before this one began
+  Nanos emptied_before_ = 0;  // When the previous drain began.
   Nanos freed_at_ = 0;        // when the kernel last got space back
   double fill_ = 0;
   bool losing_ = false;
-  // The kernel's next notice is of a loss that has been reported, or discarded.
+  // These say that the kernel's next PERF_RECORD_LOST is about a loss that was already reported, or about
+  // records that were discarded.
   bool count_owed_ = false;
   bool stale_count_ = false;
 };

@@ -5,6 +5,7 @@ namespace {
 
 using Kind = PerfRecord::Kind;
 constexpr Tid kUnseenTid = EventBuilder::kUnseenTid;
+// A switch-out and a switch-in that are closer than this are the two halves of one switch.
 constexpr Nanos kLongestSwitch = 10 * kMicrosecond;
 
 TaskReport report_of(CpuId cpu, const PerfRecord& record) {
@@ -17,9 +18,9 @@ TaskReport report_of(CpuId cpu, const PerfRecord& record) {
 
 }  // namespace
 
-PerfThreads::PerfThreads(EventBuilder& builder, std::size_t cpu_slots, Autopsy autopsy)
+PerfThreads::PerfThreads(EventBuilder& builder, std::size_t cpu_slots, ReadExitedThread read_exited)
     : builder_(&builder),
-      autopsy_(std::move(autopsy)),
+      read_exited_(std::move(read_exited)),
       current_(cpu_slots),
       last_out_(cpu_slots, {.time = -kLongestSwitch}) {}
 
@@ -75,7 +76,7 @@ void PerfThreads::apply(CpuId cpu, const PerfRecord& record) {
   }
 }
 
-// A thread that is met without its birth.
+// Reports a thread whose creation was not seen.
 PerfThreads::Thread& PerfThreads::introduce(CpuId cpu, const PerfRecord& record) {
   follow(record.pid);
   adopt(record.pid, record.tid);
@@ -97,9 +98,9 @@ Tid PerfThreads::take_over_leader(CpuId cpu, const PerfRecord& record) {
 }
 
 void PerfThreads::switch_in(CpuId cpu, const PerfRecord& record, Thread& thread) {
-  if (thread.on_core && current_[cpu] == record.tid) return;  // a snapshot caught it on its way in
-  // The two records of one switch are stamped at its start and its end. The kernel charges the time between
-  // to the thread that comes on, and so do we, as far back as the events of other cores allow.
+  if (thread.on_core && current_[cpu] == record.tid) return;  // A snapshot has already reported it there.
+  // The two records of one switch carry the times of its start and its end. The kernel charges the time
+  // between them to the incoming thread. So do we, but no earlier than the last event emitted for any core.
   const bool same_switch =
       record.time - last_out_[cpu].time < kLongestSwitch && last_out_[cpu].tid != record.tid;
   const Nanos time = same_switch ? builder_->batch().watermark : record.time;
@@ -137,8 +138,8 @@ void PerfThreads::fork(CpuId cpu, const PerfRecord& record) {
 
 void PerfThreads::exit(CpuId cpu, const PerfRecord& record, Thread& thread) {
   TaskReport report = report_of(cpu, record);
-  // At the exec of a program that we may not inspect, the kernel closes the events just as at an exit. Only
-  // then does it do so before the program is mapped.
+  // When a thread runs a program that we may not inspect, the kernel closes its events and writes an exit
+  // record. Unlike a real exit, that comes before the new program is mapped.
   if (thread.in_exec) {
     hidden_.push_back(record.pid);
     builder_->snapshot(std::move(report), Unseeable::hidden);
@@ -148,7 +149,7 @@ void PerfThreads::exit(CpuId cpu, const PerfRecord& record, Thread& thread) {
     return;
   }
   Nanos age = 0;
-  if (std::optional<ThreadNote> last = autopsy_(record.pid, record.tid)) {
+  if (std::optional<ThreadNote> last = read_exited_(record.pid, record.tid)) {
     report.note = std::move(*last);
   } else if (thread.counted_at != 0) {
     report.note.counters = thread.counters;
@@ -157,8 +158,10 @@ void PerfThreads::exit(CpuId cpu, const PerfRecord& record, Thread& thread) {
   builder_->exit(std::move(report), age);
   switch_out(cpu, record, thread, SwitchReason::exit);
   threads_.erase(record.tid);
-  // Or it would hold every process that there ever was.
-  if (processes_.size() > 2 * threads_.size() + 1000) {
+  // Forget the processes that have ended, or the set would grow without limit.
+  // The allowance keeps the rebuild rare.
+  constexpr std::size_t kEndedProcessesAllowed = 1000;
+  if (processes_.size() > 2 * threads_.size() + kEndedProcessesAllowed) {
     processes_.clear();
     for (const auto& [tid, living] : threads_) processes_.insert(living.pid);
   }
@@ -192,13 +195,13 @@ void PerfThreads::snapshot(TaskReport task, std::optional<State> state) {
   if (thread == nullptr) return;
   thread->described = true;
   note_counters(task.tid, task.time, task.note.counters);
-  // The records have each name at its right moment.
+  // Prefer the name from the records, which report each change at its exact time.
   if (thread->name.empty()) thread->name = task.note.thread.name;
   task.note.thread.name = thread->name;
   if (!state || thread->placed || thread->hidden || !losing_.empty())
     return builder_->snapshot(std::move(task), State::unknown, false);
 
-  // No record has come since the events began, so the thread has been as it was found.
+  // No record has named the thread since its events were opened, so it has been in this state all along.
   thread->placed = true;
   thread->cpu = task.cpu;
   thread->on_core = state == State::running;

@@ -14,38 +14,39 @@ class PerfThreads {
     std::string name;
     KernelCounters counters;
     Nanos counted_at = 0;
-    bool born = false;  // during the recording
+    bool born = false;  // The thread was created during the recording.
     bool on_core = false;
-    bool placed = false;     // whether it is on a core is known
-    bool described = false;  // a snapshot has told what the records do not
-    bool in_exec = false;    // the new program is not mapped yet
-    bool hidden = false;     // the kernel has taken its events away
+    bool placed = false;     // It is known whether the thread is on a core.
+    bool described = false;  // A snapshot has given the details that the records lack.
+    bool in_exec = false;    // The thread has called exec, and the new program is not mapped yet.
+    bool hidden = false;     // The kernel has removed the thread's perf events.
     bool may_end_unseen = false;
   };
-  // The last word on a thread that has exited, where there is one.
-  using Autopsy = std::function<std::optional<ThreadNote>(Tid pid, Tid tid)>;
+  // Reads the final details and counters of a thread that has just exited, if they can still be read.
+  using ReadExitedThread = std::function<std::optional<ThreadNote>(Tid pid, Tid tid)>;
 
-  PerfThreads(EventBuilder& builder, std::size_t cpu_slots, Autopsy autopsy);
+  PerfThreads(EventBuilder& builder, std::size_t cpu_slots, ReadExitedThread read_exited);
 
-  // From now on the records of this process count, and those of all that it starts. Others come from children
-  // that were forked while we attached, which may have events on only some cores.
+  // Accepts the records of this process from now on, and of all that it starts. Other records are ignored.
+  // They come from children that were forked while we attached, which may have events on only some cores.
   void follow(Tid pid) { processes_.insert(pid); }
-  // A thread that has events on every core by now.
+  // Adds a thread that now has perf events on every core.
   void adopt(Tid pid, Tid tid);
-  // A thread that has no events, since we may not attach to it.
+  // Adds a thread that has no perf events, because we may not attach to it.
   void adopt_hidden(TaskReport task);
   void apply(CpuId cpu, const PerfRecord& record);
 
-  // `state` is running, queued, or unknown for off core. It counts unless a record has said more.
+  // `state` is running, queued, or unknown for a thread that is on no core. It is ignored if a record has
+  // already shown where the thread is.
   void snapshot(TaskReport task, std::optional<State> state);
-  // Kept for the thread's exit, when it is too late to ask.
+  // Remembers the counters for the thread's exit, when it may be too late to read them.
   void note_counters(Tid tid, Nanos time, const KernelCounters& counters);
   // The thread no longer exists.
   void note_absence(Tid tid, Nanos time);
 
   const std::unordered_map<Tid, Thread>& living() const { return threads_; }
   bool saw_birth_of(Tid tid) const { return threads_.contains(tid) && threads_.at(tid).born; }
-  // Whether a loss has ended since the last call, which leaves threads to be placed again.
+  // Whether a loss has ended since the last call. If so, a new snapshot must find out where the threads are.
   bool take_loss() { return std::exchange(loss_ended_, false); }
   // The processes that the kernel has hidden since the last call.
   std::vector<Tid> take_hidden() { return std::exchange(hidden_, {}); }
@@ -62,10 +63,10 @@ class PerfThreads {
   void apply_loss(CpuId cpu, const PerfRecord& record);
 
   EventBuilder* builder_;
-  Autopsy autopsy_;
+  ReadExitedThread read_exited_;
   std::unordered_map<Tid, Thread> threads_;
   std::unordered_set<Tid> processes_;
-  std::vector<Tid> current_;          // by core; 0 for none of ours
+  std::vector<Tid> current_;          // The thread on each core, or 0 if it is not a target.
   std::vector<PerfRecord> last_out_;  // by core
   std::unordered_set<CpuId> losing_;
   std::vector<Tid> hidden_;

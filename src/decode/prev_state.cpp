@@ -14,7 +14,7 @@ SwitchReason by_ordinal(std::size_t ordinal) {
   return ordinal < kReasons.size() ? kReasons[ordinal] : voluntary;
 }
 
-// Before 4.14 it is the task's own word, in which states combine.
+// Before Linux 4.14, prev_state is the task's own state word, in which several bits can be set.
 SwitchReason by_raw_bits(unsigned state, unsigned preempt_mark) {
   constexpr unsigned kInterruptible = 1, kUninterruptible = 2, kStoppedOrTraced = 0xc, kDead = 0x70,
                      kParked = 0x200, kNoLoad = 0x400;

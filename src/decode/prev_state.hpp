@@ -22,7 +22,8 @@ class PrevStates {
   bool one_bit_too_high() const { return one_bit_too_high_; }
 
  private:
-  std::array<SwitchReason, 0x1000> reasons_{};  // the highest mark of a preemption is the first past these
+  // The table ends just below 0x1000, the highest bit that any kernel uses to mark a preemption.
+  std::array<SwitchReason, 0x1000> reasons_{};
   bool one_bit_too_high_ = false;
 };
 

@@ -7,7 +7,7 @@
 namespace schedwhy {
 namespace {
 
-// All of a sample, and the end of every other record.
+// This is the whole body of a sample, and the end of every other record.
 struct ProbeTrailer {
   std::uint32_t pid;
   std::uint32_t tid;

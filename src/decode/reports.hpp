@@ -8,7 +8,7 @@
 
 namespace schedwhy {
 
-// A thread as a source names it. Reused by the kernel, changed by exec, and 0 for idle.
+// The kernel's id of a thread, or 0 for the idle task. The kernel reuses tids, and an exec can change one.
 using Tid = std::uint32_t;
 
 // What a source learned about a thread from a rare event or a snapshot.
@@ -23,8 +23,8 @@ struct TaskReport {
 
 struct MarkReport {
   Nanos time = 0;
-  std::uint32_t pid = 0;  // as the recorder sees it
-  std::uint32_t tid = 0;  // likewise, or as the thread itself sees it if `own_tid` is set
+  std::uint32_t pid = 0;  // The pid in the recorder's pid namespace.
+  std::uint32_t tid = 0;  // The tid in that namespace, or in the thread's own if `own_tid` is set.
   bool own_tid = false;
   MarkKind kind = MarkKind::instant;
   MarkOrigin origin = MarkOrigin::marker;
@@ -35,10 +35,10 @@ struct MarkReport {
 struct SampleReport {
   Nanos time = 0;
   CpuId cpu = 0;
-  std::uint8_t flags = 0;  // as in the event
-  std::uint32_t pid = 0;   // as the recorder sees them; 0 for idle
+  std::uint8_t flags = 0;  // Any of kLeavingCore, kStackCutShort and kCoreUnseen.
+  std::uint32_t pid = 0;   // These are in the recorder's pid namespace, and 0 for the idle task.
   std::uint32_t tid = 0;
-  std::uint32_t stack = 0;  // in the table that the builder's batch points at
+  std::uint32_t stack = 0;  // A StackId in the table of the builder's batch.
   std::uint32_t weight = 0;
 };
 

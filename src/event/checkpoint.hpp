@@ -6,21 +6,24 @@
 
 namespace schedwhy {
 
-// A time of 0 in `born` or `since` is "before the trace"; in the others it is "none".
+// In `born` and `since`, a time of 0 means "before the trace began". In the other fields it means "none".
 struct ThreadState {
   Nanos born = 0;
   Nanos since = 0;
-  Nanos released = 0;    // when the wait before this run began; while queued, when an earlier part of it did
-  Nanos early_wake = 0;  // a wake-up that came while it was still runnable
-  Waker waker;           // while queued and running: what ended its last sleep
+  // For a running thread, when its last wait for a core began. For a queued thread whose wait was split by
+  // throttling, when the first part began. Otherwise 0.
+  Nanos released = 0;
+  Nanos early_wake = 0;  // The time of a wake-up that came while it was still runnable.
+  Waker waker;           // What ended its last sleep. Valid while it is runnable.
   Waker early_waker;
-  CpuId cpu = 0;  // where it runs or waits, or last ran
+  CpuId cpu = 0;  // The core where it runs or waits, or where it last ran.
   Priority priority;
   State state = State::absent;
   Detail detail = Detail::none;
-  WaitCall call = WaitCall::unknown;  // while asleep
+  WaitCall call = WaitCall::unknown;  // The system call that it sleeps in. Valid while it is asleep.
 
-  // While queued. Throttling splits one wait into several intervals.
+  // When a queued thread began to wait. This can be before `since`, because throttling splits one wait into
+  // several intervals.
   Nanos wait_start() const { return released != 0 ? released : since; }
   bool alive() const { return state != State::absent && state != State::dead; }
   bool asleep() const { return is_asleep(state); }
@@ -30,12 +33,13 @@ struct ThreadState {
 struct CoreState {
   Nanos since = 0;
   ThreadId holder = kUnswitched;
-  bool losing = false;  // its events are being lost
+  bool losing = false;  // The kernel is dropping this core's events.
 
   bool operator==(const CoreState&) const = default;
 };
 
-// All that is needed to follow the events after `time` without those before.
+// The state of the threads and cores at `time`. With it, a reader can start there and skip all earlier
+// events.
 struct Checkpoint {
   struct Entry {
     ThreadId id = 0;
@@ -43,7 +47,8 @@ struct Checkpoint {
   };
 
   Nanos time = 0;
-  // Every living thread is listed. Otherwise: the runnable ones, and those that the next events mention.
+  // If set, every living thread is listed. If not, only the runnable threads are, and those that the chunk's
+  // events mention.
   bool full = false;
   std::vector<CoreState> cores;
   std::vector<Entry> threads;

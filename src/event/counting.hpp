@@ -8,11 +8,11 @@
 #include "base/cpu_set.hpp"
 #include "base/time.hpp"
 
-// What `stat` counts, and what it reads.
+// The events that `schedwhy stat` counts, and the readings that it gets.
 
 namespace schedwhy {
 
-// The events that can be had without a perf counter. From `queued` on, there is no counter for them.
+// The events that schedwhy can work out without a perf counter. `counter_only` stands for all others.
 enum class Measure : std::uint8_t {
   counter_only,
   task_clock,
@@ -30,13 +30,13 @@ enum class Measure : std::uint8_t {
 struct CountedEvent {
   enum class Modes : std::uint8_t { all, user, kernel };
 
-  std::string name;       // as the user wrote it
-  std::string full_name;  // without alias or modifier
+  std::string name;       // The name as the user wrote it.
+  std::string full_name;  // The standard name, without any modifier.
   Measure measure = Measure::counter_only;
-  std::uint32_t type = 0;  // this and `config` are perf_event_attr's
+  std::uint32_t type = 0;  // This and `config` are the fields of perf_event_attr.
   std::uint64_t config = 0;
   Modes modes = Modes::all;
-  bool in_kernel = false;  // it happens there alone, so a counter of user mode stays at 0
+  bool in_kernel = false;  // The event happens only in the kernel, so a user-mode counter stays at 0.
 
   bool has_counter() const {
     using enum Measure;
@@ -46,14 +46,16 @@ struct CountedEvent {
   bool is_time() const { return is_clock() || measure == Measure::queued; }
 };
 
-// What the kernel says of one perf counter. It was meant to count for `enabled`, and did for `running`.
+// One reading of a perf counter. The counter was switched on for `enabled` nanoseconds, and had the hardware
+// for `running` of them.
 struct CounterReading {
   std::uint64_t count = 0;
   std::uint64_t enabled = 0;
   std::uint64_t running = 0;
 };
 
-// One thread or one core. A thread has a part for each kind of core, which counts only while it is there.
+// The readings of one thread or one core. On a machine with several kinds of core, a thread has one part for
+// each kind, which counts only while the thread runs on that kind.
 struct PlaceReading {
   std::uint32_t tid = 0;  // 0 for a core
   std::vector<CounterReading> parts;
@@ -64,8 +66,8 @@ struct EventReadings {
 
   std::vector<PlaceReading> places;
   Refusal refusal = Refusal::none;
-  std::string reason;      // of a refusal
-  bool user_only = false;  // since the kernel allows no more
+  std::string reason;      // Why the event was refused.
+  bool user_only = false;  // Only user mode was counted, because the kernel allows no more.
 };
 
 struct ThreadActivity {
@@ -78,10 +80,10 @@ struct ThreadActivity {
   std::int64_t involuntary = 0;
   std::int64_t migrations = 0;
   CpuSet cores;
-  bool cut_short = false;  // some of what it did was missed
+  bool cut_short = false;  // Some of the thread's activity was missed.
 };
 
-// The kernel's totals for whole processes, with the threads that have ended.
+// The kernel's totals for whole processes, including their threads that have ended.
 struct ProcessUsage {
   Nanos running = 0;
   std::int64_t minor_faults = 0;
@@ -92,17 +94,19 @@ constexpr const char* kCountersRemoved =
     "A target ran a program that is setuid, has capabilities or cannot be read, so the kernel took its perf "
     "events away.";
 
-// How the targets were scheduled over a stretch of time.
+// How the targets were scheduled during a run, or during one interval of it.
 struct Activity {
-  std::string source;  // empty if none was needed
+  std::string source;  // The capture source, or empty if none was needed.
   std::vector<ThreadActivity> threads;
-  std::string hole;          // why the threads' figures miss something, if they do
-  std::string queued_doubt;  // why there may have been more queued time, and more cores
+  std::string hole;  // Why the threads' figures are incomplete, if they are.
+  // Why the queued time may be too low. `cores_doubt` says the same of the cores used.
+  std::string queued_doubt;
   std::string cores_doubt;
   bool sees_times = true;
   bool sees_migrations = true;
-  bool counters_removed = false;  // by the kernel, from a target that ran a privileged program
-  bool has_survivors = false;     // a process that the targets started still runs
+  // The kernel removed the counters of a target that ran a privileged program.
+  bool counters_removed = false;
+  bool has_survivors = false;  // A process that the targets started is still running.
 
   std::optional<ProcessUsage> usage;
   bool usage_is_whole = false;
@@ -119,11 +123,12 @@ struct ExitUsage {
   std::int64_t involuntary = 0;
 };
 
-// All that was read of one run, or of one interval of it.
+// Everything that was read for one run, or for one interval of it.
 struct Readings {
   TimeRange range;
-  std::vector<EventReadings> events;    // in the order of the CountedEvents
-  std::vector<ThreadActivity> counted;  // the threads that have counters of their own: only who they are
+  std::vector<EventReadings> events;  // In the same order as the CountedEvents.
+  // The threads that have their own counters. Only their ids and names are set.
+  std::vector<ThreadActivity> counted;
   Activity activity;
   std::optional<ExitUsage> exit;
 };

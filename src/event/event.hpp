@@ -66,10 +66,12 @@ constexpr bool is_one_of(EventKind kind) {
   return (kBits >> (static_cast<int>(kind) & 63) & 1) != 0;
 }
 
-// The stack with which the thread left its core. It has no weight: the switches tell how long it stayed off.
+// A flag of a sample: it holds the stack with which the thread left its core. Such a sample has no weight,
+// because the switches tell how long the thread stayed off.
 constexpr std::uint8_t kLeavingCore = 1;
-// The unwinding stopped before the thread's first function.
+// A flag of a sample: the unwinder stopped before it reached the thread's first function.
 constexpr std::uint8_t kStackCutShort = 2;
+// A flag of a sample: the source did not record its core, so `cpu` means nothing.
 constexpr std::uint8_t kCoreUnseen = 4;
 
 // The kind of system call that a thread went to sleep in.
@@ -96,12 +98,12 @@ constexpr bool says_what_is_awaited(WaitCall call) {
   return call != unknown && call != other && call != sleep;
 }
 
-// A thread that is throttled as it becomes queued has its `throttle` right after that event, at the same
-// time.
+// If a thread is throttled from the moment that it is queued, its `throttle` event directly follows the event
+// that queued it, and has the same time.
 enum class ThrottleKind : std::uint8_t { quota, real_time, deadline };
 
-// A cgroup's CPU limit. Where throttling is only sampled, also how much there was in the `covered` time
-// before.
+// A cgroup's CPU limit: `runtime` in each `period`. A source that only samples throttling also gives the time
+// that the group was `throttled` in the `covered` time before the event.
 struct QuotaReport {
   Nanos runtime = 0;
   Nanos period = 0;
@@ -110,31 +112,32 @@ struct QuotaReport {
 };
 
 enum class SwitchReason : std::uint8_t {
-  preempted,  // still runnable: R and R+ alike
+  preempted,  // The thread is still runnable. The kernel prints this as R or R+.
   sleep,
   block,
   iowait,
   stop,
   exit,
-  voluntary,  // some wait whose end the source will not see
-  yield,      // a SCHED_DEADLINE thread has ended its job, and sleeps until its next period
+  voluntary,  // The thread began some wait, and the source will not see it end.
+  yield,      // A SCHED_DEADLINE thread has ended its job, and sleeps until its next period.
 };
-// As the kernel counts them. To the kernel, a thread that yields stays runnable.
+// This follows the kernel's count, in which a thread that yields stays runnable.
 constexpr bool is_involuntary(SwitchReason reason) {
   return reason == SwitchReason::preempted || reason == SwitchReason::yield;
 }
 constexpr std::uint8_t kSwitchReasonMask = 0x0f;
-// The thread's waker had already claimed it, so it does not sleep at all.
+// A flag of a switch: a wake-up of the leaving thread had already begun, so the thread does not sleep at all.
 constexpr std::uint8_t kWakeUnderWay = 0x10;
 // The kernel did not say how many events were lost, only that some were: the count is a minimum.
 constexpr std::uint8_t kUncounted = 1;
-// A count alone, with no loss_begin: the kernel did not say when or on which core.
+// The event is only a count, and has no loss_begin, because the kernel did not say when or on which core the
+// events were lost.
 constexpr std::uint8_t kUnplaced = 2;
 
 // Why a snapshot's state is unknown, where the source can say.
 enum class Unseeable : std::uint8_t {
-  off_core = 2,  // it is on no core
-  hidden = 3,    // the kernel shows no more of this thread
+  off_core = 2,  // The thread is on no core, and that is all the source knows.
+  hidden = 3,    // The kernel no longer lets the recorder watch this thread.
 };
 
 // A snapshot's `other` holds an Unseeable, or this for a thread that is blocked on I/O.
@@ -163,15 +166,15 @@ struct Waker {
 struct Event {
   Nanos time = 0;
   EventKind kind = EventKind::context_switch;
-  std::uint8_t detail = 0;  // five bits
+  std::uint8_t detail = 0;  // Only the low five bits are stored.
   CpuId cpu = 0;
   ThreadId thread = 0;
   std::uint32_t other = 0;
   std::uint32_t arg = 0;
 
   SwitchReason reason() const { return static_cast<SwitchReason>(detail & kSwitchReasonMask); }
-  // For a context_switch. A source that shows one side at a time gives a thread's arrival as a preemption of
-  // kUnseen, and that switch has been counted already.
+  // Whether a context_switch adds to the count of switches. perf's per-thread records show the two halves of
+  // a switch separately. The arrival appears as a preemption of kUnseen, and must not be counted again.
   bool counts_as_switch() const { return thread != kUnseen || reason() != SwitchReason::preempted; }
   Waker waker() const {
     return {kind == EventKind::wake_new ? (is_thread(other) ? WakerKind::task : WakerKind::unknown)
@@ -195,7 +198,7 @@ struct Event {
   std::size_t value_count() const {
     return kind == EventKind::quota ? 4 : kind == EventKind::mark && mark_kind() == MarkKind::counter ? 1 : 0;
   }
-  // Whether it ends a queued interval, but not the wait.
+  // Whether the event ends a queued interval while the thread goes on waiting for a core.
   bool splits_wait() const { return kind == EventKind::throttle || kind == EventKind::unthrottle; }
   bool is_about_thread() const {
     using enum EventKind;
@@ -354,12 +357,12 @@ struct StackTable;
 struct Batch {
   std::vector<Event> events;
   std::vector<ThreadNote> notes;
-  Nanos watermark = 0;           // no later batch holds an event from before this time
+  Nanos watermark = 0;           // No later batch holds an event from before this time.
   std::int64_t late_events = 0;  // see EventCounts
 
   std::vector<std::string> texts;  // untrusted bytes
   std::vector<double> values;
-  // The same for all batches of a trace. Null until a source has samples; `clear` keeps it.
+  // All batches of a trace share this table. It is null until a source has samples, and `clear` keeps it.
   std::shared_ptr<const StackTable> stacks;
   std::unordered_map<std::string, std::uint32_t> text_places;  // Lets `attach_text` store each text once.
 

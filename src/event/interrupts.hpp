@@ -9,8 +9,8 @@ namespace schedwhy {
 // The device that an IRQ belongs to, like "eth0". Empty if the trace does not say.
 std::string_view interrupt_name(const TraceInfo& info, std::uint32_t irq);
 
-// Whether an interrupt of this name is a core's clock. On x86 that has a vector of its own. On Arm and RISC-V
-// it is an ordinary interrupt, which only its name tells from a device's.
+// Whether an interrupt of this name is a core's timer. On x86 the timer has its own vector. On Arm and RISC-V
+// it is an ordinary interrupt, and only the name tells it from a device's.
 bool is_timer_interrupt(std::string_view name);
 
 }  // namespace schedwhy

@@ -11,7 +11,7 @@ enum class MarkKind : std::uint8_t {
   span_end,
   instant,
   counter,
-  trigger,  // asks a flight recorder to save what it has
+  trigger,  // This asks a flight recorder to save its buffer.
 };
 
 constexpr bool is_frame_mark(MarkKind kind) {

@@ -175,7 +175,7 @@ std::string describe(Priority priority) {
   const std::string policy(policy_name(priority));
   if (level < 0) return "deadline";
   if (level < Priority::kFirstNormal) {
-    // Under a normal policy, a real-time priority is on loan from a waiter.
+    // A thread with a normal policy has a real-time priority only by priority inheritance.
     return (policy == "fifo" || policy == "rr" ? policy : "real-time") + " " +
            std::to_string(Priority::kFirstNormal - 1 - level);
   }

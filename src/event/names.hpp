@@ -23,10 +23,10 @@ std::string_view policy_name(Priority priority);
 
 // As a user would set it: "nice 0", "fifo 50", "deadline".
 std::string describe(Priority priority);
-// "SCHED_OTHER nice 0", "SCHED_FIFO 50". Without the policy where that is not known.
+// For example "SCHED_OTHER nice 0" or "SCHED_FIFO 50". An unknown policy is left out.
 std::string describe_with_policy(Priority priority);
 
-// A name even for a thread that has none in the trace.
+// The thread's name, or a placeholder if the trace has none.
 std::string display_name(const ThreadInfo& thread);
 // "audio (4124)", "idle", "?".
 std::string label(const std::vector<ThreadInfo>& threads, ThreadId id);

@@ -3,7 +3,7 @@
 namespace schedwhy {
 namespace {
 
-// The id that `key` has, or else that of `entry`, which joins the list.
+// Returns the id of `key`. If the key is new, `entry` is appended to the list first.
 template <class Index, class Entry>
 std::uint32_t find_or_append(Index& index, const typename Index::key_type& key, std::vector<Entry>& list,
                              const Entry& entry) {

@@ -16,6 +16,7 @@ using ModuleId = std::uint32_t;
 using TextId = std::uint32_t;
 
 constexpr StackId kNoStack = 0;
+// This bounds the work that one stack can cause, whether from endless recursion or from a forged file.
 constexpr std::size_t kDeepestStack = 1024;
 
 // Every stack of one trace. It only grows, and entry 0 of each list stands for "not known".
@@ -27,18 +28,20 @@ struct StackTable {
   };
   struct Location {
     ModuleId module = 0;
-    std::uint64_t offset = 0;  // in the file; the address where there is no file
+    std::uint64_t offset = 0;  // The offset in the module's file, or the address for code that has no file.
   };
   struct Frame {
     TextId function = 0;
     TextId file = 0;
     std::uint32_t line = 0;
   };
-  // Innermost first: all but the last are inlined. Empty for an address with no symbol.
+  // The functions at one address, innermost first. All but the last are inlined. An address with no symbol
+  // has none.
   struct Symbol {
     std::vector<Frame> frames;
   };
-  // A stack is its innermost node. A caller comes before its callees in the list.
+  // Stacks form a tree, and a StackId is the index of a stack's innermost node. In `nodes`, a caller always
+  // comes before its callees.
   struct Node {
     StackId caller = kNoStack;
     LocationId location = 0;
@@ -52,19 +55,22 @@ struct StackTable {
   std::vector<Module> modules = {Module()};
   std::vector<Location> locations = {Location()};
   std::vector<Symbol> symbols = {
-      Symbol()};  // by location. They are slow to find, so this list may lag behind.
+      // Indexed by LocationId. Symbols are slow to look up, so this list can be shorter than `locations`.
+      Symbol()};
   std::vector<Node> nodes = {Node()};
 };
 
-// Fills a table, with each entry once.
+// Fills a StackTable, and stores each entry only once.
 class StackInterner {
  public:
   TextId text(std::string_view text);
   ModuleId module(std::string_view path, std::string_view build_id, bool kernel);
   LocationId location(ModuleId module, std::uint64_t offset);
-  // For a source that has names and no addresses to trust. Not to be mixed with `add_symbol`.
+  // For a source that gives function names but no reliable addresses. Do not use it on the same table as
+  // `add_symbol`.
   LocationId location(ModuleId module, std::uint64_t offset, StackTable::Symbol symbol);
-  // From the outermost frame inwards, starting with kNoStack. Frames past kDeepestStack are left out.
+  // Returns the stack `caller` plus one inner frame. Start with kNoStack and the outermost frame. Frames
+  // beyond kDeepestStack are dropped.
   StackId push(StackId caller, LocationId location);
 
   // The first location that `add_symbol` has not been called for, or the number of locations.

@@ -9,14 +9,15 @@
 
 namespace schedwhy {
 
-// Unique in a trace, unlike a tid, and dense, so that it can index an array.
+// A thread's id in a trace. Unlike a tid it is never shared by two threads, and the ids are dense enough to
+// index an array.
 using ThreadId = std::uint32_t;
 
-// What can hold a core, besides a thread.
+// These ids stand for whatever is on a core when no known thread is.
 constexpr ThreadId kIdle = 0;
-constexpr ThreadId kUnseen = 1;      // something that the source does not show
-constexpr ThreadId kUnswitched = 2;  // whatever the core's next switch takes off it
-constexpr ThreadId kOffline = 3;     // nothing: the core is unplugged
+constexpr ThreadId kUnseen = 1;      // Something runs that the source does not show.
+constexpr ThreadId kUnswitched = 2;  // It is not known yet. The core's next switch will show what was there.
+constexpr ThreadId kOffline = 3;     // The core is unplugged.
 constexpr ThreadId kFirstThread = 4;
 
 constexpr bool is_thread(ThreadId id) { return id >= kFirstThread; }
@@ -36,7 +37,7 @@ struct Priority {
     return {static_cast<std::uint8_t>(kernel_priority + 1), static_cast<std::uint8_t>(policy)};
   }
   int kernel_priority() const { return level - 1; }
-  bool is_real_time() const { return level <= kFirstNormal; }  // deadline too
+  bool is_real_time() const { return level <= kFirstNormal; }  // This includes deadline.
   bool is_deadline() const { return level == 0; }
   bool is_normal() const { return level > kFirstNormal && level != kUnknown; }
   std::uint32_t packed() const { return level | policy << 8; }
@@ -46,14 +47,15 @@ struct Priority {
   bool operator==(const Priority&) const = default;
 };
 
-// Who a thread is, as last seen. Numbers that are 0, and empty texts and sets, were not seen.
+// A thread's identity and settings, as last seen. A zero, an empty text or an empty set means that the value
+// was not seen.
 struct ThreadInfo {
   std::uint32_t process = 0;  // unique in the trace, unlike a pid
-  // As the recorder's pid namespace numbers them. 0 for a thread outside it.
+  // These are the ids in the recorder's pid namespace. They are 0 for a thread outside it.
   std::uint32_t pid = 0;
   std::uint32_t tid = 0;
-  std::uint32_t former_tid = 0;  // before an exec gave it the leader's tid
-  // As the thread itself sees them, when it lives in a nested pid namespace.
+  std::uint32_t former_tid = 0;  // Its tid before an exec gave it the tid of the process's leader.
+  // These are the ids that the thread itself sees, if it is in a nested pid namespace.
   std::uint32_t container_pid = 0;
   std::uint32_t container_tid = 0;
   std::string name;  // untrusted bytes
@@ -63,7 +65,7 @@ struct ThreadInfo {
   bool target = false;
   bool kernel = false;
   bool recorder = false;
-  CpuSet cpuset = {};  // read only where the affinity leaves out a core
+  CpuSet cpuset = {};  // This is read only if the affinity leaves out some core.
 
   bool operator==(const ThreadInfo&) const = default;
 };
@@ -93,7 +95,7 @@ struct KernelCounters {
 struct ThreadNote {
   ThreadInfo thread;
   KernelCounters counters;
-  std::string path;  // of an exec; untrusted bytes
+  std::string path;  // The program of an exec. The bytes are untrusted.
 
   bool operator==(const ThreadNote&) const = default;
 };

@@ -12,20 +12,20 @@ namespace schedwhy {
 
 // What a source can see. A figure that needs anything else is null.
 struct Sight {
-  bool switches = false;  // without them there are sampled totals, and no intervals
+  bool switches = false;  // Without switches there are only sampled totals, and no intervals.
   bool wakeups = false;
-  bool migrations = false;     // every move, also between two runs
-  bool other_threads = false;  // not only the targets
+  bool migrations = false;     // Every move is seen, even one between two runs.
+  bool other_threads = false;  // Threads other than the targets are seen.
   bool iowait = false;
-  bool throttling = false;  // each time, not by sampling
-  bool settings = false;    // each change of affinity and cgroup, likewise
-  bool interrupts = false;  // when each began and ended
+  bool throttling = false;  // Each throttle is an event. If not, throttling is only sampled.
+  bool settings = false;    // Each change of affinity or cgroup is an event.
+  bool interrupts = false;  // The start and end of each interrupt are seen.
   bool steal = false;
-  // What only some other tools' files lack.
-  bool lacks_reasons = false;   // whether a thread that left its core was still runnable
-  bool guesses_wakers = false;  // a waker may be a bystander that an interrupt found on the core
-  bool lacks_cores = false;     // the cores of its events are made up, and must not be shown
-  bool lacks_losses = false;    // the file would not show that events were lost
+  // Only imported files have the limits below.
+  bool lacks_reasons = false;   // The file does not say whether a thread that left its core was runnable.
+  bool guesses_wakers = false;  // A waker may just be the thread that an interrupt found on the core.
+  bool lacks_cores = false;     // The importer made up the events' cores, so they must not be shown.
+  bool lacks_losses = false;    // If events were lost, the file would not show it.
 
   bool operator==(const Sight&) const = default;
 };
@@ -40,10 +40,10 @@ struct InterruptName {
 // How stacks were sampled.
 struct Sampling {
   std::string event;            // perf's name, such as "cycles". Empty where there are no samples.
-  std::uint32_t frequency = 0;  // a second; 0 if not known
-  bool weighs_time = false;     // a weight is in nanoseconds, and not a number of events
-  bool off_core = false;        // also as a target leaves its core
-  bool kernel = false;          // also in the kernel
+  std::uint32_t frequency = 0;  // Samples per second, or 0 if that is not known.
+  bool weighs_time = false;     // A sample's weight is in nanoseconds, and not a number of events.
+  bool off_core = false;        // A stack is also taken when a target leaves its core.
+  bool kernel = false;          // Stacks include the kernel's frames.
 
   bool has_stacks() const { return !event.empty() || off_core; }
   bool operator==(const Sampling&) const = default;
@@ -68,12 +68,12 @@ struct TraceInfo {
   std::string source;
   std::string clock = "monotonic";
   Sight sees;
-  // Events from before this time only set the scene: they tell each thread's first state.
+  // Events from before this time are not counted. They only give each thread its first state.
   Nanos start = 0;
   Nanos wall_clock_start = 0;   // the same moment, since the Unix epoch
   std::uint32_t cpu_slots = 0;  // one more than the highest number that a core can have
   CpuSet online;
-  // By core, where they differ: its speed, with 1024 for the fastest and 0 for not known.
+  // The speed of each core, with 1024 for the fastest and 0 for unknown. It is empty if all are the same.
   std::vector<std::uint32_t> capacities;
   bool has_targets = false;
   std::string host;
@@ -81,11 +81,12 @@ struct TraceInfo {
   std::string architecture;
   std::vector<std::string> command;
   std::vector<InterruptName> interrupts;
-  // Real-time threads may have so much of each period on a core. 0 where no limit is known.
+  // On each core, real-time threads may run for `real_time_runtime` in each period. Both are 0 if no limit is
+  // known.
   Nanos real_time_runtime = 0;
   Nanos real_time_period = 0;
   Sampling sampling;
-  bool imported = false;  // from another tool's file, whose format `source` names
+  bool imported = false;  // The trace comes from another tool's file, and `source` names its format.
   std::vector<StoredWarning> warnings;
 
   bool operator==(const TraceInfo&) const = default;
@@ -94,13 +95,14 @@ struct TraceInfo {
 struct EventCounts {
   std::int64_t switches = 0;
   std::int64_t lost_events = 0;
-  std::int64_t uncounted_losses = 0;  // losses of unknown size, each of which is 1 in `lost_events`
+  std::int64_t uncounted_losses = 0;  // Losses of unknown size. Each adds 1 to `lost_events`.
   std::int64_t gaps = 0;
-  std::int64_t late_events = 0;  // arrived after their moment had been written, and were moved to a later one
+  // Events that arrived after later ones had been passed on, and so were given a later time.
+  std::int64_t late_events = 0;
 
   std::int64_t marks = 0;
   std::int64_t lost_marks = 0;
-  std::int64_t samples = 0;  // on a core, and on leaving one
+  std::int64_t samples = 0;  // This includes the stacks taken when a thread leaves its core.
   std::int64_t lost_samples = 0;
 
   // A loss counts even when it is reported outside the trace's range.

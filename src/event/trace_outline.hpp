@@ -12,20 +12,20 @@ namespace schedwhy {
 struct TraceOutline {
   TraceInfo info;
   TimeRange range;
-  CpuSet cpus;  // those online at the start, and any that switched later
+  CpuSet cpus;  // The cores that were online at the start, and any that switched later.
   EventCounts counts;
-  bool complete = false;                     // false for a file that was cut short
-  std::vector<TimeRange> damaged;            // stretches of time whose chunks are unreadable
-  std::vector<ThreadInfo> threads;           // by ThreadId, so the first few are blank
-  std::shared_ptr<const StackTable> stacks;  // of a file, never null
+  bool complete = false;            // false for a file that was cut short
+  std::vector<TimeRange> damaged;   // The time ranges whose chunks are unreadable.
+  std::vector<ThreadInfo> threads;  // Indexed by ThreadId, so the entries before kFirstThread are blank.
+  std::shared_ptr<const StackTable> stacks;  // This is never null for a trace that was read from a file.
 
   struct FormerSettings {
-    Nanos until = 0;  // the end of the chunk in which they changed
+    Nanos until = 0;  // The end of the chunk in which the settings changed.
     Settings settings;
   };
   std::unordered_map<ThreadId, std::vector<FormerSettings>> former_settings;
 
-  // Of a live capture that has just begun.
+  // The outline of a live capture that has just begun.
   static TraceOutline at_start(const TraceInfo& info) {
     TraceOutline trace;
     trace.info = info;
@@ -35,7 +35,8 @@ struct TraceOutline {
     return trace;
   }
 
-  // Spares a reader that seeks all the events before.
+  // The thread's settings at the start of the chunk that holds `time`. With this, a reader that seeks need
+  // not replay the earlier chunks.
   Settings settings_before_chunk_of(ThreadId id, Nanos time) const {
     if (const auto found = former_settings.find(id); found != former_settings.end()) {
       for (const FormerSettings& former : found->second) {

@@ -7,11 +7,13 @@ namespace {
 
 using Kind = ForeignEvent::Kind;
 constexpr Tid kUnseenTid = EventBuilder::kUnseenTid;
+// A core's first event can follow a wake-up by this much without anything being missed.
+constexpr Nanos kRecorderStartSkew = kMillisecond;
 
 bool is_tid(Tid tid) { return tid != 0 && tid < EventBuilder::kTidLimit; }
 
-// No format says which threads are the kernel's. These are the usual ones. Their sleeps are idleness, and
-// must not pass for stalls.
+// No file format says which threads are the kernel's, so the usual ones are recognised by name. Their long
+// sleeps are idle time, and must not be reported as stalls.
 bool is_kernel_threads_name(std::string_view name) {
   constexpr std::string_view kStarts[] = {"kworker/",  "ksoftirqd/", "migration/",  "rcu_",
                                           "rcuc/",     "rcub/",      "rcuo",        "cpuhp/",
@@ -24,21 +26,22 @@ bool is_kernel_threads_name(std::string_view name) {
 
 }  // namespace
 
-Converter::Converter(ForeignTrace& trace, const Survey& survey)
+Converter::Converter(ForeignTrace& trace, const ImportPlan& plan)
     : trace_(trace),
-      survey_(survey),
+      plan_(plan),
       builder_(trace.info.cpu_slots),
-      placer_(trace.info.cpu_slots),
+      wake_cpus_(trace.info.cpu_slots),
       cores_(trace.info.cpu_slots) {
   builder_.batch().stacks = trace.stacks;
-  if (survey.has_local_ids) translator_.emplace(trace, survey.by_tracepoints);
-  if (trace.info.sees.other_threads) unbegun_ = trace.info.online.list();
-  std::ranges::sort(unbegun_, std::greater(), [&](CpuId cpu) { return trace.cores[cpu].first_switch; });
+  if (plan.has_local_ids) translator_.emplace(trace, plan.by_tracepoints);
+  if (trace.info.sees.other_threads) cores_to_begin_ = trace.info.online.list();
+  std::ranges::sort(cores_to_begin_, std::greater(),
+                    [&](CpuId cpu) { return trace.cores[cpu].first_switch; });
 }
 
 void Converter::take(std::span<const ForeignEvent> events) {
   if (translator_) events = translator_->translate(events);
-  take_settled(survey_.infers_queues ? placer_.pass(events) : events);
+  take_settled(plan_.infers_queues ? wake_cpus_.pass(events) : events);
 }
 
 void Converter::take_settled(std::span<const ForeignEvent> events) {
@@ -51,19 +54,21 @@ void Converter::take_settled(std::span<const ForeignEvent> events) {
 }
 
 void Converter::finish() {
-  take_settled(placer_.pass({}));
-  if (!survey_.misses_cores) return;
+  take_settled(wake_cpus_.pass({}));
+  if (!plan_.misses_cores) return;
   threads_.each([&](Tid tid, const Thread& thread) {
     if (thread.met && thread.is_off_core()) lose_sight_of(tid);
   });
 }
 
-// Its wait cannot have been a single one if it is next heard of on another core than it was left on.
-inline void Converter::check_whereabouts(const Thread& thread, Tid tid, std::uint32_t cpu) {
-  if (survey_.misses_cores && thread.is_off_core() && thread.cpu != cpu) lose_sight_of(tid);
+// If a waiting thread turns up on another core than the one it was last on, it must have run on a core that
+// was not recorded.
+inline void Converter::check_expected_cpu(const Thread& thread, Tid tid, std::uint32_t cpu) {
+  if (plan_.misses_cores && thread.is_off_core() && thread.cpu != cpu) lose_sight_of(tid);
 }
 
-// Without sched_migrate_task, a move shows when an event has the thread on another core.
+// In a file without sched_migrate_task, this makes up a migration when an event shows the thread on a new
+// core.
 inline void Converter::see_on_core(Thread& thread, Tid tid, CpuId event_cpu, CpuId cpu) {
   const std::optional<CpuId> last = std::exchange(thread.last_seen_on, cpu);
   const Sight& sees = trace_.info.sees;
@@ -71,15 +76,15 @@ inline void Converter::see_on_core(Thread& thread, Tid tid, CpuId event_cpu, Cpu
 }
 
 void Converter::begin_cores(Nanos time) {
-  for (; !unbegun_.empty(); unbegun_.pop_back()) {
-    const CpuId cpu = unbegun_.back();
+  for (; !cores_to_begin_.empty(); cores_to_begin_.pop_back()) {
+    const CpuId cpu = cores_to_begin_.back();
     next_begin_ = trace_.cores[cpu].first_switch;
     if (next_begin_ > time || next_begin_ == kEndOfTime) return;
     time_ = next_begin_;
     builder_.core_begins(time_, cpu);
-    // One that was sent there long before may well have run.
+    // A thread that was queued on this core long before its events begin may have run there unseen.
     threads_.each([&](Tid tid, const Thread& thread) {
-      if (thread.place == Place::woken && thread.cpu == cpu && time_ - thread.since > kMillisecond)
+      if (thread.state == RunState::woken && thread.cpu == cpu && time_ - thread.since > kRecorderStartSkew)
         lose_sight_of(tid);
     });
   }
@@ -95,11 +100,11 @@ inline void Converter::take(const ForeignEvent& event) {
     case Kind::wakeup:
     case Kind::wake_new: return on_wake(event);
     case Kind::migrate:
-      if (sees.migrations && !unborn_.contains(event.tid)) {
+      if (sees.migrations && !pending_forks_.contains(event.tid)) {
         Thread& thread = meet(event.tid, event.name, event.cpu, false);
-        check_whereabouts(thread, event.tid, event.other);
+        check_expected_cpu(thread, event.tid, event.other);
         builder_.migrate(time_, event.cpu, event.tid, event.other, event.arg);
-        if (thread.place == Place::woken || thread.place == Place::preempted)
+        if (thread.state == RunState::woken || thread.state == RunState::preempted)
           join_queue(thread, event.tid, event.arg);
       }
       return;
@@ -107,7 +112,7 @@ inline void Converter::take(const ForeignEvent& event) {
     case Kind::exec: return on_exec(event);
     case Kind::exit: return on_exit(event);
     case Kind::rename:
-      if (const auto birth = unborn_.find(event.tid); birth != unborn_.end()) {
+      if (const auto birth = pending_forks_.find(event.tid); birth != pending_forks_.end()) {
         birth->second.name = event.name;
       } else if (!threads_[event.tid].exiting) {
         meet(event.tid, event.name, event.cpu, event.other == event.tid);
@@ -155,7 +160,7 @@ TaskReport Converter::report_of(Tid tid, CpuId cpu) {
 
 void Converter::introduce(Tid tid, NameId name, CpuId cpu, bool is_current) {
   Thread& thread = threads_[tid];
-  const auto birth = unborn_.extract(tid);
+  const auto birth = pending_forks_.extract(tid);
   if (birth) {
     const ForeignEvent& born = birth.mapped();
     thread.name = born.name;
@@ -174,36 +179,38 @@ void Converter::introduce(Tid tid, NameId name, CpuId cpu, bool is_current) {
   const bool knows_parent = is_tid(parent) && threads_[parent].met;
   TaskReport child = report_of(tid, birth.mapped().cpu);
   if (thread.name == 0 && knows_parent) thread.name = threads_[parent].name;
-  // With a parent and no pid, the builder would take it for a thread.
+  // Given a parent but no pid, the builder would assume that the child is a thread of the parent's process.
   builder_.fork(std::move(child), knows_parent && (thread.pid != 0 || birth.mapped().more != 0) ? parent : 0);
 }
 
-// A recording of single threads names their neighbours, and shows nothing else of them.
+// Whether the file follows this thread. A recording of chosen threads also names those that they switch to,
+// but shows nothing else of them.
 bool Converter::is_shown(Tid tid) {
-  return !trace_.per_task || !survey_.by_tracepoints || trace_.threads[tid].was_current;
+  return !trace_.per_task || !plan_.by_tracepoints || trace_.threads[tid].was_current;
 }
 
 inline void Converter::on_switch(const ForeignEvent& event) {
-  if (!survey_.by_tracepoints) return;
-  const Tid prev = event.tid == Spot::kUnknownTid ? cores_[event.cpu].current : event.tid;
+  if (!plan_.by_tracepoints) return;
+  const Tid prev = event.tid == CommonFields::kUnknownTid ? cores_[event.cpu].current : event.tid;
   SwitchReason reason = trace_.states.reason(event.arg);
   if (!trace_.info.sees.wakeups && reason != SwitchReason::preempted && reason != SwitchReason::exit)
     reason = SwitchReason::voluntary;
-  if (survey_.sees_arrivals) [[likely]]
+  if (plan_.sees_arrivals) [[likely]]
     return switch_threads(event, prev, reason, event.other);
   switch_threads(event, prev, reason, is_shown(event.other) ? event.other : kUnseenTid);
   if (reason == SwitchReason::preempted && is_tid(prev)) lose_sight_of(prev);
 }
 
 void Converter::on_switch_record(const ForeignEvent& event) {
-  if (!survey_.by_records) return;
-  const Tid prev = event.tid == Spot::kUnknownTid ? cores_[event.cpu].current : event.tid;
+  if (!plan_.by_records) return;
+  const Tid prev = event.tid == CommonFields::kUnknownTid ? cores_[event.cpu].current : event.tid;
   const SwitchReason reason = is_tid(prev) && threads_[prev].exiting              ? SwitchReason::exit
                               : event.arg != 0 && !trace_.info.sees.lacks_reasons ? SwitchReason::preempted
                                                                                   : SwitchReason::voluntary;
-  // A thread loses its id before its last switch, so what follows the first after its exit is not followed.
+  // An exiting thread loses its id before its last switch. So the first switch after its exit counts as its
+  // last, and later ones count as unseen.
   const auto seen = [this](Tid tid) {
-    return is_tid(tid) && threads_[tid].lived_before && !threads_[tid].met && !unborn_.contains(tid)
+    return is_tid(tid) && threads_[tid].lived_before && !threads_[tid].met && !pending_forks_.contains(tid)
                ? kUnseenTid
                : tid;
   };
@@ -218,7 +225,7 @@ inline void Converter::switch_threads(const ForeignEvent& event, Tid prev, Switc
     if (std::exchange(thread.will_wait_for_io, false) && reason == SwitchReason::block)
       reason = SwitchReason::iowait;
     thread.last_seen_on = thread.cpu = event.cpu;
-    thread.place = reason == SwitchReason::preempted ? Place::preempted : Place::asleep;
+    thread.state = reason == SwitchReason::preempted ? RunState::preempted : RunState::asleep;
     if (reason == SwitchReason::exit) thread = {.lived_before = true};
   } else {
     if (prev != 0) prev = kUnseenTid;
@@ -227,7 +234,7 @@ inline void Converter::switch_threads(const ForeignEvent& event, Tid prev, Switc
   }
   if (is_tid(next)) {
     Thread& thread = meet(next, has_names ? event.more >> 8 : 0, event.cpu, false);
-    thread.place = Place::on_core;
+    thread.state = RunState::on_core;
     see_on_core(thread, next, event.cpu, event.cpu);
   }
   const auto priority = [has_names](std::uint32_t level) {
@@ -244,7 +251,7 @@ Waker Converter::interrupt_as_waker(Waker which) const {
   const auto known = std::ranges::find(names, which.id, &InterruptName::number);
   if (which.kind != WakerKind::interrupt || known == names.end()) return which;
   if (is_timer_interrupt(known->name)) return {WakerKind::timer, 0};
-  // On Arm, this one only completes a wake-up that something on another core began.
+  // On Arm, an IPI only completes a wake-up that began on another core, so it is not the waker.
   return known->name == "IPI" ? Waker() : which;
 }
 
@@ -254,7 +261,7 @@ inline Waker Converter::waker_of(const ForeignEvent& event) {
     return interrupt_as_waker(core.interrupts.back());
   if (event.context == Context::interrupt) return {WakerKind::interrupt, kUnknownInterrupt};
   if (event.context == Context::softirq) return {WakerKind::softirq, kUnknownInterrupt};
-  const Tid current = event.other == Spot::kUnknownTid ? core.current : event.other;
+  const Tid current = event.other == CommonFields::kUnknownTid ? core.current : event.other;
   if (current >= kUnseenTid) return {};
   if (current != 0) meet(current, 0, event.cpu, true);
   return {WakerKind::task, current};
@@ -262,7 +269,7 @@ inline Waker Converter::waker_of(const ForeignEvent& event) {
 
 void Converter::lose_sight_of(Tid tid) {
   builder_.pass_on(EventKind::out_of_sight, time_, tid);
-  threads_[tid].place = Place::unknown;
+  threads_[tid].state = RunState::unknown;
 }
 
 inline void Converter::join_queue(Thread& thread, Tid tid, CpuId cpu) {
@@ -275,36 +282,36 @@ inline void Converter::join_queue(Thread& thread, Tid tid, CpuId cpu) {
 inline void Converter::on_wake(const ForeignEvent& event) {
   if (!trace_.info.sees.wakeups) return;
   const auto cpu = static_cast<CpuId>(event.more != 0 ? event.more - 1 : event.arg);
-  const Waker waker = event.kind == Kind::wakeup && survey_.has_waking ? Waker() : waker_of(event);
-  if (event.kind == Kind::wake_new && !unborn_.contains(event.tid)) {
+  const Waker waker = event.kind == Kind::wakeup && plan_.has_waking ? Waker() : waker_of(event);
+  if (event.kind == Kind::wake_new && !pending_forks_.contains(event.tid)) {
     ForeignEvent birth = event;
-    birth.other = waker.kind == WakerKind::task ? waker.id : Spot::kUnknownTid;
+    birth.other = waker.kind == WakerKind::task ? waker.id : CommonFields::kUnknownTid;
     birth.arg = birth.more = 0;
     on_birth(birth);
   }
   Thread& thread = meet(event.tid, event.name, event.cpu, false);
-  if (thread.place != Place::on_core) see_on_core(thread, event.tid, event.cpu, cpu);
+  if (thread.state != RunState::on_core) see_on_core(thread, event.tid, event.cpu, cpu);
   if (event.kind == Kind::wake_new) {
     builder_.wake_new(time_, event.cpu, event.tid, cpu, waker.kind == WakerKind::task ? waker.id : 0);
-  } else if (event.kind == Kind::waking || !survey_.has_waking) {
-    // Only a thread that has run can be woken again.
-    if (thread.place == Place::woken || (survey_.misses_cores && thread.place == Place::preempted))
+  } else if (event.kind == Kind::waking || !plan_.has_waking) {
+    // A thread can be woken twice only if it ran in between, so the file has missed that run.
+    if (thread.state == RunState::woken || (plan_.misses_cores && thread.state == RunState::preempted))
       lose_sight_of(event.tid);
-    if (event.kind == Kind::waking) check_whereabouts(thread, event.tid, event.arg);
+    if (event.kind == Kind::waking) check_expected_cpu(thread, event.tid, event.arg);
     builder_.waking(time_, event.cpu, event.tid, cpu, waker);
     last_wake_ = time_;
   }
   if (event.kind == Kind::wakeup) builder_.wakeup(time_, event.cpu, event.tid, cpu);
-  if (thread.place == Place::on_core || thread.place == Place::preempted) return;
-  thread.place = Place::woken;
+  if (thread.state == RunState::on_core || thread.state == RunState::preempted) return;
+  thread.state = RunState::woken;
   join_queue(thread, event.tid, cpu);
 }
 
-// Up to three events tell of one birth, and each knows a part.
+// Up to three events report one fork, and each gives only a part of it. This merges them.
 void Converter::on_birth(const ForeignEvent& event) {
-  const Tid parent = event.other == Spot::kUnknownTid ? cores_[event.cpu].current : event.other;
+  const Tid parent = event.other == CommonFields::kUnknownTid ? cores_[event.cpu].current : event.other;
   if (is_tid(parent) && parent != event.tid && is_shown(parent)) meet(parent, 0, event.cpu, false);
-  const auto [place, is_new] = unborn_.try_emplace(event.tid, event);
+  const auto [place, is_new] = pending_forks_.try_emplace(event.tid, event);
   ForeignEvent& birth = place->second;
   birth.other = parent;
   if (event.name != 0) birth.name = event.name;
@@ -333,30 +340,32 @@ void Converter::on_exit(const ForeignEvent& event) {
   if ((by_record && !threads_[event.tid].met) || !is_shown(event.tid)) return;
   Thread& thread = meet(event.tid, event.name, event.cpu, false);
   if (!std::exchange(thread.exiting, true)) builder_.exit(report_of(event.tid, event.cpu));
-  // A thread's own records end here, with no last switch.
-  if (by_record && survey_.by_records && trace_.per_task && thread.place != Place::asleep) {
+  // In a recording of chosen threads, the exit is the thread's last record, so its last switch is made up
+  // here.
+  if (by_record && plan_.by_records && trace_.per_task && thread.state != RunState::asleep) {
     ForeignEvent last = event;
     last.kind = Kind::switch_record;
-    if (trace_.info.sees.lacks_cores) last.cpu = trace_.threads[event.tid].lane.value_or(0);
+    if (trace_.info.sees.lacks_cores) last.cpu = trace_.threads[event.tid].made_up_cpu.value_or(0);
     switch_threads(last, event.tid, SwitchReason::exit, kUnseenTid);
   }
 }
 
-// Kernels say so as the thread goes to sleep, or just after it has been woken.
+// Depending on the kernel, an I/O wait is reported as the thread goes to sleep, or just after it is woken.
 void Converter::on_iowait(const ForeignEvent& event) {
   Thread& thread = threads_[event.tid];
   if (!thread.met || !trace_.info.sees.iowait) return;
-  if (thread.place == Place::on_core) thread.will_wait_for_io = true;
-  if (thread.place == Place::asleep) builder_.pass_on(EventKind::iowait, time_, event.tid);
-  if (thread.place == Place::woken) builder_.was_iowait(event.tid);
+  if (thread.state == RunState::on_core) thread.will_wait_for_io = true;
+  if (thread.state == RunState::asleep) builder_.pass_on(EventKind::iowait, time_, event.tid);
+  if (thread.state == RunState::woken) builder_.was_iowait(event.tid);
 }
 
 void Converter::on_interrupt(const ForeignEvent& event) {
+  // Interrupts never nest this deep. The limit is for files in which some ends are missing.
   constexpr std::size_t kDeepest = 8;
   std::vector<Waker>& open = cores_[event.cpu].interrupts;
   const Waker which{static_cast<WakerKind>(event.arg), event.other};
   const bool begins = event.kind == Kind::enter;
-  // A file may have the starts and not the ends.
+  // If the file has only the starts of interrupts, they cannot be used.
   if (trace_.count(Kind::leave) == 0) return;
   open.erase(std::ranges::find(open, which), open.end());
   if (begins && open.size() < kDeepest) open.push_back(which);
@@ -366,10 +375,11 @@ void Converter::on_interrupt(const ForeignEvent& event) {
 
 void Converter::on_text(const ForeignEvent& event) {
   const Tid on_core = cores_[event.cpu].current;
-  // A writer that is on no core has given the id that it has in its own pid namespace.
-  const bool is_misnamed =
-      event.ids != Ids::global && is_tid(on_core) && threads_[event.tid].place != Place::on_core;
-  const Tid tid = event.tid == Spot::kUnknownTid || is_misnamed ? on_core : event.tid;
+  // If the marker's writer is on no core, its id must be from its own pid namespace. The real writer is then
+  // the thread on this core.
+  const bool has_local_tid =
+      event.ids != Ids::global && is_tid(on_core) && threads_[event.tid].state != RunState::on_core;
+  const Tid tid = event.tid == CommonFields::kUnknownTid || has_local_tid ? on_core : event.tid;
   if (tid >= kUnseenTid) return builder_.lose_marks(time_, 1);
   if (tid != 0) meet(tid, 0, event.cpu, false);
   MarkReport mark = atrace_.read(tid, trace_.text_of(event));
@@ -377,7 +387,7 @@ void Converter::on_text(const ForeignEvent& event) {
   builder_.mark_of(tid, mark, event.cpu);
 }
 
-// Two buffers of one core can lose events at once.
+// Two buffers of one core can lose events at the same time, so losses can nest.
 void Converter::on_loss(const ForeignEvent& event) {
   Core& core = cores_[event.cpu];
   const std::optional<std::uint32_t> count = event.other != 0 ? std::optional(event.arg) : std::nullopt;
@@ -388,7 +398,7 @@ void Converter::on_loss(const ForeignEvent& event) {
   } else {
     builder_.count_unplaced_loss(time_, count.value_or(1));
   }
-  core.current = Spot::kUnknownTid;
+  core.current = CommonFields::kUnknownTid;
   core.interrupts.clear();
   atrace_.forget();
 }

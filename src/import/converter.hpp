@@ -3,40 +3,44 @@
 #include "decode/atrace.hpp"
 #include "decode/event_builder.hpp"
 #include "import/id_translator.hpp"
-#include "import/survey.hpp"
-#include "import/wake_placer.hpp"
+#include "import/import_plan.hpp"
+#include "import/wake_cpu_resolver.hpp"
 
 namespace schedwhy::imports {
 
-// Turns a foreign trace's events, now in order, into ours.
+// Turns the events of another tool's file into ours. They must come in time order.
 class Converter {
  public:
-  Converter(ForeignTrace& trace, const Survey& survey);
+  Converter(ForeignTrace& trace, const ImportPlan& plan);
 
   void take(std::span<const ForeignEvent> events);
   void finish();
   Batch& batch() { return builder_.batch(); }
-  // Whether an event that is still to come may have to go before the batch's last.
-  bool is_unsettled() const { return trace_.info.sees.iowait && time_ - last_wake_ < 20 * kMicrosecond; }
+  // Whether the batch must be kept open. An iowait event can follow a wake-up by microseconds, and has to be
+  // inserted before it.
+  bool is_unsettled() const { return trace_.info.sees.iowait && time_ - last_wake_ < kLongestIowaitDelay; }
 
  private:
-  enum class Place : std::uint8_t { unknown, on_core, preempted, asleep, woken };
+  // The kernel reports an I/O wait within this time after the wake-up that ends it.
+  static constexpr Nanos kLongestIowaitDelay = 20 * kMicrosecond;
+
+  enum class RunState : std::uint8_t { unknown, on_core, preempted, asleep, woken };
   struct Thread {
-    Nanos since = 0;  // in its queue
+    Nanos since = 0;  // When it joined its current queue.
     NameId name = 0;
     Tid pid = 0;
     CpuId cpu = 0;
-    std::optional<CpuId> last_seen_on = {};  // running or queued
-    Place place = Place::unknown;
-    bool met = false;  // in this life
+    std::optional<CpuId> last_seen_on = {};  // The last core on which it was seen running or queued.
+    RunState state = RunState::unknown;
+    bool met = false;  // The builder knows the thread that now has this tid.
     bool lived_before = false;
     bool exiting = false;
     bool will_wait_for_io = false;
 
-    bool is_off_core() const { return place != Place::on_core && place != Place::unknown; }
+    bool is_off_core() const { return state != RunState::on_core && state != RunState::unknown; }
   };
   struct Core {
-    Tid current = Spot::kUnknownTid;
+    Tid current = CommonFields::kUnknownTid;
     int losses = 0;
     std::vector<Waker> interrupts = {};  // innermost last
   };
@@ -57,7 +61,7 @@ class Converter {
   void on_loss(const ForeignEvent& event);
   void see_on_core(Thread& thread, Tid tid, CpuId event_cpu, CpuId cpu);
   void join_queue(Thread& thread, Tid tid, CpuId cpu);
-  void check_whereabouts(const Thread& thread, Tid tid, std::uint32_t cpu);
+  void check_expected_cpu(const Thread& thread, Tid tid, std::uint32_t cpu);
   void lose_sight_of(Tid tid);
   Waker interrupt_as_waker(Waker which) const;
   Waker waker_of(const ForeignEvent& event);
@@ -67,15 +71,17 @@ class Converter {
   bool is_shown(Tid tid);
 
   ForeignTrace& trace_;
-  Survey survey_;
+  ImportPlan plan_;
   EventBuilder builder_;
-  WakePlacer placer_;
+  WakeCpuResolver wake_cpus_;
   AtraceReader atrace_;
   std::optional<IdTranslator> translator_;
   TidTable<Thread> threads_;
   std::vector<Core> cores_;
-  std::unordered_map<Tid, ForeignEvent> unborn_;  // a life starts when the thread is first woken
-  std::vector<CpuId> unbegun_;                    // the earliest last
+  std::unordered_map<Tid, ForeignEvent>
+      pending_forks_;  // Forks that are held back until the child is first woken.
+  std::vector<CpuId>
+      cores_to_begin_;  // The cores whose events have not begun yet. The next to begin is last.
   Nanos next_begin_ = 0;
   Nanos time_ = 0;
   Nanos last_wake_ = 0;

@@ -12,7 +12,7 @@ using NameId = std::uint32_t;  // 0 for none
 // Where the code that caused an event was running.
 enum class Context : std::uint8_t { unknown, task, softirq, interrupt };
 
-// From common_flags.
+// Decodes the field common_flags of a tracepoint.
 constexpr Context context_of_flags(std::uint64_t flags) {
   constexpr std::uint64_t kHardOrNmi = 0x48, kSoft = 0x10;
   return (flags & kHardOrNmi) != 0 ? Context::interrupt
@@ -23,8 +23,8 @@ constexpr Context context_of_flags(std::uint64_t flags) {
 // Which of an event's thread ids belong to the recorder's pid namespace, and not to the initial one.
 enum class Ids : std::uint8_t { global, local_current, local };
 
-// When, where and under whom an event happened.
-struct Spot {
+// What every event has: its time, its core, and the thread and context that were running there.
+struct CommonFields {
   static constexpr Tid kUnknownTid = UINT32_MAX;
 
   Nanos time = 0;
@@ -34,13 +34,14 @@ struct Spot {
   Ids ids = Ids::global;
 };
 
-// What another tool's file says, before it is in order. Small and plain, since it may go through a file.
+// An event from another tool's file, before it is sorted and converted. It is small and trivially copyable,
+// because the sorter may write it to a temporary file.
 struct ForeignEvent {
   enum class Kind : std::uint8_t {
     //                  tid     other       arg            more
     context_switch,  // leaves  comes on    state code     next's name
     switch_record,   // leaves  comes on    1: preempted   -
-    waking,          // woken   current     core           see WakePlacer
+    waking,          // woken   current     core           see WakeCpuResolver
     wakeup,          // woken   current     core           -
     wake_new,        // new     current     core           -
     migrate,         // moved   from core   to core        -
@@ -71,7 +72,7 @@ struct ForeignEvent {
   std::uint32_t arg = 0;
   std::uint32_t more = 0;
   NameId name : 24 = 0;
-  std::uint32_t priority : 8 = Priority::kUnknown;  // a level
+  std::uint32_t priority : 8 = Priority::kUnknown;  // A Priority::level.
 };
 static_assert(sizeof(ForeignEvent) == 32);
 

@@ -11,8 +11,8 @@ std::uint32_t at_most_32_bits(std::uint64_t number) {
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(number, UINT32_MAX));
 }
 
-bool is_possible(const Spot& spot) {
-  return spot.cpu < kMaxCpus && spot.time > 0 && spot.time < kEndOfTime - 1;
+bool is_possible(const CommonFields& common) {
+  return common.cpu < kMaxCpus && common.time > 0 && common.time < kEndOfTime - 1;
 }
 
 }  // namespace
@@ -22,10 +22,10 @@ bool ForeignTrace::possible(bool it_is) {
   return it_is;
 }
 
-bool ForeignTrace::prepare(const Spot& spot) {
-  if (!possible(is_possible(spot))) return false;
-  set_cpu_count(spot.cpu + 1);
-  if (cores[spot.cpu].losing) end_loss(spot.cpu, spot.time);
+bool ForeignTrace::prepare(const CommonFields& common) {
+  if (!possible(is_possible(common))) return false;
+  set_cpu_count(common.cpu + 1);
+  if (cores[common.cpu].losing) end_loss(common.cpu, common.time);
   return true;
 }
 
@@ -34,6 +34,7 @@ void ForeignTrace::set_cpu_count(std::uint64_t count) {
 }
 
 NameId ForeignTrace::intern(std::string_view name) {
+  // Real names and paths are shorter than this, and ForeignEvent has 24 bits for a name's id.
   constexpr std::size_t kLongest = 1024;
   constexpr std::size_t kMost = 1 << 24;
   name = name.substr(0, kLongest);
@@ -51,35 +52,36 @@ NameId ForeignTrace::intern(std::string_view name) {
   return last;
 }
 
-[[gnu::always_inline]] inline ForeignEvent& ForeignTrace::add(Kind kind, const Spot& spot, const Task& task) {
+[[gnu::always_inline]] inline ForeignEvent& ForeignTrace::add(Kind kind, const CommonFields& common,
+                                                              const Task& task) {
   ++counts_[static_cast<std::size_t>(kind)];
   ForeignEvent& event = events.add();
-  event.time = spot.time;
+  event.time = common.time;
   event.kind = kind;
-  event.context = spot.context;
-  event.ids = spot.ids;
-  event.cpu = static_cast<CpuId>(spot.cpu);
+  event.context = common.context;
+  event.ids = common.ids;
+  event.cpu = static_cast<CpuId>(common.cpu);
   event.tid = task.tid;
-  event.other = spot.current < kTidLimit ? spot.current : Spot::kUnknownTid;
+  event.other = common.current < kTidLimit ? common.current : CommonFields::kUnknownTid;
   event.name = name_of(task);
   event.priority = task.priority.level;
   return event;
 }
 
-void ForeignTrace::context_switch(const Spot& spot, const Task& prev, std::uint32_t state_code,
+void ForeignTrace::context_switch(const CommonFields& common, const Task& prev, std::uint32_t state_code,
                                   const Task& next) {
-  const bool knows_prev = prev.tid != Spot::kUnknownTid;
-  if (!possible((prev.tid < kTidLimit || !knows_prev) && next.tid < kTidLimit) || !accept(spot)) return;
-  note_scheduling(spot);
-  const bool may_be_late = may_defer_events && prev.tid != 0 && spot.time >= threads[prev.tid].last_left;
-  backward_switches += spot.time < cores[spot.cpu].last && !may_be_late ? 1 : 0;
-  ForeignEvent& event = add(Kind::context_switch, spot, prev);
+  const bool knows_prev = prev.tid != CommonFields::kUnknownTid;
+  if (!possible((prev.tid < kTidLimit || !knows_prev) && next.tid < kTidLimit) || !accept(common)) return;
+  note_scheduling(common);
+  const bool may_be_late = may_defer_events && prev.tid != 0 && common.time >= threads[prev.tid].last_left;
+  backward_switches += common.time < cores[common.cpu].last && !may_be_late ? 1 : 0;
+  ForeignEvent& event = add(Kind::context_switch, common, prev);
   event.other = next.tid;
   event.arg = state_code;
   event.more = name_of(next) << 8 | next.priority.level;
   states.count(state_code, prev.tid == 0);
-  if (spot.ids == Ids::local_current) pid_namespace.pair(spot.time, spot.current, prev.tid);
-  Core& core = cores[spot.cpu];
+  if (common.ids == Ids::local_current) pid_namespace.pair(common.time, common.current, prev.tid);
+  Core& core = cores[common.cpu];
   core.into_idle += next.tid == 0 && knows_prev ? 1 : 0;
   core.out_of_idle += prev.tid == 0 || !knows_prev ? 1 : 0;
   if (next.tid != 0) {
@@ -90,95 +92,99 @@ void ForeignTrace::context_switch(const Spot& spot, const Task& prev, std::uint3
   Thread& thread = threads[prev.tid];
   thread.last_core = event.cpu;
   thread.was_current = true;
-  thread.first_left = std::min(thread.first_left, spot.time);
-  thread.last_left = spot.time;
+  thread.first_left = std::min(thread.first_left, common.time);
+  thread.last_left = common.time;
 }
 
-void ForeignTrace::switch_record(const Spot& spot, Tid prev, bool preempted, Tid next) {
-  const auto is_sound = [](Tid tid) { return tid <= kUnseenTid || tid == Spot::kUnknownTid; };
-  if (!possible(is_sound(prev) && is_sound(next)) || !accept(spot)) return;
-  note_scheduling(spot);
-  ForeignEvent& event = add(Kind::switch_record, spot, {prev});
-  event.other = next == Spot::kUnknownTid ? kUnseenTid : next;
+void ForeignTrace::switch_record(const CommonFields& common, Tid prev, bool preempted, Tid next) {
+  const auto is_sound = [](Tid tid) { return tid <= kUnseenTid || tid == CommonFields::kUnknownTid; };
+  if (!possible(is_sound(prev) && is_sound(next)) || !accept(common)) return;
+  note_scheduling(common);
+  ForeignEvent& event = add(Kind::switch_record, common, {prev});
+  event.other = next == CommonFields::kUnknownTid ? kUnseenTid : next;
   event.arg = preempted ? 1 : 0;
   has_preempted_record |= preempted;
-  // Only kernels that mark preemptions are sure never to report a reaped thread as 0.
+  // Older kernels can report a reaped thread as 0. Those that mark preemptions never do, so only their
+  // records are evidence.
   idle_task_acts |= has_preempted_record && prev == 0 && (next == 0 || !preempted);
 }
 
-void ForeignTrace::own_switch(Spot spot, bool leaves, bool preempted) {
-  if (spot.current == 0 || spot.current >= kTidLimit) return;
+void ForeignTrace::own_switch(CommonFields common, bool leaves, bool preempted) {
+  if (common.current == 0 || common.current >= kTidLimit) return;
   per_task = true;
-  if (spot.cpu == UINT32_MAX) {
+  if (common.cpu == UINT32_MAX) {
     info.sees.lacks_cores = true;
-    std::optional<CpuId>& lane = threads[spot.current].lane;
-    if (!lane) lane = static_cast<CpuId>(lanes_++ % kMaxCpus);
-    spot.cpu = *lane;
+    std::optional<CpuId>& made_up_cpu = threads[common.current].made_up_cpu;
+    if (!made_up_cpu) made_up_cpu = static_cast<CpuId>(made_up_cpus_++ % kMaxCpus);
+    common.cpu = *made_up_cpu;
   }
-  switch_record(spot, leaves ? spot.current : kUnseenTid, preempted, leaves ? kUnseenTid : spot.current);
+  switch_record(common, leaves ? common.current : kUnseenTid, preempted,
+                leaves ? kUnseenTid : common.current);
 }
 
-void ForeignTrace::wake(Kind kind, const Spot& spot, const Task& task, std::uint32_t cpu) {
-  if (!possible(task.tid < kTidLimit && cpu < kMaxCpus) || !accept(spot) || task.tid == 0) return;
+void ForeignTrace::wake(Kind kind, const CommonFields& common, const Task& task, std::uint32_t cpu) {
+  if (!possible(task.tid < kTidLimit && cpu < kMaxCpus) || !accept(common) || task.tid == 0) return;
   set_cpu_count(cpu + 1);
-  note_scheduling(spot);
-  add(kind, spot, task).arg = cpu;
-  cores[cpu].first_sent_to = std::min(cores[cpu].first_sent_to, spot.time);
-  wakes_without_context += spot.context == Context::unknown ? 1 : 0;
+  note_scheduling(common);
+  add(kind, common, task).arg = cpu;
+  cores[cpu].first_sent_to = std::min(cores[cpu].first_sent_to, common.time);
+  wakes_without_context += common.context == Context::unknown ? 1 : 0;
   Nanos& last = threads[task.tid].last_woken;
-  if (kind != Kind::wake_new) last = std::max(last, spot.time);
+  if (kind != Kind::wake_new) last = std::max(last, common.time);
 }
 
-void ForeignTrace::migrate(const Spot& spot, const Task& task, std::uint32_t from, std::uint32_t to) {
-  if (!possible(task.tid < kTidLimit && from < kMaxCpus && to < kMaxCpus) || !accept(spot) || task.tid == 0)
+void ForeignTrace::migrate(const CommonFields& common, const Task& task, std::uint32_t from,
+                           std::uint32_t to) {
+  if (!possible(task.tid < kTidLimit && from < kMaxCpus && to < kMaxCpus) || !accept(common) || task.tid == 0)
     return;
   set_cpu_count(std::max(from, to) + 1);
-  ForeignEvent& event = add(Kind::migrate, spot, task);
-  cores[to].first_sent_to = std::min(cores[to].first_sent_to, spot.time);
+  ForeignEvent& event = add(Kind::migrate, common, task);
+  cores[to].first_sent_to = std::min(cores[to].first_sent_to, common.time);
   event.other = from;
   event.arg = to;
 }
 
-void ForeignTrace::birth(const Spot& spot, const Task& child, Tid parent, Tid pid) {
-  if (!possible(child.tid < kTidLimit && pid < kTidLimit) || !accept(spot) || child.tid == 0) return;
-  ForeignEvent& event = add(Kind::birth, spot, child);
-  event.other = parent < kTidLimit ? parent : Spot::kUnknownTid;
+void ForeignTrace::birth(const CommonFields& common, const Task& child, Tid parent, Tid pid) {
+  if (!possible(child.tid < kTidLimit && pid < kTidLimit) || !accept(common) || child.tid == 0) return;
+  ForeignEvent& event = add(Kind::birth, common, child);
+  event.other = parent < kTidLimit ? parent : CommonFields::kUnknownTid;
   event.arg = pid;
 }
 
-void ForeignTrace::birth_by_clone(const Spot& spot, const Task& child, std::uint64_t clone_flags) {
+void ForeignTrace::birth_by_clone(const CommonFields& common, const Task& child, std::uint64_t clone_flags) {
   constexpr std::uint64_t kCloneThread = 0x10000;
-  if ((clone_flags & kCloneThread) == 0) return birth(spot, child, spot.current, child.tid);
-  if (possible(child.tid < kTidLimit) && accept(spot) && child.tid != 0)
-    add(Kind::birth, spot, child).more = 1;
+  if ((clone_flags & kCloneThread) == 0) return birth(common, child, common.current, child.tid);
+  if (possible(child.tid < kTidLimit) && accept(common) && child.tid != 0)
+    add(Kind::birth, common, child).more = 1;
 }
 
-void ForeignTrace::exec(const Spot& spot, Tid tid, Tid former_tid, std::string_view path) {
-  if (!possible(tid < kTidLimit && former_tid < kTidLimit) || !accept(spot) || tid == 0) return;
+void ForeignTrace::exec(const CommonFields& common, Tid tid, Tid former_tid, std::string_view path) {
+  if (!possible(tid < kTidLimit && former_tid < kTidLimit) || !accept(common) || tid == 0) return;
   const NameId path_id = intern(path);
-  ForeignEvent& event = add(Kind::exec, spot, {tid});
+  ForeignEvent& event = add(Kind::exec, common, {tid});
   event.other = former_tid;
   event.arg = path_id;
 }
 
-void ForeignTrace::rename(const Spot& spot, const Task& task) {
-  if (possible(task.tid < kTidLimit) && accept(spot) && task.tid != 0) add(Kind::rename, spot, task);
+void ForeignTrace::rename(const CommonFields& common, const Task& task) {
+  if (possible(task.tid < kTidLimit) && accept(common) && task.tid != 0) add(Kind::rename, common, task);
 }
 
-void ForeignTrace::exit(const Spot& spot, const Task& task, bool by_perf_record) {
-  if (possible(task.tid < kTidLimit) && accept(spot) && task.tid != 0)
-    add(Kind::exit, spot, task).arg = by_perf_record ? 1 : 0;
+void ForeignTrace::exit(const CommonFields& common, const Task& task, bool by_perf_record) {
+  if (possible(task.tid < kTidLimit) && accept(common) && task.tid != 0)
+    add(Kind::exit, common, task).arg = by_perf_record ? 1 : 0;
 }
 
-void ForeignTrace::iowait(const Spot& spot, Tid tid, bool for_io) {
+void ForeignTrace::iowait(const CommonFields& common, Tid tid, bool for_io) {
   info.sees.iowait = true;
-  if (possible(tid < kTidLimit) && accept(spot) && tid != 0 && for_io) add(Kind::iowait, spot, {tid});
+  if (possible(tid < kTidLimit) && accept(common) && tid != 0 && for_io) add(Kind::iowait, common, {tid});
 }
 
-void ForeignTrace::interrupt(const Spot& spot, Waker which, bool begins, std::string_view name) {
+void ForeignTrace::interrupt(const CommonFields& common, Waker which, bool begins, std::string_view name) {
+  // The names are stored in the trace's header, so a forged file must not add them without limit.
   constexpr std::size_t kMostNames = 1024;
-  if (!accept(spot)) return;
-  ForeignEvent& event = add(begins ? Kind::enter : Kind::leave, spot, {});
+  if (!accept(common)) return;
+  ForeignEvent& event = add(begins ? Kind::enter : Kind::leave, common, {});
   event.other = std::min(which.id, kUnknownInterrupt);
   event.arg = static_cast<std::uint32_t>(which.kind);
   if (which.kind == WakerKind::interrupt && !begins) info.sees.interrupts = true;
@@ -187,12 +193,13 @@ void ForeignTrace::interrupt(const Spot& spot, Waker which, bool begins, std::st
     info.interrupts.push_back({event.other, std::string(name.substr(0, 64))});
 }
 
-ForeignEvent* ForeignTrace::add_text(Kind kind, const Spot& spot, std::string_view text) {
+ForeignEvent* ForeignTrace::add_text(Kind kind, const CommonFields& common, std::string_view text) {
   constexpr std::size_t kLongest = 1 << 16;
-  if (!accept(spot)) return nullptr;
+  if (!accept(common)) return nullptr;
   text = text.substr(0, kLongest);
   const std::uint64_t place = texts_.add(text);
-  ForeignEvent& event = add(kind, spot, {spot.current < kTidLimit ? spot.current : Spot::kUnknownTid});
+  ForeignEvent& event =
+      add(kind, common, {common.current < kTidLimit ? common.current : CommonFields::kUnknownTid});
   event.other = static_cast<std::uint32_t>(text.size());
   event.arg = static_cast<std::uint32_t>(place);
   event.more = static_cast<std::uint32_t>(place >> 32);
@@ -205,27 +212,29 @@ std::string_view ForeignTrace::text_of(const ForeignEvent& event) {
   return text_;
 }
 
-void ForeignTrace::name_thread(const Spot& spot, std::string_view name) {
-  if (spot.current == 0 || spot.current >= kTidLimit || name.empty() ||
-      names_[threads[spot.current].name] == name)
+void ForeignTrace::name_thread(const CommonFields& common, std::string_view name) {
+  if (common.current == 0 || common.current >= kTidLimit || name.empty() ||
+      names_[threads[common.current].name] == name)
     return;
-  rename({spot.time, spot.cpu, spot.current, spot.context, Ids::local}, {spot.current, name});
+  rename({common.time, common.cpu, common.current, common.context, Ids::local}, {common.current, name});
 }
 
-void ForeignTrace::note(const Spot& spot, std::string_view text) {
-  if (add_text(Kind::note, spot, text) == nullptr || (!first_note.empty() && spot.time >= first_note_time))
+void ForeignTrace::note(const CommonFields& common, std::string_view text) {
+  if (add_text(Kind::note, common, text) == nullptr ||
+      (!first_note.empty() && common.time >= first_note_time))
     return;
   first_note = text;
-  first_note_time = spot.time;
+  first_note_time = common.time;
 }
 
-void ForeignTrace::sample(const Spot& spot, StackId stack, std::uint64_t weight, std::uint8_t flags) {
-  if (spot.current >= kTidLimit) return lose_samples(spot.time, 1);
-  // Samples come late, and so say nothing of where a core's losses lie.
-  if (!possible(is_possible(spot))) return;
-  set_cpu_count(spot.cpu + 1);
-  range = {std::min(range.start, spot.time), std::max(range.end, spot.time + 1)};
-  ForeignEvent& event = add(Kind::sample, spot, {spot.current});
+void ForeignTrace::sample(const CommonFields& common, StackId stack, std::uint64_t weight,
+                          std::uint8_t flags) {
+  if (common.current >= kTidLimit) return lose_samples(common.time, 1);
+  // Samples are added out of order, so they must not end a core's loss as other events do.
+  if (!possible(is_possible(common))) return;
+  set_cpu_count(common.cpu + 1);
+  range = {std::min(range.start, common.time), std::max(range.end, common.time + 1)};
+  ForeignEvent& event = add(Kind::sample, common, {common.current});
   event.other = stack;
   event.arg = at_most_32_bits(weight);
   event.more = flags;

@@ -13,11 +13,12 @@ void count_as_lost(ForeignEvent& sample) {
 }  // namespace
 
 IdTranslator::IdTranslator(ForeignTrace& trace, bool to_global)
-    : trace_(trace), to_global_(to_global), current_(trace.cores.size(), Spot::kUnknownTid) {
+    : trace_(trace), to_global_(to_global), current_(trace.cores.size(), CommonFields::kUnknownTid) {
   if (to_global) move_listed_threads();
 }
 
-// Only perf's own records list threads and their processes, so the table has them under their local ids.
+// The list of threads comes from perf's own records, so it has local ids. This moves each entry to its global
+// id.
 void IdTranslator::move_listed_threads() {
   struct Listed {
     Tid tid;
@@ -50,8 +51,9 @@ std::span<const ForeignEvent> IdTranslator::translate(std::span<const ForeignEve
 Tid IdTranslator::global_of_current(Tid local, const ForeignEvent& event) const {
   const PidNamespace& ids = trace_.pid_namespace;
   const Tid on_core = current_[event.cpu];
-  if (local == Spot::kUnknownTid || ids.are_one_thread(local, on_core)) return on_core;
-  return ids.global_of(local, event.time).value_or(ids.is_inside(on_core) ? Spot::kUnknownTid : on_core);
+  if (local == CommonFields::kUnknownTid || ids.are_one_thread(local, on_core)) return on_core;
+  return ids.global_of(local, event.time)
+      .value_or(ids.is_inside(on_core) ? CommonFields::kUnknownTid : on_core);
 }
 
 bool IdTranslator::make_global(ForeignEvent& event) {
@@ -63,10 +65,10 @@ bool IdTranslator::make_global(ForeignEvent& event) {
   switch (event.kind) {
     case Kind::context_switch: current_[event.cpu] = event.other; return true;
     case Kind::loss_begin:
-    case Kind::loss_end: current_[event.cpu] = Spot::kUnknownTid; return true;
+    case Kind::loss_end: current_[event.cpu] = CommonFields::kUnknownTid; return true;
     case Kind::sample:
       event.tid = global_of_current(event.tid, event);
-      if (event.tid == Spot::kUnknownTid) count_as_lost(event);
+      if (event.tid == CommonFields::kUnknownTid) count_as_lost(event);
       return true;
     case Kind::marker:
       if (event.ids != Ids::global) event.tid = global_of_current(event.tid, event);
@@ -105,9 +107,9 @@ bool IdTranslator::make_local(ForeignEvent& event) {
       if (event.tid == 0) count_as_lost(event);
       return true;
     case Kind::marker:
-      if (event.ids == Ids::global) event.tid = Spot::kUnknownTid;
+      if (event.ids == Ids::global) event.tid = CommonFields::kUnknownTid;
       return true;
-    // perf's own records tell these too.
+    // Drop the tracepoints, which have global ids. perf's own records report the same things.
     case Kind::birth:
     case Kind::exec:
     case Kind::rename:

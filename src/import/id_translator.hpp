@@ -4,8 +4,9 @@
 
 namespace schedwhy::imports {
 
-// Gives all events the same kind of thread id, where perf ran in a nested pid namespace. That is the kind
-// which the switches have: global if they are tracepoints, and local if they are perf's own records.
+// If perf ran in a nested pid namespace, its file mixes local and global thread ids. This converts them all
+// to the kind that the switches use: global if those are tracepoints, and local if they are perf's own
+// records.
 class IdTranslator {
  public:
   IdTranslator(ForeignTrace& trace, bool to_global);
@@ -15,7 +16,7 @@ class IdTranslator {
 
  private:
   void move_listed_threads();
-  // Both are false for an event that has to be left out.
+  // Both return false if the event must be left out.
   bool make_global(ForeignEvent& event);
   static bool make_local(ForeignEvent& event);
   Tid global_of_current(Tid local, const ForeignEvent& event) const;

@@ -17,21 +17,27 @@ namespace {
 struct Reader {
   bool (*recognises)(const store::InputFile&);
   Result<> (*read)(store::InputFile&, ForeignTrace&);
-  bool may_crash = false;  // in a library, on damaged input
+  bool may_crash = false;  // The reader uses a library that can crash on damaged input.
 };
 
-// The last two have no magic number.
+// The last two formats have no magic number, so they are tried last.
 constexpr Reader kReaders[] = {
     {is_perf_data, read_perf_data}, {is_simpleperf_report, read_simpleperf_report},
     {is_trace_dat, read_trace_dat}, {is_ctf, read_ctf, true},
     {is_perfetto, read_perfetto},   {is_text, read_text},
 };
 
+// For the progress line: about this share of an import's time goes to reading, and the rest to converting.
 constexpr double kShareOfReading = 0.6;
+
+// A batch is large enough to be worth handing to another thread. It grows further while an event may still
+// have to be inserted into it.
+constexpr std::size_t kUsualBatch = 1 << 15;
+constexpr std::size_t kLargestBatch = 1 << 17;
 
 template <class Source>
 Result<> write_events(ForeignTrace& trace, Source& source, int fd, const OnProgress& on_progress) {
-  // No recorder can be killed here, so time need not end a chunk.
+  // A recorder ends chunks early in case it is killed. An import need not, so only their size limits them.
   TraceWriter writer(fd, trace.info, {.span = kEndOfTime});
   writer.set_end(trace.range.end);
   TRY(writer.open());
@@ -41,7 +47,7 @@ Result<> write_events(ForeignTrace& trace, Source& source, int fd, const OnProgr
   std::future<Result<>> writing;
   for (std::span<const ForeignEvent> events; !(events = trace.events.next()).empty();) {
     source.take(events);
-    if (batch.events.size() < (source.is_unsettled() ? 1U << 17 : 1U << 15)) continue;
+    if (batch.events.size() < (source.is_unsettled() ? kLargestBatch : kUsualBatch)) continue;
     if (writing.valid()) TRY(writing.get());
     std::swap(batch, earlier);
     batch.clear();
@@ -74,7 +80,7 @@ Result<> convert(Unpacked& opened, const Reader& reader, int file, const OnProgr
   if (std::optional<OwnExport> own = OwnExport::recognise(trace)) {
     written = write_events(trace, *own, file, on_progress);
   } else {
-    Converter converter(trace, TRY(survey(trace, input.name())));
+    Converter converter(trace, TRY(plan_import(trace, input.name())));
     written = write_events(trace, converter, file, on_progress);
   }
   if (!written) return store::scratch_write_failure(input.name(), written.error());
@@ -85,7 +91,8 @@ bool is_ours(const store::InputFile& input) {
   return input.head().substr(0, 16).find("SCHEDWHY") != std::string_view::npos;
 }
 
-// Any text is worth a try when the user names it, but an archive's README is no trace.
+// Whether a file in an archive is a trace. Unlike a file that the user names, a text must start with events,
+// or a README would count.
 bool is_trace(const store::InputFile& input) {
   return is_ours(input) || std::ranges::any_of(kReaders, [&](const Reader& reader) {
            return reader.recognises(input) && (reader.recognises != is_text || starts_with_events(input));

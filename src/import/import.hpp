@@ -10,7 +10,8 @@ namespace schedwhy::imports {
 // Called often, with how much of the work is done, from 0 to 1, where that is known.
 using OnProgress = std::function<void(std::optional<double>)>;
 
-// Opens a trace of ours, or converts another tool's into a nameless one. Formats are told by their content.
+// Opens one of our traces, or converts another tool's file into a temporary one. The format is recognised by
+// the file's content.
 Result<store::TraceFile> open_any_trace(const std::string& path, const OnProgress& on_progress);
 
 }  // namespace schedwhy::imports

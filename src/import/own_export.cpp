@@ -10,7 +10,8 @@ namespace schedwhy::imports {
 
 std::optional<OwnExport> OwnExport::recognise(ForeignTrace& trace) {
   std::optional<store::OpeningNote> note = store::parse_opening_note(trace.first_note);
-  // A tool that has rounded or shifted the times has also changed which events are at once.
+  // Notes are matched to events by their exact times. So they are useless if another tool has rounded or
+  // shifted the times.
   if (!note || note->time != trace.first_note_time || note->info.cpu_slots == 0 ||
       note->info.cpu_slots > kMaxCpus || note->info.start < 0 || note->end <= note->info.start ||
       note->end > kEndOfTime)
@@ -83,7 +84,7 @@ void OwnExport::take_note(const ForeignEvent& foreign) {
   const std::string_view text = trace_->text_of(foreign);
   std::optional<store::EventNote> note = store::parse_event_note(text);
   if (!note) {
-    // The notes that open and end the file are no events.
+    // The notes at the start and the end of the file do not stand for events.
     if (text != trace_->first_note && text != "end") count_as_lost(foreign.time);
     return;
   }

@@ -4,11 +4,12 @@
 
 namespace schedwhy::imports {
 
-// Reads back a file that we exported. Its notes say all that the kernel's events cannot, so nothing is
-// inferred.
+// Reads back a file that schedwhy exported. Its notes hold everything that the kernel's events cannot say, so
+// nothing is inferred.
 class OwnExport {
  public:
-  // Sets the trace's info and range from its first note.
+  // Returns nothing if the file is not such an export. Otherwise it sets the trace's info and range from the
+  // first note.
   static std::optional<OwnExport> recognise(ForeignTrace& trace);
 
   void take(std::span<const ForeignEvent> events);

@@ -11,22 +11,22 @@ namespace schedwhy::imports {
 // namespace, with 0 for every thread outside it. The fields of a tracepoint always have the global ids.
 class PidNamespace {
  public:
-  // Both ids of the thread that was on the core, from one event.
+  // Records the local and the global id of the thread that was on the core, which one event gave together.
   void pair(Nanos time, Tid local, Tid global) {
-    if (global == 0 || local == Spot::kUnknownTid) return;
+    if (global == 0 || local == CommonFields::kUnknownTid) return;
     ++(local == global ? equal_ : different_);
     if (local != 0 && (local != global || is_nested())) [[unlikely]]
       remember(time, local, global);
   }
 
-  // In a nested namespace, a pair is equal only by chance. Some differ in any: old kernels report a reaped
-  // thread as 0, and `perf script -F pid` prints the process in place of the thread.
+  // In a nested namespace, the two ids are equal only by chance. But a few differ even in the initial one:
+  // old kernels report a reaped thread as 0, and `perf script -F pid` prints the pid in place of the tid.
   bool is_nested() const {
     constexpr std::int64_t kDifferentPerEqual = 16;
     return different_ > kDifferentPerEqual * equal_;
   }
 
-  // The local id may have been used again, so this takes the thread that was seen nearest to that time.
+  // A local id can be reused, so this returns the thread that was seen nearest to `time`.
   std::optional<Tid> global_of(Tid local, Nanos time) const;
   std::optional<Tid> global_of_newborn(Tid local, Nanos time) const;
   bool are_one_thread(Tid local, Tid global) const { return first_seen_.contains({local, global}); }

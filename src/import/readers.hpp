@@ -27,7 +27,7 @@ bool is_text(const store::InputFile& input);
 bool starts_with_events(const store::InputFile& input);
 Result<> read_text(store::InputFile& input, ForeignTrace& trace);
 
-// Our name for one of ftrace's clocks. One that does not count nanoseconds is an error.
+// Returns our name for one of ftrace's clocks. It fails for a clock that does not count nanoseconds.
 Result<std::string> clock_named(std::string_view ftrace_name, const std::string& file_name);
 
 }  // namespace schedwhy::imports

@@ -52,7 +52,7 @@ void Spool::read(std::uint64_t place, std::span<char> room) {
   std::ranges::fill(room, '\0');
 }
 
-// Files hold long stretches that are in order already, one core's after another's.
+// A file holds long runs that are already sorted, one for each core's buffer. So this merges the runs.
 void EventSorter::sort(std::vector<ForeignEvent>& events) {
   const auto earlier = [](const ForeignEvent& a, const ForeignEvent& b) { return a.time < b.time; };
   std::vector<std::size_t> ends;
@@ -88,7 +88,8 @@ void EventSorter::end_run() {
   });
 }
 
-// A run takes memory only from its first event to its last.
+// Loads the run's next events. A run holds a buffer only while the merge is between its first and its last
+// event.
 void EventSorter::load(Run& run) {
   constexpr std::size_t kAtOnce = 1024;
   run.loaded.resize(std::min(run.unread, kAtOnce));

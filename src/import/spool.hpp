@@ -11,13 +11,13 @@
 
 namespace schedwhy::imports {
 
-// Bytes that are put aside: in memory while they are few, then in a nameless file.
+// Temporary storage for bytes. It uses memory for a small amount, and an unnamed file beyond that.
 class Spool {
  public:
-  // Returns their place.
+  // Returns the offset at which `read` will find the bytes.
   std::uint64_t add(std::string_view bytes);
   void read(std::uint64_t place, std::span<char> room);
-  // With the system's words alone. After a failure, what is read is zeros.
+  // The first error, with only the system's message. After an error, `read` gives zeros.
   const std::optional<Error>& failure() const { return failure_; }
 
  private:
@@ -29,7 +29,8 @@ class Spool {
   std::optional<Error> failure_;
 };
 
-// Takes events in any order and gives them back by time, in little memory. Ties keep their order.
+// An external merge sort. It takes events in any order, and returns them in time order, using little memory.
+// Events with equal times keep their order.
 class EventSorter {
  public:
   ForeignEvent& add() {
@@ -38,11 +39,12 @@ class EventSorter {
     return pending_.emplace_back();
   }
 
-  // Waits for what is being put aside on another core. `failure` needs that first.
+  // Waits until the background thread has stored its run. Call this before `failure`.
   void settle() {
     if (storing_.valid()) storing_.get();
   }
-  // The next few, which last until the next call. Empty at the end. Nothing can be added any more.
+  // Returns the next few events, which stay valid until the next call, or none at the end. No event can be
+  // added after the first call.
   std::span<const ForeignEvent> next();
   const std::optional<Error>& failure() const { return spool_.failure(); }
 
@@ -68,7 +70,8 @@ class EventSorter {
   std::vector<Run> runs_;
   std::vector<std::uint32_t> heap_;  // of runs
   bool giving_ = false;
-  std::future<void> storing_;  // last, so that it is waited for before the rest is destroyed
+  // This is the last member, so that its thread is joined before the others are destroyed.
+  std::future<void> storing_;
 };
 
 }  // namespace schedwhy::imports

@@ -9,7 +9,7 @@ namespace {
 
 using enum SwitchReason;
 
-// Releases that stand for an encoding.
+// Each of these is a kernel release that uses one encoding of prev_state.
 constexpr std::string_view kCurrent = "6.1";
 constexpr std::string_view kOneBitTooHigh = "4.15";
 constexpr std::string_view kOrdinal = "4.14";
@@ -40,10 +40,10 @@ std::uint32_t StateCodes::of_letters(std::string_view letters, bool by_plugin) {
     } else if (letter == 'N') {
       return 0x80;
     } else if (letter != 'R' && letter != '|' && (code == 0 || (letter != 'K' && letter != 'W'))) {
-      return letter == 'K' ? 4 : kStrange;
+      return letter == 'K' ? 4 : kInvalid;
     }
   }
-  return letters.empty() ? kStrange : code;
+  return letters.empty() ? kInvalid : code;
 }
 
 bool StateCodes::seen(std::initializer_list<std::uint32_t> codes) const {
@@ -62,7 +62,8 @@ std::string_view StateCodes::likely_release() const {
   if (mark == 0x800 || seen({0x800, 0x801, 0x802, 0x402})) return "4.2";
   if (mark == 0x400 || seen({0x400, 0x401})) return "3.9";
   if (mark == 0x200 || seen({0x200})) return "3.2";
-  // 0x40 was the last switch of a thread, and is now the far rarer parking of one.
+  // In old kernels 0x40 marks a thread's last switch. In new ones it marks a parked thread, which is far
+  // rarer.
   return seen({0x82, 0x84, 0x88}) || !seen({0x10, 0x20, 0x80, 0x100}) ? "3.9" : kCurrent;
 }
 
@@ -80,7 +81,7 @@ void StateCodes::settle(std::string_view release) {
   for (std::uint32_t code = 0; code < kCodes; ++code)
     reasons_[code] = task_bits ? by_newer_task_bits(code) : states.reason(code);
   if (kernel_letters_ || plugin_letters_) reasons_[0x100] = states.one_bit_too_high() ? voluntary : preempted;
-  reasons_[kStrange] = voluntary;
+  reasons_[kInvalid] = voluntary;
 }
 
 bool StateCodes::anyone_sleeps() const {

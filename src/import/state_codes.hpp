@@ -13,23 +13,24 @@ namespace schedwhy::imports {
 class StateCodes {
  public:
   static constexpr std::uint32_t kCodes = 0x2000;
-  static constexpr std::uint32_t kStrange = kCodes - 1;  // no kernel has it
+  static constexpr std::uint32_t kInvalid = kCodes - 1;  // This stands for any value that no kernel writes.
 
-  static std::uint32_t of_number(std::uint64_t state) { return state < kCodes ? state : kStrange; }
-  // As the kernel prints it, or as libtraceevent's plugin does, whose letters were long out of date.
+  static std::uint32_t of_number(std::uint64_t state) { return state < kCodes ? state : kInvalid; }
+  // Converts the letters of a state, as the kernel prints them or as libtraceevent's plugin does. The
+  // plugin's letters were out of date for years.
   std::uint32_t of_letters(std::string_view letters, bool by_plugin);
 
   void count(std::uint32_t code, bool of_idle) { ++(of_idle ? of_idle_ : of_threads_)[code]; }
 
-  // After the last `count`.
+  // Decides what the codes mean. Call this after the last `count`.
   void settle(std::string_view release);
   SwitchReason reason(std::uint32_t code) const { return reasons_[code]; }
   bool anyone_sleeps() const;
-  // The idle task is always runnable.
+  // The idle task is always runnable, so if this is true the codes have been misread.
   bool idle_sleeps() const;
   void give_up() { reasons_.assign(kCodes, SwitchReason::voluntary); }
 
-  std::optional<std::uint32_t> preempt_mark;  // where the event's format says it
+  std::optional<std::uint32_t> preempt_mark;  // This is set if the format of sched_switch gives it.
   bool by_lttng = false;
 
  private:

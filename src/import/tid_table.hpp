@@ -19,7 +19,7 @@ class TidTable {
     return (*page)[tid % kPageSize];
   }
 
-  // With the blank values of their neighbours.
+  // Visits every tid in an allocated page, so it includes unused tids with default values.
   template <class Visit>
   void each(Visit visit) {
     for (std::size_t index = 0; index < pages_.size(); ++index) {

@@ -87,12 +87,13 @@ Result<std::optional<BlockPlace>> BlockScanner::next(std::string& payload) {
           offset_ = place.offset + place.size;
           return std::optional(place);
         }
-        // Real damage never gets here: only forged headers can claim the same bytes again and again.
+        // Stop if the failed checksums cover more than twice the file. Only forged headers can claim the same
+        // bytes again and again, to make the scan slow.
         wasted_bytes_ += place.size;
         if (wasted_bytes_ > 2 * file_size_) break;
       }
     }
-    // The size is not trusted for the jump: bytes may be missing from the middle of the block.
+    // Do not skip ahead by the block's size, because bytes may be missing from its middle.
     TRY(seek_next_marker());
   }
   return std::optional<BlockPlace>();

@@ -15,12 +15,14 @@ constexpr std::uint32_t kFormatVersion = 2;
 constexpr std::string_view kSignature = "\x89SCHEDWHY\r\n\x1a";
 constexpr std::size_t kFileHeaderSize = 16;
 constexpr std::size_t kBlockHeaderSize = 24;
+// No real block comes near this size. It bounds the memory that a forged header can ask for.
 constexpr std::size_t kMaxBlockSize = std::size_t{256} << 20;
 
 enum class BlockKind : std::uint32_t { opening = 1, chunk = 2, closing = 3, stacks = 4 };
 
 std::string file_header();
-// Explains what the file is instead, where that can be told. The message continues "FILE ...".
+// Fails if the file is not one of our traces, and says what it is if that can be told. The message is written
+// to follow the file's name.
 Result<> check_file_header(std::string_view first_bytes);
 
 std::string make_block(BlockKind kind, std::string_view payload);
@@ -29,15 +31,15 @@ struct BlockPlace {
   BlockKind kind{};
   std::uint64_t offset = 0;  // of the payload
   std::uint32_t size = 0;
-  bool after_damage = false;  // unreadable bytes lie between this block and the one before
+  bool after_damage = false;  // Unreadable bytes lie between this block and the one before.
 };
 
-// Walks over the sound blocks of a file, and finds the next one after damage.
+// Walks over the intact blocks of a file, and searches for the next one after damage.
 class BlockScanner {
  public:
   BlockScanner(int fd, std::uint64_t file_size) : fd_(fd), file_size_(file_size) {}
 
-  // Nothing at the end of the file. A torn last block counts as never written.
+  // Returns nothing at the end of the file. A last block that is only partly written is ignored.
   Result<std::optional<BlockPlace>> next(std::string& payload);
 
  private:

@@ -9,7 +9,7 @@ namespace schedwhy::store {
 struct Chunk {
   Checkpoint entry;
   Batch batch;
-  EventCounts counts;  // of the events inside the trace's range
+  EventCounts counts;  // Only the events inside the trace's range are counted.
 };
 
 // Calls `visit` on every thread id in a checkpoint, so that it can be renumbered.

@@ -9,7 +9,7 @@ bool can_switch(ThreadId holder, std::span<const ThreadId> ids) {
   return holder < ids.size() && can_hold_a_core(holder);
 }
 
-// Of an event that is no switch, and whose own thread has a place.
+// Checks every index in an event other than a switch. The caller has already checked `event.thread`.
 [[gnu::always_inline]] inline bool in_range(const Event& event, std::size_t places, std::size_t cpu_slots,
                                             const Batch& batch) {
   if (event.other_is_thread() && event.other >= places) return false;
@@ -20,13 +20,13 @@ bool can_switch(ThreadId holder, std::span<const ThreadId> ids) {
   return fits_its_kind(event, cpu_slots);
 }
 
-// Turns places into ids. Returns the place for the next event.
+// Turns the event's thread places into ThreadIds, and writes it to `out`. Returns where the next event goes.
 [[gnu::always_inline]] inline Event* deliver(Event event, std::span<const ThreadId> ids, const Batch& batch,
                                              Event* out) {
   if (!is_known(event.kind)) return out;
   event.thread = ids[event.thread];
   if (event.other_is_thread()) event.other = ids[event.other];
-  // The block that held this stack is damaged.
+  // A stack that is not in the table was in a damaged block.
   if (event.kind == EventKind::sample && (!batch.stacks || event.other >= batch.stacks->nodes.size()))
     event.other = kNoStack;
   *out = event;
@@ -72,12 +72,12 @@ bool ColumnDecoder::decode_next(std::span<const ThreadId> ids, Batch& batch) {
 }
 
 [[gnu::always_inline]] inline Event* ColumnDecoder::decode_switch(Event event, std::uint32_t code,
-                                                                  bool surprising,
+                                                                  bool mispredicted,
                                                                   std::span<const ThreadId> ids, Event* out) {
   Predictions::Core& core = predictions_.core(event.cpu);
   event.thread = core.holder;
   event.other = Predictions::decode_next(core, code);
-  if (surprising) [[unlikely]] {
+  if (mispredicted) [[unlikely]] {
     event.thread ^= columns_[kActor].take();
     event.arg = columns_[kArg].take();
   }
@@ -91,7 +91,7 @@ bool ColumnDecoder::decode_next(std::span<const ThreadId> ids, Batch& batch) {
 }
 
 [[gnu::always_inline]] inline Event* ColumnDecoder::decode_other(Event event, std::uint32_t code,
-                                                                 bool surprising,
+                                                                 bool mispredicted,
                                                                  std::span<const ThreadId> ids,
                                                                  const Batch& batch, Event* out) {
   Predictions::Core& core = predictions_.core(event.cpu);
@@ -100,7 +100,7 @@ bool ColumnDecoder::decode_next(std::span<const ThreadId> ids, Batch& batch) {
   if (event.thread >= ids.size()) return nullptr;
   event.other = predictions_.other(core, event);
   event.arg = predictions_.arg(event);
-  if (surprising) [[unlikely]] {
+  if (mispredicted) [[unlikely]] {
     event.other ^= columns_[kActor].take();
     event.arg ^= columns_[kArg].take();
   }
@@ -113,7 +113,8 @@ Event* ColumnDecoder::decode_slice(std::size_t count, std::span<const ThreadId> 
                                    Event* out) {
   constexpr auto kWaking = static_cast<std::uint32_t>(EventKind::waking);
   constexpr auto kByTask = static_cast<std::uint32_t>(WakerKind::task);
-  // In locals, since the compiler must assume that a store to a byte of an event changes any member.
+  // These are copied to locals, because the compiler must assume that writing a byte of an event can change
+  // any member.
   const std::uint32_t* const tags = columns_[kTag].look_ahead();
   const std::uint32_t* const deltas = columns_[kDelta].look_ahead();
   const std::uint32_t* const first_cpu = columns_[kCpu].look_ahead();
@@ -127,31 +128,31 @@ Event* ColumnDecoder::decode_slice(std::size_t count, std::span<const ThreadId> 
   for (std::size_t i = 0; i < count && out != nullptr; ++i) {
     const std::uint32_t tag = tags[i];
     std::uint64_t delta = deltas[i];
-    if ((tag & kIsLate) != 0)
+    if ((tag & kHasLongDelta) != 0)
       delta |= std::uint64_t{columns_[kDeltaMiddle].take()} << 16 | std::uint64_t{columns_[kDeltaHigh].take()}
                                                                         << 48;
-    // With no branch, which would be mispredicted half of the time.
-    const std::uint32_t elsewhere = (tag & kIsElsewhere) / kIsElsewhere;
-    cpu ^= *cpus * elsewhere;
-    cpus += elsewhere;
+    // This avoids a branch, which would be mispredicted half of the time.
+    const std::uint32_t changes_cpu = (tag & kChangesCpu) / kChangesCpu;
+    cpu ^= *cpus * changes_cpu;
+    cpus += changes_cpu;
     if (delta > static_cast<std::uint64_t>(end_ - time) || cpu >= cpu_slots_) return nullptr;
     time += static_cast<Nanos>(delta);
 
     // The two commonest kinds get code of their own, in which most checks fold away.
-    const bool surprising = (tag & kIsSurprising) != 0;
+    const bool mispredicted = (tag & kIsMispredicted) != 0;
     const auto event = [&](EventKind kind, std::uint32_t detail) {
       return Event{time, kind, static_cast<std::uint8_t>(detail), static_cast<CpuId>(cpu)};
     };
     if ((tag & (kIsWaking | kIsRare)) == 0) {
-      out = decode_switch(event(EventKind::context_switch, tag & 7), *nexts++, surprising, ids, out);
+      out = decode_switch(event(EventKind::context_switch, tag & 7), *nexts++, mispredicted, ids, out);
     } else if ((tag & (kIsRare | 7)) == kByTask) {
-      out = decode_other(event(EventKind::waking, kByTask), *subjects++, surprising, ids, batch, out);
+      out = decode_other(event(EventKind::waking, kByTask), *subjects++, mispredicted, ids, batch, out);
     } else {
       const std::uint32_t kind = (tag & kIsRare) != 0 ? columns_[kKind].take() : kWaking | (tag & 7) << 8;
       const Event rare = event(static_cast<EventKind>(kind), kind >> 8 & 31);
       out = rare.kind == EventKind::context_switch
-                ? decode_switch(rare, *nexts++, surprising, ids, out)
-                : decode_other(rare, *subjects++, surprising, ids, batch, out);
+                ? decode_switch(rare, *nexts++, mispredicted, ids, out)
+                : decode_other(rare, *subjects++, mispredicted, ids, batch, out);
     }
   }
   columns_[kTag].skip(count);
@@ -164,7 +165,7 @@ Event* ColumnDecoder::decode_slice(std::size_t count, std::span<const ThreadId> 
   return out;
 }
 
-// It has seven columns, each with a value for every event.
+// Format version 1 has seven columns, each with a value for every event.
 Event* ColumnDecoder::decode_version_1(std::size_t count, std::span<const ThreadId> ids, const Batch& batch,
                                        Event* out) {
   std::array<const std::uint32_t*, 7> values{};

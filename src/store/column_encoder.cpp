@@ -17,12 +17,12 @@ std::vector<Plane> ColumnEncoder::encode(const Checkpoint& entry, std::span<cons
     const auto delta = static_cast<std::uint64_t>(event.time - std::exchange(time, event.time));
     columns_[kDelta].push_back(static_cast<std::uint16_t>(delta));
     if (delta >> 16 != 0) {
-      tag |= kIsLate;
+      tag |= kHasLongDelta;
       columns_[kDeltaMiddle].push_back(static_cast<std::uint32_t>(delta >> 16));
       columns_[kDeltaHigh].push_back(static_cast<std::uint32_t>(delta >> 48));
     }
     if (event.cpu != cpu) {
-      tag |= kIsElsewhere;
+      tag |= kChangesCpu;
       columns_[kCpu].push_back(event.cpu ^ std::exchange(cpu, event.cpu));
     }
 
@@ -42,7 +42,7 @@ std::vector<Plane> ColumnEncoder::encode(const Checkpoint& entry, std::span<cons
       predictions_.learn_other(core, event);
     }
     if ((actor | arg) != 0) {
-      tag |= kIsSurprising;
+      tag |= kIsMispredicted;
       columns_[kActor].push_back(actor);
       columns_[kArg].push_back(arg);
     }

@@ -7,11 +7,12 @@
 #include "store/planes.hpp"
 #include "store/predictions.hpp"
 
-// Events as columns, which hold only what the events before do not predict. See docs/trace-format.md.
+// Stores events as columns, which hold only what the earlier events do not predict. A chunk names each thread
+// by its "place", which is its index in the chunk's own list of threads. See docs/trace-format.md.
 
 namespace schedwhy::store {
 
-// All but the first two have values only for the events whose tags ask for them.
+// kTag and kDelta have a value for every event. The others have one only if the event's tag calls for it.
 enum Column : std::uint32_t {
   kTag,
   kDelta,
@@ -26,19 +27,19 @@ enum Column : std::uint32_t {
   kColumnCount,
 };
 
-// A tag holds a detail in its low three bits.
+// The low three bits of a tag hold the event's detail. These are its other bits.
 enum TagBit : std::uint32_t {
   kIsWaking = 8,
-  kIsRare = 16,  // no plain switch or waking: see kKind
-  kIsLate = 32,  // see kDeltaMiddle and kDeltaHigh
-  kIsElsewhere = 64,
-  kIsSurprising = 128,  // see kActor and kArg
+  kIsRare = 16,        // The event is not a plain switch or waking, so kKind holds its kind and detail.
+  kHasLongDelta = 32,  // The time step needs over 16 bits. kDeltaMiddle and kDeltaHigh hold the rest.
+  kChangesCpu = 64,
+  kIsMispredicted = 128,  // A field differs from its prediction. kActor and kArg hold the difference.
 };
 
 class ColumnEncoder {
  public:
-  // Both name threads by their places in the chunk, which are below `places`. The planes last until the next
-  // call.
+  // `entry` and `events` name threads by their places, which are below `places`. The planes stay valid until
+  // the next call.
   std::vector<Plane> encode(const Checkpoint& entry, std::span<const Event> events, std::size_t places,
                             Compressor& compressor);
 
@@ -51,26 +52,27 @@ class ColumnEncoder {
 // Decodes a few events at a time, so that they are still in the cache when they are used.
 class ColumnDecoder {
  public:
-  // Both return false if anything is out of range. `entry` is sound, and names threads by their places.
+  // `start` and `decode_next` return false if any value is out of range. `entry` must have been checked, and
+  // must name threads by their places.
   [[nodiscard]] bool start(const StoredChunk& chunk, const Checkpoint& entry, std::size_t places,
                            Decompressor& decompressor);
-  // `ids` turns places into ids. Leaves out the kinds that it does not know.
+  // `ids` gives the ThreadId of each place. Events of unknown kinds are left out.
   [[nodiscard]] bool decode_next(std::span<const ThreadId> ids, Batch& batch);
   bool done() const { return left_ == 0; }
 
  private:
-  // Each returns the end of the events that it has put at `out`, or null.
+  // Each of these writes events to `out` and returns their end, or null if a value is out of range.
   Event* decode_slice(std::size_t count, std::span<const ThreadId> ids, const Batch& batch, Event* out);
   Event* decode_version_1(std::size_t count, std::span<const ThreadId> ids, const Batch& batch, Event* out);
-  Event* decode_switch(Event event, std::uint32_t code, bool surprising, std::span<const ThreadId> ids,
+  Event* decode_switch(Event event, std::uint32_t code, bool mispredicted, std::span<const ThreadId> ids,
                        Event* out);
-  Event* decode_other(Event event, std::uint32_t code, bool surprising, std::span<const ThreadId> ids,
+  Event* decode_other(Event event, std::uint32_t code, bool mispredicted, std::span<const ThreadId> ids,
                       const Batch& batch, Event* out);
 
   std::array<PlaneReader, kColumnCount> columns_;
   Predictions predictions_;
   bool is_version_1_ = false;
-  std::vector<ThreadId> holders_;  // these two are all that version 1 predicts
+  std::vector<ThreadId> holders_;  // Format version 1 predicts from only these two lists.
   std::vector<CpuId> last_cpus_;
   std::size_t cpu_slots_ = 0;
   std::size_t left_ = 0;

@@ -12,12 +12,14 @@ Compressor::Compressor() : context_(ZSTD_createCCtx()) {
 }
 
 std::string Compressor::compress(std::string_view plain) {
-  // Higher levels find little more in byte planes, and the recorder's time disturbs what it records.
+  // Higher levels gain little on byte planes, and the recorder's CPU time disturbs the program that it
+  // records.
   constexpr int kLevel = 1;
   std::string frame(ZSTD_compressBound(plain.size()), '\0');
   const std::size_t size =
       ZSTD_compressCCtx(context_.get(), frame.data(), frame.size(), plain.data(), plain.size(), kLevel);
-  if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // with room for the bound, nothing else can fail
+  // The output has enough room, so only an allocation can have failed.
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
   frame.resize(size);
   return frame;
 }

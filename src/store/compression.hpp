@@ -19,7 +19,7 @@ class Compressor {
   CHandle<ZSTD_CCtx, ZSTD_freeCCtx> context_;
 };
 
-// Nothing for 2 GB or more.
+// Returns nothing for an input of 2 GB or more.
 std::optional<std::string> gzip(std::string_view plain, int level);
 
 class Decompressor {
@@ -27,7 +27,7 @@ class Decompressor {
   Decompressor();
   // False if the frame is malformed, or would give more than `limit` bytes.
   [[nodiscard]] bool decompress(std::string_view frame, std::size_t limit, std::string& plain);
-  // Returns the size. The buffer never shrinks, and has `slack` bytes more than that.
+  // Returns the decompressed size. The buffer gets at least `slack` bytes more than that, and never shrinks.
   std::optional<std::size_t> decompress_into(std::string_view frame, std::size_t limit, std::size_t slack,
                                              std::string& buffer);
 

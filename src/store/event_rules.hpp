@@ -2,7 +2,8 @@
 
 #include "event/event.hpp"
 
-// What any event in a trace file must keep to. Threads may be ids or places.
+// The rules that every event in a trace file must follow. They hold whether threads are named by ThreadId or
+// by their place in a chunk.
 
 namespace schedwhy::store {
 
@@ -14,7 +15,7 @@ inline bool is_storable(const Event& event) { return is_known(event.kind) && eve
 
 inline bool can_hold_a_core(ThreadId holder) { return holder != kUnswitched && holder != kOffline; }
 
-// Of an event that is no switch.
+// Whether the cores and the thread of an event are possible for its kind. It is not for switches.
 [[gnu::always_inline]] inline bool fits_its_kind(const Event& event, std::size_t cpu_slots) {
   if (event.kind == EventKind::migrate && event.other >= cpu_slots) return false;
   if (event.arg_is_cpu() && event.arg >= cpu_slots) return false;

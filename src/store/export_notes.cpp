@@ -41,7 +41,11 @@ struct Fields<EventNote> {
 
 namespace {
 
+// This leaves room for the page's and the record's headers in a page of 4 KiB.
 constexpr std::size_t kLongestNote = 3900;
+// A note that is too long is halved round by round, starting with its least useful parts. After this many
+// rounds, every list is empty.
+constexpr int kLastRound = 64;
 
 template <class Note>
 std::string text_of(std::string text, const Note& note) {
@@ -70,7 +74,7 @@ std::string note_text(OpeningNote note) {
   TraceInfo& info = note.info;
   for (int round = 0;; ++round) {
     std::string text = text_of("trace=", note);
-    if (text.size() <= kLongestNote || round == 64) return text.substr(0, kLongestNote);
+    if (text.size() <= kLongestNote || round == kLastRound) return text.substr(0, kLongestNote);
     halve(info.interrupts);
     if (round >= 2) halve(info.command);
     if (round >= 8) halve(info.capacities);
@@ -81,7 +85,7 @@ std::string note_text(OpeningNote note) {
 std::string note_text(EventNote note) {
   for (int round = 0;; ++round) {
     std::string text = text_of("event=", note);
-    if (text.size() <= kLongestNote || round == 64) return text.substr(0, kLongestNote);
+    if (text.size() <= kLongestNote || round == kLastRound) return text.substr(0, kLongestNote);
     halve(note.text);
     if (!note.thread) continue;
     halve(note.thread->path);

@@ -120,7 +120,7 @@ Result<std::uint64_t> InputFile::make_seekable() {
   if (size_ && !unpacker_) return *size_;
   Descriptor copy = TRY(create_scratch_file());
   const std::uint64_t size = TRY(copy_to(copy.get()));
-  // `read` starts again too.
+  // Make `read` start from the beginning again.
   head_used_ = 0;
   if (lseek(copy.get(), static_cast<off_t>(head_.size()), SEEK_SET) < 0)
     return system_error("Cannot read the working copy of " + name_);

@@ -8,8 +8,8 @@
 
 namespace schedwhy::store {
 
-// What the user named: a file, a pipe or a folder, with gzip or zstd undone. Errors are whole sentences.
-// `read` goes through it once, and `read_at` needs `make_seekable` first.
+// The input that the user named: a file, a pipe or a folder. gzip and zstd are decompressed on the way.
+// Errors are whole sentences. `read` goes through the input once, and `read_at` needs `make_seekable` first.
 class InputFile {
  public:
   static constexpr std::size_t kHeadSize = 1 << 16;
@@ -18,7 +18,7 @@ class InputFile {
   class Source {
    public:
     virtual ~Source() = default;
-    // These three are like InputFile's.
+    // These three work like the InputFile methods of the same names.
     virtual Result<std::size_t> read(std::span<char> room) = 0;
     virtual bool broke_off() const = 0;
     virtual std::uint64_t packed_bytes() const = 0;
@@ -34,7 +34,7 @@ class InputFile {
   // The first kHeadSize bytes, or all there are. Looking at them consumes nothing.
   std::string_view head() const { return head_; }
 
-  // The next bytes. It fills the room unless the input ends.
+  // Reads the next bytes, and returns their number. It fills `room` unless the input ends first.
   Result<std::size_t> read(std::span<char> room);
   // Whether a packed stream ended before its end mark, or in damage.
   bool broke_off() const { return broke_off_ || (source_ && source_->broke_off()); }
@@ -43,9 +43,9 @@ class InputFile {
   // Writes all that is left to read, and returns its size.
   Result<std::uint64_t> copy_to(int fd);
 
-  // Returns the size. A pipe or a packed file is first copied to a nameless file.
+  // Returns the size. A pipe or a compressed file is first copied to an unnamed temporary file.
   Result<std::uint64_t> make_seekable();
-  // Fewer bytes where the file ends.
+  // Gives fewer than `size` bytes if the file ends first.
   Result<> read_at(std::uint64_t offset, std::size_t size, std::string& bytes);
   Descriptor release() { return std::move(file_); }
 
@@ -59,7 +59,7 @@ class InputFile {
   void count(std::size_t bytes);
 
   Descriptor file_;
-  std::shared_ptr<Source> source_;  // instead of the file
+  std::shared_ptr<Source> source_;  // If this is set, it is read instead of the file.
   std::string name_;
   std::string path_;
   bool is_folder_ = false;
@@ -74,7 +74,7 @@ class InputFile {
   bool broke_off_ = false;
 };
 
-// An error if so few bytes have unpacked to more than any trace does.
+// Fails if `packed` bytes have unpacked to far more than any real trace does.
 Result<> check_unpacked_size(const std::string& name, std::uint64_t packed, std::uint64_t plain);
 
 }  // namespace schedwhy::store

@@ -29,7 +29,7 @@ namespace wire {
 template <class T>
 constexpr bool kIsNumber = std::is_integral_v<T> || std::is_enum_v<T>;
 
-// Keeps a few forged bytes from asking for gigabytes of empty elements.
+// This stops a small forged message from allocating gigabytes of empty elements.
 constexpr std::size_t kMaxRepeats = std::size_t{1} << 22;
 
 template <class T>

@@ -5,7 +5,7 @@
 namespace schedwhy::store {
 namespace {
 
-// Not const, so that it takes no room in the program's file.
+// This stands in for a plane that was left out. It is not const, so that it takes no room in the executable.
 std::array<std::uint8_t, kMaxChunkEvents + PlaneReader::kSlack> zeros;
 
 // The compiler turns this into vector shuffles.

@@ -7,17 +7,19 @@
 #include "store/compression.hpp"
 #include "store/schema.hpp"
 
-// A column of 32-bit values is stored as four planes of bytes. Those that are all zero are left out.
+// A column of 32-bit values is stored as four planes, one for each byte of the values. A plane that is all
+// zeros is left out.
 
 namespace schedwhy::store {
 
+// This is four times what the writer puts in a chunk. It bounds the memory that a forged chunk can ask for.
 constexpr std::size_t kMaxChunkEvents = std::size_t{1} << 18;
 
 class PlaneWriter {
  public:
   void clear();
   void add(std::uint32_t column, const std::vector<std::uint32_t>& values, Compressor& compressor);
-  // They last until `clear`.
+  // The planes stay valid until `clear`.
   const std::vector<Plane>& planes() const { return planes_; }
 
  private:
@@ -27,11 +29,11 @@ class PlaneWriter {
 
 class PlaneReader {
  public:
-  // So many values may be taken between two calls of `overran`.
+  // The buffers are padded, so that this many values can be taken before `overran` must be checked.
   static constexpr std::size_t kSlack = 512;
 
   void clear();
-  // False for a plane that is unsound, longer than `most`, or here already.
+  // Returns false if the plane is damaged, is longer than `most`, or has been added before.
   [[nodiscard]] bool add(const Plane& plane, std::size_t most, Decompressor& decompressor);
 
   void skip(std::size_t count) { at_ += count; }
@@ -39,7 +41,7 @@ class PlaneReader {
     const std::size_t at = at_++;
     return bytes_[0][at] | bytes_[1][at] << 8 | bytes_[2][at] << 16 | std::uint32_t{bytes_[3][at]} << 24;
   }
-  // The next kSlack values, for a fraction of the cost of taking each. They last until the next call.
+  // Returns the next kSlack values, far faster than `take` would. They stay valid until the next call.
   const std::uint32_t* look_ahead();
   bool overran() const { return at_ > size_; }
 

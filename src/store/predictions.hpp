@@ -7,19 +7,23 @@
 
 namespace schedwhy::store {
 
-// What coder and decoder both expect of the next event, from the chunk's checkpoint and its events so far.
-// Threads are places in the chunk. Every rule here is part of the format.
+// Predicts the next event from the chunk's checkpoint and its events so far. The encoder and the decoder run
+// the same predictions, so every rule here is part of the file format. Threads are named by their places in
+// the chunk.
 class Predictions {
  public:
-  // The thread that comes on is 0 for idle, its distance from the queue's end, or its place plus this.
+  // A switch's next thread is coded as 0 for idle, or as its distance from the end of the core's queue. If it
+  // is not that near the end, the code is its place plus this.
   static constexpr std::uint32_t kDeepest = 256;
-  // Another event's thread is its distance above the expected one, or its place plus this.
+  // Any other event's thread is coded as its distance above the predicted place. If that is this much or
+  // more, the code is its place plus this.
   static constexpr std::uint32_t kNear = 16;
 
   struct Core {
     ThreadId holder = 0;
-    ThreadId subject = 0;         // of its last event that was no switch
-    std::vector<ThreadId> queue;  // in the order of arrival. It may keep threads that have gone elsewhere
+    ThreadId subject = 0;  // The thread of the core's last event other than a switch.
+    // The queued threads, in order of arrival. It can still list threads that have moved to another core.
+    std::vector<ThreadId> queue;
   };
 
   void reset(const Checkpoint& entry, std::size_t places) {
@@ -43,7 +47,7 @@ class Predictions {
 
   Core& core(std::size_t cpu) { return cores_[cpu]; }
 
-  // These two take the thread off the queue.
+  // `encode_next` and `decode_next` also remove the thread from the queue.
   static std::uint32_t encode_next(Core& core, ThreadId next) {
     if (next == kIdle) return 0;
     const std::size_t size = core.queue.size();
@@ -54,17 +58,19 @@ class Predictions {
     }
     return kDeepest + next;
   }
-  // No place at all, if the queue is not that long.
+  // If the code points beyond the queue, the result is out of range, and the caller rejects it.
   [[gnu::always_inline]] static ThreadId decode_next(Core& core, std::uint32_t code) {
     if (code == 0) return kIdle;
     return code < kDeepest && code <= core.queue.size() ? dequeue(core, code) : code - kDeepest;
   }
 
-  // Wakers tend to go round their sleepers in order. Most other events follow a wake-up of their thread.
+  // Predicts the thread of an event other than a switch. A thread tends to wake others in the order of their
+  // ids, and most other events directly follow a wake-up of the same thread.
   [[gnu::always_inline]] ThreadId subject(const Core& core, EventKind kind) const {
     return kind == EventKind::waking ? threads_[core.holder].woke : core.subject;
   }
-  // These take the event's kind, detail and thread, and are not for switches.
+  // These predict an event's remaining fields from its kind, detail and thread. `call` is for switches, and
+  // the other two are for all other kinds.
   [[gnu::always_inline]] std::uint32_t other(const Core& core, const Event& event) const {
     if (event.other_is_thread()) return core.holder;
     return event.kind == EventKind::migrate ? threads_[event.thread].cpu : 0;
@@ -100,9 +106,9 @@ class Predictions {
 
  private:
   struct Thread {
-    ThreadId woke = 0;  // the last one that was woken while it held the core
+    ThreadId woke = 0;  // The last thread that was woken while this one was on the core.
     CpuId cpu = 0;
-    std::uint8_t call = 0;  // of its last sleep
+    std::uint8_t call = 0;  // The WaitCall of its last sleep.
   };
 
   [[gnu::always_inline]] static ThreadId dequeue(Core& core, std::uint32_t depth) {

@@ -28,7 +28,8 @@ bool valid(const ThreadState& thread, const Checkpoint& checkpoint) {
          static_cast<int>(thread.state) < kStates && static_cast<int>(thread.detail) < kDetails;
 }
 
-// Fields of type string_view last until the next read.
+// Decompresses and decodes the sections of a chunk. Fields of type string_view stay valid until the next
+// read.
 class SectionReader {
  public:
   template <class Message>
@@ -75,9 +76,10 @@ class TraceFile::Scan {
       if (!*block) break;
       damage_pending_ |= (*block)->after_damage;
       if (!take(**block, payload)) damage_pending_ = true;
-      // A real thread leaves time stamps, which do not compress. Forged ones could cost gigabytes for
-      // nothing.
-      if (identity_count_ > (1U << 18) + 4 * file_size)
+      // Each real thread adds time stamps to the file, which do not compress. Forged threads compress to
+      // almost nothing, and could take gigabytes of memory.
+      constexpr std::uint64_t kThreadsAlwaysAllowed = 1 << 18, kMostThreadsPerByte = 4;
+      if (identity_count_ > kThreadsAlwaysAllowed + kMostThreadsPerByte * file_size)
         return Error{
             "lists more threads than a file of its size can hold, so it is forged. Use the original."};
     }
@@ -86,7 +88,7 @@ class TraceFile::Scan {
       return Error{"was cut short before its first event. Record again."};
     }
     finish();
-    // So that a hundred times any duration still fits.
+    // With this limit, a hundred times any duration still fits in 64 bits.
     constexpr Nanos kLongestTrace = Nanos{730} * 24 * 3600 * kSecond;
     if (outline_.range.length() > kLongestTrace)
       return Error{"spans over two years, so some of its times must be damaged. Use a sound copy."};
@@ -105,7 +107,7 @@ class TraceFile::Scan {
       outline_.complete = true;
       end_ = closing.end;
     } else {
-      return true;  // of a later version
+      return true;  // A newer version wrote this kind of block, so skip it.
     }
     if (!std::exchange(has_info_, true)) outline_.info = std::move(closing.info);
     return true;
@@ -117,7 +119,8 @@ class TraceFile::Scan {
         !valid_time(chunk.end) || !take_identities(chunk)) {
       return false;
     }
-    // Chunks abut, and the first starts at 0, so a jump is a missing chunk even if no bad byte was seen.
+    // Each chunk starts where the last one ended, and the first starts at 0. So a jump in time means a
+    // missing chunk, even if no damaged byte was seen.
     const bool after_damage = chunk.start > covered_ || damage_pending_;
     damage_pending_ = false;
     if (after_damage) holes_.push_back({covered_, chunk.start});
@@ -129,7 +132,7 @@ class TraceFile::Scan {
     return true;
   }
 
-  // Every chunk repeats its threads' identities, and the last one counts.
+  // Every chunk repeats the identities of its threads. The latest one is kept.
   bool take_identities(const StoredChunk& chunk) {
     if (chunk.version > kFormatVersion || !sections_.read(chunk, chunk.ids, ids_) ||
         !sections_.read(chunk, chunk.identities, identities_) || ids_.size() != identities_.size()) {
@@ -184,11 +187,12 @@ class TraceFile::Scan {
   TraceOutline& outline_;
   SectionReader sections_;
   StackBlockReader stacks_;
-  std::vector<ThreadId> ids_;  // these two are of one chunk
+  std::vector<ThreadId> ids_;  // This and `identities_` are buffers for the current chunk.
   std::vector<ThreadInfo> identities_;
-  std::deque<std::pair<ThreadId, ThreadInfo>> threads_;      // with their stored ids, as they were met
+  // Each thread with its stored id, in order of first appearance.
+  std::deque<std::pair<ThreadId, ThreadInfo>> threads_;
   decltype(TraceOutline::former_settings) former_settings_;  // by stored id
-  std::uint64_t identity_count_ = 0;                         // in those two
+  std::uint64_t identity_count_ = 0;  // The number of entries in `threads_` and `former_settings_`.
   std::vector<TimeRange> holes_;
   Nanos covered_ = 0;
   Nanos end_ = 0;

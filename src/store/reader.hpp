@@ -19,7 +19,8 @@ struct ChunkPlace {
   std::uint32_t event_count = 0;
 };
 
-// An open trace file. Opening checks every checksum and learns who the threads are, but decodes no event.
+// An open trace file. Opening it checks every checksum and reads the threads' identities, but decodes no
+// event.
 class TraceFile {
  public:
   // `name` is for messages.
@@ -28,8 +29,8 @@ class TraceFile {
   const TraceOutline& outline() const { return outline_; }
   const std::vector<ChunkPlace>& chunks() const { return chunks_; }
 
-  // From now on the file has this outline, and its readers pass each batch through `edit`, from any thread.
-  // The checkpoints stay as they are, so `edit` must change no thread's states.
+  // Replaces the outline, and makes every reader pass each batch through `edit`, which may be called from any
+  // thread. The checkpoints are not edited, so `edit` must not change any thread's states.
   void filter(TraceOutline outline, std::function<void(Batch&)> edit) {
     outline_ = std::move(outline);
     edit_ = std::move(edit);
@@ -43,7 +44,8 @@ class TraceFile {
   std::string name_;
   TraceOutline outline_;
   std::vector<ChunkPlace> chunks_;
-  // Stored ids have holes where chunks are missing, and a forged one could be huge. Ours are dense.
+  // Maps the ids in the file to dense ones. The stored ids have holes where chunks are missing, and a forged
+  // one could be huge.
   std::unordered_map<ThreadId, ThreadId> id_of_stored_;
   std::shared_ptr<const StackTable> stored_stacks_;
   std::function<void(Batch&)> edit_;
@@ -55,7 +57,8 @@ class ChunkReader {
   explicit ChunkReader(const TraceFile& file);
   ~ChunkReader();
 
-  // Every id, core and time in these two results is in range. Each lasts until the next such call.
+  // Every id, core and time that `open` and `next` return has been checked. Each result stays valid until the
+  // next call of the same method.
   Result<const Checkpoint*> open(std::size_t index);
   // The open chunk's next few events, or null after the last.
   Result<const Batch*> next();

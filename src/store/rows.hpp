@@ -126,7 +126,7 @@ void decode_or_throw(protozero::data_view bytes, Column<T> column) {
 
 }  // namespace rows
 
-// The count of rows, and then their message.
+// Returns the number of rows, followed by their message.
 template <class Row>
 std::string encode_rows(const std::vector<Row>& items) {
   std::string bytes;

@@ -28,9 +28,9 @@ struct StoredChunk {
   std::string_view checkpoint;  // Checkpoint::Entry
   std::string_view notes;       // ThreadNote
   std::vector<Plane> planes;
-  CpuSet cpus;                // those that switch
+  CpuSet cpus;                // The cores that have a switch in this chunk.
   std::string_view extras;    // Extras, compressed; empty if there are none
-  std::uint32_t version = 1;  // here too, since no checksum covers the file's header
+  std::uint32_t version = 1;  // The version is repeated here, because no checksum covers the file's header.
   std::string_view cores;     // compressed rows of CoreState
 };
 
@@ -41,7 +41,7 @@ struct Extras {
 
 struct Closing {
   Nanos end = 0;
-  TraceInfo info;  // again, in case the opening block is damaged
+  TraceInfo info;  // This is a second copy, in case the opening block is damaged.
 };
 
 template <class T>

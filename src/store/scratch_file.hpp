@@ -6,7 +6,7 @@ namespace schedwhy::store {
 
 // A private file in $TMPDIR that vanishes when it is closed.
 Result<Descriptor> create_scratch_file();
-// A private folder there, which is removed with all in it. The path is empty if none could be made.
+// A private folder in $TMPDIR, which is removed with its contents. The path is empty if none could be made.
 struct ScratchFolder {
   ScratchFolder();
   ScratchFolder(const ScratchFolder&) = delete;
@@ -15,7 +15,8 @@ struct ScratchFolder {
   std::string path;
 };
 
-// The system's error in writing one, in words for the user. `name` is that of the file being read.
+// Turns the system's error from writing a scratch file into a message for the user. `name` is that of the
+// file being read.
 Error scratch_write_failure(const std::string& name, const Error& cause);
 
 }  // namespace schedwhy::store

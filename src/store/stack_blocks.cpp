@@ -8,21 +8,21 @@
 namespace schedwhy::store {
 
 template <class Entry>
-struct Tail {
-  std::uint32_t first = 0;  // the index that the first of them has in the table
+struct NewEntries {
+  std::uint32_t first = 0;  // The index of the first entry in the whole table.
   std::vector<Entry> entries;
 };
 
-struct StackTails {
-  Tail<std::string> texts;
-  Tail<StackTable::Module> modules;
-  Tail<StackTable::Location> locations;
-  Tail<StackTable::Symbol> symbols;
-  Tail<StackTable::Node> nodes;  // `caller` is the distance back to it
+struct NewStackEntries {
+  NewEntries<std::string> texts;
+  NewEntries<StackTable::Module> modules;
+  NewEntries<StackTable::Location> locations;
+  NewEntries<StackTable::Symbol> symbols;
+  NewEntries<StackTable::Node> nodes;  // Here, `caller` is the distance back to the caller's node.
 };
 
 template <class Entry>
-struct Fields<Tail<Entry>> {
+struct Fields<NewEntries<Entry>> {
   static void each(auto& m, auto field) {
     field(1, m.first);
     field(2, m.entries);
@@ -69,7 +69,7 @@ struct Fields<StackTable::Node> {
 };
 
 template <>
-struct Fields<StackTails> {
+struct Fields<NewStackEntries> {
   static void each(auto& m, auto field) {
     field(1, m.texts);
     field(2, m.modules);
@@ -82,7 +82,8 @@ struct Fields<StackTails> {
 namespace {
 
 template <class Entry>
-Tail<Entry> take_tail(const std::vector<Entry>& list, std::uint32_t& stored) {
+NewEntries<Entry> take_new_entries(const std::vector<Entry>& list, std::uint32_t& stored) {
+  // This keeps each block far below kMaxBlockSize.
   constexpr std::size_t kMostInBlock = 1 << 15;
   const std::uint32_t first = stored;
   stored = static_cast<std::uint32_t>(std::min(list.size(), first + kMostInBlock));
@@ -90,10 +91,10 @@ Tail<Entry> take_tail(const std::vector<Entry>& list, std::uint32_t& stored) {
 }
 
 template <class Entry>
-bool append_tail(std::vector<Entry>& list, Tail<Entry>& tail, std::uint64_t most_missing) {
-  if (tail.first < list.size() || tail.first - list.size() > most_missing) return false;
-  list.resize(tail.first);
-  std::ranges::move(tail.entries, std::back_inserter(list));
+bool append_new_entries(std::vector<Entry>& list, NewEntries<Entry>& added, std::uint64_t most_missing) {
+  if (added.first < list.size() || added.first - list.size() > most_missing) return false;
+  list.resize(added.first);
+  std::ranges::move(added.entries, std::back_inserter(list));
   return true;
 }
 
@@ -101,32 +102,37 @@ bool append_tail(std::vector<Entry>& list, Tail<Entry>& tail, std::uint64_t most
 
 std::string StackBlockWriter::next(const StackTable& table, Compressor& compressor) {
   const auto before = stored_;
-  StackTails tails{take_tail(table.texts, stored_[0]), take_tail(table.modules, stored_[1]),
-                   take_tail(table.locations, stored_[2]), take_tail(table.symbols, stored_[3]),
-                   take_tail(table.nodes, stored_[4])};
+  NewStackEntries added{
+      take_new_entries(table.texts, stored_[0]), take_new_entries(table.modules, stored_[1]),
+      take_new_entries(table.locations, stored_[2]), take_new_entries(table.symbols, stored_[3]),
+      take_new_entries(table.nodes, stored_[4])};
   if (stored_ == before) return {};
-  StackId id = tails.nodes.first;
-  for (StackTable::Node& node : tails.nodes.entries) node.caller = id++ - node.caller;
-  return compressor.compress(encode(tails));
+  StackId id = added.nodes.first;
+  for (StackTable::Node& node : added.nodes.entries) node.caller = id++ - node.caller;
+  return compressor.compress(encode(added));
 }
 
 bool StackBlockReader::take(std::string_view payload, std::uint64_t offset, Decompressor& decompressor) {
+  // Real stacks do not compress this well, so the limit stops only a forged block from taking much memory.
   constexpr std::size_t kMostRatio = 1000;
   const std::uint64_t known = table_.texts.size() + table_.modules.size() + table_.locations.size() +
                               table_.symbols.size() + table_.nodes.size();
-  const std::uint64_t most_missing = 8 * offset - std::min(8 * offset, known);
+  // An entry takes at least a bit of the file, so a forged block cannot claim that gigabytes are missing.
+  constexpr std::uint64_t kMostEntriesPerByte = 8;
+  const std::uint64_t most_entries = kMostEntriesPerByte * offset;
+  const std::uint64_t most_missing = most_entries - std::min(most_entries, known);
   const auto most_bytes = static_cast<std::size_t>(
       std::min<std::uint64_t>(kMaxBlockSize, std::uint64_t{kMostRatio} * payload.size() + (1 << 20)));
   std::string plain;
-  StackTails tails;
-  if (!decompressor.decompress(payload, most_bytes, plain) || !decode(plain, tails)) return false;
-  StackId id = tails.nodes.first;
-  for (StackTable::Node& node : tails.nodes.entries) node.caller = id++ - node.caller;
-  return append_tail(table_.texts, tails.texts, most_missing) &&
-         append_tail(table_.modules, tails.modules, most_missing) &&
-         append_tail(table_.locations, tails.locations, most_missing) &&
-         append_tail(table_.symbols, tails.symbols, most_missing) &&
-         append_tail(table_.nodes, tails.nodes, most_missing);
+  NewStackEntries added;
+  if (!decompressor.decompress(payload, most_bytes, plain) || !decode(plain, added)) return false;
+  StackId id = added.nodes.first;
+  for (StackTable::Node& node : added.nodes.entries) node.caller = id++ - node.caller;
+  return append_new_entries(table_.texts, added.texts, most_missing) &&
+         append_new_entries(table_.modules, added.modules, most_missing) &&
+         append_new_entries(table_.locations, added.locations, most_missing) &&
+         append_new_entries(table_.symbols, added.symbols, most_missing) &&
+         append_new_entries(table_.nodes, added.nodes, most_missing);
 }
 
 std::shared_ptr<const StackTable> StackBlockReader::finish() {

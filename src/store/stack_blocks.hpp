@@ -15,14 +15,16 @@ class StackBlockWriter {
   std::string next(const StackTable& table, Compressor& compressor);
 
  private:
-  std::array<std::uint32_t, 5> stored_{1, 1, 1, 1, 1};  // of each list
+  // How many entries of each of the table's five lists are stored.
+  std::array<std::uint32_t, 5> stored_{1, 1, 1, 1, 1};
 };
 
 class StackBlockReader {
  public:
-  // False if the block is unsound. Entries of missing blocks are blank, as many as `offset` bytes can hide.
+  // Returns false if the block is damaged. If earlier blocks are missing, their entries are left blank.
+  // `offset` is the block's position in the file, which limits how many entries can really be missing.
   [[nodiscard]] bool take(std::string_view payload, std::uint64_t offset, Decompressor& decompressor);
-  // Every index in it is in range, and no stack is deeper than kDeepestStack.
+  // Returns the table. Every index in it is in range, and no stack is deeper than kDeepestStack.
   std::shared_ptr<const StackTable> finish();
 
  private:

@@ -5,10 +5,12 @@
 
 namespace schedwhy {
 
-// For every trace that is recorded, whether by record, check, the terminal view or the library.
+// The rules for the output file of every recording, whether by record, check, the terminal view or the
+// library.
 inline OutputRules recording_rules() { return {.writer = "record", .signature = store::kSignature}; }
 
-// An export in our own format looks like a recording, so only its stamp makes it an export.
+// An export in our own format has the same signature as a recording. So only the stamp on the file shows that
+// an export wrote it.
 inline OutputRules export_rules(bool is_own_format) {
   return {.writer = "export", .signature = is_own_format ? store::kSignature : "", .needs_stamp = true};
 }

@@ -3,8 +3,8 @@
 namespace schedwhy {
 namespace {
 
-// Fields that mean nothing in the present state would only take room in the file.
-ThreadState without_leftovers(ThreadState thread) {
+// Clears the fields that mean nothing in the thread's present state, so that they compress better.
+ThreadState without_stale_fields(ThreadState thread) {
   if (!is_runnable(thread.state)) {
     thread.released = 0;
     thread.waker = {};
@@ -46,7 +46,7 @@ TraceWriter::TraceWriter(store::BlockSink sink, const TraceInfo& info, ChunkLimi
     const auto known = identities_.find(event.thread);
     if (known != identities_.end()) known->second.priority = as_priority_change(event).priority;
   } else if (event.kind == EventKind::loss_begin) {
-    next_full_checkpoint_ = 0;  // a loss changes threads that no event mentions
+    next_full_checkpoint_ = 0;  // A loss changes the state of threads that no event mentions.
   }
 }
 
@@ -55,7 +55,9 @@ Result<> TraceWriter::add(const Batch& batch) {
   if (batch.stacks) chunk_.batch.stacks = batch.stacks;
   for (const Event& event : batch.events) {
     // A note or a text takes about as much memory as sixteen events.
-    if (chunk_.batch.events.size() + 16 * (chunk_.batch.notes.size() + chunk_.batch.texts.size()) >=
+    constexpr std::size_t kEventsPerNote = 16;
+    if (chunk_.batch.events.size() +
+            kEventsPerNote * (chunk_.batch.notes.size() + chunk_.batch.texts.size()) >=
         limits_.events)
       TRY(flush(event.time, false));
     append(event, batch);
@@ -79,7 +81,7 @@ void TraceWriter::take_checkpoint(bool full) {
     const ThreadState& thread = tracker_.threads[id];
 
     if (full || is_runnable(thread.state) || marks_[id] == Mark::mentioned)
-      entry.threads.push_back({id, without_leftovers(thread)});
+      entry.threads.push_back({id, without_stale_fields(thread)});
   }
 }
 

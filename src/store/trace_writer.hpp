@@ -7,12 +7,12 @@ namespace schedwhy {
 
 struct ChunkLimits {
   std::size_t events = 65536;
-  Nanos span = 700 * kMillisecond;  // bounds what a killed recorder loses
+  Nanos span = 700 * kMillisecond;  // A recorder that is killed loses at most this much time.
   Nanos full_checkpoint_period = 10 * kSecond;
 };
 
-// Cuts a stream of batches into chunks, and gives each the entry state that makes it stand alone.
-// Errors hold the system's words alone.
+// Cuts a stream of batches into chunks, and gives each a checkpoint so that it can be read alone. An error
+// holds only the system's message, so the caller must add the file's name.
 class TraceWriter {
  public:
   TraceWriter(store::BlockSink sink, const TraceInfo& info, ChunkLimits limits = {});
@@ -21,12 +21,14 @@ class TraceWriter {
 
   Result<> open() { return writer_.open(info_); }
   Result<> add(const Batch& batch);
-  // Events from this time on no longer count. It is known before the last of them have arrived.
+  // Events from this time on are stored but not counted. A recorder knows its end before the last events have
+  // arrived.
   void set_end(Nanos end) { counter_.range.end = end; }
   // A trace that is not complete reads as one that was cut short.
   Result<> close(bool complete = true);
 
-  // Writes the chunk that is under way now, or gives it a full checkpoint whenever it is written.
+  // `end_chunk` writes the current chunk now. `make_chunk_full` gives it a full checkpoint, whenever it is
+  // written.
   Result<> end_chunk() { return flush(watermark(), false); }
   void make_chunk_full() { next_full_checkpoint_ = 0; }
 
@@ -58,7 +60,7 @@ class TraceWriter {
   Counter counter_;
   Tracker<Counter> tracker_;
   EventCounts counts_;
-  std::vector<ThreadId> followed_;  // the living, and those that this chunk mentions
+  std::vector<ThreadId> followed_;  // The living threads, and those that the current chunk mentions.
   enum class Mark : std::uint8_t { none, followed, mentioned };
   std::vector<Mark> marks_;  // by id
   Nanos chunk_start_ = 0;

@@ -8,7 +8,7 @@
 
 namespace schedwhy::store {
 
-// The limit on all that is unpacked from one file. No trace comes near it.
+// These guard against a decompression bomb. No real trace comes near this ratio, and small files are exempt.
 constexpr std::uint64_t kMostUnpackedRatio = 200;
 constexpr std::uint64_t kAlwaysUnpackedBytes = 32 << 20;
 
@@ -25,7 +25,7 @@ class Unpacker {
   Unpacker(const Unpacker&) = delete;
   ~Unpacker();
 
-  // Moves both past what it has used. False if the stream is damaged.
+  // Advances `packed` and `room` past the bytes that it has used. Returns false if the stream is damaged.
   [[nodiscard]] bool run(std::string_view& packed, std::span<char>& room);
   bool at_stream_end() const { return at_end_; }
 

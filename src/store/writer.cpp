@@ -39,7 +39,8 @@ Result<> Writer::append(std::string_view bytes, const Chunk* chunk) {
   return Ok{};
 }
 
-// In the order of the ids, which keeps the threads of a process together.
+// Replaces each ThreadId with its place in the chunk. Places follow the order of the ids, which keeps the
+// threads of a process together.
 void Writer::give_places(Chunk& chunk) {
   const auto each_mention = [&chunk](auto visit) {
     each_thread_id(chunk.entry, visit);

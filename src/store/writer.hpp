@@ -12,12 +12,13 @@ namespace schedwhy::store {
 // Threads that have ended may be missing: an earlier chunk says who they were.
 using Identities = std::unordered_map<ThreadId, ThreadInfo>;
 
-// Takes whole blocks. `chunk` is what the block holds, of which only its times and `full` are left, or null.
+// Receives whole blocks. If the block is a chunk, `chunk` points at it, but only its times and `full` are
+// still valid. Otherwise it is null.
 using BlockSink = std::function<Result<>(std::string_view bytes, const Chunk* chunk)>;
 BlockSink sink_to(int fd);
 
-// Appends to a trace file. Each call writes whole blocks, so the file is readable whenever it stops.
-// Errors hold the system's words alone.
+// Appends to a trace file. Each call writes whole blocks, so the file is readable wherever the writing stops.
+// An error holds only the system's message, so the caller must add the file's name.
 class Writer {
  public:
   explicit Writer(BlockSink sink);
@@ -28,9 +29,10 @@ class Writer {
   Result<> open(const TraceInfo& info);
   // Renumbers the chunk's threads in place, so the chunk is of no use afterwards.
   Result<> write(Chunk& chunk, const Identities& identities);
-  // What the table has gained since the last call. `write` does so for the table of its chunk.
+  // Writes the entries that the table has gained since the last call. `write` calls this for its chunk's
+  // table.
   Result<> write_stacks(const StackTable& stacks);
-  // A block that another Writer of the same capture has made.
+  // Appends a block that another Writer of the same capture has made.
   Result<> append(std::string_view bytes, const Chunk* chunk = nullptr);
   Result<> close(Nanos end);
 
@@ -45,7 +47,8 @@ class Writer {
   std::uint64_t bytes_written_ = 0;
   TraceInfo info_;
   std::unique_ptr<Coders> coders_;
-  std::vector<ThreadId> place_of_;  // by id; 0 while the chunk has not mentioned it
+  // Each ThreadId's place in the chunk, or 0 if the chunk does not mention it.
+  std::vector<ThreadId> place_of_;
   std::vector<ThreadId> ids_;
 };
 

@@ -29,7 +29,8 @@ std::string_view format_of(std::string_view head) {
 // member.
 class ArchiveReader final : public InputFile::Source {
  public:
-  // `unpacked` counts bytes. Archives within archives share it, and so share one limit.
+  // `unpacked` counts the bytes unpacked so far. Nested archives share the counter, so that one limit covers
+  // them all.
   ArchiveReader(const Libarchive& library, InputFile packed, std::shared_ptr<std::uint64_t> unpacked)
       : library_(library),
         packed_(std::move(packed)),
@@ -37,7 +38,8 @@ class ArchiveReader final : public InputFile::Source {
         handle_(library.read_new(), library.read_free) {}
 
   Result<> open() {
-    // A filter that the library was built without would run another program, and gives a warning here.
+    // If libarchive was built without a filter, it would run an external program for it. It says so with a
+    // warning, which is refused here.
     for (const auto support : {library_.read_support_filter_xz, library_.read_support_filter_bzip2,
                                library_.read_support_filter_lz4, library_.read_support_format_zip_streamable,
                                library_.read_support_format_tar, library_.read_support_format_raw}) {
@@ -47,9 +49,9 @@ class ArchiveReader final : public InputFile::Source {
     return Ok{};
   }
 
-  // The path of the next regular file. Nothing at the end, and where the archive breaks off.
+  // Returns the path of the next regular file, or nothing if the archive ends or breaks off.
   Result<std::optional<std::string>> next_member() {
-    // The library would skip the rest of the last one with no limit.
+    // Read the rest of the current member here. libarchive would skip it without our limit on unpacked bytes.
     while (in_member_) (void)TRY(read(skipped_));
     for (archive_entry* entry = nullptr; !broke_off_;) {
       const int status = library_.read_next_header(handle_.get(), &entry);
@@ -64,7 +66,7 @@ class ArchiveReader final : public InputFile::Source {
     return {std::nullopt};
   }
 
-  // Whether it is one packed file, with no names around it.
+  // Whether this is a single compressed file, and not an archive of named files.
   bool is_bare() const { return library_.format(handle_.get()) == ARCHIVE_FORMAT_RAW; }
 
   Result<std::size_t> read(std::span<char> room) override {
@@ -119,6 +121,7 @@ class CtfCopy {
   }
 
   Result<> add(const std::filesystem::path& path, InputFile& member) {
+    // This stops a forged archive from filling the disk with empty files.
     constexpr std::size_t kMostFiles = 100'000;
     if (++files_ > kMostFiles) return Error{member.name() + " holds too many files. Unpack it first."};
     if (!folder) folder = std::make_unique<store::ScratchFolder>();
@@ -171,7 +174,7 @@ class TraceSearch {
       if (is_archive(member)) {
         TRY(search(std::move(member), path, depth + 1));
       } else if (reader->is_bare() && place.empty()) {
-        // No other file can follow, so it needs no copy.
+        // This is the only file, so it can be read as a stream, without a copy.
         found_ = std::move(member);
       } else {
         TRY(take(std::move(member), path));

@@ -6,7 +6,7 @@
 #include "store/input_file.hpp"
 #include "store/scratch_file.hpp"
 
-// xz, bzip2, lz4, zip and tar around a trace. InputFile itself undoes gzip and zstd.
+// Opens a trace that is packed with xz, bzip2, lz4, zip or tar. InputFile itself handles gzip and zstd.
 
 namespace schedwhy::imports {
 
@@ -14,11 +14,12 @@ bool is_archive(const store::InputFile& input);
 
 struct Unpacked {
   store::InputFile trace;
-  std::unique_ptr<store::ScratchFolder> folder = {};  // holds it, if it is CTF
+  // For a CTF trace, the folder that it was unpacked into.
+  std::unique_ptr<store::ScratchFolder> folder = {};
   bool cut_short = false;
 };
 
-// Finds the one trace in it. `is_trace` tells that from the other files of a zip or tar.
+// Finds the only trace in the archive. `is_trace` tells a trace from the other files of a zip or tar.
 Result<Unpacked> unpack(store::InputFile archive,
                         const std::function<bool(const store::InputFile&)>& is_trace);
 

@@ -18,7 +18,7 @@ namespace schedwhy::imports {
 // libarchive, loaded when a file needs it. It brings libxml2 and ICU, which would slow the start of every
 // command.
 struct Libarchive {
-  // The error is the end of a sentence, and says what is missing.
+  // The error's message says what is missing, and is written to end the caller's sentence.
   static Result<Libarchive> load();
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a name

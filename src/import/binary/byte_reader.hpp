@@ -35,7 +35,7 @@ class ByteReader {
  public:
   ByteReader(std::string_view bytes, ByteOrder order)
       : memory_(bytes.data()), end_(bytes.size()), order_(order) {}
-  // To the end of the file. A text is valid until the window is read again.
+  // Reads from `offset` to the end of the file. A returned text is valid until the window is read again.
   ByteReader(FileWindow& file, std::uint64_t offset, ByteOrder order);
 
   bool ok() const { return ok_; }
@@ -64,7 +64,7 @@ class ByteReader {
     return take(count * size);
   }
   std::string_view rest() { return take(left()); }
-  // A short text, with the zero that ends it.
+  // Reads a short text and the zero that ends it. The result does not include the zero.
   std::string_view c_string();
 
   std::uint8_t u8() { return number<std::uint8_t>(); }

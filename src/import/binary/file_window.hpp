@@ -4,14 +4,17 @@
 
 namespace schedwhy::imports {
 
-// Random access to a file through a buffer. A failure reads as the file's end, and is kept for `status`.
+// Gives random access to a file through a buffer. A read error looks like the end of the file, and `status`
+// reports it.
 class FileWindow {
  public:
+  // This bounds the memory that a damaged size field can ask for.
   static constexpr std::size_t kLargestView = 256 << 20;
 
   FileWindow(store::InputFile& input, std::uint64_t size) : input_(input), size_(size) {}
 
-  // Shorter where the file ends, and empty if too large. It lasts until the next call.
+  // The view is shorter if the file ends first, and empty if `size` is above kLargestView. It is valid until
+  // the next call.
   std::string_view view(std::uint64_t offset, std::uint64_t size) {
     if (offset < start_ || offset - start_ > buffer_.size() || size > buffer_.size() - (offset - start_))
         [[unlikely]]

@@ -5,7 +5,8 @@
 namespace schedwhy::imports {
 namespace {
 
-// Copies of a stack are mostly the same bytes, so this is more than a whole file is allowed.
+// perf's copies of a user stack are mostly the same bytes, so this is higher than the ratio allowed for a
+// whole file.
 constexpr std::uint64_t kLargestRatio = 2000;
 
 }  // namespace

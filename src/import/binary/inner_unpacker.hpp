@@ -7,7 +7,8 @@
 
 namespace schedwhy::imports {
 
-// Undoes the compression inside a file, and keeps the total in proportion to the file's size.
+// Decompresses the compressed parts of a file. It limits their total size in proportion to the file's, to
+// guard against a decompression bomb.
 class InnerUnpacker {
  public:
   using Method = store::Unpacker::Method;
@@ -15,15 +16,16 @@ class InnerUnpacker {
 
   explicit InnerUnpacker(Method method = Method::zstd) : method_(method) {}
 
-  // All are false for damaged bytes, and past the limit.
+  // These return false if the bytes are damaged or a limit is exceeded.
   [[nodiscard]] bool unpack_block(std::string_view packed, std::string& plain);
   [[nodiscard]] bool unpack_block(std::string_view packed, std::uint32_t size, std::string& plain) {
     return size <= kLargestBlock && unpack_block(packed, plain) && plain.size() == size;
   }
-  // Appends a little of a stream, and takes what it used off `packed`. Appends nothing once that is spent.
+  // Appends the next piece of a stream to `plain`, and removes the bytes that it used from `packed`. It
+  // appends nothing once the input is used up.
   [[nodiscard]] bool unpack_more(std::string_view& packed, std::string& plain);
 
-  // An error if the limit was met.
+  // Fails if a limit was exceeded.
   Result<> check_limit(const std::string& file_name) const;
 
  private:

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-// All of these throw what protozero does.
+// Helpers for reading protobuf messages. They throw protozero's exceptions on damaged input.
 
 namespace schedwhy::imports {
 
@@ -12,7 +12,8 @@ using protozero::pbf_reader;
 constexpr auto kMessage = protozero::pbf_wire_type::length_delimited;
 constexpr auto kNumber = protozero::pbf_wire_type::varint;
 
-// protozero trusts its caller to know each field's type, so `switch` goes over both.
+// protozero does not check a field's wire type. These make `case` labels that match both the tag and the
+// type.
 constexpr std::uint32_t number_field(std::uint32_t tag) { return tag << 3; }
 constexpr std::uint32_t bytes_field(std::uint32_t tag) { return tag << 3 | 2; }
 
@@ -21,7 +22,7 @@ inline std::string_view text_of(pbf_reader& message) {
   return {view.data(), view.size()};
 }
 
-// The first field with that tag. One that is absent is empty, or 0.
+// These return the first field with the tag. A missing field reads as empty, or as 0.
 inline std::string_view text_in(pbf_reader message, std::uint32_t tag) {
   return message.next(tag, kMessage) ? text_of(message) : "";
 }

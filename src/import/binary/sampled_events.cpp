@@ -13,7 +13,7 @@ bool name_the_same_event(std::string_view one, std::string_view other) {
 }
 
 void OtherSamples::count(std::string_view event, std::int64_t samples) {
-  // A text can name any number of events.
+  // A text file can name any number of events, and each name would get its own warning.
   constexpr std::size_t kMostNames = 8;
   const std::string name(event);
   by_event_[by_event_.size() < kMostNames || by_event_.contains(name) ? name : "further events"] += samples;

@@ -8,10 +8,12 @@
 
 namespace schedwhy::imports {
 
-// Big and little cores each have their own event for one thing: "cpu_core/cycles/P" and "cpu_atom/cycles/P".
+// Whether two names mean the same event. Big and little cores each have their own name for it, such as
+// "cpu_core/cycles/P" and "cpu_atom/cycles/P".
 bool name_the_same_event(std::string_view one, std::string_view other);
 
-// A profile has one unit, so it holds the samples of one event. This counts those of the others.
+// A profile holds the samples of only one event, so that its weights have one unit. This counts the samples
+// of the other events, for a warning.
 class OtherSamples {
  public:
   void count(std::string_view event, std::int64_t samples = 1);
@@ -21,7 +23,7 @@ class OtherSamples {
   std::map<std::string, std::int64_t> by_event_;
 };
 
-// Of samples from `--call-graph fp,defer` whose user's part is not in the file.
+// Warns of samples from `--call-graph fp,defer` whose user-space frames are not in the file.
 void warn_of_missing_chains(ForeignTrace& trace, std::int64_t count);
 
 }  // namespace schedwhy::imports

@@ -13,7 +13,7 @@ struct KnownTracepoint {
   std::string_view system;
   std::string_view name;
   Tracepoint kind;
-  std::string_view fields;  // "$" marks a text, and "?" one that some kernels lack
+  std::string_view fields;  // "$" marks a text field, and "?" a field that some kernels lack.
 };
 
 constexpr std::string_view kWakeFields = "?$comm pid ?prio ?target_cpu";

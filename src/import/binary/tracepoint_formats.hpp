@@ -10,7 +10,7 @@
 
 namespace schedwhy::imports {
 
-// Each with the fields of its layout, in order.
+// The tracepoints that the importer reads. Each comment lists the fields of its TracepointLayout, in order.
 enum class Tracepoint : std::uint8_t {
   other,
   context_switch,  // prev_comm prev_pid prev_prio prev_state next_comm next_pid next_prio
@@ -44,7 +44,7 @@ constexpr WakerKind interrupt_kind_of(Tracepoint kind) {
   return kind == timer_entry || kind == timer_exit ? WakerKind::timer : WakerKind::unknown;
 }
 
-// By its name alone, which no two systems share.
+// Finds a tracepoint by its name without the system. No two systems share a name.
 Tracepoint tracepoint_named(std::string_view name);
 std::vector<std::string_view> field_names(Tracepoint kind);
 
@@ -84,18 +84,18 @@ class TracepointFormats {
   void add(std::string_view system, std::string_view text);
   void add(std::uint16_t id, const TracepointLayout& layout);
 
-  // Null for an event that does not matter, or whose format is missing.
+  // Returns null for an event that the importer does not read, or whose format is missing.
   const TracepointLayout* find(std::uint64_t id) const {
     return id < places_.size() && places_[id] != 0 ? &layouts_[places_[id] - 1] : nullptr;
   }
   bool empty() const { return layouts_.empty(); }
-  // The events that matter but whose format was not understood.
+  // The events that the importer would read, but whose format it did not understand.
   const std::vector<std::string_view>& refused() const { return refused_; }
   // The bit of prev_state that sched_switch prints as "+".
   std::optional<std::uint32_t> preempt_mark() const { return preempt_mark_; }
 
  private:
-  std::vector<std::uint8_t> places_;  // by id: one more than the place in `layouts_`
+  std::vector<std::uint8_t> places_;  // For each id, its index in `layouts_` plus one, or 0.
   std::vector<TracepointLayout> layouts_;
   std::vector<std::string_view> refused_;
   std::optional<std::uint32_t> preempt_mark_;

@@ -4,19 +4,20 @@
 
 namespace schedwhy::imports {
 
-void add_interrupt(ForeignTrace& trace, const Spot& spot, Tracepoint kind, std::uint64_t number,
+void add_interrupt(ForeignTrace& trace, const CommonFields& common, Tracepoint kind, std::uint64_t number,
                    std::string_view name) {
   using enum Tracepoint;
   const auto id = static_cast<std::uint32_t>(std::min<std::uint64_t>(number, kUnknownInterrupt));
   const WakerKind source = interrupt_kind_of(kind);
   const Waker which{source, source == WakerKind::timer ? 0 : id};
-  trace.interrupt(spot, which, kind == irq_entry || kind == softirq_entry || kind == timer_entry, name);
+  trace.interrupt(common, which, kind == irq_entry || kind == softirq_entry || kind == timer_entry, name);
 }
 
 namespace {
 
 template <class Record>
-void add_fields(ForeignTrace& trace, const Spot& spot, Tracepoint tracepoint, const Record& record) {
+void add_fields(ForeignTrace& trace, const CommonFields& common, Tracepoint tracepoint,
+                const Record& record) {
   using enum Tracepoint;
   using Kind = ForeignTrace::Kind;
   const auto named = [&] { return Task{record.word(1), record.text(0)}; };
@@ -25,28 +26,29 @@ void add_fields(ForeignTrace& trace, const Spot& spot, Tracepoint tracepoint, co
                 kernel_priority(static_cast<std::int32_t>(record.word(first + 2)))};
   };
   const auto wake = [&](Kind kind) {
-    trace.wake(kind, spot, named(), record.has(3) ? record.word(3) : spot.cpu);
+    trace.wake(kind, common, named(), record.has(3) ? record.word(3) : common.cpu);
   };
   switch (tracepoint) {
     case context_switch:
-      trace.context_switch(spot, with_priority(0), StateCodes::of_number(record.number(3)), with_priority(4));
+      trace.context_switch(common, with_priority(0), StateCodes::of_number(record.number(3)),
+                           with_priority(4));
       break;
     case waking: wake(Kind::waking); break;
     case wakeup: wake(Kind::wakeup); break;
     case wake_new: wake(Kind::wake_new); break;
-    case migrate: trace.migrate(spot, named(), record.word(2), record.word(3)); break;
-    case fork: trace.birth(spot, named(), record.word(2)); break;
-    case new_task: trace.birth_by_clone(spot, named(), record.number(2)); break;
-    case exec: trace.exec(spot, record.word(1), record.word(2), record.text(0)); break;
-    // Without its pid, the next switch shows whose name it was.
-    case rename: record.has(1) ? trace.rename(spot, named()) : void(trace.other_event(spot)); break;
-    case exit: trace.exit(spot, named()); break;
-    case blocked_reason: trace.iowait(spot, record.word(0), record.number(1) != 0); break;
-    case iowait: trace.iowait(spot, record.word(0), true); break;
-    case print: trace.marker(spot, record.text(0)); break;
-    case note: trace.note(spot, record.text(0)); break;
-    case other: trace.other_event(spot); break;
-    default: add_interrupt(trace, spot, tracepoint, record.number(0), record.text(1));
+    case migrate: trace.migrate(common, named(), record.word(2), record.word(3)); break;
+    case fork: trace.birth(common, named(), record.word(2)); break;
+    case new_task: trace.birth_by_clone(common, named(), record.number(2)); break;
+    case exec: trace.exec(common, record.word(1), record.word(2), record.text(0)); break;
+    // If the event has no pid, the next switch will show which thread got the name.
+    case rename: record.has(1) ? trace.rename(common, named()) : void(trace.other_event(common)); break;
+    case exit: trace.exit(common, named()); break;
+    case blocked_reason: trace.iowait(common, record.word(0), record.number(1) != 0); break;
+    case iowait: trace.iowait(common, record.word(0), true); break;
+    case print: trace.marker(common, record.text(0)); break;
+    case note: trace.note(common, record.text(0)); break;
+    case other: trace.other_event(common); break;
+    default: add_interrupt(trace, common, tracepoint, record.number(0), record.text(1));
   }
 }
 
@@ -59,8 +61,9 @@ bool add_tracepoint(ForeignTrace& trace, Nanos time, std::uint32_t cpu, const Tr
   return true;
 }
 
-void add_tracepoint(ForeignTrace& trace, const Spot& spot, Tracepoint kind, const DecodedFields& fields) {
-  add_fields(trace, spot, kind, fields);
+void add_tracepoint(ForeignTrace& trace, const CommonFields& common, Tracepoint kind,
+                    const DecodedFields& fields) {
+  add_fields(trace, common, kind, fields);
 }
 
 void note_formats(ForeignTrace& trace, const TracepointFormats& formats) {

@@ -5,14 +5,15 @@
 
 namespace schedwhy::imports {
 
-// For the events from `irq_entry` to `timer_exit`.
-void add_interrupt(ForeignTrace& trace, const Spot& spot, Tracepoint kind, std::uint64_t number,
+// For the tracepoints that begin or end an interrupt, a softirq or a timer's callback.
+void add_interrupt(ForeignTrace& trace, const CommonFields& common, Tracepoint kind, std::uint64_t number,
                    std::string_view name = {});
 
-// Takes a kernel's raw record. False if it is shorter than its format says.
+// Adds a kernel's raw record to the trace. Returns false if it is shorter than its format says.
 bool add_tracepoint(ForeignTrace& trace, Nanos time, std::uint32_t cpu, const TracepointRecord& record);
 
-// The same from a format that has decoded the fields, in the order that `Tracepoint` gives.
+// A tracepoint's fields from a file format that has already decoded them, in the order that `Tracepoint`
+// lists.
 struct DecodedFields {
   std::array<std::optional<std::uint64_t>, 7> numbers = {};
   std::array<std::string_view, 7> texts = {};
@@ -22,9 +23,10 @@ struct DecodedFields {
   std::uint32_t word(std::size_t field) const { return static_cast<std::uint32_t>(number(field)); }
   std::string_view text(std::size_t field) const { return texts[field]; }
 };
-void add_tracepoint(ForeignTrace& trace, const Spot& spot, Tracepoint kind, const DecodedFields& fields);
+void add_tracepoint(ForeignTrace& trace, const CommonFields& common, Tracepoint kind,
+                    const DecodedFields& fields);
 
-// Takes what the formats say of the whole file.
+// Passes the mark of a preemption to the trace, and warns of the formats that were not understood.
 void note_formats(ForeignTrace& trace, const TracepointFormats& formats);
 
 }  // namespace schedwhy::imports

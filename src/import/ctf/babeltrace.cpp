@@ -22,7 +22,7 @@ Result<Babeltrace> Babeltrace::load() {
   whole = whole && bt.name != nullptr;
   SCHEDWHY_BABELTRACE_FUNCTIONS(SCHEDWHY_FIND)
 #undef SCHEDWHY_FIND
-  // Only the system's plugins: this may be running under sudo.
+  // Search only the system's plugin folder, since this may be running under sudo.
   const bt_plugin* plugin = nullptr;
   if (!whole || bt.plugin_find("ctf", BT_FALSE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin) !=
                     BT_PLUGIN_FIND_STATUS_OK)

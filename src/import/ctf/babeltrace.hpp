@@ -35,7 +35,7 @@ struct Babeltrace {
   static Result<Babeltrace> load();
 
   bool reads_version_2() const { return version_get_major() > 2 || version_get_minor() >= 1; }
-  // The first cause of this thread's last failure, which it clears.
+  // Returns the root cause of the calling thread's last error, and clears the error.
   std::string take_error() const;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a name

@@ -48,7 +48,8 @@ class CtfReader {
     if (Graph graph = open(folder)) return run(graph);
     const Error refusal = failure(folder.string());
     if (refusal.code == ENOMEM) return refusal;
-    // One file that is cut makes the library refuse them all, so it gets a copy without the cut packets.
+    // One truncated file makes the library refuse the whole trace. So try again with a copy that lacks the
+    // truncated packets.
     const store::ScratchFolder copy;
     if (!link_metadata(folder, copy.path)) return refusal;
     if (!open(copy.path)) return damaged_metadata(folder);
@@ -99,13 +100,14 @@ class CtfReader {
     return failure(input_.name());
   }
 
-  // A whole stream at once, since the order across streams does not matter here.
+  // Reads one whole stream. The importer sorts the events later, so the order across streams does not matter.
   static bt_graph_simple_sink_component_consume_func_status consume(bt_message_iterator* iterator,
                                                                     void* data) {
     CtfReader& reader = *static_cast<CtfReader*>(data);
     const Babeltrace& bt = reader.bt_;
     CtfStream stream(bt, reader.trace_, reader.left_out);
-    // Damaged metadata can describe events of no size, and those never end. Any other takes over a byte.
+    // Damaged metadata can describe events of size zero, and the library then returns them for ever. A real
+    // event takes over a byte, so a stream cannot have many more messages than the trace has bytes.
     constexpr std::uint64_t kMessagesWithoutBytes = 64;
     for (std::uint64_t taken = 0;;) {
       bt_message_array_const messages = nullptr;

@@ -21,7 +21,8 @@ std::optional<ByteOrder> order_of_packet(std::string_view head) {
   return std::nullopt;
 }
 
-// Returns the major version. Babeltrace 2.0 waits for ever for the rest of a packet that is cut.
+// Returns CTF's major version. It fails for a truncated metadata packet, on which Babeltrace 2.0 waits for
+// ever.
 Result<int> check_metadata(const fs::path& folder) {
   constexpr std::size_t kHeaderSize = 37, kSizesAt = 24, kMajorAt = 35;
   const fs::path path = folder / "metadata";
@@ -85,7 +86,7 @@ Result<CtfOutline> CtfOutline::of(const fs::path& folder) {
        entry.increment(error)) {
     if (!entry->is_regular_file(ignored)) continue;
     if (const std::uint64_t size = entry->file_size(error); !error) outline.bytes += size;
-    // The library opens an index without looking at it first.
+    // The library opens an index without checking its type, and would block on a pipe.
     const fs::path index = folder / "index" / (entry->path().filename().string() + ".idx");
     if (fs::is_other(index, ignored))
       return Error{index.string() + " is a pipe or a device, and not an index. Delete it."};

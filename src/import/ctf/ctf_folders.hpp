@@ -5,16 +5,17 @@
 
 #include "store/input_file.hpp"
 
-// What is looked at in a CTF trace before the library gets it.
+// The checks on a CTF trace that run before libbabeltrace2 opens it.
 
 namespace schedwhy::imports {
 
-// The folders that hold a file `metadata`. A session has one for the kernel and some for programs, and all of
-// them again for each rotation.
+// The folders that hold a file named `metadata`. An LTTng session has one for the kernel and some for user
+// programs, and repeats them for each rotation.
 struct CtfFolders {
+  // This stops the search in a folder that was named by mistake, such as the root.
   static constexpr int kMostEntries = 100'000;
 
-  // In a folder, or around a metadata file that was named.
+  // Searches a folder. If the user named a metadata file, the result is the folder that holds it.
   static CtfFolders find(const store::InputFile& input);
 
   std::vector<std::filesystem::path> traces;
@@ -23,7 +24,7 @@ struct CtfFolders {
 };
 
 struct CtfOutline {
-  // Refuses what would hang the library.
+  // Fails for a trace that would make the library hang.
   static Result<CtfOutline> of(const std::filesystem::path& folder);
 
   bool is_version_2 = false;

@@ -157,12 +157,12 @@ void CtfStream::take_event(const bt_event* event, Nanos time) {
   const EventType& type = type_of(event);
   const bt_field* payload = bt_.event_borrow_payload_field_const(event);
   const auto id = [&](const char* name) { return static_cast<Tid>(number(payload, name).value_or(0)); };
-  Spot spot{time,
-            type.has_own_core ? possible_core(own_core_of(event).value_or(kMaxCpus)) : cpu_.value_or(0)};
+  CommonFields common{
+      time, type.has_own_core ? possible_core(own_core_of(event).value_or(kMaxCpus)) : cpu_.value_or(0)};
   const bool has_core = type.has_own_core || cpu_;
-  if (type.has_own_core) meet_core(spot.cpu);
-  if (of_programs_ || type.name == "lttng_logger") return take_marker(type, event, spot, has_core);
-  // perf lists the threads and mappings that it finds with no time.
+  if (type.has_own_core) meet_core(common.cpu);
+  if (of_programs_ || type.name == "lttng_logger") return take_marker(type, event, common, has_core);
+  // perf gives the time 0 to its lists of the threads and mappings that already existed.
   if (time == 0 && type.kind == Tracepoint::other && !by_lttng_) return;
   left_out_.samples += type.is_sample ? 1 : 0;
   if (!has_core) {
@@ -172,10 +172,10 @@ void CtfStream::take_event(const bt_event* event, Nanos time) {
   if (type.name == "lttng_statedump_process_state")
     trace_.list_thread(id("tid"), id("pid"), text(payload, "name"));
   if (!by_lttng_ && type.kind != Tracepoint::other) {
-    spot.current = static_cast<Tid>(number(payload, "common_pid").value_or(Spot::kUnknownTid));
-    if (const auto flags = number(payload, "common_flags")) spot.context = context_of_flags(*flags);
-    if (const auto local = number(payload, "perf_tid"); local && spot.current != Spot::kUnknownTid)
-      trace_.pid_namespace.pair(time, static_cast<Tid>(*local), spot.current);
+    common.current = static_cast<Tid>(number(payload, "common_pid").value_or(CommonFields::kUnknownTid));
+    if (const auto flags = number(payload, "common_flags")) common.context = context_of_flags(*flags);
+    if (const auto local = number(payload, "perf_tid"); local && common.current != CommonFields::kUnknownTid)
+      trace_.pid_namespace.pair(time, static_cast<Tid>(*local), common.current);
     trace_.set_process(time, id("perf_tid"), id("perf_pid"));
   }
   DecodedFields fields;
@@ -186,23 +186,24 @@ void CtfStream::take_event(const bt_event* event, Nanos time) {
     if (value && by_lttng_ && name.ends_with("prio")) *value += 100;
   }
   if (by_lttng_ && type.kind == Tracepoint::fork)
-    return trace_.birth(spot, {fields.word(1), fields.text(0)}, fields.word(2), id("child_pid"));
-  add_tracepoint(trace_, spot, type.kind, fields);
+    return trace_.birth(common, {fields.word(1), fields.text(0)}, fields.word(2), id("child_pid"));
+  add_tracepoint(trace_, common, type.kind, fields);
 }
 
-void CtfStream::take_marker(const EventType& type, const bt_event* event, Spot spot, bool has_core) {
+void CtfStream::take_marker(const EventType& type, const bt_event* event, CommonFields common,
+                            bool has_core) {
   if (type.name.starts_with("lttng_ust_statedump:") || type.name.starts_with("lttng_ust_lib:")) return;
-  // Without that context, it is whoever the kernel's events put on the core.
-  spot.current = static_cast<Tid>(
-      number(bt_.event_borrow_common_context_field_const(event), "vtid").value_or(spot.current));
-  if (!has_core && spot.current == Spot::kUnknownTid) {
+  // Without the vtid context, the writer is the thread that the kernel's events put on the core.
+  common.current = static_cast<Tid>(
+      number(bt_.event_borrow_common_context_field_const(event), "vtid").value_or(common.current));
+  if (!has_core && common.current == CommonFields::kUnknownTid) {
     ++left_out_.without_place;
     return;
   }
-  if (has_core) spot.ids = Ids::local_current;
+  if (has_core) common.ids = Ids::local_current;
   const std::string_view message =
       type.name.starts_with("lttng_") ? text(bt_.event_borrow_payload_field_const(event), "msg") : "";
-  trace_.marker(spot, message.empty() ? type.name : message);
+  trace_.marker(common, message.empty() ? type.name : message);
 }
 
 }  // namespace schedwhy::imports

@@ -12,7 +12,7 @@ namespace schedwhy::imports {
 class CtfStream {
  public:
   struct LeftOut {
-    std::int64_t without_place = 0;  // in time, or on a core
+    std::int64_t without_place = 0;  // Events that have no time or no core.
     std::int64_t samples = 0;
   };
 
@@ -20,7 +20,7 @@ class CtfStream {
       : bt_(bt), trace_(trace), left_out_(left_out) {}
 
   void take(const bt_message* message);
-  // The stream's end is missing.
+  // Call this if the end of the stream is missing.
   void break_off();
 
  private:
@@ -38,7 +38,7 @@ class CtfStream {
   void lose_on_every_core(std::optional<std::uint64_t> count);
   std::optional<std::uint64_t> own_core_of(const bt_event* event) const;
   void take_event(const bt_event* event, Nanos time);
-  void take_marker(const EventType& type, const bt_event* event, Spot spot, bool has_core);
+  void take_marker(const EventType& type, const bt_event* event, CommonFields common, bool has_core);
   const EventType& type_of(const bt_event* event);
   std::optional<std::uint64_t> number(const bt_field* structure, const char* name) const;
   std::string_view text(const bt_field* structure, const char* name) const;
@@ -47,10 +47,11 @@ class CtfStream {
   ForeignTrace& trace_;
   LeftOut& left_out_;
   std::unordered_map<const bt_event_class*, EventType> types_;
-  std::uint64_t frequency_ = 0;                       // 0 for a stream without times
-  std::optional<std::uint32_t> cpu_;                  // of the packet
-  std::set<std::uint32_t> cores_;                     // that the stream has had
-  std::optional<std::optional<std::uint64_t>> loss_;  // before the next packet
+  std::uint64_t frequency_ = 0;       // 0 for a stream without times
+  std::optional<std::uint32_t> cpu_;  // The core of the current packet.
+  std::set<std::uint32_t> cores_;     // The cores that the stream has had events of.
+  // A loss before the next packet, with its count if that is known.
+  std::optional<std::optional<std::uint64_t>> loss_;
   bool by_lttng_ = false;
   bool of_programs_ = false;
   bool has_scheduler_ = false;

@@ -13,15 +13,16 @@
 namespace schedwhy::imports {
 namespace {
 
-// A child that is killed cannot say so.
+// How the child ended. `killed` is the initial value, because a killed child cannot set it.
 enum class Ending : std::uint8_t { killed, crashed, stuck, out_of_memory };
 
-Ending* shared_ending = nullptr;  // in memory that the parent shares
+Ending* shared_ending = nullptr;  // This points into memory that is shared with the parent.
 std::atomic<std::uint32_t> seconds_stuck;
 std::atomic<std::uint32_t> seconds_allowed;
 
 bool is_memory_short() {
-  // More than a sound trace makes the library ask for at once, and than is freed as a failure is passed up.
+  // This is more than the library allocates at once for an intact trace, and more than it frees while it
+  // returns an error.
   constexpr std::size_t kProbeSize = 64 << 20;
   void* probe = mmap(nullptr, kProbeSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (probe == MAP_FAILED) return true;
@@ -77,7 +78,7 @@ Result<> run_guarded(const std::function<Result<>()>& work, const std::string& n
   return Error{"The process that reads " + name + " was killed, perhaps for lack of memory."};
 }
 
-// CPU time is counted, so that neither a slow disk nor a busy machine passes for a loop.
+// The watchdog counts CPU time, so that a slow disk or a busy machine is not mistaken for an endless loop.
 Watchdog::Watchdog(std::uint32_t cpu_seconds) {
   seconds_allowed = cpu_seconds;
   note_progress();

@@ -22,7 +22,8 @@ class Watchdog {
   static void note_progress();
 };
 
-// The library reports a failed allocation like damage, so each of its failures asks this first.
+// Returns an error if memory is short. The library reports a failed allocation as if the file were damaged,
+// so check this after each of its failures.
 std::optional<Error> lack_of_memory();
 
 }  // namespace schedwhy::imports

@@ -57,14 +57,14 @@ void GuessedFormats::see(std::string_view raw, ByteOrder order) {
   ++evidence.records;
   evidence.of_others += raw.substr(4, 4) != raw.substr(24, 4) ? 1 : 0;
   for (int shape = 0; shape < kShapes; ++shape) {
-    if ((evidence.misfits >> shape & 1) == 0 && !has_shape(shape, raw, order))
-      evidence.misfits |= 1U << shape;
+    if ((evidence.mismatches >> shape & 1) == 0 && !has_shape(shape, raw, order))
+      evidence.mismatches |= 1U << shape;
   }
 }
 
 const GuessedFormats::Evidence* GuessedFormats::find(int id, int shape) const {
   const auto found = by_id_.find(id);
-  return found != by_id_.end() && (found->second.misfits >> shape & 1) == 0 ? &found->second : nullptr;
+  return found != by_id_.end() && (found->second.mismatches >> shape & 1) == 0 ? &found->second : nullptr;
 }
 
 void GuessedFormats::add_to(TracepointFormats& formats) const {
@@ -79,11 +79,14 @@ void GuessedFormats::add_to(TracepointFormats& formats) const {
   for (const auto& [id, evidence] : by_id_) {
     if (find(id, kSwitch64) == nullptr && find(id, kSwitch32) == nullptr) continue;
     add(id, Tracepoint::context_switch, kSwitch64);
-    // On the other side lie the events of a thread's end, which have the same shape and are rare.
+    // The wake-ups have the ids on one side of sched_switch. On the other side are the events of a thread's
+    // exit, which have the same shape but are rare. So the side with clearly more records is that of the
+    // wake-ups.
     const std::int64_t above = wakes_at(id + 2) + wakes_at(id + 3);
     const std::int64_t below = wakes_at(id - 2) + wakes_at(id - 3);
-    if (std::max(above, below) <= evidence.records / 20 ||
-        std::max(above, below) < 2 * std::min(above, below))
+    constexpr std::int64_t kMostSwitchesPerWake = 20, kClearMajority = 2;
+    if (std::max(above, below) <= evidence.records / kMostSwitchesPerWake ||
+        std::max(above, below) < kClearMajority * std::min(above, below))
       return;
     const int step = above > below ? 1 : -1;
     add(id + 3 * step, Tracepoint::waking, kWake);

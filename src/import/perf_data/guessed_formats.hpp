@@ -6,9 +6,9 @@
 
 namespace schedwhy::imports {
 
-// perf writes the formats of its tracepoints as it ends, so a killed recording has none. This tells
-// sched_switch by its shape, and the others by theirs and by their ids, which the kernel gives out in a row:
-// waking, wakeup, wakeup_new, switch, migrate_task, or the reverse.
+// perf writes the formats of its tracepoints when it exits, so a killed recording has none. This recognises
+// sched_switch by the size and values of its records. It finds the others by their ids, which the kernel
+// assigns in a row: waking, wakeup, wakeup_new, switch and migrate_task, or the reverse.
 class GuessedFormats {
  public:
   // Takes the raw records of any events.
@@ -19,9 +19,9 @@ class GuessedFormats {
  private:
   struct Evidence {
     std::int64_t records = 0;
-    std::int64_t of_others = 0;  // than the thread that was on the core
+    std::int64_t of_others = 0;  // Records about a thread other than the one on the core.
     std::size_t size = 0;
-    unsigned misfits = 0;  // a bit for each shape that some record does not have
+    unsigned mismatches = 0;  // A shape's bit is set once a record does not fit that shape.
   };
 
   const Evidence* find(int id, int shape) const;

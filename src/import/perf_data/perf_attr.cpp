@@ -8,7 +8,7 @@
 namespace schedwhy::imports {
 namespace {
 
-// Newer than some of the headers that this is built with.
+// These are defined here because older kernel headers lack them.
 constexpr std::uint64_t kReadFormatLost = 1 << 4;
 constexpr std::uint64_t kBranchHardwareIndex = 1 << 17;
 constexpr std::uint64_t kBranchCounters = 1 << 19;
@@ -124,7 +124,8 @@ std::optional<std::uint64_t> PerfAttr::id_of(const PerfFileRecord& record) const
   const bool is_sample = record.type == PERF_RECORD_SAMPLE;
   const Places& places = is_sample ? in_sample_ : in_stamp_;
   if (places.id == kAbsent) return std::nullopt;
-  // Events may differ in all else, but have the id equally far from a sample's start and a stamp's end.
+  // The events of a recording can have different layouts. perf makes sure that the id is always equally far
+  // from a sample's start, and from another record's end.
   const std::size_t reach = is_sample ? places.id + 8 : places.size - places.id;
   if (record.body.size() < reach) return std::nullopt;
   return order_.load<std::uint64_t>(record.body.data() +
@@ -149,7 +150,7 @@ void PerfAttrs::set_cpu(std::uint64_t id, std::uint32_t cpu) {
 const PerfAttrs::Origin* PerfAttrs::origin_of(const PerfFileRecord& record) {
   static constexpr Origin kFirst;
   if (attrs_.empty()) return nullptr;
-  // What perf makes up has the id 0, and the layout of the first event.
+  // The records that perf synthesises have the id 0, and the layout of the first event.
   const std::uint64_t id = attrs_.front().id_of(record).value_or(0);
   if (id == 0) return &kFirst;
   Recent& recent = recent_[id % kRecentIds];

@@ -16,14 +16,16 @@ struct PerfFileRecord {
   std::string_view body;
 };
 
-// Who, when and where: the start of a sample, and the end of the kernel's other records.
+// The thread, time and core of a record. They are at the start of a sample, and at the end of the kernel's
+// other records.
 struct PerfStamp {
-  static constexpr std::uint32_t kNone = UINT32_MAX;  // also the kernel's word for a task that was reaped
+  // The kernel also writes this for a task that was reaped.
+  static constexpr std::uint32_t kNone = UINT32_MAX;
 
   std::uint32_t pid = kNone;
   std::uint32_t tid = kNone;
   std::uint32_t cpu = kNone;
-  std::uint64_t time = 0;  // 0 in what perf makes up to describe the tasks that it finds
+  std::uint64_t time = 0;  // This is 0 in the records that perf synthesises for tasks that already exist.
 };
 
 struct PerfSample : PerfStamp {
@@ -43,7 +45,7 @@ class PerfAttr {
 
   // Both are false for a record that is too short.
   bool read_sample(std::string_view body, PerfSample& sample) const;
-  // Takes the stamp off the end of `body`.
+  // Reads the stamp, and removes it from the end of `body`.
   bool read_stamp(std::string_view& body, PerfStamp& stamp) const;
   std::optional<std::uint64_t> id_of(const PerfFileRecord& record) const;
 
@@ -53,14 +55,14 @@ class PerfAttr {
 
   std::uint32_t type = 0;
   std::uint64_t config = 0;
-  std::uint64_t period = 0;  // or, with `by_frequency`, samples a second
+  std::uint64_t period = 0;  // With `by_frequency`, this is the number of samples per second.
   std::uint64_t sample_type = 0;
   std::uint64_t user_register_mask = 0;
   bool by_frequency = false;
   bool starts_at_exec = false;
   bool stamps_all = false;
   bool has_switch_records = false;
-  std::optional<std::int32_t> clock;  // perf's own, if not set
+  std::optional<std::int32_t> clock;  // If this is not set, the times are on perf's own clock.
 
  private:
   static constexpr std::uint8_t kAbsent = 0xff;
@@ -92,7 +94,7 @@ class PerfAttrs {
     std::uint32_t cpu = PerfStamp::kNone;
   };
 
-  // `ids` has 64 bits for each.
+  // `ids` is an array of 64-bit ids.
   void add(std::string_view attr, std::string_view ids, ByteOrder order);
   void add_id(std::uint64_t id, std::uint64_t attr);
   void set_cpu(std::uint64_t id, std::uint32_t cpu);
@@ -112,7 +114,7 @@ class PerfAttrs {
   std::vector<PerfAttr> attrs_;
   std::unordered_map<std::uint64_t, Origin> by_id_;
   std::vector<Recent> recent_ =
-      std::vector<Recent>(kRecentIds);  // ids are consecutive, so few of them collide
+      std::vector<Recent>(kRecentIds);  // This caches `by_id_`. Ids are consecutive, so few of them collide.
 };
 
 }  // namespace schedwhy::imports

@@ -1,4 +1,4 @@
-// perf's own file, or what it writes into a pipe.
+// Reads a perf.data, whether perf wrote it to a file or to a pipe.
 
 #include <fmt/core.h>
 #include <linux/perf_event.h>
@@ -24,7 +24,7 @@ Result<> guess_formats(FileWindow& file, PerfHeader& header, ForeignTrace& trace
       guess.see(sample.raw, header.order);
   };
   (void)TRY(RecordWalk(file, header.data_start, header.data_end, header, see).run());
-  // simpleperf has them among its first records.
+  // simpleperf stores the formats among its first records, so the walk may have found them.
   if (!header.tracing.version.empty()) return Ok{};
   guess.add_to(header.tracing.formats);
   if (!header.tracing.formats.empty())
@@ -35,8 +35,8 @@ Result<> guess_formats(FileWindow& file, PerfHeader& header, ForeignTrace& trace
 
 bool has_magic(std::string_view head) { return head.starts_with("PERFILE2") || head.starts_with("2ELIFREP"); }
 
-// perf record --threads writes a folder. Its file `data` has the header and the records that set the scene,
-// and each recording thread has its records in one of `data.0`, `data.1` and so on.
+// perf record --threads writes a folder. Its file `data` has the header and the records of the tasks that
+// already existed. Each recording thread writes its records to one of `data.0`, `data.1` and so on.
 class ThreadFiles {
  public:
   Result<> open(const std::filesystem::path& folder) {
@@ -52,7 +52,8 @@ class ThreadFiles {
 
   bool empty() const { return files_.empty(); }
 
-  // A sample needs the mappings that other threads recorded before it, so the file that lags goes next.
+  // A sample needs the earlier mappings from all the files. So the next record always comes from the file
+  // that is furthest behind in time.
   template <class Take>
   Result<bool> read(PerfHeader& header, const PerfRecords& records, Take take) {
     std::deque<RecordWalk<Take>> walks;

@@ -60,7 +60,8 @@ Result<PerfHeader> PerfHeader::read(FileWindow& file) {
   std::array features{bytes.u64(), bytes.u64(), bytes.u64(), bytes.u64()};
   // The oldest headers end before the features.
   if (own_size < bytes.position()) features = {};
-  // It is an array of longs, and every file names its host.
+  // The bitmap is an array of longs, so a 32-bit big-endian machine swaps the halves. Every file has the host
+  // feature, so its bit shows the order.
   if (header.order.big_endian && (features[0] >> kHost & 1) == 0) features[0] = std::rotl(features[0], 32);
   read_attrs(file, {file, attrs_start, header.order}, attrs_size, attr_size, header);
   if (!bytes.ok() || header.attrs.all().empty() || header.data_start > file.size())

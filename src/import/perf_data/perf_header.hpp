@@ -10,21 +10,22 @@
 
 namespace schedwhy::imports {
 
-// What a perf.data says about its records. In a pipe's, this comes as records too.
+// The header of a perf.data, which describes its records. When perf writes to a pipe, it sends these facts as
+// records too.
 struct PerfHeader {
   static Result<PerfHeader> read(FileWindow& file);
 
   void read_feature(std::uint64_t feature, ByteReader bytes);
   void read_tracing_data(ByteReader bytes);
   void read_build_id(const PerfFileRecord& record);
-  // Takes the file for one of simpleperf's from now on.
+  // Treats the file as one of simpleperf's from now on.
   SimpleperfAdditions& as_simpleperf() { return simpleperf ? *simpleperf : simpleperf.emplace(); }
 
   ByteOrder order;
   std::uint64_t data_start = 0;
   std::uint64_t data_end = 0;
   bool is_pipe = false;
-  bool was_killed = false;  // so that all but the events' attributes is missing
+  bool was_killed = false;  // perf was killed, so the header has only the events' attributes.
   bool is_cut = false;
   bool is_part_of_folder = false;
 

@@ -12,7 +12,7 @@
 namespace schedwhy::imports {
 namespace {
 
-// A file whose bytes are only wanted once a sample lies in it. A whole system maps thousands.
+// A mapped file that is opened only when a sample lies in it. A whole system maps thousands of files.
 class LazyFile final : public unwind::Code {
  public:
   // `embedded` has the symbols that the recording holds of the file, and may be null.
@@ -40,7 +40,7 @@ class LazyFile final : public unwind::Code {
   std::unique_ptr<Code> code_;
 };
 
-// At its path, or in the cache that perf keeps. Older files pad an id with zeros.
+// Looks for the file at its path, and then in perf's build-id cache. Older recordings pad the id with zeros.
 std::optional<ElfFile> open_by_build_id(const std::string& path, const std::string& id) {
   std::vector<std::string> places{path};
   if (const char* home = std::getenv("HOME"); home != nullptr && id.size() > 2) {
@@ -127,7 +127,8 @@ bool PerfMappings::is_this_machine() const {
   return header_.host == own.host && header_.kernel == own.release;
 }
 
-// A file of another build would give wrong names, so it has to be shown to be the same.
+// A file of another build would give wrong names. So a file is used only if its build id or its inode matches
+// the recording.
 unwind::Code* PerfMappings::code_of_file(const std::string& path, std::string build_id,
                                          std::optional<std::uint64_t> inode, std::uint64_t offset) {
   if (const auto listed = header_.build_ids.find(path); build_id.empty() && listed != header_.build_ids.end())
@@ -164,7 +165,8 @@ unwind::Code* PerfMappings::embedded_code_in_memory(const std::string& path) {
   return code = maker_.add(header_.as_simpleperf().symbols.code_in_memory(path), path, "");
 }
 
-// The kernel's addresses change with each boot. `reference` is that of the symbol which the path ends in.
+// The kernel's addresses change with each boot. The path ends in a symbol's name, and `reference` is that
+// symbol's address. /proc/kallsyms is used only if it agrees.
 unwind::Code* PerfMappings::code_of_kernel(const std::string& path, std::uint64_t reference) {
   const std::string name = "[kernel.kallsyms]";
   unwind::Code*& kernel = codes_[{name, "named"}];

@@ -15,13 +15,13 @@ class PerfMappings {
  public:
   PerfMappings(PerfHeader& header, unwind::StackMaker& maker) : header_(header), maker_(maker) {}
 
-  // A mapping, a fork or an exec.
+  // Takes the record of a mapping, a fork or an exec.
   void take(const PerfFileRecord& record);
 
   const unwind::AddressSpace& of_process(Tid pid);
   const unwind::AddressSpace& of_kernel() const { return kernel_; }
 
-  // Once the stacks have their names.
+  // Call this after the stacks' symbols have been looked up.
   void warn_of_missing_files(ForeignTrace& trace) const;
 
  private:

@@ -29,8 +29,8 @@ std::string name_of_event(const PerfHeader& header, std::uint32_t index) {
   return attr.type == PERF_TYPE_HARDWARE && attr.config == 0 ? "cycles" : "events";
 }
 
-// Big and little cores each have their own event for one thing. A generic event then has the kind of core in
-// the upper half of its number, and any other is known only by its name.
+// Whether two events count the same thing. Big and little cores each have their own event. A generic event
+// has the kind of core in the upper half of its config. Any other can be matched only by its name.
 bool count_the_same(const PerfHeader& header, std::uint32_t one_index, std::uint32_t other_index) {
   const PerfAttr& one = header.attrs.all()[one_index];
   const PerfAttr& other = header.attrs.all()[other_index];
@@ -80,7 +80,8 @@ void PerfRecords::take_own(const PerfFileRecord& record) {
       uses_.clear();
       return;
     }
-    // Whatever comes after a round is later than all of the round before.
+    // Every record after this one is later than all records of the previous round, but not always later than
+    // those of this round.
     case kFinishedRound:
       whole_until_ = std::exchange(newest_of_last_round_, newest_);
       return stacks_.release(whole_until_);
@@ -119,7 +120,7 @@ void PerfRecords::assign_roles() {
   uses_.resize(attrs.size());
   for (std::uint32_t index = 0; index < attrs.size(); ++index) {
     const PerfAttr& attr = attrs[index];
-    Use& use = uses_[index];
+    EventRole& use = uses_[index];
     has_scheduler_ |= attr.has_switch_records;
     if (attr.is_tracepoint()) {
       use.layout = header_.tracing.formats.find(attr.config);
@@ -135,58 +136,59 @@ void PerfRecords::assign_roles() {
   }
 }
 
-inline Spot PerfRecords::spot_of(const PerfStamp& stamp, const PerfAttrs::Origin& origin) {
-  const Spot spot{static_cast<Nanos>(stamp.time), stamp.cpu != PerfStamp::kNone ? stamp.cpu : origin.cpu,
-                  stamp.tid, Context::unknown, Ids::local};
-  trace_.set_process(spot.time, stamp.tid, stamp.pid);
-  last_time_ = spot.time;
-  newest_ = std::max(newest_, spot.time);
-  return spot;
+inline CommonFields PerfRecords::common_fields_of(const PerfStamp& stamp, const PerfAttrs::Origin& origin) {
+  const CommonFields common{static_cast<Nanos>(stamp.time),
+                            stamp.cpu != PerfStamp::kNone ? stamp.cpu : origin.cpu, stamp.tid,
+                            Context::unknown, Ids::local};
+  trace_.set_process(common.time, stamp.tid, stamp.pid);
+  last_time_ = common.time;
+  newest_ = std::max(newest_, common.time);
+  return common;
 }
 
 void PerfRecords::take_sample(const PerfFileRecord& record, const PerfAttrs::Origin& origin) {
-  Use& use = uses_[origin.attr];
+  EventRole& use = uses_[origin.attr];
   const PerfAttr& attr = header_.attrs.all()[origin.attr];
   PerfSample& sample = use.sample;
   if (!attr.read_sample(record.body, sample)) {
     ++damaged_;
     return;
   }
-  Spot spot = spot_of(sample, origin);
+  CommonFields common = common_fields_of(sample, origin);
   if (use.role == Role::tracepoint) [[likely]]
-    return take_tracepoint(record, origin.attr, sample, spot);
+    return take_tracepoint(record, origin.attr, sample, common);
   if (use.role == Role::profile) {
-    const bool lacks_core = spot.cpu == PerfStamp::kNone;
-    if (lacks_core) spot.cpu = 0;
+    const bool lacks_core = common.cpu == PerfStamp::kNone;
+    if (lacks_core) common.cpu = 0;
     trace_.idle_task_acts |=
         sample.tid == 0 && (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
-    if (!attr.has(PERF_SAMPLE_TIME)) spot.time = ++timeless_;
-    return stacks_.hold(record, origin.attr, spot, sample.pid, lacks_core ? kCoreUnseen : 0);
+    if (!attr.has(PERF_SAMPLE_TIME)) common.time = ++timeless_;
+    return stacks_.hold(record, origin.attr, common, sample.pid, lacks_core ? kCoreUnseen : 0);
   }
-  if (use.role == Role::leaving) return hold_leaving_stack(record, origin.attr, sample, spot);
+  if (use.role == Role::leaving) return hold_leaving_stack(record, origin.attr, sample, common);
   unread_ += use.role == Role::unread ? 1 : 0;
   use.left_out += use.role == Role::other_profile ? 1 : 0;
-  if (spot.cpu != PerfStamp::kNone && spot.time > 0) trace_.other_event(spot);
+  if (common.cpu != PerfStamp::kNone && common.time > 0) trace_.other_event(common);
 }
 
 inline void PerfRecords::take_tracepoint(const PerfFileRecord& record, std::uint32_t attr,
-                                         const PerfSample& sample, const Spot& spot) {
+                                         const PerfSample& sample, const CommonFields& common) {
   const TracepointRecord raw{sample.raw, header_.order, uses_[attr].layout};
-  if (!add_tracepoint(trace_, spot.time, spot.cpu, raw)) {
+  if (!add_tracepoint(trace_, common.time, common.cpu, raw)) {
     ++damaged_;
     return;
   }
-  trace_.pid_namespace.pair(spot.time, sample.tid, raw.current());
+  trace_.pid_namespace.pair(common.time, sample.tid, raw.current());
   if (!sample.callchain.empty() && raw.layout->kind == Tracepoint::context_switch && raw.current() != 0)
-    hold_leaving_stack(record, attr, sample, spot);
+    hold_leaving_stack(record, attr, sample, common);
 }
 
 void PerfRecords::hold_leaving_stack(const PerfFileRecord& record, std::uint32_t attr,
-                                     const PerfSample& sample, const Spot& spot) {
-  // A thread that has been reaped leaves for good.
+                                     const PerfSample& sample, const CommonFields& common) {
+  // A thread that has been reaped never runs again, so it has no wait to explain.
   if (sample.callchain.empty() || sample.tid == PerfStamp::kNone) return;
   trace_.info.sampling.off_core = true;
-  stacks_.hold(record, attr, {spot.time - 1, spot.cpu, spot.current}, sample.pid, kLeavingCore);
+  stacks_.hold(record, attr, {common.time - 1, common.cpu, common.current}, sample.pid, kLeavingCore);
 }
 
 void PerfRecords::take_kernels(PerfFileRecord record) {
@@ -196,71 +198,75 @@ void PerfRecords::take_kernels(PerfFileRecord record) {
     ++damaged_;
     return;
   }
-  const Spot spot = spot_of(stamp, *origin);
+  const CommonFields common = common_fields_of(stamp, *origin);
   ByteReader bytes(record.body, header_.order);
   switch (record.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
     case PerfStacks::kDeferredChain:
-      if (wants_stacks_) stacks_.hold(record, origin->attr, spot, 0);
+      if (wants_stacks_) stacks_.hold(record, origin->attr, common, 0);
       return;
     case PERF_RECORD_COMM:
     case PERF_RECORD_FORK:
-    case PERF_RECORD_EXIT: return take_task(record, spot);
+    case PERF_RECORD_EXIT: return take_task(record, common);
     case PERF_RECORD_SWITCH:
-    case PERF_RECORD_SWITCH_CPU_WIDE: return take_switch(record, spot);
+    case PERF_RECORD_SWITCH_CPU_WIDE: return take_switch(record, common);
     case PERF_RECORD_LOST: {
       bytes.skip(8);
       const std::uint64_t count = bytes.u64();
       lost_ += count;
-      if (!has_scheduler_) return trace_.lose_samples(spot.time, count);
-      trace_.lose(spot.cpu != PerfStamp::kNone ? spot.cpu : 0, count);
-      if (spot.cpu != PerfStamp::kNone && spot.time > 0) trace_.other_event(spot);
+      if (!has_scheduler_) return trace_.lose_samples(common.time, count);
+      trace_.lose(common.cpu != PerfStamp::kNone ? common.cpu : 0, count);
+      if (common.cpu != PerfStamp::kNone && common.time > 0) trace_.other_event(common);
       return;
     }
-    // At its end perf repeats, for each event, what the other records have told.
+    // When it exits, perf writes each event's total of lost samples. Those are already counted if the file
+    // has PERF_RECORD_LOST.
     case PERF_RECORD_LOST_SAMPLES:
-      if (spot.time != 0 || lost_ == 0) trace_.lose_samples(std::max(spot.time, newest_), bytes.u64());
+      if (common.time != 0 || lost_ == 0) trace_.lose_samples(std::max(common.time, newest_), bytes.u64());
       return;
     default: return;
   }
 }
 
-void PerfRecords::take_task(const PerfFileRecord& record, Spot spot) {
+void PerfRecords::take_task(const PerfFileRecord& record, CommonFields common) {
   ByteReader bytes(record.body, header_.order);
   const Tid pid = bytes.u32();
-  // simpleperf lists a process's threads as it first meets them, with a time but under no thread.
-  const bool is_made_up = spot.time == 0 || (header_.simpleperf && spot.current == 0);
-  if (spot.cpu == PerfStamp::kNone) spot.cpu = 0;
+  // simpleperf synthesises records for a process's threads when it first sees them. Unlike perf's, they have
+  // a time, but no current thread.
+  const bool is_made_up = common.time == 0 || (header_.simpleperf && common.current == 0);
+  if (common.cpu == PerfStamp::kNone) common.cpu = 0;
   if (record.type == PERF_RECORD_COMM) {
     const Task task{bytes.u32(), before_zero(bytes.rest())};
     if (is_made_up) return trace_.list_thread(task.tid, pid, task.name);
-    trace_.set_process(spot.time, task.tid, pid);
-    trace_.rename(spot, task);
-    if (wants_stacks_ && (record.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) stacks_.hold(record, 0, spot, pid);
+    trace_.set_process(common.time, task.tid, pid);
+    trace_.rename(common, task);
+    if (wants_stacks_ && (record.misc & PERF_RECORD_MISC_COMM_EXEC) != 0)
+      stacks_.hold(record, 0, common, pid);
     return;
   }
   bytes.skip(4);
   const Tid tid = bytes.u32();
   const Tid parent = bytes.u32();
   if (is_made_up || !bytes.ok()) return trace_.list_thread(tid, pid, {});
-  if (record.type == PERF_RECORD_EXIT) return trace_.exit(spot, {tid}, true);
-  trace_.birth(spot, {tid}, parent, pid);
-  if (wants_stacks_) stacks_.hold(record, 0, spot, pid);
+  if (record.type == PERF_RECORD_EXIT) return trace_.exit(common, {tid}, true);
+  trace_.birth(common, {tid}, parent, pid);
+  if (wants_stacks_) stacks_.hold(record, 0, common, pid);
 }
 
-void PerfRecords::take_switch(const PerfFileRecord& record, Spot spot) {
+void PerfRecords::take_switch(const PerfFileRecord& record, CommonFields common) {
   const bool leaves = (record.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
   const bool preempted = (record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
-  if (record.type == PERF_RECORD_SWITCH) return trace_.own_switch(spot, leaves, preempted);
+  if (record.type == PERF_RECORD_SWITCH) return trace_.own_switch(common, leaves, preempted);
   ByteReader bytes(record.body, header_.order);
   const Tid pid = bytes.u32();
   const Tid tid = bytes.u32();
-  trace_.set_process(spot.time, tid, pid);
-  if (leaves && bytes.ok()) trace_.switch_record(spot, spot.current, preempted, tid);
+  trace_.set_process(common.time, tid, pid);
+  if (leaves && bytes.ok()) trace_.switch_record(common, common.current, preempted, tid);
 }
 
-// Nothing says when they were dropped, so they are counted at the end. What they hide shows as gaps.
+// The file does not say when simpleperf dropped these records, so they are counted at the end. The missing
+// events show up as gaps.
 void PerfRecords::count_dropped_records(const SimpleperfAdditions& simpleperf) {
   const bool samples_are_switches = trace_.count(ForeignTrace::Kind::context_switch) > 0 &&
                                     trace_.count(ForeignTrace::Kind::switch_record) == 0;

@@ -11,24 +11,25 @@ class PerfRecords {
       : header_(header), trace_(trace), stacks_(header, trace) {}
 
   void take(const PerfFileRecord& record);
-  // Of the last record that had one.
+  // The time of the last record that had one.
   Nanos last_time() const { return last_time_; }
-  // `is_whole`: nothing is missing at the end.
+  // `is_whole` means that nothing is missing at the end of the file.
   void finish(bool is_whole);
 
  private:
   enum class Role : std::uint8_t {
     none,
     tracepoint,
-    leaving,  // a sched_switch without its fields, which still has the stack of the thread that leaves
+    leaving,  // A sched_switch without its fields. It still has the stack of the thread that leaves.
     profile,
     other_profile,
     unread,
   };
-  struct Use {
+  struct EventRole {
     Role role = Role::none;
     const TracepointLayout* layout = nullptr;
-    PerfSample sample = {};  // kept, since each of an event's samples sets the same fields
+    // This is reused without clearing, since all samples of an event set the same fields.
+    PerfSample sample = {};
     std::int64_t left_out = 0;
   };
 
@@ -36,20 +37,20 @@ class PerfRecords {
   void take_kernels(PerfFileRecord record);
   void take_sample(const PerfFileRecord& record, const PerfAttrs::Origin& origin);
   void take_tracepoint(const PerfFileRecord& record, std::uint32_t attr, const PerfSample& sample,
-                       const Spot& spot);
-  void take_task(const PerfFileRecord& record, Spot spot);
-  void take_switch(const PerfFileRecord& record, Spot spot);
+                       const CommonFields& common);
+  void take_task(const PerfFileRecord& record, CommonFields common);
+  void take_switch(const PerfFileRecord& record, CommonFields common);
   void hold_leaving_stack(const PerfFileRecord& record, std::uint32_t attr, const PerfSample& sample,
-                          const Spot& spot);
+                          const CommonFields& common);
   void assign_roles();
   Role role_of_tracepoint(std::uint32_t index);
   void count_dropped_records(const SimpleperfAdditions& simpleperf);
-  Spot spot_of(const PerfStamp& stamp, const PerfAttrs::Origin& origin);
+  CommonFields common_fields_of(const PerfStamp& stamp, const PerfAttrs::Origin& origin);
 
   PerfHeader& header_;
   ForeignTrace& trace_;
   PerfStacks stacks_;
-  std::vector<Use> uses_;  // by attribute
+  std::vector<EventRole> uses_;  // by attribute
   std::optional<std::uint32_t> profiled_;
   bool wants_stacks_ = false;
   bool has_scheduler_ = false;

@@ -7,20 +7,22 @@
 namespace schedwhy::imports {
 namespace {
 
-// Newer than some of the headers that this is built with. The user's part of such a chain comes in a record
-// of its own, as the thread returns to user space. A cookie follows this mark, and ties the two together.
+// This is PERF_CONTEXT_USER_DEFERRED, which older kernel headers lack. The user-space part of such a chain
+// comes in its own record, when the thread returns to user space. A cookie follows this mark, and links the
+// two records.
 constexpr auto kUserChainDeferred = static_cast<std::uint64_t>(-640);
 
 constexpr auto kUserChain = static_cast<std::uint64_t>(PERF_CONTEXT_USER);
 
-// The most that is held of records that wait for their turn, and of samples that wait for their chains.
+// The limit on the memory for held records, and separately for samples that wait for their chains.
 constexpr std::size_t kMostBytes = 64 << 20;
 
 void append_addresses(std::vector<std::uint64_t>& chain, std::string_view addresses, ByteOrder order) {
   for (ByteReader bytes(addresses, order); bytes.left() > 0;) chain.push_back(bytes.u64());
 }
 
-// simpleperf has already turned each return address into one of the call, which StackMaker would do again.
+// simpleperf has already subtracted 1 from each return address, to point into the call. StackMaker does the
+// same, so this undoes it.
 void restore_return_addresses(std::vector<std::uint64_t>& chain) {
   bool is_caller = false;
   for (std::uint64_t& address : chain) {
@@ -34,20 +36,20 @@ void restore_return_addresses(std::vector<std::uint64_t>& chain) {
 
 }  // namespace
 
-void PerfStacks::hold(const PerfFileRecord& record, std::uint32_t attr, const Spot& spot, Tid pid,
+void PerfStacks::hold(const PerfFileRecord& record, std::uint32_t attr, const CommonFields& common, Tid pid,
                       std::uint8_t flags) {
-  held_.push_back({spot, pid, record.type, record.misc, flags, attr, std::string(record.body)});
+  held_.push_back({common, pid, record.type, record.misc, flags, attr, std::string(record.body)});
   held_bytes_ += held_.back().size();
-  // Some files have no rounds.
+  // Some files have no PERF_RECORD_FINISHED_ROUND, so the older half is released when memory runs short.
   if (held_bytes_ < kMostBytes) return;
-  std::ranges::stable_sort(held_, {}, [](const Held& held) { return held.spot.time; });
-  release(held_[held_.size() / 2].spot.time);
+  std::ranges::stable_sort(held_, {}, [](const Held& held) { return held.common.time; });
+  release(held_[held_.size() / 2].common.time);
 }
 
 void PerfStacks::release(Nanos time) {
-  std::ranges::stable_sort(held_, {}, [](const Held& held) { return held.spot.time; });
+  std::ranges::stable_sort(held_, {}, [](const Held& held) { return held.common.time; });
   auto held = held_.begin();
-  for (; held != held_.end() && held->spot.time <= time; ++held) {
+  for (; held != held_.end() && held->common.time <= time; ++held) {
     held_bytes_ -= held->size();
     take(*held);
   }
@@ -68,7 +70,7 @@ void PerfStacks::take_sample(Held& held) {
     return add_sample(held, nullptr);
   const auto cookie = header_.order.load<std::uint64_t>(&chain[chain.size() - 8]);
   // A thread can be sampled again between writing its chain and reaching user space.
-  if (const UserChain& last = last_chains_[held.spot.current]; last.cookie == cookie)
+  if (const UserChain& last = last_chains_[held.common.current]; last.cookie == cookie)
     return add_sample(held, &last);
   waiting_bytes_ += held.size();
   waiting_.emplace(cookie, std::move(held));
@@ -85,7 +87,7 @@ void PerfStacks::take_deferred_chain(const Held& held) {
     waiting_bytes_ -= sample->second.size();
   }
   waiting_.erase(first, end);
-  last_chains_[held.spot.current] = std::move(chain);
+  last_chains_[held.common.current] = std::move(chain);
 }
 
 void PerfStacks::stop_waiting() {
@@ -127,7 +129,7 @@ void PerfStacks::add_sample(const Held& held, const UserChain* deferred) {
       maker_.make(raw, mappings_.of_process(held.pid), mappings_.of_kernel());
   trace_.info.sampling.kernel |= in_kernel;
   const bool leaves = (held.flags & kLeavingCore) != 0;
-  trace_.sample(held.spot, made.stack, leaves ? 0 : std::max<std::uint64_t>(sample.period, 1),
+  trace_.sample(held.common, made.stack, leaves ? 0 : std::max<std::uint64_t>(sample.period, 1),
                 held.flags | (made.cut_short ? kStackCutShort : 0));
 }
 

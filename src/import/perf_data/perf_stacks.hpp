@@ -6,26 +6,27 @@
 
 namespace schedwhy::imports {
 
-// Makes stacks of a perf.data's samples. A sample needs the mappings of its moment, and the records of
-// different cores are out of order, so they wait here.
+// Turns the samples of a perf.data into stacks. A sample needs the mappings at its time, but the records of
+// different cores are out of order. So they are held here until they can be sorted.
 class PerfStacks {
  public:
-  // PERF_RECORD_CALLCHAIN_DEFERRED, which is newer than some of the headers that this is built with.
+  // This is PERF_RECORD_CALLCHAIN_DEFERRED, which older kernel headers lack.
   static constexpr std::uint32_t kDeferredChain = 22;
 
   PerfStacks(PerfHeader& header, ForeignTrace& trace)
       : header_(header), trace_(trace), mappings_(header, maker_) {}
 
-  // A sample, a deferred chain, a mapping, a fork or an exec. All but a sample come without their stamp.
-  void hold(const PerfFileRecord& record, std::uint32_t attr, const Spot& spot, Tid pid,
+  // Takes a sample, a deferred chain, a mapping, a fork or an exec. The stamp must have been removed from all
+  // but a sample.
+  void hold(const PerfFileRecord& record, std::uint32_t attr, const CommonFields& common, Tid pid,
             std::uint8_t flags = 0);
-  // No record from before `time` is still to come.
+  // Processes the held records up to `time`. The caller promises that no earlier one will come.
   void release(Nanos time);
   void finish();
 
  private:
   struct Held {
-    Spot spot;
+    CommonFields common;
     Tid pid;
     std::uint32_t type;
     std::uint16_t misc;
@@ -53,7 +54,7 @@ class PerfStacks {
   PerfMappings mappings_;
   std::vector<Held> held_;
   std::size_t held_bytes_ = 0;
-  std::multimap<std::uint64_t, Held> waiting_;  // for their deferred chains, by cookie
+  std::multimap<std::uint64_t, Held> waiting_;  // The samples that wait for a deferred chain, by cookie.
   std::size_t waiting_bytes_ = 0;
   std::unordered_map<Tid, UserChain> last_chains_;
   std::int64_t without_chain_ = 0;

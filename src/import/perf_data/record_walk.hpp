@@ -26,7 +26,7 @@ class RecordWalk {
     return true;
   }
 
-  // Reads the rest. Says whether it came to the end, with nothing left over.
+  // Reads the remaining records. Returns whether they ended exactly at the end of the range.
   Result<bool> run() {
     while (step()) {
     }
@@ -38,8 +38,13 @@ class RecordWalk {
   std::uint64_t hardware_trace_bytes() const { return hardware_trace_bytes_; }
 
  private:
-  // These carry more bytes than their header says, or other records.
-  enum Carrier : std::uint8_t { kTracingData = 66, kAuxTrace = 71, kCompressed = 81, kCompressedPadded = 83 };
+  // These records are followed by more bytes than their header says, or contain other records.
+  enum ContainerRecord : std::uint8_t {
+    kTracingData = 66,
+    kAuxTrace = 71,
+    kCompressed = 81,
+    kCompressedPadded = 83
+  };
 
   std::optional<PerfFileRecord> first_of(std::string_view bytes) const {
     if (bytes.size() < PerfFileRecord::kHeaderSize) return std::nullopt;
@@ -66,7 +71,8 @@ class RecordWalk {
     return true;
   }
 
-  // Unlike perf, simpleperf has it inside the record. Its old versions gave that record perf's number.
+  // simpleperf puts the tracing data inside the record, while perf puts it after. Old versions of simpleperf
+  // use perf's type number for that record.
   static bool holds_tracing_data(const PerfFileRecord& record) {
     return (record.type == kTracingData || record.type == SimpleperfAdditions::kTracingData) &&
            record.body.size() > 4 && record.body.substr(4).starts_with(TracingHeader::kMagic);
@@ -94,7 +100,7 @@ class RecordWalk {
     take_(record);
   }
 
-  // One stream runs through all such records, and a record inside can straddle two.
+  // All compressed records form one zstd stream, and a record inside it can span two of them.
   bool unpack(std::string_view packed) {
     for (;;) {
       const std::size_t before = plain_.size();

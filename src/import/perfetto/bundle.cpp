@@ -55,7 +55,8 @@ DecodedFields decode(pbf_reader message, const KnownMessage& known) {
   return fields;
 }
 
-// An event that Perfetto has no message for, with its name and the names of its fields.
+// Decodes a GenericFtraceEvent. Perfetto uses that for an event that has no message of its own, and stores
+// the names of the event and its fields.
 Tracepoint decode_generic(pbf_reader message, DecodedFields& fields) {
   pbf_reader title = message;
   const Tracepoint kind = title.next(1, protozero::pbf_wire_type::length_delimited)
@@ -73,7 +74,7 @@ Tracepoint decode_generic(pbf_reader message, DecodedFields& fields) {
 }
 
 void read_event(pbf_reader event, std::uint32_t cpu, ForeignTrace& trace) {
-  Spot spot{0, cpu, 0};
+  CommonFields common{0, cpu, 0};
   Tracepoint kind = Tracepoint::other;
   DecodedFields fields;
   while (event.next()) {
@@ -82,11 +83,11 @@ void read_event(pbf_reader event, std::uint32_t cpu, ForeignTrace& trace) {
                             ? std::ranges::find(kKnownMessages, event.tag(), &KnownMessage::tag)
                             : std::end(kKnownMessages);
     if (key == number_field(1)) {
-      spot.time = event.get_int64();
+      common.time = event.get_int64();
     } else if (key == number_field(2)) {
-      spot.current = event.get_uint32();
+      common.current = event.get_uint32();
     } else if (key == number_field(5)) {
-      spot.context = context_of_flags(event.get_uint64());
+      common.context = context_of_flags(event.get_uint64());
     } else if (key == bytes_field(kGeneric)) {
       kind = decode_generic(event.get_message(), fields);
     } else if (known != std::end(kKnownMessages)) {
@@ -96,10 +97,11 @@ void read_event(pbf_reader event, std::uint32_t cpu, ForeignTrace& trace) {
       event.skip();
     }
   }
-  add_tracepoint(trace, spot, kind, fields);
+  add_tracepoint(trace, common, kind, fields);
 }
 
-// Switches and wakings as parallel arrays, which leave out who was on the core.
+// Perfetto's compact_sched: switches and wakings as parallel arrays. They do not say which thread was on the
+// core.
 class CompactEvents {
  public:
   void take(pbf_reader message) {
@@ -125,7 +127,7 @@ class CompactEvents {
     std::uint64_t time = 0;
     for (std::size_t row = 0; row < columns_[kSwitchTime].size(); ++row) {
       time += at(kSwitchTime, row);
-      trace.context_switch({static_cast<Nanos>(time), cpu}, {Spot::kUnknownTid},
+      trace.context_switch({static_cast<Nanos>(time), cpu}, {CommonFields::kUnknownTid},
                            StateCodes::of_number(at(kPrevState, row)),
                            {word(kNextTid, row), name(kNextName, row),
                             kernel_priority(static_cast<std::int32_t>(word(kNextPriority, row)))});
@@ -135,7 +137,8 @@ class CompactEvents {
       time += at(kWakingTime, row);
       const Context context =
           row < columns_[kFlags].size() ? context_of_flags(at(kFlags, row)) : Context::unknown;
-      trace.wake(ForeignTrace::Kind::waking, {static_cast<Nanos>(time), cpu, Spot::kUnknownTid, context},
+      trace.wake(ForeignTrace::Kind::waking,
+                 {static_cast<Nanos>(time), cpu, CommonFields::kUnknownTid, context},
                  {word(kWokenTid, row), name(kWokenName, row)}, word(kTargetCpu, row));
     }
   }
@@ -156,7 +159,7 @@ class CompactEvents {
     kFlags,
   };
 
-  // Where an array is too short, the number is one that no event can have.
+  // If the array is too short, this returns an impossible value, so that the event is left out and counted.
   std::uint64_t at(Column column, std::size_t row, std::uint64_t otherwise = UINT32_MAX - 1) const {
     return row < columns_[column].size() ? columns_[column][row] : otherwise;
   }
@@ -190,7 +193,8 @@ void read_bundle(pbf_reader bundle, ForeignTrace& trace) {
     }
   }
   if (follows_loss) trace.lose(cpu, std::nullopt);
-  // The three lists are each in order, and a loss ends with the first event of any.
+  // The bundle has three sorted lists: switches, wakings and other events. A loss ends at the earliest event
+  // of any of them.
   Nanos first = compact.first_time();
   if (pbf_reader events = bundle; events.next(2, kMessage)) {
     if (pbf_reader event = events.get_message(); event.next(1, protozero::pbf_wire_type::varint))

@@ -5,7 +5,8 @@
 
 namespace schedwhy::imports {
 
-// Takes an FtraceEventBundle: one core's events from one read of its buffer. Throws what protozero does.
+// Reads an FtraceEventBundle, which holds one core's events from one read of its buffer. It throws
+// protozero's exceptions on damaged input.
 void read_bundle(protozero::pbf_reader bundle, ForeignTrace& trace);
 
 }  // namespace schedwhy::imports

@@ -17,7 +17,7 @@ struct Frame {
   std::uint64_t size = 0;
 };
 
-// Nothing if the bytes do not start as a packet does.
+// Returns the header and size of the packet that the bytes start with, or nothing if they start with none.
 std::optional<Frame> frame_of(std::string_view bytes) {
   if (!bytes.starts_with('\n')) return std::nullopt;
   Frame frame;
@@ -29,7 +29,7 @@ std::optional<Frame> frame_of(std::string_view bytes) {
   return std::nullopt;
 }
 
-// The packets that could have told something of a thread, and are not read.
+// These packets can hold facts about threads but are not read, so the user gets a warning.
 constexpr std::pair<std::uint32_t, std::string_view> kUnreadPackets[] = {
     {11, "track event"},
     {66, "stack sample"},
@@ -41,7 +41,8 @@ class Packets {
  public:
   explicit Packets(ForeignTrace& trace) : trace_(trace) {}
 
-  // Takes the whole packets off the front. False if something else follows them.
+  // Reads the complete packets at the front of `bytes`, and removes them. Returns false if what follows
+  // cannot be the start of a packet.
   bool take(std::string_view& bytes, bool is_packed = false) {
     for (;;) {
       const std::optional<Frame> frame = frame_of(bytes);
@@ -72,7 +73,7 @@ class Packets {
 
  private:
   void take_packet(pbf_reader packet, bool is_packed) {
-    // Another machine's cores and threads have the same numbers as this one's.
+    // Skip the packets of other machines, whose core and thread numbers would clash with this one's.
     if (number_in(packet, 98) != 0) {
       ++of_other_machines_;
       return;
@@ -159,7 +160,8 @@ class Packets {
 
 }  // namespace
 
-// There is no magic number, and a text may start with an empty line.
+// The format has no magic number. A packet starts with a newline byte, as a text can, so the first few
+// packets are parsed to make sure.
 bool is_perfetto(const store::InputFile& input) {
   constexpr std::array<std::uint32_t, 12> kUsualFields{1, 2, 3, 6, 8, 10, 33, 35, 36, 45, 50, 133};
   constexpr int kEnough = 4;

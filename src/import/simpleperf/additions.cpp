@@ -57,7 +57,7 @@ void SimpleperfAdditions::read_record(std::uint32_t type, ByteReader bytes, Perf
     case kKallsyms: return symbols.read_kallsyms(bytes);
     case kFile: return symbols.read_file_record(bytes);
     case kSymbol: return symbols.read_symbol_record(bytes);
-    // Of the events that it opens on a core that comes online.
+    // These are the ids of the events that simpleperf opens when a core comes online.
     case kEventIds:
       for (ByteReader table(bytes.take(bytes.u64(), 16), bytes.order()); table.left() > 0;) {
         const std::uint64_t attr = table.u64();

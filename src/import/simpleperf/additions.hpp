@@ -21,13 +21,14 @@ struct SimpleperfAdditions {
 
   void read_feature(std::uint64_t feature, ByteReader bytes, const PerfAttrs& attrs,
                     std::vector<std::string>& event_names);
-  // Its other records are for debugging its unwinder.
+  // Ignores simpleperf's remaining records, which are for debugging its unwinder.
   void read_record(std::uint32_t type, ByteReader bytes, PerfAttrs& attrs);
 
   EmbeddedSymbols symbols;
   bool has_damaged_symbols = false;
   std::optional<bool> is_system_wide;
-  // What it dropped from its own buffer. Unlike the kernel's losses, these leave no record.
+  // These count what simpleperf dropped from its own buffer. Unlike the kernel's losses, those leave no
+  // record.
   std::uint64_t dropped_samples = 0;
   std::uint64_t dropped_other_records = 0;
 };

@@ -15,7 +15,7 @@ using Frames = std::vector<unwind::SourceFrame>;
 
 enum FileType : std::uint8_t { kKernelModule = 1, kElf = 2, kDex = 3 };
 
-// simpleperf's word for an offset that it does not know.
+// simpleperf writes this for an offset that it does not know.
 constexpr std::uint64_t kNoOffset = UINT64_MAX;
 
 class LookedUpCode final : public unwind::Code {

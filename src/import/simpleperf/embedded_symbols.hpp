@@ -26,8 +26,8 @@ class EmbeddedSymbols {
   // The record KERNEL_SYMBOL, which is a copy of /proc/kallsyms.
   void read_kallsyms(ByteReader bytes);
 
-  // The code that these return looks its symbols up when it is asked, so they may be read later.
-  // `mapped_offset` is where the file's first mapping starts in it.
+  // The Code objects that these return look symbols up on demand, so the symbols can be read later.
+  // `mapped_offset` is the file offset of the file's first mapping.
   std::unique_ptr<unwind::Code> code_of_file(const std::string& path, std::uint64_t mapped_offset) const;
   // For a JIT compiler's code, whose symbols have the addresses of the process.
   std::unique_ptr<unwind::Code> code_in_memory(const std::string& path) const;

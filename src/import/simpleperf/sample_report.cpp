@@ -86,14 +86,14 @@ class SampleReport {
     const std::uint64_t type = number_in(sample, 5);
     const std::string_view event =
         type < events_.size() ? std::string_view(events_[static_cast<std::size_t>(type)]) : "samples";
-    const Spot spot{static_cast<Nanos>(number_in(sample, 1)), 0, id_in(sample, 2)};
+    const CommonFields common{static_cast<Nanos>(number_in(sample, 1)), 0, id_in(sample, 2)};
     if (event == "sched:sched_switch") {
       sampling.off_core = true;
-      return trace_.sample(spot, stack_of(sample), 0, kLeavingCore | kCoreUnseen);
+      return trace_.sample(common, stack_of(sample), 0, kLeavingCore | kCoreUnseen);
     }
     if (sampling.event.empty()) sampling.event = event;
     if (name_the_same_event(event, sampling.event)) {
-      trace_.sample(spot, stack_of(sample), std::max<std::uint64_t>(number_in(sample, 4), 1), kCoreUnseen);
+      trace_.sample(common, stack_of(sample), std::max<std::uint64_t>(number_in(sample, 4), 1), kCoreUnseen);
     } else {
       other_samples_.count(event);
     }

@@ -35,7 +35,8 @@ std::size_t packed_start(std::string_view start) {
   return at == std::string_view::npos ? 0 : at + kTitle.size();
 }
 
-// Leaves a character whose end is still to come. One that is not valid becomes U+FFFD.
+// Converts `units` to UTF-8. An incomplete last character is left in `units`, and an invalid one becomes
+// U+FFFD.
 void decode(iconv_t decoder, std::string_view& units, std::string& text) {
   const std::size_t before = text.size();
   text.resize(before + 2 * units.size());
@@ -49,7 +50,8 @@ void decode(iconv_t decoder, std::string_view& units, std::string& text) {
   if (is_invalid) text += "\xef\xbf\xbd";
 }
 
-// `convert` appends what it makes of the source's next bytes, and takes those that it used.
+// Wraps a source in a conversion. `convert` appends its output to its second argument, and removes the bytes
+// that it used from its first.
 ByteSource converted(ByteSource source, std::function<Result<>(std::string_view&, std::string&)> convert) {
   return [source = std::move(source), convert = std::move(convert), raw = std::string(),
           made = std::string()](char* buffer, std::size_t size) mutable -> Result<std::size_t> {
@@ -75,11 +77,14 @@ ByteSource converted(ByteSource source, std::function<Result<>(std::string_view&
 bool looks_like_text(std::string_view start) {
   if (start.empty()) return false;
   if (encoding_of(start) != nullptr || packed_start(start) != 0) return true;
-  start = start.substr(0, 4096);
+  // A text can have a few control characters, in threads' names or from damage. A binary file has many more.
+  constexpr std::size_t kBytesChecked = 4096;
+  constexpr std::ptrdiff_t kBytesPerControl = 50;
+  start = start.substr(0, kBytesChecked);
   const auto is_control = [](unsigned char c) {
     return c < '\a' || (c > '\r' && c < ' ' && c != '\x1b' && c != '\x1e');
   };
-  return std::ranges::count_if(start, is_control) <= std::ssize(start) / 50;
+  return std::ranges::count_if(start, is_control) <= std::ssize(start) / kBytesPerControl;
 }
 
 Result<ByteSource> as_plain_text(ByteSource source, std::string_view start, const std::string& file_name) {

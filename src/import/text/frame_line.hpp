@@ -12,12 +12,12 @@ struct FrameLine {
   std::uint64_t address = 0;
   std::string_view function;
   std::string_view module;
-  bool inlined = false;  // into the next frame
+  bool inlined = false;  // The function is inlined into that of the next frame.
 };
 
 std::optional<FrameLine> parse_frame(std::string_view text);
 
-// Whether the line has the tab and the column of 16 that only a frame has.
+// Whether the line starts with a tab and an address that is 16 columns wide, as only a frame does.
 bool is_laid_out_as_frame(std::string_view line);
 
 // The line that -F +srcline puts below a frame.

@@ -39,7 +39,8 @@ bool take_time(std::string_view& left, LineHead& head) {
   return take_last_blanks(left) > 0 || left.empty();
 }
 
-// The place of the interrupt's letter differs with the kernel, but no other place uses the same letters.
+// The position of the interrupt's letter depends on the kernel. No other position uses the same letters, so
+// all are searched.
 Context context_of_letters(std::string_view flags) {
   if (take(flags, "-0x")) {  // trace-cmd report -R
     const std::optional<std::uint64_t> bits = take_hex(flags);
@@ -84,7 +85,8 @@ std::uint64_t take_tgid(std::string_view& left) {
   return tgid.value_or(LineHead::kAbsent);
 }
 
-// trace-cmd names an instance, or a file, with one word. A log that is not known to us has more, or a number.
+// trace-cmd puts a one-word name of an instance or a file before a line. A label of several words, or a
+// number, is the prefix of some unknown log.
 bool is_instance(std::string_view label) {
   return std::ranges::none_of(label, is_blank) && std::ranges::any_of(label, is_letter) &&
          !label.ends_with(']');
@@ -99,7 +101,7 @@ bool read_ftrace_task(std::string_view left, std::size_t width, LineHead& head) 
     return false;
   head.tid = *tid;
   head.pid = pid;
-  // The name is padded to its width, so that tells it from an instance's name in front.
+  // The thread's name is padded to a fixed width, so anything before that width is an instance's name.
   if (left.size() > width + 2 && left.substr(left.size() - width - 2, 2) == ": ") {
     std::string_view label = left.substr(0, left.size() - width - 2);
     take_blanks(label);
@@ -222,7 +224,7 @@ bool parse_head(std::string_view line, LineHead& head) {
     std::string_view left = line.substr(0, colon);
     if (!take_time(left, head)) continue;
     read_event(line.substr(colon + 1), head);
-    // A name such as "1 2.0: " must not pass for the columns that follow it.
+    // A thread's name such as "1 2.0: " must not be mistaken for the tid and time columns.
     if (colon < kCommWidth + 1 && head.event.empty() && head.payload.find(": ") != std::string_view::npos)
       continue;
     if (read_columns(left, head)) return true;

@@ -32,10 +32,12 @@ struct LineHead {
   std::string_view payload;
 };
 
-// A name can hold anything, so this anchors on the time and reads the columns backwards from there.
+// A thread's name can hold any characters, so this finds the time first and reads the columns backwards from
+// there.
 bool parse_head(std::string_view line, LineHead& head);
 
-// The first line of a sample that perf printed without its time. Much other text looks the same.
+// Parses the first line of a sample that perf printed without its time. Much other text also passes, so the
+// caller needs more evidence.
 bool parse_timeless_head(std::string_view line, LineHead& head);
 
 }  // namespace schedwhy::imports::text

@@ -9,7 +9,7 @@ namespace schedwhy::imports::text {
 namespace {
 
 constexpr char kEscape = '\x1b';
-// Web pages keep their columns with these.
+// Text that was copied from a web page has these no-break spaces.
 constexpr std::string_view kHardSpace = "\xc2\xa0";
 
 // Takes what follows an ESC: a control sequence, a window's title, or a choice of character set.
@@ -36,9 +36,12 @@ bool LineReader::refill() {
   if (!count || *count == 0) return false;
   unread_ = {buffer_.data(), kept + *count};
   if (bytes_read_ == 0) {
-    // adb's terminal doubles the CR of a CRLF, and a progress line has some of its own.
+    // Use CR as the separator only if there are far more of them than LFs. adb's terminal doubles the CR of a
+    // CRLF, and a progress line adds some more.
+    constexpr int kMostCrsPerLf = 8;
     const std::string_view start = unread_.substr(0, kLongestLine);
-    if (std::count(start.begin(), start.end(), '\r') > 8 * std::count(start.begin(), start.end(), '\n') &&
+    if (std::count(start.begin(), start.end(), '\r') >
+            kMostCrsPerLf * std::count(start.begin(), start.end(), '\n') &&
         start.find('\n', start.size() / 2) >= start.size() - 1)
       separator_ = '\r';
   }
@@ -66,7 +69,7 @@ std::string_view LineReader::clean(std::string_view text) {
     text = respaced_.append(text);
   }
   take_last(text, '\x1a');     // DOS marks the end of a file with ^Z
-  take(text, "\xef\xbb\xbf");  // on any line, since files get joined
+  take(text, "\xef\xbb\xbf");  // A byte order mark can start any line, since files get concatenated.
   return text;
 }
 
@@ -97,8 +100,8 @@ std::string_view without_tabs(std::string_view line, std::string& room) {
   // A frame of perf's starts with a tab, and a marker's own text may have some.
   if (line.find('\t', 1) == std::string_view::npos) return line;
   const std::string_view columns = line.substr(0, line.find("tracing_mark_write: "));
-  // Where no space is left, each tab stood for a space or a run of them. Otherwise tabs fill up to their
-  // stops.
+  // If the line has no space left, each tab replaced a run of spaces. Otherwise each tab fills up to the next
+  // tab stop.
   const bool by_stops = columns.find(' ') != std::string_view::npos;
   room.clear();
   for (const char c : columns) {

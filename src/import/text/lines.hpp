@@ -8,11 +8,12 @@
 namespace schedwhy::imports::text {
 
 struct Line {
-  std::string_view
-      text;  // without colours, special spaces and trailing blanks; valid until the next line is read
+  // The line without colour codes, no-break spaces and trailing blanks. It is valid until the next line is
+  // read.
+  std::string_view text;
   std::int64_t number = 0;
-  bool open_ended = false;  // the file ends in it, so its end may be missing
-  bool too_long = false;    // `text` is only its start
+  bool open_ended = false;  // The file ends without a newline here, so the line may be truncated.
+  bool too_long = false;    // The line is longer than the limit, and `text` is only its start.
 };
 
 // Splits text at LF, CRLF or, in a file that has them throughout, bare CRs.
@@ -40,8 +41,8 @@ class LineReader {
   std::int64_t number_ = 0;
   char separator_ = '\n';
   bool has_escapes_ = false;      // in `unread_`
-  bool has_hard_spaces_ = false;  // likewise
-  bool skipping_ = false;         // the rest of a line that is too long
+  bool has_hard_spaces_ = false;  // This too is about `unread_`.
+  bool skipping_ = false;         // The rest of a line that is too long is being skipped.
 };
 
 // Puts back the spaces that an editor or a mailer made into tabs. The result may lie in `room`.

@@ -118,7 +118,7 @@ bool take_prefix(std::string_view& line) {
   return true;
 }
 
-// A prefix with the punctuation of `model`. Its words, numbers and padding may differ.
+// Removes a prefix that has the same punctuation as `model`. Its words, numbers and padding may differ.
 bool take_prefix_like(std::string_view model, std::string_view& line) {
   const auto is_alphanumeric = [](char c) { return is_letter(c) || is_digit(c); };
   std::string_view rest = line;
@@ -159,7 +159,7 @@ std::optional<std::string_view> LogUnwrapper::message_of_json(std::string_view o
 }
 
 std::string_view LogUnwrapper::without_prefix(std::string_view line) {
-  // A longer one is no log's, and would be compared with every line.
+  // No log has a longer prefix, and comparing one with every line would be slow.
   constexpr std::size_t kLongestPrefix = 400;
   std::string_view rest = line;
   if (!learnt_prefix_.empty() && take_prefix_like(learnt_prefix_, rest)) return rest;

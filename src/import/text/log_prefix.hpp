@@ -15,7 +15,8 @@ class LogUnwrapper {
 
   // Empty if none was needed so far.
   const std::string& learnt_prefix() const { return learnt_prefix_; }
-  // Takes each line in turn. Nothing for one that is the log's own. The result lasts until the next call.
+  // Call this for each line in order. It returns nothing for a line that belongs to the log itself. The
+  // result is valid until the next call.
   std::optional<std::string_view> unwrap(std::string_view line);
 
  private:

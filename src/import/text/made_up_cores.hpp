@@ -8,12 +8,12 @@
 
 namespace schedwhy::imports::text {
 
-// Stands in for the cores, in text that was printed without them. A thread leaves the core that it came onto,
-// and one idle core is as good as another, so the threads' times come out right.
+// Makes up core numbers for text that was printed without them. A thread leaves the same core that it came
+// onto, and idle cores are interchangeable, so the threads' times still come out right.
 class MadeUpCores {
  public:
   std::uint32_t of_switch(Tid prev, Tid next);
-  // For any other event under this thread.
+  // Returns the core for any other event that happened while this thread was running.
   std::uint32_t of_thread(Tid current);
 
  private:

@@ -9,9 +9,10 @@ namespace schedwhy::imports::text {
 namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
-constexpr std::size_t kFullWidth = 3;  // of a priority, and of a core as the kernel prints it
+// The number of digits in a normal priority, and in a core as the kernel prints it.
+constexpr std::size_t kFullWidth = 3;
 
-// Takes all up to and with the last `key`, and returns what stood before it.
+// Removes everything up to and including the last `key`, and returns the text before that key.
 [[gnu::always_inline]] inline std::optional<std::string_view> take_to_last(std::string_view& text,
                                                                            std::string_view key) {
   for (std::size_t end = text.size(); end >= key.size(); --end) {
@@ -35,7 +36,8 @@ inline std::optional<Tid> PayloadParser::take_tid(std::string_view& text) const 
   return ends_field(text) ? std::optional(static_cast<Tid>(*tid)) : std::nullopt;
 }
 
-// Leaves the priority unknown where it is none, or may have lost a digit: the event stands without it.
+// If the number is out of range or may be truncated, the priority stays unknown. The event is still usable
+// without it.
 inline bool PayloadParser::take_priority(std::string_view& text, Priority& priority) const {
   const std::size_t size = text.size();
   const bool negative = take(text, "-");
@@ -66,7 +68,7 @@ inline std::optional<std::uint32_t> PayloadParser::take_cpu(std::string_view& te
   return static_cast<std::uint32_t>(*cpu);
 }
 
-// "NAME pid=1 prio=120", with no text field after it.
+// Parses "NAME pid=1 prio=120". No other name may follow in the text.
 [[gnu::always_inline]] inline bool PayloadParser::take_task(std::string_view& text, std::string_view pid_key,
                                                             std::string_view priority_key,
                                                             TaskFields& task) const {
@@ -78,7 +80,7 @@ inline std::optional<std::uint32_t> PayloadParser::take_cpu(std::string_view& te
   return take(text, priority_key) && take_priority(text, task.priority) && ends_field(text);
 }
 
-// "NAME:1 [120]", likewise.
+// Parses "NAME:1 [120]". No other name may follow in the text.
 bool PayloadParser::take_plugin_task(std::string_view& text, TaskFields& task) const {
   for (std::size_t open = text.rfind('['); open != kNowhere && open > 0; open = text.rfind('[', open - 1)) {
     std::string_view left = text.substr(0, open);
@@ -111,7 +113,8 @@ std::optional<SwitchFields> PayloadParser::plugin_switch(std::string_view text) 
 std::optional<SwitchFields> PayloadParser::context_switch(std::string_view text) const {
   const std::string_view whole = text;
   if (!take(text, "prev_comm=")) return plugin_switch(whole);
-  // No name is long enough to hold all that must follow it.
+  // The first match is the real one, because a thread's name is too short to hold all the keys that must
+  // follow it.
   for (std::size_t size = 0; size < text.size(); ++size) {
     std::string_view rest = text.substr(size);
     if (rest[0] != ' ' || !take(rest, " prev_pid=")) continue;
@@ -124,7 +127,8 @@ std::optional<SwitchFields> PayloadParser::context_switch(std::string_view text)
     fields.prev.tid = *tid;
     fields.state = take_word(rest);
     take(rest, " ==>");
-    // Two lines that have run together would give the first one's start and the second one's end.
+    // If two lines have run together, next_comm would span from the first into the second. The limit on its
+    // length rejects that.
     constexpr std::size_t kLongestComm = 64;
     if (take(rest, " next_comm=") && take_task(rest, " next_pid=", " next_prio=", fields.next) &&
         fields.next.comm.size() <= kLongestComm)

@@ -52,12 +52,13 @@ struct BlockedFields {
   bool iowait = false;
 };
 
-// The fields of the kernel's events, as its own format prints them, as `trace-cmd report -R` does, and as
-// libtraceevent's plugin does. A name may hold anything, so each is told from its end by what must follow it.
-// Fields that a vendor has added after or between the numbers are passed over.
+// Parses the fields of the kernel's events, as printed by the kernel, by `trace-cmd report -R` or by
+// libtraceevent's plugin. A name can hold any characters, so its end is found by the fields that must follow
+// it. Fields that a vendor has added are skipped.
 class PayloadParser {
  public:
-  // From now on, a value that touches the end of its text may have lost some of it.
+  // Call this for a line that may be truncated. From then on, a value at the very end of the text is not
+  // trusted.
   void expect_cut() { may_be_cut_ = true; }
 
   std::optional<SwitchFields> context_switch(std::string_view text) const;
@@ -69,7 +70,7 @@ class PayloadParser {
   std::optional<RenameFields> rename(std::string_view text) const;
   std::optional<TaskFields> exit(std::string_view text) const;
   std::optional<BlockedFields> blocked_reason(std::string_view text) const;
-  // The number after the `key` that the text starts with. Leaves the rest.
+  // If the text starts with `key`, returns the number after it, and removes both from `text`.
   std::optional<std::uint64_t> leading_number(std::string_view& text, std::string_view key) const;
 
  private:

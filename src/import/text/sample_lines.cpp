@@ -12,7 +12,7 @@ bool SampleLines::is_sampled(std::string_view event) {
   return split_once(event, ':').second.find_first_not_of("ukhIGHpPSDWeb") == std::string_view::npos;
 }
 
-void SampleLines::begin_sample(const LineHead& head, Spot spot) {
+void SampleLines::begin_sample(const LineHead& head, CommonFields common) {
   if (std::string_view rest = head.payload; take(rest, "DEFERRED CALLCHAIN [cookie: ")) {
     cookie_ = take_hex(rest);
     open_ = Open::deferred_chain;
@@ -30,19 +30,19 @@ void SampleLines::begin_sample(const LineHead& head, Spot spot) {
     return;
   }
   open_ = Open::sample;
-  flags_ = spot.cpu == UINT32_MAX ? kCoreUnseen : 0;
-  if (flags_ != 0) spot.cpu = 0;
-  spot_ = spot;
+  flags_ = common.cpu == UINT32_MAX ? kCoreUnseen : 0;
+  if (flags_ != 0) common.cpu = 0;
+  common_ = common;
   weight_ = head.period == LineHead::kAbsent ? 1 : head.period;
-  trace_.name_thread(spot, head.comm);
+  trace_.name_thread(common, head.comm);
   if (!head.payload.empty()) take_frame(head.payload);
 }
 
-void SampleLines::begin_tracepoint(const LineHead& head, const Spot& spot) {
+void SampleLines::begin_tracepoint(const LineHead& head, const CommonFields& common) {
   // Thread 0 need not be the idle task: perf gives that id to every thread outside its pid namespace.
-  const bool leaves = head.event.ends_with(":sched_switch") && spot.current != Spot::kUnknownTid;
+  const bool leaves = head.event.ends_with(":sched_switch") && common.current != CommonFields::kUnknownTid;
   open_ = leaves ? Open::leaving : Open::ignored;
-  spot_ = {spot.time - 1, spot.cpu, spot.current};
+  common_ = {common.time - 1, common.cpu, common.current};
   weight_ = 0;
   flags_ = kLeavingCore;
 }
@@ -69,7 +69,7 @@ std::optional<LocationId> SampleLines::location_of(std::string_view line) {
 bool SampleLines::take_frame(std::string_view line) {
   trace_.may_defer_events = true;
   if (open_ == Open::ignored) return parse_frame(line) || parse_source_line(line);
-  // It stands for the user's part of the stack, where perf has not merged that in.
+  // A cookie stands for the user-space part of the stack, if perf has not merged that in.
   if (line.ends_with(" (cookie) ([unknown])") || line.ends_with(" (cookie)")) {
     take_blanks(line);
     cookie_ = take_hex(line);
@@ -89,7 +89,7 @@ void SampleLines::end() {
     waiting_.erase(first, end);
   } else if (was == Open::sample || (was == Open::leaving && (cookie || !frames_.empty()))) {
     trace_.info.sampling.off_core |= was == Open::leaving;
-    Sample sample{spot_, weight_, flags_, std::move(frames_)};
+    Sample sample{common_, weight_, flags_, std::move(frames_)};
     if (cookie) {
       waiting_.emplace(*cookie, sample);
     } else {
@@ -98,7 +98,7 @@ void SampleLines::end() {
     frames_ = std::move(sample.frames);
   }
   frames_.clear();
-  // There is about one for each thread that is in the kernel, unless the chains were lost.
+  // About one sample waits for each thread that is in the kernel. Far more mean that their chains were lost.
   constexpr std::size_t kMostWaiting = 1 << 16;
   if (waiting_.size() > kMostWaiting) stop_waiting();
 }
@@ -108,7 +108,7 @@ void SampleLines::add(const Sample& sample, const std::vector<LocationId>& calle
   for (const std::vector<LocationId>* frames : {&callers, &sample.frames}) {
     for (auto frame = frames->rbegin(); frame != frames->rend(); ++frame) stack = stacks_.push(stack, *frame);
   }
-  trace_.sample(sample.spot, stack, sample.weight, sample.flags);
+  trace_.sample(sample.common, stack, sample.weight, sample.flags);
 }
 
 void SampleLines::stop_waiting() {

@@ -12,24 +12,25 @@ class SampleLines {
  public:
   explicit SampleLines(ForeignTrace& trace) : trace_(trace) {}
 
-  // "cycles:u" is one, and "sched:sched_switch" is not.
+  // Whether the name is that of a sampled event such as "cycles:u", and not of a tracepoint such as
+  // "sched:sched_switch".
   static bool is_sampled(std::string_view event);
 
   // Frames may follow each of these.
-  void begin_sample(const LineHead& head, Spot spot);
-  void begin_tracepoint(const LineHead& head, const Spot& spot);
+  void begin_sample(const LineHead& head, CommonFields common);
+  void begin_tracepoint(const LineHead& head, const CommonFields& common);
   bool is_open() const { return open_ != Open::nothing; }
   // False for a line that is no frame.
   bool take_frame(std::string_view line);
   void end();
-  // The text ends before the stack does.
+  // Call this if the text ends in the middle of a stack.
   void cut_short() { flags_ |= kStackCutShort; }
   void finish();
 
  private:
   enum class Open : std::uint8_t { nothing, sample, leaving, deferred_chain, ignored };
   struct Sample {
-    Spot spot;
+    CommonFields common;
     std::uint64_t weight = 0;
     std::uint8_t flags = 0;
     std::vector<LocationId> frames;
@@ -47,11 +48,11 @@ class SampleLines {
   StackInterner stacks_;
   std::unordered_map<std::string, LocationId, TextHash, std::equal_to<>> known_lines_;
   Open open_ = Open::nothing;
-  std::multimap<std::uint64_t, Sample> waiting_;  // for their deferred chains, by cookie
+  std::multimap<std::uint64_t, Sample> waiting_;  // The samples that wait for a deferred chain, by cookie.
   std::int64_t without_chain_ = 0;
   OtherSamples other_samples_;
   std::optional<std::uint64_t> cookie_;
-  Spot spot_;
+  CommonFields common_;
   std::uint64_t weight_ = 0;
   std::uint8_t flags_ = 0;
   std::vector<LocationId> frames_;  // innermost first

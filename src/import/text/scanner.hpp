@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
-// Small steps through a line. Each takes what it matches off one end of `text`, and leaves it alone
-// otherwise.
+// Helpers for parsing a line. Each removes what it matches from one end of `text`, and changes nothing if
+// there is no match.
 
 namespace schedwhy::imports::text {
 
@@ -60,7 +60,7 @@ inline bool take_last(std::string_view& text, char end) {
   return true;
 }
 
-// More digits than fit give the highest value, which no caller accepts.
+// A number with too many digits gives the highest value, which every caller rejects.
 inline std::optional<std::uint64_t> value_of(std::string_view digits) {
   if (digits.empty()) return std::nullopt;
   if (digits.size() > 19) return UINT64_MAX;

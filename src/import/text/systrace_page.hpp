@@ -24,7 +24,8 @@ class SystracePage {
 
   static bool starts_at(std::string_view line);
 
-  // Takes each line in turn, and strips it of what only the page needs.
+  // Call this for each line in order. It removes the HTML and JavaScript around the line, and says which part
+  // the line belongs to.
   Part unwrap(std::string_view& line);
   // Whether the trace has begun, and not yet ended.
   bool is_in_trace() const { return place_ == Place::trace || place_ == Place::quoted_trace; }

@@ -3,7 +3,8 @@
 namespace schedwhy::imports {
 namespace {
 
-// A core's chunks follow their count. The chunks of the last one may be missing.
+// Returns the end of a core's compressed chunks, which follow their count. The last core's chunks may be
+// missing.
 std::uint64_t end_of_chunks(ByteReader bytes) {
   for (std::uint32_t count = bytes.u32(); count > 0 && bytes.ok(); --count) {
     const std::uint32_t packed_size = bytes.u32();
@@ -12,7 +13,7 @@ std::uint64_t end_of_chunks(ByteReader bytes) {
   return bytes.position();
 }
 
-// Time starts anew with each core.
+// Returns the end of a core's pages. The next core begins where the pages' time goes back.
 std::uint64_t end_of_pages(ByteReader bytes, std::uint64_t end, std::uint32_t page_size) {
   for (std::uint64_t last = 0; bytes.position() < end;) {
     const std::uint64_t page = bytes.position();
@@ -42,7 +43,8 @@ void infer_dat_cores(FileWindow& file, std::uint64_t start, std::uint64_t end, c
     const ByteReader bytes(file, start, layout.header.order);
     const std::uint64_t stop =
         buffer.compressed ? end_of_chunks(bytes) : end_of_pages(bytes, end, buffer.page_size);
-    // The core at the cut may have had more.
+    // The core at the end of a truncated file may have had more pages. The extra size makes the reader report
+    // a loss.
     buffer.cores.push_back({cpu, start, stop - start + (stop == file.size() ? buffer.page_size : 0)});
     start = stop;
   }

@@ -20,7 +20,7 @@ struct DatCoreData {
 struct DatCoreStats {
   std::uint64_t kept = 0;
   std::uint64_t overwritten = 0;
-  std::uint64_t dropped = 0;  // the buffer was full, and not to be overwritten
+  std::uint64_t dropped = 0;  // Events that were dropped because the buffer was full and overwriting was off.
 };
 using DatStats = std::map<std::uint32_t, DatCoreStats>;
 
@@ -34,8 +34,9 @@ struct DatBuffer {
   std::vector<DatCoreData> cores;
 };
 
-// All of a trace.dat but its pages.
+// Everything in a trace.dat except its pages of events.
 struct DatLayout {
+  // These bound the work that a damaged file can cause. No real recording has more.
   static constexpr std::size_t kMostBuffers = 256;
   static constexpr std::uint32_t kMostCores = 8192;
 
@@ -48,7 +49,7 @@ struct DatLayout {
   std::vector<DatBuffer> buffers;
   std::vector<std::pair<std::string, DatStats>> stats;  // by the buffer's name, in the file's order
   std::uint32_t cpus = 0;
-  std::int64_t guests = 0;  // each has a file of its own
+  std::int64_t guests = 0;  // The number of guests. Each has a file of its own.
   std::string clock;        // of the top instance
   std::string uname;
   std::string names;  // lines of a tid and its name
@@ -58,7 +59,7 @@ struct DatLayout {
   std::uint32_t tsc_multiplier = 0;  // 0 unless the clock's ticks are to be converted
   std::uint32_t tsc_shift = 0;
   bool has_latency_text = false;
-  bool damaged = false;  // a part is missing that the events can do without
+  bool damaged = false;  // A part of the file is missing, but the events can be read without it.
   bool cores_inferred = false;
 };
 

@@ -41,7 +41,7 @@ class DatSections {
   void find_unlisted_buffers(std::uint64_t offset) {
     std::size_t place = 0;
     while (const std::optional<DatSection> section = header_at(offset)) {
-      // A size of 0 was yet to be filled in.
+      // A size of 0 means that trace-cmd stopped before it filled the size in.
       const bool is_last = section->size == 0 || section->size > file_.size() - section->start;
       const std::uint64_t end = is_last ? file_.size() : section->start + section->size;
       if (section->id == DatId::buffer && layout_.buffers.size() < DatLayout::kMostBuffers) {

@@ -4,7 +4,7 @@
 
 namespace schedwhy::imports {
 
-// Both go on from the page size in the file's start, and take as much as is there.
+// Both continue after the page size in the file's header, and read as much as the file has.
 void read_dat_version_6(FileWindow& file, ByteReader bytes, DatLayout& layout);
 Result<> read_dat_version_7(FileWindow& file, ByteReader bytes, DatLayout& layout);
 

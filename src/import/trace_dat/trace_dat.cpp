@@ -1,4 +1,4 @@
-// trace-cmd's file: the kernel's own pages, one core after another.
+// Reads trace-cmd's trace.dat, which holds the kernel's own pages, one core after another.
 
 #include <fmt/core.h>
 
@@ -21,24 +21,25 @@ class DatReader {
     buffer_ = &buffer;
     const DatStats* stats = layout_.stats_of(buffer.name);
     const std::int64_t before = scheduler_events();
-    std::vector<Flaw> flaws;
+    std::vector<CoreLoss> losses;
     for (const DatCoreData& core : buffer.cores) {
       cpu_ = core.cpu;
       trace_.rewind(cpu_);
       const bool whole = buffer.compressed ? read_chunks(core) : read_plain(core);
       const std::uint64_t dropped = stats != nullptr && stats->contains(cpu_) ? stats->at(cpu_).dropped : 0;
       if (!whole) trace_.complete = false;
-      // A buffer without scheduler events takes none with it.
-      if (!whole || dropped > 0) flaws.push_back({cpu_, whole ? std::optional(dropped) : std::nullopt});
+      // These losses are reported only below, because those of a buffer without scheduler events do not
+      // matter.
+      if (!whole || dropped > 0) losses.push_back({cpu_, whole ? std::optional(dropped) : std::nullopt});
     }
     if (scheduler_events() == before && trace_.complete) return;
-    for (const Flaw& flaw : flaws) trace_.lose(flaw.cpu, flaw.lost);
+    for (const CoreLoss& loss : losses) trace_.lose(loss.cpu, loss.lost);
   }
 
   std::int64_t damaged_pages = 0;
 
  private:
-  struct Flaw {
+  struct CoreLoss {
     std::uint32_t cpu;
     std::optional<std::uint64_t> lost;
   };
@@ -83,7 +84,8 @@ class DatReader {
     BasicFtracePage<kBigEndian> page(std::as_bytes(std::span(bytes)), layout_.header.kernel_word);
     if (page.follows_loss()) trace_.lose(cpu_, page.lost());
     const auto buffer = static_cast<std::uint32_t>(buffer_ - layout_.buffers.data());
-    // Two instances may have recorded the same event on different cores, so each core chooses for itself.
+    // Two instances may have recorded the same event on different cores, so the instance is chosen for each
+    // core.
     const std::size_t first_kind = std::min<std::size_t>(cpu_, kMaxCpus) * kTracepointKinds;
     bool sound = true;
     while (sound && page.next()) {

@@ -24,7 +24,7 @@ struct DroppedLines {
 // What journald and rsyslog write when a program exceeds their rate limit.
 std::optional<DroppedLines> parse_rate_limit_notice(std::string_view line);
 
-struct Remark {
+struct InfoLine {
   std::optional<std::uint64_t> cpus;
   std::optional<std::uint64_t> entries;  // how many events follow
   std::uint64_t overwritten = 0;         // events that had left the buffers when the file was made
@@ -34,7 +34,7 @@ struct Remark {
   std::string_view tracer;
 };
 
-// Empty for a line that is known and says nothing of use.
-std::optional<Remark> parse_remark(std::string_view line);
+// Returns nothing for an unknown line, and an empty result for a known line that says nothing useful.
+std::optional<InfoLine> parse_info_line(std::string_view line);
 
 }  // namespace schedwhy::imports::text

@@ -1,4 +1,4 @@
-#include "import/survey.hpp"
+#include "import/import_plan.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,11 @@ namespace {
 
 using Kind = ForeignEvent::Kind;
 
-// Whatever goes idle comes back, so a whole system's recording has switches from idle too.
+// A thread that is sent to a core this close to the end may run only after the recording has stopped.
+constexpr Nanos kRecorderStopSkew = 10 * kMillisecond;
+
+// A recording of the whole system has switches out of idle as well as into it. One of chosen threads has only
+// the switches into idle.
 bool never_leaves_idle(const ForeignTrace& trace) {
   const auto goes_idle = [](const ForeignTrace::Core& core) { return core.into_idle > 1; };
   const auto comes_back = [](const ForeignTrace::Core& core) { return core.out_of_idle > 0; };
@@ -25,7 +29,7 @@ bool wakes_a_thread_that_left(ForeignTrace& trace) {
   return found;
 }
 
-void judge_states(ForeignTrace& trace) {
+void check_states(ForeignTrace& trace) {
   StateCodes& states = trace.states;
   states.settle(trace.info.kernel);
   const char* sign = states.idle_sleeps() ? "the idle task sleeps"
@@ -58,7 +62,7 @@ bool find_missing_cores(ForeignTrace& trace) {
   CpuSet missing;
   for (std::size_t cpu = 0; cpu < trace.cores.size(); ++cpu) {
     const ForeignTrace::Core& core = trace.cores[cpu];
-    if (core.first == kEndOfTime && core.first_sent_to < trace.range.end - 10 * kMillisecond)
+    if (core.first == kEndOfTime && core.first_sent_to < trace.range.end - kRecorderStopSkew)
       missing.add(static_cast<CpuId>(cpu));
   }
   if (missing.empty()) return false;
@@ -89,7 +93,7 @@ void describe_cores(ForeignTrace& trace) {
 
 }  // namespace
 
-Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
+Result<ImportPlan> plan_import(ForeignTrace& trace, const std::string& file_name) {
   for (const std::string& sentence : trace.unread_parts) trace.warn(sentence);
   const bool has_switches = trace.count(Kind::context_switch) > 0;
   const bool has_records = trace.count(Kind::switch_record) > 0;
@@ -100,7 +104,7 @@ Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
                              commands_of_recorder(trace.info).scheduler)};
   }
   trace.per_task = trace.per_task || (trace.may_be_per_task && never_leaves_idle(trace));
-  Survey found;
+  ImportPlan found;
   found.by_records = has_records && (!has_switches || trace.per_task);
   found.by_tracepoints = has_switches && !found.by_records;
   found.has_waking = trace.count(Kind::waking) > 0;
@@ -127,7 +131,7 @@ Result<Survey> survey(ForeignTrace& trace, const std::string& file_name) {
         "for is inferred from where it next ran. Record with: " +
         commands_of_recorder(info).scheduler);
   }
-  if (found.by_tracepoints) judge_states(trace);
+  if (found.by_tracepoints) check_states(trace);
   found.has_local_ids = find_pid_namespace(trace, found.by_tracepoints);
   if (trace.lacks_preemptions) {
     sees.lacks_reasons = true;

@@ -1,9 +1,10 @@
-#include "import/wake_placer.hpp"
+#include "import/wake_cpu_resolver.hpp"
 
 namespace schedwhy::imports {
 namespace {
 
-// 32 MiB. A wait that outlasts so many events stays on the core that the thread last had.
+// This many events take 32 MiB. If a wait lasts longer than that, it is put on the core that the thread last
+// ran on.
 constexpr std::size_t kMostHeld = 1 << 20;
 // A core that goes idle this soon after a waking may have raced with it.
 constexpr Nanos kRace = kMillisecond;
@@ -12,7 +13,7 @@ constexpr Nanos kSlowestStart = 10 * kMillisecond;
 
 }  // namespace
 
-std::span<const ForeignEvent> WakePlacer::pass(std::span<const ForeignEvent> events) {
+std::span<const ForeignEvent> WakeCpuResolver::pass(std::span<const ForeignEvent> events) {
   for (const ForeignEvent& event : events) {
     if (event.kind == ForeignEvent::Kind::waking) last_waking_[event.tid] = first_held_ + held_.size();
     if (event.kind == ForeignEvent::Kind::context_switch) on_switch(event);
@@ -30,7 +31,7 @@ std::span<const ForeignEvent> WakePlacer::pass(std::span<const ForeignEvent> eve
   return settled_;
 }
 
-void WakePlacer::on_switch(const ForeignEvent& event) {
+void WakeCpuResolver::on_switch(const ForeignEvent& event) {
   if (const std::uint64_t number = std::exchange(last_waking_[event.other], 0); number >= first_held_) {
     ForeignEvent& waking = held_[static_cast<std::size_t>(number - first_held_)];
     if (!was_pulled(waking, event)) waking.more = event.cpu + 1U;
@@ -38,9 +39,9 @@ void WakePlacer::on_switch(const ForeignEvent& event) {
   cores_[event.cpu] = {event.other == 0, event.time};
 }
 
-// A core that went idle or stayed so during the wait did not have the thread in its queue. It took it from
-// the busy one.
-bool WakePlacer::was_pulled(const ForeignEvent& waking, const ForeignEvent& run) const {
+// Whether the core that ran the thread pulled it from another core's queue. A core that was idle during the
+// wait cannot have had the thread in its own queue.
+bool WakeCpuResolver::was_pulled(const ForeignEvent& waking, const ForeignEvent& run) const {
   const Core& core = cores_[run.cpu];
   if ((!core.idle && run.tid != 0) || cores_[waking.arg].idle) return false;
   return core.since - waking.time > kRace || run.time - waking.time > kSlowestStart;

@@ -1,4 +1,4 @@
-#include "import/text/remarks.hpp"
+#include "import/text/info_lines.hpp"
 
 #include "base/strings.hpp"
 #include "import/text/scanner.hpp"
@@ -8,27 +8,27 @@ namespace {
 
 // "entries-in-buffer/entries-written: 10/25   #P:4", or the latency format's "latency: 0 us, #10/25, ...
 // #P:4)".
-void read_buffer_counts(std::string_view text, Remark& remark) {
-  if (std::optional<std::string_view> cpus = after(text, "#P:")) remark.cpus = take_number(*cpus);
+void read_buffer_counts(std::string_view text, InfoLine& info_line) {
+  if (std::optional<std::string_view> cpus = after(text, "#P:")) info_line.cpus = take_number(*cpus);
   text = after(text, " us, #").value_or(text);
   const std::optional<std::uint64_t> kept = take_number(text);
   const std::optional<std::uint64_t> written = take(text, "/") ? take_number(text) : std::nullopt;
-  if (written) remark.entries = kept;
-  if (kept && written && *written > *kept) remark.overwritten = *written - *kept;
+  if (written) info_line.entries = kept;
+  if (kept && written && *written > *kept) info_line.overwritten = *written - *kept;
 }
 
-Remark read_comment(std::string_view text) {
+InfoLine read_comment(std::string_view text) {
   const auto [left, right] = split_once(text, ':');
   const std::string_view key = trim(left);
   std::string_view value = trim(right);
-  Remark remark;
-  if (key == "entries-in-buffer/entries-written" || key == "latency") read_buffer_counts(value, remark);
-  if (key == "tracer") remark.tracer = value;
-  if (key == "hostname") remark.host = value;
-  if (key == "os release") remark.kernel = value;
-  if (key == "arch") remark.architecture = value;
-  if (key == "nrcpus avail") remark.cpus = take_number(value);
-  return remark;
+  InfoLine info_line;
+  if (key == "entries-in-buffer/entries-written" || key == "latency") read_buffer_counts(value, info_line);
+  if (key == "tracer") info_line.tracer = value;
+  if (key == "hostname") info_line.host = value;
+  if (key == "os release") info_line.kernel = value;
+  if (key == "arch") info_line.architecture = value;
+  if (key == "nrcpus avail") info_line.cpus = take_number(value);
+  return info_line;
 }
 
 bool is_number_between(std::string_view text, std::string_view start, std::string_view end) {
@@ -63,20 +63,20 @@ std::optional<DroppedLines> parse_rate_limit_notice(std::string_view line) {
   return DroppedLines{count};
 }
 
-std::optional<Remark> parse_remark(std::string_view line) {
+std::optional<InfoLine> parse_info_line(std::string_view line) {
   take_blanks(line);
   if (take(line, "#")) return read_comment(line);
   if (std::string_view count = line; take(count, "cpus=")) {
-    Remark remark;
-    remark.cpus = take_number(count);
-    return remark.cpus && count.empty() ? std::optional(remark) : std::nullopt;
+    InfoLine info_line;
+    info_line.cpus = take_number(count);
+    return info_line.cpus && count.empty() ? std::optional(info_line) : std::nullopt;
   }
   const bool by_trace_cmd = is_number_between(line, "version = ", "") ||
                             is_number_between(line, "CPU ", " is empty") ||
                             line.find(" [SUBBUFFER START]") != std::string_view::npos;
   const bool by_atrace = line == "TRACE:" || line.starts_with("capturing trace...") || line == "done";
   const bool of_kernel_stack = line.starts_with("=>");
-  if (by_trace_cmd || by_atrace || of_kernel_stack || line == "PERF_RECORD_FINISHED_ROUND") return Remark();
+  if (by_trace_cmd || by_atrace || of_kernel_stack || line == "PERF_RECORD_FINISHED_ROUND") return InfoLine();
   return std::nullopt;
 }
 
