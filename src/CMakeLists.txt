@@ -38,7 +38,7 @@ layer(sys USES base)
 # After stdc++, so that only the demangler comes from the archive supc++.
 layer(symbols USES base LIBRARIES PkgConfig::elf stdc++ supc++)
 
-layer(decode USES event LIBRARIES PkgConfig::traceevent)
+layer(decode USES event)
 layer(state USES event)
 layer(store USES state sys LIBRARIES PkgConfig::zstd PkgConfig::xxhash PkgConfig::zlib)
 layer(render USES table)
@@ -81,10 +81,6 @@ install(TARGETS schedwhy COMPONENT tool)
 include(${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/static.cmake)
 
-# TEMPORARY until every include obeys the layers.
-target_link_libraries(schedwhy_query PRIVATE schedwhy_report)
-target_link_libraries(schedwhy_import PRIVATE schedwhy_report)
-
 set(rules ${CMAKE_CURRENT_BINARY_DIR}/layers.cmake)
 file(GENERATE OUTPUT ${rules} CONTENT "${layer_rules}")
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS *.cpp *.hpp)
@@ -95,6 +91,7 @@ add_custom_command(
   DEPENDS ${all_sources} ${rules}
   COMMENT "Checking the layers")
 add_custom_target(check_layers DEPENDS layers.checked)
+add_dependencies(schedwhy check_layers)
 
 # These change what headers or names mean for the files after them, so each is compiled alone.
 set_source_files_properties(api/fmt_inside.cpp cli/task_listing.cpp cli/commands/ps.cpp cli/commands/top.cpp

@@ -7,24 +7,21 @@
 #include "base/result.hpp"
 #include "decode/event_builder.hpp"
 #include "decode/ftrace_page.hpp"
+#include "decode/tracepoint_format.hpp"
 
 namespace schedwhy {
 
-// Where a record keeps one value. The record must be as long as FtraceFormat::kind_of demands.
-struct FtraceField {
-  enum class Place : std::uint8_t { in_place, data_loc, rel_loc };
-
-  std::uint16_t offset = 0;
-  std::uint16_t size = 0;  // 0 if this kernel lacks the field
-  Place place = Place::in_place;
-
+// A field in the running kernel's byte order. The record must be as long as FtraceFormat::kind_of demands.
+struct FtraceField : TracepointField {
   // The low 32 bits of a number.
   std::uint32_t word(FtraceBytes record) const { return load_unaligned<std::uint32_t>(&record[offset]); }
   std::uint64_t number(FtraceBytes record) const {
     return size == 8 ? load_unaligned<std::uint64_t>(&record[offset]) : word(record);
   }
   // Empty if it points outside the record.
-  std::string_view text(FtraceBytes record) const;
+  std::string_view text(FtraceBytes record) const {
+    return text_in({reinterpret_cast<const char*>(record.data()), record.size()}, word(record));
+  }
 };
 
 enum class FtraceKind : std::uint8_t {
@@ -47,11 +44,17 @@ enum class FtraceKind : std::uint8_t {
   exit,
 };
 
-// One kernel's layout of pages and records, resolved once.
+constexpr bool is_interrupt_event(FtraceKind kind) {
+  using enum FtraceKind;
+  return kind == timer_entry || kind == timer_exit || kind == irq_entry || kind == irq_exit ||
+         kind == softirq_entry || kind == softirq_exit;
+}
+
+// The running kernel's layout of pages and records, read once from its format files.
 struct FtraceFormat {
   // Gives the text of a file below tracefs's events folder, like "sched/sched_switch/format".
   using ReadFile = std::function<std::optional<std::string>(const std::string& path)>;
-  // Events that are wanted only now and then.
+  // Events that are turned on only when an option asks for them.
   struct Extras {
     bool interrupt_ends;
     bool iowait;
@@ -59,20 +62,20 @@ struct FtraceFormat {
   static Result<FtraceFormat> parse(const ReadFile& read_file, Extras extras = {});
   bool has(FtraceKind kind) const;
 
-  // For a record of at least four bytes.
+  // The record must be at least four bytes long.
   FtraceKind kind_of(FtraceBytes record) const {
     const auto id = load_unaligned<std::uint16_t>(record.data());
     if (id >= by_id.size()) return FtraceKind::other;
     return record.size() >= by_id[id].least_size ? by_id[id].kind : FtraceKind::damaged;
   }
 
-  // Every record starts with its event's id, its context flags and the tid that was on the core.
-  static constexpr std::size_t kCommonSize = 8;
+  // These read the common fields, which `parse` has checked to be at these offsets.
   static std::uint8_t flags_of(FtraceBytes record) { return load_unaligned<std::uint8_t>(&record[2]); }
   static Tid current_of(FtraceBytes record) { return load_unaligned<Tid>(&record[4]); }
 
   static Priority priority_of(std::uint32_t prio) {
-    return prio + 1 <= 140 ? Priority::of(static_cast<int>(prio)) : Priority();  // deadline is -1
+    return prio + 1 <= Priority::kLowest + 1 ? Priority::of(static_cast<int>(prio))
+                                             : Priority();  // deadline is -1
   }
 
   struct Event {
@@ -80,9 +83,9 @@ struct FtraceFormat {
     std::uint16_t least_size = 0;
   };
 
-  std::size_t word_size = 0;        // the kernel's, which need not be ours
-  std::size_t page_size = 0;        // of the trace buffer, which need not be that of memory
-  std::vector<std::string> events;  // those to turn on, like "sched/sched_switch"
+  std::size_t word_size = 0;  // The size of the kernel's long, which can differ from ours.
+  std::size_t page_size = 0;  // The page size of the trace buffer, which can differ from that of memory.
+  std::vector<std::string> events;  // The events to turn on, like "sched/sched_switch".
   std::vector<Event> by_id;
 
   struct {

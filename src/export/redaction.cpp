@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "event/make_event.hpp"
 #include "export/kernel_addresses.hpp"
 #include "export/stack_copier.hpp"
 #include "query/involved_threads.hpp"
@@ -58,12 +59,16 @@ class CgroupAliases {
   int disguised_ = 0;
 };
 
-// A warning about another tool's file can end in an example from it: a line, or the path of a program.
-std::string without_example(const std::string& warning) {
-  std::size_t end = warning.size();
-  for (const std::string_view lead : {", line ", ". The first is line ", ", such as "})
-    end = std::min(end, warning.find(lead));
-  return end == warning.size() ? warning : warning.substr(0, end) + ".";
+// A quote from an imported file, such as a line or a program's path, can be about a thread that is not
+// selected.
+void remove_examples(TraceInfo& info) {
+  for (StoredWarning& warning : info.warnings) warning.example.clear();
+  if (!info.imported) return;
+  if (std::erase_if(info.warnings, [](const StoredWarning& warning) { return warning.text_may_quote; }) > 0) {
+    info.warnings.push_back(
+        {"the warnings about the imported file are left out, since they may name other threads. "
+         "The trace that this was exported from has them."});
+  }
 }
 
 class Redaction {
@@ -77,7 +82,10 @@ class Redaction {
       redaction.redact_outline();
     }
     redaction.keep_stacks(sampled);
-    for (std::string& warning : redaction.outline_.info.warnings) remove_kernel_addresses(warning);
+    for (StoredWarning& warning : redaction.outline_.info.warnings) {
+      remove_kernel_addresses(warning.text);
+      remove_kernel_addresses(warning.example);
+    }
     for (std::string& word : redaction.outline_.info.command) remove_kernel_addresses(word);
     return redaction;
   }
@@ -88,8 +96,8 @@ class Redaction {
     std::size_t kept = 0;
     for (Event event : batch.events) {
       if (!shows_all_ && !redact(event, batch)) continue;
-      if (event.kind == EventKind::sample) event.other = new_stack_ids_[event.other];
-      if (event.kind == EventKind::mark) remove_kernel_addresses(batch.texts[event.other]);
+      if (event.kind == EventKind::sample) set_sample_stack(event, new_stack_ids_[as_sample(event).stack]);
+      if (event.kind == EventKind::mark) remove_kernel_addresses(batch.text_of(event));
       batch.events[kept++] = event;
     }
     batch.events.resize(kept);
@@ -131,10 +139,10 @@ class Redaction {
       (void)TRY(reader.open(index));
       while (const Batch* batch = TRY(reader.next())) {
         for (const Event& event : batch->events) {
-          if (event.has_note()) note_cgroup(event.thread, batch->notes[event.arg].thread.cgroup);
-          if (event.kind == EventKind::throttle) note_cgroup(event.thread, batch->texts[event.other]);
+          if (event.has_note()) note_cgroup(event.thread, batch->note_of(event).thread.cgroup);
+          if (event.kind == EventKind::throttle) note_cgroup(event.thread, batch->text_of(event));
           if (shown_[event.thread] != Shown::all) continue;
-          if (event.kind == EventKind::sample) sampled[event.other] = true;
+          if (event.kind == EventKind::sample) sampled[as_sample(event).stack] = true;
           counts.add(event, outline_.range.contains(event.time));
         }
       }
@@ -154,7 +162,7 @@ class Redaction {
       if (shown_[id] == Shown::all) continue;
       for (TraceOutline::FormerSettings& former : changes) former.settings = settings_of(id, former.settings);
     }
-    for (std::string& warning : outline_.info.warnings) warning = without_example(warning);
+    remove_examples(outline_.info);
   }
 
   void keep_stacks(const std::vector<bool>& sampled) {
@@ -186,12 +194,6 @@ class Redaction {
             .cpuset = std::move(settings.cpuset)};
   }
 
-  // Other events may share the text, so the new one is added beside it.
-  static void replace_text(Event& event, Batch& batch, std::string text) {
-    event.other = static_cast<std::uint32_t>(batch.texts.size());
-    batch.texts.push_back(std::move(text));
-  }
-
   // False for an event that is left out. No event that changes a state is.
   bool redact(Event& event, Batch& batch) const {
     const Shown shown = shown_[event.thread];
@@ -200,24 +202,24 @@ class Redaction {
       case EventKind::mark:
       case EventKind::sample: return false;
       case EventKind::context_switch:
-        if (shown == Shown::times) event.arg = static_cast<std::uint32_t>(WaitCall::unknown);
+        if (shown == Shown::times) set_wait_call(event, WaitCall::unknown);
         break;
       case EventKind::exec:
       case EventKind::rename:
       case EventKind::settings:
         if (shown == Shown::times) return false;
-        event = {event.time, EventKind::settings, 0, event.cpu, event.thread, 0, event.arg};
+        event.kind = EventKind::settings;
         break;
       case EventKind::throttle:
-        replace_text(event, batch, shown == Shown::name ? cgroups_.of(batch.texts[event.other]) : "");
+        batch.replace_text(event, shown == Shown::name ? cgroups_.of(batch.text_of(event)) : "");
         break;
       case EventKind::quota:
-        replace_text(event, batch, cgroups_.of(batch.texts[event.other]));
+        batch.replace_text(event, cgroups_.of(batch.text_of(event)));
         return !batch.texts.back().empty();
       default: break;
     }
     if (event.has_note())
-      batch.notes[event.arg] = {identity_of(event.thread, batch.notes[event.arg].thread), {}, {}};
+      batch.note_of(event) = {identity_of(event.thread, batch.note_of(event).thread), {}, {}};
     return true;
   }
 

@@ -195,7 +195,7 @@ Columns<Event> event_columns(const Request& request) {
   return thread_key_columns<Event>(request, [](const Event& event) { return event.thread; }) +
          Columns<Event>{{{"time_ns"}, [](const Event& event) { return Instant{event.time}; }},
                         {{"cpu"}, [](const Event& event) {
-                           return event.kind == EventKind::sample && (event.detail & kCoreUnseen) != 0
+                           return event.kind == EventKind::sample && as_sample(event).core_unseen
                                       ? Value(Unseen{})
                                       : Id{event.cpu};
                          }}};
@@ -250,13 +250,13 @@ class Samples : public RowsOf<Event> {
   void on_event(const Event& event, const Batch& /*batch*/) {
     if (event.kind != EventKind::sample || !wants(event)) return;
     calls_.clear();
-    functions_.append_calls(event.other, Doing::on_core, calls_);
+    functions_.append_calls(as_sample(event).stack, Doing::on_core, calls_);
     table_.add(event);
   }
 
  private:
   static Columns<Event> columns(const Samples* self) {
-    const auto leaves = [](const Event& event) { return (event.detail & kLeavingCore) != 0; };
+    const auto leaves = [](const Event& event) { return as_sample(event).leaves_core; };
     const auto innermost = [self](std::string Function::*part) {
       return [=](const Event&) {
         return text_or_unseen(self->calls_.empty() ? ""
@@ -266,7 +266,9 @@ class Samples : public RowsOf<Event> {
     return {
         {{"kind"}, [=](const Event& event) { return std::string(leaves(event) ? "leaving" : "running"); }},
         {{"weight"},
-         [=](const Event& event) { return leaves(event) ? Value(NotApplicable{}) : Count{event.arg}; }},
+         [=](const Event& event) {
+           return leaves(event) ? Value(NotApplicable{}) : Count{as_sample(event).weight};
+         }},
         {{"function"}, innermost(&Function::name)},
         {{"module"}, innermost(&Function::module)},
         {{"stack"},

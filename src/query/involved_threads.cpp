@@ -60,8 +60,7 @@ class SchedIntervalLister : public Observer {
   void on_event(const Event& event, const Batch& /*batch*/) {
     if (event.kind == EventKind::migrate) {
       if (tracker_.threads[event.thread].state == State::queued)
-        add_wait(event.thread, tracker_.threads[event.thread].since, static_cast<CpuId>(event.other),
-                 event.time);
+        add_wait(event.thread, tracker_.threads[event.thread].since, as_migration(event).from, event.time);
       moved_[event.thread] = event.time;
     }
     // Some wake-ups end no sleep, and are listed in the tables all the same.

@@ -29,8 +29,13 @@ namespace wire {
 template <class T>
 constexpr bool kIsNumber = std::is_integral_v<T> || std::is_enum_v<T>;
 
-// Keeps a few forged bytes from asking for gigabytes of empty elements.
+// This stops a small forged message from allocating gigabytes of empty elements.
 constexpr std::size_t kMaxRepeats = std::size_t{1} << 22;
+
+template <class T>
+void check_room(const std::vector<T>& values) {
+  if (values.size() >= kMaxRepeats) throw protozero::invalid_length_exception();
+}
 
 template <class T>
 void put(protozero::pbf_writer& out, std::uint32_t tag, const T& value) {
@@ -83,7 +88,7 @@ void get(protozero::pbf_reader& in, std::optional<T>& value) {
 
 template <class T>
 void get(protozero::pbf_reader& in, std::vector<T>& values) {
-  if (values.size() >= kMaxRepeats) throw protozero::invalid_length_exception();
+  check_room(values);
   get(in, values.emplace_back());
 }
 

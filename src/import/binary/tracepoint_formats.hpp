@@ -4,11 +4,13 @@
 #include <optional>
 #include <vector>
 
+#include "decode/tracepoint_format.hpp"
+#include "event/event.hpp"
 #include "import/binary/byte_reader.hpp"
 
 namespace schedwhy::imports {
 
-// Each with the fields of its layout, in order.
+// The tracepoints that the importer reads. Each comment lists the fields of its TracepointLayout, in order.
 enum class Tracepoint : std::uint8_t {
   other,
   context_switch,  // prev_comm prev_pid prev_prio prev_state next_comm next_pid next_prio
@@ -34,17 +36,17 @@ enum class Tracepoint : std::uint8_t {
 };
 constexpr std::size_t kTracepointKinds = static_cast<std::size_t>(Tracepoint::note) + 1;
 
-// By its name alone, which no two systems share.
+// The kind of interrupt that the tracepoint begins or ends, or `unknown` if it does neither.
+constexpr WakerKind interrupt_kind_of(Tracepoint kind) {
+  using enum Tracepoint;
+  if (kind == irq_entry || kind == irq_exit) return WakerKind::interrupt;
+  if (kind == softirq_entry || kind == softirq_exit) return WakerKind::softirq;
+  return kind == timer_entry || kind == timer_exit ? WakerKind::timer : WakerKind::unknown;
+}
+
+// Finds a tracepoint by its name without the system. No two systems share a name.
 Tracepoint tracepoint_named(std::string_view name);
 std::vector<std::string_view> field_names(Tracepoint kind);
-
-struct TracepointField {
-  enum class Place : std::uint8_t { absent, in_place, data_loc, rel_loc, to_the_end };
-
-  std::uint32_t size = 0;
-  std::uint16_t offset = 0;
-  Place place = Place::absent;
-};
 
 struct TracepointLayout {
   Tracepoint kind = Tracepoint::other;
@@ -54,9 +56,6 @@ struct TracepointLayout {
 
 // A raw record that is at least as long as its layout demands.
 struct TracepointRecord {
-  // Every record starts with its event's id, its context flags and the tid that was on the core.
-  static constexpr std::size_t kCommonSize = 8;
-
   std::string_view bytes;
   ByteOrder order;
   const TracepointLayout* layout = nullptr;
@@ -78,32 +77,28 @@ struct TracepointRecord {
   std::string_view text(std::size_t field) const;
 };
 
-// The layouts of the tracepoints that matter here, from a kernel's format files. libtraceevent is not used,
-// since a damaged format file can crash it.
+// The layouts of the tracepoints that the importer reads, by their ids in one file.
 class TracepointFormats {
  public:
   // Takes the text of events/SYSTEM/NAME/format, of any event.
   void add(std::string_view system, std::string_view text);
   void add(std::uint16_t id, const TracepointLayout& layout);
 
-  // Null for an event that does not matter, or whose format is missing.
+  // Returns null for an event that the importer does not read, or whose format is missing.
   const TracepointLayout* find(std::uint64_t id) const {
     return id < places_.size() && places_[id] != 0 ? &layouts_[places_[id] - 1] : nullptr;
   }
   bool empty() const { return layouts_.empty(); }
-  // The events that matter but whose format was not understood.
+  // The events that the importer would read, but whose format it did not understand.
   const std::vector<std::string_view>& refused() const { return refused_; }
   // The bit of prev_state that sched_switch prints as "+".
   std::optional<std::uint32_t> preempt_mark() const { return preempt_mark_; }
 
  private:
-  std::vector<std::uint8_t> places_;  // by id: one more than the place in `layouts_`
+  std::vector<std::uint8_t> places_;  // For each id, its index in `layouts_` plus one, or 0.
   std::vector<TracepointLayout> layouts_;
   std::vector<std::string_view> refused_;
   std::optional<std::uint32_t> preempt_mark_;
 };
-
-// A field of a format file, or of events/header_page.
-TracepointField find_format_field(std::string_view text, std::string_view name);
 
 }  // namespace schedwhy::imports
