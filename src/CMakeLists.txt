@@ -14,6 +14,9 @@ function(layer name)
   add_library(schedwhy_${name} ${layer_TYPE} ${sources})
   if(sources)
     set_target_properties(schedwhy_${name} PROPERTIES UNITY_BUILD ${SCHEDWHY_UNITY})
+    if(NOT name STREQUAL base)
+      target_precompile_headers(schedwhy_${name} REUSE_FROM schedwhy_base)
+    endif()
   endif()
 
   set(below ${name})
@@ -31,6 +34,9 @@ function(layer name)
 endfunction()
 
 layer(base LIBRARIES fmt::fmt)
+# Parsing these takes a third of a unit's time, so it is done once for all layers.
+target_precompile_headers(schedwhy_base PRIVATE <fmt/format.h> <algorithm> <array> <cmath> <deque> <functional> <future>
+  <map> <memory> <optional> <set> <span> <string> <unordered_map> <variant> <vector>)
 
 layer(event USES base)
 layer(table USES base)
@@ -96,6 +102,7 @@ add_dependencies(schedwhy check_layers)
 # These change what headers or names mean for the files after them, so each is compiled alone.
 set_source_files_properties(api/fmt_inside.cpp cli/task_listing.cpp cli/commands/ps.cpp cli/commands/top.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(api/fmt_inside.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})

@@ -39,7 +39,7 @@ Result<std::unique_ptr<schedwhy_sampler>> open_sampler(std::int32_t pid, const s
   TRY(plan.add_target(pid));
   plan.duration = duration;
   plan.options.reuse_ids_after = kSecond;
-  plan.options.companions = false;
+  plan.options.auxiliary_sources = false;
   plan.options.descendants = Descendants::none;
   auto sampler = std::make_unique<schedwhy_sampler>();
   sampler->pid = plan.targets.front().pid();

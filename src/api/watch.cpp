@@ -129,7 +129,7 @@ Result<std::unique_ptr<schedwhy_watch>> open_watch(const schedwhy_watch_options&
   TRY(check_thread(options.tid, plan));
   plan.needs_switches = true;
   plan.options.reuse_ids_after = 10 * kSecond;
-  plan.options.companions = false;
+  plan.options.auxiliary_sources = false;
 
   Descriptor ready(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!ready) return system_error("Cannot create an eventfd");

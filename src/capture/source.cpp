@@ -11,7 +11,7 @@
 namespace schedwhy {
 
 std::vector<std::uint32_t> CaptureOptions::recorder_pids() const {
-  std::vector<std::uint32_t> all = fellows;
+  std::vector<std::uint32_t> all = helper_pids;
   all.push_back(getpid());
   return all;
 }

@@ -24,15 +24,15 @@ enum class Descendants : std::uint8_t { none, born_later, all };
 constexpr const char* kLibraryThreadName = "libschedwhy";
 
 struct CaptureOptions {
-  std::vector<std::uint32_t> pids;          // running processes that are targets
-  std::vector<std::string> cgroups;         // every thread in or below these is a target
-  bool follows_command = false;             // Source::follow will be called
-  std::size_t buffer_bytes = 0;             // for each core; 0 lets the source choose
-  std::vector<std::uint32_t> fellows = {};  // the recorder's other processes
+  std::vector<std::uint32_t> pids;              // running processes that are targets
+  std::vector<std::string> cgroups;             // every thread in or below these is a target
+  bool follows_command = false;                 // Source::follow will be called
+  std::size_t buffer_bytes = 0;                 // for each core; 0 lets the source choose
+  std::vector<std::uint32_t> helper_pids = {};  // the recorder's other processes
   // We run inside someone else's process, so only our own threads count as the recorder.
   bool in_library = false;
   // Without auxiliary sources, only the scheduler's events are captured.
-  bool companions = true;
+  bool auxiliary_sources = true;
   bool marks = true;  // the marks that programs write themselves
 
   Descendants descendants = Descendants::born_later;

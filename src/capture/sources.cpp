@@ -39,7 +39,7 @@ Result<OpenedSource> open_source(std::string_view name, const CaptureOptions& op
       continue;
     }
     std::unique_ptr<Source> whole = std::move(*source);
-    if (options.companions) whole = TRY(add_auxiliary_sources(std::move(whole), options));
+    if (options.auxiliary_sources) whole = TRY(add_auxiliary_sources(std::move(whole), options));
     if (!best_refusal) return OpenedSource{std::move(whole), {}};
     const std::string more =
         geteuid() == 0 ? best_refusal->message : "For more, use sudo, or see: schedwhy doctor";

@@ -44,7 +44,7 @@ Result<> show_top(process::Monitor& monitor, std::size_t refreshes) {
 
     if (const std::optional<std::uint32_t> pid = view.take_process_to_watch()) {
       screen.reset();
-      monitor.rest();
+      monitor.close_files();
       if (const Result<> watched = watch_process(*pid); !watched) view.tell(watched.error().message);
       due = 0;
     }

@@ -190,7 +190,8 @@ class KernelEventConverter {
   }
 
   void convert_switch(const Event& event) {
-    const ThreadId holder = std::exchange(holders_[event.cpu], event.other);
+    const ThreadId next = as_switch(event).next;
+    const ThreadId holder = std::exchange(holders_[event.cpu], next);
     const bool tidy = sink_.needs_tidy_events();
     if (tidy && holder != event.thread && holder != kUnswitched)
       add_made_up(KernelKind::context_switch, event, holder,

@@ -100,16 +100,17 @@ class PprofWriter {
     return id + 1;
   }
 
-  std::uint64_t own_frame(Doing doing) {
-    const std::uint64_t id = stacks_.locations.size() + 1 + static_cast<std::uint64_t>(doing);
-    const std::string name(doing == Doing::on_core ? "[no stack]" : frame_name_of(doing));
+  std::uint64_t own_frame(ProfileState state) {
+    const std::uint64_t id = stacks_.locations.size() + 1 + static_cast<std::uint64_t>(state);
+    const std::string name(state == ProfileState::on_core ? "[no stack]" : frame_name_of(state));
     if (locations_.insert(id).second) add_location(id, {}, {{function(name, ""), 0}});
     return id;
   }
 
   void add_sample(const Profile& profile, const Profile::Entry& entry) {
     std::vector<std::uint64_t> frames;
-    if (entry.doing != Doing::on_core || entry.stack == kNoStack) frames.push_back(own_frame(entry.doing));
+    if (entry.state != ProfileState::on_core || entry.stack == kNoStack)
+      frames.push_back(own_frame(entry.state));
     for (StackId node = entry.stack; node != kNoStack; node = stacks_.nodes[node].caller)
       frames.push_back(location(stacks_.nodes[node].location));
     const ThreadInfo& thread = request_.trace().threads[entry.thread];

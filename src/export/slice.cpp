@@ -32,7 +32,7 @@ class Slicer : public Observer {
   void on_interval(ThreadId id, const ThreadState& was, Nanos /*end*/, const Event* /*cause*/) {
     if (!known_at_end_ || !(*known_at_end_)[id]) return;
     (*known_at_end_)[id] = false;
-    if (was.state == State::unknown && introduced_[id]) add({window_.end, EventKind::gone, 0, 0, id});
+    if (was.state == State::unknown && introduced_[id]) add(make_event(EventKind::gone, window_.end, 0, id));
   }
 
   bool satisfied(Nanos /*time*/) const { return stopped_; }

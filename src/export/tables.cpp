@@ -135,7 +135,7 @@ Columns<Interval> time_and_waker_columns(const Request& request) {
   const Columns<Interval> times{
       {{"cpu"},
        [](const Interval& row) {
-         return row.was.state <= State::queued ? Value(Id{row.was.cpu}) : NotApplicable{};
+         return is_runnable(row.was.state) ? Value(Id{row.was.cpu}) : NotApplicable{};
        }},
       {{"start_ns"}, [](const Interval& row) { return Instant{row.range.start}; }},
       {{"end_ns"}, [](const Interval& row) { return Instant{row.range.end}; }},
@@ -250,7 +250,7 @@ class Samples : public RowsOf<Event> {
   void on_event(const Event& event, const Batch& /*batch*/) {
     if (event.kind != EventKind::sample || !wants(event)) return;
     calls_.clear();
-    functions_.append_calls(as_sample(event).stack, Doing::on_core, calls_);
+    functions_.append_calls(as_sample(event).stack, ProfileState::on_core, calls_);
     table_.add(event);
   }
 

@@ -73,11 +73,11 @@ Result<> Monitor::follow_settings() {
     arrange();
     return Ok{};
   }
-  rest();
+  close_files();
   return refresh();
 }
 
-void Monitor::rest() {
+void Monitor::close_files() {
   all_.clear();
   shown_.clear();
   table_.reset();

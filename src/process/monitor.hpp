@@ -52,7 +52,7 @@ class Monitor {
   // read.
   Result<> follow_settings();
   // Closes the files that are kept open. The next refresh starts again, like the first one.
-  void rest();
+  void close_files();
 
   const SystemLoad& load() const { return load_; }
   const TaskCounts& counts() const { return counts_; }

@@ -44,13 +44,13 @@ class TimedStackSums {
       : trace_(trace),
         period_(trace.counts.samples <= kMostTimedStacks ? 0 : window.length() / kStackPeriods + 1) {}
 
-  void add(const ProfileCollector::Piece& piece) {
+  void add(const ProfileCollector::WeightedStack& piece) {
     const std::int64_t path =
-        paths_.try_emplace({piece.command, piece.stack, piece.doing}, paths_.size()).first->second;
+        paths_.try_emplace({piece.command, piece.stack, piece.state}, paths_.size()).first->second;
     // A piece that is not summed with others gets a negative key of its own.
     const std::int64_t period =
         period_ > 0 && piece.range.length() < period_ ? piece.range.start / period_ : -std::ssize(sums_) - 1;
-    const TimedStacks::Piece empty{piece.range, 0, path, piece.doing != Doing::on_core};
+    const TimedStacks::Piece empty{piece.range, 0, path, piece.state != ProfileState::on_core};
     TimedStacks::Piece& sum = sums_.try_emplace({period, path}, empty).first->second;
     sum.range.end = std::max(sum.range.end, piece.range.end);
     sum.weight += piece.weight;
@@ -65,9 +65,9 @@ class TimedStackSums {
     FlameNames names(timed.names);
     Functions functions(*trace_.stacks, {});
     for (const auto& [key, place] : paths_) {
-      const auto& [command, stack, doing] = key;
+      const auto& [command, stack, state] = key;
       std::vector<Functions::Call> calls;
-      functions.append_calls(stack, doing, calls);
+      functions.append_calls(stack, state, calls);
       FlamePath& path = timed.paths[place];
       path.push_back(names.place_of(command));
       for (const Functions::Call call : calls)
@@ -79,7 +79,7 @@ class TimedStackSums {
  private:
   const TraceOutline& trace_;
   Nanos period_;
-  std::map<std::tuple<std::string, StackId, Doing>, std::int64_t> paths_;
+  std::map<std::tuple<std::string, StackId, ProfileState>, std::int64_t> paths_;
   std::map<std::pair<std::int64_t, std::int64_t>, TimedStacks::Piece> sums_;  // by period and path
 };
 
@@ -109,8 +109,8 @@ Result<TimedStacks> find_timed_stacks(const store::TraceFile& file, const Select
   TimedStackSums sums(trace, selection.window);
   if (trace.counts.samples > 0) {
     ProfileCollector collector(trace, scopes_of(trace, selection), selection.cpus);
-    collector.on_piece = [&](const ProfileCollector::Piece& piece) {
-      if (piece.doing == Doing::on_core || trace.info.sampling.off_core) sums.add(piece);
+    collector.on_stack = [&](const ProfileCollector::WeightedStack& piece) {
+      if (piece.state == ProfileState::on_core || trace.info.sampling.off_core) sums.add(piece);
     };
     TRY(replay(file, {0, file.chunks().size()}, collector));
   }

@@ -66,7 +66,8 @@ class SchedIntervalLister : public Observer {
     // Some wake-ups end no sleep, and are listed in the tables all the same.
     const bool wakes = event.kind == EventKind::waking || event.kind == EventKind::wake_new;
     if (wakes && event.waker().kind == WakerKind::task)
-      intervals_.push_back({Kind::was_woken, {event.time, event.time + 1}, event.thread, 0, event.other});
+      intervals_.push_back(
+          {Kind::was_woken, {event.time, event.time + 1}, event.thread, 0, event.waker().id});
   }
 
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
@@ -79,7 +80,7 @@ class SchedIntervalLister : public Observer {
                cause->waker().kind == WakerKind::task) {
       // Neither a wait for I/O nor a stop is blamed on the thread that ends it.
       const bool awaits_waker = was.detail != Detail::iowait && was.state != State::stopped;
-      if (awaits_waker) intervals_.push_back({Kind::slept, {was.since, end}, id, 0, cause->other});
+      if (awaits_waker) intervals_.push_back({Kind::slept, {was.since, end}, id, 0, cause->waker().id});
     }
   }
 

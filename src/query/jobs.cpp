@@ -23,8 +23,8 @@ Result<std::vector<LoopReport>> follow_loops(const TraceOutline& trace, const Se
     JobFinder finder(
         trace, options, [&](ThreadId id) { return id % workers == share && selection.has_thread(id); },
         [&reports](const Loop& loop, std::span<const Job> jobs) { reports.add(loop, jobs); });
-    finder.tell_stalls([&reports](const LoopStall& stall) { reports.add(stall); });
-    finder.tell_endings([&reports](ThreadId id, const Ending& ending) { reports.end(id, ending); });
+    finder.set_stall_sink([&reports](const LoopStall& stall) { reports.add(stall); });
+    finder.set_end_sink([&reports](ThreadId id, const ThreadEnd& ending) { reports.end(id, ending); });
     TRY(pass(share, finder));
     return reports;
   };

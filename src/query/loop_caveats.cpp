@@ -6,8 +6,8 @@ std::vector<LoopCaveat> find_loop_caveats(const LoopReport& report, bool pauses_
   std::vector<LoopCaveat> caveats;
   if (!report.stalls.empty()) caveats.push_back(LoopCaveat::stalls);
   if (report.tail) caveats.push_back(LoopCaveat::tail);
-  if (report.misses_the_work()) caveats.push_back(LoopCaveat::work_between_jobs);
-  if (report.covers_little()) caveats.push_back(LoopCaveat::work_outside_loop);
+  if (report.runs_more_between_jobs()) caveats.push_back(LoopCaveat::work_between_jobs);
+  if (report.leaves_out_much_running()) caveats.push_back(LoopCaveat::work_outside_loop);
   if (report.loop.mixed_marks) caveats.push_back(LoopCaveat::mixed_marks);
   if (pauses_matter && report.pauses > 0) caveats.push_back(LoopCaveat::pauses);
   return caveats;

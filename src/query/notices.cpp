@@ -50,7 +50,9 @@ void LiveNotices::add(const Batch& batch) { waits_ ? waits_->add(batch) : runs_-
 
 void LiveNotices::finish() { waits_ ? waits_->finish() : runs_->finish(); }
 
-LiveSelection& LiveNotices::selection() { return waits_ ? waits_->scene() : runs_->scene(); }
+LiveSelection& LiveNotices::selection() {
+  return waits_ ? waits_->live_selection() : runs_->live_selection();
+}
 
 UnseenReasons find_unseen_reasons(const TraceInfo& info, const NoticeQuestion& question) {
   if (!question.waits || question.waits->reasons == kAllQueueReasons) return {};

@@ -16,7 +16,7 @@ TriggerWatch::TriggerWatch(const TraceOutline& trace, const Selection& selection
   if (options.late_jobs) {
     jobs_.emplace(trace, selection, *options.late_jobs,
                   [this](const Loop& loop, std::span<const Job> jobs) { on_jobs(loop, jobs); });
-    jobs_->tell_stalls([this](const LoopStall& stall) { on_loop_stall(stall); });
+    jobs_->set_stall_sink([this](const LoopStall& stall) { on_loop_stall(stall); });
   }
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "state/ledger.hpp"
+#include "state/open_intervals.hpp"
 
 namespace schedwhy {
 
@@ -13,12 +13,12 @@ namespace schedwhy {
 template <class Observer>
 class Resumer {
  public:
-  explicit Resumer(Ledger<Observer>& ledger) : ledger_(ledger) {}
+  explicit Resumer(OpenIntervals<Observer>& intervals) : intervals_(intervals) {}
 
   // The events from `time` up to the next checkpoint are missing.
   void skip_from(Nanos time) {
     holes_.push_back(time);
-    holes_crossed_.resize(ledger_.threads.size());
+    holes_crossed_.resize(intervals_.threads.size());
   }
 
   void restore(const Checkpoint& checkpoint) {
@@ -31,8 +31,8 @@ class Resumer {
   // hole on.
   void give_up_on_stale_threads() {
     if (holes_crossed_by_cores_ < holes_.size()) {
-      for (std::size_t cpu = 0; cpu < ledger_.cores.size(); ++cpu) {
-        ledger_.hand_over(static_cast<CpuId>(cpu), kUnseen, holes_[holes_crossed_by_cores_]);
+      for (std::size_t cpu = 0; cpu < intervals_.cores.size(); ++cpu) {
+        intervals_.change_holder(static_cast<CpuId>(cpu), kUnseen, holes_[holes_crossed_by_cores_]);
       }
     }
     end_stale_threads(State::unknown);
@@ -42,18 +42,18 @@ class Resumer {
   bool stale(ThreadId id) const { return !holes_.empty() && holes_crossed_[id] < holes_.size(); }
 
   void restore_cores(const Checkpoint& checkpoint) {
-    ledger_.losing_cores = 0;
-    for (std::size_t slot = 0; slot < ledger_.cores.size(); ++slot) {
+    intervals_.losing_cores = 0;
+    for (std::size_t slot = 0; slot < intervals_.cores.size(); ++slot) {
       const auto cpu = static_cast<CpuId>(slot);
       const CoreState& stored = checkpoint.cores[cpu];
-      CoreState& core = ledger_.cores[cpu];
+      CoreState& core = intervals_.cores[cpu];
       if (holes_crossed_by_cores_ < holes_.size() && stored.since > core.since) {
         const Nanos hole = holes_[holes_crossed_by_cores_];
-        ledger_.hand_over(cpu, kUnseen, std::clamp(hole, core.since, stored.since));
-        ledger_.hand_over(cpu, kUnseen, stored.since);
+        intervals_.change_holder(cpu, kUnseen, std::clamp(hole, core.since, stored.since));
+        intervals_.change_holder(cpu, kUnseen, stored.since);
       }
       core = stored;
-      ledger_.losing_cores += stored.losing ? 1 : 0;
+      intervals_.losing_cores += stored.losing ? 1 : 0;
     }
     holes_crossed_by_cores_ = holes_.size();
   }
@@ -61,41 +61,41 @@ class Resumer {
   void restore_thread(const Checkpoint::Entry& entry, Nanos now) {
     const ThreadId id = entry.id;
     const ThreadState& stored = entry.state;
-    ThreadState& thread = ledger_.threads[id];
+    ThreadState& thread = intervals_.threads[id];
     if (stale(id)) {
       if (stored.state != State::absent && thread.state != State::dead) bridge_hole(id, stored);
       holes_crossed_[id] = holes_.size();
     }
     const bool same_queue = thread.state == stored.state && thread.cpu == stored.cpu;
-    if (thread.state == State::queued && !same_queue) ledger_.observer.on_queue(thread.cpu, id, now, -1);
-    if (stored.state == State::queued && !same_queue) ledger_.observer.on_queue(stored.cpu, id, now, +1);
+    if (thread.state == State::queued && !same_queue) intervals_.observer.on_queue(thread.cpu, id, now, -1);
+    if (stored.state == State::queued && !same_queue) intervals_.observer.on_queue(stored.cpu, id, now, +1);
     thread = stored;
   }
 
   void bridge_hole(ThreadId id, const ThreadState& stored) {
-    const ThreadState& thread = ledger_.threads[id];
+    const ThreadState& thread = intervals_.threads[id];
     if (thread.state == State::absent) {
-      ledger_.close(id, stored.born, nullptr);
+      intervals_.close(id, stored.born, nullptr);
     } else if (stored.since > thread.since) {
-      ledger_.cut(id, std::clamp(holes_[holes_crossed_[id]], thread.since, stored.since));
+      intervals_.cut(id, std::clamp(holes_[holes_crossed_[id]], thread.since, stored.since));
     } else {
       return;
     }
-    ledger_.open(id, State::unknown, Detail::damaged);
-    ledger_.close(id, stored.since, nullptr);
+    intervals_.open(id, State::unknown, Detail::damaged);
+    intervals_.close(id, stored.since, nullptr);
   }
 
   void end_stale_threads(State outcome) {
     if (holes_.empty()) return;
-    for (ThreadId id = kFirstThread; id < ledger_.threads.size(); ++id) {
-      if (!stale(id) || !ledger_.threads[id].alive()) continue;
-      ledger_.cut(id, std::max(holes_[holes_crossed_[id]], ledger_.threads[id].since));
-      ledger_.open(id, outcome, Detail::damaged);
+    for (ThreadId id = kFirstThread; id < intervals_.threads.size(); ++id) {
+      if (!stale(id) || !intervals_.threads[id].alive()) continue;
+      intervals_.cut(id, std::max(holes_[holes_crossed_[id]], intervals_.threads[id].since));
+      intervals_.open(id, outcome, Detail::damaged);
       holes_crossed_[id] = holes_.size();
     }
   }
 
-  Ledger<Observer>& ledger_;
+  OpenIntervals<Observer>& intervals_;
   std::vector<Nanos> holes_;                // the time at which each began
   std::vector<std::size_t> holes_crossed_;  // by thread: the holes that a checkpoint has bridged
   std::size_t holes_crossed_by_cores_ = 0;

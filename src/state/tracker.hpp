@@ -1,17 +1,17 @@
 #pragma once
 
-#include "state/ledger.hpp"
+#include "state/open_intervals.hpp"
 
 namespace schedwhy {
 
 // Applies events to the states of threads and cores. docs/states.md gives the rules in words.
 template <class Observer>
-class Tracker : public Ledger<Observer> {
-  using Base = Ledger<Observer>;
+class Tracker : public OpenIntervals<Observer> {
+  using Base = OpenIntervals<Observer>;
 
  public:
   using Base::Base;
-  using Base::close, Base::open, Base::open_queued, Base::doubt, Base::cut, Base::hand_over;
+  using Base::close, Base::open, Base::open_queued, Base::make_unknown, Base::cut, Base::change_holder;
   using Base::observer, Base::threads, Base::cores, Base::losing_cores;
 
   // Two events this close may come from kernel paths that raced. A race lasts microseconds, but a virtual
@@ -42,7 +42,7 @@ class Tracker : public Ledger<Observer> {
       }
       reconcile_core(event);
     }
-    hand_over(event.cpu, kUnseen, event.time);
+    change_holder(event.cpu, kUnseen, event.time);
     if (is_thread(event.thread)) leave_core(event);
     if (is_thread(as_switch(event).next)) enter_core(event);
     cores[event.cpu].holder = as_switch(event).next;
@@ -62,8 +62,8 @@ class Tracker : public Ledger<Observer> {
       return run_since_core_began(prev, event.cpu);
     }
     bool contradiction = evict_holder(event.cpu, event.time);
-    if (is_thread(prev) && has_whereabouts(threads[prev])) {
-      doubt(prev, event.time, Detail::gap);
+    if (is_thread(prev) && has_known_place(threads[prev])) {
+      make_unknown(prev, event.time, Detail::gap);
       contradiction = true;
     }
     if (contradiction) observer.on_gap(event);
@@ -77,14 +77,14 @@ class Tracker : public Ledger<Observer> {
   }
 
   // Whether it is known either which core the thread is on, or that it is on none.
-  static bool has_whereabouts(const ThreadState& thread) {
+  static bool has_known_place(const ThreadState& thread) {
     return thread.alive() && (thread.state != State::unknown || thread.detail == Detail::off_core);
   }
 
   // Makes the core's holder unknown. Returns whether it was known before.
   bool evict_holder(CpuId cpu, Nanos time) {
     const ThreadId holder = cores[cpu].holder;
-    if (is_thread(holder)) doubt(holder, time, Detail::gap);
+    if (is_thread(holder)) make_unknown(holder, time, Detail::gap);
     cores[cpu].holder = kUnseen;
     return holder == kIdle || is_thread(holder);
   }
@@ -144,7 +144,7 @@ class Tracker : public Ledger<Observer> {
       if (thread.asleep() && thread.early_wake != 0) {
         accept_early_wake(id, event.time);
       } else if (thread.asleep() || thread.state == State::running) {
-        doubt(id, event.time, Detail::gap);
+        make_unknown(id, event.time, Detail::gap);
         observer.on_gap(event);
       }
     }
@@ -205,11 +205,11 @@ class Tracker : public Ledger<Observer> {
         if (cores[event.cpu].holder == kUnswitched) cores[event.cpu].holder = kIdle;
         return;
       case EventKind::core_begins:
-        if (cores[event.cpu].holder == kUnswitched) hand_over(event.cpu, kUnswitched, event.time);
+        if (cores[event.cpu].holder == kUnswitched) change_holder(event.cpu, kUnswitched, event.time);
         return;
       case EventKind::out_of_sight:
         if (thread.state != State::queued && !thread.asleep()) return;
-        doubt(event.thread, event.time, Detail::gap);
+        make_unknown(event.thread, event.time, Detail::gap);
         return observer.on_gap(event);
       case EventKind::offline:
         // An offline core is noticed late. It went down right after its last switch, which was to the thread
@@ -263,7 +263,7 @@ class Tracker : public Ledger<Observer> {
 
   void on_gone(const Event& event) {
     if (!threads[event.thread].alive()) return;
-    if (threads[event.thread].state != State::unknown) doubt(event.thread, event.time, Detail::gap);
+    if (threads[event.thread].state != State::unknown) make_unknown(event.thread, event.time, Detail::gap);
     close(event.thread, event.time, &event);
     open(event.thread, State::dead, Detail::none);
   }
@@ -274,19 +274,19 @@ class Tracker : public Ledger<Observer> {
     if (cores[event.cpu].losing) return;
     for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
       const ThreadState& thread = threads[id];
-      if (!has_whereabouts(thread)) continue;
+      if (!has_known_place(thread)) continue;
       if (thread.state == State::running && thread.cpu != event.cpu) continue;
       cut(id, event.time);
       open(id, State::unknown, Detail::lost_events);
     }
-    hand_over(event.cpu, kUnseen, event.time);
+    change_holder(event.cpu, kUnseen, event.time);
     cores[event.cpu].losing = true;
     ++losing_cores;
   }
 
   void on_loss_end(const Event& event) {
     if (!cores[event.cpu].losing || as_loss(event).unplaced) return;
-    hand_over(event.cpu, kUnswitched, event.time);
+    change_holder(event.cpu, kUnswitched, event.time);
     cores[event.cpu].losing = false;
     --losing_cores;
   }
@@ -297,8 +297,8 @@ class Tracker : public Ledger<Observer> {
     const ThreadId id = event.thread;
     const ThreadState& thread = threads[id];
     const bool hidden = as_snapshot(event).detail == Detail::hidden;
-    if (thread.state == State::dead || (!hidden && has_whereabouts(thread))) return;
-    if (thread.state == State::running) hand_over(thread.cpu, kUnseen, event.time);
+    if (thread.state == State::dead || (!hidden && has_known_place(thread))) return;
+    if (thread.state == State::running) change_holder(thread.cpu, kUnseen, event.time);
     close(id, event.time, &event);
     open(id, State::unknown,
          hidden             ? Detail::hidden
@@ -323,7 +323,7 @@ class Tracker : public Ledger<Observer> {
         thread.early_wake = 0;
       }
       if (thread.state == seen || (thread.asleep() && seen_asleep)) return;
-      doubt(id, event.time, Detail::gap);
+      make_unknown(id, event.time, Detail::gap);
       observer.on_gap(event);
     }
 
@@ -334,7 +334,7 @@ class Tracker : public Ledger<Observer> {
     close(id, event.time, &event);
     if (seen == State::running) {
       if (evict_holder(event.cpu, event.time)) observer.on_gap(event);
-      hand_over(event.cpu, id, event.time);
+      change_holder(event.cpu, id, event.time);
       start_running(id, event.cpu, Detail::none, 0);
     } else if (seen == State::queued) {
       open_queued(id, event.cpu, detail, {});

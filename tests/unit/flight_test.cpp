@@ -333,7 +333,7 @@ class Metrics : public LiveStory {
     watch_.emplace(machine("0"), Filter(), options);
     consume_ = [this](const Batch& batch) { watch_->add(batch); };
   }
-  std::string text() { return metrics_text(watch_->scene().outline(), watch_->watch().read(), 0); }
+  std::string text() { return metrics_text(watch_->live_selection().outline(), watch_->watch().read(), 0); }
 
   std::optional<LiveWatch<GroupMetrics>> watch_;
 };

@@ -78,7 +78,7 @@ std::string describe(const Summary& summary) {
   add(thread_columns(summary), summary.threads);
   add(core_columns(summary), summary.cores);
   for (ThreadId id = 0; id < summary.trace->threads.size(); ++id)
-    text += std::to_string(summary.tally->in_way(id)) + " ";
+    text += std::to_string(summary.tally->waited_behind(id)) + " ";
   for (const StallCandidate& wait : longest_waits(summary))
     text += fmt::format("{} {} {}\n", wait.thread, wait.range.start, wait.range.end);
   for (const Finding& finding : findings_in_totals(summary))
@@ -199,7 +199,8 @@ TEST(Properties, AWholeTraceTellsTheWholeTruth) {
     // Someone or something was in the way for every nanosecond of waiting.
     const Summary summary = summary_of(file, 1);
     Nanos blamed = 0;
-    for (ThreadId id = 0; id < file.outline().threads.size(); ++id) blamed += summary.tally->in_way(id);
+    for (ThreadId id = 0; id < file.outline().threads.size(); ++id)
+      blamed += summary.tally->waited_behind(id);
     ASSERT_EQ(blamed, summary.overall.in(State::queued));
   }
 }

@@ -125,7 +125,7 @@ InnerSleeps InnerSleeps::of(Sleeps inside, Nanos wait) {
   return inner;
 }
 
-Job cut_last_job(const OpenJob& open_job, Sleeps since, InnerSleeps inner, const Ending& ending) {
+Job cut_last_job(const OpenJob& open_job, Sleeps since, InnerSleeps inner, const ThreadEnd& ending) {
   std::size_t inside = 0;
   while (inside < std::min(inner.sleeps, since.size()) &&
          since[inside].length() <= kLongestInnerSleepFactor * inner.longest)

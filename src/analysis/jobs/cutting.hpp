@@ -31,7 +31,7 @@ struct InnerSleeps {
 };
 
 // The last moment at which a thread was seen: its exit, or the end of the trace.
-struct Ending {
+struct ThreadEnd {
   Moment moment;
   bool exited = false;
 };
@@ -40,7 +40,7 @@ struct Ending {
 constexpr Nanos kOverdueWaits = 3;
 
 // Ends the last job, which no boundary follows. `since` are all the sleeps after its release.
-Job cut_last_job(const OpenJob& open_job, Sleeps since, InnerSleeps inner, const Ending& ending);
+Job cut_last_job(const OpenJob& open_job, Sleeps since, InnerSleeps inner, const ThreadEnd& ending);
 
 // A paced loop that starts behind its clock does not wait until it has caught up. This adds the jobs before
 // its first wait, and counts them by the sleeps inside them.

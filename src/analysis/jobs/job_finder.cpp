@@ -97,7 +97,7 @@ class JobFinder::ThreadJobs {
   }
 
   [[gnu::noinline]] void finish(bool exited) {
-    const Ending ending{now_, exited};
+    const ThreadEnd ending{now_, exited};
     std::optional<LoopTail> tail;
     if (loop_.boundaries == Boundaries::inferred) {
       infer(ending);
@@ -156,7 +156,7 @@ class JobFinder::ThreadJobs {
     std::vector<Sleep> since = sleeps_;
     if (state.state == State::sleeping || state.detail == Detail::off_core)
       since.push_back({.begin = now_, .wake = now, .waker = {}, .call = state.call});
-    const Ending so_far{now_.after(state.state, now - now_.time)};
+    const ThreadEnd so_far{now_.after(state.state, now - now_.time)};
     const std::optional<LoopStall> stall = stall_detector_.after_last(cutter_->tail(since, so_far), false);
     if (stall) overdue_since_ = last_mark;
     report_stall(stall);
@@ -195,7 +195,7 @@ class JobFinder::ThreadJobs {
     deliver();
   }
 
-  void infer(const std::optional<Ending>& ending) {
+  void infer(const std::optional<ThreadEnd>& ending) {
     fresh_sleeps_ = 0;
     const bool wanted = !finder_.options_.mark;
     // A sleep that lasts until the trace ends has no wake-up, so inference leaves it out. It still ends the

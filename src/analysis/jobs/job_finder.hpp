@@ -31,9 +31,9 @@ class JobFinder : public Observer {
   JobFinder(const TraceOutline& trace, JobOptions options, Wanted wanted, Sink sink);
   ~JobFinder();
   // The sink is called once for each thread, after its last job.
-  void tell_endings(std::function<void(ThreadId, const Ending&)> sink) { end_sink_ = std::move(sink); }
+  void set_end_sink(std::function<void(ThreadId, const ThreadEnd&)> sink) { end_sink_ = std::move(sink); }
   // The sink gets each stall after the jobs around it, and before the end of its thread.
-  void tell_stalls(std::function<void(const LoopStall&)> sink) { stall_sink_ = std::move(sink); }
+  void set_stall_sink(std::function<void(const LoopStall&)> sink) { stall_sink_ = std::move(sink); }
 
   void on_event(const Event& event, const Batch& batch) {
     if (!event.is_frequent()) [[unlikely]]
@@ -64,7 +64,7 @@ class JobFinder : public Observer {
   Sink sink_;
   std::size_t thread_count_;  // how many the trace had at the start
   std::size_t target_count_;  // how many of those were targets
-  std::function<void(ThreadId, const Ending&)> end_sink_;
+  std::function<void(ThreadId, const ThreadEnd&)> end_sink_;
   std::function<void(const LoopStall&)> stall_sink_;
   std::vector<bool> starts_up_;                        // by id: it was born, or ran exec, in the trace
   std::vector<Interest> interest_;                     // by id

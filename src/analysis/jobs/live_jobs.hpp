@@ -15,7 +15,7 @@ class LiveJobs : public Observer {
         finder_(
             trace, std::move(options), [](ThreadId /*id*/) { return true; }, std::move(sink)) {}
 
-  void tell_stalls(std::function<void(const LoopStall&)> sink) { finder_.tell_stalls(std::move(sink)); }
+  void set_stall_sink(std::function<void(const LoopStall&)> sink) { finder_.set_stall_sink(std::move(sink)); }
 
   void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& /*cores*/) {
     threads_ = &threads;

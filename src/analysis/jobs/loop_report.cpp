@@ -97,7 +97,7 @@ void LoopReports::add(const LoopStall& stall) {
   if (report.stalls.size() > keep_.worst) report.stalls.pop_back();
 }
 
-void LoopReports::end(ThreadId thread, const Ending& ending) {
+void LoopReports::end(ThreadId thread, const ThreadEnd& ending) {
   const auto found = open_.find(thread);
   if (found == open_.end() || found->second.span.end == 0) return;
   const Open& open = found->second;

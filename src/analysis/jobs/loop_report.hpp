@@ -46,13 +46,13 @@ struct LoopReport {
     return stalls.empty() ? nullptr : &stalls.front();
   }
   // Whether the thread runs more between its jobs than in them, as when an end mark follows the wait.
-  bool misses_the_work() const {
+  bool runs_more_between_jobs() const {
     // An interpreter's event loop may run for this long between two jobs.
     constexpr Nanos kLoopOverhead = 500 * kMicrosecond;
     return ran_between > ran_in_jobs + count * kLoopOverhead;
   }
   // Whether an inferred loop leaves much of the thread's running time before or after it.
-  bool covers_little() const {
+  bool leaves_out_much_running() const {
     // This is relative to the running time in the jobs, and so a fifth of the sum.
     constexpr Fraction kMostOutside{1, 4};
     return loop.boundaries == Boundaries::inferred && Fraction(ran_outside, ran_in_jobs) > kMostOutside;
@@ -74,7 +74,7 @@ class LoopReports {
   explicit LoopReports(Keep keep) : keep_(std::move(keep)) {}
   void add(const Loop& loop, std::span<const Job> jobs);
   void add(const LoopStall& stall);
-  void end(ThreadId thread, const Ending& ending);
+  void end(ThreadId thread, const ThreadEnd& ending);
   // Adds the reports of `other`, which must be about other threads.
   void absorb(LoopReports&& other) { open_.merge(other.open_); }
   // Returns marked loops first, then those that missed a deadline. Otherwise the loop that ran longest comes

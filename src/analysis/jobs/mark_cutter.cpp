@@ -163,13 +163,13 @@ void MarkCutter::cut_lead_in(const UsualWait& usual, const MarkInterval* second,
   jobs.push_back(job);
 }
 
-std::optional<Job> MarkCutter::last_job(Sleeps since, const Ending& ending) const {
+std::optional<Job> MarkCutter::last_job(Sleeps since, const ThreadEnd& ending) const {
   if (!open_) return std::nullopt;
   // If the loop marks the ends of its jobs too, then a sleep cannot end this one.
   return cut_last_job(*open_, marks_both_ ? Sleeps() : since, inner_sleeps_, ending);
 }
 
-LoopTail MarkCutter::tail(Sleeps since, const Ending& ending) const {
+LoopTail MarkCutter::tail(Sleeps since, const ThreadEnd& ending) const {
   MarkInterval rest{marks_both_ ? Role::between_jobs : Role::after_end, last_mark_.value_or(origin_),
                     ending.moment};
   if (const std::optional<Job> job = last_job(since, ending)) {
@@ -198,7 +198,7 @@ LoopTail MarkCutter::tail(Sleeps since, const Ending& ending) const {
           wait.has_value()};
 }
 
-LoopTail MarkCutter::finish(Sleeps since, const Ending& ending, std::vector<Job>& jobs) {
+LoopTail MarkCutter::finish(Sleeps since, const ThreadEnd& ending, std::vector<Job>& jobs) {
   cut_all(jobs);
   if (std::optional<Job> job = last_job(since, ending)) jobs.push_back(*job);
   return tail(since, ending);

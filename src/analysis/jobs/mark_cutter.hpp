@@ -20,8 +20,8 @@ class MarkCutter {
   // more evidence.
   void flush(Nanos now, std::vector<Job>& jobs);
   // Describes the time since the last mark, as if the trace ended here. `since` are the sleeps in that time.
-  LoopTail tail(Sleeps since, const Ending& ending) const;
-  LoopTail finish(Sleeps since, const Ending& ending, std::vector<Job>& jobs);
+  LoopTail tail(Sleeps since, const ThreadEnd& ending) const;
+  LoopTail finish(Sleeps since, const ThreadEnd& ending, std::vector<Job>& jobs);
 
   Nanos last_mark() const { return last_mark_ ? last_mark_->time : origin_.time; }
 
@@ -41,7 +41,7 @@ class MarkCutter {
            std::vector<Job>& jobs);
   void cut(const MarkInterval& interval, const std::optional<ReleaseWait>& wait, std::vector<Job>& jobs);
   void cut_lead_in(const UsualWait& usual, const MarkInterval* second, std::vector<Job>& jobs);
-  std::optional<Job> last_job(Sleeps since, const Ending& ending) const;
+  std::optional<Job> last_job(Sleeps since, const ThreadEnd& ending) const;
 
   Moment origin_;
   bool starts_up_;

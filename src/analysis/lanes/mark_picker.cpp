@@ -4,8 +4,8 @@
 
 namespace schedwhy {
 
-ShownMark::ShownMark(const Event& mark, const Batch& batch) : event(mark), text(batch.texts[mark.other]) {
-  if (mark.value_count() != 0) value = batch.values[mark.arg];
+ShownMark::ShownMark(const Event& mark, const Batch& batch) : event(mark), text(batch.text_of(mark)) {
+  if (mark.value_count() != 0) value = batch.values_of(mark).front();
 }
 
 std::optional<ShownMark> MarkPicker::pick(const Event& event, const Batch& batch) {

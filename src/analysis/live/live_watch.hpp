@@ -31,7 +31,7 @@ class LiveWatch {
   // Call it after the last batch.
   void finish() { watch_.finish(selection_.outline().range.end); }
 
-  LiveSelection& scene() { return selection_; }
+  LiveSelection& live_selection() { return selection_; }
   Watch& watch() { return watch_; }
 
  private:

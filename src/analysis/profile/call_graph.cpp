@@ -60,7 +60,7 @@ CallGraph::CallGraph(const TraceOutline& trace, Profile profile, Functions::Opti
       by_line_(options.by_line),
       starts_{0} {
   for (const Profile::Entry& entry : profile_.entries) {
-    functions_.append_calls(entry.stack, entry.doing, calls_);
+    functions_.append_calls(entry.stack, entry.state, calls_);
     starts_.push_back(static_cast<std::uint32_t>(calls_.size()));
   }
 }

@@ -8,33 +8,33 @@
 namespace schedwhy {
 namespace {
 
-std::uint64_t key_of(StackId stack, std::uint32_t name, Doing doing) {
-  return std::uint64_t{stack} << 32 | name << 8 | static_cast<std::uint8_t>(doing);
+std::uint64_t key_of(StackId stack, std::uint32_t name, ProfileState state) {
+  return std::uint64_t{stack} << 32 | name << 8 | static_cast<std::uint8_t>(state);
 }
 
 // Returns the kind of wait, or nothing if the thread may have been on a core.
-std::optional<Doing> wait_of(const ThreadState& thread) {
+std::optional<ProfileState> wait_of(const ThreadState& thread) {
   switch (thread.state) {
     case State::queued:
-      return thread.detail == Detail::woken || thread.detail == Detail::created ? Doing::woken
-                                                                                : Doing::preempted;
-    case State::sleeping: return Doing::sleeping;
-    case State::blocked: return Doing::blocked;
-    case State::stopped: return Doing::stopped;
+      return thread.detail == Detail::woken || thread.detail == Detail::created ? ProfileState::woken
+                                                                                : ProfileState::preempted;
+    case State::sleeping: return ProfileState::sleeping;
+    case State::blocked: return ProfileState::blocked;
+    case State::stopped: return ProfileState::stopped;
     default: break;
   }
   const bool off_core = thread.state == State::unknown &&
                         (thread.detail == Detail::off_core || thread.detail == Detail::unsettled);
-  return off_core ? std::optional(Doing::off_core) : std::nullopt;
+  return off_core ? std::optional(ProfileState::off_core) : std::nullopt;
 }
 
 }  // namespace
 
-std::string_view frame_name_of(Doing doing) {
+std::string_view frame_name_of(ProfileState state) {
   constexpr std::array kNames{"",           "[not sampled]", "[queued: preempted]", "[queued: woken]",
                               "[sleeping]", "[blocked]",     "[stopped]",           "[off core]",
                               "[unknown]"};
-  return kNames[static_cast<std::size_t>(doing)];
+  return kNames[static_cast<std::size_t>(state)];
 }
 
 std::string_view name_of(ProfileKind kind) {
@@ -69,13 +69,13 @@ void ProfileCollector::take_sample(const Event& event) {
   if (!cpus_.empty() && (!cpus_.contains(event.cpu) || as_sample(event).core_unseen)) return;
   for (const std::size_t place : thread.parts) {
     if (!parts_[place].range.contains(event.time)) continue;
-    if (on_piece)
-      on_piece({name_now(event.thread),
+    if (on_stack)
+      on_stack({name_now(event.thread),
                 {event.time, event.time},
                 as_sample(event).stack,
-                Doing::on_core,
+                ProfileState::on_core,
                 as_sample(event).weight});
-    Sum& sum = parts_[place].sums[key_of(as_sample(event).stack, thread.name, Doing::on_core)];
+    Sum& sum = parts_[place].sums[key_of(as_sample(event).stack, thread.name, ProfileState::on_core)];
     sum = {sum.weight + as_sample(event).weight, sum.samples + 1, sum.cut_short + (cut_short ? 1 : 0)};
   }
 }
@@ -96,7 +96,7 @@ void ProfileCollector::take_name(ThreadId id, const std::string& name) {
 void ProfileCollector::on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
   Followed& thread = threads_[id];
   if (thread.parts.empty()) return;
-  const std::optional<Doing> wait = wait_of(was);
+  const std::optional<ProfileState> wait = wait_of(was);
   for (const std::size_t place : thread.parts) {
     Part& part = parts_[place];
     const Nanos time = part.range.clip(was.since, end).length();
@@ -118,10 +118,10 @@ void ProfileCollector::end_wait(ThreadId id) {
   Followed& thread = threads_[id];
   for (const std::size_t place : thread.parts) {
     Part& part = parts_[place];
-    for (const auto& [doing, range] : part.waits) {
+    for (const auto& [state, range] : part.waits) {
       const Nanos time = range.length();
-      if (on_piece) on_piece({name_now(id), range, thread.left_with, doing, time});
-      Sum& sum = part.sums[key_of(thread.left_with, thread.name, doing)];
+      if (on_stack) on_stack({name_now(id), range, thread.left_with, state, time});
+      Sum& sum = part.sums[key_of(thread.left_with, thread.name, state)];
       sum = {sum.weight + time, sum.samples + 1, sum.cut_short + (thread.left_cut_short ? 1 : 0)};
     }
     part.waits.clear();
@@ -138,7 +138,7 @@ void ProfileCollector::add_running_time(Profile& profile, std::size_t first_entr
   const Sampling& sampling = trace_.info.sampling;
   std::int64_t weight = 0;
   std::int64_t samples = 0;
-  const auto sampled = [](const Profile::Entry& entry) { return entry.doing == Doing::on_core; };
+  const auto sampled = [](const Profile::Entry& entry) { return entry.state == ProfileState::on_core; };
   const std::span entries = std::span(profile.entries).subspan(first_entry);
   for (const Profile::Entry& entry : entries) {
     weight += sampled(entry) ? entry.weight : 0;
@@ -159,7 +159,7 @@ void ProfileCollector::add_running_time(Profile& profile, std::size_t first_entr
     given += entry.weight;
   }
   if (given < part.running)
-    profile.entries.push_back({thread, kNoStack, Doing::unsampled, part.running - given, 0});
+    profile.entries.push_back({thread, kNoStack, ProfileState::unsampled, part.running - given, 0});
 }
 
 Profile ProfileCollector::profile(std::size_t number, ProfileKind kind) const {
@@ -169,19 +169,20 @@ Profile ProfileCollector::profile(std::size_t number, ProfileKind kind) const {
     if (scope.profile != number || (kind != ProfileKind::on_cpu && scope.thread == kIdle)) continue;
     const std::size_t first = profile.entries.size();
     for (const auto& [key, sum] : parts_[place].sums) {
-      const auto doing = static_cast<Doing>(key & 0xff);
-      if (kind != ProfileKind::wall && (doing == Doing::on_core) != (kind == ProfileKind::on_cpu)) continue;
-      profile.entries.push_back({scope.thread, static_cast<StackId>(key >> 32), doing, sum.weight,
+      const auto state = static_cast<ProfileState>(key & 0xff);
+      if (kind != ProfileKind::wall && (state == ProfileState::on_core) != (kind == ProfileKind::on_cpu))
+        continue;
+      profile.entries.push_back({scope.thread, static_cast<StackId>(key >> 32), state, sum.weight,
                                  sum.samples, static_cast<std::uint32_t>(key) >> 8});
       profile.cut_short += sum.cut_short;
     }
     std::ranges::sort(std::span(profile.entries).subspan(first), {}, [](const Profile::Entry& entry) {
-      return key_of(entry.stack, entry.name, entry.doing);
+      return key_of(entry.stack, entry.name, entry.state);
     });
     if (kind != ProfileKind::wall) continue;
     add_running_time(profile, first, parts_[place], scope.thread);
     if (const Nanos unknown = parts_[place].unknown; unknown > 0)
-      profile.entries.push_back({scope.thread, kNoStack, Doing::unknown, unknown, 0});
+      profile.entries.push_back({scope.thread, kNoStack, ProfileState::unknown, unknown, 0});
   }
   for (const Profile::Entry& entry : profile.entries) {
     profile.total += entry.weight;

@@ -23,14 +23,14 @@ class ProfileCollector : public Observer {
   };
 
   // One sample, or one part of a wait.
-  struct Piece {
+  struct WeightedStack {
     std::string command;
     TimeRange range;
     StackId stack;
-    Doing doing;
+    ProfileState state;
     std::int64_t weight;
   };
-  std::function<void(const Piece&)> on_piece;
+  std::function<void(const WeightedStack&)> on_stack;
 
   // An empty `cpus` selects every core.
   ProfileCollector(const TraceOutline& trace, const std::vector<Scope>& scopes, CpuSet cpus = {});
@@ -54,8 +54,8 @@ class ProfileCollector : public Observer {
     TimeRange range;
     Nanos running = 0;
     Nanos unknown = 0;
-    std::unordered_map<std::uint64_t, Sum> sums = {};     // by stack, name and Doing
-    std::vector<std::pair<Doing, TimeRange>> waits = {};  // since it left its core
+    std::unordered_map<std::uint64_t, Sum> sums = {};            // by stack, name and ProfileState
+    std::vector<std::pair<ProfileState, TimeRange>> waits = {};  // since it left its core
   };
   struct Followed {
     std::vector<std::size_t> parts;

@@ -50,7 +50,7 @@ const std::vector<Functions::Call>& Functions::calls_at(LocationId location) {
   return calls;
 }
 
-void Functions::append_calls(StackId stack, Doing doing, std::vector<Call>& calls) {
+void Functions::append_calls(StackId stack, ProfileState state, std::vector<Call>& calls) {
   const auto first = static_cast<std::ptrdiff_t>(calls.size());
   const auto own_frame = [&](std::string_view name) {
     calls.push_back({number_of({std::string(name), "", ""}), false});
@@ -60,12 +60,13 @@ void Functions::append_calls(StackId stack, Doing doing, std::vector<Call>& call
     calls.insert(calls.end(), here.begin(), here.end());
   }
   std::reverse(calls.begin() + first, calls.end());
-  if (stack == kNoStack && doing != Doing::unsampled && doing != Doing::unknown) own_frame("[no stack]");
-  if (doing == Doing::on_core) return;
+  if (stack == kNoStack && state != ProfileState::unsampled && state != ProfileState::unknown)
+    own_frame("[no stack]");
+  if (state == ProfileState::on_core) return;
   calls.erase(std::find_if(calls.begin() + first, calls.end(),
                            [&](Call call) { return is_the_switch_itself(functions_[call.function]); }),
               calls.end());
-  own_frame(frame_name_of(doing));
+  own_frame(frame_name_of(state));
 }
 
 std::string name_without_symbol(const StackTable& stacks, LocationId location) {

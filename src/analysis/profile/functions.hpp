@@ -34,7 +34,7 @@ class Functions {
       : stacks_(stacks), options_(options), by_location_(stacks.locations.size()) {}
 
   // Appends the calls, outermost first. The stack of a wait gets a last frame that names the kind of wait.
-  void append_calls(StackId stack, Doing doing, std::vector<Call>& calls);
+  void append_calls(StackId stack, ProfileState state, std::vector<Call>& calls);
   const Function& operator[](std::uint32_t number) const { return functions_[number]; }
 
  private:

@@ -8,7 +8,7 @@
 namespace schedwhy {
 
 // The state that a thread was in at a stack.
-enum class Doing : std::uint8_t {
+enum class ProfileState : std::uint8_t {
   on_core,
   unsampled,
   preempted,
@@ -20,12 +20,12 @@ enum class Doing : std::uint8_t {
   unknown
 };
 // Whether the thread is on a core or waits for one.
-constexpr bool is_runnable(Doing doing) {
-  using enum Doing;
-  return doing == on_core || doing == unsampled || doing == preempted || doing == woken;
+constexpr bool is_runnable(ProfileState state) {
+  using enum ProfileState;
+  return state == on_core || state == unsampled || state == preempted || state == woken;
 }
 // Returns a name like "[sleeping]", or an empty one for `on_core`.
-std::string_view frame_name_of(Doing doing);
+std::string_view frame_name_of(ProfileState state);
 
 enum class ProfileKind : std::uint8_t { on_cpu, off_cpu, wall };
 std::string_view name_of(ProfileKind kind);
@@ -35,7 +35,7 @@ struct Profile {
   struct Entry {
     ThreadId thread = 0;
     StackId stack = kNoStack;
-    Doing doing = Doing::on_core;
+    ProfileState state = ProfileState::on_core;
     std::int64_t weight = 0;
     std::int64_t samples = 0;  // or the number of waits
     std::uint32_t name = 0;    // an index into `former_names`

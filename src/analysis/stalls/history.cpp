@@ -125,7 +125,7 @@ void History::on_rare_event(const Event& event, const Batch& batch) {
     case EventKind::throttle:
       if (event.time > wanted_.end) return;
       return keep(thread_at(event.thread).throttles,
-                  {event.time, static_cast<ThrottleKind>(event.detail), batch.texts[event.other]});
+                  {event.time, as_throttle(event).kind, batch.text_of(event)});
     case EventKind::quota:
     case EventKind::steal: return on_sample(event, batch);
     case EventKind::interrupt_begin:

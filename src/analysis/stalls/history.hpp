@@ -92,7 +92,7 @@ class History : public Observer {
   History copy_for(const TraceOutline& trace) const;
   void forget_before(Nanos time);
 
-  // Excerpt uses the next five functions to read a long part of a file in slices.
+  // SlicedHistory uses the next five functions to read a long part of a file in slices.
 
   // Passes on the entries of each list in time order, and keeps only the samples.
   void drain(const std::function<void(const Entry&)>& take);

@@ -33,7 +33,7 @@ KernelCounters CounterLog::growth(const KernelCounters& from, const KernelCounte
 std::pair<KernelCounters, TimeRange> CounterLog::add(const Event& event, const ThreadNote& note, Seen seen) {
   const bool birth = event.kind == EventKind::fork;
   if (!birth && note.counters == KernelCounters()) return {};
-  const Nanos age = event.kind == EventKind::exit ? event.other * kMillisecond : 0;
+  const Nanos age = event.kind == EventKind::exit ? as_exit(event).counters_age : 0;
   // The kernel starts every counter of a new thread at zero.
   const Reading reading{event.time - age, birth ? KernelCounters{0, 0, 0, 0, 0} : note.counters, seen,
                         age > 0};

@@ -24,7 +24,7 @@ std::vector<Culprit> group_by_name(const TraceOutline& trace, std::vector<Culpri
 std::vector<Culprit> rank_culprits(const TraceOutline& trace, const Occupancy& occupancy) {
   std::vector<Culprit> threads;
   for (ThreadId id = 0; id < trace.threads.size(); ++id) {
-    if (const Nanos time = occupancy.in_way(id); time > 0) threads.push_back({id, 1, time});
+    if (const Nanos time = occupancy.waited_behind(id); time > 0) threads.push_back({id, 1, time});
   }
   return group_by_name(trace, std::move(threads));
 }

@@ -14,7 +14,7 @@ Occupancy::Occupancy(const TraceOutline& trace, const Selection& selection)
 void Occupancy::absorb(const Occupancy& later, Nanos boundary) {
   for (std::size_t id = 0; id < holders_.size(); ++id) {
     holders_[id].held += later.holders_[id].held;
-    holders_[id].in_way += later.holders_[id].in_way;
+    holders_[id].waited_behind += later.holders_[id].waited_behind;
   }
   for (std::size_t cpu = 0; cpu < accounts_.size(); ++cpu) {
     CoreAccount& account = accounts_[cpu];

@@ -56,7 +56,7 @@ class Occupancy : public Observer {
   Nanos held_by(ThreadId id) const { return holders_[id].held; }
   // The time that selected threads waited behind this holder. It is summed over the waiting threads, so it
   // can exceed the time for which the core was held.
-  Nanos in_way(ThreadId id) const { return static_cast<Nanos>(holders_[id].in_way); }
+  Nanos waited_behind(ThreadId id) const { return static_cast<Nanos>(holders_[id].waited_behind); }
 
  protected:
   // Nearly everything lies inside the window, and a branch that is never taken costs less than clipping.
@@ -81,7 +81,7 @@ class Occupancy : public Observer {
   };
   struct Holder {
     Nanos held = 0;
-    std::uint64_t in_way = 0;
+    std::uint64_t waited_behind = 0;
     bool selected = false;
   };
 
@@ -96,7 +96,7 @@ class Occupancy : public Observer {
     const std::uint64_t waited = account.waiting * clock(end) + account.offset;
     account.offset -= waited;
 
-    holder.in_way += waited;
+    holder.waited_behind += waited;
   }
 
   std::vector<CoreAccount> accounts_;

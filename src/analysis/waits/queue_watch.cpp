@@ -66,7 +66,7 @@ void QueueWatch::on_interval(ThreadId id, const ThreadState& was, Nanos end, con
   if (switches && cause->thread == id && cause->reason() != SwitchReason::preempted) end_echo(id);
   if (was.state != State::queued) return;
   touched_.push_back(id);
-  if (!switches || cause->other != id) return;
+  if (!switches || as_switch(*cause).next != id) return;
   // If a wake-up raced with the switch-out, it becomes clear only now that the thread was queued.
   if (!is_waiting(id)) {
     begin(id, was);

@@ -41,7 +41,7 @@ void RunWatch::on_interval(ThreadId id, const ThreadState& was, Nanos end, const
   const std::uint64_t before = posted();
   QueueWatch::on_interval(id, was, end, cause);
   // If the start of the wait was not seen, QueueWatch reports no end of it. The run must still be reported.
-  if (switches && cause->other == id && posted() == before && !is_echo(id))
+  if (switches && as_switch(*cause).next == id && posted() == before && !is_echo(id))
     post(notice_at(*cause, NoticeKind::started, id));
 }
 

@@ -105,7 +105,7 @@ void BrowseObserver::on_event(const Event& event, const Batch& batch) {
   } else if (event.kind == EventKind::forget) {
     counters_.forget(event.thread);
   } else if (!trace_->info.sees.switches && event.has_note()) {
-    const auto [growth, between] = counters_.add(event, batch.notes[event.arg], {});
+    const auto [growth, between] = counters_.add(event, batch.note_of(event), {});
     if (between.length() <= 0) return;
     const CounterGrowth sample{event.thread, between, growth};
     if (slots != nullptr) slots->add_sample(sample);

@@ -18,7 +18,7 @@ class IntervalDescriber : public Observer {
         last_cpus_(trace.threads.size()) {}
 
   void on_event(const Event& event, const Batch& /*batch*/) {
-    if (event.kind == EventKind::context_switch) cores_[event.cpu].incoming = event.other;
+    if (event.kind == EventKind::context_switch) cores_[event.cpu].incoming = as_switch(event).next;
     if (event.kind == EventKind::loss_begin) cores_[event.cpu].incoming = kUnseen;
   }
 
@@ -49,7 +49,7 @@ class IntervalDescriber : public Observer {
     interval.from_cpu = last_cpus_[id];
     if (was.state == State::running) {
       interval.to_cpu = was.cpu;
-    } else if (cause != nullptr && cause->kind == EventKind::context_switch && cause->other == id) {
+    } else if (cause != nullptr && cause->kind == EventKind::context_switch && as_switch(*cause).next == id) {
       interval.to_cpu = cause->cpu;
     }
     const bool woken = cause != nullptr && cause->kind == EventKind::waking;

@@ -21,9 +21,7 @@ struct IntervalKind {
   bool is_wakeup_delay() const {
     return state == State::queued && (detail == Detail::woken || detail == Detail::created);
   }
-  bool has_waker() const {
-    return (state >= State::sleeping && state <= State::stopped) || is_wakeup_delay();
-  }
+  bool has_waker() const { return is_asleep(state) || is_wakeup_delay(); }
   // A throttled thread would not have run on a free core either, so nobody kept it waiting.
   bool has_holder() const { return state == State::queued && detail != Detail::throttled; }
   bool operator==(const IntervalKind&) const = default;

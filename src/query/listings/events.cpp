@@ -16,19 +16,19 @@ class EventRowObserver : public RowObserver<EventRow> {
       : RowObserver(take), trace_(trace), selection_(selection), kinds_(kinds), threads_(threads) {}
 
   void on_event(const Event& event, const Batch& batch) {
-    const ThreadNote* note = event.has_note() ? &batch.notes[event.arg] : nullptr;
+    const ThreadNote* note = event.has_note() ? &batch.note_of(event) : nullptr;
     if (note != nullptr && !note->thread.name.empty()) threads_[event.thread] = note->thread;
     if (!has_event_kind(kinds_, event.kind)) return;
     if (event.kind == EventKind::sample) {
       const StackTable& stacks = *trace_.stacks;
-      const LocationId innermost = stacks.nodes[event.other].location;
+      const LocationId innermost = stacks.nodes[as_sample(event).stack].location;
       const std::vector<StackTable::Frame>& frames = stacks.frames_of(innermost);
       return hand_over_if_selected(
           {event, note, false, &batch,
            frames.empty() ? name_without_symbol(stacks, innermost) : stacks.texts[frames.back().function]});
     }
     hand_over_if_selected(
-        {event, note, false, &batch, event.has_text() ? std::string_view(batch.texts[event.other]) : ""});
+        {event, note, false, &batch, event.has_text() ? std::string_view(batch.text_of(event)) : ""});
   }
 
   void on_gap(const Event& event) {
@@ -69,7 +69,7 @@ class EventRowObserver : public RowObserver<EventRow> {
 }  // namespace
 
 std::optional<Priority> EventRow::priority() const {
-  const Priority known = is(EventKind::priority) ? Priority::unpack(event.arg)
+  const Priority known = is(EventKind::priority) ? as_priority_change(event).priority
                          : note != nullptr       ? note->thread.priority
                                                  : Priority();
   return known.level == Priority::kUnknown ? std::nullopt : std::optional(known);

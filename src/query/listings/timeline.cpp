@@ -32,7 +32,7 @@ class TimelineObserver : public RowObserver<TimelineRow> {
     const bool after_preemption = was.detail == Detail::preempted ||
                                   (was.detail == Detail::throttled && was.waker.kind == WakerKind::unknown);
     // A wait whose start was not seen has a waker, but an unknown one.
-    if (was.state <= State::queued && !after_preemption) row.waker = was.waker;
+    if (is_runnable(was.state) && !after_preemption) row.waker = was.waker;
     hand_over(row);
   }
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "analysis/profile/collector.hpp"
-#include "analysis/stalls/excerpt.hpp"
+#include "analysis/stalls/sliced_history.hpp"
 #include "analysis/stalls/stall_analysis.hpp"
 #include "query/stalls/verdict.hpp"
 #include "replay/replay.hpp"
@@ -15,7 +15,7 @@ namespace {
 // Stalls that overlap are read together.
 struct Group {
   std::vector<std::size_t> places;  // of its requests, in order
-  std::vector<Excerpt::ThreadRange> ranges;
+  std::vector<SlicedHistory::ThreadRange> ranges;
 };
 
 std::vector<Group> group_by_time(std::span<const StallRequest> requests) {
@@ -49,9 +49,9 @@ class Round {
                                [this](std::size_t place) { return has(place) && !at(place).done(); });
   }
 
-  Result<> pass_over(const Group& group, const Excerpt& excerpt) {
+  Result<> pass_over(const Group& group, const SlicedHistory& sliced) {
     change_each(group, [](StallAnalysis& analysis) { analysis.begin_pass(); });
-    return excerpt.pass([&](const History& history, Nanos known_until) {
+    return sliced.pass([&](const History& history, Nanos known_until) {
       bool wants_more = false;
       change_each(group, [&](StallAnalysis& analysis) {
         analysis.read(history, known_until);
@@ -115,7 +115,7 @@ Result<> explain_stalls(const store::TraceFile& file, std::span<const StallReque
   if (options.with_code && trace.info.sampling.has_stacks() && !requests.empty())
     stacks.emplace(TRY(collect_stacks(file, requests)));
   const std::vector<Group> groups = group_by_time(requests);
-  std::optional<Excerpt> excerpt;
+  std::optional<SlicedHistory> sliced;
   const Group* excerpted = nullptr;
   std::size_t attempted = requests.size();
   for (std::size_t place = 0; place < requests.size();) {
@@ -123,10 +123,10 @@ Result<> explain_stalls(const store::TraceFile& file, std::span<const StallReque
     for (const Group& group : groups) {
       while (round.has_work_in(group)) {
         if (std::exchange(excerpted, &group) != &group) {
-          excerpt.reset();
-          excerpt = TRY(Excerpt::read(file, group.ranges, options.slice_items));
+          sliced.reset();
+          sliced = TRY(SlicedHistory::read(file, group.ranges, options.slice_items));
         }
-        TRY(round.pass_over(group, *excerpt));
+        TRY(round.pass_over(group, *sliced));
       }
     }
     for (const std::size_t end = place + round.size(); place < end; ++place) {

@@ -36,7 +36,7 @@ class FlightRecorder : private TriggerWatch::Listener {
   // Hands over the pending incident at once, without waiting for the time after its trigger.
   void finish();
 
-  LiveSelection& selection() { return watch_.scene(); }
+  LiveSelection& selection() { return watch_.live_selection(); }
 
  private:
   void on_trigger(Trigger trigger) override;

@@ -228,7 +228,7 @@ class CaptureInDeputy final : public Capture {
 
 Result<std::unique_ptr<Capture>> open_capture_in_deputy(const SessionOptions& session,
                                                         CaptureOptions options) {
-  options.fellows = own_pids();
+  options.helper_pids = own_pids();
   auto capture =
       std::make_unique<CaptureInDeputy>(TRY(fork_deputy("captures", [&](const Worker::Requests& requests) {
         CaptureDeputy(session, options, requests).run();

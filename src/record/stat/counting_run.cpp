@@ -131,7 +131,7 @@ Result<bool> CountingRun::open_counters() {
 }
 
 Result<OpenedSource> CountingRun::open(std::string_view source, CaptureOptions& capture) {
-  capture.companions = false;
+  capture.auxiliary_sources = false;
   // Totals need no names, so a run of days need not keep every thread that there ever was.
   if (plan_.interval != 0 && !plan_.per_thread) capture.reuse_ids_after = plan_.interval + kIdReuseDelay;
   capture_ = capture;

@@ -62,7 +62,7 @@ class MetricsConsumer final : public Consumer {
   }
 
  private:
-  LiveSelection& selection() { return watch_->scene(); }
+  LiveSelection& selection() { return watch_->live_selection(); }
 
   Result<> write() {
     next_write_ = monotonic_now() + plan_.period;

@@ -22,11 +22,9 @@ constexpr std::array<std::string_view, kEventKinds + 1> kEventNames{
 
 std::string snapshot_details(const EventRow& row) {
   const ThreadInfo& thread = row.note->thread;
-  std::string text(name_of(static_cast<State>(row.event.detail)));
-  if (static_cast<State>(row.event.detail) == State::unknown) {
-    if (row.event.other == static_cast<std::uint32_t>(Unseeable::off_core)) text = "off core";
-    if (row.event.other == static_cast<std::uint32_t>(Unseeable::hidden)) text = "hidden from now on";
-  }
+  std::string text(name_of(as_snapshot(row.event).state));
+  if (as_snapshot(row.event).detail == Detail::off_core) text = "off core";
+  if (as_snapshot(row.event).detail == Detail::hidden) text = "hidden from now on";
   if (const KernelCounters& so_far = row.note->counters; so_far.running_ns && so_far.queued_ns) {
     text += fmt::format(", has run {} and queued {}", format_duration(*so_far.running_ns),
                         format_duration(*so_far.queued_ns));
@@ -42,40 +40,42 @@ std::string event_details(const std::vector<ThreadInfo>& threads, const EventRow
   if (row.gap) return "an event before this one is missing";
   switch (event.kind) {
     case EventKind::context_switch:
-      if (!is_thread(event.thread)) return "next " + label(threads, event.other);
-      return fmt::format("{}, next {}", name_of(event.reason()), label(threads, event.other));
+      if (!is_thread(event.thread)) return "next " + label(threads, as_switch(event).next);
+      return fmt::format("{}, next {}", name_of(event.reason()), label(threads, as_switch(event).next));
     case EventKind::waking: return "by " + label(threads, event.waker());
     case EventKind::wakeup:
-    case EventKind::wake_new: return fmt::format("queued on core {}", event.arg);
-    case EventKind::migrate: return fmt::format("from core {} to {}", event.other, event.arg);
-    case EventKind::priority: return describe(Priority::unpack(event.arg));
+    case EventKind::wake_new: return fmt::format("queued on core {}", as_wake(event).target_cpu);
+    case EventKind::migrate:
+      return fmt::format("from core {} to {}", as_migration(event).from, as_migration(event).to);
+    case EventKind::priority: return describe(as_priority_change(event).priority);
     case EventKind::loss_begin: return "the buffer is full";
     case EventKind::loss_end:
       return fmt::format(
-          "{} lost{}", (event.detail & kUncounted) != 0 ? "some events" : format_quantity(event.arg, "event"),
-          (event.detail & kUnplaced) != 0 ? " earlier, on some core" : "");
-    case EventKind::found: return event.detail != 0 ? "older than the trace" : "its birth was not seen";
+          "{} lost{}",
+          as_loss(event).uncounted ? "some events" : format_quantity(as_loss(event).count, "event"),
+          as_loss(event).unplaced ? " earlier, on some core" : "");
+    case EventKind::found:
+      return as_found(event).older_than_trace ? "older than the trace" : "its birth was not seen";
     case EventKind::fork:
       return fmt::format("{} of {}", row.note->thread.tid == row.note->thread.pid ? "child" : "thread",
-                         label(threads, event.other));
+                         label(threads, as_fork(event).parent));
     case EventKind::exec: return row.note->path;
     case EventKind::snapshot: return snapshot_details(row);
     case EventKind::gone: return "ended; the exact time was not seen";
     case EventKind::mark: return describe(*row.mark);
-    case EventKind::marks_lost: return format_quantity(event.arg, "marker") + " lost";
+    case EventKind::marks_lost: return format_quantity(as_loss(event).count, "marker") + " lost";
     case EventKind::sample:
-      return ((event.detail & kLeavingCore) != 0 ? "leaves its core in " : "in ") + std::string(row.text);
-    case EventKind::samples_lost: return format_quantity(event.arg, "sample") + " lost";
+      return (as_sample(event).leaves_core ? "leaves its core in " : "in ") + std::string(row.text);
+    case EventKind::samples_lost: return format_quantity(as_loss(event).count, "sample") + " lost";
     case EventKind::settings:
       return fmt::format("affinity {}, cgroup {}", row.note->thread.affinity.to_string(),
                          row.note->thread.cgroup);
-    case EventKind::throttle:
-      return fmt::format("{} {}", name_of(static_cast<ThrottleKind>(event.detail)), row.text);
+    case EventKind::throttle: return fmt::format("{} {}", name_of(as_throttle(event).kind), row.text);
     case EventKind::interrupt_begin:
     case EventKind::interrupt_end: return label(threads, event.waker());
     case EventKind::steal:
-      return fmt::format("{} of the last {}", format_duration(event.arg * kMicrosecond),
-                         format_duration(event.other * kMicrosecond));
+      return fmt::format("{} of the last {}", format_duration(as_steal(event).stolen),
+                         format_duration(as_steal(event).covered));
     case EventKind::quota: {
       const QuotaReport quota = row.batch->quota_of(event);
       return fmt::format("{} may have {} of each {}", row.text, format_duration(quota.runtime),
@@ -114,22 +114,25 @@ Columns<EventRow> event_detail_columns() {
           },
           [](const EventRow& row) { return text_or_unseen(name_of(row.event.reason())); }),
       event_column_if("from_cpu", of(EventKind::migrate),
-                      [](const EventRow& row) { return Id{row.event.other}; }),
+                      [](const EventRow& row) { return Id{as_migration(row.event).from}; }),
       event_column_if(
           "to_cpu",
           [](const EventRow& row) {
             return row.is(EventKind::migrate) || row.is(EventKind::wakeup) || row.is(EventKind::wake_new);
           },
-          [](const EventRow& row) { return Id{row.event.arg}; }),
+          [](const EventRow& row) {
+            return Id{is(row, Kind::migrate) ? as_migration(row.event).to : as_wake(row.event).target_cpu};
+          }),
       event_column_if("lost_events", of(EventKind::loss_end),
                       [](const EventRow& row) {
-                        return (row.event.detail & kUncounted) != 0 ? Value(Unseen{}) : Count{row.event.arg};
+                        return as_loss(row.event).uncounted ? Value(Unseen{})
+                                                            : Count{as_loss(row.event).count};
                       }),
       event_column_if("path", of(EventKind::exec),
                       [](const EventRow& row) { return text_or_unseen(row.note->path); }),
       event_column_if(
           "state", of(EventKind::snapshot),
-          [](const EventRow& row) { return text_or_unseen(name_of(static_cast<State>(row.event.detail))); }),
+          [](const EventRow& row) { return text_or_unseen(name_of(as_snapshot(row.event).state)); }),
       event_column_if("policy", has_priority,
                       [](const EventRow& row) { return text_or_unseen(policy_name(*row.priority())); }),
       event_column_if("priority", has_priority,
@@ -147,12 +150,14 @@ Columns<EventRow> event_detail_columns() {
       counter("kernel_involuntary", &KernelCounters::involuntary),
       counter("kernel_migrations", &KernelCounters::migrations),
       event_column_if(
-          "call", [](const EventRow& row) { return row.is(EventKind::context_switch) && row.event.arg != 0; },
-          [](const EventRow& row) { return text_or_unseen(name_of(static_cast<WaitCall>(row.event.arg))); }),
-      event_column_if("limit", of(EventKind::throttle),
-                      [](const EventRow& row) {
-                        return text_or_unseen(name_of(static_cast<ThrottleKind>(row.event.detail)));
-                      }),
+          "call",
+          [](const EventRow& row) {
+            return row.is(EventKind::context_switch) && as_switch(row.event).call != WaitCall::unknown;
+          },
+          [](const EventRow& row) { return text_or_unseen(name_of(as_switch(row.event).call)); }),
+      event_column_if(
+          "limit", of(EventKind::throttle),
+          [](const EventRow& row) { return text_or_unseen(name_of(as_throttle(row.event).kind)); }),
       event_column_if(
           "group",
           [](const EventRow& row) { return row.is(EventKind::throttle) || row.is(EventKind::quota); },
@@ -162,9 +167,9 @@ Columns<EventRow> event_detail_columns() {
       event_column_if("period_ns", of(EventKind::quota),
                       [](const EventRow& row) { return Duration{row.batch->quota_of(row.event).period}; }),
       event_column_if("lost_marks", of(EventKind::marks_lost),
-                      [](const EventRow& row) { return Count{row.event.arg}; }),
+                      [](const EventRow& row) { return Count{as_loss(row.event).count}; }),
       event_column_if("stolen_ns", of(EventKind::steal),
-                      [](const EventRow& row) { return Duration{row.event.arg * kMicrosecond}; }),
+                      [](const EventRow& row) { return Duration{as_steal(row.event).stolen}; }),
       event_column_if(
           "interrupt",
           [](const EventRow& row) {
@@ -197,8 +202,9 @@ Columns<EventRow> event_columns(const std::vector<ThreadInfo>& threads, const Si
     return row.event.is_about_thread() ? std::optional(row.event.thread) : std::nullopt;
   };
   const auto other_of = [](EventKind kind) {
-    return
-        [kind](const EventRow& row) { return row.is(kind) ? std::optional(row.event.other) : std::nullopt; };
+    return [kind](const EventRow& row) {
+      return row.is(kind) ? std::optional(row.event.other_thread()) : std::nullopt;
+    };
   };
   const Columns<EventRow> common{
       {{"event"}, [](const EventRow& row) { return std::string(kEventNames[row.kind_index()]); }},
@@ -229,7 +235,7 @@ Columns<EventRow> event_columns(const std::vector<ThreadInfo>& threads, const Si
                  [](const EventRow& row) { return std::string(row.text); }),
              event_column_if(
                  "lost_samples", [](const EventRow& row) { return row.is(EventKind::samples_lost); },
-                 [](const EventRow& row) { return Count{row.event.arg}; }),
+                 [](const EventRow& row) { return Count{as_loss(row.event).count}; }),
              {{.heading = "DETAILS", .left = true},
               [&threads](const EventRow& row) { return event_details(threads, row); }}};
 }

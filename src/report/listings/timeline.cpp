@@ -55,7 +55,7 @@ Columns<TimelineRow> timeline_state_columns(const TraceOutline& trace) {
   const Columns<TimelineRow> interval{
       {{.key = "cpu", .heading = "CORE", .spare = 2},
        [](const TimelineRow& row) {
-         return row.state->state <= State::queued ? Value(Id{row.state->cpu}) : NotApplicable{};
+         return is_runnable(row.state->state) ? Value(Id{row.state->cpu}) : NotApplicable{};
        }},
       {{.key = "start_ns", .heading = "START", .width = 10},
        [](const TimelineRow& row) { return Instant{row.range.start}; }},

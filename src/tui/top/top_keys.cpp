@@ -103,7 +103,7 @@ void TopView::act_on(Key key) {
       settings.filter.clear();
       settings.user.reset();
       settings.hide_idle = false;
-      if (!std::exchange(settings.pids, {}).empty()) monitor_.rest();
+      if (!std::exchange(settings.pids, {}).empty()) monitor_.close_files();
       break;
     default: break;
   }

@@ -11,7 +11,7 @@ namespace schedwhy {
 // interval is reported only when it ends, which is also when the waker of a sleep becomes known. So the first
 // reading saves the intervals that reach into a later slice, and each pass adds them to the slices that they
 // cross.
-class Excerpt {
+class SlicedHistory {
  public:
   struct ThreadRange {
     ThreadId thread = 0;
@@ -23,8 +23,8 @@ class Excerpt {
 
   // `ranges` must not be empty. A slice has about `slice_items` items. It has no fewer than the file has
   // threads, because each slice visits every thread.
-  static Result<Excerpt> read(const store::TraceFile& file, std::span<const ThreadRange> ranges,
-                              std::size_t slice_items);
+  static Result<SlicedHistory> read(const store::TraceFile& file, std::span<const ThreadRange> ranges,
+                                    std::size_t slice_items);
 
   Result<> pass(const Visit& visit) const;
 
@@ -32,7 +32,7 @@ class Excerpt {
   class FirstReading;
   class Pass;
 
-  Excerpt(const store::TraceFile& file, TimeRange hull, std::size_t slice_items);
+  SlicedHistory(const store::TraceFile& file, TimeRange hull, std::size_t slice_items);
 
   const store::TraceFile* file_;
   TimeRange hull_;   // the smallest range that holds all the stalls

@@ -6,12 +6,13 @@
 
 namespace schedwhy {
 
-// Holds the open interval of each thread and core, and reports it when it ends. Only `close` and `hand_over`
-// move time forward. So the intervals cover a lifetime without gaps or overlaps, whatever the events say.
+// Holds the open interval of each thread and core, and reports it when it ends. Only `close` and
+// `change_holder` move time forward. So the intervals cover a lifetime without gaps or overlaps, whatever the
+// events say.
 template <class Observer>
-class Ledger {
+class OpenIntervals {
  public:
-  Ledger(std::size_t cpu_slots, Observer& observer) : observer(observer), cores(cpu_slots) {}
+  OpenIntervals(std::size_t cpu_slots, Observer& observer) : observer(observer), cores(cpu_slots) {}
 
   // Makes room for ids below `count`.
   void reserve_threads(std::size_t count) {
@@ -48,7 +49,7 @@ class Ledger {
   }
 
   // Makes the whole open interval unknown, because an event has contradicted it.
-  void doubt(ThreadId id, Nanos time, Detail why) {
+  void make_unknown(ThreadId id, Nanos time, Detail why) {
     ThreadState& thread = threads[id];
     if (thread.state == State::queued) observer.on_queue(thread.cpu, id, time, -1);
     if (thread.state == State::running && cores[thread.cpu].holder == id) cores[thread.cpu].holder = kUnseen;
@@ -58,13 +59,13 @@ class Ledger {
 
   // Ends an interval for a reason other than an event, such as the end of the trace.
   void cut(ThreadId id, Nanos time) {
-    if (threads[id].asleep() && threads[id].early_wake != 0) doubt(id, time, Detail::unsettled);
+    if (threads[id].asleep() && threads[id].early_wake != 0) make_unknown(id, time, Detail::unsettled);
     close(id, time, nullptr);
     threads[id].early_wake = 0;
   }
 
   // Ends the core's interval, and begins one with `next` as its holder.
-  [[gnu::always_inline]] void hand_over(CpuId cpu, ThreadId next, Nanos time) {
+  [[gnu::always_inline]] void change_holder(CpuId cpu, ThreadId next, Nanos time) {
     CoreState& core = cores[cpu];
     observer.on_core(cpu, core.holder == kUnswitched ? kUnseen : core.holder, core.since, time);
     core.holder = next;
@@ -73,7 +74,8 @@ class Ledger {
 
   // Ends everything that is still open. Nothing may follow.
   void finish(Nanos time) {
-    for (std::size_t cpu = 0; cpu < cores.size(); ++cpu) hand_over(static_cast<CpuId>(cpu), kUnseen, time);
+    for (std::size_t cpu = 0; cpu < cores.size(); ++cpu)
+      change_holder(static_cast<CpuId>(cpu), kUnseen, time);
     for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
       const ThreadState& thread = threads[id];
       if (thread.alive()) cut(id, time);

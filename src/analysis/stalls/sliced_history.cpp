@@ -1,4 +1,4 @@
-#include "analysis/stalls/excerpt.hpp"
+#include "analysis/stalls/sliced_history.hpp"
 
 #include "analysis/stalls/attribution.hpp"
 #include "base/fraction.hpp"
@@ -14,11 +14,11 @@ constexpr Fraction kLookaheadInMemory{1, 16};
 
 // Reads the file for the first time. It continues until each thread's last wanted interval has ended, and
 // until any samples that could change the answer have arrived.
-class Excerpt::FirstReading : public History {
+class SlicedHistory::FirstReading : public History {
  public:
-  FirstReading(Excerpt& excerpt, std::span<const ThreadRange> ranges, std::size_t slice_items)
-      : History(excerpt.file_->outline(), excerpt.hull_),
-        excerpt_(excerpt),
+  FirstReading(SlicedHistory& sliced, std::span<const ThreadRange> ranges, std::size_t slice_items)
+      : History(sliced.file_->outline(), sliced.hull_),
+        sliced_(sliced),
         slice_items_(slice_items),
         wanted_until_(trace().threads.size(), kNotWanted),
         needs_samples_(!trace().info.sees.throttling) {
@@ -31,7 +31,7 @@ class Excerpt::FirstReading : public History {
 
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
     History::on_interval(id, was, end, cause);
-    if (end <= excerpt_.hull_.start || wanted_until_[id] == kNotWanted) return;
+    if (end <= sliced_.hull_.start || wanted_until_[id] == kNotWanted) return;
     needs_samples_ |= was.state != State::queued && is_long(was.since, end);
     if (end < wanted_until_[id]) return;
     wanted_until_[id] = kNotWanted;
@@ -44,13 +44,13 @@ class Excerpt::FirstReading : public History {
   bool satisfied(Nanos time) {
     ++batches_;
     const Nanos delay = needs_samples_ && is_long(0, kEndOfTime) ? kSampleDelay : 0;
-    if (open_threads_ == 0 && time > excerpt_.hull_.end + delay) {
-      excerpt_.last_batch_ = batches_;
+    if (open_threads_ == 0 && time > sliced_.hull_.end + delay) {
+      sliced_.last_batch_ = batches_;
       return true;
     }
     if (size() < kept_ + slice_items_) return false;
     end_slice();
-    excerpt_.slice_ends_.push_back(batches_);
+    sliced_.slice_ends_.push_back(batches_);
     slice_times_.push_back(time);
     return !outcome;
   }
@@ -65,10 +65,10 @@ class Excerpt::FirstReading : public History {
       const Nanos needed_from = std::exchange(ends[entry.owner], entry.end());
       if (slice == 0 || needed_from > slice_times_.back()) return;
       const auto first = std::ranges::lower_bound(slice_times_, needed_from) - slice_times_.begin();
-      excerpt_.lookahead_.add(static_cast<std::size_t>(first), {entry, slice});
+      sliced_.lookahead_.add(static_cast<std::size_t>(first), {entry, slice});
     });
     kept_ = size();
-    outcome = excerpt_.lookahead_.make_room();
+    outcome = sliced_.lookahead_.make_room();
   }
 
   Result<> outcome = Ok{};
@@ -77,9 +77,9 @@ class Excerpt::FirstReading : public History {
   static constexpr Nanos kNotWanted = -1;
 
   // Whether an interval is long enough for a sample of throttling or of stolen time to change its cause.
-  bool is_long(Nanos start, Nanos end) const { return excerpt_.hull_.clip(start, end).length() >= kLongIdle; }
+  bool is_long(Nanos start, Nanos end) const { return sliced_.hull_.clip(start, end).length() >= kLongIdle; }
 
-  Excerpt& excerpt_;
+  SlicedHistory& sliced_;
   std::size_t slice_items_;
   std::vector<Nanos> wanted_until_;  // by id
   std::size_t open_threads_ = 0;
@@ -92,18 +92,18 @@ class Excerpt::FirstReading : public History {
 };
 
 // Replays the same batches as the first reading did, and so meets the same entries in the same slices.
-class Excerpt::Pass : public History {
+class SlicedHistory::Pass : public History {
  public:
-  Pass(const Excerpt& excerpt, const Visit& visit)
-      : History(excerpt.file_->outline(), excerpt.hull_), excerpt_(excerpt), visit_(visit) {
-    use_samples_of(excerpt.history_);
+  Pass(const SlicedHistory& sliced, const Visit& visit)
+      : History(sliced.file_->outline(), sliced.hull_), sliced_(sliced), visit_(visit) {
+    use_samples_of(sliced.history_);
   }
 
   bool satisfied(Nanos time) {
-    if (++batches_ == excerpt_.last_batch_) return true;
-    if (slice_ == excerpt_.slice_ends_.size() || batches_ < excerpt_.slice_ends_[slice_]) return false;
+    if (++batches_ == sliced_.last_batch_) return true;
+    if (slice_ == sliced_.slice_ends_.size() || batches_ < sliced_.slice_ends_[slice_]) return false;
     std::erase_if(ahead_, [this](const Lookahead::Record& record) { return record.arrival <= slice_; });
-    outcome = excerpt_.lookahead_.read(slice_++, ahead_);
+    outcome = sliced_.lookahead_.read(slice_++, ahead_);
     if (!outcome) return true;
     for (const Lookahead::Record& record : ahead_) append(record.entry);
     wants_more = visit_(*this, time);
@@ -116,39 +116,39 @@ class Excerpt::Pass : public History {
   bool wants_more = true;
 
  private:
-  const Excerpt& excerpt_;
+  const SlicedHistory& sliced_;
   const Visit& visit_;
   std::uint64_t batches_ = 0;
   std::size_t slice_ = 0;
   std::vector<Lookahead::Record> ahead_;
 };
 
-Excerpt::Excerpt(const store::TraceFile& file, TimeRange hull, std::size_t slice_items)
+SlicedHistory::SlicedHistory(const store::TraceFile& file, TimeRange hull, std::size_t slice_items)
     : file_(&file),
       hull_(hull),
       history_(file.outline(), hull),
       lookahead_(kLookaheadInMemory.of(slice_items)) {}
 
-Result<Excerpt> Excerpt::read(const store::TraceFile& file, std::span<const ThreadRange> ranges,
-                              std::size_t slice_items) {
+Result<SlicedHistory> SlicedHistory::read(const store::TraceFile& file, std::span<const ThreadRange> ranges,
+                                          std::size_t slice_items) {
   TimeRange hull = ranges.front().range;
   for (const ThreadRange& wanted : ranges)
     hull = {std::min(hull.start, wanted.range.start), std::max(hull.end, wanted.range.end)};
-  Excerpt excerpt(file, hull, slice_items);
-  FirstReading reading(excerpt, ranges, std::max(slice_items, file.outline().threads.size()));
+  SlicedHistory sliced(file, hull, slice_items);
+  FirstReading reading(sliced, ranges, std::max(slice_items, file.outline().threads.size()));
   // It is enough to start at the chunk of the first stall. Its checkpoint may lack a thread that sleeps
   // through it, but the checkpoint of the chunk with the wake-up has that thread.
   TRY(replay(file, chunks_for_cores_from(file, hull.start), reading));
-  if (reading.outcome && !excerpt.slice_ends_.empty()) {
+  if (reading.outcome && !sliced.slice_ends_.empty()) {
     reading.end_slice();
     reading.release_lists();
   }
   TRY(reading.outcome);
-  excerpt.history_ = std::move(static_cast<History&>(reading));
-  return excerpt;
+  sliced.history_ = std::move(static_cast<History&>(reading));
+  return sliced;
 }
 
-Result<> Excerpt::pass(const Visit& visit) const {
+Result<> SlicedHistory::pass(const Visit& visit) const {
   if (slice_ends_.empty()) {
     visit(history_, kAllKnown);
     return Ok{};
