@@ -24,8 +24,14 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# More files in one unit would take more memory than a small board has for each core.
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 32)
+# A unit of 32 files takes up to 1 GB to compile, which is all that a small board has. The smaller size divides
+# the larger, so files that never meet on a large machine never meet on a small one either.
+cmake_host_system_information(RESULT mebibytes QUERY TOTAL_PHYSICAL_MEMORY)
+if(mebibytes LESS 1500)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 8)
+else()
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 32)
+endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_definitions(_FILE_OFFSET_BITS=64)

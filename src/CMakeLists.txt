@@ -72,6 +72,8 @@ layer(web USES report page NEVER ${below_answers})
 layer(export USES report page decode NEVER analysis LIBRARIES PkgConfig::sqlite)
 layer(tui USES report record process NEVER ${below_answers})
 target_link_libraries(schedwhy_tui PRIVATE PkgConfig::ncurses)
+# Its macros would not match the precompiled headers, and _GNU_SOURCE implies them.
+set_target_properties(PkgConfig::ncurses PROPERTIES INTERFACE_COMPILE_OPTIONS "")
 
 layer(api USES report capture NEVER ${below_answers})
 target_include_directories(schedwhy_api PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -121,7 +121,8 @@ Columns<EventRow> event_detail_columns() {
             return row.is(EventKind::migrate) || row.is(EventKind::wakeup) || row.is(EventKind::wake_new);
           },
           [](const EventRow& row) {
-            return Id{is(row, Kind::migrate) ? as_migration(row.event).to : as_wake(row.event).target_cpu};
+            return Id{row.is(EventKind::migrate) ? as_migration(row.event).to
+                                                 : as_wake(row.event).target_cpu};
           }),
       event_column_if("lost_events", of(EventKind::loss_end),
                       [](const EventRow& row) {
