@@ -22,6 +22,12 @@ class Screen : public GameTest {
     terminal_->start(command);
     return terminal_->wait_for("\\? help");
   }
+  // Quits the view, and starts another in the same terminal.
+  std::string reopen(const std::string& command) {
+    press({"q"}, "status=0");
+    terminal_->start("clear; " + command);
+    return terminal_->wait_for("\\? help");
+  }
   std::string press(const Words& keys, const std::string& expected) {
     terminal_->press(keys);
     return terminal_->wait_for(expected);
@@ -85,11 +91,12 @@ TEST_F(Screen, ExplainsFiltersAndHelps) {
 }
 
 TEST_F(Screen, ShowsTheFindingsOfTheSummaryInItsOrder) {
+  open("schedwhy watch trace.schedwhy", 700, 50);
   for (const std::string name : {"version-2", "version-2-marks", "version-2-stacks"}) {
     const std::string file = FIXTURES "/" + name + ".schedwhy";
     const Json findings = json_of({"summary", file, "--all"})["findings"];
     ASSERT_FALSE(findings.empty()) << name;
-    const std::string screen = open("schedwhy watch --all " + file, 700, 50);
+    const std::string screen = reopen("schedwhy watch --all " + file);
     for (std::size_t i = 0; i < findings.size(); ++i)
       EXPECT_THAT(screen, HasSubstr(fmt::format(" {}. {}\n", i + 1, findings[i]["text"].get<std::string>())));
     EXPECT_THAT(screen, Not(HasSubstr(fmt::format(" {}. ", findings.size() + 1))));
@@ -134,7 +141,8 @@ TEST_F(Screen, AWaitIsAStallByTheRuleOfExplainUnlessTheUserSetsAnother) {
        {.targets = {1}});
   EXPECT_EQ(json_of({"explain", "trace.schedwhy"})["stalls"].size(), 2);
   EXPECT_THAT(open(), ContainsRegex("worker +blocked +3.00 ms.*worker +queued +3.00 ms +hog"));
-  EXPECT_THAT(open("schedwhy watch trace.schedwhy --stall 4ms"), HasSubstr("None seen: no wait of 4.00 ms"));
+  EXPECT_THAT(reopen("schedwhy watch trace.schedwhy --stall 4ms"),
+              HasSubstr("None seen: no wait of 4.00 ms"));
 }
 
 TEST_F(Screen, ASlowFrameIsAStallEvenIfItIsInTime) {
