@@ -13,3 +13,6 @@ foreach(check every_command_has_a_sound_page bash_completes fish_completes zsh_c
               fetch_content_gives_the_markers_alone an_include_against_the_layers_is_refused)
   product_test(${check} unit ${CMAKE_CURRENT_SOURCE_DIR}/tree.sh ${check})
 endforeach()
+foreach(check lint_follows_indirect_includes the_build_shows_progress_and_errors only_failed_tests_get_one_retry)
+  product_test(${check} unit ${CMAKE_CURRENT_SOURCE_DIR}/tools.sh ${check})
+endforeach()

@@ -12,6 +12,11 @@ fail() {
   exit 1
 }
 
+skip() {
+  echo "Skipped: $*" >&2
+  exit 77
+}
+
 expect() {
   grep -qE -- "$1" out || fail "expected /$1/ in: $(cat out)"
 }
