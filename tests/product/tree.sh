@@ -69,15 +69,41 @@ SCRIPT
 }
 
 an_include_against_the_layers_is_refused() {
-  mkdir -p src/state
-  check() { cmake -DSOURCES="$scratch/src" -DRULES="$build/src/layers.cmake" -P "$root/cmake/check_layers.cmake"; }
-  echo '#include "event/event.hpp"' >src/state/new.cpp
-  check
-  for header in '"store/reader.hpp"' '<cli/command.hpp>' '"../cli/command.hpp"'; do
-    echo "#include $header" >src/state/new.cpp
-    if check 2>out; then exit 1; fi
-    expect 'src/state/new.cpp'
+  # Usage: accepted LAYER HEADER
+  accepted() {
+    rm -rf src
+    mkdir -p "src/$1"
+    echo "#include $2" >"src/$1/new.cpp"
+    cmake -DSOURCES="$scratch/src" -DRULES="$build/src/layers.cmake" -P "$root/cmake/check_layers.cmake" 2>out
+  }
+  may() { accepted "$1" "$2" || fail "$1 may not include $2: $(cat out)"; }
+  never() {
+    if accepted "$1" "$2"; then fail "$1 may include $2"; fi
+    expect "src/$1/new.cpp"
+  }
+  may state '"event/event.hpp"'
+  for header in '"store/reader.hpp"' '<cli/command.hpp>' '"../cli/command.hpp"'; do never state "$header"; done
+
+  # Facts and answers have no words.
+  may query '"analysis/totals/tally.hpp"'
+  for above in render table report; do
+    never analysis "\"$above/a.hpp\""
+    never query "\"$above/a.hpp\""
   done
+  never analysis '"query/a.hpp"'
+
+  # A front end gets its answers from query and report, although it is linked with the layers below them.
+  for front_end in cli tui web export api; do
+    may $front_end '"query/findings.hpp"'
+    may $front_end '"report/findings.hpp"'
+    never $front_end '"analysis/totals/tally.hpp"'
+  done
+  for layer in report cli tui web api; do
+    never $layer '"replay/a.hpp"'
+    never $layer '"state/a.hpp"'
+  done
+  never cli '"capture/a.hpp"'
+  never export '"web/a.hpp"'
 }
 
 "$1"
