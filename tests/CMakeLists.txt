@@ -5,7 +5,7 @@ include(GoogleTest)
 # The tests spend their time in the product, and compile twice as fast this way.
 set(quick_to_compile -O0 -Wno-missing-field-initializers -Wno-dangling-else)
 
-add_library(test_support STATIC support/process.cpp support/scratch.cpp support/tmux.cpp)
+add_library(test_support STATIC support/machine.cpp support/process.cpp support/scratch.cpp support/tmux.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC schedwhy_sys GTest::gtest nlohmann_json::nlohmann_json util)
 target_compile_options(test_support PUBLIC ${quick_to_compile})

@@ -23,4 +23,5 @@ function(package_checks label)
   endforeach()
 endfunction()
 package_checks(unit headers_compile_alone exports_only_its_interface found_by_cmake found_by_pkg_config)
-package_checks(live frames_allocate_nothing frame_stalls_tells_three_stalls_apart core_usage_measures_a_process queued_probe_reports_waits)
+package_checks(live frames_allocate_nothing frame_stalls_tells_three_stalls_apart frame_stalls_names_the_causes_as_root
+               core_usage_measures_a_process queued_probe_reports_waits)

@@ -40,13 +40,11 @@ TEST_P(Frames, ComputingSleepingAndSharingACoreAreToldApart) {
   Thread self({.source = source()});
   const Basis basis = source() == "perf" ? Basis::switches : Basis::totals;
 
-  // On a busy machine, someone else can spoil a try.
-  Split computing;
-  for (int tries = 0; tries < 30 && computing.verdict != Verdict::own_work; ++tries)
-    computing = frame_of(self, [] { compute_for(30ms); });
+  // The frame is long, so that no short burst of other work on the machine can outweigh its computing.
+  const Split computing = frame_of(self, [] { compute_for(300ms); });
   EXPECT_EQ(computing.verdict, Verdict::own_work);
   EXPECT_EQ(computing.basis, basis);
-  EXPECT_GE(ms(computing.running), 28);
+  EXPECT_GE(ms(computing.running), 280);
   EXPECT_EQ(computing.wakeup_delay, std::nullopt);
 
   const Split sleeping = frame_of(self, [] { std::this_thread::sleep_for(30ms); });

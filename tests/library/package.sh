@@ -70,7 +70,8 @@ unprivileged() {
 }
 
 frames_allocate_nothing() {
-  [ "$(id -u)" = 0 ] || [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] || exit 77
+  [ "$(id -u)" = 0 ] || [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] ||
+    skip "perf_event_paranoid is above 2"
   "$build/tests/library_cost" brackets >out
   expect '^a frame\s.* ns\s0$'
   expect '^a frame, from totals\s.* ns\s0$'
@@ -81,7 +82,10 @@ frame_stalls_tells_three_stalls_apart() {
   expect '^frame 10 .*my own work'
   expect '^frame 20 .*I was waiting'
   expect '^frame 30 .*not my fault'
-  [ "$(id -u)" = 0 ] || return 0
+}
+
+frame_stalls_names_the_causes_as_root() {
+  [ "$(id -u)" = 0 ] || skip "needs root"
   "$build/frame_stalls" >out
   expect 'It was its own code'
   expect 'It was waiting: .* timer'

@@ -1,7 +1,9 @@
 // Our figures against the kernel's own, for every source that sees switches.
 #include <csignal>
+#include <ctime>
 #include <numeric>
 
+#include "base/time.hpp"
 #include "live/live_test.hpp"
 
 namespace schedwhy::test {
@@ -30,8 +32,18 @@ class Accuracy : public SourceTest {
     }
   }
 
-  static void expect_time_near(double ours, double truth, const Measured& run) {
-    EXPECT_NEAR(ours, truth, 0.03 * truth + run.disturbed_ns);
+  // Some hosts leave out the switches of a few system tasks. The time around one is a gap, which is missing
+  // from the states. A guest's kernel leaves out nothing, so a gap excuses nothing there.
+  static double time_in_gaps(const Json& thread) {
+    if (in_guest()) return 0;
+    const double time = thread.at("unknown_reasons").value("gap_ns", 0.0);
+    EXPECT_LT(time, 0.05 * thread["lifetime_ns"].get<double>()) << thread;
+    return time;
+  }
+
+  static void expect_time_near(double ours, double truth, double in_gaps, const Measured& run) {
+    const double tolerance = 0.03 * truth + run.disturbed_ns;
+    EXPECT_THAT(ours, AllOf(Ge(truth - tolerance - in_gaps), Le(truth + tolerance)));
   }
 };
 
@@ -41,8 +53,8 @@ TEST_P(Accuracy, TwoHogsOnOneCore) {
   for (const Json& truth : run.truth) {
     const Json ours = named(run.summary["threads"], truth["name"]);
     EXPECT_GT(truth["involuntary"], 20);
-    expect_time_near(ours["running_ns"], truth["running_ns"], run);
-    expect_time_near(ours["queued_ns"], truth["queued_ns"], run);
+    expect_time_near(ours["running_ns"], truth["running_ns"], time_in_gaps(ours), run);
+    expect_time_near(ours["queued_ns"], truth["queued_ns"], time_in_gaps(ours), run);
     EXPECT_EQ(ours["cores"].size(), 1U);
   }
 }
@@ -50,7 +62,8 @@ TEST_P(Accuracy, TwoHogsOnOneCore) {
 TEST_P(Accuracy, ThreadThatHops) {
   const Measured run = record_workload({"hop", "50", in_guest() ? "0.06" : "0.01"});
   expect_counts_equal_the_kernels(run);
-  expect_time_near(named(run.summary["threads"], "hopper")["running_ns"], run.truth[0]["running_ns"], run);
+  const Json ours = named(run.summary["threads"], "hopper");
+  expect_time_near(ours["running_ns"], run.truth[0]["running_ns"], time_in_gaps(ours), run);
 
   const Json hopper = named(json_of({"cores"})["processes"][0]["threads"], "hopper");
   EXPECT_EQ(hopper["migrations"], 50);
@@ -64,20 +77,23 @@ TEST_P(Accuracy, PingPong) {
   expect_counts_equal_the_kernels(run);
   double ours = 0;
   double truth = 0;
+  double in_gaps = 0;
   for (const Json& thread : run.truth) {
     ours += named(run.summary["threads"], thread["name"])["running_ns"].get<double>();
     truth += thread["running_ns"].get<double>();
+    in_gaps += time_in_gaps(named(run.summary["threads"], thread["name"]));
   }
   if (in_guest() && source_ == "perf") {
     // An emulated switch can take longer than the 10 µs within which perf's two records count as one.
     EXPECT_THAT(ours, AllOf(Ge(0.75 * truth), Le(1.03 * truth + run.disturbed_ns)));
   } else {
-    expect_time_near(ours, truth, run);
+    expect_time_near(ours, truth, in_gaps, run);
   }
 }
 
 // Across cores, a wake-up often races with the switch that it undoes.
 TEST_P(Accuracy, PingPongBetweenCores) {
+  raise_priority();
   const Measured run = record_workload({"ping-pong", in_guest() ? "500" : "10000", "1"});
   expect_counts_equal_the_kernels(run);
   const Json ping = named(run.summary["threads"], "ping");
@@ -125,17 +141,28 @@ INSTANTIATE_TEST_SUITE_P(Sources, Accuracy, testing::ValuesIn(sources_with(&Sour
 
 class Attaching : public SourceTest {};
 
+// A clock that advances while the process does not run, by the kernel's own accounting.
+double seconds_off_core(const Process& process) {
+  clockid_t cpu_clock{};
+  timespec running{};
+  if (clock_getcpuclockid(process.pid(), &cpu_clock) != 0 || clock_gettime(cpu_clock, &running) != 0)
+    throw std::runtime_error("cannot read the CPU clock of a process");
+  return static_cast<double>(monotonic_now() - running.tv_sec * kSecond - running.tv_nsec) / 1e9;
+}
+
 TEST_P(Attaching, CoresFindsAHogThatNeverSwitchesAndAThreadThatSleeps) {
+  raise_priority();
   const Process steady({workload_, "steady", "120"}, launch_);
+  launch_.before_exec = {};
   const int core = std::stoi(steady.first_line());
-  Json process;
-  for (int tries = in_guest() ? 1 : 8; tries > 0; --tries) {
-    process = json_of({"cores", "-p", steady.pid_text(), "-d", "1s", "--source", source_})["processes"].at(0);
-    if (process["load"] > 0.97) break;  // a busy or virtual host can take the core away
-  }
+  const double off_core_before = seconds_off_core(steady);
+  const Json process =
+      json_of({"cores", "-p", steady.pid_text(), "-d", "1s", "--source", source_})["processes"].at(0);
+  // A busy or virtual host can take the core away. A guest has a wider tolerance instead.
+  const double taken = in_guest() ? 0 : std::max(seconds_off_core(steady) - off_core_before, 0.0);
+  const double tolerance = GetParam().sees_switches && !in_guest() ? 0.03 : 0.1;
   EXPECT_EQ(process["pid"], steady.pid());
-  EXPECT_NEAR(process["load"].get<double>(), 1, GetParam().sees_switches && !in_guest() ? 0.03 : 0.1)
-      << process;
+  EXPECT_THAT(process["load"].get<double>(), AllOf(Ge(1 - taken - tolerance), Le(1 + tolerance))) << process;
   EXPECT_EQ(process["migrations"], 0);
   const Json hog = named(process["threads"], "hog");
   ASSERT_EQ(hog["cores"].size(), 1U);

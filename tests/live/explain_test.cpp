@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "live/live_test.hpp"
+#include "support/machine.hpp"
 #include "sys/cgroups.hpp"
 
 namespace schedwhy::test {
@@ -189,13 +190,14 @@ class ExplainOnHost : public Explain {};
 
 TEST_P(ExplainOnHost, TheDisk) {
   launch_.folder = "/var/tmp";  // /tmp may be in memory
+  if (sleep_in_direct_write(launch_.folder) < std::chrono::milliseconds(4))
+    GTEST_SKIP() << "/var/tmp is on no disk that is slow enough for a stall";
   const Outcome recorded =
       schedwhy({"record", "-q", "--source", source_, "-o", path("trace.schedwhy"), "--", "sh", "-c",
                 "f=$(mktemp -p .); dd if=/dev/zero of=$f bs=32M count=2 oflag=direct status=none; rm $f"});
   launch_.folder = folder_;
   ASSERT_EQ(recorded.status, 0) << recorded.err;
-  if (named(json_of({"summary"})["threads"], "dd")["iowait_ns"] < 4'000'000)
-    GTEST_SKIP() << "/var/tmp is on no slow disk";
+  EXPECT_GT(named(json_of({"summary"})["threads"], "dd")["iowait_ns"], 0);
   const Json stalls = json_of({"explain", "--thread", "dd"})["stalls"];
   EXPECT_TRUE(std::any_of(stalls.begin(), stalls.end(), [](const Json& one) {
     return one["causes"][0]["kind"] == "io";
@@ -203,11 +205,12 @@ TEST_P(ExplainOnHost, TheDisk) {
 }
 
 TEST_P(ExplainOnHost, AHealthyWorkloadGetsNoAlarm) {
-  // The machine itself may stall any one run.
-  for (int tries = 0; tries < 5; ++tries) {
-    record({workload_, "tickers", "2", "0.2"});
-    if (json_of({"explain"})["notable"] == false) break;
-  }
+  // Under a real-time policy, nothing else on the machine can keep the threads from a core. Where that policy
+  // is refused, the highest normal priority comes closest.
+  raise_priority();
+  const Words real_time{"chrt", "--fifo", "1"};
+  record((run(real_time + Words{"true"}).status == 0 ? real_time : Words()) +
+         Words{workload_, "tickers", "2", "0.2"});
   EXPECT_THAT(schedwhy({"explain"}).out,
               AllOf(HasSubstr("Nothing stands out"), testing::Not(HasSubstr("Try:"))));
   EXPECT_THAT(json_of({"summary"})["findings"].dump(),

@@ -1,10 +1,12 @@
 #include "live/live_test.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <fstream>
 
 #include "base/strings.hpp"
+#include "support/machine.hpp"
 #include "sys/files.hpp"
 #include "sys/machine.hpp"
 
@@ -37,7 +39,7 @@ ScopedSetting::ScopedSetting(std::string path, const std::string& value)
 ScopedSetting::~ScopedSetting() { std::ofstream(path_) << before_; }
 
 void LiveTest::SetUp() {
-  if (geteuid() != 0 || usable_cpu_count() < 2) GTEST_SKIP() << "needs root and two cores";
+  if (geteuid() != 0 || allowed_core_count() < 2) GTEST_SKIP() << "needs root and two cores";
 }
 
 void LiveTest::use_source(const SourceUnderTest& source) {
@@ -53,23 +55,17 @@ void SourceTest::SetUp() {
   if (!IsSkipped()) use_source(GetParam());
 }
 
-double time_in_gaps(const Json& threads) {
-  double time = 0;
-  for (const Json& thread : threads) time += thread.at("unknown_reasons").value("gap_ns", 0.0);
-  return time;
+void LiveTest::raise_priority() {
+  // A container may refuse, and the test is then only more likely to be disturbed.
+  launch_.before_exec = [] { setpriority(PRIO_PROCESS, 0, -20); };
 }
 
 LiveTest::Measured LiveTest::record_workload(const Words& workload) {
-  for (int tries_left = in_guest() ? 0 : 8;; --tries_left) {
-    const double disturbed_before = static_cast<double>(steal_and_interrupt_time());
-    const Outcome recorded = schedwhy(Words{"record", "-q", "--source", source_, "--", workload_} + workload);
-    if (recorded.status != 0) throw std::runtime_error("record failed: " + recorded.err);
-    const double disturbed = static_cast<double>(steal_and_interrupt_time()) - disturbed_before;
-    Measured measured{json_of({"summary"}), recorded.json_lines(), disturbed};
-    const Json& trace = measured.summary["trace"];
-    const double length = trace["end_ns"].get<double>() - trace["start_ns"].get<double>();
-    if (tries_left == 0 || time_in_gaps(measured.summary["threads"]) < length / 200) return measured;
-  }
+  const double disturbed_before = static_cast<double>(steal_and_interrupt_time());
+  const Outcome recorded = schedwhy(Words{"record", "-q", "--source", source_, "--", workload_} + workload);
+  if (recorded.status != 0) throw std::runtime_error("record failed: " + recorded.err);
+  const double disturbed = static_cast<double>(steal_and_interrupt_time()) - disturbed_before;
+  return {json_of({"summary"}), recorded.json_lines(), disturbed};
 }
 
 void LiveTest::wait_until_recording(const std::string& file) const {

@@ -13,6 +13,10 @@ std::vector<SourceUnderTest> sources_with(bool SourceUnderTest::*property = null
 // The best of them that root can use.
 std::string best_source();
 
+// For INSTANTIATE_TEST_SUITE_P, to leave a suite out. A guest must not have a test that it would skip, since
+// a skip is a failure there.
+inline auto once_if(bool condition) { return ::testing::Range(0, condition ? 1 : 0); }
+
 // Sets a file of /proc/sys or /sys until the end of the test. For guests only.
 class ScopedSetting {
  public:
@@ -38,7 +42,11 @@ class LiveTest : public ScratchTest {
   // From here on, everything runs as that source's user.
   void use_source(const SourceUnderTest& source);
 
-  // Records a workload to trace.schedwhy. Outside a guest, a run whose threads met a gap is tried again.
+  // Gives what the test starts from here on the highest normal priority, so that the machine's other work
+  // seldom takes its core.
+  void raise_priority();
+
+  // Records a workload to trace.schedwhy.
   Measured record_workload(const Words& workload);
   // The first moment at which a recorder that was started in the background is sure to see everything.
   void wait_until_recording(const std::string& file = "trace.schedwhy") const;
@@ -60,8 +68,5 @@ inline std::string source_name(const ::testing::TestParamInfo<SourceUnderTest>& 
 inline std::ostream& operator<<(std::ostream& out, const SourceUnderTest& source) {
   return out << source.name;
 }
-
-// How much of these threads' time is unknown because the kernel left out an event.
-double time_in_gaps(const Json& threads);
 
 }  // namespace schedwhy::test

@@ -6,6 +6,7 @@
 
 #include "base/strings.hpp"
 #include "live/marking.hpp"
+#include "support/machine.hpp"
 #include "sys/cgroups.hpp"
 #include "sys/files.hpp"
 
@@ -122,7 +123,7 @@ TEST_F(Markers, OfTheWholeSystemAreFoundInOldAndNewPrograms) {
 }
 
 TEST_F(Markers, OfACgroupAreFound) {
-  if (!find_cpu_cgroup_mount()) GTEST_SKIP() << "needs the cpu controller";
+  if (!has_cpu_cgroup_mount()) GTEST_SKIP() << "needs the cpu controller";
   const Process program({workload_, "mark-frames", "100000", "0.005"});
   program.first_line();
   const std::string ours(cpu_cgroup_in(read_small_file("/proc/self/cgroup").value()));

@@ -49,7 +49,7 @@ TEST_F(Perf, AThreadThatSleepsThroughoutIsOffCore) {
 // Threads that are born during the attach can have two sets of events, which would show as gaps and twins.
 TEST_F(Perf, AttachesToAProcessThatKeepsStartingThreads) {
   const Process target({workload_, "short-lived", "100000000"}, launch_);
-  for (int attempt = 0; attempt < 3; ++attempt) {
+  for (int round = 0; round < 3; ++round) {  // every round must pass
     ASSERT_EQ(record({"-p", target.pid_text(), "-d", in_guest() ? "1s" : "100ms"}).status, 0);
     const Json summary = json_of({"summary"});
     EXPECT_EQ(summary["trace"]["gaps"], 0);

@@ -2,10 +2,18 @@
 
 #include <csignal>
 #include <map>
+#include <optional>
 
 #include "live/live_test.hpp"
+#include "support/machine.hpp"
 
 namespace schedwhy::test {
+
+#ifdef __arm__
+constexpr bool kIsArm32 = true;
+#else
+constexpr bool kIsArm32 = false;
+#endif
 
 // How many marks there are of each "kind origin text".
 using MarkCounts = std::map<std::string, int>;
@@ -41,22 +49,24 @@ class ProbedTest : public LiveTest {
 
   std::int64_t count_of(const char* key) const { return json_of({"summary"})["trace"].at(key); }
 
-  // On 32-bit Arm a breakpoint needs more of the processor than an emulator has. Anywhere else it must work.
-  bool refused_breakpoints([[maybe_unused]] const Outcome& outcome) const {
-#ifdef __arm__
-    if (outcome.status != 1 || outcome.err.find("hardware breakpoint") == std::string::npos) return false;
+  // Some 32-bit Arm machines cannot step over a breakpoint. There, and only there, a recorder that needs one
+  // must refuse, and the rest of the test is skipped. Anywhere else breakpoints must work.
+  bool refused_breakpoints(const Outcome& outcome) const {
+    static const bool kMayRefuse = kIsArm32 && !breakpoints_work();
+    if (!kMayRefuse || outcome.status != 1 || outcome.err.find("hardware breakpoint") == std::string::npos)
+      return false;
     EXPECT_FALSE(std::filesystem::exists(path("trace.schedwhy")));
     std::printf("refused: %s", outcome.err.c_str());
+    // In a guest a skip is a failure, and the refusal is the expected answer.
+    if (!in_guest()) skip_without_breakpoints();
     return true;
-#else
-    return false;
-#endif
   }
+  static void skip_without_breakpoints() { GTEST_SKIP() << "hardware breakpoints do not work here"; }
 
-  // Returns what the recorder said.
-  std::string expect_marks(const Words& arguments, const MarkCounts& expected) const {
+  // Returns what the recorder said, or nothing if it has refused breakpoints.
+  std::optional<std::string> expect_marks(const Words& arguments, const MarkCounts& expected) const {
     const Outcome outcome = run(record(arguments), launch_);
-    if (refused_breakpoints(outcome)) return {};
+    if (refused_breakpoints(outcome)) return std::nullopt;
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_EQ(count_marks(), expected) << outcome.err;
     EXPECT_THAT(outcome.err, testing::Not(testing::HasSubstr("no mark")));

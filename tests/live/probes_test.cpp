@@ -89,13 +89,13 @@ TEST_P(Probing, GoesOnAfterTheMainThreadHasExited) {
 }
 
 TEST_P(ProbingAs, FindsCppNamesAndTellsOfOverloads) {
-  const std::string said =
+  const std::optional<std::string> said =
       expect_marks({"--mark-function", "Game::update", "--mark-function", "Game::draw", "--mark-function",
                     "Game::draw(const char *)@end", "./probed", "update=5", "draw=100"},
                    {{"frame_start function Game::update", 5},
                     {"frame_start function Game::draw", 100},
                     {"frame_end function Game::draw(const char *)", 25}});
-  if (!said.empty() || !marks().empty()) EXPECT_THAT(said, HasSubstr("Game::draw stands for 2 functions"));
+  if (said) EXPECT_THAT(*said, HasSubstr("Game::draw stands for 2 functions"));
 }
 
 TEST_P(ProbingAs, SeesALibraryFromItsConstructorOn) {
@@ -147,12 +147,13 @@ TEST_P(ProbingAs, ALibraryThatIsLoadedLaterIsMarkedAndAnyDelayIsTold) {
   if (launch_.user) EXPECT_TRUE(told) << outcome.err;
 }
 
-TEST_P(ProbingAs, RaisesTheSemaphoreOfAUsdtProbeAndLowersIt) {
+TEST_P(ProbingAs, RaisesTheSemaphoreOfAUsdtProbe) {
   expect_marks({"--mark-usdt", "game:frame", "./probed", "usdt=100"}, {{"frame_end usdt game:frame", 100}});
-  std::filesystem::remove(path("trace.schedwhy"));
-  // Yama lets only root into the memory of a process that is not a descendant.
-  if (launch_.user && read_small_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0\n") != "0\n") return;
+}
 
+TEST_P(ProbingAs, LowersTheSemaphoreOfAProcessThatRunsOn) {
+  if (launch_.user && read_small_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0\n") != "0\n")
+    GTEST_SKIP() << "Yama lets only root into the memory of a process that is not a descendant";
   Process target({path("probed"), "wait", "semaphore=1"}, launch_);
   target.first_line();
   const Outcome outcome =

@@ -22,6 +22,20 @@ Words words_of(std::string_view line) {
   return {words.begin(), words.end()};
 }
 
+// Whether a listing is what was true at some moment between two others. Each of its words must be the same as
+// the text in that place in one of them, or lie between the two.
+bool lies_between(const std::string& ours, const std::string& before, const std::string& after) {
+  if (ours.size() != before.size() || ours.size() != after.size()) return ours == before || ours == after;
+  for (std::size_t start = 0, end = 0; start < ours.size(); start = end) {
+    // A word takes the spaces before it along, so aligned numbers compare as their text does.
+    end = std::min(ours.find_first_of(" \n", ours.find_first_not_of(" \n", start)), ours.size());
+    const auto word = [&](std::string_view listing) { return listing.substr(start, end - start); };
+    if (word(ours) < std::min(word(before), word(after)) || word(ours) > std::max(word(before), word(after)))
+      return false;
+  }
+  return true;
+}
+
 class Procps : public UnprivilegedTest {
  protected:
   void SetUp() override {
@@ -68,20 +82,15 @@ class Procps : public UnprivilegedTest {
     }));
   }
 
-  // Ages and shares of them move, so ours may agree with the reading before it or the one after.
+  // Ages and shares of them move, so procps is read both before and after us.
   void expect_the_same(const Words& command,
                        const std::function<std::string(std::string)>& part = std::identity()) const {
-    Outcome ours;
-    Outcome theirs;
-    for (int attempt = 0; attempt < 20; ++attempt) {
-      theirs = run(command, launch_);
-      ours = schedwhy(command);
-      if (part(ours.out) != part(theirs.out)) theirs = run(command, launch_);
-      if (part(ours.out) == part(theirs.out)) break;
-      usleep(200'000);
-    }
-    EXPECT_EQ(part(ours.out), part(theirs.out)) << testing::PrintToString(command) << ours.err;
-    EXPECT_EQ(ours.status, theirs.status) << testing::PrintToString(command);
+    const Outcome before = run(command, launch_);
+    const Outcome ours = schedwhy(command);
+    const Outcome after = run(command, launch_);
+    if (!lies_between(part(ours.out), part(before.out), part(after.out)))
+      EXPECT_EQ(part(ours.out), part(after.out)) << testing::PrintToString(command) << ours.err;
+    EXPECT_EQ(ours.status, after.status) << testing::PrintToString(command);
   }
 
   std::optional<Process> threaded_;

@@ -272,12 +272,15 @@ class Disk : public LiveTest, public testing::WithParamInterface<SourceUnderTest
 
 TEST_P(Disk, WaitsForItAreIowait) {
   launch_.folder = fs::read_symlink("/proc/self/exe").parent_path();
+  // Run alone, the workload prints the kernel's count of its sleeps.
+  const Json alone = run({workload_, "disk", "30"}, launch_).json();
+  fs::remove(launch_.folder + "/disk-load");
+  if (alone.at("voluntary") < 10) GTEST_SKIP() << "the build folder is not on a disk";
   const Outcome outcome =
       schedwhy({"record", "-o", path("t"), "--source", "bpf", "--", workload_, "disk", "30"});
   fs::remove(launch_.folder + "/disk-load");
   ASSERT_EQ(outcome.status, 0);
   const Json writer = named(json_of({"summary", path("t")})["threads"], "writer");
-  if (writer["voluntary"] < 10) GTEST_SKIP() << "the build folder is not on a disk";
   EXPECT_GT(writer["iowait_ns"], 0);
   EXPECT_LE(writer["iowait_ns"], writer["blocked_ns"]);
 }

@@ -125,8 +125,19 @@ TEST_F(Stacks, NameGeneratedCodeByItsPerfMap) {
   EXPECT_GE(weight_of({"LazyCompile:*hot script.js:1"}), std::max(0.5 * weight_of({}), 10.0));
 }
 
-TEST_F(Stacks, UseASeparateDebugFileOrElseTheOffset) {
-  if (in_guest()) return;  // which has no binutils
+TEST_F(Stacks, ReadAFileThatOnlyAContainerSees) {
+  fs::create_directory(path("inside"));
+  sample({"unshare", "-mpf", "sh", "-c",
+          "mount -t tmpfs none inside && cp profiled inside/ && inside/profiled split 0.6"});
+  EXPECT_GE(weight_of({";known::split"}), std::max(0.98 * weight_of({"splitter;"}), 50.0));
+}
+
+// A guest has no binutils, and is too slow for a storm of switches.
+class StacksOnHost : public Stacks, public testing::WithParamInterface<int> {};
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(StacksOnHost);
+INSTANTIATE_TEST_SUITE_P(Host, StacksOnHost, once_if(!in_guest()));
+
+TEST_P(StacksOnHost, UseASeparateDebugFileOrElseTheOffset) {
   ASSERT_EQ(
       run({"sh", "-c",
            "objcopy --only-keep-debug profiled symbols && objcopy -S --add-gnu-debuglink=symbols profiled"},
@@ -141,15 +152,7 @@ TEST_F(Stacks, UseASeparateDebugFileOrElseTheOffset) {
   EXPECT_EQ(weight_of({"known::"}), 0);
 }
 
-TEST_F(Stacks, ReadAFileThatOnlyAContainerSees) {
-  fs::create_directory(path("inside"));
-  sample({"unshare", "-mpf", "sh", "-c",
-          "mount -t tmpfs none inside && cp profiled inside/ && inside/profiled split 0.6"});
-  EXPECT_GE(weight_of({";known::split"}), std::max(0.98 * weight_of({"splitter;"}), 50.0));
-}
-
-TEST_F(Stacks, CountWhatAStormOfSwitchesLoses) {
-  if (in_guest()) return;  // which is too slow for one
+TEST_P(StacksOnHost, CountWhatAStormOfSwitchesLoses) {
   EXPECT_THAT(sample({workload_, "ping-pong", "30000"}).err, HasSubstr("--no-off-cpu"));
   const Json trace = json_of({"summary"})["trace"];
   EXPECT_GE(trace["samples"].get<int>() + trace["lost_samples"].get<int>(), 59000);

@@ -7,6 +7,7 @@
 
 #include "base/strings.hpp"
 #include "live/unprivileged.hpp"
+#include "support/machine.hpp"
 
 namespace schedwhy::test {
 namespace {
@@ -200,17 +201,29 @@ TEST_F(Stat, CountersThatTheKernelRemovedAreNoticedWithoutASource) {
   EXPECT_THAT(hop.json["details"]["alignment-faults"]["reason"], HasSubstr("setuid"));
 }
 
+TEST_F(Stat, CountsCyclesOrSaysThatTheMachineCannot) {
+  const Counted counted = stat({"-e", "task-clock,cycles", workload_, "hogs", "0.1"});
+  EXPECT_EQ(counted.counters.at("cycles").is_null(), !has_cycle_counter());
+  EXPECT_EQ(counted.json["details"]["cycles"]["status"] == "not supported", !has_cycle_counter());
+}
+
 // QEMU's arm64 has a cycle counter and six others.
-TEST_F(Stat, HardwareCountersAreScaledWhenTheyTakeTurns) {
-  const Words work{workload_, "hogs", "0.5"};
-  const Counted alone = stat(Words{"-e", "task-clock,cycles"} + work);
+bool in_arm64_guest() {
   utsname machine{};
   uname(&machine);
-  const bool emulated = in_guest() && std::string(machine.machine) == "aarch64";
-  if (!emulated && alone.counters.at("cycles").is_null()) {
-    EXPECT_EQ(alone.json["details"]["cycles"]["status"], "not supported");
-    return;
-  }
+  return in_guest() && std::string(machine.machine) == "aarch64";
+}
+
+class StatWithCounters : public Stat, public testing::WithParamInterface<int> {};
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(StatWithCounters);
+INSTANTIATE_TEST_SUITE_P(Hardware, StatWithCounters,
+                         once_if(!in_guest() || in_arm64_guest() || has_cycle_counter()));
+
+TEST_P(StatWithCounters, CountersAreScaledWhenTheyTakeTurns) {
+  if (!has_cycle_counter()) GTEST_SKIP() << "needs hardware counters";
+  const Words work{workload_, "hogs", "0.5"};
+  const Counted alone = stat(Words{"-e", "task-clock,cycles"} + work);
+  const bool emulated = in_arm64_guest();
   const double gigahertz = alone.json["details"]["cycles"]["metric"];
   EXPECT_GT(gigahertz, 0.1);
   const std::string crowd =

@@ -56,6 +56,9 @@ def main():
             if done.returncode not in (0, 1) or (done.returncode == 1 and not done.stderr):
                 failures.append(f"{name}, seed {seed}, {command}: {done.returncode} {done.stderr[-300:]}")
         Path(place).write_bytes(whole)
+    if not failures and not shutil.which("perf"):
+        print("Skipped: CTF was not tried, because it takes perf to write one. The other formats passed.")
+        return 77
     return "\n".join(failures) or 0
 
 

@@ -8,6 +8,8 @@
 
 #include "capture/proc/thread_files.hpp"
 #include "capture/sources.hpp"
+#include "support/machine.hpp"
+#include "support/process.hpp"
 
 namespace schedwhy {
 namespace {
@@ -63,8 +65,8 @@ TEST(ProcFiles, FollowAThreadUntilItIsGone) {
       EXPECT_GT(files->counters().voluntary, before);
       EXPECT_EQ(files->stat().name, "a) Z\n(b");
     }).join();
-    for (int tries = 0; tries < 1000 && files->refresh() != ThreadFiles::Change::vanished; ++tries)
-      usleep(1000);
+    // The files outlive the join by a moment.
+    test::eventually([&] { return files->refresh() == ThreadFiles::Change::vanished; });
     EXPECT_EQ(files->refresh(), ThreadFiles::Change::vanished);
   }
 }
@@ -72,7 +74,8 @@ TEST(ProcFiles, FollowAThreadUntilItIsGone) {
 class ExitDuringAttach : public testing::TestWithParam<const char*> {};
 
 TEST_P(ExitDuringAttach, GetsAClearMessage) {
-  if (!open_source(GetParam(), {.follows_command = true})) GTEST_SKIP() << "this source does not work here";
+  if (GetParam() == std::string_view("perf") && !test::perf_events_work())
+    GTEST_SKIP() << "this user may not open perf events";
   const pid_t child = fork();
   if (child == 0) _exit(pause());
   const CaptureOptions options{.pids = {static_cast<std::uint32_t>(child)}};
