@@ -5,7 +5,7 @@ include(GoogleTest)
 # The tests spend their time in the product, and compile twice as fast this way.
 set(quick_to_compile -O0 -Wno-missing-field-initializers -Wno-dangling-else)
 
-add_library(test_support STATIC support/machine.cpp support/process.cpp support/scratch.cpp support/tmux.cpp)
+add_library(test_support STATIC support/http.cpp support/machine.cpp support/process.cpp support/scratch.cpp support/tmux.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC schedwhy_sys GTest::gtest nlohmann_json::nlohmann_json util)
 target_compile_options(test_support PUBLIC ${quick_to_compile})
@@ -67,7 +67,10 @@ if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
   target_link_libraries(generate PRIVATE schedwhy_decode schedwhy_store)
 
   # Needs no privilege: constructed traces, the commands that read them, and the decoders.
-  test_program(unit GTest::gmock schedwhy_report schedwhy_record schedwhy_unwind $<LINK_ONLY:schedwhy_import>)
+  test_program(unit GTest::gmock schedwhy_report schedwhy_record schedwhy_unwind $<LINK_ONLY:schedwhy_import>
+               schedwhy::schedwhy)
+  # Its helpers have short, common names.
+  set_source_files_properties(unit/agreement_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   add_dependencies(unit_tests generate)
   target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
                                                 SAMPLES="${PROJECT_SOURCE_DIR}/../shared/samples")
