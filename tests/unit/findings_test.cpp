@@ -120,7 +120,7 @@ TEST_F(FindingList, ASlowJobIsOneWhetherItIsMarkedOrInferred) {
     tell("has 10 app sleeping 0\n" +
              loop(
                  40, 20, [](int job) { return job == 25 ? 15 : 2; }, marked) +
-             "900 end",
+             "800 end",
          {.targets = {10}});
     EXPECT_EQ(gist(), "slow_job app by app") << marked;
     EXPECT_EQ(json_of({"explain", "--deadline", "10ms"})["findings"].at(0)["kind"], "missed_deadline")
@@ -133,7 +133,7 @@ TEST_F(FindingList, OnlyAMarkedLoopHasItsPeriodAsADeadline) {
     tell("has 10 app sleeping 0\n" +
              loop(
                  40, 20, [](int job) { return job == 25 ? 50 : 2; }, marked) +
-             "900 end",
+             "840 end",
          {.targets = {10}});
     EXPECT_EQ(gist(), marked ? "missed_deadline app by app" : "slow_job app by app");
     EXPECT_EQ(findings().at(0)["count"], marked ? Json(1) : Json());
