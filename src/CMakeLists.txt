@@ -101,10 +101,8 @@ add_custom_command(
 add_custom_target(check_layers DEPENDS layers.checked)
 add_dependencies(schedwhy check_layers)
 
-# These change what headers or names mean for the files after them, so each is compiled alone.
-set_source_files_properties(api/fmt_inside.cpp cli/task_listing.cpp cli/commands/ps.cpp cli/commands/top.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(api/fmt_inside.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+# It changes what the headers of fmt mean, so it is compiled alone.
+set_source_files_properties(api/fmt_inside.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 
 target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})

@@ -113,7 +113,7 @@ enum {
   SCHEDWHY_REASON_LOST = 7         /* the events were lost, or are too old */
 };
 
-/* A stretch of one thread's life in one state, cut to the range that was asked for. */
+/* A part of one thread's life in one state, cut to the range that was asked for. */
 typedef struct schedwhy_interval {
   uint32_t size;
   int32_t state;  /* SCHEDWHY_STATE_ */
@@ -292,7 +292,7 @@ typedef struct schedwhy_code_place {
   const char* const* stack; /* the heaviest one, innermost first */
 } schedwhy_code_place;
 
-/* Why a stretch of one thread's time took as long as it did. It owns all that it points to. */
+/* Why a range of one thread's time took as long as it did. It owns all that it points to. */
 typedef struct schedwhy_explanation {
   uint32_t size;
   int32_t verdict;  /* SCHEDWHY_VERDICT_ */
@@ -521,7 +521,8 @@ schedwhy_status schedwhy_trace_summary(schedwhy_trace* trace, const schedwhy_fil
 /* Each thread's come in time order, without gaps; those of different threads are mixed. */
 schedwhy_status schedwhy_trace_intervals(schedwhy_trace* trace, const schedwhy_filter* filter,
                                          schedwhy_interval_fn visit, void* user);
-/* The filter must leave one thread. Its range is what is explained. */
+/* The filter must leave one thread. Its range is what is explained. If that is exactly one job of a loop, the
+ * verdict is about what took longer than in the typical job. */
 schedwhy_status schedwhy_trace_explain(schedwhy_trace* trace, const schedwhy_filter* filter,
                                        const schedwhy_explanation** explanation);
 

@@ -25,7 +25,7 @@ struct Range {
   Duration length() const { return end - start; }
 };
 
-// The stretch that ends now.
+// The range that ends now.
 inline Range last(Duration length) {
   const TimePoint now = Clock::now();
   return {length < now.time_since_epoch() ? now - length : TimePoint(), now};
@@ -281,15 +281,8 @@ inline Finding from_c(const schedwhy_finding& c) {
 }
 
 inline Summary from_c(const schedwhy_summary& c) {
-  Summary summary{from_c(*c.info), list_of(c.processes, c.process_count), {}};
-  if (c.size > offsetof(schedwhy_summary, finding_details)) {
-    summary.findings = list_of(c.finding_details, c.finding_count);
-    return summary;
-  }
-  // The library that is loaded is older than this header.
-  for (std::size_t i = 0; i < c.finding_count; ++i)
-    static_cast<Remark&>(summary.findings.emplace_back()) = from_c(*c.findings[i]);
-  return summary;
+  return {from_c(*c.info), list_of(c.processes, c.process_count),
+          list_of(c.finding_details, c.finding_count)};
 }
 
 inline CodePlace from_c(const schedwhy_code_place& c) {
@@ -327,8 +320,6 @@ inline Explanation from_c(const schedwhy_explanation& c) {
   explanation.text = c.text;
   explanation.causes = list_of(c.causes, c.cause_count);
   explanation.advice.assign(c.advice, c.advice + c.advice_count);
-  // A library that is older than this header has no stacks.
-  if (c.size <= offsetof(schedwhy_explanation, ran)) return explanation;
   if (c.waited_in != nullptr) explanation.waited_in = list_of(c.waited_in, c.waited_in_count);
   if (c.ran != nullptr) explanation.ran = list_of(c.ran, c.ran_count);
   return explanation;

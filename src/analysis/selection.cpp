@@ -5,6 +5,7 @@
 
 #include <functional>
 
+#include "base/option_words.hpp"
 #include "base/strings.hpp"
 
 namespace schedwhy {
@@ -17,7 +18,8 @@ class Narrowing {
   // Keeps the threads that match any of the values. With `targets_first`, a value that matches a target
   // matches no other thread.
   template <class T, class Matches>
-  Result<> keep(const std::vector<T>& values, std::string_view option, bool targets_first, Matches matches) {
+  Result<> keep(const std::vector<T>& values, std::string_view relation, bool targets_first,
+                Matches matches) {
     if (values.empty()) return Ok{};
     std::vector<std::uint8_t> kept(trace_.threads.size());
     for (const T& value : values) {
@@ -26,8 +28,8 @@ class Narrowing {
         if (selection_.has_thread(id) && matches(trace_.threads[id], value)) found.push_back(id);
       }
       if (found.empty()) {
-        return Error{fmt::format("No thread in this trace matches {} {}. To list them: summary --all --top 0",
-                                 option, value)};
+        return Error{
+            fmt::format("No thread in this trace {} {}{}", relation, value, option_words().after_no_thread)};
       }
       const auto is_target = [this](ThreadId id) { return trace_.threads[id].target; };
       const bool targets_only = targets_first && std::ranges::any_of(found, is_target);
@@ -82,12 +84,12 @@ Result<Selection> select(const TraceOutline& trace, const Filter& filter) {
   }
 
   Narrowing narrowing(trace, selection);
-  TRY(narrowing.keep(filter.pids, "--pid", false,
+  TRY(narrowing.keep(filter.pids, option_words().matches_pid, false,
                      [](const ThreadInfo& thread, auto pid) { return thread.pid == pid; }));
-  TRY(narrowing.keep(filter.cgroups, "--cgroup", false, [](const ThreadInfo& thread, const auto& cgroup) {
-    return is_within(thread.cgroup, cgroup);
-  }));
-  TRY(narrowing.keep(filter.threads, "--thread", !filter.all, matches_thread));
+  TRY(narrowing.keep(
+      filter.cgroups, option_words().matches_cgroup, false,
+      [](const ThreadInfo& thread, const auto& cgroup) { return is_within(thread.cgroup, cgroup); }));
+  TRY(narrowing.keep(filter.threads, option_words().matches_thread, !filter.all, matches_thread));
   return selection;
 }
 

@@ -6,6 +6,7 @@
 #include "api/conversions.hpp"
 #include "capture/sources.hpp"
 #include "capture/stream.hpp"
+#include "render/escape.hpp"
 
 namespace schedwhy::api {
 
@@ -171,8 +172,7 @@ void BackgroundCapture::add_warnings(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) {
     if (warnings_.size() > kMost) return;
     warnings_.push_back(warnings_.back() +
-                        (warnings_.size() < kMost ? in_library_words(warning) : "There are more warnings.") +
-                        "\n");
+                        (warnings_.size() < kMost ? printable(warning) : "There are more warnings.") + "\n");
   }
 }
 

@@ -64,7 +64,7 @@ Generation* map_wiped_word() {
 
 schedwhy_status fail(const Error& error) {
   try {
-    keep_message(in_library_words(error.message));
+    keep_message(printable(error.message));
   } catch (const std::bad_alloc&) {
     keep_message(error.message);
   }
@@ -85,26 +85,6 @@ Error current_exception_as_error() noexcept {
   } catch (const std::bad_alloc&) {
     return {"Out of memory.", ENOMEM};  // short enough to need none
   }
-}
-
-std::string in_library_words(std::string message) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kWords{{
-      {"another --source", "another source"},
-      {"--source ", "the source "},
-      {"--buffer-size", "buffer_bytes"},
-      {" with -o", ""},
-      {"-p PID or a command", "a pid"},
-      {": to catch a short one, use record -- COMMAND", ""},
-      {"matches --pid", "has the pid"},
-      {"matches --cgroup", "is in the cgroup"},
-      {"matches --thread", "matches"},
-      {". To list them: summary --all --top 0", "."},
-  }};
-  for (const auto& [flag, words] : kWords) {
-    for (std::size_t at = 0; (at = message.find(flag, at)) != std::string::npos; at += words.size())
-      message.replace(at, flag.size(), words);
-  }
-  return printable(message);
 }
 
 std::uint64_t process_generation() {

@@ -27,8 +27,6 @@ inline Error misuse(std::string message) { return {std::move(message), kMisuse};
 schedwhy_status fail(const Error& error);
 // Call it inside a catch block.
 Error current_exception_as_error() noexcept;
-// The engine's messages name the commands' flags. These name the library's options, and are safe to print.
-std::string in_library_words(std::string message);
 
 // Runs `call`, which returns a Result. Neither an exception nor a thread's cancellation unwinds through it.
 template <class Call>

@@ -7,6 +7,7 @@
 #include "api/counter_readings.hpp"
 #include "api/switch_log.hpp"
 #include "capture/proc_task.hpp"
+#include "render/escape.hpp"
 #include "sys/proc_thread.hpp"
 
 using namespace schedwhy;
@@ -41,7 +42,7 @@ Result<> open_log(schedwhy_thread& thread, std::string_view source, std::size_t 
       thread.switches = TRY(std::move(log));
       return Ok{};
     }
-    thread.warnings = "There are totals, and no intervals. " + in_library_words(log.error().message) + "\n";
+    thread.warnings = "There are totals, and no intervals. " + printable(log.error().message) + "\n";
   }
   if (!thread.totals.emplace(thread.info.tid, capacity).sees_queued_time())
     thread.warnings += "Without /proc/PID/schedstat, only the running time is known.\n";

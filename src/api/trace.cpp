@@ -4,7 +4,7 @@
 #include "api/explanation.hpp"
 #include "api/summary.hpp"
 #include "query/intervals/file_intervals.hpp"
-#include "query/stalls/explain.hpp"
+#include "query/stalls/range.hpp"
 #include "query/summary.hpp"
 #include "render/escape.hpp"
 #include "report/summary_columns.hpp"
@@ -160,7 +160,6 @@ schedwhy_status schedwhy_trace_explain(schedwhy_trace* trace, const schedwhy_fil
     const Selection selection = TRY(select_from(trace, filter));
     TRY(require_switches(trace->file.outline()));
     const ThreadId thread = TRY(only_thread(trace->file, selection));
-    return make_explanation(trace->file.outline(),
-                            TRY(explain_stall(trace->file, {thread, selection.window})));
+    return make_explanation(trace->file.outline(), TRY(explain_range(trace->file, thread, selection.window)));
   });
 }

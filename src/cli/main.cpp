@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/command_line.hpp"
+#include "cli/flag_words.hpp"
 #include "record/session/signals.hpp"
 #include "sys/descriptor_limit.hpp"
 
@@ -17,6 +18,7 @@ void occupy_standard_descriptors() {
 }  // namespace
 
 int main(int argc, char** argv) {
+  schedwhy::set_option_words(schedwhy::cli::kFlagWords);
   occupy_standard_descriptors();
   schedwhy::make_write_failures_errors();
   schedwhy::raise_descriptor_limit();

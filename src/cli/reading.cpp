@@ -65,9 +65,12 @@ Result<Reading> ReadOptions::open(TraceNeeds needs) const {
   const Filter wanted = TRY(filter());
   store::TraceFile trace = TRY(open_with_progress(path()));
   const TraceInfo& info = trace.outline().info;
+  const std::string which = is_one_of_several ? path() + ": " : "";
   if (const auto lack = find_trace_lack(info, needs, wanted))
-    return Error{describe_trace_lack(info, *lack, path())};
-  return start_reading(std::move(trace), wanted);
+    return Error{(is_described_with_path(*lack) ? "" : which) + describe_trace_lack(info, *lack, path())};
+  Result<Reading> reading = start_reading(std::move(trace), wanted);
+  if (!reading) return Error{which + reading.error().message, reading.error().code};
+  return reading;
 }
 
 Result<Reading> start_reading(store::TraceFile file, const Filter& filter, LossWarnings losses) {

@@ -3,8 +3,8 @@
 #include "cli/command.hpp"
 #include "query/trace_needs.hpp"
 #include "render/json.hpp"
+#include "render/output_format.hpp"
 #include "render/terminal.hpp"
-#include "report/output_format.hpp"
 #include "report/suggest.hpp"
 #include "report/trace.hpp"
 #include "store/reader.hpp"
@@ -43,6 +43,7 @@ struct ReadOptions {
   Argument to;
   Argument format_name;
   bool all = false;
+  bool is_one_of_several = false;  // then each error says which file it is about
 };
 
 // The summary after a recording already tells of losses in its first line and in a finding.

@@ -1,6 +1,10 @@
 #include "decode/ftrace_format.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "base/option_words.hpp"
 
 namespace schedwhy {
 namespace {
@@ -66,7 +70,8 @@ std::vector<WantedEvent> wanted_events(FtraceFormat& to, FtraceFormat::Extras ex
 }
 
 Error unknown_layout(const std::string& what) {
-  return {"This kernel lays out " + what + " in a way that is not known here: choose another --source.",
+  return {"This kernel lays out " + what +
+              fmt::format(" in a way that is not known here: choose {}.", option_words().another_source),
           EPROTO};
 }
 
@@ -121,7 +126,8 @@ Result<FtraceFormat> FtraceFormat::parse(const ReadFile& read_file, Extras extra
       TRY(add_event(wanted, TracepointFormat(*text), format));
     } else if (!wanted.optional) {
       return Error{"This kernel lacks the trace event " + wanted.name +
-                       ": use Linux 4.3 or later with CONFIG_EVENT_TRACING, or choose another --source.",
+                       fmt::format(": use Linux 4.3 or later with CONFIG_EVENT_TRACING, or choose {}.",
+                                   option_words().another_source),
                    ENOENT};
     }
   }

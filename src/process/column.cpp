@@ -110,7 +110,7 @@ Result<TaskColumn> find_column(std::string_view name) {
   const auto other_style = [&](const std::string& near) { return is_top_name(near) != is_top_name(name); };
   if (!std::ranges::all_of(nearest, other_style)) std::erase_if(nearest, other_style);
   nearest.resize(std::min(nearest.size(), kMostSuggestions));
-  return Error{fmt::format("There is no column '{}'.{}", name, did_you_mean(nearest))};
+  return Error{fmt::format("There is no column '{}'.{}", name, did_you_mean(nearest)), kUnknownColumn};
 }
 
 Result<TaskColumns> parse_columns(std::string_view list) {

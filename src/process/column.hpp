@@ -29,6 +29,9 @@ TaskColumns top_columns();
 std::string_view name_of(const TaskColumn& column);
 bool is_top_name(std::string_view name);
 
+// The code of the error from `find_column`. It is no errno.
+constexpr int kUnknownColumn = -200;
+
 // An error suggests the columns with the most similar names.
 Result<TaskColumn> find_column(std::string_view name);
 // Parses a list like "pid,ni:4,comm=Name", as -o takes it.

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "query/findings.hpp"
-#include "query/jobs.hpp"
 #include "query/stalls/explain.hpp"
+#include "query/stalls/range.hpp"
 #include "query/summary.hpp"
 
 namespace schedwhy {
@@ -21,17 +21,7 @@ Result<Stall> explain_own_stall(const store::TraceFile& file, const Trigger& tri
     return Error{"The trace does not reach back to it."};
   const auto id = static_cast<ThreadId>(found - trace.threads.begin());
   if (trigger.kind != Trigger::Kind::late_job) return explain_stall(file, {id, range});
-
-  Selection only{std::vector<std::uint8_t>(trace.threads.size()), {}, trace.range};
-  only.threads[id] = 1;
-  const std::vector<LoopReport> loops =
-      TRY(find_jobs(file, only, {.deadline = trigger.deadline}, {.at = range.start + range.length() / 2}));
-  std::optional<JobContext> job;
-  if (!loops.empty() && !loops.front().jobs.empty()) {
-    const NumberedJob& slow = loops.front().jobs.back();
-    if (TimeRange{slow.job.release, slow.job.end} == range) job = {slow, loops.front().typical};
-  }
-  return explain_stall(file, {id, range, job});
+  return explain_range(file, id, range, {.deadline = trigger.deadline});
 }
 
 Result<std::optional<Stall>> explain_first_finding(const store::TraceFile& file) {

@@ -5,30 +5,25 @@
 #include "query/jobs.hpp"
 #include "query/queue_waits.hpp"
 #include "query/stalls/explain.hpp"
+#include "query/stalls/range.hpp"
 #include "query/stalls/ranking.hpp"
 #include "query/stalls/search_hints.hpp"
 
 namespace schedwhy {
 namespace {
 
-// Once the index is there the page is in use, so its requests and its drawing should get a core first. On
-// Linux this changes only the calling thread.
+// Once the index is built, the user is working with the page. So background work yields to the page's
+// requests and to the browser. On Linux, setpriority changes only the calling thread.
 void lower_own_priority() {
   constexpr int kNiceIncrement = 10;
   setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kNiceIncrement);
 }
 
-// Work that could not get a thread is done by the first call that needs it, so that never counts.
+// Whether a background thread is still computing this part. If no thread could be started, the part is
+// deferred to the first call that needs it, and does not count as in progress.
 template <class Part>
 bool is_in_progress(const std::shared_future<Part>& part) {
   return part.wait_for(std::chrono::seconds(0)) == std::future_status::timeout;
-}
-
-std::optional<JobContext> job_that_fills(TimeRange range, const LoopReport& loop) {
-  const auto job = std::ranges::partition_point(
-      loop.jobs, [&](const NumberedJob& one) { return one.job.end < range.end; });
-  if (job == loop.jobs.end() || TimeRange{job->job.release, job->job.end} != range) return std::nullopt;
-  return JobContext{*job, loop.typical};
 }
 
 }  // namespace

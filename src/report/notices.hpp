@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "query/notices.hpp"
-#include "report/output_format.hpp"
+#include "render/output_format.hpp"
 
 namespace schedwhy {
 

@@ -2,7 +2,7 @@
 
 #include "query/profile.hpp"
 #include "render/output.hpp"
-#include "report/output_format.hpp"
+#include "render/output_format.hpp"
 
 namespace schedwhy {
 

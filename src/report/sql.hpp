@@ -4,7 +4,7 @@
 
 #include "event/trace_outline.hpp"
 #include "render/output.hpp"
-#include "report/output_format.hpp"
+#include "render/output_format.hpp"
 #include "table/table.hpp"
 
 namespace schedwhy {

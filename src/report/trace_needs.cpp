@@ -22,4 +22,8 @@ std::string describe_trace_lack(const TraceInfo& info, TraceLack lack, const std
          ". It serves a plain summary and cores; for more, record with sudo.";
 }
 
+bool is_described_with_path(TraceLack lack) {
+  return lack == TraceLack::scheduler_events || lack == TraceLack::cores;
+}
+
 }  // namespace schedwhy

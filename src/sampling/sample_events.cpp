@@ -20,11 +20,8 @@ namespace {
 constexpr std::size_t kUsualSampleBytes = 1024;
 
 Error refusal(int code) {
-  Error error =
-      explain_probe_refusal(code).value_or(system_error("Cannot open the perf events that -g needs", code));
-  constexpr std::string_view kSubject = "Probes need";
-  if (error.message.starts_with(kSubject)) error.message.replace(0, kSubject.size(), "-g needs");
-  return error;
+  return explain_probe_refusal(code, "-g needs")
+      .value_or(system_error("Cannot open the perf events that -g needs", code));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <deque>
 
+#include "base/option_words.hpp"
 #include "base/strings.hpp"
 
 namespace schedwhy {
@@ -95,6 +96,11 @@ bool is_file_of(int fd, const struct stat& other) {
   return fstat(fd, &status) == 0 && FileVersion::of(status).is_same_file(FileVersion::of(other));
 }
 
+// Ends the advice to choose another file, for a user who does that with a flag.
+std::string with_flag(std::string_view flag) {
+  return option_words().has_flags ? fmt::format(" with {}", flag) : "";
+}
+
 }  // namespace
 
 Result<> check_sole_writer(int fd, const std::string& path, std::string_view signature) {
@@ -105,8 +111,8 @@ Result<> check_sole_writer(int fd, const std::string& path, std::string_view sig
   if (status.st_size == lseek(fd, 0, SEEK_CUR) && signature.starts_with(start)) return Ok{};
   return Error{
       fmt::format("Another process, perhaps the command, has written into {}, so what this run wrote "
-                  "there is lost. Name another file with -o.",
-                  path),
+                  "there is lost. Name another file{}.",
+                  path, with_flag("-o")),
       kOverwritten};
 }
 
@@ -115,14 +121,14 @@ Error OutputFile::failure(int code) const {
       code == EMLINK
           ? Error{"Will not write " + path_ + ": the way there leads through another user's link.", code}
           : system_error("Cannot write " + path_, code);
-  error.message += " Choose another place with " + std::string(rules_.option) + ".";
+  error.message += " Choose another place" + with_flag(rules_.option) + ".";
   return error;
 }
 
 Error OutputFile::refusal(const std::string& reason) const {
-  return {
-      fmt::format("Will not replace {}, which {}. Name another file with {}.", path_, reason, rules_.option),
-      EEXIST};
+  return {fmt::format("Will not replace {}, which {}. Name another file{}.", path_, reason,
+                      with_flag(rules_.option)),
+          EEXIST};
 }
 
 Result<OutputFile> OutputFile::create(const std::string& path, const std::optional<User>& owner,
@@ -149,8 +155,8 @@ Result<> OutputFile::check_name() {
     return failure();
   if (const std::string* input = input_around(folder_.get(), rules_)) {
     return Error{fmt::format("Will not write {}, which would become a part of the input {}. Choose another "
-                             "place with {}.",
-                             path_, *input, rules_.option),
+                             "place{}.",
+                             path_, *input, with_flag(rules_.option)),
                  EEXIST};
   }
   if (rules_.earlier == Earlier::left) return Ok{};
@@ -158,8 +164,8 @@ Result<> OutputFile::check_name() {
   if (existing.kind == Kind::foreign || (existing.kind == Kind::busy && !rules_.free_path))
     return refusal(existing.reason);
   if (is_named_as_input()) {
-    return Error{fmt::format("Will not write {}, which the command names too. Name another file with {}.",
-                             path_, rules_.option),
+    return Error{fmt::format("Will not write {}, which the command names too. Name another file{}.", path_,
+                             with_flag(rules_.option)),
                  EEXIST};
   }
   if (!rules_.at_start) rules_.at_start = existing.version;

@@ -9,6 +9,7 @@
 #include <array>
 #include <ctime>
 
+#include "base/option_words.hpp"
 #include "base/strings.hpp"
 #include "sys/files.hpp"
 #include "sys/running_kernel.hpp"
@@ -108,7 +109,8 @@ Result<PerfThreadBuffer> PerfThreadBuffer::create(std::uint32_t tid, std::size_t
 Result<> check_preemptions_are_flagged() {
   if (running_kernel().version() >= KernelVersion{4, 17}) return Ok{};
   return Error{
-      "Before Linux 4.17, perf does not say which switches are preemptions: use sudo, or --source proc.",
+      fmt::format("Before Linux 4.17, perf does not say which switches are preemptions: use sudo, or {}.",
+                  option_words().proc_source),
       ENOTSUP};
 }
 
@@ -124,7 +126,7 @@ std::optional<bool> is_on_core(std::uint32_t tid) {
   return count_and_time[1] > 0;
 }
 
-Error explain_perf_refusal(int code) {
+Error explain_perf_refusal(int code, PerfFallback fallback) {
   const std::string setting = read_small_file("/proc/sys/kernel/perf_event_paranoid").value_or("");
   const int paranoid = parse_number<int>(trim(setting)).value_or(0);
   if (code == EACCES && paranoid > 2) {
@@ -134,24 +136,29 @@ Error explain_perf_refusal(int code) {
                     paranoid),
         code};
   }
+  const auto or_proc = [fallback](std::string_view lead) {
+    return fallback == PerfFallback::none ? "." : fmt::format("{} {}.", lead, option_words().proc_source);
+  };
   switch (code) {
     case EACCES:
-      return {"A security policy such as SELinux denies perf_event_open: use sudo, or --source proc.", code};
+      return {"A security policy such as SELinux denies perf_event_open: use sudo" + or_proc(", or"), code};
     case EPERM:
       return {
           "A seccomp filter, such as Docker's default one, forbids perf_event_open: start the container "
-          "with --cap-add PERFMON, or use --source proc.",
+          "with --cap-add PERFMON" +
+              or_proc(", or use"),
           code};
     case ENOSYS:
     case ENOENT:
-      return {"This kernel or sandbox has no perf events (CONFIG_PERF_EVENTS): use --source proc.", code};
+      return {"This kernel or sandbox has no perf events (CONFIG_PERF_EVENTS)" + or_proc(": use"), code};
     case EINVAL:
     case E2BIG:
-      return {"This kernel has no perf switch records, which came with Linux 4.3: use --source proc.", code};
+      return {"This kernel has no perf switch records, which came with Linux 4.3" + or_proc(": use"), code};
     case EMFILE:
       return {
           "The limit on open files is too low for perf, which needs one for each thread on each core: "
-          "raise it with ulimit -n, or use --source proc.",
+          "raise it with ulimit -n" +
+              or_proc(", or use"),
           code};
     default: return system_error("Cannot open a perf event", code);
   }

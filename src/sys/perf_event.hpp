@@ -75,7 +75,10 @@ bool can_open_events_on(CpuId cpu);
 // say.
 std::optional<bool> is_on_core(std::uint32_t tid);
 
+// What the user could do without perf events.
+enum class PerfFallback : std::uint8_t { proc_source, none };
+
 // Explains why perf_event_open failed with `code` for a thread of our own, and says what to do.
-Error explain_perf_refusal(int code);
+Error explain_perf_refusal(int code, PerfFallback fallback = PerfFallback::proc_source);
 
 }  // namespace schedwhy

@@ -1,5 +1,6 @@
 #include "sys/process.hpp"
 
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "base/option_words.hpp"
 #include "base/strings.hpp"
 #include "sys/files.hpp"
 #include "sys/proc_thread.hpp"
@@ -36,7 +38,7 @@ Result<WatchedProcess> WatchedProcess::find(std::uint32_t id) {
     process.handle_ = open_handle(process.pid_);
   }
   if (process.has_exited()) {
-    return Error{"Process " + number + " has already exited: to catch a short one, use record -- COMMAND.",
+    return Error{fmt::format("Process {} has already exited{}", number, option_words().after_exited_process),
                  ESRCH};
   }
   return process;

@@ -1,5 +1,6 @@
 #include "sys/tracefs.hpp"
 
+#include <fmt/core.h>
 #include <linux/magic.h>
 #include <sched.h>
 #include <sys/mount.h>
@@ -8,6 +9,7 @@
 
 #include <thread>
 
+#include "base/option_words.hpp"
 #include "base/strings.hpp"
 #include "sys/files.hpp"
 
@@ -71,7 +73,9 @@ Result<Descriptor> open_tracefs() {
         "tracefs is not mounted for writing, and mounting it needs CAP_SYS_ADMIN: run this with sudo.", code};
   }
   if (code == ENODEV || code == ENOENT)
-    return Error{"This kernel has no tracefs: use one with CONFIG_FTRACE, or choose another --source.", code};
+    return Error{fmt::format("This kernel has no tracefs: use one with CONFIG_FTRACE, or choose {}.",
+                             option_words().another_source),
+                 code};
   Error error = system_error("Cannot mount tracefs", code);
   error.message.back() = ';';
   error.message += " try mount -t tracefs tracefs /sys/kernel/tracing.";

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <fstream>
 
 #include "base/time.hpp"
 #include "live/live_test.hpp"
@@ -54,6 +55,22 @@ TEST_F(Record, GivesTheCommandNothingOfItsOwn) {
                    "ls /proc/self/fd; grep -E '^(Sig[BI]|Cpus_allowed:)' /proc/self/status; cut -d' ' "
                    "-f19,41 /proc/self/stat; ulimit -n"};
   EXPECT_EQ(schedwhy(Words{"record", "--"} + look).out, run(look, launch_).out);
+}
+
+TEST_F(Record, GivesTheBrowserOfALiveViewNothingOfItsOwn) {
+  const std::string look = "cut -d' ' -f19,41 /proc/self/stat; ulimit -n";
+  std::ofstream(path("browser")) << "#!/bin/sh\n(" << look << ") >part; mv part seen\n";
+  fs::permissions(path("browser"), fs::perms::all);
+  launch_.environment.push_back("BROWSER=./browser");
+  launch_.before_exec = [] {
+    const rlimit few{256, 4096};
+    if (setrlimit(RLIMIT_NOFILE, &few) != 0) _exit(99);
+  };
+  Process view({binary_, "view", "--live", "--port", "0", "-d", "100ms"}, launch_);
+  EXPECT_TRUE(eventually([&] { return fs::exists(path("seen")); }));
+  view.signal(SIGINT);
+  view.wait();
+  EXPECT_EQ(run({"cat", "seen"}, launch_).out, run({"sh", "-c", look}, launch_).out);
 }
 
 TEST_F(Record, FollowsChildrenAndNoOneElse) {

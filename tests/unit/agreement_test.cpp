@@ -248,7 +248,8 @@ class Agreement : public ForeignTest {
       const std::string start = warnings[i];
       if (start.ends_with('.') && expected[i].get<std::string>().starts_with(start)) expected[i] = start;
       // The last release kept the quotation inside the text, so such a warning is left out whole.
-      if (file_.ends_with("warning-with-quote.schedwhy") && start.find("are left out") != std::string::npos) expected[i] = start;
+      if (file_.ends_with("warning-with-quote.schedwhy") && start.find("are left out") != std::string::npos)
+        expected[i] = start;
     }
     expect_same("the warnings", "summary", expected, warnings);
   }
@@ -480,17 +481,10 @@ class Agreement : public ForeignTest {
     const LibraryAnswers library(path(file));
     const Json answer = library.summary(filter_);
     expect_findings(answer.at("findings"), {"kind", "text"});
+    expect_findings(answer.at("finding_details"), kFindingKeys);
     expect_totals(answer.at("threads"), kAllTotals);
     expect_warnings(answer.at("warnings"));
-    for (const Json& stall : stalls_) {
-      const Json explanation = library.explanation(stall);
-      // The library explains a range of time. The verdict on a job is about what took longer than usual.
-      if (stall.at("job").is_null()) {
-        expect_stall(stall, explanation);
-      } else {
-        expect_same("a job's causes", "explain", causes_of(stall), causes_of(explanation));
-      }
-    }
+    for (const Json& stall : stalls_) expect_stall(stall, library.explanation(stall));
   }
 
   std::string file_;
@@ -568,6 +562,37 @@ TEST_F(Agreement, OnAMarkedLoopWithAMiss) {
   }
   tell(story.str() + "400 end");
   EXPECT_THAT(kinds(), testing::Contains("missed_deadline"));
+  expect_agreement("trace.schedwhy");
+}
+
+// The late frame runs for 10 ms like every other, and waits for 6 ms. Only the wait is unusual.
+TEST_F(Agreement, OnALateJobThatMostlyRan) {
+  std::ostringstream story;
+  story << "has 10 render running 0\nhas 20 backup sleeping 0\n";
+  for (int frame = 0; frame < 20; ++frame) {
+    const auto step = [&](double offset) -> std::ostream& {
+      return story << (1 + 14 * frame + offset) << " 0 ";
+    };
+    const bool is_late = frame == 10;
+    const bool follows_late = frame == 11;
+    if (frame > 0 && !follows_late) {
+      step(-0.2) << "waking 10 0 timer\n";
+      step(-0.1) << "switch 0 preempted 10\n";
+    }
+    step(follows_late ? 2.1 : 0) << "mark 10 frame_start frame\n";
+    if (is_late) {
+      step(0.9) << "waking 20 0 timer\n";
+      step(1) << "switch 10 preempted 20\n";
+      step(7) << "switch 20 slept 10\n";
+    }
+    const double end = is_late ? 16 : follows_late ? 12.1 : 10;
+    step(end) << "mark 10 frame_end frame\n";
+    if (!is_late) step(end + 0.1) << "switch 10 slept 0\n";
+  }
+  tell(story.str() + "280 end");
+  const Json late = json_of({"explain", "--job", "11"}).at("stalls").at(0);
+  EXPECT_EQ(late.at("verdict"), "scheduler");
+  EXPECT_EQ(LibraryAnswers(path("trace.schedwhy")).explanation(late).at("verdict"), "scheduler");
   expect_agreement("trace.schedwhy");
 }
 

@@ -18,7 +18,7 @@ class LibraryAnswers {
     trace_.reset(opened);
   }
 
-  // With `findings`, `threads` and `warnings`.
+  // With `findings`, `finding_details`, `threads` and `warnings`.
   Json summary(schedwhy_filter filter) const {
     filter.size = sizeof filter;
     const schedwhy_summary* found = nullptr;
@@ -26,6 +26,9 @@ class LibraryAnswers {
     Json answer{{"findings", Json::array()}, {"threads", Json::array()}, {"warnings", Json::array()}};
     for (std::size_t i = 0; i < found->finding_count; ++i)
       answer["findings"].push_back({{"kind", found->findings[i]->kind}, {"text", found->findings[i]->text}});
+    answer["finding_details"] = Json::array();
+    for (std::size_t i = 0; i < found->finding_count; ++i)
+      answer["finding_details"].push_back(row_of(*found->finding_details[i]));
     for (std::size_t i = 0; i < found->process_count; ++i) {
       for (std::size_t j = 0; j < found->processes[i]->thread_count; ++j)
         answer["threads"].push_back(row_of(*found->processes[i]->threads[j]));
@@ -74,8 +77,22 @@ class LibraryAnswers {
     }
   }
 
+  static Json known(std::int64_t value) { return value == SCHEDWHY_UNKNOWN ? Json() : Json(value); }
+
+  static Json row_of(const schedwhy_finding& finding) {
+    const schedwhy_actor* thread = finding.thread;
+    return {{"kind", finding.kind},
+            {"severity", finding.severity == SCHEDWHY_SEVERITY_PROBLEM ? "problem" : "note"},
+            {"text", finding.text},
+            {"pid", thread != nullptr ? known(thread->pid) : Json()},
+            {"tid", thread != nullptr ? known(thread->tid) : Json()},
+            {"name", thread != nullptr ? Json(thread->name) : Json()},
+            {"start_ns", known(finding.start_ns)},
+            {"duration_ns", known(finding.duration_ns)},
+            {"count", known(finding.count)}};
+  }
+
   static Json row_of(const schedwhy_usage& thread) {
-    const auto known = [](std::int64_t value) { return value == SCHEDWHY_UNKNOWN ? Json() : Json(value); };
     return {{"tid", known(thread.tid)},
             {"lifetime_ns", known(thread.lifetime_ns)},
             {"running_ns", known(thread.running_ns)},

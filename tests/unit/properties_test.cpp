@@ -56,7 +56,7 @@ store::TraceFile open_copy(const Descriptor& file) {
 
 Simulation simulate(std::uint32_t seed, bool lossy, bool scrambled) {
   Simulation simulation(seed, 500);
-  if (lossy) simulation.lose_stretches();
+  if (lossy) simulation.lose_events();
   if (scrambled) simulation.scramble();
   return simulation;
 }

@@ -103,7 +103,7 @@ void Simulation::switch_on(CpuId cpu) {
   if (way.second == State::dead) tasks_.erase(prev);
 }
 
-void Simulation::lose_stretches() {
+void Simulation::lose_events() {
   std::vector<Report> kept;
   std::array<std::uint32_t, kCpus> lost{};
   for (Report& report : reports) {

@@ -25,8 +25,8 @@ class Simulation {
 
   Simulation(std::uint32_t seed, int steps);
 
-  // Drops a few stretches of a core's reports, and says so, as a full buffer would.
-  void lose_stretches();
+  // Drops a few runs of a core's reports, and says so, as a full buffer would.
+  void lose_events();
   // Drops, repeats and reorders reports without a word.
   void scramble();
   // Adds interrupts, throttling, new settings, and samples of quotas and stolen time. `truth` ignores them.

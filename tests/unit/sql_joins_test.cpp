@@ -43,18 +43,18 @@ const Words kJoins{
 
 class SqlJoins : public ForeignTest {
  protected:
-  // Two threads take turns on a core, and a third sleeps throughout.
-  void tell_turns(int turns) {
+  // Two threads alternate on a core, and a third sleeps throughout.
+  void tell_switches(int count) {
     std::ostringstream story;
     story << "has 10 ping running 0\nhas 20 pong sleeping 0\nhas 30 020 sleeping 1\n";
-    for (int turn = 0; turn < turns; ++turn) {
-      const int tid = turn % 2 == 0 ? 10 : 20, time = 5 * turn;
+    for (int i = 0; i < count; ++i) {
+      const int tid = i % 2 == 0 ? 10 : 20, time = 5 * i;
       story << time + 1 << " 0 sample " << tid << " 1 main\n"
             << time + 2 << " 0 mark " << tid << " frame_end frame\n"
             << time + 3 << " 0 waking " << 30 - tid << " 0 " << tid << '\n'
-            << time + 4 + turn % 3 / 2 << " 0 switch " << tid << " slept " << 30 - tid << '\n';
+            << time + 4 + i % 3 / 2 << " 0 switch " << tid << " slept " << 30 - tid << '\n';
     }
-    tell(story.str() + std::to_string(5 * turns + 1) + " end", {.sampling = {"cpu-clock", 999, true}});
+    tell(story.str() + std::to_string(5 * count + 1) + " end", {.sampling = {"cpu-clock", 999, true}});
   }
 
   static std::multiset<std::string> sorted(const Json& rows) {
@@ -66,7 +66,7 @@ class SqlJoins : public ForeignTest {
 
 TEST_F(SqlJoins, AgreeWithPlainTables) {
   if (!has("sqlite3")) GTEST_SKIP() << "needs sqlite3";
-  tell_turns(12);
+  tell_switches(12);
   ASSERT_EQ(schedwhy({"export", "--to-format", "sqlite", "-o", "plain.db"}).status, 0);
   const Words odd_ones{
       "SELECT w.time_ns, i.start_ns FROM wakeups w JOIN intervals i ON i.name = w.tid",
@@ -87,7 +87,7 @@ TEST_F(SqlJoins, AgreeWithPlainTables) {
 
 // One that read a table again for each row would take minutes of processor time, and be killed.
 TEST_F(SqlJoins, DoNotReadATableAgainForEachRow) {
-  tell_turns(12'000);
+  tell_switches(12'000);
   for (const std::string& query : kJoins) {
     write_file("query", query);
     const Outcome outcome =
@@ -115,7 +115,7 @@ TEST_F(SqlJoins, MoreJobsThanAreHeldInMemoryAllComeInOrder) {
 }
 
 TEST_F(SqlJoins, TextOfAnyLengthIsWrittenInFlatMemory) {
-  tell_turns(1);
+  tell_switches(1);
   // The query never ends, so its rows must come before it does.
   const Outcome outcome = shell(
       R"(ulimit -t 20; "$0" sql "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT n, )"

@@ -227,7 +227,7 @@ TEST_F(States, ALossMakesAllButOtherCoresRunningThreadsUnknown) {
               testing::HasSubstr("core 0 at 0.002 s"));
 }
 
-TEST_F(States, AMissingSwitchIsAGapAndStretchesNothing) {
+TEST_F(States, AMissingSwitchIsAGapAndLengthensNothing) {
   tell(R"(
     has 10 app running 0
     has 20 hidden queued 0

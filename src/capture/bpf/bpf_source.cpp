@@ -1,11 +1,13 @@
 #include "capture/bpf/bpf_source.hpp"
 
 #include <bpf/libbpf.h>
+#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <cstring>
 
 #include "base/c_handle.hpp"
+#include "base/option_words.hpp"
 #include "capture/bpf/programs.hpp"
 #include "capture/bpf/quiet_libbpf.hpp"
 #include "capture/proc/target_processes.hpp"
@@ -198,7 +200,9 @@ Result<std::unique_ptr<Source>> open_bpf_source(const CaptureOptions& options) {
   // The rings of all cores are mapped as one array, which has to fit in our address space.
   constexpr std::uint64_t kMostRingBytes = std::uint64_t{sizeof(void*) == 4 ? 1U : 32U} << 30;
   if (std::uint64_t{ring_bytes} * cpu_slots > kMostRingBytes) {
-    return Error{"The buffers of all cores together would be too large: lower --buffer-size.", E2BIG};
+    return Error{fmt::format("The buffers of all cores together would be too large: lower {}.",
+                             option_words().buffer_size),
+                 E2BIG};
   }
   BpfPrograms programs =
       TRY(BpfPrograms::load(cpu_slots, ring_bytes / sizeof(sw_record), options.interrupts));

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/option_words.hpp"
 #include "capture/bpf/wait_calls.hpp"
 #include "sys/privileges.hpp"
 
@@ -77,7 +79,9 @@ Result<BpfPrograms> BpfPrograms::load(std::size_t cpu_slots, std::size_t ring_re
   TRY(loaded.configure(cpu_slots, interrupts));
   if (const int status = bpf_object__load(loaded.object_.get()); status != 0) {
     if (status == -ENOMEM)
-      return Error{"There is no memory for the kernel's buffers: lower --buffer-size.", ENOMEM};
+      return Error{
+          fmt::format("There is no memory for the kernel's buffers: lower {}.", option_words().buffer_size),
+          ENOMEM};
     return explain_refusal(-status);
   }
   loaded.globals_ = TRY(loaded.map_array("sw_globals"));

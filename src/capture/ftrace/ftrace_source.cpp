@@ -1,5 +1,8 @@
 #include "capture/ftrace/ftrace_source.hpp"
 
+#include <fmt/core.h>
+
+#include "base/option_words.hpp"
 #include "capture/ftrace/drain.hpp"
 #include "capture/ftrace/instance.hpp"
 #include "capture/ftrace/last_counters.hpp"
@@ -176,10 +179,11 @@ Result<> check_our_view() {
   if (access("/proc/self", F_OK) != 0 && access("/proc/1", F_OK) != 0)
     return Error{"ftrace needs /proc, which is not mounted: run mount -t proc proc /proc.", ENOENT};
   if (in_initial_pid_namespace()) return Ok{};
-  return Error{
-      "ftrace knows only the host's pids, not those of this pid namespace: record from the host, or choose "
-      "another --source.",
-      ENOTSUP};
+  return Error{fmt::format("ftrace knows only the host's pids, not those of this pid namespace: record from "
+                           "the host, or choose "
+                           "{}.",
+                           option_words().another_source),
+               ENOTSUP};
 }
 
 // Some upstream kernels report thread states one bit too high. A vendor's kernel of such a version may have
@@ -190,7 +194,8 @@ Result<PrevStates> running_kernels_states() {
   if (!states.one_bit_too_high()) return states;
   return Error{
       "Linux " + release +
-          " may report wrong thread states to ftrace: use 4.19.9 or later, or choose another --source.",
+          fmt::format(" may report wrong thread states to ftrace: use 4.19.9 or later, or choose {}.",
+                      option_words().another_source),
       ENOTSUP};
 }
 
@@ -205,7 +210,9 @@ Result<std::unique_ptr<Source>> open_ftrace_source(const CaptureOptions& options
   const std::uint64_t memory = std::uint64_t{1} * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   const std::uint64_t most_bytes = std::min<std::uint64_t>(memory / 4, SIZE_MAX / 8);
   if (std::uint64_t{buffer_size(options)} * online_cpus().size() > most_bytes)
-    return Error{"The buffers of all cores together would be too large: lower --buffer-size.", E2BIG};
+    return Error{fmt::format("The buffers of all cores together would be too large: lower {}.",
+                             option_words().buffer_size),
+                 E2BIG};
 
   std::unique_ptr<FtraceInstance> instance = TRY(FtraceInstance::create());
   TRY(instance->open_pipes(cpu_slots));

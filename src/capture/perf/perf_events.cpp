@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/option_words.hpp"
 #include "capture/proc/proc_access.hpp"
 #include "sys/descriptor_limit.hpp"
 #include "sys/machine.hpp"
@@ -86,8 +87,8 @@ Result<bool> PerfEvents::watch_thread(std::uint32_t pid, std::uint32_t tid) {
     if (has_ended(pid, tid)) return false;
     return Error{
         fmt::format("Process {} is another user's, or is setuid or not dumpable, so perf may not watch "
-                    "it: use sudo, or --source proc.",
-                    pid),
+                    "it: use sudo, or {}.",
+                    pid, option_words().proc_source),
         code};
   }
   tids_.insert(tid);

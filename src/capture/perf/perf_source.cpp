@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/option_words.hpp"
 #include "capture/perf/perf_events.hpp"
 #include "capture/perf/thread_watch.hpp"
 #include "capture/proc/proc_access.hpp"
@@ -103,9 +104,9 @@ class PerfSource final : public Source {
       warnings_.push_back(fmt::format(
           "Process {}{} ran a program that is setuid, has capabilities or cannot be read, so the kernel took "
           "its "
-          "perf events away. What it and its children did is unknown: record with sudo, or use --source "
-          "proc.",
-          hidden.front(), hidden.size() > 1 ? fmt::format(" (and {} more)", hidden.size() - 1) : ""));
+          "perf events away. What it and its children did is unknown: record with sudo, or use {}.",
+          hidden.front(), hidden.size() > 1 ? fmt::format(" (and {} more)", hidden.size() - 1) : "",
+          option_words().proc_source));
     }
     return std::exchange(warnings_, {});
   }
@@ -171,11 +172,11 @@ class PerfSource final : public Source {
 
 Result<std::unique_ptr<Source>> open_perf_source(const CaptureOptions& options) {
   if (!options.has_targets() || !options.cgroups.empty()) {
-    return Error{
-        fmt::format("The perf source follows only processes, not {}: give -p PID or a command, use sudo, "
-                    "or use --source proc.",
-                    options.cgroups.empty() ? "the whole system" : "a cgroup"),
-        ENOTSUP};
+    return Error{fmt::format("The perf source follows only processes, not {}: give {}, use sudo, "
+                             "or use {}.",
+                             options.cgroups.empty() ? "the whole system" : "a cgroup",
+                             option_words().process_target, option_words().proc_source),
+                 ENOTSUP};
   }
   const std::size_t cpu_slots = TRY(count_cpu_slots());
   PerfEvents events = TRY(PerfEvents::create(options, cpu_slots));

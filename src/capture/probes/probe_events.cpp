@@ -212,16 +212,11 @@ void ProbeEvents::drain(std::vector<ProbeRecord>& records) {
   lost_so_far_ = lost;
 }
 
-std::optional<Error> explain_probe_refusal(int code) {
+std::optional<Error> explain_probe_refusal(int code, std::string_view who_needs) {
   if (code != EACCES && code != EPERM && code != ENOSYS && code != EMFILE) return std::nullopt;
-  // Remove the advice to use the proc source, because probes need perf under every source.
-  Error error = explain_perf_refusal(code);
-  for (const std::string_view advice :
-       {", or use --source proc", ", or --source proc", ": use --source proc"}) {
-    if (const std::size_t at = error.message.find(advice); at != std::string::npos)
-      error.message.erase(at, advice.size());
-  }
-  error.message = "Probes need perf events. " + error.message;
+  // Probes need perf under every source.
+  Error error = explain_perf_refusal(code, PerfFallback::none);
+  error.message = std::string(who_needs) + " perf events. " + error.message;
   return error;
 }
 

@@ -90,7 +90,7 @@ class ProbeEvents {
 };
 
 // Explains an error with which perf_event_open refuses every event, and says what to do. Returns nullopt for
-// any other error.
-std::optional<Error> explain_probe_refusal(int code);
+// any other error. The message starts with `who_needs`.
+std::optional<Error> explain_probe_refusal(int code, std::string_view who_needs = "Probes need");
 
 }  // namespace schedwhy

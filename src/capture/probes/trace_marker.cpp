@@ -1,5 +1,8 @@
 #include "capture/probes/trace_marker.hpp"
 
+#include <fmt/core.h>
+
+#include "base/option_words.hpp"
 #include "capture/ftrace/instance.hpp"
 #include "decode/atrace.hpp"
 #include "decode/ftrace_format.hpp"
@@ -59,7 +62,8 @@ class TraceMarker final : public AuxiliarySource {
 
   Result<> start(TraceInfo& info) override {
     if (!info.sees.switches) {
-      return Error{"The proc source cannot tell whose text is in trace_marker: choose another --source.",
+      return Error{fmt::format("The proc source cannot tell whose text is in trace_marker: choose {}.",
+                               option_words().another_source),
                    ENOTSUP};
     }
     return instance_->copy_markers(buffer_bytes_);

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/option_words.hpp"
 #include "sys/files.hpp"
 #include "sys/proc_thread.hpp"
 
@@ -46,11 +47,9 @@ Result<> check_visible(std::uint32_t pid) {
 bool proc_hides_others() { return !read_stat(1, 1); }
 
 Error exited_during_attach(std::uint32_t pid) {
-  return {
-      fmt::format("Process {} exited before the recording could start: to catch a short one, use record -- "
-                  "COMMAND.",
-                  pid),
-      ESRCH};
+  return {fmt::format("Process {} exited before the recording could start{}", pid,
+                      option_words().after_exited_process),
+          ESRCH};
 }
 
 std::vector<std::uint32_t> list_threads(std::uint32_t pid) {

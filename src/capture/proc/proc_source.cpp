@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/option_words.hpp"
 #include "capture/proc/proc_access.hpp"
 #include "capture/proc/rate_limiter.hpp"
 #include "capture/proc/sampler.hpp"
@@ -105,8 +106,8 @@ class ProcSource final : public Source {
     if (!has_times_ || missed < used / kLeastMissedDivisor || missed < kLeastMissed) return;
     warnings_.push_back(fmt::format(
         "The samples miss about {}% of the targets' running time, spent in child processes that ended "
-        "between two samples: to see those, use sudo or --source perf.",
-        100 * missed / used));
+        "between two samples: to see those, use sudo or {}.",
+        100 * missed / used, option_words().perf_source));
   }
 
   void warn_of_limits() {

@@ -1,6 +1,5 @@
 #include "report/check.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -9,8 +8,7 @@
 #include "cli/live/live_options.hpp"
 #include "cli/output_files.hpp"
 #include "cli/reading.hpp"
-#include "record/session/session.hpp"
-#include "store/input.hpp"
+#include "record/saving/record_and_open.hpp"
 #include "store/trace_output.hpp"
 
 namespace schedwhy::cli {
@@ -101,20 +99,9 @@ class CheckCommand final : public Command {
   Result<Reading> record() {
     const Filter filter = TRY(read_.filter());
     const OutputRules rules = rules_for(output_.value_or(""), recording_rules(), paths_in(live_.command));
-    const std::unique_ptr<Session> session = TRY(Session::prepare(TRY(live_.session_options())));
-    std::optional<OutputFile> kept;
-    if (output_) kept.emplace(TRY(OutputFile::create(*output_, sudo_user(), rules)));
-    Descriptor file =
-        kept ? Descriptor(fcntl(kept->fd(), F_DUPFD_CLOEXEC, 0)) : TRY(store::create_scratch_file());
-    const std::string name = output_.value_or("a temporary file");
-    TRY(session->start(file.get(), name));
-    const Result<> published = kept ? publish_and_tell(*kept) : Ok{};
-    const Result<> recorded = published ? session->run() : published;
-    command_status_ = session->wait_for_command();
-    TRY(recorded);
-    if (kept) TRY(publish_and_tell(*kept));  // the command may have removed it
-    TRY(drop_privileges());
-    return start_reading(TRY(store::TraceFile::open(std::move(file), name)), filter);
+    OpenedRecording recording = TRY(record_and_open(TRY(live_.session_options()), output_, rules));
+    command_status_ = recording.command_status;
+    return start_reading(std::move(recording.file), filter);
   }
 
   ReadOptions read_;

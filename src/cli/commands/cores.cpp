@@ -5,8 +5,7 @@
 #include "cli/arguments.hpp"
 #include "cli/live/live_options.hpp"
 #include "cli/reading.hpp"
-#include "record/session/session.hpp"
-#include "store/input.hpp"
+#include "record/saving/record_and_open.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -70,12 +69,7 @@ class CoresCommand final : public Command {
     }
     if (!live_.duration) live_.duration = "1s";
     const Filter filter = TRY(read_.filter());
-    Descriptor scratch = TRY(store::create_scratch_file());
-    const std::unique_ptr<Session> session = TRY(Session::prepare(TRY(live_.session_options())));
-    TRY(session->start(scratch.get(), "a temporary file"));
-    TRY(session->run());
-    TRY(drop_privileges());
-    return start_reading(TRY(store::TraceFile::open(std::move(scratch), "The temporary trace")), filter);
+    return start_reading(TRY(record_and_open(TRY(live_.session_options()))).file, filter);
   }
 
   ReadOptions read_;

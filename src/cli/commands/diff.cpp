@@ -51,13 +51,11 @@ class DiffCommand final : public Command {
   }
 
  private:
-  // --thread is applied later, to both runs at once. An error says which of the two files it is about.
+  // --thread is applied later, to both runs at once.
   static Result<Reading> open(ReadOptions options) {
     options.threads.clear();
-    Result<Reading> reading = options.open();
-    if (reading || reading.error().code != 0) return reading;
-    const bool names_file = reading.error().message.starts_with(options.path());
-    return Error{(names_file ? "" : options.path() + ": ") + reading.error().message};
+    options.is_one_of_several = true;
+    return options.open();
   }
 
   ReadOptions read_;

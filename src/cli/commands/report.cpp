@@ -4,7 +4,7 @@
 #include "cli/arguments.hpp"
 #include "cli/profile_options.hpp"
 #include "report/profile.hpp"
-#include "tui/report/report_view.hpp"
+#include "tui/report/report_screen.hpp"
 #include "tui/screen.hpp"
 
 namespace schedwhy::cli {
@@ -76,7 +76,8 @@ class ReportCommand final : public Command {
       say("No sample is of these threads in this time. Widen the filters, or record for longer or with a "
           "higher -F.");
     } else if (!stdio_ && !read_.format_name && tui::Screen::available()) {
-      return browse(graph, options);
+      TRY(tui::show_report(graph, options));
+      return 0;
     }
     const std::vector<CallGraph::Row> rows =
         heavy_rows(graph, options.keys, options.children, options.least_row);
@@ -115,17 +116,6 @@ class ReportCommand final : public Command {
       }
     }
     return options;
-  }
-
-  static Result<int> browse(const CallGraph& graph, const ReportOptions& options) {
-    const std::unique_ptr<tui::Screen> screen = TRY(tui::Screen::open());
-    for (tui::ReportView view(graph, options); !view.closed();) {
-      tui::Canvas canvas = screen->blank();
-      view.draw(canvas);
-      screen->show(canvas);
-      for (const tui::Key key : screen->wait_for_keys(60 * kSecond)) view.press(key);
-    }
-    return 0;
   }
 
   ReadOptions read_;

@@ -6,16 +6,16 @@
 #include "base/strings.hpp"
 #include "cli/arguments.hpp"
 #include "cli/command.hpp"
-#include "cli/task_listing.hpp"
-#include "cli/top_screen.hpp"
+#include "cli/reading.hpp"
 #include "cli/watch/screen_view.hpp"
+#include "process/ps_listing.hpp"
+#include "process/top_listing.hpp"
 #include "record/session/signals.hpp"
 #include "render/terminal.hpp"
+#include "tui/top/top_screen.hpp"
 
 namespace schedwhy::cli {
 namespace {
-
-using namespace process;
 
 // The longest line that procps's top prints.
 constexpr std::size_t kTopsWidest = 512;
@@ -26,6 +26,13 @@ Result<int> parse_unit(std::string_view option, const Argument& text, int usual)
   if (text->size() == 1 && kUnits.find(*text) != std::string_view::npos)
     return static_cast<int>(kUnits.find(*text));
   return usage_error(std::string(option) + " cannot be '" + *text + "'. Choose from k, m, g, t, p, e.");
+}
+
+Result<> watch_process(std::uint32_t pid) {
+  WatchOptions watch;
+  watch.live.pids = {std::to_string(pid)};
+  (void)TRY(watch_on_screen(watch, {}));
+  return Ok{};
 }
 
 class Top final : public Command {
@@ -80,7 +87,7 @@ class Top final : public Command {
   Result<int> run() override {
     if (lists_columns_) {
       Output out(STDOUT_FILENO);
-      write_column_list(out);
+      process::write_column_list(out);
       TRY(out.finish());
       return 0;
     }
@@ -89,8 +96,8 @@ class Top final : public Command {
     TRY(settle(scheduling_ || (!columns_ && (on_screen || format != Format::text))));
     constexpr std::size_t kEndless = std::numeric_limits<std::size_t>::max();
     const std::size_t count = count_ ? TRY(parse_count("-n", *count_, 1, kEndless)) : kEndless;
-    Monitor monitor(settings_);
-    TRY(on_screen ? show_top(monitor, count) : print(monitor, format, count));
+    process::Monitor monitor(settings_);
+    TRY(on_screen ? tui::show_top(monitor, count, watch_process) : print(monitor, format, count));
     return 0;
   }
 
@@ -99,9 +106,9 @@ class Top final : public Command {
 
   // Whether one of these columns is shown, or sorted by.
   bool uses_column(std::string_view names) const {
-    return std::ranges::any_of(columns_named(names), [this](const TaskColumn& column) {
+    return std::ranges::any_of(process::columns_named(names), [this](const process::TaskColumn& column) {
       return settings_.order.field == column.field ||
-             std::ranges::count(settings_.columns, column.field, &TaskColumn::field) > 0;
+             std::ranges::count(settings_.columns, column.field, &process::TaskColumn::field) > 0;
     });
   }
 
@@ -114,15 +121,17 @@ class Top final : public Command {
     for (const std::string& pid : split_lists(pids_)) {
       settings_.pids.push_back(pid == "0" ? getpid() : TRY(parse_pids("-p", {pid})).front());
     }
-    if (delay_) settings_.delay = TRY(value_of("-d", parse_delay(*delay_)));
+    if (delay_) settings_.delay = TRY(value_of("-d", process::parse_delay(*delay_)));
     if (user_ || any_user_)
       settings_.user =
-          TRY(value_of(user_ ? "-u" : "-U", UserFilter::parse(user_ ? *user_ : *any_user_, !user_)));
-    if (columns_) settings_.columns = TRY(value_of("--columns", parse_columns(*columns_)));
-    if (adds_scheduling) insert_columns(settings_.columns, columns_named(TopSettings::kSchedulingColumns));
+          TRY(value_of(user_ ? "-u" : "-U", process::UserFilter::parse(user_ ? *user_ : *any_user_, !user_)));
+    if (columns_) settings_.columns = TRY(value_of("--columns", process::parse_columns(*columns_)));
+    if (adds_scheduling)
+      process::insert_columns(settings_.columns,
+                              process::columns_named(process::TopSettings::kSchedulingColumns));
     if (order_) {
       const bool has_sign = order_->starts_with('+') || order_->starts_with('-');
-      settings_.order = {TRY(value_of("-o", find_column(order_->substr(has_sign ? 1 : 0)))).field,
+      settings_.order = {TRY(value_of("-o", process::find_column(order_->substr(has_sign ? 1 : 0)))).field,
                          !order_->starts_with('-')};
     }
     if (command_lines_ && !uses_column("COMMAND,CMDLINE"))
@@ -136,7 +145,7 @@ class Top final : public Command {
     return Ok{};
   }
 
-  Result<> print(Monitor& monitor, Format format, std::size_t count) const {
+  Result<> print(process::Monitor& monitor, Format format, std::size_t count) const {
     const std::size_t width = width_ ? TRY(parse_count("-w", *width_, 3, 1 << 16))
                                      : width_or(scheduling_ || columns_ ? kTopsWidest : 80);
     Signals signals = TRY(Signals::take_over());
@@ -144,13 +153,13 @@ class Top final : public Command {
     for (std::size_t done = 0; done < count && !out.failed(); ++done) {
       if (done > 0 && signals.wait(settings_.delay)) break;
       TRY(monitor.refresh());
-      write_refresh(out, monitor, format, width, done == 0);
+      process::write_refresh(out, monitor, format, width, done == 0);
       TRY(out.finish());
     }
     return Ok{};
   }
 
-  TopSettings settings_;
+  process::TopSettings settings_;
   std::vector<std::string> pids_;
   Argument count_, delay_, user_, any_user_, order_, summary_unit_, task_unit_, width_, columns_, format_;
   bool batch_ = false;

@@ -1,13 +1,11 @@
 #include <unistd.h>
 
-#include <thread>
-
 #include "cli/job_options.hpp"
 #include "cli/reading.hpp"
 #include "cli/view/live_view.hpp"
 #include "record/session/signals.hpp"
 #include "sys/privileges.hpp"
-#include "web/routes.hpp"
+#include "web/server.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -76,10 +74,7 @@ class View final : public Command {
 
     web::FileModelProvider models(std::make_shared<ViewerModel>(
         *reading.file, reading.selection, path.substr(path.rfind('/') + 1), std::move(jobs)));
-    web::Routes routes(models, address.listener.is_loopback(), address.token, address.ticket);
-    std::thread([&] {
-      address.listener.serve([&](const web::HttpRequest& request) { return routes.answer(request); });
-    }).detach();
+    web::start_server(address.listener, models, address.token, address.ticket);
     for (std::optional<Signals::Received> signal; !signal || !signal->asks_to_stop();)
       signal = signals.wait(60 * kSecond);
     _exit(0);  // the server's threads hold nothing that needs cleaning up

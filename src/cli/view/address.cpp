@@ -1,13 +1,11 @@
 #include "cli/view/address.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <pwd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/strings.hpp"
-#include "record/session/signals.hpp"
+#include "record/session/detached.hpp"
 #include "sys/privileges.hpp"
 #include "sys/random_token.hpp"
 
@@ -23,23 +21,6 @@ std::string own_host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
-}
-
-// It forks twice, so that the browser is not our child and outlives us.
-void open_browser(const std::string& address) {
-  const std::optional<User> user = sudo_user();
-  const pid_t child = fork();
-  if (child != 0) {
-    if (child > 0) waitpid(child, nullptr, 0);
-    return;
-  }
-  const int nothing = open("/dev/null", O_RDWR);
-  if (fork() != 0 || setsid() < 0 || (user && !become(*user))) _exit(0);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
-  restore_signals();
-  const std::string browser(variable("BROWSER").empty() ? "xdg-open" : variable("BROWSER"));
-  execlp(browser.c_str(), browser.c_str(), address.c_str(), nullptr);
-  _exit(127);
 }
 
 std::string tunnel_command(std::uint16_t port) {
@@ -80,7 +61,8 @@ void ViewAddress::announce(bool may_open_browser) const {
   if (!listener.is_loopback())
     say("warning: the network can see this server's traffic, and with it the token. An ssh tunnel is safer.");
   if (may_open_browser && (has_screen || !variable("BROWSER").empty())) {
-    open_browser(start + "?ticket=" + ticket);
+    start_detached(std::string(variable("BROWSER").empty() ? "xdg-open" : variable("BROWSER")),
+                   start + "?ticket=" + ticket);
     say("Opening that address in your browser. Ctrl-C stops.");
     return;
   }

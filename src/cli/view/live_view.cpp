@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <thread>
-
 #include "record/watch/server_feed.hpp"
-#include "web/routes.hpp"
+#include "web/server.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -15,10 +13,7 @@ namespace {
   const std::vector<std::string>& command = view.live.command;
   web::LiveModelProvider models(
       view.filter, view.jobs, command.empty() ? "Live capture" : fmt::format("{}", fmt::join(command, " ")));
-  web::Routes routes(models, address.listener.is_loopback(), address.token, address.ticket);
-  std::thread([&] {
-    address.listener.serve([&](const web::HttpRequest& request) { return routes.answer(request); });
-  }).detach();
+  web::start_server(address.listener, models, address.token, address.ticket);
   while (std::optional<RecentTraceFile> trace = next()) models.offer(std::move(trace->file), trace->is_last);
   _exit(0);  // the server's thread still uses this function's variables
 }

@@ -52,6 +52,12 @@ Result<std::unique_ptr<Session>> Session::prepare(SessionOptions wanted, Root ro
   return session;
 }
 
+void Session::at_original_priority(const std::function<void()>& work) {
+  priority_.reset();
+  work();
+  priority_.emplace();
+}
+
 Result<> Session::start(int fd, const std::string& name) {
   own_consumer_ = std::make_unique<TraceConsumer>(fd, name, options_.progress.get());
   return start(*own_consumer_);

@@ -20,6 +20,9 @@ class Session {
   // Finds the targets and opens the source. Nothing is recorded or started yet.
   static Result<std::unique_ptr<Session>> prepare(SessionOptions options, Root root = Root::kept);
 
+  // Runs `work` at the priority that we were started with, so that a process which it starts inherits that.
+  void at_original_priority(const std::function<void()>& work);
+
   // Starts the source, the consumer and then the command. The consumer must live until `run` has returned.
   Result<> start(Consumer& consumer);
   // The same, for a recording to a file. `name` is the file's, for messages.

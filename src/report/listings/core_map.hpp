@@ -1,8 +1,8 @@
 #pragma once
 
 #include "query/listings/core_map.hpp"
+#include "render/output_format.hpp"
 #include "render/terminal.hpp"
-#include "report/output_format.hpp"
 
 namespace schedwhy {
 

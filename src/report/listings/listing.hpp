@@ -4,7 +4,7 @@
 
 #include "event/trace_outline.hpp"
 #include "render/json.hpp"
-#include "report/output_format.hpp"
+#include "render/output_format.hpp"
 
 namespace schedwhy {
 

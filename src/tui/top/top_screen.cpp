@@ -1,46 +1,35 @@
-#include "cli/top_screen.hpp"
+#include "tui/top/top_screen.hpp"
 
 #include <unistd.h>
 
-#include "cli/task_listing.hpp"
-#include "cli/watch/screen_view.hpp"
+#include "process/top_listing.hpp"
 #include "record/session/signals.hpp"
 #include "render/terminal.hpp"
 #include "tui/screen.hpp"
 #include "tui/top/top_view.hpp"
 
-namespace schedwhy::cli {
-namespace {
+namespace schedwhy::tui {
 
-Result<> watch_process(std::uint32_t pid) {
-  WatchOptions watch;
-  watch.live.pids = {std::to_string(pid)};
-  (void)TRY(watch_on_screen(watch, {}));
-  return Ok{};
-}
-
-}  // namespace
-
-Result<> show_top(process::Monitor& monitor, std::size_t refreshes) {
+Result<> show_top(process::Monitor& monitor, std::size_t refreshes, const WatchProcess& watch_process) {
   constexpr Nanos kShortestDelay = 20 * kMillisecond;  // -d 0 must leave time to read keys
   Signals signals = TRY(Signals::take_over());
-  std::unique_ptr<tui::Screen> screen;
-  tui::TopView view(monitor);
+  std::unique_ptr<Screen> screen;
+  TopView view(monitor);
   for (Nanos due = 0; !view.closed();) {
     if (view.take_wish_to_refresh() || monotonic_now() >= due) {
       TRY(view.refresh());
       if (--refreshes == 0) break;
       due = monotonic_now() + std::max(monitor.settings.delay, kShortestDelay);
     }
-    if (!screen) screen = TRY(tui::Screen::open());
-    tui::Canvas canvas = screen->blank();
+    if (!screen) screen = TRY(Screen::open());
+    Canvas canvas = screen->blank();
     view.draw(canvas);
     screen->show(canvas);
 
     std::vector<pollfd> descriptors;
     for (const int fd : screen->descriptors()) descriptors.push_back({fd, POLLIN, 0});
     if (signals.wait(due - monotonic_now(), descriptors)) break;
-    for (const tui::Key key : screen->take_keys()) TRY(view.press(key));
+    for (const Key key : screen->take_keys()) TRY(view.press(key));
 
     if (const std::optional<std::uint32_t> pid = view.take_process_to_watch()) {
       screen.reset();
@@ -53,8 +42,8 @@ Result<> show_top(process::Monitor& monitor, std::size_t refreshes) {
   if (refreshes > 0) return Ok{};
   // As with top, the last refresh of -n stays on the terminal.
   Output out(STDOUT_FILENO);
-  write_refresh(out, monitor, Format::text, Terminal::of(STDOUT_FILENO).width, true);
+  process::write_refresh(out, monitor, OutputFormat::text, Terminal::of(STDOUT_FILENO).width, true);
   return out.finish();
 }
 
-}  // namespace schedwhy::cli
+}  // namespace schedwhy::tui

@@ -1,18 +1,14 @@
-#include "cli/task_listing.hpp"
+#include "process/top_listing.hpp"
 
 #include <fmt/format.h>
 
-#include "base/strings.hpp"
 #include "process/line_layout.hpp"
 #include "process/summary_lines.hpp"
 #include "render/csv.hpp"
 #include "render/json.hpp"
-#include "render/terminal.hpp"
 
-namespace schedwhy::cli {
+namespace schedwhy::process {
 namespace {
-
-using namespace process;
 
 class CsvRows final : public CsvTable {
  public:
@@ -88,27 +84,15 @@ void write_refresh_text(Output& out, Monitor& monitor, std::size_t width) {
 
 }  // namespace
 
-void write_column_list(Output& out) {
-  const Terminal terminal = Terminal::of(out.fd());
-  for (const Field& field : all_fields()) {
-    for (const Form& form : field.forms) {
-      for (const std::string_view name : split(form.names, ' ')) {
-        write_paragraph(out, terminal, fmt::format("{:18} {:18} {}", name, form.heading, field.meaning),
-                        Ink::plain, 38);
-      }
-    }
-  }
-}
-
-void write_refresh(Output& out, Monitor& monitor, Format format, std::size_t width, bool is_first) {
-  if (format == Format::text) {
+void write_refresh(Output& out, Monitor& monitor, OutputFormat format, std::size_t width, bool is_first) {
+  if (format == OutputFormat::text) {
     if (!is_first) out.line();
     return write_refresh_text(out, monitor, width);
   }
   TaskColumns chosen = monitor.columns();
   chosen.insert(chosen.begin(), columns_named("pid").front());
   const Columns<const Task*> columns = data_columns(chosen, monitor.host);
-  if (format == Format::csv) {
+  if (format == OutputFormat::csv) {
     const Columns<const Task*> time{
         {{.key = "time_unix_ns"}, [&](const Task*) -> Value { return Count{monitor.load().unix_time}; }}};
     return write_table(time + columns, monitor.rows(), CsvRows(out, is_first));
@@ -120,4 +104,4 @@ void write_refresh(Output& out, Monitor& monitor, Format format, std::size_t wid
   json.end();
 }
 
-}  // namespace schedwhy::cli
+}  // namespace schedwhy::process
