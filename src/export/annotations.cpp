@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "query/each_job.hpp"
+#include "query/summary.hpp"
 #include "report/findings.hpp"
 
 namespace schedwhy::exports {
@@ -12,19 +13,20 @@ Result<> annotate(const Request& request, const std::function<void(const Annotat
   for (const Finding& finding : TRY(request.findings()))
     take({0, finding_text(request.trace(), finding), finding.range.value_or(window)});
 
+  const Sight& sees = request.trace().info.sees;
   ThreadId thread = 0;
   Nanos last_end = 0;
   const auto take_job = [&](const Loop& loop, const NumberedJob& numbered) {
     const Job& job = numbered.job;
     if (std::exchange(thread, loop.thread) != loop.thread) last_end = window.start;
     const char* inferred = loop.boundaries == Boundaries::inferred ? " (inferred)" : "";
-    const Annotation note{loop.thread,
-                          (job.missed() == true ? "late job" : "job") + std::string(inferred),
-                          window.clip(std::max(job.release, last_end), job.end),
-                          {{"number", numbered.number},
-                           {"response_ns", job.response()},
-                           {"running_ns", job.times.in(State::running)},
-                           {"queued_ns", job.times.in(State::queued)}}};
+    Annotation note{loop.thread,
+                    (job.missed() == true ? "late job" : "job") + std::string(inferred),
+                    window.clip(std::max(job.release, last_end), job.end),
+                    {{"number", numbered.number}, {"response_ns", job.response()}}};
+    if (sees.switches) note.figures.emplace_back("running_ns", job.times.in(State::running));
+    if (sees.switches && sees_queued_time(sees))
+      note.figures.emplace_back("queued_ns", job.times.in(State::queued));
     last_end = job.end;
     if (note.range.length() > 0) take(note);
   };

@@ -4,7 +4,7 @@
 
 namespace schedwhy::exports {
 
-// What we have worked out, for a viewer to draw above the threads.
+// A finding or a job, for another tool's viewer to draw above the threads.
 struct Annotation {
   ThreadId thread = 0;  // of a job; 0 for a finding
   std::string name;
@@ -12,7 +12,7 @@ struct Annotation {
   std::vector<std::pair<std::string_view, std::int64_t>> figures = {};
 };
 
-// Each finding, then each thread's jobs in order. A thread's jobs do not overlap.
+// Passes each finding to `take`, and then each thread's jobs in order. A thread's jobs do not overlap.
 Result<> annotate(const Request& request, const std::function<void(const Annotation&)>& take);
 
 }  // namespace schedwhy::exports

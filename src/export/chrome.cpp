@@ -1,4 +1,5 @@
-// Chrome's trace events: a lane for each core, and for each thread's states, markers and jobs.
+// Writes Chrome's trace event format, with a lane for each core, and lanes for each thread's states, markers
+// and jobs.
 
 #include <fmt/format.h>
 
@@ -15,7 +16,7 @@
 namespace schedwhy::exports {
 namespace {
 
-// Above any id that a kernel gives out.
+// These made-up ids lie above any id that a kernel gives out, so they clash with none.
 constexpr std::uint64_t kCoresPid = 1 << 22, kFindingsPid = kCoresPid + 1, kSpareIds = kCoresPid + 2;
 
 std::string microseconds(Nanos time) { return fmt::format("{}.{:03}", time / 1000, time % 1000); }
@@ -49,7 +50,7 @@ class ChromeWriter : public Observer {
   }
 
   void on_event(const Event& event, const Batch& batch) {
-    const std::optional<ShownMark> mark = marks_.pick(event, batch);
+    const std::optional<ShownMark> mark = marks_.select(event, batch);
     if (!mark || event.mark_kind() == MarkKind::span_begin) return;
     const Lane lane = lane_of(event.thread, 1);
     const std::string_view name = mark->text.empty() ? name_of(event.mark_kind()) : mark->text;
@@ -94,7 +95,8 @@ class ChromeWriter : public Observer {
     return lane;
   }
 
-  // Tids are used again, and each of a thread's lanes needs one, so the lane's name has the real one.
+  // Each lane needs a tid of its own, but a thread has several lanes and the kernel reuses tids. So a lane
+  // gets a made-up tid, and its name holds the real one.
   Lane lane_of(ThreadId id, std::size_t which) {
     constexpr std::array kKinds{"", " markers", " jobs"};
     const ThreadInfo& thread = trace_.threads[id];
@@ -105,7 +107,8 @@ class ChromeWriter : public Observer {
                 label(trace_.threads, id) + kKinds[which]);
   }
 
-  // A viewer takes all that has one pid for one process, so a later process with that pid gets another.
+  // A viewer treats all events with one pid as one process. So a later process that reuses a pid gets a
+  // made-up one.
   std::uint64_t pid_of(const ThreadInfo& thread) {
     const bool is_first =
         process_of_pid_.try_emplace(thread.pid, thread.process).first->second == thread.process;
@@ -115,7 +118,7 @@ class ChromeWriter : public Observer {
   const TraceOutline& trace_;
   const Selection& selection_;
   Output& out_;
-  MarkPicker marks_;
+  MarkFilter marks_;
   std::set<Lane> named_;
   std::unordered_map<std::uint32_t, const ThreadInfo*> leaders_;  // by process: its last main thread
   std::unordered_map<std::uint32_t, std::uint32_t> process_of_pid_;

@@ -115,7 +115,8 @@ Result<> Database::add_table(std::string_view name, const TableKind& table,
   return Ok{};
 }
 
-// SQLite needs a name to open, and no longer than that.
+// SQLite can only open a file by its path, so the database is built in a scratch folder and then copied to
+// `out`. The folder is removed as soon as the file is open, so that nothing is left behind after a crash.
 Result<> write_sqlite(const Request& request, Output& out) {
   std::optional<store::ScratchFolder> folder(std::in_place);
   if (folder->path.empty()) return store::scratch_write_failure("the database", {"no folder can be made"});

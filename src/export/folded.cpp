@@ -1,4 +1,4 @@
-// A line for each stack, as flame graph tools take it: "thread;outer;inner weight".
+// Writes a line for each stack, in the form that flame graph tools read: "thread;outer;inner weight".
 #include <fmt/core.h>
 
 #include <map>

@@ -11,11 +11,11 @@
 namespace schedwhy::exports {
 
 struct Request {
-  const store::TraceFile& file;  // for an export, after `redact`
+  const store::TraceFile& file;  // for an export, it is already redacted
   const Selection& selection;
   ProfileQuery profile = {};
   Functions::Options functions = {};
-  bool with_pid = false;   // after the thread's name, in folded stacks
+  bool with_pid = false;   // folded stacks show the pid after the thread's name
   std::string table = {};  // for CSV
   std::string title = {};  // of a page
   bool flame = false;      // for SVG, instead of a timeline
@@ -23,7 +23,7 @@ struct Request {
   mutable std::optional<std::vector<Finding>> known_findings = {};
 
   const TraceOutline& trace() const { return file.outline(); }
-  // Those of `summary`, in its order.
+  // Returns the findings that `summary` shows, in its order.
   Result<std::span<const Finding>> findings() const;
 };
 

@@ -1,4 +1,4 @@
-// What the kernel's `trace` file shows, with nanoseconds.
+// Writes the text format of tracefs's `trace` file, with times in nanoseconds.
 
 #include <fmt/format.h>
 
@@ -30,7 +30,7 @@ class FtraceText final : public KernelEventSink {
   void add_head(Nanos time, const KernelEvent& event) {
     const KernelTask& task = event.current;
     std::string name = task.tid == 0 ? "<idle>" : task.name.empty() ? "<...>" : printable(task.name);
-    // Readers look for the first of these to find the time.
+    // Parsers find the timestamp by the line's first ": ", so a name must not contain one.
     for (std::size_t at = 0; (at = name.find(": ", at)) != std::string::npos;) name[++at] = '_';
     fmt::format_to(std::back_inserter(line_), "{:>16}-{:<7} ({:>7}) [{:03}] d.{}. {:5}.{:09}: ", name,
                    task.tid, task.pid != 0 ? std::to_string(task.pid) : "-------", event.cpu,

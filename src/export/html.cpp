@@ -1,4 +1,4 @@
-// The viewer's page with its answers inside, so that it works without a server.
+// Writes the viewer's page with its data embedded, so that it works without a server.
 
 #include "export/formats.hpp"
 #include "page/page.hpp"

@@ -9,12 +9,13 @@ namespace {
 
 using Constraint = Scan::Constraint;
 
-// The varying bounds that an index is made for. Either can be null.
+// The lower and upper bound that an index is built for. Their values come from another table's rows. Either
+// can be null.
 struct Bounds {
   const Constraint* lower = nullptr;
   const Constraint* upper = nullptr;
 
-  // As in "start_ns <= t AND end_ns > t", which asks for the rows that overlap something.
+  // Whether the bounds are on different columns, as in the overlap test "start_ns <= t AND end_ns > t".
   bool span_two_columns() const {
     return lower != nullptr && upper != nullptr && lower->column != upper->column;
   }
@@ -23,7 +24,8 @@ struct Bounds {
   }
 };
 
-// Two bounds on one column are the best, then bounds on two columns of numbers, then a single bound.
+// Chooses the bounds to index. It prefers two bounds on one column, then bounds on two numeric columns, then
+// a single bound.
 Bounds bounds_of(const Scan& scan) {
   Bounds best;
   for (const Constraint& one : scan.constraints) {
@@ -39,7 +41,8 @@ Bounds bounds_of(const Scan& scan) {
   return best;
 }
 
-// What ends before a time also starts before it, and what starts after a time also ends after it.
+// Whether a bound on one time column also holds for `column`. A row that ends before a time also starts
+// before it, and one that starts after a time also ends after it.
 bool also_bounds(const Constraint* bound, std::string_view column) {
   if (bound == nullptr) return false;
   return bound->is_upper_bound() ? bound->column == "end_ns" && column == "start_ns"
@@ -58,7 +61,7 @@ std::string select(const Scan& scan, std::string_view source) {
                      scan.order.empty() ? "" : " ORDER BY ", fmt::join(order_terms(scan), ", "));
 }
 
-// The number of digits of a row's length.
+// Returns SQL for the number of digits in a row's duration, which groups rows of about one length.
 std::string length_class(std::string_view low, std::string_view high) {
   return fmt::format("length({} - {})", high, low);
 }
@@ -78,8 +81,8 @@ Result<> IndexedRows::run(const std::string& statements) {
   return Ok{};
 }
 
-// A long table is copied with the scan's columns alone. A short one is slow to work out, so it is copied
-// once.
+// Of a long table, only the scan's columns are copied. A short table is slow to compute, so it is copied once
+// with all its columns.
 Result<std::string> IndexedRows::copy_for(const Scan& scan) {
   if (!database_) {
     database_.emplace(TRY(Database::open("")));
@@ -130,7 +133,7 @@ Result<Statement> IndexedRows::matching_rows(const Scan& scan) {
     return database_->prepare(
         select(scan, fmt::format("{} AS copy WHERE {}", copy, fmt::join(conditions, " AND "))));
 
-  // With the other columns in the index too, a search reads the disk in one place.
+  // The index also covers the scan's other columns, so that a search need not read the table itself.
   for (const std::string_view column : scan.columns) {
     if (std::ranges::count(keys, column) == 0) keys.emplace_back(column);
   }

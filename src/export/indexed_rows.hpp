@@ -6,7 +6,7 @@
 
 namespace schedwhy::exports {
 
-// What a query wants of one of its tables. Columns go by name.
+// The columns, constraints and order that a query needs from one of its tables.
 struct Scan {
   struct Constraint {
     std::string_view column;
@@ -26,7 +26,7 @@ struct Scan {
   const TableKind* table = nullptr;
   std::vector<std::string_view> columns;  // that the query uses, in the table's order
   std::vector<Constraint> constraints;
-  std::vector<Order> order;  // only if `can_order_by` its first column
+  std::vector<Order> order;  // empty unless `can_order_by` holds for its first column
 
   // Whether one index can both find the rows and give them in the order of this column.
   bool can_order_by(std::string_view column) const;
@@ -38,12 +38,12 @@ class IndexedRows {
  public:
   explicit IndexedRows(const Request& request) : request_(request) {}
 
-  // These two give the scan's columns and then the rowid, in the scan's order.
-  // The parameters are the values of the constraints.
+  // These two prepare a statement that returns the scan's columns and then the rowid, in the scan's order.
+  // Its parameters are the values of the constraints.
   Result<Statement> matching_rows(const Scan& scan);
   Result<Statement> all_rows(const Scan& scan);
-  // The rowid of the next row with given values. The parameters are the scan's columns, and a rowid to go on
-  // from.
+  // Prepares a statement that finds the rowid of the next row with given values. Its parameters are the
+  // values of the scan's columns, and the rowid to search on from.
   Result<Statement> next_rowid(const Scan& scan);
 
  private:

@@ -12,8 +12,8 @@ bool may_be_kernel_address(const StackTable& stacks, LocationId id) {
   const auto [module, offset] = stacks.locations[id];
   const bool in_upper_half = offset >> 63 != 0;
   if (module == 0 || stacks.modules[module].kernel || in_upper_half) return true;
-  // Text from a 32-bit machine does not say which modules are the kernel's. A frame with a name can do
-  // without its address.
+  // Text from a 32-bit machine does not say which modules are the kernel's. So a high address counts as the
+  // kernel's if it has a function name, since the name is enough to show.
   return offset >= kLowestKernelAddress && !stacks.frames_of(id).empty();
 }
 

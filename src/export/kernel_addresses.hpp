@@ -6,9 +6,9 @@
 
 namespace schedwhy::exports {
 
-// Replaces each one that is written out in hexadecimal with "[address]".
+// Replaces each hexadecimal kernel address in the text with "[address]".
 void remove_kernel_addresses(std::string& text);
-// Those of the locations become 0. Functions keep their names.
+// Sets the kernel addresses of the stacks' locations to 0. Functions keep their names.
 void remove_kernel_addresses(StackTable& stacks);
 
 }  // namespace schedwhy::exports

@@ -25,7 +25,8 @@ std::int64_t prev_state_of(SwitchReason reason) {
   }
 }
 
-// Whether the kernel's event says all of it, leaving aside the system call that a thread sleeps in.
+// Whether a kernel event can express all of this event, so that importing it back needs no note. The system
+// call that a thread sleeps in is ignored here.
 bool needs_no_note(const Event& event) {
   const auto is_seen = [](ThreadId id) { return id == kIdle || is_thread(id); };
   if (event.kind == EventKind::context_switch) {
@@ -93,7 +94,8 @@ class KernelEventConverter {
     const auto on_other_core = [this](const store::EventNote& note) {
       return note.event.cpu != notes_.front().event.cpu;
     };
-    // Readers order the events of one moment by their cores, so ours then needs them all as notes.
+    // Readers sort events with equal times by core, which can change their order. In that case all events of
+    // this time are also written as notes on one core, so that our importer gets the true order.
     if (needs_notes_ || std::ranges::any_of(notes_, on_other_core)) {
       CpuId cpu = UINT16_MAX;
       for (const store::EventNote& note : notes_) cpu = std::min(cpu, note.event.cpu);
@@ -116,7 +118,8 @@ class KernelEventConverter {
     sink_.take(time_ = time, {&event, 1});
   }
 
-  // A thread keeps one tid throughout. One that has none, or whose own is in use, gets one from the top.
+  // A thread keeps one tid throughout. If it has none, or its own is in use, it gets a spare one, counted
+  // down from the highest tids.
   void learn(const Event& event, const ThreadInfo& info) {
     Thread& thread = threads_[event.thread];
     KernelTask& task = thread.task;
@@ -156,8 +159,8 @@ class KernelEventConverter {
       needs_notes_ = true;
   }
 
-  // The formats have no word for "unknown", and the idle task would be a false claim. So each core has a
-  // made-up task for what the source could not see, with one of the highest tids.
+  // The formats cannot say that a core's task is unknown, and naming the idle task would be false. So each
+  // core has a made-up task for what the source could not see, with one of the highest tids.
   static std::uint32_t unseen_tid(std::uint32_t cpu) { return EventBuilder::kTidLimit - 1 - cpu; }
 
   KernelTask task_of(ThreadId id, CpuId cpu) const {
@@ -170,7 +173,8 @@ class KernelEventConverter {
       pending_.push_back({kind, event.cpu, flags, task_of(current, event.cpu), std::move(values)});
   }
 
-  // One that no event of ours stands for.
+  // Adds a kernel event that other tools need but the trace does not have. The real events of this time are
+  // then written as notes, so that our importer does not take it for real.
   void add_made_up(KernelKind kind, const Event& event, ThreadId current, Values values) {
     add(kind, event, current, std::move(values));
     needs_notes_ = true;
@@ -245,7 +249,8 @@ class KernelEventConverter {
     const std::uint8_t flags = by_task || waker.kind == WakerKind::unknown ? 0
                                : waker.kind == WakerKind::softirq          ? kInSoftInterrupt
                                                                            : kInHardInterrupt;
-    // Some readers take no notice of the flags, and would blame whoever was interrupted.
+    // Some readers ignore the interrupt flags, and would take the interrupted thread for the waker. They get
+    // the idle task instead.
     const ThreadId current = by_task                                   ? waker.id
                              : flags == 0 || sink_.needs_tidy_events() ? kIdle
                                                                        : holders_[event.cpu];
@@ -350,7 +355,7 @@ class KernelEventConverter {
   ThreadId newest_thread_ = 0;
   std::unordered_set<std::uint32_t> tids_in_use_;
   std::uint32_t spare_tid_ = EventBuilder::kTidLimit;
-  // Of the present moment.
+  // These members collect the events that share the current timestamp.
   Nanos time_ = 0;
   std::vector<KernelEvent> pending_;
   std::vector<store::EventNote> notes_;

@@ -4,7 +4,7 @@
 
 #include "export/formats.hpp"
 
-// A trace as the kernel would have reported it, for the three formats that hold the kernel's events.
+// Turns a trace back into kernel tracepoint events, for the ftrace text, trace.dat and Perfetto formats.
 
 namespace schedwhy::exports {
 
@@ -62,18 +62,20 @@ struct KernelEvent {
 class KernelEventSink {
  public:
   virtual ~KernelEventSink() = default;
-  // In time order. Events that are at once must stay in this order, or be in the order of their cores.
+  // Receives the events that share one timestamp. Calls come in time order. The sink must keep the order of
+  // the events, or sort them by core.
   virtual void take(Nanos time, std::span<const KernelEvent> events) = 0;
-  // Before the core's next event.
+  // Reports that events were lost on this core, before its next event.
   virtual void lose(CpuId cpu, std::optional<std::uint32_t> count) = 0;
   virtual void meet(Nanos /*time*/, const KernelTask& /*task*/) {}
-  // For a reader that takes each event at its word: no gap between switches, and no waking before the sleep.
+  // True if the format's readers cannot cope with inconsistent events. Each switch then starts from the task
+  // that the last one switched to, and no wake-up comes before its sleep.
   virtual bool needs_tidy_events() const { return false; }
 };
 
 Result<> convert_to_kernel_events(const Request& request, KernelEventSink& sink, const Output& out);
 
-// prev_state, as Linux 4.20 and later have it.
+// Returns the letter for a prev_state in the encoding of Linux 4.20 and later.
 std::string_view state_letter(std::int64_t state);
 
 }  // namespace schedwhy::exports

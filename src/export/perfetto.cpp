@@ -1,5 +1,5 @@
-// The kernel's events, from which Perfetto draws cores, thread states, wakers and markers, and tracks of our
-// own for jobs and findings. The numbers are those of Perfetto's protos.
+// Writes a Perfetto trace. Perfetto draws cores, thread states, wakers and markers from its kernel events.
+// Jobs and findings get tracks of their own. The field numbers come from Perfetto's .proto files.
 
 #include <protozero/pbf_writer.hpp>
 
@@ -19,7 +19,8 @@ class PerfettoWriter final : public KernelEventSink {
  public:
   PerfettoWriter(const TraceOutline& trace, Output& out)
       : trace_(trace), out_(out), cores_(trace.info.cpu_slots) {
-    // The release tells Perfetto how to read prev_state, so it is that of our encoding and not the trace's.
+    // Perfetto decodes prev_state by the kernel release. So this names a release that has our encoding, and
+    // not the one that was traced.
     packet([](pbf_writer& packet) {
       pbf_writer system(packet, 45);
       pbf_writer uname(system, 1);

@@ -1,4 +1,4 @@
-// The numbers are those of pprof's profile.proto.
+// Writes a pprof profile. The field numbers come from pprof's profile.proto.
 #include <fmt/core.h>
 #include <protozero/pbf_writer.hpp>
 
@@ -35,7 +35,8 @@ class PprofWriter {
   }
 
  private:
-  // Each of these writes what is new into the profile, so none may be called inside an open message.
+  // These functions return an id, and write the item into the profile on first use. So none may be called
+  // while another message is open.
   std::int64_t text(const std::string& value) {
     const auto [place, is_new] = texts_.try_emplace(value, texts_.size());
     if (is_new) root_.add_string(6, value);
@@ -69,7 +70,8 @@ class PprofWriter {
     message.add_uint64(3, UINT64_MAX);
     message.add_int64(5, path);
     message.add_int64(6, build_id);
-    // It has functions, files, lines and inlined frames, so pprof does not look for the binary.
+    // These flags say that functions, files, lines and inlined frames are resolved, so pprof does not look
+    // for the binary.
     for (const int has : {7, 8, 9, 10}) message.add_bool(has, true);
     return id;
   }

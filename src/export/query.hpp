@@ -12,7 +12,7 @@ class Query {
 
   Result<> prepare(const std::string& text);
   bool reads_only(std::string_view table) const { return tables_.size() == 1 && *tables_.begin() == table; }
-  // `name_for` makes a column's name fit the sink.
+  // `name_for` turns a column's name into the name that the sink gets.
   Result<> run(TableSink& sink, const Output& out,
                const std::function<std::string(std::string_view)>& name_for);
 

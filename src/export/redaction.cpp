@@ -22,28 +22,28 @@ enum class Shown : std::uint8_t {
   all,
 };
 
-// The selected threads' cgroups keep their paths. Any other gets a number in the same place of the tree,
-// since an explanation depends on which threads share a quota.
+// The selected threads' cgroups keep their paths. Any other cgroup is renamed to a number but keeps its place
+// in the tree, since an explanation depends on which threads share a quota.
 class CgroupAliases {
  public:
   void keep(std::string_view path) {
     each_level(path, [this](const std::string& level, const std::string&) { aliases_[level] = level; });
   }
-  // After all calls of `keep`.
+  // Gives the cgroup an alias. Call it only after all calls of `keep`.
   void disguise(std::string_view path) {
     each_level(path, [this](const std::string& level, const std::string& parent) {
       if (!aliases_.contains(level))
         aliases_[level] = fmt::format("{}/(other-{})", parent.empty() ? "" : aliases_[parent], ++disguised_);
     });
   }
-  // Empty for a cgroup that was given to neither.
+  // Returns the path to export. It is empty if the cgroup was passed to neither `keep` nor `disguise`.
   std::string of(const std::string& path) const {
     const auto found = aliases_.find(path);
     return found != aliases_.end() ? found->second : "";
   }
 
  private:
-  // "/a", then "/a/b", each with the level before.
+  // Visits each level of a path together with its parent: first "/a", then "/a/b".
   template <class Visit>
   static void each_level(std::string_view path, Visit visit) {
     std::string parent;
@@ -59,8 +59,8 @@ class CgroupAliases {
   int disguised_ = 0;
 };
 
-// A quote from an imported file, such as a line or a program's path, can be about a thread that is not
-// selected.
+// Removes what the warnings quote from an imported file, such as a line or a program's path. A quote can be
+// about a thread that is not selected.
 void remove_examples(TraceInfo& info) {
   for (StoredWarning& warning : info.warnings) warning.example.clear();
   if (!info.imported) return;
@@ -178,7 +178,8 @@ class Redaction {
                                      : Settings();
   }
 
-  // Of a thread that is not selected. It lists what stays, so that a new field is left out until it is added.
+  // Returns what may be shown of a thread that is not selected. It copies the allowed fields one by one, so a
+  // field that is added to ThreadInfo stays private by default.
   ThreadInfo identity_of(ThreadId id, const ThreadInfo& then) const {
     const ThreadInfo& last = outline_.threads[id];
     Settings settings = settings_of(id, Settings::of(then));
@@ -194,7 +195,7 @@ class Redaction {
             .cpuset = std::move(settings.cpuset)};
   }
 
-  // False for an event that is left out. No event that changes a state is.
+  // Returns false if the event must be left out. An event that changes a state is always kept.
   bool redact(Event& event, Batch& batch) const {
     const Shown shown = shown_[event.thread];
     if (shown == Shown::all) return true;
@@ -225,7 +226,7 @@ class Redaction {
 
   TraceOutline outline_;
   bool shows_all_;
-  std::vector<Shown> shown_;  // by id, unless all is shown
+  std::vector<Shown> shown_;  // by id; not used if nothing is hidden
   CgroupAliases cgroups_;
   std::vector<StackId> new_stack_ids_;
 };

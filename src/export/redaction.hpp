@@ -4,7 +4,7 @@
 
 namespace schedwhy::exports {
 
-// From here on the file shows its readers only what may be sent to someone else. Every format reads it in
+// After this call, reading the file gives only what may be sent to someone else. Every format reads it in
 // this state, so none can leak what is taken out here. docs/export.md says what stays.
 // Times, states and thread ids do not change, so the selection still fits. `host` replaces the machine's
 // name.

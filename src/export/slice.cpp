@@ -22,13 +22,14 @@ class Slicer : public Observer {
   const Tracker<Slicer>* tracker = nullptr;
 
   void on_event(const Event& event, const Batch& batch) {
-    // Just outside a whole trace lie the snapshots with the kernel's counters.
+    // Events before the window are skipped, unless the window starts with the trace. The snapshot of the
+    // kernel's counters lies just before that start, and must be kept.
     if (event.time < window_.start && window_.start > trace_.range.start) return remember_stack(event);
     reach(event.time);
     if (!known_at_end_) pass(event, batch);
   }
 
-  // What comes after the slice can show that a state at its end was wrong.
+  // Events after the slice can reveal that a thread's state at its end was really unknown.
   void on_interval(ThreadId id, const ThreadState& was, Nanos /*end*/, const Event* /*cause*/) {
     if (!known_at_end_ || !(*known_at_end_)[id]) return;
     (*known_at_end_)[id] = false;
@@ -84,7 +85,8 @@ class Slicer : public Observer {
     return note;
   }
 
-  // A wait that is under way when the slice begins has its stack from before.
+  // A wait that is under way when the slice begins got its stack earlier, so each thread's last stack is
+  // kept.
   void remember_stack(const Event& event) {
     if (event.kind == EventKind::sample && as_sample(event).leaves_core) left_with_[event.thread] = event;
     if (event.kind == EventKind::context_switch && !left_with_.empty())
@@ -160,7 +162,8 @@ class Slicer : public Observer {
   Batch batch_;
   std::vector<bool> introduced_;
   std::unordered_map<ThreadId, Event> left_with_;
-  std::optional<std::vector<bool>> known_at_end_;  // by thread, once past the end: its state was known there
+  std::optional<std::vector<bool>>
+      known_at_end_;  // set after the end; by thread, whether its state was known
   bool begun_ = false;
   bool stopped_ = false;
 };

@@ -6,7 +6,7 @@
 
 namespace schedwhy::exports {
 
-// The trace's info, as it holds for what the request leaves of it.
+// Returns the trace's info, adjusted to the part of the trace that the request selects.
 TraceInfo info_of_slice(const Request& request);
 
 // Gives the selected events as a trace that stands alone: it opens with each thread's state, and the first

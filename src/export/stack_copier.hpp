@@ -9,7 +9,7 @@ class StackCopier {
  public:
   explicit StackCopier(const StackTable& source);
 
-  // The stack's id in the new table.
+  // Returns the stack's id in the new table.
   StackId copy(StackId stack);
 
   const std::shared_ptr<StackTable>& table() const { return table_; }
@@ -21,7 +21,7 @@ class StackCopier {
 
   const StackTable& source_;
   std::shared_ptr<StackTable> table_ = std::make_shared<StackTable>();
-  // The new ids by the old. 0 for what has not been copied.
+  // These map old ids to new ones. An item that has not been copied yet has 0.
   std::vector<TextId> texts_;
   std::vector<ModuleId> modules_;
   std::vector<LocationId> locations_;

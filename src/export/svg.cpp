@@ -1,4 +1,5 @@
-// A still timeline or flame graph. It has no script, and each shape has its details as a tooltip.
+// Writes a timeline or a flame graph as a static SVG image. It has no script, and each shape has its details
+// as a tooltip.
 
 #include <fmt/core.h>
 
@@ -9,7 +10,6 @@
 #include "query/flame.hpp"
 #include "query/jobs.hpp"
 #include "query/lanes.hpp"
-#include "query/stalls/rules.hpp"
 #include "query/summary.hpp"
 #include "render/escape.hpp"
 #include "render/figures.hpp"
@@ -21,7 +21,7 @@ namespace schedwhy::exports {
 namespace {
 
 constexpr double kWidth = 1200, kMargin = 12, kRow = 20, kLetter = 6.7;
-// By state, from running on.
+// The fill of each state, in the order of State, starting with running.
 constexpr std::array kFills{"#0072b2", "#e69f00", "#d5dbe3", "#cc79a7", "#7c8591", "url(#unknown)"};
 constexpr const char* kOthers = "#9fb0c3";
 
@@ -34,7 +34,7 @@ class Drawing {
     body_ += tip.empty() ? "/>\n" : "><title>" + xml_text(tip) + "</title></rect>\n";
   }
 
-  // Cut to `room`, and left out if that is too little.
+  // Draws text that is shortened to `room` pixels. It draws nothing if fewer than three letters fit.
   void text(double x, double y, std::string_view words, double room, std::string_view fill = "#1c2430") {
     if (room < 3 * kLetter) return;
     body_ += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" fill="{}">{}</text>)"
@@ -112,8 +112,10 @@ class TimelineDrawing {
                        cell.state == kHeldBySelected ? "#fff" : "#1c2430");
       }
       // A stall stays visible however short it is on this scale.
-      if (!is_core && cell.worst >= kShortestStall && width < 2)
-        drawing.box(x, y + 2, 2, kRow - 4, kFills[1]);
+      if (has_stall(cell) && width < 2) {
+        const State state = cell.held_up > cell.worst ? State::blocked : State::queued;
+        drawing.box(x, y + 2, 2, kRow - 4, kFills[static_cast<std::size_t>(state) - 1]);
+      }
     }
     y += kRow;
   }

@@ -75,7 +75,8 @@ class Replayed final : public RowSource {
   }
 
  private:
-  // An interval or a wait is known only when it ends, so one that began in time keeps the replay going.
+  // An interval or a wait is reported only when it ends. So the replay goes on while one that began in the
+  // wanted time is still open.
   bool is_past_the_end() const {
     const Nanos end = std::min(wanted_.times.end, window_.end);
     const std::vector<ThreadState>& threads = pass_.tracker().threads;
@@ -218,13 +219,13 @@ class Wakeups : public RowsOf<Event> {
 
 class Markers : public RowsOf<ShownMark> {
  public:
-  static constexpr bool kLooksBack = true;  // for the start of a span
+  static constexpr bool kLooksBack = true;  // a span may have begun before the wanted time
 
   Markers(const Request& request, const RowFilter& wanted, TableSink& sink)
-      : RowsOf(request, wanted, columns(request), sink), picker_(request.selection) {}
+      : RowsOf(request, wanted, columns(request), sink), mark_filter_(request.selection) {}
 
   void on_event(const Event& event, const Batch& batch) {
-    if (const std::optional<ShownMark> mark = picker_.pick(event, batch); mark && wants(event))
+    if (const std::optional<ShownMark> mark = mark_filter_.select(event, batch); mark && wants(event))
       table_.add(*mark);
   }
 
@@ -238,7 +239,7 @@ class Markers : public RowsOf<ShownMark> {
            Columns<Row>{{{"span_ns"}, [](const Row& row) { return or_unseen<Duration>(row.span); }}};
   }
 
-  MarkPicker picker_;
+  MarkFilter mark_filter_;
 };
 
 class Samples : public RowsOf<Event> {

@@ -7,17 +7,17 @@
 
 namespace schedwhy::exports {
 
-// Which rows are wanted. It only saves work, so a source may give others too.
+// Which rows are wanted. The filter only saves work, so a source may also give rows that do not match.
 struct RowFilter {
-  TimeRange times = {0, kEndOfTime};  // that the row overlaps, or touches
+  TimeRange times = {0, kEndOfTime};  // a wanted row overlaps or touches this range
   std::vector<std::uint8_t> threads;  // by id
 };
 
-// Gives its sink the columns as it is made, and then some rows at a time.
+// Produces a table. The constructor gives the sink the columns, and each call of `more` gives it some rows.
 class RowSource {
  public:
   virtual ~RowSource() = default;
-  // False after the last.
+  // Returns false when no rows are left.
   virtual Result<bool> more() = 0;
 };
 

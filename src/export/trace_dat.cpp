@@ -1,4 +1,5 @@
-// Version 6 of trace-cmd's file, which every KernelShark reads. The kernel is a 64-bit one with 4 KiB pages.
+// Writes version 6 of trace-cmd's trace.dat, which every KernelShark reads. The file always describes a
+// 64-bit kernel with 4 KiB pages.
 
 #include <fmt/format.h>
 
@@ -27,7 +28,8 @@ void put_sized(std::string& bytes, std::string_view text) {
   bytes += text;
 }
 
-// The text of trace_marker runs to the record's end. Any other is found through a word in its place.
+// Returns a field's size in the fixed part of a record. The text of trace_marker has none, since it runs to
+// the record's end. Other text of variable length has a 4-byte __data_loc word that locates it.
 std::size_t size_of(const KernelEventType::Field& field) {
   return field.name == "buf"                                          ? 0
          : field.shape == Shape::comm                                 ? 16
@@ -90,7 +92,7 @@ std::string record_of(const KernelEvent& event) {
     if (text == nullptr) {
       put(record, std::get<std::int64_t>(event.values[at]));
     } else if (size == 16) {
-      // Readers print a name as it is.
+      // Readers print names without escaping them, so control characters must not get into the file.
       for (const char letter : *text)
         record += std::iscntrl(static_cast<unsigned char>(letter)) != 0 ? '?' : letter;
     } else {
@@ -104,7 +106,7 @@ std::string record_of(const KernelEvent& event) {
   return record;
 }
 
-// The file has each core's pages in one piece, so they wait in a scratch file.
+// The format stores each core's pages together, so pages are kept in a scratch file until the end.
 class DatWriter final : public KernelEventSink {
  public:
   DatWriter(const Request& request, Descriptor scratch)
@@ -206,7 +208,7 @@ class DatWriter final : public KernelEventSink {
     }
   }
 
-  // Up to the table of cores.
+  // Returns the start of the file, up to the table that locates each core's pages.
   std::string header() const {
     constexpr std::uint16_t kClockOption = 4;
     std::string bytes;

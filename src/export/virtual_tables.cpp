@@ -1,5 +1,6 @@
-// The first scan of a long table replays the part of the trace that its constraints leave, so a simple query
-// stores nothing. A join or a correlated subquery scans a table again and again, and gets an indexed copy.
+// The first scan of a long table replays only the part of the trace that can match its constraints, so a
+// simple query stores nothing. A join or a correlated subquery scans a table again and again, and gets an
+// indexed copy.
 // SQLite checks each row against the constraints again, so a scan may let too many through.
 
 #include "export/virtual_tables.hpp"
@@ -16,7 +17,7 @@ using Constraint = Scan::Constraint;
 
 // One way to scan a table at one place in the query.
 struct Plan : Scan {
-  std::vector<std::size_t> slots;  // by the table's columns: the place in `columns`
+  std::vector<std::size_t> slots;  // for each column of the table, its index in `columns`
   bool has_run = false;
   // Each is prepared on first use.
   Statement matching_rows;
@@ -44,7 +45,8 @@ bool is_number(sqlite3_value* value) {
   return sqlite3_value_type(value) == SQLITE_INTEGER || sqlite3_value_type(value) == SQLITE_FLOAT;
 }
 
-// Whether text is then compared as text or as a number depends on where the number comes from.
+// SQLite compares a text column with a number either as text or as a number, depending on where the number
+// comes from. That is not known here, so such a constraint must be left to SQLite.
 bool compares_text_with_number(const Constraint& constraint, sqlite3_value* value) {
   return is_number(value) && type_of(constraint.column) == "TEXT";
 }
@@ -79,10 +81,10 @@ Error error_of(sqlite3_stmt* statement) { return {sqlite3_errmsg(sqlite3_db_hand
 class Rows {
  public:
   virtual ~Rows() = default;
-  // Moves to the first row, or the next. False after the last.
+  // Moves to the first row, or to the next. Returns false when no rows are left.
   virtual Result<bool> advance() = 0;
   virtual void give(std::size_t slot, sqlite3_context* result) const = 0;
-  // SQLite tells rows apart by it in a RIGHT JOIN, and where it scans once for each side of an OR.
+  // SQLite uses the rowid to tell rows apart in a RIGHT JOIN, and where it scans once for each side of an OR.
   virtual Result<std::int64_t> rowid() = 0;
 };
 
@@ -118,7 +120,8 @@ class ReplayedRows final : public Rows, private TableSink {
                to_sql(values_[at_ + slot]));
   }
 
-  // A replay skips rows without counting them, but gives the rest in the order of the copy.
+  // A replay skips rows without counting them, so it cannot number them. Its rows come in the order of the
+  // indexed copy, so the rowid is looked up there.
   Result<std::int64_t> rowid() override {
     if (std::exchange(knows_rowid_, true)) return rowid_;
     if (!plan_.next_rowid) plan_.next_rowid = TRY(copies_.next_rowid(plan_));
@@ -254,16 +257,17 @@ std::string_view comparison_of(int operation) {
 }
 
 void choose_columns(const VirtualTable& table, const sqlite3_index_info& index, Plan& plan) {
-  constexpr std::size_t kLastBit = 63;  // it stands for all further columns
+  constexpr std::size_t kLastBit = 63;  // this bit of colUsed stands for all further columns
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
     plan.slots.push_back(plan.columns.size());
     if ((index.colUsed >> std::min(column, kLastBit) & 1) != 0) plan.columns.push_back(table.columns[column]);
   }
-  if (plan.columns.empty()) plan.columns.emplace_back("pid");  // a row needs a value to be counted
+  if (plan.columns.empty()) plan.columns.emplace_back("pid");  // even count(*) needs one column to see rows
 }
 
 void choose_constraints(const VirtualTable& table, sqlite3_index_info& index, Plan& plan) {
-  // A list is searched value by value, so it is taken only where nothing else ties the scan to another table.
+  // An IN list costs one search for each value. So it is used only if no other constraint ties the scan to
+  // another table.
   for (const bool lists : {false, true}) {
     for (int at = 0; at < index.nConstraint; ++at) {
       const auto& offered = index.aConstraint[at];
@@ -295,8 +299,8 @@ void choose_order(const VirtualTable& table, sqlite3_index_info& index, Plan& pl
   index.orderByConsumed = 1;
 }
 
-// The figures only rank the plans. Any search beats a whole scan for each row of another table. Where an
-// equality joins a long table to a short one, it is the short one that should be copied.
+// The costs are made up, and only rank the plans. In a join, any indexed search must beat a full scan. Where
+// an equality joins a long table to a short one, it is the short one that should be copied.
 void estimate(const Plan& plan, sqlite3_index_info& index) {
   constexpr int kLongTable = 1'000'000, kShortTable = 1'000, kRowsFound = 10;
   constexpr double kSearch = 16, kSearchOfLongTable = kLongTable / 10.0;

@@ -2,7 +2,7 @@ import { type Backend, NoLongerKept, ServerGone } from "./backend";
 import { type State, fromAddress, toAddress } from "./state";
 import type { Details, Findings, Outline, Span, Stall, ThreadRange, Thread } from "./types";
 
-// One trace, as far as it has arrived.
+// The parts of one trace's data that the backend has sent so far.
 export class Trace {
   readonly threads: Map<number, Thread>;
   findings: Findings | null = null;
@@ -36,7 +36,8 @@ export class App {
     this.follows = isLive;
     this.explain();
     addEventListener("hashchange", ({ newURL }) => {
-      // Only what differs, since each part of the page is rebuilt when its input is another object.
+      // Only the values that differ are set, since a part of the page is rebuilt whenever its input is a new
+      // object.
       const changes = Object.entries(fromAddress(new URL(newURL).hash, this.trace.outline)).filter(
         ([key, value]) => JSON.stringify(value) !== JSON.stringify(this.state[key as keyof State]),
       );
@@ -122,7 +123,7 @@ export class App {
     );
   }
 
-  // For an answer that did not come. Returns the words to show in its place.
+  // Handles a failed request. Returns the text to show in place of the answer.
   fail(error: unknown): string {
     if (error instanceof DOMException && error.name === "AbortError") return "";
     const words = error instanceof Error ? error.message : String(error);

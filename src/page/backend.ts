@@ -13,7 +13,7 @@ import type {
   WireLanes,
 } from "./types";
 
-// Who answers the page: a server, or the data in an exported file.
+// The source of the page's data: a server, or the data embedded in an exported file.
 export interface Backend {
   outline(): Promise<Outline>;
   findings(): Promise<Findings>;

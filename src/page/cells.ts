@@ -8,17 +8,18 @@ export const RUNNING = 0,
   BLOCKED = 3,
   STOPPED = 4,
   UNKNOWN = 5;
-// On a core's lane the same places say who held it.
+// On a core's lane, the indices of STATES say instead who held the core.
 export const CORE_STATES = ["these threads", "other programs", "idle", "", "offline", "unknown"] as const;
 export const MIXED = -1;
 
 export interface Cell extends Span {
   state: number;
   who: number;
-  worst: number;
+  worst: number; // the longest wait for a core
+  stall: number; // the length of the longest stall, queued or blocked, or 0 if there is none
   detail: number;
   cpu: number;
-  times: readonly number[]; // of a mixed one, by state
+  times: readonly number[]; // the time in each state, for a mixed cell
 }
 
 export interface Job extends Span {
@@ -60,16 +61,28 @@ function unpackCells(packed: number[][]): Cell[] {
   let end = 0;
   return packed.map((numbers) => {
     const [gap = 0, length = 0, code = 0, who = 0, fifth = 0, cpu = 0] = numbers;
+    const stall = numbers[numbers.length - 1] ?? 0;
     const from = end + gap;
     end = from + length;
     return code === 0
-      ? { from, to: end, state: MIXED, who, worst: fifth, detail: 0, cpu: 0, times: numbers.slice(5) }
+      ? {
+          from,
+          to: end,
+          state: MIXED,
+          who,
+          worst: fifth,
+          stall,
+          detail: 0,
+          cpu: 0,
+          times: numbers.slice(5, -1),
+        }
       : {
           from,
           to: end,
           state: code - 1,
           who,
           worst: code - 1 === QUEUED ? length : 0,
+          stall,
           detail: fifth,
           cpu,
           times: NO_TIMES,
@@ -113,7 +126,7 @@ export function timeIn(cell: Cell, state: number): number {
   return cell.state === state ? cell.to - cell.from : 0;
 }
 
-// The place of the first item that ends at or after this time.
+// Returns the index of the first item that ends at or after this time.
 export function firstFrom(items: readonly Span[], time: number): number {
   let low = 0;
   for (let high = items.length; low < high; ) {

@@ -17,7 +17,7 @@ export function fill(element: Element, ...children: Child[]): void {
   const focused = document.activeElement;
   const key = focused instanceof HTMLElement && element.contains(focused) ? focused.dataset.key : undefined;
   element.replaceChildren(...children.filter((child): child is Node | string => Boolean(child)));
-  // The keyboard keeps its place.
+  // The focus goes back to the element with the same key, so that keyboard users keep their place.
   if (key) element.querySelector<HTMLElement>(`[data-key="${CSS.escape(key)}"]`)?.focus();
 }
 

@@ -67,6 +67,7 @@ function mergeCells(cells: Cell[], grain: number): Cell[] {
       times,
       who,
       worst: Math.max(worst, last.worst),
+      stall: Math.max(cell.stall, last.stall),
     };
   }
   return merged;

@@ -40,7 +40,7 @@ function card(app: App, finding: Finding, place: number): HTMLElement {
   if (thread === null) return element;
   const open = (): void =>
     target ? app.openStall(target) : app.set({ pins: [...new Set([thread, ...app.state.pins])], scroll: 0 });
-  // Not a button, so that its text can be selected.
+  // It acts as a button but is no <button>, so that its text can be selected.
   for (const [name, value] of Object.entries({
     role: "button",
     tabindex: "0",

@@ -113,7 +113,8 @@ class FlameGraph {
     this.focus(root);
     const own = new Map<number, number>();
     for (const [weight = 0, ...names] of profile.stacks) {
-      // A wait ends in its kind, which says less than where it was.
+      // The last entry of a wait's stack is the kind of wait. The function before it is more useful, so that
+      // one is listed.
       const name = names[names.length - (this.app.state.offCore ? 2 : 1)] ?? 0;
       own.set(name, (own.get(name) ?? 0) + weight);
     }

@@ -1,4 +1,4 @@
-// Figures as the command line writes them.
+// Formats figures as the command line does.
 import type { Thread } from "./types";
 
 export function duration(nanoseconds: number): string {
@@ -25,7 +25,8 @@ export const count = (number: number): string => Math.round(number).toLocaleStri
 export const quantity = (number: number, one: string, many = `${one}s`): string =>
   `${count(number)} ${number === 1 ? one : many}`;
 
-// With the decimals that tell apart two times `step` from each other. Like the command line's, it is cut and not rounded.
+// Formats a time with enough decimals to tell apart two times that differ by `step`. As on the command line,
+// it is truncated and not rounded.
 export function seconds(time: number, step = 1e6): string {
   const decimals = Math.min(Math.max(9 - Math.floor(Math.log10(step) + 1e-9), 0), 9);
   const fraction = String(Math.round(time) % 1e9)

@@ -132,7 +132,8 @@ export function makeFrames(app: App): HTMLElement {
         loop.kept < loop.count && `only the slowest ${count(loop.kept)} are shown`,
         app.state.range && "showing those in the range",
       ];
-      // A list that is open must not close under a live capture.
+      // Rebuilding the bar would close its open drop-down list, so a live update skips it while it has the
+      // focus.
       if (!app.follows || !bar.contains(document.activeElement))
         fill(bar, choice, make("span", { class: "dim" }, facts.filter(Boolean).join(", ")));
       const { from, to } = scopeOf(app);

@@ -2,7 +2,7 @@ import type { App, Trace } from "./app";
 import { type Arrow, type Cell, type Job, MIXED, type Marker } from "./cells";
 import type { LaneQuery } from "./types";
 
-// Keeps the contents of the lanes on the screen up to date, with one question open at a time.
+// Keeps the contents of the lanes on the screen up to date, with at most one request in flight.
 export class LaneLoader {
   cells = new Map<number, Cell[]>();
   jobs = new Map<number, Job[]>();
@@ -54,7 +54,7 @@ export class LaneLoader {
     this.onAnswer();
   }
 
-  // Once the view has come to rest.
+  // Asks for a slower, exact answer once the view has stopped moving.
   private sharpen(query: LaneQuery): void {
     const { signal } = (this.sharpening = new AbortController());
     setTimeout(() => {

@@ -16,7 +16,7 @@ import { duration } from "./format";
 import type { Ink, Surface } from "./surface";
 import type { Span } from "./types";
 
-// Between times and places on a surface.
+// Converts between times and x positions on a surface.
 export class Scale {
   constructor(
     readonly view: Span,
@@ -32,6 +32,27 @@ export class Scale {
 
 const THREAD_INKS: readonly Ink[] = STATES;
 const CORE_INKS: readonly Ink[] = ["running", "others", "sleeping", "sleeping", "stopped", "unknown"];
+
+// The least widths, in pixels, at which a detail is drawn. In less room it would not be legible.
+const LEAST_WIDTH = {
+  release: 6, // of a job, for the tick at its release
+  deadline: 60, // from a job's release to its deadline, for the flag there
+  responseTime: 90, // of a job, for its response time after its number
+  markerText: 40, // up to the next marker
+  counterValue: 50,
+  separator: 4, // of a run on a core, for the line that parts it from the run before
+  threadName: 34, // of a run on a core
+  stateName: 105, // of an interval, for its state and length
+} as const;
+// In a mixed cell, any running time is at least this many pixels high, so that a mostly idle thread shows.
+const LEAST_RUNNING_HEIGHT = 2;
+// A share that is fewer pixels high than this would be invisible, so it is not drawn.
+const LEAST_SHARE_HEIGHT = 0.3;
+const STALL_MARK_WIDTH = 3;
+// A lane is crowded if it has fewer pixels than this for each stall.
+const LEAST_ROOM_FOR_STALL = 20;
+// In a crowded lane, a stall is marked only if it is this many times as long as the median one.
+const LONG_STALL_FACTOR = 2;
 
 export class LanePainter {
   constructor(
@@ -64,17 +85,17 @@ export class LanePainter {
       const ink = job.missed ? "alarm" : "marker";
       const width = scale.x(job.to) - scale.x(job.start);
       this.bar(ink, { from: job.from, to: job.start }, top + height / 2 - 0.5, 1);
-      if (scale.x(job.to) - scale.x(job.from) > 6)
+      if (scale.x(job.to) - scale.x(job.from) > LEAST_WIDTH.release)
         surface.box(ink, scale.x(job.from), top + 2, 1, height - 4);
       this.bar(ink, { from: job.start, to: job.to }, top, height, job.missed ? 1 : 0.4);
       if (job.standsFor === 1)
         this.caption(
           job.missed ? "on-strong" : "text",
-          `${job.number}${width > 90 ? ` · ${duration(job.to - job.from)}` : ""}`,
+          `${job.number}${width > LEAST_WIDTH.responseTime ? ` · ${duration(job.to - job.from)}` : ""}`,
           { from: job.start, to: job.to },
           top + height / 2,
         );
-      if (job.deadline > 0 && scale.x(job.from + job.deadline) - scale.x(job.from) > 60) {
+      if (job.deadline > 0 && scale.x(job.from + job.deadline) - scale.x(job.from) > LEAST_WIDTH.deadline) {
         surface.box(
           job.missed ? "text" : "dim",
           scale.x(job.from + job.deadline) - 1,
@@ -98,7 +119,7 @@ export class LanePainter {
       }
       this.surface.box("marker", x - 0.5, top + 1, 1.5, height - 2);
       const room = this.scale.x(shown[place + 1]?.from ?? this.scale.view.to) - x - 8;
-      if (room > 40) this.surface.text("dim", marker.text, x + 4, top + height / 2, room);
+      if (room > LEAST_WIDTH.markerText) this.surface.text("dim", marker.text, x + 4, top + height / 2, room);
     });
   }
 
@@ -111,7 +132,7 @@ export class LanePainter {
       this.bar("marker", value, top + height - rise(value.high), rise(value.high), 0.4);
       this.bar("marker", held, top + height - rise(value.last), rise(value.last), 0.3);
       this.bar("marker", held, top + height - rise(value.last), 1);
-      if (this.scale.x(held.to) - this.scale.x(held.from) > 50)
+      if (this.scale.x(held.to) - this.scale.x(held.from) > LEAST_WIDTH.counterValue)
         this.caption("text", String(value.last), held, top + height / 2);
     });
   }
@@ -130,12 +151,13 @@ export class LanePainter {
     if (cell.state === UNKNOWN) this.bar("paper", cell, top, height);
     this.bar(ink, cell, top, height);
     const width = this.scale.x(cell.to) - this.scale.x(cell.from);
-    if (isCore && width > 4) this.surface.box("paper", this.scale.x(cell.from), top, 0.5, height);
-    if (width < 34 || cell.state === UNKNOWN) return;
+    if (isCore && width > LEAST_WIDTH.separator)
+      this.surface.box("paper", this.scale.x(cell.from), top, 0.5, height);
+    if (width < LEAST_WIDTH.threadName || cell.state === UNKNOWN) return;
     const words = isCore
       ? (this.trace.threads.get(cell.who)?.name ?? "offline")
       : `${STATES[cell.state] ?? ""} ${duration(cell.to - cell.from)}`;
-    if (isCore || width > 105)
+    if (isCore || width > LEAST_WIDTH.stateName)
       this.caption(
         cell.state === RUNNING ? "on-strong" : ink === "others" ? "text" : "on-light",
         words,
@@ -144,7 +166,8 @@ export class LanePainter {
       );
   }
 
-  // One colour at a time, which is much faster.
+  // Draws the mixed cells as stacked shares. It draws one colour at a time, since changing the colour is
+  // slow.
   private mixed(cells: Cell[], inks: readonly Ink[], top: number, height: number): void {
     const filled = cells.map(() => 0);
     inks.forEach((ink, state) => {
@@ -152,26 +175,31 @@ export class LanePainter {
       cells.forEach((cell, place) => {
         const share = (height * (cell.times[state] ?? 0)) / (cell.to - cell.from);
         const below = filled[place] ?? 0;
-        const part = Math.min(state === RUNNING && share > 0 ? Math.max(share, 2) : share, height - below);
-        if (part >= 0.3) this.bar(ink, cell, top + height - (filled[place] = below + part), part);
+        const part = Math.min(
+          state === RUNNING && share > 0 ? Math.max(share, LEAST_RUNNING_HEIGHT) : share,
+          height - below,
+        );
+        if (part >= LEAST_SHARE_HEIGHT)
+          this.bar(ink, cell, top + height - (filled[place] = below + part), part);
       });
     });
   }
 
-  // A long wait stays visible at any zoom. Where they are everywhere, only the longer ones stand out.
+  // Marks the stalls, so that they stay visible at any zoom. If they crowd the lane, only those that are much
+  // longer than the median are marked.
   private stalls(cells: Cell[], top: number, height: number): void {
-    const long = cells.filter(
-      (cell) =>
-        cell.worst >= this.trace.outline.shortest_stall && (cell.state === MIXED || cell.state === QUEUED),
-    );
-    const usual =
-      long.length > this.scale.width / 20
-        ? (long.map((cell) => cell.worst).sort((a, b) => a - b)[long.length >> 1] ?? 0)
+    const stalled = cells.filter((cell) => cell.stall > 0);
+    const median =
+      stalled.length > this.scale.width / LEAST_ROOM_FOR_STALL
+        ? (stalled.map((cell) => cell.stall).sort((a, b) => a - b)[stalled.length >> 1] ?? 0)
         : 0;
-    for (const cell of long) {
+    for (const cell of stalled) {
       const [from, to] = [this.scale.x(cell.from), this.scale.x(cell.to)];
-      if (cell.worst >= 2 * usual && (cell.state === MIXED || to - from < 3))
-        this.surface.box("queued", (from + to) / 2 - 1.5, top - 1, 3, height + 2);
+      const isMixed = cell.state === MIXED;
+      if (cell.stall < LONG_STALL_FACTOR * median || (!isMixed && to - from >= STALL_MARK_WIDTH)) continue;
+      const isQueued = isMixed ? cell.worst >= cell.stall : cell.state === QUEUED;
+      const x = (from + to - STALL_MARK_WIDTH) / 2;
+      this.surface.box(isQueued ? "queued" : "blocked", x, top - 1, STALL_MARK_WIDTH, height + 2);
     }
   }
 }

@@ -6,7 +6,7 @@ import type { Bar } from "./types";
 
 const MARGIN = 12;
 
-// How long the waits for a core were. Each bar leads to its longest.
+// The histogram of the waits for a core. Choosing a bar lists its longest waits.
 export function makeLatency(app: App): HTMLElement {
   let chosen: number | null = null; // the start of a bar
   const bars = (): Bar[] => app.trace.findings?.histogram ?? [];

@@ -101,7 +101,7 @@ function makePanels(app: App): HTMLElement {
       tabs[place]?.setAttribute("aria-selected", String(tab === app.state.tab));
       contents[place]?.toggleAttribute("hidden", tab !== app.state.tab);
     });
-  // Before the panels are told, since they measure themselves.
+  // This is registered before the panels' watchers, since a panel must be visible to measure its size.
   app.watch(() => [app.state.tab], show);
   contents.push(makeThreadTable(app), makeFrames(app), makeLatency(app), makeFlame(app));
   for (const content of contents) content.setAttribute("role", "tabpanel");

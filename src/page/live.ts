@@ -49,7 +49,7 @@ export function pollServer(app: App, generation: number): HTMLElement {
     },
   );
   const ask = async (): Promise<void> => {
-    // While the page is held, the server is spared the work on newer generations.
+    // While the user has paused the page, it asks for no newer generation, so the server analyses none.
     if (app.isLive && !app.follows) {
       const { from, to } = app.trace.outline;
       await app.trace.backend.lanes({ from, to, columns: 1, lanes: [], loops: [], markers: [] });

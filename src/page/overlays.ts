@@ -8,7 +8,7 @@ import type { Span, Stall } from "./types";
 const MOST_ARROWS = 80;
 
 export class Overlays {
-  // By lane, the middle of each of its rows.
+  // For each lane, the y position of the middle of each row that shows it.
   private readonly middles = new Map<number, number[]>();
 
   constructor(
@@ -23,7 +23,7 @@ export class Overlays {
     }
   }
 
-  // Returns whether there were few enough.
+  // Draws the arrows. If there are too many, it draws none and returns false.
   arrows(arrows: Arrow[] | null): boolean {
     if (!arrows || arrows.length > MOST_ARROWS) return false;
     for (const { time, thread, fromLane, toLane } of arrows) {
@@ -47,7 +47,7 @@ export class Overlays {
       if (x > 0) this.surface.box(ink, x - 0.5, 0, 1, this.surface.height, ink === "alarm" ? 0.35 : 1);
   }
 
-  // Only while its own rows, which come first, are on the screen.
+  // Draws the stall, but only while its own rows, at the top of the timeline, are on the screen.
   stall(stall: Stall): void {
     const [from, to] = [this.scale.x(stall.start), this.scale.x(stall.end)];
     const middle = (lane: number): number | undefined => this.middles.get(lane)?.[0];

@@ -21,7 +21,7 @@ export function scopeLine(app: App): Child[] {
   ];
 }
 
-// Asks once the user has stopped dragging, and shows only the answer to the latest question.
+// Sends a request once the user has stopped dragging, and shows only the answer to the latest request.
 export class LatestRequest {
   private last: AbortController | null = null;
 

@@ -1,4 +1,4 @@
-// The mouse and the finger on the timeline.
+// Handles mouse and touch input on the timeline.
 import type { App } from "./app";
 import { hideTip, showTip } from "./dom";
 import { label } from "./format";
@@ -14,7 +14,7 @@ interface Drag {
 }
 
 export class Pointer {
-  time: number | undefined; // that it is over
+  time: number | undefined; // the time under the pointer
   private drag: Drag | null = null;
 
   constructor(
@@ -30,7 +30,7 @@ export class Pointer {
     canvas.addEventListener("pointerleave", () => (this.time = undefined));
   }
 
-  // Over the names, the wheel scrolls as anywhere else.
+  // Over the lanes' names, the wheel is left to the browser, which scrolls the rows.
   private onWheel(event: WheelEvent): void {
     const { scale } = this.timeline;
     hideTip();

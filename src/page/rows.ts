@@ -84,7 +84,8 @@ class RowList {
   }
 }
 
-// In the summary's order. An estimate serves for the threads that it lacks, and for all until it has arrived.
+// Returns the threads in the summary's order. Those that the summary lacks are ordered by their estimated
+// demand, as are all until it has arrived.
 function inOrder(app: App): Thread[] {
   const places = new Map(app.trace.findings?.rows.map((row, place) => [row.id, place]));
   const placeOf = (thread: Thread): number => places.get(thread.id) ?? places.size;
@@ -120,7 +121,8 @@ export function layOut(app: App): Row[] {
   const threads = inOrder(app).filter((thread) => app.matches(thread));
   for (const selected of [true, false]) {
     const part = threads.filter((thread) => thread.selected === selected);
-    // Those with one thread have no heading, and would seem to belong to the one above.
+    // A process with one thread has no heading, and would seem to belong to the process above it. So such
+    // processes are grouped together.
     const sizes = new Map<number, number>();
     for (const { process } of part) sizes.set(process, (sizes.get(process) ?? 0) + 1);
     const isAlone = (thread: Thread): boolean => sizes.get(thread.process) === 1;

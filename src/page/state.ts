@@ -1,4 +1,4 @@
-// What the user has chosen, which the address keeps.
+// The user's choices. They are stored in the URL, so that a view can be reloaded or shared.
 import type { Span, ThreadRange } from "./types";
 
 export const TABS = ["threads", "frames", "latency", "flame"] as const;
@@ -9,10 +9,10 @@ export interface State {
   range: Span | null;
   stall: ThreadRange | null;
   pins: number[];
-  toggled: number[]; // processes that are not as open as they start
+  toggled: number[]; // processes that the user has expanded or collapsed
   search: string;
   tab: Tab;
-  sort: string; // a column, after "-" for the smallest first
+  sort: string; // a column's name; a leading "-" puts the smallest first
   loop: number;
   offCore: boolean;
   scroll: number;

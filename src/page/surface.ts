@@ -71,7 +71,7 @@ export class Surface {
     if (opacity !== 1) this.pen.globalAlpha = 1;
   }
 
-  // Setting it costs more than a small box does.
+  // Sets the fill style only if it changed, since setting it costs more than drawing a small box.
   fillWith(style: string | CanvasPattern): void {
     if (style !== this.style) this.pen.fillStyle = this.style = style;
   }
@@ -81,7 +81,8 @@ export class Surface {
     for (const edge of [x, x + width - thickness]) if (edge > -10) this.box(ink, edge, y, thickness, height);
   }
 
-  // `y` is its middle. It is cut to `room`, and left out if that is too little. Returns its width.
+  // Draws text centred on `y`, shortened to `room` pixels, or not at all if too little fits. Returns its
+  // width.
   text(ink: Ink, words: string, x: number, y: number, room = Infinity, weight = 400): number {
     if (room < 22) return 0;
     this.pen.font = `${weight} ${this.font}`;

@@ -80,7 +80,7 @@ export class Timeline {
 
   private ask(scale: Scale): void {
     const { scrollTop } = this.element;
-    // In steps, so that a little scrolling asks nothing.
+    // The range of rows moves in steps of this many pixels, so that a little scrolling needs no new request.
     const step = 240;
     const from = Math.floor(scrollTop / step - 1) * step;
     const rows = within(this.rows, { from, to: from + this.surface.height + 3 * step });

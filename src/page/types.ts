@@ -131,7 +131,7 @@ export interface Profile {
   weighs_time: boolean;
   approximate?: boolean;
   names: string[];
-  // A weight, and then places in `names` from the thread inwards.
+  // Each stack is its weight, followed by indices into `names`, from the thread to the innermost function.
   stacks: number[][];
 }
 

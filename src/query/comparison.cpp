@@ -32,14 +32,16 @@ std::map<std::string, RunFigures> figures_by_name(const Summary& summary, bool s
   std::map<std::string, RunFigures> figures;
   for (const auto& [name, group] : groups) {
     const Totals& totals = group.totals;
-    const bool single_waits = same_waits && sees.switches && group.timed;
+    const bool has_queued = same_waits && group.timed && sees_queued_time(sees);
+    const bool single_waits = has_queued && sees.switches;
+    const bool has_reasons = group.timed && !sees.lacks_reasons;
     figures[name] = {group.threads,
                      rate(group.timed, totals.in(State::running), 1),
-                     rate(group.timed && same_waits, totals.in(State::queued), 1),
-                     rate(sees.wakeups, totals.in(State::sleeping), 1),
-                     rate(sees.wakeups, totals.in(State::blocked), 1),
-                     rate(group.timed, totals.voluntary, kSecond),
-                     rate(group.timed, totals.involuntary, kSecond),
+                     rate(has_queued, totals.in(State::queued), 1),
+                     rate(sees_wait_states(sees), totals.in(State::sleeping), 1),
+                     rate(sees_wait_states(sees), totals.in(State::blocked), 1),
+                     rate(has_reasons, totals.voluntary, kSecond),
+                     rate(has_reasons, totals.involuntary, kSecond),
                      rate(group.moves_counted, totals.migrations, kSecond),
                      single_waits ? totals.waits.percentile(99) : std::nullopt,
                      single_waits ? std::optional(totals.waits.max()) : std::nullopt};

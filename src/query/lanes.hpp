@@ -3,10 +3,14 @@
 #include "analysis/jobs/loop_report.hpp"
 #include "analysis/lanes/lane_index.hpp"
 #include "analysis/lanes/marker_rows.hpp"
+#include "query/stalls/rules.hpp"
 
 // What a timeline draws. A grain is the time that one column of it stands for.
 
 namespace schedwhy {
+
+// Whether a cell of a thread's lane holds a wait that is a stall by `is_stall`.
+inline bool has_stall(const LaneCell& cell) { return cell.held_up >= static_cast<float>(kShortestStall); }
 
 // For a caller with a single question, which keeps no index.
 Result<LaneAnswer> find_lanes(const store::TraceFile& file, const Selection& selection,

@@ -8,16 +8,16 @@ namespace {
 class MarkObserver : public Observer {
  public:
   MarkObserver(const Selection& selection, const std::function<bool(const ShownMark&)>& take)
-      : end_(selection.window.end), picker_(selection), take_(take) {}
+      : end_(selection.window.end), mark_filter_(selection), take_(take) {}
 
   void on_event(const Event& event, const Batch& batch) {
-    if (const auto mark = picker_.pick(event, batch); mark && !stopped_) stopped_ = !take_(*mark);
+    if (const auto mark = mark_filter_.select(event, batch); mark && !stopped_) stopped_ = !take_(*mark);
   }
   bool satisfied(Nanos time) const { return stopped_ || time > end_; }
 
  private:
   Nanos end_;
-  MarkPicker picker_;
+  MarkFilter mark_filter_;
   const std::function<bool(const ShownMark&)>& take_;
   bool stopped_ = false;
 };

@@ -5,6 +5,7 @@
 #include "query/findings.hpp"
 #include "query/flame.hpp"
 #include "query/lanes.hpp"
+#include "query/queue_waits.hpp"
 
 namespace schedwhy {
 
@@ -14,7 +15,7 @@ struct ViewerLimits {
   std::int64_t markers = 500'000;
 };
 
-// What the page can do without at first.
+// The loops, markers and sample waits. They are computed last, since the page can open without them.
 struct ViewerDetails {
   std::vector<LoopReport> loops;  // `jobs` has all of a loop's jobs or only its slowest, in time order
   MarkerRows markers;
@@ -37,13 +38,14 @@ class ViewerModel {
   // How much of the index is done, from 0 to 1.
   double progress() const { return std::min(progress_.load(), 1.0); }
 
-  // `loops` and `marker_rows` are places in the details. The answer refers to the model.
+  // `loops` and `marker_rows` are indices into those lists of the details. The model must outlive the answer.
   Result<LaneContents> lanes(const LaneQuery& query, std::span<const std::uint32_t> loops,
                              std::span<const std::uint32_t> marker_rows) const;
   Result<Summary> summary_of(TimeRange range) const;
   Result<FlameStacks> flame_of(TimeRange range, ProfileKind kind) const;
-  // The range of a finding gets that finding's own stall. So that a click is answered at once, this does not
-  // wait for the findings, nor for loops that have to be inferred. The page asks again when it has those.
+  // If the range is that of a finding, this returns the finding's stall. So that a click is answered at once,
+  // this does not wait for the findings, nor for loops that have to be inferred. The page asks again when it
+  // has those.
   Result<Stall> explain(ThreadId thread, TimeRange range) const;
 
   const TraceOutline& trace() const { return file.outline(); }

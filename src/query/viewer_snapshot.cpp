@@ -30,7 +30,7 @@ std::vector<StallRequest> stalls_for_snapshot(TimeRange window, std::span<const 
   return stalls;
 }
 
-// It takes the events of a chunk to be spread evenly, so that no chunk has to be read.
+// This assumes that a chunk's events are spread evenly, so that no chunk has to be read.
 double estimate_events_during(const store::TraceFile& file, TimeRange range) {
   double events = 0;
   for (const store::ChunkPlace& chunk : file.chunks()) {
@@ -42,7 +42,8 @@ double estimate_events_during(const store::TraceFile& file, TimeRange range) {
   return events;
 }
 
-// The whole window if there is room, and otherwise the time around as many stalls as fit. In time order.
+// Returns the whole window if its events fit into the page, and otherwise the time around as many stalls as
+// fit. The ranges are in time order.
 std::vector<TimeRange> ranges_in_full_detail(const store::TraceFile& file, TimeRange window,
                                              std::span<const StallRequest> stalls) {
   double room = kMostSnapshotEvents;
@@ -60,7 +61,8 @@ std::vector<TimeRange> ranges_in_full_detail(const store::TraceFile& file, TimeR
   return ranges;
 }
 
-// Outside the ranges in full detail, the busy lanes share half as many cells as those ranges may have events.
+// Returns the length of a cell outside the ranges in full detail. It is chosen so that the busy lanes
+// together have about kMostSnapshotEvents / 2 cells.
 Nanos coarse_grain(const ViewerModel& model) {
   constexpr std::size_t kCellsOfQuietLane = 20;
   constexpr std::int64_t kLeastColumns = 10, kMostColumns = 20'000;

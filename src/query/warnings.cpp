@@ -1,6 +1,16 @@
 #include "query/warnings.hpp"
 
 namespace schedwhy {
+namespace {
+
+std::optional<std::int64_t> loss_if_known(const TraceOutline& trace, std::int64_t counted) {
+  // The part of a file that is missing may have told of a loss.
+  const bool is_whole = trace.complete && trace.damaged.empty();
+  if (trace.info.sees.lacks_losses || (counted == 0 && !is_whole)) return std::nullopt;
+  return counted;
+}
+
+}  // namespace
 
 std::vector<Warning> find_warnings(const TraceOutline& trace) {
   using Kind = Warning::Kind;
@@ -21,10 +31,11 @@ std::vector<Warning> find_warnings(const TraceOutline& trace) {
 }
 
 std::optional<std::int64_t> lost_events_of(const TraceOutline& trace) {
-  // The part of a file that is missing may have told of a loss.
-  const bool is_whole = trace.complete && trace.damaged.empty();
-  if (trace.info.sees.lacks_losses || (trace.counts.lost_events == 0 && !is_whole)) return std::nullopt;
-  return trace.counts.lost_events;
+  return loss_if_known(trace, trace.counts.lost_events);
+}
+
+std::optional<std::int64_t> lost_samples_of(const TraceOutline& trace) {
+  return loss_if_known(trace, trace.counts.lost_samples);
 }
 
 }  // namespace schedwhy

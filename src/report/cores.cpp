@@ -17,7 +17,7 @@ namespace {
 // A thread or a process, with its use of the cores.
 struct CoreUsageRow : CoreUsage {
   CoreUsageRow(const Summary& summary, const SummaryRow& row)
-      : CoreUsage(core_usage_of(summary, row)), info(*row.info), unknown(row.totals->in(State::unknown)) {}
+      : CoreUsage(core_usage_of(summary, row)), info(*row.info), unknown(unknown_time(summary, row)) {}
 
   const ThreadInfo& info;
   Nanos unknown;

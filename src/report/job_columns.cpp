@@ -1,5 +1,6 @@
 #include "report/job_columns.hpp"
 
+#include "query/summary.hpp"
 #include "report/thread_fields.hpp"
 
 namespace schedwhy {
@@ -28,6 +29,7 @@ std::string_view name_of(Boundaries boundaries) {
 Columns<NumberedJob> job_columns(const TraceOutline& trace) {
   using Row = NumberedJob;
   const Sight& sees = trace.info.sees;
+  const bool wait_states = sees_wait_states(sees);
   const auto time_in = [](State state, bool seen) {
     return [=](const Row& row) { return seen ? Value(Duration{row.job.times.in(state)}) : Unseen{}; };
   };
@@ -41,14 +43,13 @@ Columns<NumberedJob> job_columns(const TraceOutline& trace) {
       {{.key = "end_ns", .heading = "END", .spare = 5}, [](const Row& row) { return Instant{row.job.end}; }},
       {{"response_ns", "RESPONSE"}, [](const Row& row) { return Duration{row.job.response()}; }},
       {{"running_ns", "RUNNING"}, time_in(State::running, sees.switches)},
-      {{"queued_ns", "QUEUED"},
-       time_in(State::queued, sees.wakeups || (sees.switches && !sees.lacks_reasons))},
-      {{.key = "sleeping_ns", .heading = sees.wakeups ? "SLEEPING" : "", .spare = 2, .only_if_used = true},
-       time_in(State::sleeping, sees.wakeups && !sees.lacks_reasons)},
-      {{.key = "blocked_ns", .heading = sees.wakeups ? "BLOCKED" : "", .spare = 2, .only_if_used = true},
-       time_in(State::blocked, sees.wakeups && !sees.lacks_reasons)},
-      {{.key = "stopped_ns", .heading = sees.wakeups ? "STOPPED" : "", .spare = 2, .only_if_used = true},
-       time_in(State::stopped, sees.wakeups && !sees.lacks_reasons)},
+      {{"queued_ns", "QUEUED"}, time_in(State::queued, sees.switches && sees_queued_time(sees))},
+      {{.key = "sleeping_ns", .heading = wait_states ? "SLEEPING" : "", .spare = 2, .only_if_used = true},
+       time_in(State::sleeping, wait_states)},
+      {{.key = "blocked_ns", .heading = wait_states ? "BLOCKED" : "", .spare = 2, .only_if_used = true},
+       time_in(State::blocked, wait_states)},
+      {{.key = "stopped_ns", .heading = wait_states ? "STOPPED" : "", .spare = 2, .only_if_used = true},
+       time_in(State::stopped, wait_states)},
       {{.key = "unknown_ns",
         .heading = sees.wakeups || !sees.switches ? "UNKNOWN" : "OFF CORE",
         .spare = 1,
@@ -83,7 +84,7 @@ Columns<LoopReport> loop_columns(const TraceOutline& trace) {
       {{"pauses"}, [](const Row& row) { return Count{row.pauses}; }},
       {{"stalls_outside_jobs"},
        [seen = sees.switches](const Row& row) {
-         return seen ? Value(Count{row.stall_count + (row.tail ? 1 : 0)}) : Unseen{};
+         return seen ? Value(Count{row.stalls_outside_jobs()}) : Unseen{};
        }},
   };
   return identity_columns<Row>("pid", "tid", "name",

@@ -40,20 +40,22 @@ class LanesWriter {
     out_ << ']';
   }
 
-  // A cell starts with its distance from the end of the cell before, which is nearly always 0.
+  // A cell starts with its distance from the end of the cell before, which is nearly always 0. It ends with
+  // the length of its longest stall, or 0.
   void write_cells(std::span<const LaneCell> cells) {
     json_.begin_array({});
     for (Nanos last = origin_; const LaneCell& cell : cells) {
       const bool is_first = &cell == cells.data();
       const Nanos gap = cell.start - std::exchange(last, cell.end);
       const auto time = [&cell](std::size_t share) { return static_cast<std::int64_t>(cell.times[share]); };
+      const std::int64_t stall = has_stall(cell) ? static_cast<std::int64_t>(cell.held_up) : 0;
       if (cell.is_mixed()) {
         write_numbers({gap, cell.length(), 0, cell.who, static_cast<std::int64_t>(cell.worst), time(0),
-                       time(1), time(2), time(3), time(4), time(5)},
+                       time(1), time(2), time(3), time(4), time(5), stall},
                       is_first);
       } else {
         write_numbers({gap, cell.length(), static_cast<int>(cell.state), cell.who,
-                       static_cast<int>(cell.detail), cell.cpu},
+                       static_cast<int>(cell.detail), cell.cpu, stall},
                       is_first);
       }
     }

@@ -85,7 +85,10 @@ class SummaryPage {
     if (window != trace_.range)
       text += fmt::format(" Shown: {} s to {} s.", at(window.start), at(window.end));
     say(text);
-    if (const std::string blind = describe_blind_spots(trace_.info); !blind.empty()) say(blind, Ink::dim);
+    std::string blind = describe_blind_spots(trace_.info);
+    if (shows_all_queued(trace_.info))
+      blind += " ALL QUEUED is the kernel's total, with the waits after wake-ups.";
+    if (!blind.empty()) say(blind, Ink::dim);
   }
 
   // With one thread to a process and all of them shown, the table would say the same again.

@@ -69,7 +69,7 @@ Columns<SummaryRow> state_columns(const Summary& summary, bool shares) {
       {{"preempted_ns"},
        if_seen(sees.switches && !sees.lacks_reasons, unless_hidden(time_in(Detail::preempted)))},
       {{.key = "kernel_queued_ns",
-        .heading = sees.switches && !sees.wakeups && !summary.trace->info.imported ? "ALL QUEUED" : "",
+        .heading = shows_all_queued(summary.trace->info) ? "ALL QUEUED" : "",
         .spare = 1},
        [](const SummaryRow& row) { return or_unseen<Duration>(row.kernel.queued_ns); }},
   };

@@ -7,6 +7,12 @@
 
 namespace schedwhy {
 
+// Whether the table has the column ALL QUEUED. It makes up for a live source that sees only some of the
+// waits.
+inline bool shows_all_queued(const TraceInfo& info) {
+  return info.sees.switches && !info.sees.wakeups && !info.imported;
+}
+
 Columns<SummaryRow> thread_columns(const Summary& summary);
 Columns<SummaryRow> process_columns(const Summary& summary);
 Columns<CoreRow> core_columns(const Summary& summary);

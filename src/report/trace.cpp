@@ -8,9 +8,7 @@ void write_trace_json(JsonWriter& json, const TraceOutline& trace, TimeRange win
                       const std::function<void()>& more) {
   const TraceInfo& info = trace.info;
   const auto count = [&](std::int64_t value) { return info.sees.switches ? Value(Count{value}) : Unseen{}; };
-  const auto loss = [&](std::int64_t value) {
-    return info.sees.lacks_losses ? Value(Unseen{}) : Count{value};
-  };
+  const std::optional<std::int64_t> lost = lost_events_of(trace);
   json.begin_object("trace");
   json.field("source", info.source);
   json.field("start_ns", Instant{trace.range.start});
@@ -18,15 +16,15 @@ void write_trace_json(JsonWriter& json, const TraceOutline& trace, TimeRange win
   json.field("cpus",
              info.sees.lacks_cores ? Value(Unseen{}) : Count{static_cast<std::int64_t>(info.online.size())});
   json.field("switches", count(trace.counts.switches));
-  json.field("lost_events", loss(trace.counts.lost_events));
+  json.field("lost_events", or_unseen<Count>(lost));
   json.field("complete", Flag{trace.complete});
-  json.field("uncounted_losses", loss(trace.counts.uncounted_losses));
+  json.field("uncounted_losses", lost ? Value(Count{trace.counts.uncounted_losses}) : Unseen{});
   json.field("gaps", count(trace.counts.gaps));
   json.field("late_events", Count{trace.counts.late_events});
   json.field("marks", Count{trace.counts.marks});
   json.field("lost_marks", Count{trace.counts.lost_marks});
   json.field("samples", Count{trace.counts.samples});
-  json.field("lost_samples", loss(trace.counts.lost_samples));
+  json.field("lost_samples", or_unseen<Count>(lost_samples_of(trace)));
   json.field("damaged_places", Count{static_cast<std::int64_t>(trace.damaged.size())});
   json.field("sampled", Flag{!info.sees.switches});
   json.field("clock", info.clock);

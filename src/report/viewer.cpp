@@ -6,6 +6,7 @@
 
 #include "event/names.hpp"
 #include "query/stalls/rules.hpp"
+#include "query/summary.hpp"
 #include "render/escape.hpp"
 #include "render/figures.hpp"
 #include "report/findings.hpp"
@@ -43,7 +44,7 @@ class ViewerDocument {
     json_.field("lost", or_unseen<Count>(lost_events_of(trace_)));
     json_.field("losses", describe_losses(trace_));
     json_.field("shortest_stall", Duration{kShortestStall});
-    json_.field("sees_wakeups", Flag{info.sees.wakeups && !info.sees.lacks_reasons});
+    json_.field("sees_wakeups", Flag{sees_wait_states(info.sees)});
     json_.field("sees_others", Flag{info.sees.other_threads});
     json_.field("has_stacks", Flag{trace_.counts.samples > 0});
     json_.field("has_wait_stacks", Flag{info.sampling.off_core});

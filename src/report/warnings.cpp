@@ -39,16 +39,19 @@ std::vector<std::string> warning_texts(const TraceOutline& trace) {
   return texts;
 }
 
+std::string live_warning_text(const TraceOutline& trace, const Warning& warning) {
+  if (warning.kind == Warning::Kind::lost_marks)
+    return format_quantity(warning.count, "marker") + " lost in all.";
+  if (warning.kind != Warning::Kind::lost_events) return warning_text(trace, warning);
+  return fmt::format("{}{} lost in all. Raise --buffer-size.", warning.at_least ? "at least " : "",
+                     format_quantity(warning.count, "event"));
+}
+
 std::vector<std::string> live_warning_texts(const TraceOutline& trace) {
   std::vector<std::string> texts;
   for (const Warning& warning : find_warnings(trace)) {
-    if (warning.kind == Warning::Kind::lost_marks)
-      texts.push_back(format_quantity(warning.count, "marker") + " lost in all.");
-    if (warning.kind == Warning::Kind::lost_events) {
-      texts.push_back(fmt::format("{}{} lost in all. Raise --buffer-size.",
-                                  warning.at_least ? "at least " : "",
-                                  format_quantity(warning.count, "event")));
-    }
+    if (warning.kind == Warning::Kind::lost_marks || warning.kind == Warning::Kind::lost_events)
+      texts.push_back(live_warning_text(trace, warning));
   }
   return texts;
 }
@@ -77,9 +80,20 @@ std::string describe_blind_spots(const TraceInfo& info) {
   if (!info.sees.wakeups) {
     return "The " + info.source +
            " source sees no wake-ups: queued counts waits after a preemption, and the time after a "
-           "voluntary switch is off core. ALL QUEUED is the kernel's total, with the waits after wake-ups.";
+           "voluntary switch is off core.";
   }
   return {};
+}
+
+std::vector<std::string> brief_blind_spots(const TraceInfo& info) {
+  if (info.sees.lacks_reasons) return {describe_blind_spots(info), advise_full_recording(info)};
+  if (info.sees.wakeups) return {};
+  if (info.imported)
+    return {"The file has no wake-ups, so only the waits after a preemption show.",
+            advise_full_recording(info)};
+  if (!info.sees.switches)
+    return {info.source + " only samples totals: no core lanes, no single waits. sudo sees it all."};
+  return {info.source + " sees no wake-ups and no other programs, only preemptions. sudo sees all."};
 }
 
 std::string describe_inferred_wakers(const TraceInfo& info) {

@@ -73,7 +73,8 @@ void serve_connection(int socket, const std::function<HttpResponse(const HttpReq
                     end > kLongestHead ? HttpResponse{431, "A request may have 16 KB.\n"}
                                        : HttpResponse{400, "That is not a request without a body.\n"},
                     false, false);
-      // Closing over unread bytes would reset the connection, and take the answer with it.
+      // Closing a socket that has unread bytes resets the connection, and the client may then lose the
+      // response.
       shutdown(socket, SHUT_WR);
       std::array<char, 4096> piece{};
       while (is_ready(socket, POLLIN, deadline) && recv(socket, piece.data(), piece.size(), 0) > 0) continue;

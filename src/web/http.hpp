@@ -7,7 +7,7 @@
 
 #include "base/descriptor.hpp"
 
-// As much of HTTP/1.1 as a page that only reads needs.
+// A minimal HTTP/1.1 server, with just what a read-only page needs.
 
 namespace schedwhy::web {
 
@@ -29,12 +29,12 @@ struct HttpResponse {
   std::string location = {};
 };
 
-// Nothing for a head that breaks the rules.
+// Parses the request line and the headers. Returns nothing if they are malformed.
 std::optional<HttpRequest> parse_request(std::string_view head);
 
 class Listener {
  public:
-  // Port 0 is any that is free. The address is numeric.
+  // The address must be numeric. Port 0 picks any free port.
   static Result<Listener> open(const std::string& address, std::uint16_t port);
 
   std::uint16_t port() const { return port_; }

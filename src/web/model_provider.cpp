@@ -15,7 +15,7 @@ Result<std::shared_ptr<const ViewerModel>> LiveModelProvider::open(Descriptor tr
     std::optional<ViewerModel> model;
   };
   const auto owned = std::make_shared<Owned>(TRY(store::TraceFile::open(std::move(trace), "The capture")));
-  // An empty trace is nothing to tell the user about, since the next one will have events.
+  // The error for an empty trace has no message, since the next trace will have events.
   if (owned->file.outline().range.length() == 0) return Error{""};
   const ViewerModel& model =
       owned->model.emplace(owned->file, TRY(select(owned->file.outline(), filter_)), title_, jobs_);
@@ -24,7 +24,7 @@ Result<std::shared_ptr<const ViewerModel>> LiveModelProvider::open(Descriptor tr
 }
 
 ModelProvider::Status LiveModelProvider::status() {
-  // A page that is held stays on an older generation, so a few are kept.
+  // A page that the user has paused keeps asking about an older generation, so a few are kept.
   constexpr std::size_t kMostKept = 4;
   // The analysis disturbs what is being recorded, so it may take only a third of the time.
   constexpr Nanos kPeriodForEachAnalysis = 3;

@@ -23,7 +23,7 @@ class ModelProvider {
 
   virtual ~ModelProvider() = default;
   virtual Status status() = 0;
-  // Null for a generation that has been dropped.
+  // Returns null for a generation that has been dropped.
   virtual std::shared_ptr<const ViewerModel> find(std::int64_t generation) = 0;
 };
 
@@ -38,7 +38,7 @@ class FileModelProvider final : public ModelProvider {
   std::shared_ptr<const ViewerModel> model_;
 };
 
-// Is given the recent past of a capture again and again, each time as a whole trace.
+// Serves a live capture. The recorder offers it the recent past at intervals, each time as a complete trace.
 class LiveModelProvider final : public ModelProvider {
  public:
   LiveModelProvider(Filter filter, JobOptions jobs, std::string title)

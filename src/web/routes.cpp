@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kBadRequest = 400;
 
-// It takes the same time wherever the two differ, so the time tells nothing about the secret.
+// Compares in constant time, so that the response time tells nothing about the secret.
 bool is_same_secret(std::string_view given, std::string_view secret) {
   unsigned difference = given.size() == secret.size() && !secret.empty() ? 0 : 1;
   for (std::size_t at = 0; at < std::min(given.size(), secret.size()); ++at)
@@ -71,8 +71,8 @@ Result<> answer_route(std::string_view route, const HttpRequest& request, const 
   const TimeRange range = model.selection.window.clip(origin + from, origin + to);
   if (range.length() <= 0) return Error{"That range is outside the trace.", kBadRequest};
   if (route == "lanes") return answer_lanes(request, model, range, out);
-  // The rest can read all of the trace, so only one runs at a time. A request that the page has given up
-  // meanwhile is dropped.
+  // The remaining routes may read the whole trace, so only one runs at a time. A request that the page has
+  // given up meanwhile is dropped.
   static std::mutex slow_routes;
   const std::lock_guard lock(slow_routes);
   if (request.is_abandoned()) return Error{"The page has moved on."};
@@ -102,8 +102,8 @@ void write_status(const ModelProvider::Status& status, Output& out) {
 
 }  // namespace
 
-// An attacker's DNS can make any name lead here, so only our own names are accepted. Any port is, since it
-// may be that of an ssh tunnel.
+// Only our own host names are accepted, which prevents DNS rebinding. Any port is accepted, since it may be
+// that of an ssh tunnel.
 bool Routes::is_our_host(std::string_view host) const {
   const bool is_six = host.starts_with('[');
   const std::string name(is_six ? split_once(host.substr(1), ']').first : split_once(host, ':').first);

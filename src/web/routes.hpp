@@ -23,8 +23,8 @@ class Routes {
   ModelProvider& models_;
   bool is_loopback_;
   std::string token_;
-  // The browser that we start gets this instead of the token. Any user can read a command line, so it works
-  // only once.
+  // The browser that we start gets this ticket instead of the token. Any user can read the browser's command
+  // line, so the ticket works only once.
   std::string ticket_;
   std::atomic<bool> ticket_is_spent_ = false;
   Nanos start_ = monotonic_now();

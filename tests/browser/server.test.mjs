@@ -141,7 +141,7 @@ test("lanes add up to the summary at every zoom", async (t) => {
           const inside = Math.min(last, to) - Math.max(start, from);
           assert.ok(gap >= 0 && inside > 0);
           if (state > 0) times[state - 1] += inside;
-          else mixed.forEach((time, at) => (times[at] += (time * inside) / length));
+          else mixed.slice(0, -1).forEach((time, at) => (times[at] += (time * inside) / length));
           if (state === 0) blur += inside < length ? length : 1 + length / 1e5;
         }
         const row = summary.threads.find(({ id }) => id === threads[lane].id);

@@ -92,6 +92,8 @@ TEST_F(Files, ACutOneGivesWhatWasWritten) {
   EXPECT_THAT(outcome.err, HasSubstr("cut short"));
   const Json summary = outcome.json();
   EXPECT_EQ(summary["trace"]["complete"], false);
+  for (const char* key : {"lost_events", "uncounted_losses", "lost_samples"})
+    EXPECT_EQ(summary["trace"].at(key), nullptr) << key << ": the missing part may have told of a loss";
   EXPECT_EQ(summary["trace"]["end_ns"], torn.range.start);
   EXPECT_EQ(named(summary["threads"], "render")["queued_ns"], torn.range.start - at(20));
 }

@@ -68,7 +68,31 @@ TEST_F(Machines, WithoutWakeUpsQueuedTimeIsAMinimum) {
               HasSubstr("queued for at least 10.0 ms"));
   launch_.environment = {"COLUMNS=80"};
   EXPECT_THAT(schedwhy({"summary"}).out, HasSubstr("  ALL QUEUED  "));
+  launch_.environment = {"COLUMNS=400"};
+  EXPECT_THAT(schedwhy({"summary"}).out, HasSubstr("ALL QUEUED is"));
+  EXPECT_EQ(schedwhy({"export", "-o", "-", "--to-format", "html"}).out.find("ALL QUEUED"), std::string::npos);
   EXPECT_THAT(schedwhy({"events", "--kind", "waking"}).err, HasSubstr("cannot see wake-ups"));
+}
+
+TEST_F(Machines, WithoutReasonsDiffAndCoresKnowNoMoreThanSummary) {
+  tell("has 10 app running 0\n5 0 switch 10 preempted -\n9 0 switch - preempted 10\n20 end",
+       {.sees = {.switches = true, .lacks_reasons = true}});
+  ASSERT_EQ(thread("app").at("queued_ns"), nullptr);
+  const Json run = named(json_of({"diff", "trace.schedwhy", "trace.schedwhy"})["threads"], "app").at("a");
+  for (const char* key : {"queued", "sleeping", "involuntary_per_second", "queued_max_ns"})
+    EXPECT_EQ(run.at(key), nullptr) << key;
+  EXPECT_EQ(named(json_of({"cores"})["processes"], "app").at("unknown_ns"), thread("app").at("unknown_ns"));
+}
+
+TEST_F(Machines, AStillPictureMarksABlockedStallAtAnyScale) {
+  const auto marks_in = [this](const std::string& woken) {
+    tell("has 10 app running 0\n5000 0 switch 10 iowait 0\n" + woken + " 0 waking 10 0 irq\n" + woken +
+         " 0 switch 0 preempted 10\n10000 end");
+    return schedwhy({"export", "-o", "-", "--to-format", "svg"})
+               .out.find(R"(width="2.0" height="16.0" fill="#cc79a7")") != std::string::npos;
+  };
+  EXPECT_TRUE(marks_in("5003"));
+  EXPECT_FALSE(marks_in("5001"));
 }
 
 TEST_F(Machines, SummarySaysWhenTheKernelCountedOtherwise) {

@@ -296,6 +296,32 @@ TEST_F(Screen, AMarkedFrameThatIsLateIsAStall) {
   EXPECT_THAT(press({"BTab", "Enter"}, "^game missed"), HasSubstr("A typical job takes 3.00 ms"));
 }
 
+// Thread `game` marks a frame of 3 ms every 10 ms, in this time.
+std::string marked_frames(int from, int to) {
+  std::string story;
+  for (int release = from; release < to; release += 10) {
+    story += fmt::format(
+        "{0} 0 waking 1 0 timer\n{0} 0 switch 0 preempted 1\n{0}.1 0 mark 1 frame_start frame\n"
+        "{1} 0 mark 1 frame_end frame\n{1}.1 0 switch 1 slept 0 sleep\n",
+        release, release + 3);
+  }
+  return story;
+}
+
+TEST_F(Screen, AMarkedLoopThatFreezesInASleepIsAStall) {
+  const std::string before = "has 1 game sleeping 0\nhas 2 holder running 1\n" + marked_frames(10, 200) +
+                             "200 0 waking 1 0 timer\n200 0 switch 0 preempted 1\n"
+                             "200.1 0 switch 1 slept 0 futex\n";
+  tell(before + "500 1 waking 1 0 2\n500 0 switch 0 preempted 1\n500.1 0 switch 1 slept 0 sleep\n" +
+           marked_frames(510, 700) + "700 end",
+       {.targets = {1}});
+  ASSERT_EQ(json_of({"summary"})["findings"].at(0)["kind"], "freeze");
+  EXPECT_THAT(open(), ContainsRegex("game +freeze +3[01][0-9] ms"));
+
+  tell(before + "700 end", {.targets = {1}});
+  EXPECT_THAT(reopen("schedwhy watch trace.schedwhy"), ContainsRegex("game +freeze +(≥|>=?)50[0-9] ms"));
+}
+
 TEST_F(Screen, ShowsLossesUnlikeIdleTime) {
   tell(R"(
     has 1 worker running 0

@@ -40,6 +40,8 @@ struct LoopReport {
   Nanos ran_between = 0;
   Nanos ran_outside = 0;  // before and after `span`, if the window reaches there
 
+  // Counts the stalls before, between and after the jobs.
+  std::int64_t stalls_outside_jobs() const { return stall_count + (tail ? 1 : 0); }
   // Returns the longest of `stalls` and `tail`, or null if there is none.
   const LoopStall* longest_stall() const {
     if (tail && (stalls.empty() || tail->length > stalls.front().length)) return &*tail;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <vector>
@@ -24,6 +25,7 @@ struct LaneCell {
   CpuId cpu = 0;
   State state = State::absent;  // absent for a mixed cell
   Detail detail = Detail::none;
+  float held_up = 0;  // the longest wait in it for which `is_held_up` is true, whether queued or blocked
 
   bool is_mixed() const { return state == State::absent; }
   Nanos length() const { return end - start; }
@@ -34,6 +36,8 @@ struct LaneCell {
                          : 0;
   }
 };
+
+static_assert(sizeof(LaneCell) <= 56, "An index holds millions of cells.");
 
 using LaneCells = std::vector<LaneCell>;
 
@@ -56,6 +60,7 @@ using LaneCells = std::vector<LaneCell>;
     last.worst = cell.worst;
     last.who = cell.who;
   }
+  last.held_up = std::max(last.held_up, cell.held_up);
   last.end = cell.end;
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/lanes/cells.hpp"
 #include "analysis/selection.hpp"
+#include "analysis/waits/held_up.hpp"
 #include "state/observer.hpp"
 
 namespace schedwhy {
@@ -39,6 +40,7 @@ class LaneBuilder : public Observer {
   LaneBuilder(const TraceOutline& trace, const Selection& selection, std::vector<std::uint8_t> wanted,
               NextGrain next_grain)
       : lanes(wanted.size()),
+        trace_(&trace),
         selection_(&selection),
         wanted_(std::move(wanted)),
         next_grain_(std::move(next_grain)),
@@ -59,9 +61,16 @@ class LaneBuilder : public Observer {
     // Throttling splits a wait into several intervals. The last of them gets the length of all.
     const Nanos wait_length = waits ? range.end - std::max(was.wait_start(), selection_->window.start) : 0;
     const ThreadId waker = waits && was.waker.kind == WakerKind::task ? was.waker.id : 0;
-    add_cell(
-        id,
-        {range.start, range.end, {}, static_cast<float>(wait_length), waker, was.cpu, was.state, was.detail});
+    const Nanos held_up = waits ? wait_length : is_held_up(trace_->threads[id], was) ? range.length() : 0;
+    add_cell(id, {range.start,
+                  range.end,
+                  {},
+                  static_cast<float>(wait_length),
+                  waker,
+                  was.cpu,
+                  was.state,
+                  was.detail,
+                  static_cast<float>(held_up)});
   }
 
   [[gnu::always_inline]] void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
@@ -116,6 +125,7 @@ class LaneBuilder : public Observer {
                         first_core_ + as_migration(event).to});
   }
 
+  const TraceOutline* trace_;
   const Selection* selection_;
   std::vector<std::uint8_t> wanted_;
   NextGrain next_grain_;

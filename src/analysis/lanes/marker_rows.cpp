@@ -2,24 +2,31 @@
 
 #include <map>
 
-#include "analysis/lanes/mark_picker.hpp"
+#include "analysis/lanes/mark_filter.hpp"
 #include "event/names.hpp"
 #include "replay/replay.hpp"
 
 namespace schedwhy {
 namespace {
 
+// Each depth of nested spans and each counter takes a row. These limits keep one thread from filling the
+// screen.
+constexpr int kMostSpanRows = 4;
+constexpr int kMostCounterRows = 8;
+// A span is never thinned out if it is longer than the window divided by this. A row holds at most this many
+// such spans, so memory stays bounded.
+constexpr std::int64_t kLongSpansInWindow = 20'000;
+
 class MarkerGatherer : public Observer {
  public:
   MarkerGatherer(const Selection& selection, std::int64_t one_in)
-      : window_(selection.window), picker_(selection) {
+      : window_(selection.window), mark_filter_(selection) {
     markers.one_in = one_in;
   }
 
   void on_event(const Event& event, const Batch& batch) {
-    constexpr int kDeepest = 4;
     if (event.kind == EventKind::marks_lost) depths_.clear();
-    const std::optional<ShownMark> mark = picker_.pick(event, batch);
+    const std::optional<ShownMark> mark = mark_filter_.select(event, batch);
     if (!mark) return;
     if (event.thread == kIdle) {
       ++markers.left_out;
@@ -30,8 +37,8 @@ class MarkerGatherer : public Observer {
       ++depth;
     } else if (mark->span) {
       depth = std::max(depth - 1, 0);
-      if (depth >= kDeepest) ++markers.left_out;
-      if (depth < kDeepest) add(*mark, MarkerRow::Kind::spans, std::to_string(depth));
+      if (depth >= kMostSpanRows) ++markers.left_out;
+      if (depth < kMostSpanRows) add(*mark, MarkerRow::Kind::spans, std::to_string(depth));
     } else {
       add(*mark, mark->value ? MarkerRow::Kind::counter : MarkerRow::Kind::instants,
           mark->value ? mark->text : "");
@@ -54,10 +61,9 @@ class MarkerGatherer : public Observer {
   };
 
   void add(const ShownMark& mark, MarkerRow::Kind kind, std::string_view name) {
-    constexpr int kMostCounters = 8;
     const ThreadId thread = mark.event.thread;
     const std::tuple key(thread, kind, std::string(name));
-    if (kind == MarkerRow::Kind::counter && !rows_.contains(key) && counters_[thread]++ >= kMostCounters) {
+    if (kind == MarkerRow::Kind::counter && !rows_.contains(key) && counters_[thread]++ >= kMostCounterRows) {
       ++markers.left_out;
       return;
     }
@@ -65,7 +71,7 @@ class MarkerGatherer : public Observer {
         rows_.try_emplace(key, Row{{thread, kind, kind == MarkerRow::Kind::counter ? std::string(name) : ""}})
             .first->second;
     const Nanos length = mark.span.value_or(0);
-    if (row.seen++ % markers.one_in != 0 && length < window_.length() / 20'000 + 1) return;
+    if (row.seen++ % markers.one_in != 0 && length < window_.length() / kLongSpansInWindow + 1) return;
     const std::string text(mark.text.empty() ? name_of(mark.event.mark_kind()) : mark.text);
     const auto [place, is_new] = texts_.try_emplace(text, markers.texts.size());
     if (is_new) markers.texts.push_back(text);
@@ -75,7 +81,7 @@ class MarkerGatherer : public Observer {
   }
 
   TimeRange window_;
-  MarkPicker picker_;
+  MarkFilter mark_filter_;
   std::map<std::tuple<ThreadId, MarkerRow::Kind, std::string>, Row> rows_;
   std::unordered_map<ThreadId, int> depths_;
   std::unordered_map<ThreadId, int> counters_;

@@ -54,7 +54,7 @@ const History& BrowsableCapture::history() const { return paused_ ? paused_->his
 
 std::vector<Warning> BrowsableCapture::warnings() const {
   std::vector<Warning> warnings = find_warnings(trace());
-  // Only a file can be complete.
+  // A running capture is never complete, so that is no reason for a warning.
   std::erase_if(warnings, [](const Warning& warning) { return warning.kind == Warning::Kind::cut_short; });
   return warnings;
 }
@@ -78,8 +78,8 @@ void BrowsableCapture::add(const Batch& batch) {
   }
   if (batch.watermark < next_search_ && !ended_) return;
   next_search_ = model_.outline().range.end + kOngoingSearchPeriod;
-  observer_.log_ongoing_stalls(tracker_.threads);
   observer_.log_jobs_so_far(tracker_.threads, ended_);
+  observer_.log_ongoing_stalls(tracker_.threads);
 }
 
 void BrowsableCapture::set_end(Nanos /*end*/) {
@@ -138,7 +138,7 @@ Result<SlotTotals*> BrowsableCapture::slots(const SlotGrid& grid, const ThreadCh
     fill_from_history(*slots_, !live);
     observer_.slots = live ? &*slots_ : nullptr;
   }
-  // An older id may belong to another thread by now.
+  // A live capture reuses thread ids, so older slots could belong to another thread by now.
   if (live) slots_->forget_before(trace().range.end - kShownSpan);
   return &*slots_;
 }

@@ -16,7 +16,7 @@ class BrowsableCapture : public BrowsableTrace {
   ~BrowsableCapture() override;
 
   virtual void add(const Batch& batch);
-  // Call it before the last batches.
+  // Marks the capture as ended. Call it before adding the last batches.
   virtual void set_end(Nanos end);
 
   Mode mode() const override { return paused_ ? Mode::paused : ended_ ? Mode::ended : Mode::live; }
@@ -28,11 +28,11 @@ class BrowsableCapture : public BrowsableTrace {
   Nanos shortest_stall() const override { return shortest_stall_; }
   std::vector<Warning> warnings() const override;
   Result<SlotTotals*> slots(const SlotGrid& grid, const ThreadChoice& choice) override;
-  // A capture has no stacks.
+  // `with_code` is ignored, since a live capture has no stacks.
   Result<Stall> explain(const StallRequest& request, bool with_code) const override;
 
  private:
-  // These are not in the history.
+  // What the view shows besides the history. A pause copies both.
   struct Logs {
     StallLog stalls;
     LoopLog loops;

@@ -19,7 +19,7 @@ BrowsableFile::BrowsableFile(const store::TraceFile& file, const Selection& sele
 Result<std::unique_ptr<BrowsableFile>> BrowsableFile::open(const store::TraceFile& file,
                                                            const Selection& selection, Nanos shortest_stall) {
   std::unique_ptr<BrowsableFile> browsed(new BrowsableFile(file, selection, shortest_stall));
-  // The logs take one core, so the findings can use another meanwhile.
+  // Logging the stalls and loops uses one core, so the findings are computed on another at the same time.
   std::future<Result<>> findings = std::async(std::launch::async | std::launch::deferred,
                                               [&] { return browsed->ask_for_findings(selection); });
   TRY(browsed->log_stalls_and_loops());
@@ -45,8 +45,8 @@ Result<> BrowsableFile::log_stalls_and_loops() {
 }
 
 Result<SlotTotals*> BrowsableFile::slots(const SlotGrid& grid, const ThreadChoice& choice) {
-  // It reads this far beyond the screen, since an interval is certain only when it has ended, and a sample
-  // tells of the time before it.
+  // The replay reads this far beyond both edges of the screen. An interval is certain only when it has ended,
+  // and a sample of the counters describes the time before it.
   constexpr Nanos kBeyondScreen = 1500 * kMillisecond;
   if (slots_ && slots_->grid() == grid && slots_->choice() == choice) return &*slots_;
   BrowseObserver observer(trace_, shortest_stall_);

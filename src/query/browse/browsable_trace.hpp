@@ -15,7 +15,7 @@ class BrowsableTrace {
   virtual ~BrowsableTrace() = default;
 
   virtual Mode mode() const = 0;
-  // A pause holds on to all that can be shown, however long it lasts.
+  // While paused, everything that could be shown when the pause began stays available.
   virtual void set_paused(bool /*paused*/) {}
 
   virtual const TraceOutline& trace() const = 0;

@@ -28,8 +28,12 @@ void BrowseObserver::keep_logs(StallLog& stalls, LoopLog& loops) {
     const ThreadInfo& thread = trace_->threads[id];
     return trace_->info.has_targets ? thread.target : !thread.kernel && !thread.recorder;
   };
-  finder_.emplace(*trace_, JobOptions(), wanted,
+  // A live view lists a freeze that is still going on after this long. A shorter one is listed when it ends.
+  constexpr Nanos kOngoingFreezeAfter = kSecond;
+  finder_.emplace(*trace_, JobOptions{.overdue_after = kOngoingFreezeAfter}, wanted,
                   [this](const Loop& loop, std::span<const Job> jobs) { on_jobs(loop, jobs); });
+  finder_->set_stall_sink([this](const LoopStall& stall) { on_loop_stall(stall); });
+  finder_->set_end_sink([this](ThreadId id, const ThreadEnd& ending) { on_loop_end(id, ending); });
 }
 
 void BrowseObserver::log_ongoing_stalls(const std::vector<ThreadState>& threads) {
@@ -37,6 +41,10 @@ void BrowseObserver::log_ongoing_stalls(const std::vector<ThreadState>& threads)
   for (ThreadId id = kFirstThread; id < threads.size(); ++id) {
     if (auto stall = stall_in(id, threads[id], trace_->range.end, false))
       ongoing.push_back(std::move(*stall));
+  }
+  for (auto& [id, freeze] : open_freezes_) {
+    freeze.range.end = trace_->range.end;
+    ongoing.push_back(freeze);
   }
   stalls_->set_ongoing(std::move(ongoing));
 }
@@ -55,7 +63,8 @@ void BrowseObserver::log_jobs_so_far(const std::vector<ThreadState>& threads, bo
 void BrowseObserver::on_jobs(const Loop& loop, std::span<const Job> jobs) {
   if (reports != nullptr) reports->add(loop, jobs);
   const LoopLog::Entry& entry = loops_->add(loop, jobs);
-  // Only these can be stalls, and the jobs of a fast loop need no median.
+  // Only a missed or a long job can be a stall. Checking that first saves computing the median for a healthy
+  // loop.
   const auto needs_judging = [this](const Job& job) {
     return job.missed() == true || (job.whole() && job.response() >= shortest_stall_);
   };
@@ -73,12 +82,31 @@ void BrowseObserver::on_jobs(const Loop& loop, std::span<const Job> jobs) {
     if (inferred &&
         wait_stands_for_job(loop, job, usual, stalls_->longest_within(loop.thread, range, thread.target)))
       continue;
-    // The period of a loop that is only inferred is nobody's deadline.
+    // Nobody set a deadline for an inferred loop, so its late job is called slow and not missed.
     const auto kind =
         job.missed() == true && !inferred ? LoggedStall::Kind::missed_deadline : LoggedStall::Kind::slow_job;
     stalls_->add(
         {{loop.thread, range, JobContext{{number, job}, typical}}, thread, kind, job.whole(), inferred});
   }
+}
+
+void BrowseObserver::on_loop_stall(const LoopStall& stall) {
+  if (!is_freeze(stall, false, shortest_stall_)) return;
+  const bool ended = stall.place != LoopStall::Place::after_last_job || stall.exited;
+  LoggedStall freeze{
+      {stall.thread, stall.range}, trace_->threads[stall.thread], LoggedStall::Kind::freeze, ended};
+  if (ended) {
+    stalls_->add(std::move(freeze));
+  } else {
+    open_freezes_.insert_or_assign(stall.thread, std::move(freeze));
+  }
+}
+
+// A freeze that lasts until the trace ends stays in the log. If the thread exited, the finder has just
+// reported the whole freeze, or found it to be a shut-down.
+void BrowseObserver::on_loop_end(ThreadId id, const ThreadEnd& ending) {
+  auto freeze = open_freezes_.extract(id);
+  if (freeze && !ending.exited) stalls_->add(std::move(freeze.mapped()));
 }
 
 void BrowseObserver::judge_jobs_by(const std::vector<LoopReport>& loops) {
@@ -104,6 +132,10 @@ void BrowseObserver::on_event(const Event& event, const Batch& batch) {
     if (slots != nullptr) slots->add_migration(event.thread, event.time);
   } else if (event.kind == EventKind::forget) {
     counters_.forget(event.thread);
+    open_freezes_.erase(event.thread);
+  } else if (event.kind == EventKind::mark && is_frame_mark(event.mark_kind())) {
+    // The loop goes on, and the finder will report that time again as a freeze or as a job.
+    open_freezes_.erase(event.thread);
   } else if (!trace_->info.sees.switches && event.has_note()) {
     const auto [growth, between] = counters_.add(event, batch.note_of(event), {});
     if (between.length() <= 0) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "analysis/jobs/job_finder.hpp"
 #include "analysis/jobs/loop_log.hpp"
@@ -42,16 +43,19 @@ class BrowseObserver : public Observer {
   bool satisfied(Nanos time) const { return time >= enough_at; }
 
  private:
-  // The stall that an interval is, or is the last part of.
+  // Returns the stall that ends with this interval, if the whole wait is one.
   std::optional<LoggedStall> stall_in(ThreadId id, const ThreadState& state, Nanos end, bool ended) const;
   bool is_stalled_job(const Loop& loop, const Job& job, Nanos usual) const;
   void on_jobs(const Loop& loop, std::span<const Job> jobs);
+  void on_loop_stall(const LoopStall& stall);
+  void on_loop_end(ThreadId id, const ThreadEnd& ending);
 
   const TraceOutline* trace_;
   Nanos shortest_stall_;
   StallLog* stalls_ = nullptr;
   LoopLog* loops_ = nullptr;
   std::optional<JobFinder> finder_;
+  std::map<ThreadId, LoggedStall> open_freezes_;  // of loops that have made no frame mark since
   CounterLog counters_;
   Nanos longest_wait_ = 0;
 };

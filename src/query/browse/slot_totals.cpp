@@ -119,7 +119,7 @@ void SlotTotals::add_migration(ThreadId id, Nanos time) {
   if (SlotCounts* slot = counts_at(id, time)) ++slot->migrations;
 }
 
-// Growth is taken to be even between two readings.
+// The counters are assumed to grow evenly between two readings.
 void SlotTotals::add_sample(const CounterGrowth& sample) {
   const KernelCounters& growth = sample.growth;
   for (const auto counter : {&KernelCounters::running_ns, &KernelCounters::queued_ns,
@@ -192,7 +192,8 @@ void SlotTotals::visit(ThreadId id, SeeTimes see_times, SeeCounts see_counts) co
   tail.visit(grid_, see_remembered);
 }
 
-// The kernel adds to its counters in lumps, which can push them past the time that there was.
+// The kernel updates its counters in steps, so a slot's sampled times can add up to more than its length.
+// They are limited to it here.
 void SlotTotals::apply_samples(ThreadSlot& time) const {
   if (trace_->info.sees.switches) return;
   const Nanos length = time.length();

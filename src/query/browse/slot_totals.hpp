@@ -23,7 +23,7 @@ struct CoreSlot {
   Nanos idle = 0;
   Nanos unseen = 0;
   Nanos offline = 0;
-  ThreadId top_thread = kIdle;  // who ran longest, of the threads that a filter lets through
+  ThreadId top_thread = kIdle;  // the thread that ran longest, among those that match the filter
   Nanos top_thread_time = 0;
 
   Nanos length() const { return busy + idle + unseen + offline; }
@@ -47,7 +47,7 @@ struct SlotTimes {
 
 // A thread's events, and what the samples of its counters say.
 struct SlotCounts {
-  double switches = 0;  // not whole, since a sample's count is shared among its slots
+  double switches = 0;  // fractional, since a sample's count is shared among its slots
   double migrations = 0;
   Nanos sampled_running = 0;
   Nanos sampled_queued = 0;
@@ -68,10 +68,10 @@ class SlotTotals {
   TimeRange window() const { return window_; }
   TimeRange on_screen() const { return window_.clip(grid_.range().start, grid_.range().end); }
 
-  // For a live capture. The window loses its end, and answers include the tracker's open intervals.
+  // Follows a live capture. The window then has no end, and answers include the tracker's open intervals.
   void follow(const std::vector<ThreadState>& threads, const std::vector<CoreState>& cores);
   void slide_to(SlotNumber first) { grid_.first = first; }
-  // Nothing earlier is shown. Only `tidy` frees the memory.
+  // Hides everything before this time. The memory is freed only by `tidy`.
   void forget_before(Nanos time) { window_.start = std::max(window_.start, time); }
   void tidy();
 
@@ -100,7 +100,7 @@ class SlotTotals {
     SlotStrip<SlotCounts> counts;
   };
 
-  // Null for a thread that is not wanted.
+  // Returns null for a thread that is not wanted.
   ThreadStrips* strips_of(ThreadId id);
   SlotCounts* counts_at(ThreadId id, Nanos time);
   void append(CoreStrip& strip, ThreadId holder, TimeRange range) const;

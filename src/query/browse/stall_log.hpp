@@ -10,7 +10,7 @@ namespace schedwhy {
 
 // A stall that has been found, but not explained.
 struct LoggedStall : StallRequest {
-  enum class Kind : std::uint8_t { queued, blocked, missed_deadline, slow_job };
+  enum class Kind : std::uint8_t { queued, blocked, missed_deadline, slow_job, freeze };
 
   ThreadInfo info;  // a copy, since a live capture reuses the ids of threads that have ended
   Kind kind = Kind::queued;
@@ -29,16 +29,16 @@ using LoggedStalls = std::vector<std::shared_ptr<const LoggedStall>>;
 class StallLog {
  public:
   void add(LoggedStall stall);
-  // Replaces the stalls that have not ended yet. They must be in the order of their threads.
+  // Replaces the stalls that have not ended yet. Those that go on must keep their order from call to call.
   void set_ongoing(std::vector<LoggedStall> stalls);
   // Lets `revise` change each stall that is a job, and removes those for which it returns false.
   void revise_jobs(const std::function<bool(LoggedStall&)>& revise);
 
   // The length of the thread's longest stall that began in the range, or 0.
   Nanos longest_within(ThreadId id, TimeRange range, bool target) const;
-  // They come in no order.
+  // Returns the ended and the ongoing stalls, in no particular order.
   LoggedStalls items() const;
-  // How many are no longer held.
+  // How many stalls were dropped to bound the memory.
   std::int64_t dropped(bool targets_only) const { return dropped_[1] + (targets_only ? 0 : dropped_[0]); }
   // Grows whenever a stall begins or ends.
   std::uint64_t version() const { return version_; }

@@ -12,8 +12,8 @@ class ThreadChoice {
  public:
   bool all = false;  // not only the targets
 
-  // The filter has parts of names, shell patterns, tids or pids, with commas between. It chooses among all
-  // threads.
+  // The filter is a comma-separated list of parts of names, shell patterns, tids or pids. It applies to all
+  // threads, and not only to the targets.
   void set_filter(const std::string& filter);
   const std::string& filter() const { return filter_; }
   bool filtered() const { return !words_.empty(); }

@@ -19,7 +19,7 @@ class TimelineObserver : public RowObserver<TimelineRow> {
 
   void on_event(const Event& event, const Batch& batch) {
     if (!marks_) return;
-    if (const auto mark = marks_->pick(event, batch)) hand_over({.thread = event.thread, .mark = &*mark});
+    if (const auto mark = marks_->select(event, batch)) hand_over({.thread = event.thread, .mark = &*mark});
   }
 
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
@@ -40,7 +40,7 @@ class TimelineObserver : public RowObserver<TimelineRow> {
   Nanos trace_start_;
   const Selection& selection_;
   bool all_states_;
-  std::optional<MarkPicker> marks_;
+  std::optional<MarkFilter> marks_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "query/usage/usage.hpp"
 
+#include "query/summary.hpp"
+
 namespace schedwhy {
 
 UsageFigures::UsageFigures(const UsageRow& row, const Sight& sees, TimeRange window) {
@@ -8,12 +10,11 @@ UsageFigures::UsageFigures(const UsageRow& row, const Sight& sees, TimeRange win
     running = totals.in(State::running);
     if (window.length() > 0) load = static_cast<double>(*running) / static_cast<double>(window.length());
   }
-  // A wait for a core shows by a wake-up, or by a switch that says that the thread was preempted.
-  if (row.counted.queued && (sees.wakeups || !sees.lacks_reasons)) {
+  if (row.counted.queued && sees_queued_time(sees)) {
     queued = totals.in(State::queued);
     if (sees.switches) longest_queued = totals.waits.max();
   }
-  if (sees.wakeups && !sees.lacks_reasons) {
+  if (sees_wait_states(sees)) {
     sleeping = totals.in(State::sleeping);
     blocked = totals.in(State::blocked);
     stopped = totals.in(State::stopped);

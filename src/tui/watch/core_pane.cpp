@@ -5,6 +5,7 @@
 #include <bit>
 #include <map>
 
+#include "base/fraction.hpp"
 #include "render/escape.hpp"
 #include "report/thread_fields.hpp"
 
@@ -14,15 +15,32 @@ namespace {
 constexpr Cell kIdleCell{U'·', kDim};
 constexpr Cell kOthersCell{'+', kDim};
 constexpr Cell kOfflineCell{'_', kDim};
+// The load chart leaves a gap after this many cores, so that they are easy to count.
 constexpr int kChartGroup = 8;
+// A thread gets a capital letter, and an offline core its sign, for this much of a cell.
+constexpr Fraction kCoreMajorityShare{1, 2};
+// A cell that several threads share is still drawn filled if the core was this busy.
+constexpr Fraction kCoreBusyShare{9, 10};
+// A cell with no top thread is drawn as unseen if this much of it is.
+constexpr Fraction kCoreUnseenShare{1, 4};
+// With more unseen time than this, a core's load is shown as a lower bound.
+constexpr Fraction kNegligibleUnseenShare{1, 50};
+// The load chart draws a core as idle up to this load.
+constexpr Fraction kNegligibleLoadShare{1, 100};
+// The legend cuts names to this many columns, which any name that the kernel keeps fits into.
+constexpr std::size_t kLongestLegendName = 16;
 
-// To a source that shows only the targets, unseen time is the rule and no cause for alarm.
+// If the source sees only the targets, unseen time is normal, so it is drawn dim.
 Cell unseen_cell(const TraceOutline& trace) {
   return trace.info.sees.other_threads ? Cell{'?', kCaution} : Cell{'~', kDim};
 }
 
+bool top_thread_has_majority(const CoreSlot& time) {
+  return Fraction(time.top_thread_time, time.length()) >= kCoreMajorityShare;
+}
+
 bool mostly_busy(const CoreSlot& time) {
-  return 2 * time.top_thread_time >= time.length() || 10 * time.busy >= 9 * time.length();
+  return top_thread_has_majority(time) || Fraction(time.busy, time.length()) >= kCoreBusyShare;
 }
 
 Cell cell_of(const DrawContext& context, const CoreSlot& time) {
@@ -31,13 +49,13 @@ Cell cell_of(const DrawContext& context, const CoreSlot& time) {
       context.trace.info.sees.other_threads && time.unseen > time.busy + time.idle + time.offline;
   if (is_thread(time.top_thread) && !doubtful) {
     Cell cell = context.badge(time.top_thread);
-    if (2 * time.top_thread_time >= time.length()) return cell;
+    if (top_thread_has_majority(time)) return cell;
     cell.style.filled = mostly_busy(time) && !context.slots.choice().filtered();
     if (cell.code != ThreadBadges::kNone) cell.code += 'a' - 'A';
     return cell;
   }
-  if (2 * time.offline > time.length()) return kOfflineCell;
-  if (time.unseen > 0 && 4 * time.unseen >= time.length()) return unseen_cell(context.trace);
+  if (Fraction(time.offline, time.length()) > kCoreMajorityShare) return kOfflineCell;
+  if (Fraction(time.unseen, time.length()) >= kCoreUnseenShare) return unseen_cell(context.trace);
   return time.busy > time.idle ? kOthersCell : kIdleCell;
 }
 
@@ -45,7 +63,7 @@ std::string load_text(const CoreSlot& load) {
   if (load.length() == 0) return "";
   if (load.offline == load.length()) return "off";
   if (load.busy == 0 && load.unseen > load.idle) return "?";
-  const char* at_least = load.unseen > load.length() / 50 ? "≥" : "";
+  const char* at_least = Fraction(load.unseen, load.length()) > kNegligibleUnseenShare ? "≥" : "";
   return fmt::format("{}{:.0f}%", at_least,
                      100.0 * static_cast<double>(load.busy) / static_cast<double>(load.length()));
 }
@@ -126,11 +144,12 @@ void CorePane::draw_chart(const DrawContext& context, int top) const {
     for (int place = first; place < end; ++place) {
       const CoreSlot& load = loads_[place];
       const bool shown = place >= scroller.first() && place < scroller.end();
-      const Cell cell = load.busy > load.length() / 100 ? Cell{bar(context.canvas, load.busy, load.length()),
-                                                               {shown ? Colour::cyan : Colour::green}}
-                        : load.unseen > load.idle       ? unseen_cell(context.trace)
-                        : load.offline > load.idle      ? kOfflineCell
-                                                        : kIdleCell;
+      const Cell cell =
+          Fraction(load.busy, load.length()) > kNegligibleLoadShare
+              ? Cell{bar(context.canvas, load.busy, load.length()), {shown ? Colour::cyan : Colour::green}}
+          : load.unseen > load.idle  ? unseen_cell(context.trace)
+          : load.offline > load.idle ? kOfflineCell
+                                     : kIdleCell;
       context.canvas.put(top + line,
                          context.left + place - first + (grouped ? (place - first) / kChartGroup : 0), cell);
     }
@@ -169,7 +188,7 @@ void CorePane::draw_legend(const DrawContext& context, Band band) const {
   for (const ThreadId id : legend_) {
     if (band.height <= 0) return;
     if (context.badges.letter(id) == ThreadBadges::kNone) continue;
-    const std::string name = shorten(printable(display_name(context.trace.threads[id])), 16);
+    const std::string name = shorten(printable(display_name(context.trace.threads[id])), kLongestLegendName);
     const bool last_row = row == band.top + band.height - 1;
     const int spare = last_row && named + 1 < legend_.size() ? kRoomForCount : 0;
     if (column + 2 + width_of(name) + spare > canvas.width()) {

@@ -11,7 +11,7 @@ std::vector<Paragraph> stall_paragraphs(const TraceOutline& trace, const Stall& 
   constexpr int kAdviceIndent = 5;
   std::vector<Paragraph> page{{}};
   for (const StallLine& line : stall_lines(trace, stall)) {
-    const std::string text = line.role == Role::headline ? line.text : line.indented().substr(kIndent);
+    const std::string text = line.labelled();
     switch (line.role) {
       case Role::headline: page.push_back({text}); break;
       case Role::verdict: page.insert(page.end(), {{text, kBold}, {}}); break;

@@ -12,7 +12,7 @@ namespace schedwhy::tui {
 namespace {
 
 std::string_view name_of(LoggedStall::Kind kind) {
-  return std::array{"queued", "blocked", "missed", "slow"}[static_cast<std::size_t>(kind)];
+  return std::array{"queued", "blocked", "missed", "slow", "freeze"}[static_cast<std::size_t>(kind)];
 }
 
 Nanos duration_of(const std::shared_ptr<const LoggedStall>& stall) { return stall->range.length(); }

@@ -3,11 +3,20 @@
 #include <fmt/core.h>
 
 #include "render/figures.hpp"
-#include "report/recording_advice.hpp"
 #include "report/warnings.hpp"
 #include "tui/watch/drawing.hpp"
 
 namespace schedwhy::tui {
+namespace {
+
+Paragraph warning_paragraph(const BrowsableTrace& browsed, const Warning& warning) {
+  const std::string text = browsed.mode() == BrowsableTrace::Mode::file
+                               ? warning_text(browsed.trace(), warning)
+                               : live_warning_text(browsed.trace(), warning);
+  return {"Warning: " + text, warning.rank() == Warning::Rank::remark ? kCaution : kAlarm};
+}
+
+}  // namespace
 
 void draw_header(Canvas& canvas, const BrowsableTrace& browsed, std::string_view subject) {
   static constexpr std::array<std::pair<std::string_view, Colour>, 4> kModes{{{" LIVE ", Colour::green},
@@ -27,47 +36,28 @@ void draw_header(Canvas& canvas, const BrowsableTrace& browsed, std::string_view
 }
 
 std::vector<Paragraph> warning_paragraphs(const BrowsableTrace& browsed) {
-  const TraceOutline& trace = browsed.trace();
   std::vector<Paragraph> lines;
-  for (const Warning& warning : browsed.warnings()) {
-    // The usual text points to a command that needs a file.
-    const bool is_live_loss =
-        warning.kind == Warning::Kind::lost_events && browsed.mode() != BrowsableTrace::Mode::file;
-    const std::string text = is_live_loss
-                                 ? describe_losses(trace) + ". " + advise_larger_buffer(trace.info) + "."
-                                 : warning_text(trace, warning);
-    lines.push_back({"Warning: " + text, warning.kind == Warning::Kind::from_source ? kCaution : kAlarm});
-  }
+  for (const Warning& warning : browsed.warnings()) lines.push_back(warning_paragraph(browsed, warning));
   return lines;
 }
 
 std::vector<Paragraph> caveats(const BrowsableTrace& browsed) {
   // More would take too many rows from the panes.
   constexpr std::size_t kMostWarningRows = 3;
-  const TraceOutline& trace = browsed.trace();
+  const TraceInfo& info = browsed.trace().info;
   std::vector<Paragraph> lines;
-  const TraceInfo& info = trace.info;
-  if (info.imported && !info.sees.wakeups) {
-    lines.push_back({"The file has no wake-ups, so only the waits after a preemption show.", kCaution});
-    lines.push_back({advise_full_recording(info), kCaution});
-  } else if (!info.sees.switches) {
-    lines.push_back(
-        {info.source + " only samples totals: no core lanes, no single waits. sudo sees it all.", kCaution});
-  } else if (!info.sees.wakeups) {
-    lines.push_back(
-        {info.source + " sees no wake-ups and no other programs, only preemptions. sudo sees all.",
-         kCaution});
-  }
+  for (std::string& text : brief_blind_spots(info)) lines.push_back({std::move(text), kCaution});
 
-  std::vector<Paragraph> warnings = warning_paragraphs(browsed);
-  if (const std::size_t count = warnings.size(); count > kMostWarningRows) {
-    // A loss or damage changes what the lanes show, so it comes before a remark of the source.
-    std::ranges::stable_partition(warnings, [](const Paragraph& warning) { return warning.style == kAlarm; });
+  std::vector<Warning> warnings = browsed.warnings();
+  const std::size_t count = warnings.size();
+  if (count > kMostWarningRows) {
+    std::ranges::stable_sort(warnings, std::greater(), &Warning::rank);
     warnings.resize(kMostWarningRows - 1);
-    warnings.push_back(
-        {fmt::format("There are {} more warnings. o lists them all.", count - warnings.size()), kCaution});
   }
-  std::ranges::move(warnings, std::back_inserter(lines));
+  for (const Warning& warning : warnings) lines.push_back(warning_paragraph(browsed, warning));
+  if (count > warnings.size())
+    lines.push_back(
+        {fmt::format("There are {} more warnings. o lists them all.", count - warnings.size()), kCaution});
   if (info.sees.lacks_losses) lines.push_back({"The file does not show whether events were lost.", kDim});
   return lines;
 }

@@ -1,5 +1,6 @@
 #include "tui/watch/thread_pane.hpp"
 
+#include "base/fraction.hpp"
 #include "report/thread_fields.hpp"
 #include "tui/scrolling_table.hpp"
 
@@ -15,6 +16,20 @@ constexpr Cell kStoppedCell{'t', {Colour::blue}};
 constexpr Cell kOffCoreCell{'~', kDim};
 constexpr Cell kUnknownCell{'?', kCaution};
 
+// A cell shows a wait instead of its running time only if the wait takes this much of the cell.
+constexpr Fraction kWaitShownShare{1, 4};
+// A running cell turns yellow if the thread was queued for this much of it.
+constexpr Fraction kQueuedTintShare{1, 10};
+// A stall fills its cell, and unknown time takes it over, from this share on.
+constexpr Fraction kMostOfCellShare{1, 2};
+// A thread keeps its place until its rank changes by one part in this many, so that threads that are about as
+// busy do not trade places all the time.
+constexpr Nanos kRankChangeDivisor = 3;
+// The last few badge letters are kept for this many targets at the top of the list.
+constexpr int kTargetsWithReservedBadge = 8;
+// Releases that are fewer cells apart than this would hide the states.
+constexpr Nanos kLeastCellsBetweenReleases = 4;
+
 Cell queued_cell(const Canvas& canvas) { return {canvas.unicode() ? U'▒' : U'q', kCaution}; }
 Cell release_cell(const Canvas& canvas) { return {canvas.unicode() ? U'│' : U'|', {}}; }
 
@@ -22,13 +37,17 @@ Cell release_cell(const Canvas& canvas) { return {canvas.unicode() ? U'│' : U'
 Cell cell_of(const Canvas& canvas, const ThreadSlot& time) {
   const Nanos length = time.length();
   if (length == 0) return {};
-  if (time.stalled) return 2 * (time.queued + time.blocked) >= length ? kStalledCell : Cell{'!', kAlarm};
-  if (time.lost || 2 * time.unknown >= length) return kUnknownCell;
-  if (time.queued > std::max(time.running, time.blocked) && (time.running == 0 || 4 * time.queued >= length))
+  const auto takes = [length](Nanos part, Fraction share) { return Fraction(part, length) >= share; };
+  if (time.stalled)
+    return takes(time.queued + time.blocked, kMostOfCellShare) ? kStalledCell : Cell{'!', kAlarm};
+  if (time.lost || takes(time.unknown, kMostOfCellShare)) return kUnknownCell;
+  if (time.queued > std::max(time.running, time.blocked) &&
+      (time.running == 0 || takes(time.queued, kWaitShownShare)))
     return queued_cell(canvas);
-  if (time.blocked > time.running && (time.running == 0 || 4 * time.blocked >= length)) return kBlockedCell;
+  if (time.blocked > time.running && (time.running == 0 || takes(time.blocked, kWaitShownShare)))
+    return kBlockedCell;
   if (time.running > 0)
-    return {bar(canvas, time.running, length), 10 * time.queued >= length ? kCaution : kRunning};
+    return {bar(canvas, time.running, length), takes(time.queued, kQueuedTintShare) ? kCaution : kRunning};
   if (time.stopped > 0) return kStoppedCell;
   if (time.unknown > 0) return kUnknownCell;
   return time.off_core > 0 ? kOffCoreCell : kSleepingCell;
@@ -59,9 +78,8 @@ void ThreadPane::refresh(const TraceOutline& trace, const SlotTotals& slots, con
     ThreadRow row{id, slots.total(id), loops.counts(id, slots.on_screen())};
     if (row.time.length() == 0) continue;
     row.rank = order_ == Order::demand ? row.time.running + row.time.queued : row.time.worst_wait;
-    // Threads that are about as busy do not trade places all the time.
     const auto before = moving && order_ == Order::demand ? ranks.find(id) : ranks.end();
-    if (before != ranks.end() && std::abs(before->second - row.rank) < row.rank / 3)
+    if (before != ranks.end() && std::abs(before->second - row.rank) < row.rank / kRankChangeDivisor)
       row.rank = before->second;
     rows_.push_back(row);
   }
@@ -94,7 +112,8 @@ std::vector<BadgeRequest> ThreadPane::arrange(const TraceOutline& trace, Band ba
   scroller_.fit(static_cast<int>(rows_.size()), (band.height - 2) / 2);
   std::vector<BadgeRequest> requests;
   for (int place = scroller_.first(); place < scroller_.end(); ++place)
-    requests.push_back({rows_[place].id, !trace.threads[rows_[place].id].target || place >= 8});
+    requests.push_back(
+        {rows_[place].id, !trace.threads[rows_[place].id].target || place >= kTargetsWithReservedBadge});
   return requests;
 }
 
@@ -116,9 +135,9 @@ void ThreadPane::draw_lane(const DrawContext& context, int row, ThreadId id, boo
     }
   };
   if (const LoopLog::Entry* entry = context.loops.find(id, context.slots.on_screen())) {
-    // Releases that are closer together than this would hide the states.
-    if (entry->loop.period >= 4 * grid.step) mark(entry->releases, release_cell(canvas));
-    // The misses of a fast inferred loop would hide them too, and nobody set that loop's deadline.
+    if (entry->loop.period >= kLeastCellsBetweenReleases * grid.step)
+      mark(entry->releases, release_cell(canvas));
+    // The misses of a fast inferred loop would hide the states, and nobody set that loop's deadline.
     if (entry->loop.boundaries != Boundaries::inferred || entry->loop.period >= grid.step)
       mark(entry->misses, kMissedCell);
   }
@@ -137,8 +156,8 @@ void ThreadPane::draw(const DrawContext& context, Band band, bool focused) const
            key_of(context, loops));
   if (rows_.empty()) {
     canvas.write(band.top + 1, 2,
-                 choice.filtered() ? "No thread matches in this stretch. Esc clears the filter."
-                                   : "None alive in this stretch.",
+                 choice.filtered() ? "No thread matches in this time range. Esc clears the filter."
+                                   : "None alive in this time range.",
                  kDim);
     return;
   }

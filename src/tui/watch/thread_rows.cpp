@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "query/summary.hpp"
 #include "render/figures.hpp"
 #include "report/thread_fields.hpp"
 
@@ -56,9 +57,10 @@ Columns<Row> thread_columns(const TraceOutline& trace, const SlotTotals& slots,
       {{.heading = "RUNNING"}, if_seen(sees.switches || sampled.running_ns, share(&SlotTimes::running))},
       // Without wake-ups, the only waits that show are those after a preemption.
       {{.heading = sees.switches && !sees.wakeups ? "PREEMPTED" : "QUEUED"},
-       if_seen(sees.switches || sampled.queued_ns, share(&SlotTimes::queued))},
+       if_seen(sees_queued_time(sees) && (sees.switches || sampled.queued_ns), share(&SlotTimes::queued))},
       {{.heading = "WORST", .width = 7, .spare = 1},
-       if_seen(sees.switches, [](const Row& row) { return Duration{row.time.worst_wait}; })},
+       if_seen(sees.switches && sees_queued_time(sees),
+               [](const Row& row) { return Duration{row.time.worst_wait}; })},
       {{.heading = "SWITCH", .spare = 4},
        if_seen(sees.switches || sampled.voluntary, count(&SlotCounts::switches))},
       {{.heading = "MIGR", .spare = 5},

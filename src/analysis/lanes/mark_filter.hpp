@@ -22,11 +22,11 @@ struct ShownMark {
 };
 
 // Finds the markers of the selected threads, cores and time. It must be given every event, in order.
-class MarkPicker {
+class MarkFilter {
  public:
-  explicit MarkPicker(const Selection& selection) : selection_(selection) {}
+  explicit MarkFilter(const Selection& selection) : selection_(selection) {}
 
-  std::optional<ShownMark> pick(const Event& event, const Batch& batch);
+  std::optional<ShownMark> select(const Event& event, const Batch& batch);
 
  private:
   struct OpenSpan {

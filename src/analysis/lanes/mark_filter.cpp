@@ -1,4 +1,4 @@
-#include "analysis/lanes/mark_picker.hpp"
+#include "analysis/lanes/mark_filter.hpp"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@ ShownMark::ShownMark(const Event& mark, const Batch& batch) : event(mark), text(
   if (mark.value_count() != 0) value = batch.values_of(mark).front();
 }
 
-std::optional<ShownMark> MarkPicker::pick(const Event& event, const Batch& batch) {
+std::optional<ShownMark> MarkFilter::select(const Event& event, const Batch& batch) {
   // After markers were lost, any pair of a beginning and an end could be wrong.
   if (event.kind == EventKind::marks_lost) open_spans_.clear();
   if (event.kind != EventKind::mark || !selection_.window.contains(event.time)) return std::nullopt;
@@ -19,7 +19,7 @@ std::optional<ShownMark> MarkPicker::pick(const Event& event, const Batch& batch
   return selection_.has_cpu(event.cpu) ? std::optional(mark) : std::nullopt;
 }
 
-void MarkPicker::match_span(ShownMark& mark) {
+void MarkFilter::match_span(ShownMark& mark) {
   // A program that begins spans and never ends them must not use up our memory.
   constexpr std::size_t kMostOpenSpans = 256;
   if (mark.event.mark_kind() == MarkKind::span_begin) {
