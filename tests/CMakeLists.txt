@@ -5,6 +5,9 @@ include(GoogleTest)
 # The tests spend their time in the product, and compile twice as fast this way.
 set(quick_to_compile -O0 -Wno-missing-field-initializers -Wno-dangling-else)
 
+# A file of tests takes twice the memory to compile that one of the product does.
+math(EXPR tests_in_a_unit "${CMAKE_UNITY_BUILD_BATCH_SIZE} / 2")
+
 add_library(test_support STATIC support/http.cpp support/machine.cpp support/process.cpp support/scratch.cpp support/tmux.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC schedwhy_sys GTest::gtest nlohmann_json::nlohmann_json util)
@@ -52,7 +55,7 @@ function(test_program name)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support GTest::gtest_main ${ARGN})
   target_precompile_headers(${name}_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <filesystem>)
-  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ${SCHEDWHY_UNITY})
+  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ${SCHEDWHY_UNITY} UNITY_BUILD_BATCH_SIZE ${tests_in_a_unit})
   add_dependencies(${name}_tests schedwhy workload probed profiled profiled_fp)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 180)
 endfunction()

@@ -3,14 +3,12 @@
 #include <unordered_map>
 
 #include "query/stalls/explain.hpp"
+#include "query/stalls/rules.hpp"
 #include "query/summary.hpp"
 #include "replay/replay.hpp"
 
 namespace schedwhy {
 namespace {
-
-// An inferred loop with less confidence than this may be no loop, so it neither breaks nor passes a limit.
-constexpr double kLeastLoopConfidence = 0.5;
 
 // Each thread's waits as they would be if all its unknown time had been spent queued.
 class WorstCaseWaits : public Observer {
@@ -66,7 +64,7 @@ class LimitChecker {
     // The waits that a source misses could only add to the longest, but could lower a percentile.
     if (wait > limit && (longest || sees_.wakeups)) {
       result.outcome = Outcome::broken;
-      result.stall = TRY(explain_stall(file_, {worst.id, worst.totals->worst_wait.range}));
+      result.stall = TRY(explain_stall(file_, {worst.id, worst.totals->worst_wait}));
       return result;
     }
     if (!sees_.wakeups) return undecided(result, {Why::source_lacks_wakeups});

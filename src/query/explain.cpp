@@ -18,7 +18,7 @@ Result<Explanation> Explanation::ask(const store::TraceFile& file, const Selecti
   answer.add_best(TRY(question.job ? candidates_of_job(file, selection, question.jobs, *question.job)
                                    : candidates_at(file, selection, question.jobs, *question.at)),
                   question.most);
-  // The user asked for these, so they need no excuse.
+  // The user chose these, so they are shown as stalls whatever their length.
   answer.rank_ = StallRank::stall;
   if (question.with_findings)
     answer.findings_ = TRY(find_findings(file, TRY(summarize(file, selection)), {question.jobs}));
@@ -30,7 +30,7 @@ Result<> Explanation::choose_worst(const Selection& selection, const ExplainQues
   std::unique_ptr<Tally> tally = start_tally(trace, selection);
   const std::size_t most = std::max(question.most, kCandidatesForFindings);
   const StallSearch search = TRY(StallSearch::run(*file_, selection, {question.jobs, most, 0, tally.get()}));
-  const Summary summary = TRY(finish_summary(trace, selection, std::move(tally)));
+  const Summary summary = TRY(finish_summary(trace, selection, std::move(tally), Summary::Rows::threads));
   findings_ = findings_in_totals(summary);
   // The findings must be those of `summary`, so they use the search only where that would.
   worst_ = WorstStall::choose(summary, needs_stall_search(*file_, summary, question.jobs)
@@ -45,12 +45,6 @@ Result<> Explanation::choose_worst(const Selection& selection, const ExplainQues
       if (is_same) request.job = other.job;
       return is_same;
     });
-  }
-  // Whatever has no finding is not called a stall, and whatever is no stall is not shown beside one.
-  if (worst_.empty()) {
-    for (StallCandidate& other : others) other.rank = std::min(other.rank, StallRank::other_wait);
-  } else {
-    std::erase_if(others, [](const StallCandidate& other) { return other.rank != StallRank::stall; });
   }
   add_best(std::move(others), question.most);
   if (rank_ == StallRank::short_wait && question.one_short_wait) {

@@ -13,7 +13,7 @@ class WaitExamples : public Observer {
 
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
     const TimeRange wait = finished_queue_wait(was, end, cause, selection_->window);
-    if (wait.length() > 0 && selection_->has_thread(id)) add({wait, id, was.cpu, was.detail, was.priority});
+    if (wait.length() > 0 && selection_->has_thread(id)) add({wait, id});
   }
 
   void absorb(const WaitExamples& later, Nanos /*boundary*/) {

@@ -15,6 +15,12 @@ inline TimeRange finished_queue_wait(const ThreadState& was, Nanos end, const Ev
   return window.clip(was.wait_start(), end);
 }
 
+// One thread's wait for a core.
+struct Wait {
+  TimeRange range;
+  ThreadId thread = 0;
+};
+
 // The few longest waits for a core of each power of two, longest first. They let the user go from a bar of
 // the summary's histogram to an example.
 Result<std::vector<Wait>> find_wait_examples(const store::TraceFile& file, const Selection& selection);

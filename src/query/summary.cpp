@@ -10,7 +10,7 @@
 namespace schedwhy {
 namespace {
 
-// By small keys, since a row is large and its totals lie elsewhere.
+// This sorts indexes, because rows are costly to move and to compare.
 void sort_by_demand(std::vector<SummaryRow>& rows) {
   std::vector<std::pair<Nanos, std::size_t>> order;
   order.reserve(rows.size());
@@ -27,7 +27,10 @@ void sort_by_demand(std::vector<SummaryRow>& rows) {
 KernelCounters kernel_growth(const CounterLog::Span* span, const Totals& totals, const Summary& summary) {
   if (span == nullptr || summary.selection.window != summary.trace->range) return {};
   const Nanos covered = summary.trace->range.clip(span->first.time, span->last.time).length();
-  if (totals.lifetime - covered > totals.lifetime / 20 + 10 * kMillisecond) return {};
+  // So the readings may leave out a twentieth of its life, and 10 ms more.
+  constexpr Nanos kUncoveredShare = 20;
+  constexpr Nanos kUncoveredTime = 10 * kMillisecond;
+  if (totals.lifetime - covered > totals.lifetime / kUncoveredShare + kUncoveredTime) return {};
   return CounterLog::growth(span->first.counters, span->last.counters);
 }
 
@@ -43,14 +46,16 @@ bool adds_up(const SummaryRow& row) {
 
 }  // namespace
 
-Summary::Summary(const TraceOutline& trace, Selection selection, std::unique_ptr<Tally> tally)
+Summary::Summary(const TraceOutline& trace, Selection selection, std::unique_ptr<Tally> tally, Rows rows)
     : trace(&trace), selection(std::move(selection)), tally(std::move(tally)) {
   add_threads();
+  if (rows == Rows::threads) return;
   add_processes();
   if (!trace.info.sees.lacks_cores) add_cores();
 }
 
 void Summary::add_threads() {
+  threads.reserve(std::ranges::count(selection.threads, 1));
   for (ThreadId id = kFirstThread; id < trace->threads.size(); ++id) {
     const Totals* totals = tally->totals_of(id);
     if (totals == nullptr || totals->lifetime == 0) continue;
@@ -149,8 +154,8 @@ std::unique_ptr<Tally> start_tally(const TraceOutline& trace, const Selection& s
 }
 
 Result<Summary> finish_summary(const TraceOutline& trace, const Selection& selection,
-                               std::unique_ptr<Tally> tally) {
-  Summary summary(trace, selection, std::move(tally));
+                               std::unique_ptr<Tally> tally, Summary::Rows rows) {
+  Summary summary(trace, selection, std::move(tally), rows);
   if (trace.info.sees.switches && !std::ranges::all_of(summary.threads, adds_up))
     return Error{
         "The trace contradicts itself, so schedwhy did not write it as it is. Use the original file."};

@@ -24,7 +24,11 @@ struct CoreRow {
 
 // Refers to the outline that it was made from. Rows are sorted by how much they wanted a core.
 struct Summary {
-  Summary(const TraceOutline& trace, Selection selection, std::unique_ptr<Tally> tally);
+  // Findings need only the threads, and a trace can have a million processes.
+  enum class Rows : std::uint8_t { all, threads };
+
+  Summary(const TraceOutline& trace, Selection selection, std::unique_ptr<Tally> tally,
+          Rows rows = Rows::all);
 
   // `processes`, with those of one name summed: a build has hundreds of compilers.
   std::vector<SummaryRow> programs();
@@ -55,7 +59,7 @@ Result<Summary> summarize(const store::TraceFile& file, const Selection& selecti
 // The two halves of `summarize`, for a caller that reads the whole trace anyway.
 std::unique_ptr<Tally> start_tally(const TraceOutline& trace, const Selection& selection);
 Result<Summary> finish_summary(const TraceOutline& trace, const Selection& selection,
-                               std::unique_ptr<Tally> tally);
+                               std::unique_ptr<Tally> tally, Summary::Rows rows = Summary::Rows::all);
 
 // What a source can tell of a row. Every front end shows a figure that it cannot tell as null.
 

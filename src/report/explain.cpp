@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "query/stalls/rules.hpp"
+#include "query/warnings.hpp"
 #include "report/findings.hpp"
 #include "report/recording_advice.hpp"
 #include "report/stalls/stall_data.hpp"
@@ -21,8 +22,9 @@ std::string describe_lack_of_stalls(const TraceInfo& info, const Explanation& ex
         "{} that the file shows stands out, but it does not show the waits after a preemption.", nothing);
   const std::string text =
       info.sees.wakeups
-          ? fmt::format("{} stands out: no job was slow, and no wait for a core or for I/O took {}.", nothing,
-                        format_duration(kShortestStall))
+          ? fmt::format(
+                "{} stands out: no job was unusually slow, and no wait for a core or for I/O took {}.",
+                nothing, format_duration(kShortestStall))
           : fmt::format(
                 "Without wake-ups, the trace cannot tell whether a job was slow or a woken thread waited for "
                 "a core. No wait after a preemption took {}. {}.",
@@ -44,8 +46,8 @@ class ExplanationPage {
     if (!notable) {
       write_findings_in_totals();
       const bool alone = !follows_text_;
-      const bool is_whole = trace_.counts.lost_events == 0 && trace_.complete && info.sees.wakeups;
-      say(describe_lack_of_stalls(info, explanation_, alone), alone && is_whole ? Ink::green : Ink::plain);
+      say(describe_lack_of_stalls(info, explanation_, alone),
+          alone && !could_hide_stall(trace_) ? Ink::green : Ink::plain);
     }
     if (!info.sees.wakeups && (notable || !info.sees.lacks_reasons))
       advised_.push_back(advise_full_recording(info));

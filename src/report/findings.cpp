@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "query/warnings.hpp"
 #include "report/findings/contention.hpp"
 #include "report/findings/io_wait.hpp"
 #include "report/findings/kernel_disagreement.hpp"
@@ -30,7 +31,10 @@ NoFindings describe_no_findings(const Summary& summary) {
   // Our own source without wake-ups has the kernel's totals to go by.
   if (info.imported && !info.sees.wakeups)
     return {"The file cannot tell whether a woken thread waited for a core." + longest};
-  return {"Nothing stands out." + longest, true};
+  const char* doubt = info.sees.switches && !info.sees.wakeups
+                          ? " Without wake-ups, the trace cannot tell whether a job was slow."
+                          : "";
+  return {"Nothing stands out." + longest + doubt, !could_hide_stall(*summary.trace)};
 }
 
 Columns<Finding> finding_columns(const TraceOutline& trace) {

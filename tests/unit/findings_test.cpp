@@ -164,6 +164,71 @@ TEST_F(FindingList, ALargeTraceLosesNone) {
   EXPECT_EQ(gist(), "long_wait app");
 }
 
+TEST_F(FindingList, ALargeTraceShowsAJobThatManyShortWaitsMadeLate) {
+  // Job 25 of a 1 kHz loop is preempted ten times for 1.5 ms.
+  std::string story =
+      "has 50/10 ping running 1\nhas 51/10 pong sleeping 1\nhas 10 app sleeping 0\nhas 30 hog sleeping 0\n";
+  int now = 1;
+  for (int job = 0; job < 60; ++job, ++now) {
+    story += fmt::format("{0} 0 waking 10 0 timer\n{0} 0 switch 0 preempted 10\n", now);
+    for (int wait = 0; job == 25 && wait < 10; ++wait, now += 2)
+      story += fmt::format(
+          "{0}.1 0 waking 30 0 timer\n{0}.1 0 switch 10 preempted 30\n{1}.6 0 switch 30 slept 10\n", now,
+          now + 1);
+    story += fmt::format("{}.2 0 switch 10 slept 0 sleep\n", now);
+  }
+  tell(story + many_switches(now) + fmt::format("{} end", now + 120), {.targets = {10}});
+  EXPECT_THAT(gist(), testing::StartsWith("long_wait app by hog"));
+}
+
+TEST_F(FindingList, WorkThatAnInferredLoopOftenOrFinallyDoesIsNone) {
+  const std::map<std::string, std::function<double(int)>> loops{
+      {"its last job", [](int job) { return job == 39 ? 15 : 2; }},
+      {"each fourth job", [](int job) { return job % 4 == 3 ? 25 : 2; }}};
+  for (const auto& [name, work] : loops) {
+    tell("has 10 app sleeping 0\n" + loop(40, 20, work, false) + "1000 end", {.targets = {10}});
+    EXPECT_EQ(gist(), "") << name;
+  }
+}
+
+TEST_F(FindingList, AMarkedLoopThatHasJustEndedIsNoFreeze) {
+  const std::string story = "has 10 app sleeping 0\n" + loop(
+                                                            40, 20, [](int) { return 2; }, true);
+  tell(story + "850 end", {.targets = {10}});
+  EXPECT_EQ(gist(), "");
+  tell(story + "1500 end", {.targets = {10}});
+  EXPECT_EQ(gist(), "freeze app");
+  EXPECT_EQ(gist({"--cpu", "0"}), "freeze app");
+  EXPECT_EQ(gist({"--cpu", "1"}), "");
+}
+
+TEST_F(FindingList, AChoiceOfCoresLeavesOutTheStallsOnOthers) {
+  tell(R"(
+    has 10 worker running 1 1
+    has 20 feeder queued 1 1
+    has 30 hog sleeping 1 1
+    has 40 calm running 0 0
+     1 1 switch 10 slept 20
+     5 1 waking 30 1 timer
+     5 1 switch 20 preempted 30
+    45 1 switch 30 slept 20
+    46 1 waking 10 1 20
+    46 1 switch 20 slept 10
+    50 end)");
+  EXPECT_EQ(gist({"--cpu", "1"}), "long_wait feeder by hog");
+  EXPECT_EQ(gist({"--cpu", "0"}), "");
+}
+
+TEST_F(FindingList, ABystanderThatIdlesInAnUninterruptibleWaitIsNone) {
+  std::string story = "has 10 poller running 0\n";
+  for (int time = 1; time < 1000; time += 50)
+    story += fmt::format("{0} 0 switch 10 blocked 0\n{1} 0 waking 10 0 timer\n{1} 0 switch 0 preempted 10\n",
+                         time, time + 49);
+  tell(story + "1001 end");
+  EXPECT_EQ(gist(), "");
+  EXPECT_EQ(gist({"--thread", "poller"}), "long_wait poller by poller");
+}
+
 TEST_F(FindingList, NotesAboutTheTraceComeAfterTheProblems) {
   tell(R"(
     has 10 app running 0 0

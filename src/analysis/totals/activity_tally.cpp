@@ -81,7 +81,7 @@ void ActivityTally::on_interval(ThreadId id, const ThreadState& was, Nanos end, 
   const auto inside = [this](Nanos from, Nanos to) { return TimeRange{start_, end_}.clip(from, to); };
   if (thread == nullptr || inside(was.since, end).length() <= 0) return;
   thread->seen = true;
-  add_interval(thread->totals, id, was, end, cause, inside);
+  add_interval(thread->totals, was, end, cause, inside);
 }
 
 void ActivityTally::cut_until(Nanos time) {

@@ -4,11 +4,11 @@
 
 namespace schedwhy {
 
-// The one rule for adding an interval to a thread's totals. The arguments are those of Observer::on_interval,
+// The one rule for adding an interval to a thread's totals. The arguments are as for Observer::on_interval,
 // and `inside(start, end)` returns the part of a range that counts.
 template <class Inside>
-[[gnu::always_inline]] inline void add_interval(Totals& totals, ThreadId id, const ThreadState& was,
-                                                Nanos end, const Event* cause, Inside inside) {
+[[gnu::always_inline]] inline void add_interval(Totals& totals, const ThreadState& was, Nanos end,
+                                                const Event* cause, Inside inside) {
   const Nanos length = inside(was.since, end).length();
   totals.in(was.state) += length;
   if (was.state == State::running) {
@@ -20,7 +20,7 @@ template <class Inside>
   const TimeRange wait = inside(was.wait_start(), end);
   if (wait.length() <= 0) return;
   if (wait.length() > totals.waits.max()) [[unlikely]]
-    totals.worst_wait = {wait, id, was.cpu, was.detail, was.priority, cause != nullptr && end == wait.end};
+    totals.worst_wait = wait;
   totals.waits.add(wait.length());
 }
 

@@ -3,24 +3,29 @@
 namespace schedwhy {
 
 LongIntervals::LongIntervals(const TraceOutline& trace, const Selection& selection, Nanos shortest)
-    : trace_(&trace), selection_(&selection), shortest_(shortest), places_(trace.threads.size()) {}
+    : trace_(&trace), selection_(&selection), shortest_(shortest), sleepers_(trace.threads.size()) {
+  constexpr std::uint16_t kNoPeer = Priority::kUnknown + 1;
+  for (ThreadId id = 0; id < sleepers_.size(); ++id) {
+    const std::uint8_t level = trace.threads[id].priority.level;
+    sleepers_[id].level = level;
+    sleepers_[id].level_as_waker = !selection.has_thread(id)     ? kNoPeer
+                                   : level == Priority::kUnknown ? 0
+                                                                 : level;
+  }
+}
 
 LongIntervals::Longest& LongIntervals::entry_of(ThreadId id) {
-  if (places_[id] == 0) {
+  std::uint32_t& place = sleepers_[id].place;
+  if (place == 0) {
     longest_.push_back({id});
-    places_[id] = static_cast<std::uint32_t>(longest_.size());
+    place = static_cast<std::uint32_t>(longest_.size());
   }
-  return longest_[places_[id] - 1];
+  return longest_[place - 1];
 }
 
 void LongIntervals::add(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
   const TimeRange range = selection_->window.clip(whole_wait(was, end).start, end);
   if (range.length() < shortest_) return;
-  const auto keep_longer = [&](Nanos Longest::*length) {
-    Longest& entry = entry_of(id);
-    entry.*length = std::max(entry.*length, range.length());
-  };
-  if (was.state == State::running) return keep_longer(&Longest::run);
   if (is_held_up(trace_->threads[id], was)) {
     if (!selection_->has_cpu(was.cpu) || (cause != nullptr && cause->splits_wait())) return;
     Longest& entry = entry_of(id);
@@ -28,15 +33,11 @@ void LongIntervals::add(ThreadId id, const ThreadState& was, Nanos end, const Ev
     if (range.length() <= longest.length()) return;
     longest = range;
     if (was.state == State::queued) entry.queued_cpu = was.cpu;
-    return;
+  } else if (cause != nullptr) {
+    const bool by_thread = cause->kind == EventKind::waking && cause->waker().kind == WakerKind::task;
+    Nanos& longest = by_thread ? entry_of(id).sleep_for_other_thread : entry_of(id).sleep_for_event;
+    longest = std::max(longest, range.length());
   }
-  if (cause == nullptr) return;
-  if (cause->kind != EventKind::waking || cause->waker().kind != WakerKind::task)
-    return keep_longer(&Longest::sleep_for_event);
-  const ThreadId waker = cause->waker().id;
-  const bool is_peer =
-      selection_->has_thread(waker) && !is_more_urgent(trace_->threads[id], trace_->threads[waker]);
-  keep_longer(is_peer ? &Longest::sleep_for_peer : &Longest::sleep_for_other_thread);
 }
 
 void LongIntervals::absorb(const LongIntervals& later) {
@@ -47,9 +48,17 @@ void LongIntervals::absorb(const LongIntervals& later) {
       ours.queued_cpu = theirs.queued_cpu;
     }
     if (theirs.blocked.length() > ours.blocked.length()) ours.blocked = theirs.blocked;
-    for (const auto length : {&Longest::run, &Longest::sleep_for_event, &Longest::sleep_for_peer,
-                              &Longest::sleep_for_other_thread})
-      ours.*length = std::max(ours.*length, theirs.*length);
+    ours.sleep_for_event = std::max(ours.sleep_for_event, theirs.sleep_for_event);
+    ours.sleep_for_other_thread = std::max(ours.sleep_for_other_thread, theirs.sleep_for_other_thread);
+  }
+  for (std::size_t id = 0; id < sleepers_.size(); ++id) {
+    const Sleeper& theirs = later.sleepers_[id];
+    if (theirs.woke == kNever) continue;
+    Sleeper& ours = sleepers_[id];
+    ours.fall_asleep(theirs.first_sleep);
+    ours.woke = theirs.woke;
+    ours.longest_awake = std::max(ours.longest_awake, theirs.longest_awake);
+    ours.longest_for_peer = std::max(ours.longest_for_peer, theirs.longest_for_peer);
   }
   add_stolen_time(later.most_stolen_);
 }

@@ -5,47 +5,85 @@
 
 namespace schedwhy {
 
-// Keeps the longest intervals of each selected thread, among those that reach a given length. Any other
-// interval costs one comparison, and partial results can be merged. So it can run in the parallel pass that
+// Keeps the longest waits and sleeps of each selected thread, and its longest time awake. That costs a few
+// instructions for each interval, and partial results can be merged. So it can run in the parallel pass that
 // takes the totals.
 class LongIntervals {
  public:
-  // A length is 0 where the thread had no such interval.
+  // These are kept only if they reach a given length, and are otherwise empty or 0.
   struct Longest {
     ThreadId thread = 0;
     TimeRange queued = {};
     TimeRange blocked = {};
-    CpuId queued_cpu = 0;  // the core that it waited for last
-    Nanos run = 0;
-    Nanos sleep_for_event = 0;  // a timer or a device ended it, or the source cannot tell
-    Nanos sleep_for_peer = 0;   // a selected thread ended it, which was at least as urgent
-    Nanos sleep_for_other_thread = 0;
+    CpuId queued_cpu = 0;              // the core that it waited for last
+    Nanos sleep_for_event = 0;         // a timer or a device ended it, or the source cannot tell
+    Nanos sleep_for_other_thread = 0;  // a thread ended it that is no peer
   };
 
   LongIntervals(const TraceOutline& trace, const Selection& selection, Nanos shortest);
 
-  // Call it only for selected threads.
-  [[gnu::always_inline]] void on_interval(ThreadId id, const ThreadState& was, Nanos end,
-                                          const Event* cause) {
+  // Call it only for selected threads. `inside` is the part of the interval that lies in the window.
+  [[gnu::always_inline]] void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause,
+                                          TimeRange inside) {
+    if (was.state == State::running) return;
+    if (was.state == State::sleeping || was.detail == Detail::off_core) {
+      Sleeper& sleeper = sleepers_[id];
+      sleeper.fall_asleep(inside.start);
+      sleeper.woke = inside.end;
+      if (cause != nullptr && cause->kind == EventKind::waking && cause->waker().kind == WakerKind::task &&
+          sleepers_[cause->waker().id].level_as_waker <= sleeper.level) {
+        sleeper.longest_for_peer = std::max(sleeper.longest_for_peer, inside.length());
+        return;
+      }
+    }
     if (end - whole_wait(was, end).start >= shortest_) [[unlikely]]
       add(id, was, end, cause);
   }
   void add_stolen_time(Nanos stolen) { most_stolen_ = std::max(most_stolen_, stolen); }
   void absorb(const LongIntervals& later);
 
-  // The threads are in no particular order.
+  // The threads that have any such interval, in no particular order.
   const std::vector<Longest>& threads() const { return longest_; }
+  Longest of(ThreadId id) const {
+    return sleepers_[id].place == 0 ? Longest{id} : longest_[sleepers_[id].place - 1];
+  }
+  // From the end of one sleep to the start of the next.
+  Nanos longest_awake(ThreadId id) const { return sleepers_[id].longest_awake; }
+  // A peer is a selected thread that is at least as urgent.
+  Nanos longest_sleep_for_peer(ThreadId id) const { return sleepers_[id].longest_for_peer; }
   // The most that a hypervisor took from one core between two samples.
   Nanos most_stolen() const { return most_stolen_; }
 
  private:
+  static constexpr Nanos kNever = -1;
+
+  // What is updated for every sleep.
+  struct Sleeper {
+    Nanos first_sleep = kNever;
+    Nanos woke = kNever;
+    Nanos longest_awake = 0;
+    Nanos longest_for_peer = 0;
+    std::uint32_t place = 0;  // one more than its place in `longest_`, or 0
+    // Priority levels, where lower is more urgent. A thread that is not selected is above all as a waker.
+    std::uint16_t level = 0;
+    std::uint16_t level_as_waker = 0;
+
+    [[gnu::always_inline]] void fall_asleep(Nanos time) {
+      if (woke == kNever) [[unlikely]] {
+        first_sleep = time;
+      } else {
+        longest_awake = std::max(longest_awake, time - woke);
+      }
+    }
+  };
+
   void add(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
   Longest& entry_of(ThreadId id);
 
   const TraceOutline* trace_;
   const Selection* selection_;
   Nanos shortest_;
-  std::vector<std::uint32_t> places_;  // by id: one more than its place in `longest_`, or 0
+  std::vector<Sleeper> sleepers_;  // by id
   std::vector<Longest> longest_;
   Nanos most_stolen_ = 0;
 };

@@ -56,7 +56,9 @@ CounterLog::Seen Tally::seen_of(ThreadId id) const {
 void Tally::on_rare_event(const Event& event, const Batch& batch) {
   if (event.kind == EventKind::loss_begin && !first_loss_ && window_.contains(event.time))
     first_loss_ = event;
-  if (event.kind == EventKind::steal) long_intervals_.add_stolen_time(as_steal(event).stolen);
+  if (event.kind == EventKind::steal && event.time > window_.start &&
+      event.time - as_steal(event).covered < window_.end)
+    long_intervals_.add_stolen_time(as_steal(event).stolen);
   Totals* totals = totals_of(event.thread);
   if (totals == nullptr) return;
   if (event.kind == EventKind::migrate && window_.contains(event.time)) {

@@ -35,9 +35,9 @@ class Tally : public Occupancy {
                                           const Event* cause) {
     Totals* totals = totals_of(id);
     if (totals == nullptr) return;
-    long_intervals_.on_interval(id, was, end, cause);
+    long_intervals_.on_interval(id, was, end, cause, inside(was.since, end));
     add_interval(
-        *totals, id, was, end,
+        *totals, was, end,
         cause, [this](Nanos from, Nanos to) __attribute__((always_inline)) { return inside(from, to); });
   }
 

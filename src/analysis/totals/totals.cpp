@@ -63,7 +63,7 @@ void Totals::merge(const Totals& other) {
   running_by_core.merge(other.running_by_core);
   moves.merge(other.moves);
   waits.merge(other.waits);
-  if (other.worst_wait.range.length() > worst_wait.range.length()) worst_wait = other.worst_wait;
+  if (other.worst_wait.length() > worst_wait.length()) worst_wait = other.worst_wait;
 }
 
 }  // namespace schedwhy

@@ -37,16 +37,6 @@ class SmallSums {
   std::uint32_t last_place_ = 0;
 };
 
-// One thread's wait for a core.
-struct Wait {
-  TimeRange range;
-  ThreadId thread = 0;
-  CpuId cpu = 0;  // the core that it waited for last
-  Detail reason = Detail::none;
-  Priority priority;
-  bool ended = true;  // false if the thread was still waiting when it was last seen
-};
-
 // Says where the time of one thread went, or of several threads together.
 struct Totals {
   Nanos in(State state) const { return by_state[static_cast<std::size_t>(state)]; }
@@ -78,9 +68,9 @@ struct Totals {
   std::array<Nanos, kDetails> by_detail{};  // of all states but running
   Nanos lifetime = 0;
   std::int64_t migrations = 0;
-  SmallSums moves;  // by move_key
-  Wait worst_wait;
-  TimeRange life;  // of one thread, whatever the window
+  SmallSums moves;       // by move_key
+  TimeRange worst_wait;  // the longest wait for a core
+  TimeRange life;        // of one thread, whatever the window
 };
 
 }  // namespace schedwhy

@@ -22,4 +22,11 @@ inline bool is_more_urgent(const ThreadInfo& one, const ThreadInfo& other) {
   return other.priority.level != Priority::kUnknown && one.priority.level < other.priority.level;
 }
 
+// The limit that can throttle a thread of this priority.
+inline ThrottleKind limit_on(Priority priority) {
+  return priority.is_deadline()    ? ThrottleKind::deadline
+         : priority.is_real_time() ? ThrottleKind::real_time
+                                   : ThrottleKind::quota;
+}
+
 }  // namespace schedwhy

@@ -1,7 +1,5 @@
 #include "query/findings/contention.hpp"
 
-#include "query/stalls/rules.hpp"
-
 namespace schedwhy {
 namespace {
 
@@ -41,13 +39,13 @@ void add_holders(const Summary& summary, Contention& found) {
   if (!holders.empty() && is_thread(holders.front().chief)) found.by = holders.front().chief;
 }
 
-}  // namespace
-
 bool is_contended(const Summary& summary) {
   const Nanos queued = queued_time(summary);
   return queued >= kLeastQueued && queued >= summary.overall.in(State::running) / kShareOfRunning &&
          queued >= summary.selection.window.length() / kShareOfWindow;
 }
+
+}  // namespace
 
 std::optional<Contention> Contention::find(const Summary& summary) {
   if (!is_contended(summary)) return std::nullopt;
@@ -58,14 +56,16 @@ std::optional<Contention> Contention::find(const Summary& summary) {
                    0,
                    {}};
   // When one stall is most of it, that stall's own finding has said it all.
-  const Nanos longest = summary.overall.waits.max();
-  if (longest >= kShortestStall && longest > found.queued / 2) return std::nullopt;
+  for (const LongIntervals::Longest& longest : summary.tally->long_intervals().threads()) {
+    if (longest.queued.length() > found.queued / 2) return std::nullopt;
+  }
 
   found.victims =
       victims_by(summary, [&summary](const SummaryRow& row) { return queued_time(summary, row); });
+  found.thread = found.victims.front().thread;
   if (const Victim& worst = found.victims.front();
       worst.duration >= found.queued - found.queued / kShareOfOthers) {
-    found.thread = worst.thread;
+    found.one_thread = true;
     found.queued = worst.duration;
     found.lifetime = summary.tally->totals_of(worst.thread)->lifetime;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/waits/held_up.hpp"
 #include "query/findings/keys.hpp"
 
 namespace schedwhy {
@@ -8,6 +9,7 @@ namespace schedwhy {
 struct Throttling : FindingKeys {
   Nanos throttled = 0;
   Nanos lifetime = 0;
+  ThrottleKind limit = ThrottleKind::quota;
 
   static std::optional<Throttling> find(const Summary& summary) {
     constexpr Nanos kLeastTime = 5 * kMillisecond;
@@ -18,7 +20,8 @@ struct Throttling : FindingKeys {
     const auto lost = [](const SummaryRow& one) { return one.totals->in(Detail::throttled); };
     return Throttling{{.kind = "throttled", .thread = row->id, .victims = victims_by(summary, lost)},
                       time,
-                      row->totals->lifetime};
+                      row->totals->lifetime,
+                      limit_on(row->info->priority)};
   }
 };
 

@@ -1,6 +1,7 @@
 #include "query/findings/worst_stall.hpp"
 
 #include "query/stalls/ranking.hpp"
+#include "query/stalls/rules.hpp"
 
 namespace schedwhy {
 namespace {
@@ -9,8 +10,6 @@ namespace {
 // the worst freeze and the longest wait for a core get one in any case.
 constexpr std::size_t kMostStallFindings = 3;
 constexpr Nanos kShareOfWorst = 5;
-// A sleep is part of a wait that covers two fifths of it. That is the share at which it became a stall.
-constexpr double kCoveredShare = 0.4;
 
 constexpr std::string_view kLongWait = "long_wait";
 
@@ -39,9 +38,10 @@ bool is_sleep_for_thread(const StallCandidate& candidate) {
   return candidate.is_interval() && candidate.waker != 0;
 }
 
+// A sleep is put down to a stall that covers the share of it at which it became a stall itself.
 bool covers(const StallCandidate& cause, const StallCandidate& sleep) {
-  return cause.thread != sleep.thread && static_cast<double>(overlap(cause.range, sleep.range)) >=
-                                             kCoveredShare * static_cast<double>(sleep.range.length());
+  return cause.thread != sleep.thread &&
+         overlap(cause.range, sleep.range) >= sleep.range.length() / 100 * kInheritedPercent;
 }
 
 // A thread that sleeps for another may only be waiting for work. So if a selected thread was held up itself
@@ -83,9 +83,9 @@ std::vector<WorstStall> WorstStall::choose(const Summary& summary, std::span<con
         chosen.empty() || (chosen.size() < kMostStallFindings &&
                            stall.range.length() >= chosen.front().candidate.range.length() / kShareOfWorst);
     const bool is_first_of_sort = (kind_of(stall) != kLongWait || is_wait_for_core(stall)) &&
-                                  std::ranges::none_of(chosen, [&](const WorstStall& worse) {
-                                    return is_of_same_sort(worse.candidate, stall);
-                                  });
+                                  &*std::ranges::find_if(stalls, [&](const StallCandidate& one) {
+                                    return is_of_same_sort(one, stall);
+                                  }) == &stall;
     const auto tells_it = [&](const WorstStall& worse) {
       return is_told_by(*summary.trace, worse.candidate, stall);
     };

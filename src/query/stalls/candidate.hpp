@@ -22,6 +22,7 @@ struct LoopFigures {
   std::int64_t jobs = 0;
   std::int64_t misses = 0;
   std::int64_t stalls_outside_jobs = 0;
+  std::int64_t slowest_job = 0;  // its number
   bool inferred = false;
   bool deadline_given = false;
 };

@@ -11,8 +11,12 @@ using Candidates = std::vector<StallCandidate>;
 constexpr std::int64_t kJobsForEachRarePause = 20;
 
 LoopFigures figures_of(const LoopReport& report, const JobOptions& options) {
-  return {report.count, report.misses, report.stall_count + (report.tail ? 1 : 0),
-          report.loop.boundaries == Boundaries::inferred, options.deadline.has_value()};
+  return {report.count,
+          report.misses,
+          report.stalls_outside_jobs(),
+          report.worst.empty() ? 0 : report.worst.front().number,
+          report.loop.boundaries == Boundaries::inferred,
+          options.deadline.has_value()};
 }
 
 // Whether most of the candidate lies in that time of that thread.
@@ -28,6 +32,13 @@ void add_slow_job(StallCandidate slow, const Loop& loop, bool unasked, Candidate
   if (unasked && may_be_idle_bystander(loop, job, usual)) return;
   if (!is_notable_miss(loop, job, usual, slow.loop.deadline_given) && !is_slow_job(job, usual)) return;
 
+  // A single overrun is no pattern, however few the jobs are.
+  const Fraction overruns{std::max<std::int64_t>(slow.loop.misses - 1, 0), slow.loop.jobs};
+  if (!slow.loop.deadline_given && may_be_ordinary_work(loop, job, slow.job->slow.number, usual, overruns)) {
+    slow.rank = StallRank::other_wait;
+    return candidates.push_back(slow);
+  }
+
   const auto inside = [&](const StallCandidate& other) { return lies_in(other, slow.thread, slow.range); };
   const auto wait = std::ranges::find_if(candidates, inside);
   if (wait != candidates.end() && wait->rank == StallRank::stall &&
@@ -40,9 +51,8 @@ void add_slow_job(StallCandidate slow, const Loop& loop, bool unasked, Candidate
   candidates.push_back(slow);
 }
 
-void add_loop_stall(const LoopStall& stall, StallRank rank, const LoopFigures& loop, Candidates& candidates) {
-  if (stall.range.length() < kShortestStall && !loop.deadline_given)
-    rank = std::min(rank, StallRank::other_wait);
+void add_loop_stall(const LoopStall& stall, const LoopFigures& loop, Candidates& candidates) {
+  const StallRank rank = is_freeze(stall, loop.deadline_given) ? StallRank::stall : StallRank::other_wait;
   std::erase_if(candidates, [&](const StallCandidate& other) {
     return other.rank <= rank && lies_in(other, stall.thread, stall.range);
   });
@@ -76,11 +86,8 @@ void add_loop(const TraceOutline& trace, const Selection& selection, const LoopR
     add_slow_job(candidate_for(report, slow, options), report.loop, unasked, candidates);
   const LoopFigures loop = figures_of(report, options);
   for (const LoopStall& stall : std::span(report.stalls).first(std::min(most, report.stalls.size())))
-    add_loop_stall(stall, StallRank::stall, loop, candidates);
-  if (report.tail) {
-    const bool certain = !loop.inferred && !report.tail->may_be_shutdown;
-    add_loop_stall(*report.tail, certain ? StallRank::stall : StallRank::other_wait, loop, candidates);
-  }
+    add_loop_stall(stall, loop, candidates);
+  if (report.tail) add_loop_stall(*report.tail, loop, candidates);
   add_rare_pause(report, candidates);
 }
 

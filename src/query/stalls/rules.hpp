@@ -2,6 +2,7 @@
 
 #include "analysis/jobs/job.hpp"
 #include "analysis/waits/held_up.hpp"
+#include "base/fraction.hpp"
 
 namespace schedwhy {
 
@@ -12,6 +13,22 @@ constexpr Nanos kShortestStall = 2 * kMillisecond;
 
 // The kernel counts stolen time in steps of 10 ms, so one step proves little.
 constexpr Nanos kShortestStolenStall = 20 * kMillisecond;
+
+// Before a loop's first job and after its last, the loop may not be running at all. So there it takes a stall
+// that a person would notice.
+constexpr Nanos kShortestUncertainFreeze = 100 * kMillisecond;
+
+// A sleep is a stall if its waker was held up for this share of it.
+constexpr int kInheritedPercent = 40;
+
+// A job is slow if it took this much longer than the median one.
+constexpr Fraction kSlowJobExcess{1, 2};
+// A loop whose median job takes no more than this share of its period has time to rest.
+constexpr Fraction kLoadWithSlack{4, 5};
+// An inferred loop that overruns this share of its periods probably has two kinds of job.
+constexpr Fraction kOverrunsOfMixedLoop{1, 10};
+// An inferred loop with less confidence may be no loop.
+constexpr double kLeastLoopConfidence = 0.5;
 
 // Whether a wait is a stall by itself. `state` is that of its last interval. A live view may let the user
 // choose another threshold.
@@ -27,20 +44,40 @@ inline bool is_notable_miss(const Loop& loop, const Job& job, Nanos usual, bool 
   if (loop.boundaries == Boundaries::inferred) return job.response() - usual >= shortest;
   // Unless the user gave one, the deadline is the period. A loop that never rests takes about its period, and
   // so passes it by a little in every other job.
-  const bool has_slack = 5 * usual <= 4 * job.deadline;
+  const bool has_slack = usual <= kLoadWithSlack.of(job.deadline);
   return deadline_given || has_slack || job.response() - job.deadline >= shortest;
 }
 
-// Whether a job is a stall because it took half as long again as the median one.
+// Whether a job is a stall because it took much longer than the median one.
 inline bool is_slow_job(const Job& job, Nanos usual, Nanos shortest = kShortestStall) {
   const Nanos excess = job.response() - usual;
-  return excess >= shortest && excess >= usual / 2;
+  return excess >= shortest && excess >= kSlowJobExcess.of(usual);
 }
 
 // A thread that the user did not ask about may well sleep whenever it has nothing to do. So its inferred job
 // is a stall only if waits for a core make up half of the excess.
 inline bool may_be_idle_bystander(const Loop& loop, const Job& job, Nanos usual) {
   return loop.boundaries == Boundaries::inferred && 2 * job.times.in(State::queued) < job.response() - usual;
+}
+
+// An inferred job that only computed for longer may be ordinary work: the program's start or end, or one of
+// several kinds of job. `number` counts from 1, and `overruns` is the share of the jobs that passed the
+// period.
+inline bool may_be_ordinary_work(const Loop& loop, const Job& job, std::int64_t number, Nanos usual,
+                                 Fraction overruns) {
+  const Nanos off_core = job.response() - job.times.in(State::running);
+  if (loop.boundaries != Boundaries::inferred || 2 * off_core >= job.response() - usual) return false;
+  return number == 1 || number == loop.jobs || overruns > kOverrunsOfMixedLoop ||
+         loop.confidence < kLeastLoopConfidence;
+}
+
+// Whether a loop's time outside its jobs is a stall.
+inline bool is_freeze(const LoopStall& stall, bool deadline_given, Nanos shortest = kShortestStall) {
+  if (stall.place == LoopStall::Place::after_last_job && (stall.inferred || stall.may_be_shutdown))
+    return false;
+  if (deadline_given) return true;
+  return stall.range.length() >= shortest &&
+         (stall.place == LoopStall::Place::between_jobs || stall.length >= kShortestUncertainFreeze);
 }
 
 // Inferred boundaries are a guess, so a wait that makes up half of the excess is shown instead of the job.

@@ -13,6 +13,29 @@ namespace {
 // A slow job stands for the intervals inside it, so more of those are kept than are asked for.
 constexpr std::size_t kIntervalsForEachStall = 4;
 
+// Some drivers' threads idle in an uninterruptible wait, and another tool's file may not say that they are
+// the kernel's. Such a thread never sleeps, and is blocked again and again for about equally long.
+bool is_idle_block(const Summary& summary, const IntervalCandidate& wait) {
+  constexpr std::int64_t kFewestBlocks = 10;
+  constexpr Nanos kShareNotBlocked = 10;  // a tenth of its time
+  constexpr Nanos kMostTimesMean = 3;
+  const Totals& totals = *summary.tally->totals_of(wait.thread);
+  const Nanos blocked = totals.in(State::blocked)-totals.in(Detail::iowait);
+  return wait.state == State::blocked && !summary.selection.named &&
+         !summary.trace->threads[wait.thread].target && totals.in(State::sleeping) == 0 &&
+         totals.voluntary >= kFewestBlocks &&
+         totals.lifetime - blocked <= totals.lifetime / kShareNotBlocked &&
+         wait.range.length() / kMostTimesMean <= blocked / totals.voluntary;
+}
+
+// A job is not tied to a core. So with a choice of cores, only marked loops count that ran on one of them.
+bool loop_counts(const Summary& summary, const Loop& loop) {
+  if (summary.selection.cpus.empty()) return true;
+  return loop.boundaries != Boundaries::inferred &&
+         std::ranges::any_of(summary.tally->totals_of(loop.thread)->cores().list(),
+                             [&summary](CpuId cpu) { return summary.selection.has_cpu(cpu); });
+}
+
 // Decoding is half of the work, so the other analyses go along with the passes that follow the loops.
 struct SearchPass : Observer {
   JobFinder& jobs;
@@ -72,21 +95,23 @@ std::vector<StallCandidate> StallSearch::ranked(const Summary& summary, std::siz
   std::set<std::pair<ThreadId, Nanos>> known;
   for (const IntervalCandidate& interval : finder_->candidates(kIntervalsForEachStall * most)) {
     candidates.push_back({interval});
+    if (is_idle_block(summary, interval))
+      candidates.back().rank = std::min(interval.rank, StallRank::other_wait);
     known.emplace(interval.thread, interval.range.start);
   }
   for (const StallCandidate& wait : longest_waits(summary)) {
     if (!known.contains({wait.thread, wait.range.start})) candidates.push_back(wait);
   }
   sort_by_rank(candidates);
-  // A job is not tied to a core.
-  if (!summary.selection.cpus.empty()) return candidates;
 
   // Each loop looks only at its own thread's candidates, or the cost would grow with the square of the
   // threads.
   std::map<ThreadId, std::vector<StallCandidate>> by_thread;
   for (const StallCandidate& candidate : candidates) by_thread[candidate.thread].push_back(candidate);
-  for (const LoopReport& report : loops_)
-    add_loop(*summary.trace, summary.selection, report, jobs_, most, by_thread[report.loop.thread]);
+  for (const LoopReport& report : loops_) {
+    if (loop_counts(summary, report.loop))
+      add_loop(*summary.trace, summary.selection, report, jobs_, most, by_thread[report.loop.thread]);
+  }
   candidates.clear();
   for (const auto& [thread, own] : by_thread) candidates.insert(candidates.end(), own.begin(), own.end());
   sort_by_rank(candidates);
@@ -103,6 +128,7 @@ std::vector<StallCandidate> longest_waits(const Summary& summary) {
           {longest.thread, longest.queued, State::queued, StallRank::stall, 0, longest.queued_cpu});
     if (longest.blocked.length() > 0) waits.push_back({longest.thread, longest.blocked, State::blocked});
   }
+  std::erase_if(waits, [&summary](const IntervalCandidate& wait) { return is_idle_block(summary, wait); });
   std::ranges::sort(waits, {}, [](const IntervalCandidate& wait) {
     return std::tuple(-wait.range.length(), wait.thread, wait.range.start);
   });

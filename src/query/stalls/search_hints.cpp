@@ -3,13 +3,10 @@
 #include <map>
 #include <set>
 
-#include "query/findings/contention.hpp"
 #include "query/stalls/rules.hpp"
 
 namespace schedwhy {
 namespace {
-
-using Longest = LongIntervals::Longest;
 
 // Up to this size the search takes a few milliseconds.
 constexpr std::int64_t kFewSwitches = 50'000;
@@ -18,19 +15,44 @@ constexpr std::int64_t kFewestSleepsOfLoop = 4;
 // Among sleeps of random length, not one in 10^13 is this many times as long as the mean.
 constexpr Nanos kOutlierFactor = 30;
 // Threads that are queued for a quarter of their time are starved of cores, which makes all that they do
-// slow. Their other intervals count only if they are five times as long as the longest wait of any thread.
+// slow. Their sleeps for each other do not count. Their other intervals do, if they are five times as long as
+// the longest wait of any thread.
 constexpr Nanos kStarvedShare = 4;
 constexpr Nanos kStarvedFactor = 5;
 
+// What the totals of one thread hint at. Each length is 0 if it is too short to be part of a stall.
+struct Hint {
+  const ThreadInfo* thread = nullptr;
+  Nanos own = 0;       // its longest time awake, or asleep for anything but a peer
+  Nanos for_peer = 0;  // its longest sleep for a peer, if that is far longer than its other sleeps
+};
+
+// A thread's sleep for a peer is made of that peer's own intervals, so it usually needs no hint of its own.
+// `asked` is false for a bystander, whose job can be a stall only if it was queued.
+Hint hint_of(const LongIntervals& intervals, const SummaryRow& row, bool asked, bool has_long_wait) {
+  const LongIntervals::Longest longest = intervals.of(row.id);
+  const Totals& totals = *row.totals;
+  Hint hint{row.info, longest.sleep_for_other_thread};
+  if (totals.voluntary < kFewestSleepsOfLoop) return hint;
+  const Nanos awake = intervals.longest_awake(row.id);
+  if (awake >= kShortestStall && (asked || (!has_long_wait && totals.in(State::queued) >= kShortestStall)))
+    hint.own = std::max(hint.own, awake);
+  if (!asked) return hint;
+  hint.own = std::max(hint.own, longest.sleep_for_event);
+  const Nanos sleep = intervals.longest_sleep_for_peer(row.id);
+  if (sleep >= kShortestStall && sleep / kOutlierFactor > totals.in(State::sleeping) / totals.voluntary)
+    hint.for_peer = sleep;
+  return hint;
+}
+
 // The threads of a pool are judged together.
-std::set<std::string_view> starved_names(const Summary& summary) {
+std::set<std::string_view> starved_names(const Summary& summary, const std::vector<Hint>& hints) {
   struct Times {
     double queued = 0;
     double lifetime = 0;
   };
   std::map<std::string_view, Times> by_name;
-  for (const Longest& longest : summary.tally->long_intervals().threads())
-    by_name[summary.trace->threads[longest.thread].name];
+  for (const Hint& hint : hints) by_name.try_emplace(hint.thread->name);
   for (const SummaryRow& row : summary.threads) {
     const auto times = by_name.find(row.info->name);
     if (times == by_name.end()) continue;
@@ -44,15 +66,6 @@ std::set<std::string_view> starved_names(const Summary& summary) {
   return names;
 }
 
-// The longest interval that could be part of a slow job, or 0. A sleep for a peer is made of that peer's own
-// intervals, so it counts only if it is far longer than the thread's other sleeps.
-Nanos longest_part_of_job(const Longest& longest, const Totals& totals) {
-  if (totals.voluntary < kFewestSleepsOfLoop) return 0;
-  const Nanos mean_sleep = totals.in(State::sleeping) / totals.voluntary;
-  const bool is_outlier = longest.sleep_for_peer / kOutlierFactor > mean_sleep;
-  return std::max({longest.run, longest.sleep_for_event, is_outlier ? longest.sleep_for_peer : 0});
-}
-
 }  // namespace
 
 bool needs_stall_search(const store::TraceFile& file, const Summary& summary, const JobOptions& jobs) {
@@ -63,20 +76,20 @@ bool needs_stall_search(const store::TraceFile& file, const Summary& summary, co
     return true;
 
   Nanos longest_wait = 0;
-  for (const Longest& longest : intervals.threads())
+  for (const LongIntervals::Longest& longest : intervals.threads())
     longest_wait = std::max({longest_wait, longest.queued.length(), longest.blocked.length()});
-  const std::set<std::string_view> starved = starved_names(summary);
-  // The loops of bystanders matter only if nothing else was found.
-  const bool bystanders_count = longest_wait == 0 && !is_contended(summary);
-  return std::ranges::any_of(intervals.threads(), [&](const Longest& longest) {
-    const ThreadInfo& thread = trace.threads[longest.thread];
-    const bool asked = summary.selection.named || thread.target;
-    if (!asked && (thread.kernel || thread.recorder)) return false;
-    Nanos hint = longest.sleep_for_other_thread;
-    if (asked || bystanders_count)
-      hint = std::max(hint, longest_part_of_job(longest, *summary.tally->totals_of(longest.thread)));
-    return hint >
-           (starved.contains(thread.name) ? kStarvedFactor * std::max(longest_wait, kShortestStall) : 0);
+  std::vector<Hint> hints;
+  for (const SummaryRow& row : summary.threads) {
+    const bool asked = summary.selection.named || row.info->target;
+    if (!asked && (row.info->kernel || row.info->recorder)) continue;
+    const Hint hint = hint_of(intervals, row, asked, longest_wait > 0);
+    if (hint.own > 0 || hint.for_peer > 0) hints.push_back(hint);
+  }
+  if (hints.empty()) return false;
+  const std::set<std::string_view> starved = starved_names(summary, hints);
+  return std::ranges::any_of(hints, [&](const Hint& hint) {
+    return !starved.contains(hint.thread->name) ||
+           hint.own / kStarvedFactor > std::max(longest_wait, kShortestStall);
   });
 }
 

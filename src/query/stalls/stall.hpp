@@ -75,6 +75,12 @@ struct Stall : StallRequest {
   std::vector<Culprit> rivals;  // who had the stalled thread's own core, by name, longest first
   std::vector<Advice> advice;
   StallCode code;
+
+  // Whether the chief cause is as good as the whole of `time`.
+  bool chief_is_nearly_all(Nanos time) const {
+    constexpr double kNearlyAll = 0.9;
+    return static_cast<double>(chief.duration) >= kNearlyAll * static_cast<double>(time);
+  }
 };
 
 }  // namespace schedwhy

@@ -26,8 +26,6 @@ constexpr int kBurstPercent = 66;
 constexpr int kInterruptedPercent = 10;
 // A burst or a sample of stolen time is blamed on a run that covers this share of it.
 constexpr int kCoveredPercent = 90;
-// A sleep is a stall if its waker was held up for this share of it.
-constexpr int kInheritedPercent = 40;
 
 std::size_t room_in(std::size_t heap, std::size_t most) {
   return heap == kSleepHeap ? most + kRoomForJoins : most;
@@ -138,15 +136,15 @@ void StallFinder::on_wait(ThreadId id, const ThreadState& was, Nanos end, const 
   } else if (range.length() < kLeastDelay) {
     return;
   } else if (was.state != State::unknown && cause != nullptr && cause->kind == EventKind::waking) {
-    on_sleep(id, range, cause->waker());
+    on_sleep(id, range, cause->waker(), counts);
   } else if (range.length() >= kShortestStall && counts && was.detail != Detail::no_evidence) {
     const bool hides_something = was.state == State::unknown && was.detail != Detail::gap;
     if (selection_.named || hides_something) offer({id, range, was.state, StallRank::other_wait});
   }
 }
 
-void StallFinder::on_sleep(ThreadId id, TimeRange range, Waker waker) {
-  const bool notable = range.length() >= kShortestStall;
+void StallFinder::on_sleep(ThreadId id, TimeRange range, Waker waker, bool counts) {
+  const bool notable = counts && range.length() >= kShortestStall;
   if (waker.kind != WakerKind::task) {
     delays_[id].busy_since = range.end;
     if (selection_.named && notable) offer({id, range, State::sleeping, StallRank::other_wait});

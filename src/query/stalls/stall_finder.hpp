@@ -56,7 +56,8 @@ class StallFinder : public Observer {
   void end_burst(Core& core);
   void on_run(ThreadId id, const ThreadState& was, Nanos end);
   void on_wait(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
-  void on_sleep(ThreadId id, TimeRange range, Waker waker);
+  // A sleep that does not count is no candidate, but still passes its delay on.
+  void on_sleep(ThreadId id, TimeRange range, Waker waker, bool counts);
   void offer(IntervalCandidate candidate);
   bool is_join(const IntervalCandidate& candidate) const;
 

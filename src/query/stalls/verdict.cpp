@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "base/fraction.hpp"
+
 namespace schedwhy {
 namespace {
 
@@ -22,8 +24,10 @@ Verdict verdict_of(const Sum& sum) {
 
 // A job within a tenth of the typical one has no excess to blame on anything.
 bool outlasts_typical_job(const Stall& stall) {
-  return stall.is_whole_job() && stall.job->typical &&
-         10 * stall.job->slow.job.response() > 11 * stall.job->typical->response();
+  constexpr Fraction kLeastExcess{1, 10};
+  if (!stall.is_whole_job() || !stall.job->typical) return false;
+  const Nanos usual = stall.job->typical->response();
+  return stall.job->slow.job.response() - usual > kLeastExcess.of(usual);
 }
 
 void set_verdict(const std::vector<Sum>& sums, Stall& stall) {

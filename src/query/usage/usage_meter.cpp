@@ -59,7 +59,7 @@ void UsageMeter::on_interval(ThreadId id, const ThreadState& was, Nanos end, con
   const Nanos length = window_.clip(was.since, end).length();
   if (thread == nullptr || length <= 0) return;
   thread->totals.lifetime += length;
-  add_interval(thread->totals, id, was, end, cause,
+  add_interval(thread->totals, was, end, cause,
                [this](Nanos from, Nanos to) { return window_.clip(from, to); });
 }
 

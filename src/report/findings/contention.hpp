@@ -26,14 +26,15 @@ inline FindingWording wording_of(const TraceOutline& trace, const Contention& fo
     return static_cast<double>(time) / static_cast<double>(found.window);
   };
   const std::string text =
-      found.thread ? fmt::format("{} was queued for {}{} in all, {} of its time.",
-                                 mention(trace.threads[*found.thread]), bound, format_duration(found.queued),
-                                 percent_of(found.queued, found.lifetime))
-                   : fmt::format(
-                         "The threads wanted {0}{1:.1f} cores on average and got {2:.1f}: they were queued "
-                         "for {0}{3} in all.",
-                         bound, cores(found.running + found.queued), cores(found.running),
-                         format_duration(found.queued));
+      found.one_thread
+          ? fmt::format("{} was queued for {}{} in all, {} of its time.",
+                        mention(trace.threads[found.victims.front().thread]), bound,
+                        format_duration(found.queued), percent_of(found.queued, found.lifetime))
+          : fmt::format(
+                "The threads wanted {0}{1:.1f} cores on average and got {2:.1f}: they were queued "
+                "for {0}{3} in all.",
+                bound, cores(found.running + found.queued), cores(found.running),
+                format_duration(found.queued));
   return {"Too few cores", text + describe_core_holders(trace, found)};
 }
 

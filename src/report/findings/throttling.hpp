@@ -10,8 +10,8 @@ namespace schedwhy {
 
 inline FindingWording wording_of(const TraceOutline& trace, const Throttling& found) {
   const ThreadInfo& thread = trace.threads[found.victims.front().thread];
-  const std::string limit = thread.priority.is_deadline() ? "its own SCHED_DEADLINE runtime"
-                            : thread.priority.is_real_time()
+  const std::string limit = found.limit == ThrottleKind::deadline ? "its own SCHED_DEADLINE runtime"
+                            : found.limit == ThrottleKind::real_time
                                 ? "the limit on real-time threads"
                                 : "the CPU quota on its cgroup, " + thread.cgroup;
   return {"Throttled",

@@ -15,7 +15,9 @@ namespace {
 constexpr std::size_t kMostNamedRivals = 2;
 
 // A fifth of a stall is enough to be worth a mention.
-bool is_large_part(Nanos part, const Stall& stall) { return part * 5 >= stall.range.length(); }
+constexpr Nanos kMentionedShare = 5;
+
+bool is_large_part(Nanos part, const Stall& stall) { return part >= stall.range.length() / kMentionedShare; }
 
 // Priorities are named only when they differ, since only then do they explain anything.
 std::string priority_if_other(Priority priority, Priority other) {
@@ -83,7 +85,7 @@ std::string describe_wait_for_core(const TraceOutline& trace, const Stall& stall
   return text;
 }
 
-// The chief cause if it stands out, and otherwise the verdict.
+// The chief cause if it is at least half of what speaks for the verdict, and otherwise the verdict.
 std::string describe_gist(const TraceOutline& trace, const Stall& stall) {
   if (stall.verdict == Verdict::own_code || stall.causes.empty() ||
       2 * stall.chief.duration < stall.verdict_time)
@@ -113,13 +115,13 @@ std::string describe_slow_job(const TraceOutline& trace, const Stall& stall, con
 
 std::string describe_misses(const TraceOutline& trace, const Stall& stall, const NumberedJob& slow,
                             const LoopFigures& loop) {
-  std::string text = fmt::format("{} {} of {} in {} of {}. The slowest, job {} at {} s, took {}. {}",
-                                 mention(trace.threads[stall.thread]),
-                                 loop.deadline_given ? "missed its deadline" : "overran its period",
-                                 format_duration(slow.job.deadline), format_count(loop.misses),
-                                 format_quantity(loop.jobs, loop.inferred ? "inferred job" : "job"),
-                                 slow.number, seconds_into(trace, slow.job.release),
-                                 format_duration(slow.job.response()), verdict_text(trace, stall));
+  const bool is_slowest = slow.number == loop.slowest_job;
+  std::string text = fmt::format(
+      "{} {} of {} in {} of {}. {} job {} at {} s{} took {}. {}", mention(trace.threads[stall.thread]),
+      loop.deadline_given ? "missed its deadline" : "overran its period", format_duration(slow.job.deadline),
+      format_count(loop.misses), format_quantity(loop.jobs, loop.inferred ? "inferred job" : "job"),
+      is_slowest ? "The slowest," : "Its", slow.number, seconds_into(trace, slow.job.release),
+      is_slowest ? "," : "", format_duration(slow.job.response()), verdict_text(trace, stall));
   return text + describe_conditions(trace, stall.chief);
 }
 

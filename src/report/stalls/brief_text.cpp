@@ -29,14 +29,13 @@ std::string cause_in_few_words(const TraceOutline& trace, const Cause& cause) {
 }  // namespace
 
 std::string brief_cause_text(const TraceOutline& trace, const Stall& stall) {
-  // A cause with this share is as good as the whole stall, and its share is left out.
-  constexpr double kNearlyAll = 0.9;
   if (stall.causes.empty()) return "not seen";
   const Cause& cause = stall.chief;
   std::string text = (cause.inferred ? "probably " : "") + cause_in_few_words(trace, cause);
   if (!cause.via.empty()) text = "via " + display_name(trace.threads[cause.via.front()]) + ": " + text;
   const double share = static_cast<double>(cause.duration) / static_cast<double>(stall.range.length());
-  return share < kNearlyAll ? text + fmt::format(", {:.0f}%", 100 * share) : text;
+  return stall.chief_is_nearly_all(stall.range.length()) ? text
+                                                         : text + fmt::format(", {:.0f}%", 100 * share);
 }
 
 }  // namespace schedwhy

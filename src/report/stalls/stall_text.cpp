@@ -139,8 +139,7 @@ std::string verdict_text(const TraceOutline& trace, const Stall& stall) {
   const Nanos amount = stall.verdict_time;
   const std::string name = display_name(trace.threads[stall.thread]);
   const std::string time = format_duration(amount);
-  const bool nearly_all = 10 * chief.duration >= 9 * amount;
-  const std::string how = (nearly_all ? "" : "most of all ") + chiefly(trace, chief);
+  const std::string how = (stall.chief_is_nearly_all(amount) ? "" : "most of all ") + chiefly(trace, chief);
   switch (stall.verdict) {
     case Verdict::own_code: return fmt::format("It was its own code: {} ran for {}.", name, time);
     case Verdict::scheduler:
@@ -156,15 +155,16 @@ std::string_view name_of(StallLine::Role role) {
   return kNames[static_cast<std::size_t>(role)];
 }
 
-std::string StallLine::indented() const {
+std::string StallLine::labelled() const {
   switch (role) {
-    case Role::headline: return text;
-    case Role::cause: return fmt::format("  {:>{}}  {}", format_duration(duration), kDurationWidth, text);
-    case Role::condition: return std::string(hanging(), ' ') + text;
-    case Role::advice: return "  Try: " + text;
-    default: return "  " + text;
+    case Role::cause: return fmt::format("{:>{}}  {}", format_duration(duration), kDurationWidth, text);
+    case Role::condition: return fmt::format("{:{}}  {}", "", kDurationWidth, text);
+    case Role::advice: return "Try: " + text;
+    default: return text;
   }
 }
+
+std::string StallLine::indented() const { return (role == Role::headline ? "" : "  ") + labelled(); }
 
 std::size_t StallLine::hanging() const {
   return role == Role::cause || role == Role::condition ? kDurationWidth + 4 : 4;

@@ -26,7 +26,9 @@ struct StallLine {
   // Of a cause, but for the last line, which sums those that are too small to show.
   std::optional<CauseKind> kind = {};
 
-  // The text with its indent and its duration or label.
+  // The text with its duration or label before it.
+  std::string labelled() const;
+  // The same, indented below the headline.
   std::string indented() const;
   // Where the rest of it goes on, if it is wrapped.
   std::size_t hanging() const;
