@@ -34,6 +34,15 @@ else()
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# What must be inlined says so. GCC's search for more takes a sixth of its time, and gains nothing measurable.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-fno-inline-functions>")
+# With memory to spare, GCC need not collect its garbage.
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+math(EXPR mebibytes_a_core "${mebibytes} / ${cores}")
+if(mebibytes_a_core GREATER 3000)
+  add_compile_options("$<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=2097152>")
+endif()
+
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wno-psabi -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # GCC 12 has false alarms of these two kinds in std::string, std::optional and std::variant.

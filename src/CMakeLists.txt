@@ -1,7 +1,8 @@
 # One target for each folder, from every .cpp file in it. A folder may include the layers that it USES and all
-# that those use, but for the ones after NEVER.
+# that those use, but for the ones after NEVER. A COLD layer has no loop that sees every event. It is optimised
+# for size, which compiles in two thirds of the time.
 function(layer name)
-  cmake_parse_arguments(layer "" "TYPE" "USES;NEVER;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(layer "COLD" "TYPE" "USES;NEVER;LIBRARIES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX /main\\.cpp$)
   set(scope PUBLIC)
@@ -14,8 +15,17 @@ function(layer name)
   add_library(schedwhy_${name} ${layer_TYPE} ${sources})
   if(sources)
     set_target_properties(schedwhy_${name} PROPERTIES UNITY_BUILD ${SCHEDWHY_UNITY})
-    if(NOT name STREQUAL base)
-      target_precompile_headers(schedwhy_${name} REUSE_FROM schedwhy_base)
+    # Parsing the standard headers takes seconds, so the first layer of each sort does it for the others.
+    set(first_of_sort base)
+    if(layer_COLD)
+      set(first_of_sort sys)
+      target_compile_options(schedwhy_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
+    endif()
+    if(name STREQUAL first_of_sort)
+      target_precompile_headers(schedwhy_${name} PRIVATE <fmt/format.h> <algorithm> <array> <cmath> <deque>
+        <functional> <future> <map> <memory> <optional> <set> <span> <string> <unordered_map> <variant> <vector>)
+    else()
+      target_precompile_headers(schedwhy_${name} REUSE_FROM schedwhy_${first_of_sort})
     endif()
   endif()
 
@@ -34,13 +44,10 @@ function(layer name)
 endfunction()
 
 layer(base LIBRARIES fmt::fmt)
-# Parsing these takes a third of a unit's time, so it is done once for all layers.
-target_precompile_headers(schedwhy_base PRIVATE <fmt/format.h> <algorithm> <array> <cmath> <deque> <functional> <future>
-  <map> <memory> <optional> <set> <span> <string> <unordered_map> <variant> <vector>)
 
 layer(event USES base)
 layer(table USES base)
-layer(sys USES base)
+layer(sys COLD USES base)
 # After stdc++, so that only the demangler comes from the archive supc++.
 layer(symbols USES base LIBRARIES PkgConfig::elf stdc++ supc++)
 
@@ -48,29 +55,29 @@ layer(decode USES event)
 layer(state USES event)
 layer(store USES state sys LIBRARIES PkgConfig::zstd PkgConfig::xxhash PkgConfig::zlib)
 layer(render USES table)
-layer(page USES sys)
+layer(page COLD USES sys)
 layer(unwind USES event symbols sys LIBRARIES PkgConfig::dw)
 
 layer(capture USES decode sys symbols LIBRARIES PkgConfig::bpf)
 layer(replay USES store LIBRARIES Threads::Threads)
-layer(process USES sys render)
+layer(process COLD USES sys render)
 
-layer(sampling USES capture unwind)
+layer(sampling COLD USES capture unwind)
 layer(import USES decode store unwind LIBRARIES ${CMAKE_DL_LIBS})
 
 # Facts, then answers, then words.
 layer(analysis USES replay)
 layer(query USES analysis)
-layer(report USES query render NEVER replay state)
-layer(record USES query sampling)
+layer(report COLD USES query render NEVER replay state)
+layer(record COLD USES query sampling)
 
 # The front ends. They get every answer from query and report.
 set(below_answers analysis replay state)
-layer(web USES report page NEVER ${below_answers})
+layer(web COLD USES report page NEVER ${below_answers})
 # It also copies events into other tools' formats, which takes a replay. The kernel's formats must keep within
 # the limits of decode, which reads them back.
 layer(export USES report page decode NEVER analysis LIBRARIES PkgConfig::sqlite)
-layer(tui USES report record process NEVER ${below_answers})
+layer(tui COLD USES report record process NEVER ${below_answers})
 target_link_libraries(schedwhy_tui PRIVATE PkgConfig::ncurses)
 # Its macros would not match the precompiled headers, and _GNU_SOURCE implies them.
 set_target_properties(PkgConfig::ncurses PROPERTIES INTERFACE_COMPILE_OPTIONS "")
@@ -79,7 +86,7 @@ layer(api USES report capture NEVER ${below_answers})
 target_include_directories(schedwhy_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set_source_files_properties(api/boundary.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
 
-layer(cli TYPE OBJECT USES export import tui web NEVER ${below_answers} capture sampling decode unwind LIBRARIES CLI11::CLI11)
+layer(cli COLD TYPE OBJECT USES export import tui web NEVER ${below_answers} capture sampling decode unwind LIBRARIES CLI11::CLI11)
 set_source_files_properties(cli/command_list.cpp PROPERTIES COMPILE_DEFINITIONS SCHEDWHY_VERSION="${PROJECT_VERSION}")
 
 add_executable(schedwhy cli/main.cpp)
@@ -107,8 +114,8 @@ set_source_files_properties(api/fmt_inside.cpp PROPERTIES SKIP_UNITY_BUILD_INCLU
 target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 # The loops that see every event of a trace.
-set_source_files_properties(store/column_decoder.cpp store/column_encoder.cpp store/planes.cpp query/summary.cpp import/binary/tracepoints.cpp import/converter.cpp
-  import/perf_data/perf_attr.cpp import/perf_data/perf_data.cpp import/perf_data/perf_records.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(store/column_decoder.cpp store/column_encoder.cpp store/planes.cpp query/summary.cpp query/stalls/search.cpp import/binary/tracepoints.cpp import/converter.cpp
+  import/perf_data/perf_attr.cpp import/perf_data/perf_data.cpp import/perf_data/perf_records.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-finline-functions>")
 
 include(${PROJECT_SOURCE_DIR}/cmake/syscall_names.cmake)
 write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/generated/syscall_names.inc)

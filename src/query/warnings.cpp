@@ -38,4 +38,10 @@ std::optional<std::int64_t> lost_samples_of(const TraceOutline& trace) {
   return loss_if_known(trace, trace.counts.lost_samples);
 }
 
+bool could_hide_stall(const TraceOutline& trace) {
+  const Sight& sees = trace.info.sees;
+  return !sees.wakeups || sees.lacks_reasons || trace.counts.lost_events > 0 || !trace.complete ||
+         !trace.damaged.empty();
+}
+
 }  // namespace schedwhy
