@@ -484,7 +484,16 @@ class Agreement : public ForeignTest {
     expect_findings(answer.at("finding_details"), kFindingKeys);
     expect_totals(answer.at("threads"), kAllTotals);
     expect_warnings(answer.at("warnings"));
-    for (const Json& stall : stalls_) expect_stall(stall, library.explanation(stall));
+    for (const Json& stall : stalls_) {
+      const Json explanation = library.explanation(stall);
+      // The verdict on a job compares it with the window's typical one. The library's call has no window.
+      if (filter_.end_ns != 0 && !stall.at("job").is_null()) {
+        expect_same("a job's causes", "explain", verdict_and_causes(stall).at("causes"),
+                    verdict_and_causes(explanation).at("causes"));
+      } else {
+        expect_stall(stall, explanation);
+      }
+    }
   }
 
   std::string file_;

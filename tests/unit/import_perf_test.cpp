@@ -405,7 +405,9 @@ TEST_F(Simpleperf, TimeOffTheCoreHasItsStack) {
     EXPECT_EQ(threads_of(summary), (Json{{"10", {10, ms(3)}}})) << formats;
     const Json& trace = summary["trace"];
     EXPECT_EQ((Json{trace["complete"], trace["lost_events"], trace["warnings"]}),
-              (Json{true, 2, Json::array({"the recording lost 3 stacks.", "the recording lost 2 events. timeline --states shows where."})}))
+              (Json{true, 2,
+                    Json::array({"the recording lost 3 stacks.",
+                                 "the recording lost 2 events. timeline --states shows where."})}))
         << formats;
     EXPECT_EQ(trace["lost_samples"], 3);
     const Json waits = json_of({"report", "foreign", "--off-cpu"});
