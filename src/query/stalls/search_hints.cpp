@@ -20,6 +20,9 @@ constexpr Nanos kOutlierFactor = 30;
 constexpr Nanos kStarvedShare = 4;
 constexpr Nanos kStarvedFactor = 5;
 
+// A stall gets no finding beside one that is five times as long. A hint may be only half of its stall.
+constexpr Nanos kShareOfLongestWait = 10;
+
 // What the totals of one thread hint at. Each length is 0 if it is too short to be part of a stall.
 struct Hint {
   const ThreadInfo* thread = nullptr;
@@ -72,18 +75,20 @@ bool needs_stall_search(const store::TraceFile& file, const Summary& summary, co
   const TraceOutline& trace = file.outline();
   const LongIntervals& intervals = summary.tally->long_intervals();
   if (trace.counts.switches <= kFewSwitches || trace.counts.marks > 0 || jobs.deadline || jobs.mark ||
-      trace.info.sees.interrupts || intervals.most_stolen() >= kShortestStolenStall)
+      trace.info.sees.interrupts)
     return true;
 
   Nanos longest_wait = 0;
   for (const LongIntervals::Longest& longest : intervals.threads())
     longest_wait = std::max({longest_wait, longest.queued.length(), longest.blocked.length()});
+  const Nanos least_hint = std::max<Nanos>(longest_wait / kShareOfLongestWait, 1);
+  if (intervals.most_stolen() >= std::max(kShortestStolenStall, least_hint)) return true;
   std::vector<Hint> hints;
   for (const SummaryRow& row : summary.threads) {
     const bool asked = summary.selection.named || row.info->target;
     if (!asked && (row.info->kernel || row.info->recorder)) continue;
     const Hint hint = hint_of(intervals, row, asked, longest_wait > 0);
-    if (hint.own > 0 || hint.for_peer > 0) hints.push_back(hint);
+    if (std::max(hint.own, hint.for_peer) >= least_hint) hints.push_back(hint);
   }
   if (hints.empty()) return false;
   const std::set<std::string_view> starved = starved_names(summary, hints);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/live/live_selection.hpp"
 #include "query/metrics.hpp"
 #include "record/session/session_options.hpp"
 
