@@ -32,12 +32,13 @@ Result<> Explanation::choose_worst(const Selection& selection, const ExplainQues
   const StallSearch search = TRY(StallSearch::run(*file_, selection, {question.jobs, most, 0, tally.get()}));
   const Summary summary = TRY(finish_summary(trace, selection, std::move(tally), Summary::Rows::threads));
   findings_ = findings_in_totals(summary);
+  std::vector<StallCandidate> others = search.ranked(summary, kCandidatesForFindings);
   // The findings must be those of `summary`, so they use the search only where that would.
-  worst_ = WorstStall::choose(summary, needs_stall_search(*file_, summary, question.jobs)
-                                           ? search.ranked(summary, kCandidatesForFindings)
-                                           : longest_waits(summary));
+  worst_ = needs_stall_search(*file_, summary, question.jobs)
+               ? WorstStall::choose(summary, others)
+               : WorstStall::choose(summary, longest_waits(summary));
 
-  std::vector<StallCandidate> others = search.ranked(summary, most);
+  if (most > kCandidatesForFindings) others = search.ranked(summary, most);
   for (const WorstStall& worst : worst_) {
     StallRequest& request = requests_.emplace_back(worst.candidate.request());
     std::erase_if(others, [&request](const StallCandidate& other) {

@@ -5,6 +5,7 @@
 #include "render/figures.hpp"
 #include "render/text_table.hpp"
 #include "report/findings.hpp"
+#include "report/mention.hpp"
 #include "report/suggest.hpp"
 #include "report/summary_columns.hpp"
 #include "report/warnings.hpp"
@@ -53,7 +54,7 @@ class SummaryPage {
     out_.line();
     return {out_, terminal_, trace_.range.start};
   }
-  std::string at(Nanos time) const { return format_seconds(time - trace_.range.start, 3); }
+  std::string at(Nanos time) const { return seconds_into(trace_, time); }
   std::size_t shown(std::size_t rows) const {
     return layout_.rows == 0 ? rows : std::min(rows, layout_.rows);
   }
@@ -128,8 +129,7 @@ class SummaryPage {
     }
     if (const auto own = summary_.recorder_running(); own > 0) {
       say(fmt::format("The recorder itself ran for {}, {} of one core.", format_duration(*own),
-                      format_percent(static_cast<double>(*own),
-                                     static_cast<double>(summary_.selection.window.length()))),
+                      percent_of(*own, summary_.selection.window.length())),
           Ink::dim);
     }
   }

@@ -39,8 +39,7 @@ void add_holders(const Summary& summary, Contention& found) {
   if (!holders.empty() && is_thread(holders.front().chief)) found.by = holders.front().chief;
 }
 
-bool is_contended(const Summary& summary) {
-  const Nanos queued = queued_time(summary);
+bool is_contended(const Summary& summary, Nanos queued) {
   return queued >= kLeastQueued && queued >= summary.overall.in(State::running) / kShareOfRunning &&
          queued >= summary.selection.window.length() / kShareOfWindow;
 }
@@ -48,9 +47,10 @@ bool is_contended(const Summary& summary) {
 }  // namespace
 
 std::optional<Contention> Contention::find(const Summary& summary) {
-  if (!is_contended(summary)) return std::nullopt;
+  const Nanos queued = queued_time(summary);
+  if (!is_contended(summary, queued)) return std::nullopt;
   Contention found{{.kind = "contention"},
-                   queued_time(summary),
+                   queued,
                    summary.overall.in(State::running),
                    summary.selection.window.length(),
                    0,
