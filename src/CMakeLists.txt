@@ -108,13 +108,26 @@ add_custom_command(
 add_custom_target(check_layers DEPENDS layers.checked)
 add_dependencies(schedwhy check_layers)
 
+# The version of a trace's index is a digest of the layers that make it.
+set(rule_sources ${all_sources})
+list(FILTER rule_sources INCLUDE REGEX "/src/(base|event|state|replay|analysis|query)/")
+set(rule_list ${CMAKE_CURRENT_BINARY_DIR}/generated/index_rules.list)
+set(index_rules ${CMAKE_CURRENT_BINARY_DIR}/generated/index_rules.cpp)
+file(GENERATE OUTPUT ${rule_list} CONTENT "${rule_sources}")
+add_custom_command(
+  OUTPUT ${index_rules}
+  COMMAND ${CMAKE_COMMAND} -DLIST=${rule_list} -DOUTPUT=${index_rules} -P ${PROJECT_SOURCE_DIR}/cmake/index_rules.cmake
+  DEPENDS ${rule_sources} ${rule_list})
+target_sources(schedwhy_analysis PRIVATE ${index_rules})
+set_source_files_properties(${index_rules} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # It changes what the headers of fmt mean, so it is compiled alone.
 set_source_files_properties(api/fmt_inside.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 
 target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 # The loops that see every event of a trace.
-set_source_files_properties(store/column_decoder.cpp store/column_encoder.cpp store/planes.cpp query/summary.cpp query/stalls/search.cpp import/binary/tracepoints.cpp import/converter.cpp
+set_source_files_properties(store/column_decoder.cpp store/column_encoder.cpp store/planes.cpp analysis/index/part.cpp analysis/index/part_writer.cpp query/stalls/search.cpp import/binary/tracepoints.cpp import/converter.cpp
   import/perf_data/perf_attr.cpp import/perf_data/perf_data.cpp import/perf_data/perf_records.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-finline-functions>")
 
 include(${PROJECT_SOURCE_DIR}/cmake/syscall_names.cmake)

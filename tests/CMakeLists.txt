@@ -86,7 +86,7 @@ target_compile_definitions(live_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_D
 
 if(NOT SCHEDWHY_LIVE_TESTS_ONLY)
   add_executable(generate generate/main.cpp)
-  target_link_libraries(generate PRIVATE schedwhy_decode schedwhy_store)
+  target_link_libraries(generate PRIVATE schedwhy_decode schedwhy_query)
 
   # Needs no privilege: constructed traces, the commands that read them, and the decoders.
   test_program(unit GTest::gmock schedwhy_report schedwhy_record schedwhy_unwind $<LINK_ONLY:schedwhy_import>

@@ -36,6 +36,8 @@ std::vector<Option> ReadOptions::after(std::vector<Option> own) {
           {"--from", "TIME", "Start this long after the trace's start, like 1.5s or 250ms.", &from},
           {"--to", "TIME", "End this long after the trace's start.", &to},
           {"--all", "", "Every thread, not only the recorded targets.", &all},
+          {"--no-index", "", "Read every event, and not a large trace's index. The answer is the same.",
+           &no_index},
           {"--format", "FORMAT", "The form of the output.", &format_name, {"text", "json", "csv"}},
       });
   return own;
@@ -64,6 +66,7 @@ Result<Filter> ReadOptions::filter() const {
 Result<Reading> ReadOptions::open(TraceNeeds needs) const {
   const Filter wanted = TRY(filter());
   store::TraceFile trace = TRY(open_with_progress(path()));
+  if (no_index) trace.ignore_index();
   const TraceInfo& info = trace.outline().info;
   const std::string which = is_one_of_several ? path() + ": " : "";
   if (const auto lack = find_trace_lack(info, needs, wanted))

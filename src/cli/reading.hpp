@@ -43,6 +43,7 @@ struct ReadOptions {
   Argument to;
   Argument format_name;
   bool all = false;
+  bool no_index = false;
   bool is_one_of_several = false;  // then each error says which file it is about
 };
 

@@ -1,4 +1,5 @@
 #include "export/slice.hpp"
+#include "query/index.hpp"
 #include "store/trace_writer.hpp"
 
 namespace schedwhy::exports {
@@ -8,7 +9,9 @@ Result<> write_schedwhy(const Request& request, Output& out) {
     out.write(block);
     return Ok{};
   };
-  TraceWriter writer(sink, info_of_slice(request), {.span = kEndOfTime});
+  const TraceInfo info = info_of_slice(request);
+  TraceWriter writer(sink, info, {.span = kEndOfTime});
+  writer.set_indexer(make_indexer(info));
   writer.set_end(request.selection.window.end);
   TRY(writer.open());
   TRY(read_slice(request, [&](const Batch& batch) { return writer.add(batch) && !out.failed(); }));

@@ -120,7 +120,7 @@ Result<JobList> JobList::ask(const store::TraceFile& file, const Selection& sele
       if (!question.only_missed || job.job.missed() == true) spool.add(job);
     };
   }
-  list.loops_ = TRY(find_jobs(file, selection, question.jobs, std::move(keep)));
+  list.loops_ = TRY(find_jobs(file, selection, question.jobs, keep));
   TRY(list.spool_->status());
   TRY(list.contrast(file, question.contrasted));
 

@@ -9,6 +9,8 @@
 namespace schedwhy {
 
 struct JobsQuestion {
+  static constexpr std::size_t kLoopsInText = 5;  // each takes about a screen
+
   JobOptions jobs = {};
   std::size_t worst = 1;   // how many of each loop's longest jobs its report holds, or 0 for all of them
   bool every_job = false;  // whether `for_each_job` will be called

@@ -34,12 +34,15 @@ Result<Explanation> Explanation::ask(const store::TraceFile& file, const Selecti
 }
 
 Result<> Explanation::choose_worst(const Summary& summary, const ExplainQuestion& question) {
-  const std::size_t most = std::max(question.most, kCandidatesForFindings);
-  const StallSearch search = TRY(StallSearch::run(*file_, summary, {question.jobs, most}));
-  std::vector<StallCandidate> others = search.ranked(summary, kCandidatesForFindings);
+  std::optional<StallSearch> wide;
+  if (question.most > kCandidatesForFindings)
+    wide = TRY(StallSearch::run(*file_, summary, {question.jobs, question.most}));
+  std::vector<StallCandidate> others =
+      wide ? wide->ranked(summary, kCandidatesForFindings)
+           : TRY(search_for_stalls(*file_, summary, {question.jobs, kCandidatesForFindings}));
   findings_ = TRY(find_findings(*file_, summary, {.jobs = question.jobs, .with_code = true}, others));
 
-  if (most > kCandidatesForFindings) others = search.ranked(summary, most);
+  if (wide) others = wide->ranked(summary, question.most);
   for (const Finding& finding : findings_) {
     if (finding.stall() == nullptr || requests_.size() == question.most) continue;
     const WorstStall& worst = std::get<WorstStall>(finding.facts);

@@ -118,11 +118,9 @@ Result<std::vector<Finding>> find_findings(const store::TraceFile& file, const S
   if (!sees.switches) return findings_from(file, summary, {}, options.workers);
   if (!needs_stall_search(file, summary, options.jobs))
     return findings_from(file, summary, {longest_waits(summary), false, options.with_code}, options.workers);
-  const StallSearch search =
-      TRY(StallSearch::run(file, summary, {options.jobs, kCandidatesForFindings, options.workers}));
-  return findings_from(file, summary,
-                       {search.ranked(summary, kCandidatesForFindings), true, options.with_code},
-                       options.workers);
+  const std::vector<StallCandidate> ranked =
+      TRY(search_for_stalls(file, summary, {options.jobs, kCandidatesForFindings, options.workers}));
+  return findings_from(file, summary, {ranked, true, options.with_code}, options.workers);
 }
 
 }  // namespace schedwhy

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analysis/index/job_codes.hpp"
+#include "analysis/index/stored_result.hpp"
 #include "query/idle/idle_jobs.hpp"
 #include "query/job_pools.hpp"
 #include "replay/replay.hpp"
@@ -9,8 +11,8 @@
 namespace schedwhy {
 
 std::size_t loop_workers(const store::TraceFile& file, const Selection& selection) {
-  // Each worker decodes the whole file, so more of them gain little.
-  constexpr std::size_t kMostWorkers = 4;
+  // Each worker decodes the whole file, which is a fifth of the work. So more of them gain little.
+  constexpr std::size_t kMostWorkers = 16;
   const auto selected = static_cast<std::size_t>(std::ranges::count(selection.threads, 1));
   return std::clamp<std::size_t>(std::min(worthwhile_workers(file, chunks_from(file, 0)), selected), 1,
                                  kMostWorkers);
@@ -49,20 +51,23 @@ Result<std::vector<LoopReport>> follow_loops(const TraceOutline& trace, const Se
 }
 
 Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Selection& selection,
-                                          const JobOptions& options, LoopReports::Keep keep,
+                                          const JobOptions& options, const LoopReports::Keep& keep,
                                           bool in_parallel) {
-  std::optional<IdleJobs> idle;
-  if (keep.scope != LoopReports::Scope::loops && !options.mark && file.outline().info.sees.switches) {
-    const std::size_t workers = in_parallel ? worthwhile_workers(file, chunks_from(file, 0)) : 1;
-    idle = TRY(IdleJobs::read(file, options.ignore_marks, workers));
-  }
-  return follow_loops(
-      file.outline(), selection, options, std::move(keep), in_parallel ? loop_workers(file, selection) : 1,
-      [&](std::size_t /*worker*/, JobFinder& finder) {
-        if (idle) finder.set_idle_rule(idle->rule());
-        return replay(file, chunks_from(file, 0), finder);
-      },
-      idle ? &idle->waits() : nullptr);
+  const auto follow = [&]() -> Result<std::vector<LoopReport>> {
+    std::optional<IdleJobs> idle;
+    if (keep.scope != LoopReports::Scope::loops && !options.mark && file.outline().info.sees.switches)
+      idle = TRY(IdleJobs::read(file, options.ignore_marks, in_parallel ? 0 : 1));
+    return follow_loops(
+        file.outline(), selection, options, keep, in_parallel ? loop_workers(file, selection) : 1,
+        [&](std::size_t /*worker*/, JobFinder& finder) {
+          if (idle) finder.set_idle_rule(idle->rule());
+          return replay(file, chunks_from(file, 0), finder);
+        },
+        idle ? &idle->waits() : nullptr);
+  };
+  if (keep.all || keep.on_job) return follow();
+  return stored_value<std::vector<LoopReport>>(file, "loops", follow, selection, options, keep.worst,
+                                               keep.number, keep.at, static_cast<int>(keep.scope));
 }
 
 Result<std::vector<LoopReport>> find_numbered_job(const store::TraceFile& file, const Selection& selection,

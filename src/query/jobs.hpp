@@ -12,7 +12,7 @@ class IdleWaits;
 // The loops of the selected threads, as far as `keep.scope` says. They are learned from the whole trace, but
 // only the jobs in the selection's window count. `keep.window` is ignored.
 Result<std::vector<LoopReport>> find_jobs(const store::TraceFile& file, const Selection& selection,
-                                          const JobOptions& options, LoopReports::Keep keep,
+                                          const JobOptions& options, const LoopReports::Keep& keep,
                                           bool in_parallel = true);
 
 // The loops that have a job of this number, each with that job alone. Marked loops hide inferred ones, and

@@ -116,8 +116,8 @@ Result<std::optional<Finding>> finding_beyond(const store::TraceFile& file, cons
 Result<LimitResult> check_stalls(const store::TraceFile& file, const Summary& summary, Nanos limit,
                                  const JobOptions& jobs) {
   using Why = UndecidedReason::Kind;
-  const StallSearch search = TRY(StallSearch::run(file, summary, {jobs, kCandidatesForFindings}));
-  const std::vector<StallCandidate> ranked = search.ranked(summary, kCandidatesForFindings);
+  const std::vector<StallCandidate> ranked =
+      TRY(search_for_stalls(file, summary, {jobs, kCandidatesForFindings}));
   const std::vector<StallCandidate> stalls = TRY(with_whole_freezes(file, summary, ranked));
   // Unknown time in an inferred job may hold the wait for a release, so it must not be what breaks the limit.
   const auto breaks_by_gap = [limit](const StallCandidate& one) {

@@ -2,11 +2,11 @@
 
 #include <map>
 
+#include "analysis/index/part.hpp"
 #include "analysis/totals/unsampled.hpp"
 #include "base/unseen_share.hpp"
 #include "event/process_names.hpp"
 #include "query/stalls/rules.hpp"
-#include "replay/replay.hpp"
 
 namespace schedwhy {
 namespace {
@@ -164,13 +164,8 @@ std::unique_ptr<Tally> start_tally(const TraceOutline& trace, const Selection& s
 Result<Summary> summarize(const store::TraceFile& file, const Selection& selection, std::size_t workers,
                           Summary::Rows rows) {
   const TraceOutline& trace = file.outline();
-  // Which waits are idle must not depend on the window, so the whole trace is read.
-  const ChunkSpan span = chunks_from(file, 0);
-  if (workers == 0) workers = worthwhile_workers(file, span);
-  std::unique_ptr<Tally> tally = start_tally(trace, selection);
-  // A sample means something only beside the one before it, which may be in any earlier chunk.
-  TRY(replay_in_parallel(file, span, trace.info.sees.switches ? workers : 1, *tally));
-  Summary summary(trace, selection, std::move(tally), rows);
+  // Which waits are idle must not depend on the window, so the whole trace counts.
+  Summary summary(trace, selection, TRY(take_tally(file, selection, kShortestStall, workers)), rows);
   if (trace.info.sees.switches && !std::ranges::all_of(summary.threads, adds_up))
     return Error{
         "The trace contradicts itself, so schedwhy did not write it as it is. Use the original file."};

@@ -68,6 +68,51 @@ class Replay {
 
   const Tracker<Observer>& tracker() const { return tracker_; }
 
+  // Does the same as `run`, with several threads. `fresh` returns an observer that has seen no event. The
+  // observer's `absorb(later, boundary)` must merge in one that saw the time after the boundary.
+  template <class Fresh>
+  Result<> run_in_parallel(ChunkSpan span, std::size_t workers, Fresh fresh) {
+    // Bridging a damaged part needs the states from before it, which only a single pass has.
+    const std::vector<ChunkSpan> parts = divide(file_, span, file_.outline().damaged.empty() ? workers : 1);
+    if (parts.size() <= 1) return run(span);
+
+    // The alignment keeps two workers from sharing a cache line.
+    struct alignas(128) Worker {
+      Worker(const store::TraceFile& file, Fresh& fresh) : observer(fresh()), pass(file, observer) {}
+      Observer observer;
+      Replay pass;
+      std::future<Result<>> done;  // last, so that it is waited for before the rest is destroyed
+    };
+    std::vector<std::unique_ptr<Worker>> others;
+    for (const ChunkSpan part : std::span(parts).subspan(1)) {
+      Worker& worker = *others.emplace_back(std::make_unique<Worker>(file_, fresh));
+      worker.done = std::async(std::launch::async | std::launch::deferred,
+                               [&worker, part] { return worker.pass.run(part); });
+    }
+    TRY(run(parts.front()));
+    for (const auto& worker : others) {
+      TRY(worker->done.get());
+      absorb(worker->pass);
+    }
+    return Ok{};
+  }
+
+  // Passes over chunks that the observer has learnt of in another way. `end` has the states after them, of
+  // the threads that they mention.
+  void skip_to(const Checkpoint& end) {
+    for (const Checkpoint::Entry& entry : end.threads) tracker_.threads[entry.id] = entry.state;
+    tracker_.cores = end.cores;
+    reached_ = end.time;
+  }
+
+  void finish() {
+    const Nanos end = stopped_early_ ? reached_ : std::max(reached_, file_.outline().range.end);
+    if (reached_ < end) resumer_.skip_from(reached_);
+    resumer_.give_up_on_stale_threads();
+    tracker_.finish(end);
+  }
+
+ private:
   // Merges in a replay of the chunks right after ours, and continues from its end.
   void absorb(const Replay& later) {
     tracker_.observer.absorb(later.tracker_.observer, reached_);
@@ -79,14 +124,6 @@ class Replay {
     reached_ = later.reached_;
   }
 
-  void finish() {
-    const Nanos end = stopped_early_ ? reached_ : std::max(reached_, file_.outline().range.end);
-    if (reached_ < end) resumer_.skip_from(reached_);
-    resumer_.give_up_on_stale_threads();
-    tracker_.finish(end);
-  }
-
- private:
   const store::TraceFile& file_;
   store::ChunkReader reader_;
   const store::ChunkPlace* chunk_ = nullptr;
@@ -105,34 +142,13 @@ Result<> replay(const store::TraceFile& file, ChunkSpan span, Observer& observer
 }
 
 // Gives the same answer as `replay`, with several threads. The observer must be copyable before its first
-// event. Its `absorb(later, boundary)` must merge in a copy that saw the time after the boundary.
+// event, and have an `absorb` as for `Replay::run_in_parallel`.
 template <class Observer>
 Result<> replay_in_parallel(const store::TraceFile& file, ChunkSpan span, std::size_t workers,
                             Observer& observer) {
-  // Bridging a damaged part needs the states from before it, which only a single pass has.
-  const std::vector<ChunkSpan> parts = divide(file, span, file.outline().damaged.empty() ? workers : 1);
-  if (parts.size() <= 1) return replay(file, span, observer);
-
-  // The alignment keeps two workers from sharing a cache line.
-  struct alignas(128) Worker {
-    Worker(const store::TraceFile& file, const Observer& fresh) : observer(fresh), pass(file, observer) {}
-    Observer observer;
-    Replay<Observer> pass;
-    std::future<Result<>> done;  // last, so that it is waited for before the rest is destroyed
-  };
-  std::vector<std::unique_ptr<Worker>> others;
-  for (const ChunkSpan part : std::span(parts).subspan(1)) {
-    Worker& worker = *others.emplace_back(std::make_unique<Worker>(file, observer));
-    worker.done = std::async(std::launch::async | std::launch::deferred,
-                             [&worker, part] { return worker.pass.run(part); });
-  }
-  Replay<Observer> first(file, observer);
-  TRY(first.run(parts.front()));
-  for (const auto& worker : others) {
-    TRY(worker->done.get());
-    first.absorb(worker->pass);
-  }
-  first.finish();
+  Replay<Observer> pass(file, observer);
+  TRY(pass.run_in_parallel(span, workers, [&observer] { return observer; }));
+  pass.finish();
   return Ok{};
 }
 

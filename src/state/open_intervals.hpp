@@ -12,7 +12,10 @@ namespace schedwhy {
 template <class Observer>
 class OpenIntervals {
  public:
-  OpenIntervals(std::size_t cpu_slots, Observer& observer) : observer(observer), cores(cpu_slots) {}
+  OpenIntervals(std::size_t cpu_slots, Observer& observer) : observer(observer), cores(cpu_slots) {
+    // An observer with this method may look at the present state of any thread.
+    if constexpr (requires { observer.see_states(threads); }) observer.see_states(threads);
+  }
 
   // Makes room for ids below `count`.
   void reserve_threads(std::size_t count) {

@@ -73,28 +73,42 @@ std::string make_block(BlockKind kind, std::string_view payload) {
   return block.append(payload);
 }
 
-Result<std::optional<BlockPlace>> BlockScanner::next(std::string& payload) {
+std::uint64_t checksum_of_block(std::string_view block) { return load<std::uint64_t>(block, kChecksumAt); }
+
+Result<std::optional<BlockPlace>> BlockScanner::read_header(std::uint64_t offset) const {
   std::string header;
-  for (bool damage = false; offset_ + kBlockHeaderSize <= file_size_; damage = true) {
-    TRY(read_at(fd_, offset_, kBlockHeaderSize, header));
-    if (header.size() == kBlockHeaderSize && header.starts_with(kBlockMarker) &&
-        load<std::uint32_t>(header, kHeaderChecksumAt) == header_checksum(header)) {
-      const BlockPlace place{load<BlockKind>(header, kKindAt), offset_ + kBlockHeaderSize,
-                             load<std::uint32_t>(header, kSizeAt), damage};
-      if (place.size <= kMaxBlockSize && place.offset + place.size <= file_size_) {
-        TRY(read_at(fd_, place.offset, place.size, payload));
-        if (checksum(payload) == load<std::uint64_t>(header, kChecksumAt)) {
-          offset_ = place.offset + place.size;
-          return std::optional(place);
-        }
-        // Stop if the failed checksums cover more than twice the file. Only forged headers can claim the same
-        // bytes again and again, to make the scan slow.
-        wasted_bytes_ += place.size;
-        if (wasted_bytes_ > 2 * file_size_) break;
+  TRY(read_at(fd_, offset, kBlockHeaderSize, header));
+  if (header.size() != kBlockHeaderSize || !header.starts_with(kBlockMarker) ||
+      load<std::uint32_t>(header, kHeaderChecksumAt) != header_checksum(header))
+    return std::optional<BlockPlace>();
+  return std::optional(BlockPlace{load<BlockKind>(header, kKindAt), offset + kBlockHeaderSize,
+                                  load<std::uint32_t>(header, kSizeAt), false, checksum_of_block(header)});
+}
+
+Result<std::optional<BlockPlace>> BlockScanner::next(std::string& payload) {
+  for (bool damage = false; offset_ + kBlockHeaderSize <= file_size_;) {
+    std::optional<BlockPlace> place = TRY(read_header(offset_));
+    if (place && place->size <= kMaxBlockSize && place->offset + place->size <= file_size_) {
+      const std::uint64_t end = place->offset + place->size;
+      TRY(read_at(fd_, place->offset, place->size, payload));
+      if (checksum(payload) == place->checksum) {
+        offset_ = end;
+        place->after_damage = damage;
+        return place;
       }
+      // The index holds nothing that the events do not, so damage that stays inside it loses nothing.
+      if (place->kind == BlockKind::index && TRY(read_header(end))) {
+        offset_ = end;
+        continue;
+      }
+      // Stop if the failed checksums cover more than twice the file. Only forged headers can claim the same
+      // bytes again and again, to make the scan slow.
+      wasted_bytes_ += place->size;
+      if (wasted_bytes_ > 2 * file_size_) break;
     }
     // Do not skip ahead by the block's size, because bytes may be missing from its middle.
     TRY(seek_next_marker());
+    damage = true;
   }
   return std::optional<BlockPlace>();
 }

@@ -83,6 +83,7 @@ class TraceFile::Scan {
         return Error{
             "lists more threads than a file of its size can hold, so it is forged. Use the original."};
     }
+    if (outline_.complete) take_closing_entries(scanner);
     if (!has_info_) return Error{"is damaged at both ends, so nothing says what it holds. Record again."};
     if (file_.chunks_.empty() && !outline_.complete) {
       return Error{"was cut short before its first event. Record again."};
@@ -96,6 +97,15 @@ class TraceFile::Scan {
   }
 
  private:
+  // Entries about the whole trace follow its closing block. Whatever else is there means nothing.
+  void take_closing_entries(BlockScanner& scanner) {
+    for (std::string payload;;) {
+      const auto block = scanner.next(payload);
+      if (!block || !*block || (*block)->kind != BlockKind::index) return;
+      file_.index_->add_entry(**block, payload);
+    }
+  }
+
   bool take(const BlockPlace& block, std::string_view payload) {
     if (block.kind == BlockKind::chunk) return take_chunk(block, payload);
     if (block.kind == BlockKind::stacks) return stacks_.take(payload, block.offset, sections_.decompressor);
@@ -106,6 +116,9 @@ class TraceFile::Scan {
       if (!decode(payload, closing) || !valid(closing.info) || !valid_time(closing.end)) return false;
       outline_.complete = true;
       end_ = closing.end;
+    } else if (block.kind == BlockKind::index) {
+      file_.index_->add_entry(block, payload);
+      return true;
     } else {
       return true;  // A newer version wrote this kind of block, so skip it.
     }
@@ -126,6 +139,7 @@ class TraceFile::Scan {
     if (after_damage) holes_.push_back({covered_, chunk.start});
     file_.chunks_.push_back(
         {{chunk.start, chunk.end}, chunk.full, after_damage, block.offset, block.size, chunk.event_count});
+    file_.index_->add_chunk(block);
     outline_.counts += chunk.counts;
     outline_.cpus.add(chunk.cpus);
     covered_ = chunk.end;
@@ -134,6 +148,10 @@ class TraceFile::Scan {
 
   // Every chunk repeats the identities of its threads. The latest one is kept.
   bool take_identities(const StoredChunk& chunk) {
+    // On a steady machine, one chunk after another has the very same threads.
+    std::string frames =
+        fmt::format("{} {} {}{}", chunk.version, chunk.ids.size(), chunk.ids, chunk.identities);
+    if (frames == last_identity_frames_) return true;
     if (chunk.version > kFormatVersion || !sections_.read(chunk, chunk.ids, ids_) ||
         !sections_.read(chunk, chunk.identities, identities_) || ids_.size() != identities_.size()) {
       return false;
@@ -154,6 +172,7 @@ class TraceFile::Scan {
       }
       known = std::move(identities_[i]);
     }
+    last_identity_frames_ = std::move(frames);
     return true;
   }
 
@@ -169,6 +188,8 @@ class TraceFile::Scan {
     }
     for (const TimeRange& hole : holes_)
       outline_.damaged.push_back(outline_.range.clip(hole.start, hole.end));
+    // Bridging a hole needs the states from before it, which only a single pass has.
+    if (!holes_.empty()) file_.ignore_index();
 
     std::vector<std::pair<ThreadId, ThreadId>> order;  // stored ids, with their places in `threads_`
     for (const auto& [stored, thread] : threads_) order.emplace_back(stored, order.size());
@@ -189,6 +210,7 @@ class TraceFile::Scan {
   StackBlockReader stacks_;
   std::vector<ThreadId> ids_;  // This and `identities_` are buffers for the current chunk.
   std::vector<ThreadInfo> identities_;
+  std::string last_identity_frames_;
   // Each thread with its stored id, in order of first appearance.
   std::deque<std::pair<ThreadId, ThreadInfo>> threads_;
   decltype(TraceOutline::former_settings) former_settings_;  // by stored id
@@ -204,6 +226,7 @@ Result<TraceFile> TraceFile::open(Descriptor fd, std::string name) {
   TraceFile file;
   file.fd_ = std::move(fd);
   file.name_ = std::move(name);
+  file.index_ = std::make_unique<Index>(file.fd_.get());
   struct stat status {};
   std::string header;
   if (fstat(file.fd_.get(), &status) != 0 || !read_at(file.fd_.get(), 0, kFileHeaderSize, header)) {
@@ -213,6 +236,11 @@ Result<TraceFile> TraceFile::open(Descriptor fd, std::string name) {
   if (opened) opened = Scan(file).run(status.st_size);
   if (!opened) return Error{file.name_ + " " + opened.error().message, opened.error().code};
   return file;
+}
+
+std::optional<ThreadId> TraceFile::id_of_stored(ThreadId stored) const {
+  const auto found = id_of_stored_.find(stored);
+  return found == id_of_stored_.end() ? std::nullopt : std::optional(found->second);
 }
 
 struct ChunkReader::Buffers {

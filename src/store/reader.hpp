@@ -7,6 +7,7 @@
 #include "base/descriptor.hpp"
 #include "event/trace_outline.hpp"
 #include "store/chunk.hpp"
+#include "store/index.hpp"
 
 namespace schedwhy::store {
 
@@ -29,11 +30,18 @@ class TraceFile {
   const TraceOutline& outline() const { return outline_; }
   const std::vector<ChunkPlace>& chunks() const { return chunks_; }
 
+  // It is null for a damaged file, and once the index is ignored.
+  Index* index() const { return index_.get(); }
+  void ignore_index() { index_.reset(); }
+  // Turns an id of the writer, as the index has them, into the outline's.
+  std::optional<ThreadId> id_of_stored(ThreadId stored) const;
+
   // Replaces the outline, and makes every reader pass each batch through `edit`, which may be called from any
   // thread. The checkpoints are not edited, so `edit` must not change any thread's states.
   void filter(TraceOutline outline, std::function<void(Batch&)> edit) {
     outline_ = std::move(outline);
     edit_ = std::move(edit);
+    ignore_index();
   }
 
  private:
@@ -49,6 +57,7 @@ class TraceFile {
   std::unordered_map<ThreadId, ThreadId> id_of_stored_;
   std::shared_ptr<const StackTable> stored_stacks_;
   std::function<void(Batch&)> edit_;
+  std::unique_ptr<Index> index_;
 };
 
 // Decodes chunks, in any order. Each thread needs its own reader; the file can be shared.

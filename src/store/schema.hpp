@@ -44,6 +44,14 @@ struct Closing {
   TraceInfo info;  // This is a second copy, in case the opening block is damaged.
 };
 
+// See IndexEntry and ChunkDigest.
+struct StoredIndexEntry {
+  std::string_view key;
+  std::uint32_t chunks = 0;
+  std::uint64_t digest = 0;
+  std::string_view data;
+};
+
 template <class T>
 struct List {
   std::vector<T> items;
@@ -300,6 +308,16 @@ struct Fields<StoredChunk> {
     field(12, m.extras);
     field(13, m.version);
     field(14, m.cores);
+  }
+};
+
+template <>
+struct Fields<StoredIndexEntry> {
+  static void each(auto& m, auto field) {
+    field(1, m.key);
+    field(2, m.chunks);
+    field(3, m.digest);
+    field(4, m.data);
   }
 };
 

@@ -97,6 +97,8 @@ Result<> TraceWriter::flush(Nanos end, bool last) {
   chunk_.batch.watermark = end;
   tracker_.apply(chunk_.batch);
   chunk_.counts = std::exchange(counter_.counts, {});
+  if (const auto entry = indexer_ ? indexer_->add(chunk_, identities_, bytes_written(), last) : std::nullopt)
+    TRY(writer_.write_index(*entry));
   TRY(writer_.write(chunk_, identities_));
 
   counts_ += chunk_.counts;

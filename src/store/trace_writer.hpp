@@ -11,6 +11,16 @@ struct ChunkLimits {
   Nanos full_checkpoint_period = 10 * kSecond;
 };
 
+// Makes the index while a trace is written.
+class Indexer {
+ public:
+  virtual ~Indexer() = default;
+  // Is given each chunk before that is written, with the size of the file so far. It may return an entry
+  // about the chunks before this one.
+  virtual std::optional<store::IndexEntry> add(const store::Chunk& chunk, const store::Identities& identities,
+                                               std::uint64_t file_size, bool is_last) = 0;
+};
+
 // Cuts a stream of batches into chunks, and gives each a checkpoint so that it can be read alone. An error
 // holds only the system's message, so the caller must add the file's name.
 class TraceWriter {
@@ -19,6 +29,8 @@ class TraceWriter {
   TraceWriter(int fd, const TraceInfo& info, ChunkLimits limits = {})
       : TraceWriter(store::sink_to(fd), info, limits) {}
 
+  // Call it before the first batch. Without it, the trace has no index.
+  void set_indexer(std::unique_ptr<Indexer> indexer) { indexer_ = std::move(indexer); }
   Result<> open() { return writer_.open(info_); }
   Result<> add(const Batch& batch);
   // Events from this time on are stored but not counted. A recorder knows its end before the last events have
@@ -55,6 +67,7 @@ class TraceWriter {
   TraceInfo info_;
   ChunkLimits limits_;
   store::Writer writer_;
+  std::unique_ptr<Indexer> indexer_;
   store::Chunk chunk_;
   store::Identities identities_;
   Counter counter_;

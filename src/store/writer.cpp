@@ -36,6 +36,7 @@ Result<> Writer::close(Nanos end) {
 Result<> Writer::append(std::string_view bytes, const Chunk* chunk) {
   TRY(sink_(bytes, chunk));
   bytes_written_ += bytes.size();
+  if (chunk != nullptr) digest_.add(checksum_of_block(bytes));
   return Ok{};
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/result.hpp"
 #include "store/chunk.hpp"
+#include "store/index.hpp"
 
 namespace schedwhy::store {
 
@@ -32,6 +33,7 @@ class Writer {
   // Writes the entries that the table has gained since the last call. `write` calls this for its chunk's
   // table.
   Result<> write_stacks(const StackTable& stacks);
+  Result<> write_index(const IndexEntry& entry) { return append(make_index_block(entry, digest_)); }
   // Appends a block that another Writer of the same capture has made.
   Result<> append(std::string_view bytes, const Chunk* chunk = nullptr);
   Result<> close(Nanos end);
@@ -45,6 +47,7 @@ class Writer {
 
   BlockSink sink_;
   std::uint64_t bytes_written_ = 0;
+  ChunkDigest digest_;
   TraceInfo info_;
   std::unique_ptr<Coders> coders_;
   // Each ThreadId's place in the chunk, or 0 if the chunk does not mention it.

@@ -10,13 +10,16 @@
 // Stalls as long as the trace. "holder" and its peers wake each other at random on core 0, while "starved" is
 // queued there. Then "holder" wakes "waiter", and "starved" wakes the first of a chain of threads named
 // "link", each of which wakes the next.
+//
+// A large trace gets the index that `record` gives it. With --parts-only at the end, it gets only the parts
+// that are written along the way, which takes far less time.
 #include <fcntl.h>
 
 #include <cstdio>
 #include <random>
 
 #include "decode/event_builder.hpp"
-#include "store/trace_writer.hpp"
+#include "query/index.hpp"
 
 namespace schedwhy {
 namespace {
@@ -70,6 +73,7 @@ Result<> generate_stall(int fd, std::int64_t switches, Tid peers, Tid links) {
   builder.end_snapshot(kSecond - 1, *CpuSet::parse("1"));
 
   TraceWriter writer(fd, describe_machine(2));
+  writer.set_indexer(make_indexer(describe_machine(2)));
   TRY(writer.open());
   std::minstd_rand random(1);
   Nanos time = kSecond + 100 * kMillisecond;
@@ -103,6 +107,7 @@ Result<> generate(int fd, std::int64_t switches, Tid threads, CpuId cores, Nanos
   builder.end_snapshot(kSecond - 1, {});
 
   TraceWriter writer(fd, describe_machine(cores));
+  writer.set_indexer(make_indexer(describe_machine(cores)));
   TRY(writer.open());
   std::minstd_rand random(1);
   const Nanos step = std::max<Nanos>(length / switches, 10);
@@ -140,11 +145,18 @@ Result<> generate(int fd, std::int64_t switches, Tid threads, CpuId cores, Nanos
   return write_rest(builder, writer, time + step);
 }
 
+Result<> complete_index(int fd) {
+  const store::TraceFile file = TRY(store::TraceFile::open(Descriptor(fcntl(fd, F_DUPFD_CLOEXEC, 0)), "It"));
+  return IndexCompletion(file).finish(fd);
+}
+
 }  // namespace
 }  // namespace schedwhy
 
 int main(int argc, char** argv) {
   using namespace schedwhy;
+  const bool is_unfinished = argc > 1 && argv[argc - 1] == std::string_view("--parts-only");
+  argc -= is_unfinished ? 1 : 0;
   const bool stall = argc > 2 && argv[2] == std::string_view("stall");
   if (argc < 6 || std::stoi(argv[4]) < 1 || (!stall && std::stoi(argv[3]) < 2 * std::stoi(argv[4]))) {
     std::fputs(
@@ -153,11 +165,12 @@ int main(int argc, char** argv) {
         stderr);
     return 2;
   }
-  const int fd = open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  const Result<> done =
+  const int fd = open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0600);
+  Result<> done =
       stall ? generate_stall(fd, std::stoll(argv[3]), std::stoi(argv[4]), std::stoi(argv[5]))
             : generate(fd, std::stoll(argv[2]), std::stoi(argv[3]), static_cast<CpuId>(std::stoi(argv[4])),
                        std::stoll(argv[5]) * kSecond, argc > 6 ? std::stoll(argv[6]) : 0);
+  if (done && !is_unfinished) done = complete_index(fd);
   if (!done) std::fprintf(stderr, "%s\n", done.error().message.c_str());
   return done ? 0 : 1;
 }

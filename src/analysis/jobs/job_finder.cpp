@@ -174,6 +174,11 @@ class JobFinder::ThreadJobs {
       make_room();
     const bool woken = cause != nullptr && cause->kind == EventKind::waking;
     Sleep& sleep = sleeps_.emplace_back();
+    // Hundreds of threads fill their blocks at once, which is more than the processor foresees.
+    if (sleeps_.size() + 2 < sleeps_.capacity()) {
+      __builtin_prefetch(&sleep + 2, 1);
+      __builtin_prefetch(&(&sleep + 2)->waker, 1);
+    }
     sleep.begin = now_;
     sleep.wake = end;
     if (woken) sleep.waker = cause->waker();

@@ -1,5 +1,7 @@
 #include "analysis/jobs/job_times.hpp"
 
+#include "analysis/index/job_codes.hpp"
+#include "analysis/index/stored_result.hpp"
 #include "analysis/stalls/open_spans.hpp"
 #include "base/overlap.hpp"
 #include "replay/replay.hpp"
@@ -47,8 +49,9 @@ class JobMeter : public Observer {
   }
 
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* /*cause*/) {
-    const Followed* thread = find(id);
-    if (thread == nullptr) return;
+    Followed* thread = find(id);
+    if (thread == nullptr || end <= thread->next_job) return;
+    thread->next_job = next_job_after(*thread, end);
     each_group(*thread, {was.since, end}, [&was](JobTimes& group, Nanos time) {
       if (is_runnable(was.state)) {
         group.cores[{was.state, was.cpu}] += time;
@@ -60,6 +63,16 @@ class JobMeter : public Observer {
 
   void on_lifetime(ThreadId id, Nanos /*born*/, Nanos end) {
     if (Followed* thread = find(id)) count_spans(*thread, end);
+  }
+
+  void absorb(const JobMeter& later, Nanos /*boundary*/) {
+    for (std::size_t group = 0; group < times.size(); ++group) {
+      JobTimes& ours = times[group];
+      for (const auto& [where, time] : later.times[group].waits) ours.waits[where] += time;
+      for (const auto& [where, time] : later.times[group].cores) ours.cores[where] += time;
+      for (const auto& [site, more] : later.times[group].runs)
+        ours.runs[site] = {ours.runs[site].time + more.time, ours.runs[site].count + more.count};
+    }
   }
 
   std::vector<JobTimes> times;
@@ -74,7 +87,17 @@ class JobMeter : public Observer {
     ThreadId id = 0;
     std::vector<Share> shares = {};
     Nanos spans_since = 0;
+    Nanos next_job = 0;  // Its intervals that end by then are in no job.
   };
+
+  static Nanos next_job_after(const Followed& thread, Nanos time) {
+    Nanos next = kEndOfTime;
+    for (const Share& share : thread.shares) {
+      const auto job = std::ranges::upper_bound(share.jobs, time, {}, &TimeRange::end);
+      if (job != share.jobs.end()) next = std::min(next, job->start);
+    }
+    return next;
+  }
 
   Followed* find(ThreadId id) { return places_[id] == 0 ? nullptr : &threads_[places_[id] - 1]; }
 
@@ -117,9 +140,18 @@ class JobMeter : public Observer {
 
 Result<std::vector<JobTimes>> measure_jobs(const store::TraceFile& file,
                                            std::span<const std::vector<Job>> groups) {
-  JobMeter meter(file.outline(), groups);
-  if (!groups.empty()) TRY(replay(file, chunks_from(file, 0), meter));
-  return std::move(meter.times);
+  const auto measure = [&]() -> Result<std::vector<JobTimes>> {
+    JobMeter meter(file.outline(), groups);
+    const ChunkSpan span = chunks_from(file, 0);
+    // No checkpoint says which spans are open, so markers take a single pass.
+    const std::size_t workers = file.outline().counts.marks > 0 ? 1 : worthwhile_workers(file, span);
+    if (!groups.empty()) TRY(replay_in_parallel(file, span, workers, meter));
+    return std::move(meter.times);
+  };
+  std::vector<JobTimes> times = TRY(stored_value<std::vector<JobTimes>>(
+      file, "job times", measure, std::vector<std::vector<Job>>(groups.begin(), groups.end())));
+  times.resize(groups.size());
+  return times;
 }
 
 }  // namespace schedwhy

@@ -13,6 +13,13 @@ namespace schedwhy {
 constexpr State kHeldBySelected = State::running, kHeldByOthers = State::queued, kCoreIdle = State::sleeping,
                 kCoreOffline = State::stopped;
 
+constexpr State state_of_core(ThreadId holder, bool is_selected) {
+  return is_thread(holder)    ? (is_selected ? kHeldBySelected : kHeldByOthers)
+         : holder == kIdle    ? kCoreIdle
+         : holder == kOffline ? kCoreOffline
+                              : State::unknown;
+}
+
 // A part of one lane: a single interval, or several that are too short to tell apart.
 struct LaneCell {
   static constexpr std::size_t kShares = 6;  // one for each state from running to unknown

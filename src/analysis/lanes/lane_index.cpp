@@ -1,5 +1,7 @@
 #include "analysis/lanes/lane_index.hpp"
 
+#include "analysis/index/part.hpp"
+#include "analysis/lanes/sketch.hpp"
 #include "replay/replay.hpp"
 
 namespace schedwhy {
@@ -91,6 +93,33 @@ Result<LaneIndex> LaneIndex::build(const store::TraceFile& file, const Selection
       levels.push_back(std::move(level));
     }
   }
+  return index;
+}
+
+Result<std::optional<LaneIndex>> LaneIndex::sketch(const store::TraceFile& file, const Selection& selection) {
+  const TraceOutline& trace = file.outline();
+  std::optional<LaneIndex> index;
+  if (!has_indexed_parts(file) || !selection.cpus.empty() ||
+      selection.threads != TRY(select(trace, {})).threads)
+    return index;
+  const auto fresh = [&] {
+    Sketch blank(trace.info.cpu_slots, trace.range.start);
+    for (ThreadId id = kFirstThread; id < trace.threads.size(); ++id)
+      blank.add_thread(selection.has_thread(id));
+    const double grains = std::min(kLeastGrainsInTrace, kMostCells / lane_count(trace));
+    blank.set_grain(static_cast<Nanos>(static_cast<double>(trace.range.length()) / grains));
+    return blank;
+  };
+  const auto decode = [&](const IndexPart& part, const TallyJoin& /*join*/) {
+    std::optional<Sketch> later(std::in_place, trace.info.cpu_slots, trace.range.start);
+    if (!Coder::decode(part.sketch, part.bounds(), *later)) later.reset();
+    return later;
+  };
+  Sketch all = fresh();
+  TRY(replay_with_index(file, selection, 0, all, fresh, decode));
+  index = LaneIndex(file, selection);
+  for (LaneCells& cells : all.lanes(selection.window))
+    index->levels_.emplace_back().push_back({0, std::move(cells)});
   return index;
 }
 

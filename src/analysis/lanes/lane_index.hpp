@@ -30,6 +30,10 @@ class LaneIndex {
   static Result<LaneIndex> build(const store::TraceFile& file, const Selection& selection,
                                  std::atomic<double>& progress);
 
+  // A coarse one from the file's index, which takes no pass. Returns nothing if the file has no index for
+  // this selection.
+  static Result<std::optional<LaneIndex>> sketch(const store::TraceFile& file, const Selection& selection);
+
   Result<LaneAnswer> answer(const LaneQuery& query) const;
   // The coarsest cells that are fine enough for this grain.
   std::span<const LaneCell> cells_of(LaneId lane, Nanos grain) const;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "analysis/index/stored_result.hpp"
 #include "replay/replay.hpp"
 
 namespace schedwhy {
@@ -126,7 +127,22 @@ Result<> measure_spans(Replay<SpanMeter>& replay, std::size_t index, SpanMeter& 
 
 }  // namespace
 
+void code(Coder& coder, SpanQuestion& question) {
+  coder.all(question, question.thread, question.start, question.end, question.while_running);
+}
+
 Result<> FileSpans::answer(SpanNames& names) {
+  const auto read_all = [&]() -> Result<SpanNames> {
+    SpanNames found = names;
+    TRY(read(found));
+    return found;
+  };
+  SpanNames found = TRY(stored_value<SpanNames>(file_, "spans", read_all, names));
+  for (auto& [question, name] : names) name = std::move(found[question]);
+  return Ok{};
+}
+
+Result<> FileSpans::read(SpanNames& names) {
   const std::vector<store::ChunkPlace>& chunks = file_.chunks();
   const std::size_t stride = chunks.size() / kMostSpanSnapshots + 1;
   SpanMeter meter(file_.outline(), names);

@@ -16,6 +16,8 @@ class FileSpans {
   Result<> answer(SpanNames& names);
 
  private:
+  Result<> read(SpanNames& names);
+
   const store::TraceFile& file_;
   std::map<std::size_t, OpenSpans> before_chunk_{{0, {}}};
 };

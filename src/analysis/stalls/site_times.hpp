@@ -8,6 +8,8 @@
 
 namespace schedwhy {
 
+class Coder;
+
 // Some time of one thread, summed by site, in bounded memory.
 class SiteTimes {
  public:
@@ -15,6 +17,8 @@ class SiteTimes {
     SiteId site = kNoSite;
     Nanos time = 0;
     bool inferred = false;  // Some of that time was only taken to be at this site.
+
+    void code(Coder& coder);
   };
 
   void add(Entry more) {
@@ -37,6 +41,7 @@ class SiteTimes {
   }
 
   const std::vector<Entry>& entries() const { return entries_; }
+  void code(Coder& coder);
 
  private:
   std::vector<Entry> entries_;

@@ -1,5 +1,7 @@
 #include "analysis/totals/counter_log.hpp"
 
+#include "analysis/index/coder.hpp"
+
 namespace schedwhy {
 namespace {
 
@@ -10,6 +12,7 @@ constexpr std::array kCounters{&KernelCounters::running_ns, &KernelCounters::que
 // A reading may hold only some counters. The others keep their last value.
 void update(CounterLog::Span& span, const CounterLog::Reading& reading) {
   span.last.time = std::max(span.last.time, reading.time);
+  span.is_single = false;
   span.last.seen = reading.seen;
   span.last.stale = reading.stale;
   for (const auto counter : kCounters) {
@@ -50,12 +53,28 @@ std::pair<KernelCounters, TimeRange> CounterLog::add(const Event& event, const T
   return result;
 }
 
-void CounterLog::absorb(const CounterLog& later, const std::function<Seen(ThreadId)>& seen_before) {
-  for (auto [id, span] : later.spans_) {
+void CounterLog::absorb(const CounterLog& later, const TallyJoin& join,
+                        const std::function<Seen(ThreadId)>& seen_before) {
+  for (auto [their_id, span] : later.spans_) {
+    const ThreadId id = join.id_of(their_id);
     for (Reading* reading : {&span.first, &span.last}) reading->seen = reading->seen + seen_before(id);
     const auto [entry, is_first] = spans_.try_emplace(id, span);
-    if (!is_first) update(entry->second, span.last);
+    if (is_first) continue;
+    update(entry->second, span.first);
+    if (!span.is_single) update(entry->second, span.last);
   }
+}
+
+void CounterLog::Seen::code(Coder& coder) { coder.all(*this, switches, migrations); }
+
+void CounterLog::Span::code(Coder& coder) {
+  for (Reading* one : {&first, &last}) coder.all(*one, one->time, one->counters, one->seen, one->stale);
+  coder(is_single);
+}
+
+void CounterLog::code(Coder& coder) {
+  coder(spans_);
+  for (const auto& [id, span] : spans_) coder.expect_thread(id);
 }
 
 const CounterLog::Span* CounterLog::span_of(ThreadId id) const {

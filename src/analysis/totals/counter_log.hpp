@@ -3,6 +3,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "analysis/totals/tally_join.hpp"
 #include "analysis/totals/totals.hpp"
 
 namespace schedwhy {
@@ -19,6 +20,7 @@ class CounterLog {
     Seen operator+(const Seen& other) const {
       return {switches + other.switches, migrations + other.migrations};
     }
+    void code(Coder& coder);
   };
   struct Reading {
     Nanos time = 0;
@@ -29,6 +31,9 @@ class CounterLog {
   struct Span {
     Reading first;
     Reading last;
+    bool is_single = true;  // There was only one reading.
+
+    void code(Coder& coder);
   };
 
   // Returns the growth of each counter that both readings have.
@@ -37,7 +42,9 @@ class CounterLog {
   // Returns the growth since the thread's reading before, and the time between the two.
   std::pair<KernelCounters, TimeRange> add(const Event& event, const ThreadNote& note, Seen seen);
   // `seen_before` gives a thread's counts up to where the later log begins.
-  void absorb(const CounterLog& later, const std::function<Seen(ThreadId)>& seen_before);
+  void absorb(const CounterLog& later, const TallyJoin& join,
+              const std::function<Seen(ThreadId)>& seen_before);
+  void code(Coder& coder);
 
   void forget(ThreadId id) { spans_.erase(id); }
 

@@ -1,6 +1,9 @@
 #include "analysis/totals/histogram.hpp"
 
+#include <numeric>
 #include <utility>
+
+#include "analysis/index/coder.hpp"
 
 namespace schedwhy {
 
@@ -75,6 +78,16 @@ std::vector<Histogram::Bar> Histogram::bars() const {
   }
   bars.erase(bars.begin(), std::ranges::find_if(bars, [](const Bar& bar) { return bar.count > 0; }));
   return bars;
+}
+
+void Histogram::code(Coder& coder) {
+  coder(buckets_, first_bucket_, max_, exact_);
+  if (!coder.reads()) return;
+  const std::size_t most = bucket_of(kEndOfTime);
+  coder.expect(first_bucket_ < most && buckets_.size() < most - first_bucket_ &&
+               (buckets_.empty() || exact_.empty()) && exact_.size() <= kExactValues);
+  for (const Nanos value : exact_) coder.expect_time(value);
+  count_ = std::accumulate(buckets_.begin(), buckets_.end(), std::int64_t{std::ssize(exact_)});
 }
 
 }  // namespace schedwhy

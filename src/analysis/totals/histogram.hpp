@@ -9,6 +9,8 @@
 
 namespace schedwhy {
 
+class Coder;
+
 // A distribution of durations in bounded memory. It is exact for the first few values. After that it has 32
 // buckets for each doubling, which keeps a percentile within 1.6%. The result does not depend on the order of
 // adding and merging.
@@ -40,6 +42,8 @@ class Histogram {
   std::optional<Nanos> percentile(int percent) const;
   // Returns one bar for each doubling, from the first that is used to the last.
   std::vector<Bar> bars() const;
+
+  void code(Coder& coder);
 
  private:
   static constexpr int kFineBits = 5;  // each doubling has 2^5 buckets

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "analysis/selection.hpp"
+#include <map>
+
+#include "analysis/totals/occupancy.hpp"
 #include "analysis/waits/held_up.hpp"
 
 namespace schedwhy {
@@ -20,29 +22,38 @@ class LongIntervals {
     ThreadId lock_waker = 0;           // the thread that ended that wait for a lock
     Nanos sleep_for_event = 0;         // a timer or a device ended it, or the source cannot tell
     Nanos sleep_for_other_thread = 0;  // a thread ended it that is no peer
+
+    void code(Coder& coder);
   };
 
-  LongIntervals(const TraceOutline& trace, const Selection& selection, Nanos shortest);
+  LongIntervals(const TallyScope& scope, Nanos shortest)
+      : window_(scope.window), cpus_(scope.cpus), shortest_(shortest), sleepers_(kFirstThread) {}
+  // The thread gets the next id.
+  void add_thread(bool is_kernel_thread) { sleepers_.push_back({.is_kernel_thread = is_kernel_thread}); }
 
   // Call it only for selected threads. `inside` is the part of the interval that lies in the window.
+  // `by_peer` says whether a selected thread ended it that was at least as urgent.
   [[gnu::always_inline]] void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause,
-                                          TimeRange inside) {
+                                          TimeRange inside, bool by_peer) {
     if (was.state == State::running) return;
     if (was.state == State::sleeping || was.detail == Detail::off_core) {
       Sleeper& sleeper = sleepers_[id];
       sleeper.fall_asleep(inside.start);
       sleeper.woke = inside.end;
-      if (cause != nullptr && cause->kind == EventKind::waking && cause->waker().kind == WakerKind::task &&
-          sleepers_[cause->waker().id].level_as_waker <= sleeper.level) {
+      if (by_peer) {
         sleeper.longest_for_peer = std::max(sleeper.longest_for_peer, inside.length());
-        if (inside.length() < shortest_ || !sleeps_with_work(*trace_, was)) return;
+        if (was.site == kNoSite) return;
       }
     }
     if (end - whole_wait(was, end).start >= shortest_) [[unlikely]]
-      add(id, was, end, cause);
+      add(id, was, end, cause, by_peer);
   }
   void add_stolen_time(Nanos stolen) { most_stolen_ = std::max(most_stolen_, stolen); }
-  void absorb(const LongIntervals& later);
+  void absorb(const LongIntervals& later, const TallyJoin& join);
+  void code(Coder& coder);
+  // Call it after the last interval. What a sleep means depends on the object of its site, and a recorder may
+  // learn that only at its end.
+  void settle(const TraceOutline& trace);
 
   // The threads that have any such interval, in no particular order.
   const std::vector<Longest>& threads() const { return longest_; }
@@ -53,7 +64,6 @@ class LongIntervals {
   Nanos longest_awake(ThreadId id) const { return sleepers_[id].longest_awake; }
   // Its time awake before its first sleep and after its last, where the window cuts its `life` there.
   Nanos longest_awake_at_edges(ThreadId id, TimeRange life) const;
-  // A peer is a selected thread that is at least as urgent.
   Nanos longest_sleep_for_peer(ThreadId id) const { return sleepers_[id].longest_for_peer; }
   // The most that a hypervisor took from one core between two samples.
   Nanos most_stolen() const { return most_stolen_; }
@@ -68,9 +78,7 @@ class LongIntervals {
     Nanos longest_awake = 0;
     Nanos longest_for_peer = 0;
     std::uint32_t place = 0;  // one more than its place in `longest_`, or 0
-    // Priority levels, where lower is more urgent. A thread that is not selected is above all as a waker.
-    std::uint16_t level = 0;
-    std::uint16_t level_as_waker = 0;
+    bool is_kernel_thread = false;
 
     [[gnu::always_inline]] void fall_asleep(Nanos time) {
       if (woke == kNever) [[unlikely]] {
@@ -79,16 +87,19 @@ class LongIntervals {
         longest_awake = std::max(longest_awake, time - woke);
       }
     }
+    void code(Coder& coder);
   };
 
-  void add(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
+  void add(ThreadId id, const ThreadState& was, Nanos end, const Event* cause, bool by_peer);
   Longest& entry_of(ThreadId id);
 
-  const TraceOutline* trace_;
-  const Selection* selection_;
+  TimeRange window_;
+  CpuSet cpus_;
   Nanos shortest_;
   std::vector<Sleeper> sleepers_;  // by id
   std::vector<Longest> longest_;
+  // Until `settle`, each sleep with a site counts here twice: as a wait for a lock, and as a plain sleep.
+  std::map<std::pair<ThreadId, SiteId>, Longest> at_sites_;
   Nanos most_stolen_ = 0;
 };
 

@@ -12,8 +12,23 @@ namespace schedwhy {
 // and `cores`.
 class Tally : public Occupancy {
  public:
+  // All that a tally needs to know of a thread.
+  struct Traits {
+    bool is_selected = false;
+    bool is_kernel_thread = false;
+
+    bool operator==(const Traits&) const = default;
+    void code(Coder& coder);
+  };
+
   // Intervals of `long_from` or more are kept in `long_intervals`.
   Tally(const TraceOutline& trace, const Selection& selection, Nanos long_from);
+  // This is for a part of the index, whose threads are added as they appear.
+  Tally(const TallyScope& scope, Nanos long_from);
+  // The thread gets the next id.
+  void add_thread(Traits traits);
+
+  void see_states(const std::vector<ThreadState>& states) { states_ = &states; }
 
   [[gnu::always_inline]] void on_event(const Event& event, const Batch& batch) {
     if (event.kind == EventKind::context_switch) {
@@ -34,17 +49,23 @@ class Tally : public Occupancy {
 
   [[gnu::always_inline]] void on_interval(ThreadId id, const ThreadState& was, Nanos end,
                                           const Event* cause) {
-    if (SleepTally::counts(was)) on_sleep(id, was, end, cause);
-    Totals* totals = totals_of(id);
-    if (totals == nullptr) return;
-    long_intervals_.on_interval(id, was, end, cause, inside(was.since, end));
-    add_interval(
-        *totals, was, end,
-        cause, [this](Nanos from, Nanos to) __attribute__((always_inline)) { return inside(from, to); });
+    if (std::min(was.since, whole_wait(was, end).start) < part_start_) [[unlikely]]
+      return keep_early_interval(id, was, end, cause);
+    bool by_peer = false;
+    if (SleepTally::counts(was)) {
+      sleeps_.add(id, was, end, cause);
+      by_peer = count_wake_up(id, was, cause);
+    }
+    add_in_window(id, was, end, cause, by_peer);
   }
 
   void on_lifetime(ThreadId id, Nanos born, Nanos end);
-  void absorb(const Tally& later, Nanos boundary);
+  void absorb(const Tally& later, Nanos boundary) { absorb(later, TallyJoin{boundary}); }
+  void absorb(const Tally& later, const TallyJoin& join);
+  // A tally that was decoded is good only for being absorbed.
+  void code(Coder& coder);
+  // Call it after the last event.
+  void settle(const TraceOutline& trace) { long_intervals_.settle(trace); }
 
   // Returns null for a thread that is not selected.
   Totals* totals_of(ThreadId id) { return slots_[id] == kNoSlot ? nullptr : &totals_[slots_[id]]; }
@@ -59,21 +80,49 @@ class Tally : public Occupancy {
  private:
   static constexpr std::uint32_t kNoSlot = ~0U;
 
-  [[gnu::always_inline]] void on_sleep(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
-    sleeps_.add(id, was, end, cause);
+  // One that began before `part_start_`.
+  struct EarlyInterval {
+    ThreadId thread = 0;
+    ThreadState was;
+    Nanos end = 0;
+    std::optional<Event> cause;
+    bool by_peer = false;
+
+    void code(Coder& coder);
+  };
+
+  // Returns whether the waker is a peer, as LongIntervals means it.
+  [[gnu::always_inline]] bool count_wake_up(ThreadId id, const ThreadState& was, const Event* cause) {
     if (cause == nullptr || cause->kind != EventKind::waking || cause->waker().kind != WakerKind::task)
-      return;
+      return false;
+    const ThreadId waker = cause->waker().id;
     const bool is_selected = slots_[id] != kNoSlot;
-    if (is_selected != (slots_[cause->waker().id] != kNoSlot))
-      ++exchanges_[is_selected ? cause->waker().id : id];
+    if (is_selected != (slots_[waker] != kNoSlot)) {
+      ++exchanges_[is_selected ? waker : id];
+      return false;
+    }
+    const std::uint8_t level = (*states_)[waker].priority.level;
+    return level <= was.priority.level || level == Priority::kUnknown;
   }
+  [[gnu::always_inline]] void add_in_window(ThreadId id, const ThreadState& was, Nanos end,
+                                            const Event* cause, bool by_peer) {
+    Totals* totals = totals_of(id);
+    if (totals == nullptr) return;
+    long_intervals_.on_interval(id, was, end, cause, inside(was.since, end), by_peer);
+    add_interval(
+        *totals, was, end,
+        cause, [this](Nanos from, Nanos to) __attribute__((always_inline)) { return inside(from, to); });
+  }
+  void keep_early_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
+  void absorb_early_interval(const EarlyInterval& early, const TallyJoin& join);
   void on_rare_event(const Event& event, const Batch& batch);
 
   CounterLog::Seen seen_of(ThreadId id) const;
 
   TimeRange sample_window_;
-  const std::vector<ThreadInfo>* threads_;
-  bool sampled_;
+  const std::vector<ThreadInfo>* threads_ = nullptr;
+  const std::vector<ThreadState>* states_ = nullptr;
+  bool sampled_ = false;
   std::vector<std::uint32_t> slots_;  // by id
   std::vector<Totals> totals_;
   std::vector<CounterLog::Seen> outside_window_;  // by slot
@@ -82,6 +131,7 @@ class Tally : public Occupancy {
   std::vector<std::int64_t> exchanges_;  // by id
   CounterLog counters_;
   std::optional<Event> first_loss_;
+  std::vector<EarlyInterval> early_intervals_;
 };
 
 }  // namespace schedwhy

@@ -1,5 +1,7 @@
 #include "analysis/totals/totals.hpp"
 
+#include "analysis/index/coder.hpp"
+
 namespace schedwhy {
 
 void SmallSums::find(std::uint32_t key) {
@@ -19,6 +21,18 @@ void SmallSums::scale_down(std::int64_t total) {
     item.sum = &item == &items_.back() ? left : std::min(scaled, left);
     left -= item.sum;
   }
+}
+
+void SmallSums::Item::code(Coder& coder) { coder.all(*this, key, sum); }
+
+void SmallSums::code(Coder& coder) { coder(items_); }
+
+void Totals::code(Coder& coder) {
+  coder.all(*this, by_state, voluntary, involuntary, running_by_core, waits, by_detail, lifetime, yielded,
+            migrations, moves, worst_wait, life);
+  for (const SmallSums::Item& core : running_by_core.items()) coder.expect_cpu(core.key);
+  for (const SmallSums::Item& move : moves.items())
+    coder.expect_cpu(std::max(cores_of_move(move.key).first, cores_of_move(move.key).second));
 }
 
 CpuSet Totals::cores() const {

@@ -14,6 +14,8 @@ class SmallSums {
   struct Item {
     std::uint32_t key = 0;
     std::int64_t sum = 0;
+
+    void code(Coder& coder);
   };
 
   void add(std::uint32_t key, std::int64_t amount) {
@@ -27,6 +29,7 @@ class SmallSums {
   // Keeps the proportions, and makes the sums add up to `total`.
   void scale_down(std::int64_t total);
   const std::vector<Item>& items() const { return items_; }
+  void code(Coder& coder);
 
  private:
   void find(std::uint32_t key);
@@ -54,6 +57,7 @@ struct Totals {
   // idle thread.
   bool mostly_hidden() const { return in(Detail::hidden) > in(State::running); }
   void merge(const Totals& other);
+  void code(Coder& coder);
 
   // These serve a source that only samples the kernel's counters. Call the second once, after all the growth
   // was added.

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "analysis/index/coder.hpp"
 #include "analysis/waits/wait_graph.hpp"
 
 namespace schedwhy {
@@ -115,6 +116,14 @@ void CriticalPath::on_interval(ThreadId id, const ThreadState& was, Nanos end, c
   }
   if (id == root_ && root_exits_) ended_ = walker.path;
   if (ends_thread(cause) && cause->thread == id) walkers_.erase(id);
+}
+
+void CriticalPath::Step::code(Coder& coder) { coder.all(*this, by_kind, beside); }
+
+void CriticalPath::code(Coder& coder) {
+  for (std::array<SiteTimes, kStepKinds>& sites : sites_) coder(sites);
+  coder(ended_, parallel_);
+  coder.expect(ended_.empty() || ended_.size() == sites_.size());
 }
 
 }  // namespace schedwhy

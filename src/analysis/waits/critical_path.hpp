@@ -22,6 +22,7 @@ class CriticalPath : public Observer {
     Nanos beside = 0;  // How long other targets ran while it ran or waited for I/O.
 
     Nanos in(StepKind kind) const { return by_kind[static_cast<std::size_t>(kind)]; }
+    void code(Coder& coder);
   };
   using Path = std::vector<Step>;
 
@@ -40,6 +41,8 @@ class CriticalPath : public Observer {
   }
   // The time in which several of the command's processes ran at once.
   Nanos parallel_time() const { return parallel_; }
+  // It codes only the result.
+  void code(Coder& coder);
 
  private:
   struct Walker {

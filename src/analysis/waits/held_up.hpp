@@ -16,10 +16,15 @@ inline bool sleeps_with_work(const TraceOutline& trace, const ThreadState& state
 
 // Whether a thread in this state has work that it cannot get on with. Some kernel threads idle in an
 // uninterruptible wait, so only their waits for I/O count. A thread that yields may have nothing to do.
-inline bool is_held_up(const TraceOutline& trace, ThreadId id, const ThreadState& state) {
+inline bool is_held_up_at_any_site(const ThreadState& state, bool is_kernel_thread) {
   if (state.state == State::queued) return !state.yielded();
-  if (state.state == State::blocked) return state.detail == Detail::iowait || !trace.threads[id].kernel;
-  return sleeps_with_work(trace, state);
+  return state.state == State::blocked && (state.detail == Detail::iowait || !is_kernel_thread);
+}
+
+// The same, or it sleeps with work.
+inline bool is_held_up(const TraceOutline& trace, ThreadId id, const ThreadState& state) {
+  return is_held_up_at_any_site(state, state.state == State::blocked && trace.threads[id].kernel) ||
+         sleeps_with_work(trace, state);
 }
 
 // Returns the whole wait whose last interval ends at `end`. Throttling splits one wait for a core into

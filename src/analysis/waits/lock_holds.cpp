@@ -1,5 +1,6 @@
 #include "analysis/waits/lock_holds.hpp"
 
+#include "analysis/index/coder.hpp"
 #include "analysis/waits/wait_graph.hpp"
 #include "base/overlap.hpp"
 
@@ -40,6 +41,15 @@ void LockHolds::charge(std::size_t number, ThreadId holder, TimeRange range) {
     sums.waited.add({recent.wait_site, range.length()});
   } else if (range.contains(recent.sample.second)) {
     sums.ran.add({recent.sample.first, range.length()});
+  }
+}
+
+void LockHolds::Holder::code(Coder& coder) { coder.all(*this, held, ran, waited); }
+
+void LockHolds::code(Coder& coder) {
+  for (Lock& lock : locks_) {
+    coder(lock.holders);
+    for (const auto& [id, holder] : lock.holders) coder.expect_thread(id);
   }
 }
 

@@ -18,6 +18,8 @@ class LockHolds : public Observer {
     // The parts of that time for which its code is known.
     SiteTimes ran;
     SiteTimes waited;
+
+    void code(Coder& coder);
   };
   // The number of the lock at which a thread waits at a site. It is below `lock_count`.
   using Locks = std::map<std::pair<ThreadId, SiteId>, std::size_t>;
@@ -39,6 +41,8 @@ class LockHolds : public Observer {
   }
 
   const std::map<ThreadId, Holder>& holders_of(std::size_t lock) const { return locks_[lock].holders; }
+  // It codes only the result.
+  void code(Coder& coder);
 
  private:
   struct Lock {

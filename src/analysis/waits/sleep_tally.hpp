@@ -4,9 +4,13 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/totals/tally_join.hpp"
+#include "base/flat_map.hpp"
 #include "state/observer.hpp"
 
 namespace schedwhy {
+
+class Coder;
 
 // The sleeps of one thread at one site. Those without a site are told apart by their kind of call, and by
 // whether a thread ended them.
@@ -25,6 +29,7 @@ struct SleepClass {
     return std::uint64_t{thread} << 32 | site << kSiteShift | static_cast<std::uint32_t>(call) << 1 |
            (ended_by_thread ? 1U : 0U);
   }
+  void code(Coder& coder);
 };
 
 // Sums the sleeps of all threads by class, over the whole trace, since a thread's habits do not depend on
@@ -43,6 +48,8 @@ class SleepTally {
     // How many were ended by a thread that had slept at another site meanwhile, and the last such site.
     std::int64_t behind_sleeper = 0;
     SiteId site_of_waker = kNoSite;
+
+    void code(Coder& coder);
   };
 
   explicit SleepTally(TimeRange window) : window_(window) {}
@@ -50,14 +57,20 @@ class SleepTally {
   static bool counts(const ThreadState& was) {
     return was.state == State::sleeping || was.detail == Detail::off_core;
   }
-  // Call it only if `counts` holds.
+  // Call these three only if `counts` holds. `add` does what the other two do together.
   [[gnu::always_inline]] void add(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+    add_habit(id, was, end, cause).in_window += time_in_window(was, end);
+  }
+  void add_time_in_window(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+    entry_of(SleepClass::of(id, was, cause)).in_window += time_in_window(was, end);
+  }
+  [[gnu::always_inline]] SleepSums& add_habit(ThreadId id, const ThreadState& was, Nanos end,
+                                              const Event* cause) {
     SleepSums& sleeps = entry_of(SleepClass::of(id, was, cause));
     if (sleeps.count++ == 0) sleeps.span.start = was.since;
     sleeps.span.end = end;
     sleeps.time += end - was.since;
     sleeps.longest = std::max(sleeps.longest, end - was.since);
-    if (was.state == State::sleeping) sleeps.in_window += window_.clip(was.since, end).length();
     if (was.site != kNoSite) note_waker(sleeps, was, end, cause);
     const auto frames = frames_.empty() ? frames_.end() : frames_.find(id);
     if (frames == frames_.end()) {
@@ -65,9 +78,11 @@ class SleepTally {
     } else if (frames->second.is_open) {
       ++sleeps.in_frames;
     }
+    return sleeps;
   }
   void on_mark(ThreadId id, MarkKind kind);
-  void absorb(const SleepTally& later);
+  void absorb(const SleepTally& later, const TallyJoin& join = {});
+  void code(Coder& coder);
   // These two are for an endless capture, which reuses the ids of threads and sites.
   void forget_if(const std::function<bool(const SleepSums&)>& is_outdated);
   void forget_marks(ThreadId id) { frames_.erase(id); }
@@ -82,29 +97,31 @@ class SleepTally {
     bool is_open = false;
     bool has_starts = false;
     bool has_ends = false;
+
+    void code(Coder& coder);
   };
   struct LastSleep {
     Nanos end = 0;
     SiteId site = kNoSite;
+
+    void code(Coder& coder);
   };
   struct WakeUp {
     SleepClass of;
     Nanos asleep_since = 0;
     ThreadId waker = 0;
-  };
-  struct Recent {
-    std::uint64_t key = 0;
-    std::uint32_t place = 0;
-  };
-  static constexpr int kRecentBits = 14;
 
+    void code(Coder& coder);
+  };
+
+  [[gnu::always_inline]] Nanos time_in_window(const ThreadState& was, Nanos end) const {
+    return was.state == State::sleeping ? window_.clip(was.since, end).length() : 0;
+  }
   [[gnu::always_inline]] SleepSums& entry_of(SleepClass sleeps) {
-    constexpr std::uint64_t kSpread = 0x9e37'79b9'7f4a'7c15;
-    const std::uint64_t key = sleeps.packed();
-    Recent& recent = recent_[key * kSpread >> (64 - kRecentBits)];
-    if (recent.key != key) [[unlikely]]
-      recent = {key, place_of(sleeps)};
-    return sleeps_[recent.place];
+    const std::uint32_t* place = places_.find(sleeps.packed());
+    if (place == nullptr) [[unlikely]]
+      return add_entry(sleeps);
+    return sleeps_[*place];
   }
   [[gnu::always_inline]] void note_waker(SleepSums& sleeps, const ThreadState& was, Nanos end,
                                          const Event* cause) {
@@ -127,13 +144,11 @@ class SleepTally {
   LastSleep last_sleep_of(ThreadId id) const {
     return id < last_sleeps_.size() ? last_sleeps_[id] : LastSleep();
   }
-  std::uint32_t place_of(SleepClass sleeps);
+  SleepSums& add_entry(SleepClass sleeps);
 
   TimeRange window_;
   std::vector<SleepSums> sleeps_;
-  std::unordered_map<std::uint64_t, std::uint32_t> places_;
-  // A search of the map for each sleep would take as long as all of the totals do.
-  std::vector<Recent> recent_ = std::vector<Recent>(1 << kRecentBits);
+  FlatMap<std::uint32_t> places_;  // by class
   std::unordered_map<ThreadId, Frames> frames_;
   std::vector<LastSleep> last_sleeps_;  // by id, of those with a site
   // The waker of a thread's first sleep may have slept last in an earlier part of the trace.

@@ -1,5 +1,6 @@
 #include "analysis/waits/wait_graph.hpp"
 
+#include "analysis/index/coder.hpp"
 #include "base/overlap.hpp"
 
 namespace schedwhy {
@@ -69,6 +70,24 @@ SiteTimes WaitGraph::runs_of(std::uint8_t group) const {
   for (auto run = runs_.lower_bound({group, kNoSite}); run != runs_.end() && run->first.first == group; ++run)
     sites.add({run->first.second, run->second});
   return sites;
+}
+
+void WaitSeries::code(Coder& coder) {
+  coder.all(*this, count, time, longest, waker, by_part);
+  coder.expect(count > 0 && time > 0);
+  coder.expect_thread(waker);
+}
+
+void WaitGraph::Edge::code(Coder& coder) {
+  coder.all(*this, waiter, site, group, waker, call, state, detail);
+}
+
+void WaitGraph::code(Coder& coder) {
+  coder(waits_, runs_, sampled_throttling_);
+  const std::uint8_t last_group = std::ranges::max(groups_);
+  for (const auto& [edge, series] : waits_)
+    coder.expect(edge.waiter < groups_.size() && selection_.has_thread(edge.waiter) &&
+                 edge.group <= last_group);
 }
 
 }  // namespace schedwhy

@@ -21,6 +21,7 @@ struct WaitSeries {
 
   void add(const WaitSeries& more);
   Nanos longest_few() const { return longest[0] + longest[1] + longest[2]; }
+  void code(Coder& coder);
 };
 
 // Sums the waits of each selected thread by site and by who ended them. Wakers are taken in groups, so its
@@ -37,6 +38,7 @@ class WaitGraph : public Observer {
     Detail detail = Detail::none;
 
     auto operator<=>(const Edge&) const = default;  // NOLINT(modernize-use-nullptr)
+    void code(Coder& coder);
   };
   using Waits = std::pair<Edge, WaitSeries>;
 
@@ -54,6 +56,7 @@ class WaitGraph : public Observer {
       add(id, was, end, cause);
   }
   void absorb(const WaitGraph& later, Nanos boundary);
+  void code(Coder& coder);
 
   // In the order of the edges, and so by waiter.
   std::vector<Waits> sorted() const;

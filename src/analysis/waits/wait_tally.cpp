@@ -1,5 +1,7 @@
 #include "analysis/waits/wait_tally.hpp"
 
+#include "analysis/index/coder.hpp"
+
 namespace schedwhy {
 namespace {
 
@@ -35,6 +37,27 @@ void WaitTally::absorb(const WaitTally& later, Nanos /*boundary*/) {
   for (const auto& [key, sum] : later.by_waiter_) by_waiter_[key].add(sum);
   for (const auto& [key, sum] : later.by_ender_) by_ender_[key].add(sum);
   unknown_ += later.unknown_;
+}
+
+void code(Coder& coder, WaitClass& waits) {
+  coder.all(waits, waits.site, waits.call, waits.state, waits.detail, waits.of_kernel_thread);
+}
+
+void code(Coder& coder, WaitEnder& ender) { coder.all(ender, ender.waker, ender.is_holder); }
+
+void code(Coder& coder, WaitSum& sum) {
+  coder.all(sum, sum.count, sum.duration, sum.longest, sum.timeouts, sum.inferred);
+  coder.expect(sum.count > 0 && sum.duration > 0);
+}
+
+template <class Who>
+void code(Coder& coder, WaitTally::Key<Who>& key) {
+  coder.all(key, key.waits, key.who);
+}
+
+void WaitTally::code(Coder& coder) {
+  coder(by_waiter_, by_ender_, unknown_);
+  for (const auto& [key, sum] : by_waiter_) coder.expect_thread(key.who);
 }
 
 }  // namespace schedwhy

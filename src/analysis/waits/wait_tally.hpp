@@ -7,6 +7,8 @@
 
 namespace schedwhy {
 
+class Coder;
+
 // Waits that are alike in all that the trace says of them.
 struct WaitClass {
   SiteId site = kNoSite;
@@ -78,6 +80,7 @@ class WaitTally : public Observer {
     if ((!is_runnable(was.state) || was.yielded()) && selection_.has_thread(id)) add(id, was, end, cause);
   }
   void absorb(const WaitTally& later, Nanos boundary);
+  void code(Coder& coder);
 
   const Sums<ThreadId>& by_waiter() const { return by_waiter_; }
   const Sums<WaitEnder>& by_ender() const { return by_ender_; }

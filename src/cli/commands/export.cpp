@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/export_options.hpp"
+#include "cli/indexing.hpp"
 #include "cli/output_files.hpp"
 #include "cli/profile_options.hpp"
 #include "export/redaction.hpp"
@@ -31,7 +32,9 @@ class Export final : public Command {
          &flame_},
         {"--with-pid", "", "For folded: the process's id after the thread's name.", &with_pid_},
     }));
-    std::erase_if(options, [](const Option& option) { return option.names == "--format"; });
+    std::erase_if(options, [](const Option& option) {
+      return option.names == "--format" || option.names == "--no-index";
+    });
     std::ranges::find(options, "--all", &Option::names)->help =
         "Every thread in full: also the names, paths, markers and stacks of other programs.";
     return {
@@ -97,6 +100,7 @@ class Export final : public Command {
           "--pid, --thread or --cgroup, or confirm with --all.");
     }
     if (!file) return 0;
+    if (format.name == "schedwhy") index_export(*file);
     TRY(publish_and_tell(*file));
     struct stat status {};
     fstat(file->fd(), &status);
@@ -105,6 +109,14 @@ class Export final : public Command {
   }
 
  private:
+  static void index_export(const OutputFile& file) {
+    // An export that holds no event cannot be opened, and needs no index.
+    if (const Result<store::TraceFile> written = reopen_trace(file)) {
+      IndexCompletion completion(*written);
+      complete_index(completion, file, false);
+    }
+  }
+
   ExportKind kind() const {
     return {format_.value_or(""), table_.value_or("intervals"), flame_ || profile_.any(),
             profile_.job.has_value()};

@@ -43,8 +43,8 @@ class JobsCommand final : public Command {
     const TraceOutline& trace = reading.trace();
     if (jobs_need_switches(trace, options)) TRY(reading.require_switches());
     const bool text = read_.format() == Format::text;
-    constexpr std::size_t kLoopsInText = 5;  // each takes about a screen
-    const std::size_t loops = text && !reading.selection.named && !missed_ ? kLoopsInText : SIZE_MAX;
+    const std::size_t loops =
+        text && !reading.selection.named && !missed_ ? JobsQuestion::kLoopsInText : SIZE_MAX;
     const JobList list = TRY(JobList::ask(*reading.file, reading.selection,
                                           {.jobs = options,
                                            .worst = text ? rows : 1,

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/indexing.hpp"
 #include "cli/live/flight_options.hpp"
 #include "cli/output_files.hpp"
 #include "cli/reading.hpp"
@@ -50,6 +51,8 @@ class Record final : public Command {
                 live_.no_sites_option(),
                 {"--keep-root", "", "Under sudo, run the command as root, not as the calling user.",
                  &live_.keep_root},
+                {"--no-index", "", "No index in a large trace: it ends sooner, and reads slower.",
+                 &no_index_},
                 {"-q,--quiet", "", "No progress line and no summary.", &live_.quiet},
             },
         .examples = {{"sudo schedwhy record -- ./game --level 3",
@@ -79,25 +82,40 @@ class Record final : public Command {
     if (flight_.wanted()) return record_flight(flight_, live_, path);
 
     const OutputRules rules = rules_for(path, recording_rules(), paths_in(live_.command));
-    const RecordedFile recorded = TRY(record_to_file(TRY(live_.session_options()), path, rules));
-    if (recorded.complete && !live_.quiet) {
-      if (const Result<> shown = show_summary(recorded.file); !shown) say(shown.error().message);
+    SessionOptions options = TRY(live_.session_options());
+    options.index = !no_index_;
+    const RecordedFile recorded = TRY(record_to_file(options, path, rules));
+    if (recorded.complete && !(live_.quiet && no_index_)) {
+      if (const Result<> shown = read_again(recorded.file); !shown) say(shown.error().message);
     }
     return recorded.status;
   }
 
  private:
-  // It reads through the descriptor, since the name may belong to another file by now.
-  static Result<> show_summary(const OutputFile& file) {
+  // Prints the summary, and then completes the index.
+  Result<> read_again(const OutputFile& file) const {
     const std::string& path = file.path();
     if (const Result<> dropped = drop_privileges(); !dropped)
-      return Error{"Saved " + path + ", but there is no summary. " + dropped.error().message,
+      return Error{"Saved " + path + ", but it was not read again. " + dropped.error().message,
                    dropped.error().code};
+    store::TraceFile trace = TRY(reopen_trace(file));
+    if (live_.quiet) {
+      IndexCompletion completion(trace);
+      complete_index(completion, file, true);
+      return Ok{};
+    }
+    if (no_index_) trace.ignore_index();
+    const Reading reading = TRY(start_reading(std::move(trace), {}, LossWarnings::left_out));
+    IndexCompletion completion(*reading.file);
+    TRY(show_summary(reading, file));
+    complete_index(completion, file, false);
+    return Ok{};
+  }
+
+  static Result<> show_summary(const Reading& reading, const OutputFile& file) {
+    const std::string& path = file.path();
     struct stat status {};
     fstat(file.fd(), &status);
-    const Reading reading =
-        TRY(start_reading(TRY(store::TraceFile::open(Descriptor(fcntl(file.fd(), F_DUPFD_CLOEXEC, 0)), path)),
-                          {}, LossWarnings::left_out));
     Summary summary = TRY(summarize(*reading.file, reading.selection));
     Output err(STDERR_FILENO);
     write_summary_text(err, summary, TRY(find_findings(*reading.file, summary)),
@@ -108,6 +126,7 @@ class Record final : public Command {
   LiveOptions live_;
   FlightOptions flight_;
   Argument output_;
+  bool no_index_ = false;
 };
 
 }  // namespace

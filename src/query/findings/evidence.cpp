@@ -1,5 +1,6 @@
 #include "query/findings/evidence.hpp"
 
+#include "analysis/index/stored_result.hpp"
 #include "replay/replay.hpp"
 
 namespace schedwhy {
@@ -14,9 +15,11 @@ const ThreadGroups& FindingEvidence::groups() { return groups_ ? *groups_ : grou
 
 Result<const FindingEvidence::Graph*> FindingEvidence::graph() {
   if (graph_) return &std::as_const(*graph_);
-  WaitGraph sums(summary.selection, groups().of);
   const ChunkSpan span = chunks_from(file, summary.selection.window.start);
-  TRY(replay_in_parallel(file, span, workers_ == 0 ? worthwhile_workers(file, span) : workers_, sums));
+  const std::size_t workers = workers_ == 0 ? worthwhile_workers(file, span) : workers_;
+  WaitGraph sums = TRY(stored_observer(
+      file, "wait graph", [this] { return WaitGraph(summary.selection, groups().of); },
+      [&](WaitGraph& graph) { return replay_in_parallel(file, span, workers, graph); }, summary.selection));
   std::vector<WaitGraph::Waits> waits = sums.sorted();
   return &std::as_const(graph_.emplace(Graph{std::move(sums), std::move(waits)}));
 }

@@ -1,6 +1,7 @@
 // The bottleneck of a command that ends.
 #include <numeric>
 
+#include "analysis/index/stored_result.hpp"
 #include "analysis/waits/critical_path.hpp"
 #include "base/fraction.hpp"
 #include "query/findings/bottleneck.hpp"
@@ -97,11 +98,15 @@ class CommandPath {
         groups_(evidence.groups()),
         run_(run),
         group_of_step_(choose_steps(trace_, groups_)),
-        step_of_(steps_by_thread()),
-        path_(trace_, run.root, step_of_, group_of_step_.size()) {}
+        step_of_(steps_by_thread()) {}
 
   Result<std::optional<Bottleneck>> find() {
-    TRY(replay(evidence_.file, chunks_from(evidence_.file, 0), path_));
+    const store::TraceFile& file = evidence_.file;
+    path_ = std::make_unique<CriticalPath>(TRY(stored_observer(
+        file, "critical path",
+        [this] { return CriticalPath(trace_, run_.root, step_of_, group_of_step_.size()); },
+        [&](CriticalPath& blank) { return replay(file, chunks_from(file, 0), blank); }, run_.root, step_of_,
+        group_of_step_.size())));
     Bottleneck::OfCommand command{run_.life.length(), 0, list_steps()};
     if (command.steps.empty() || !command.steps.front().thread || is_plain(command))
       return std::optional<Bottleneck>();
@@ -137,18 +142,18 @@ class CommandPath {
 
   std::vector<Bottleneck::Step> list_steps() const {
     std::vector<Bottleneck::Step> steps;
-    for (std::size_t step = 0; step < path_.path().size(); ++step) {
+    for (std::size_t step = 0; step < path_->path().size(); ++step) {
       const ThreadGroups::Group& group = groups_.groups[group_of_step_[step]];
       for (std::size_t number = 0; number < kStepKinds; ++number) {
         const auto kind = static_cast<StepKind>(number);
-        const Nanos time = path_.path()[step].in(kind);
+        const Nanos time = path_->path()[step].in(kind);
         if (time == 0) continue;
         const bool runs = kind == StepKind::running;
         steps.push_back(
             {step == 0 ? std::nullopt : std::optional(group.chief), group.threads,
              group.has_only_main_threads, kind, time,
              step == 0 ? Place()
-                       : find_place(trace_, path_.sites_of(step, kind), runs ? group.running : time, runs)});
+                       : find_place(trace_, path_->sites_of(step, kind), runs ? group.running : time, runs)});
       }
     }
     std::ranges::stable_sort(steps, std::greater(), &Bottleneck::Step::duration);
@@ -156,7 +161,7 @@ class CommandPath {
   }
 
   bool is_plain(const Bottleneck::OfCommand& command) const {
-    const auto& own = path_.path()[step_of_[run_.root]].by_kind;
+    const auto& own = path_->path()[step_of_[run_.root]].by_kind;
     return std::reduce(own.begin(), own.end()) >= kShareOfPlainCommand.of(command.wall);
   }
 
@@ -185,7 +190,7 @@ class CommandPath {
   }
 
   bool ran_alone(const Bottleneck::Step& slow, ThreadId chief) const {
-    const CriticalPath::Step& step = path_.path()[step_of_[chief]];
+    const CriticalPath::Step& step = path_->path()[step_of_[chief]];
     return (slow.kind == StepKind::running || slow.kind == StepKind::io) &&
            slow.duration >= kNoticeableCost && slow.duration >= kShareOfSlowStep.of(run_.life.length()) &&
            groups_.groups[groups_.of[chief]].is_busy &&
@@ -214,7 +219,7 @@ class CommandPath {
                    (writes || row.totals->in(State::running) >= kWorkOfNextStage.of(slow.duration));
     }
     return has_stage ||
-           path_.parallel_time() >=
+           path_->parallel_time() >=
                std::max(kLeastParallelTime, kParallelShareOfRest.of(run_.life.length() - slow.duration));
   }
 
@@ -231,8 +236,8 @@ class CommandPath {
   const ThreadGroups& groups_;
   CommandRun run_;
   std::vector<std::uint8_t> group_of_step_;
-  std::vector<std::uint8_t> step_of_;  // by id
-  CriticalPath path_;
+  std::vector<std::uint8_t> step_of_;   // by id
+  std::unique_ptr<CriticalPath> path_;  // `find` makes it.
 };
 
 }  // namespace

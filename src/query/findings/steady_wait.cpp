@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "analysis/index/stored_result.hpp"
 #include "analysis/waits/lock_holds.hpp"
 #include "query/findings/steady_limits.hpp"
 #include "query/findings/wait_sites.hpp"
@@ -288,8 +289,10 @@ Result<> find_holders(FindingEvidence& evidence, std::span<const WaitsOnObject* 
   }
   if (locks.empty()) return Ok{};
   const TimeRange window = evidence.summary.selection.window;
-  LockHolds holds(trace, window, locks, numbers.size());
-  TRY(replay(evidence.file, chunks_from(evidence.file, window.start), holds));
+  const store::TraceFile& file = evidence.file;
+  const LockHolds holds = TRY(stored_observer(
+      file, "lock holds", [&] { return LockHolds(trace, window, locks, numbers.size()); },
+      [&](LockHolds& blank) { return replay(file, chunks_from(file, window.start), blank); }, window, locks));
   for (std::size_t place = 0; place < findings.size(); ++place) {
     std::map<ThreadId, LockHolds::Holder> holders;
     for (const std::size_t number : locks_of[place]) {

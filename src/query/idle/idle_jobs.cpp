@@ -1,5 +1,7 @@
 #include "query/idle/idle_jobs.hpp"
 
+#include "analysis/index/part.hpp"
+#include "query/stalls/rules.hpp"
 #include "replay/replay.hpp"
 
 namespace schedwhy {
@@ -30,10 +32,17 @@ struct SleepSummer : Observer {
 
 Result<IdleJobs> IdleJobs::read(const store::TraceFile& file, bool ignore_marks, std::size_t workers) {
   const TraceOutline& trace = file.outline();
-  SleepSummer sleeps{{}, SleepTally(trace.range), ignore_marks, !trace.info.sees.every_site};
-  TRY(replay_in_parallel(file, chunks_from(file, 0), workers, sleeps));
+  const bool notes_wakers = trace.stacks->sites.size() > 1 && !trace.info.sees.every_site;
   IdleJobs jobs;
   jobs.trace_ = &trace;
+  if (!notes_wakers && !ignore_marks && has_indexed_parts(file)) {
+    const Selection usual = TRY(select(trace, {}));
+    jobs.waits_ = IdleWaits(trace, TRY(take_tally(file, usual, kShortestStall, workers))->sleeps());
+    return jobs;
+  }
+  SleepSummer sleeps{{}, SleepTally(trace.range), ignore_marks, notes_wakers};
+  const ChunkSpan span = chunks_from(file, 0);
+  TRY(replay_in_parallel(file, span, workers == 0 ? worthwhile_workers(file, span) : workers, sleeps));
   jobs.waits_ = IdleWaits(trace, sleeps.tally);
   for (const auto& [key, count] : sleeps.wake_ups) {
     const auto& [thread, kind, id, site] = key;

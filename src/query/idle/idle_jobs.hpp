@@ -10,7 +10,7 @@ namespace schedwhy {
 class IdleJobs {
  public:
   // Judges the sleeps of the whole trace as `summarize` does, but without its totals. The file must outlive
-  // it.
+  // it. `workers` is as for `summarize`.
   static Result<IdleJobs> read(const store::TraceFile& file, bool ignore_marks, std::size_t workers);
 
   const IdleWaits& waits() const { return waits_; }

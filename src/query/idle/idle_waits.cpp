@@ -202,7 +202,6 @@ IdleWaits::IdleWaits(const TraceOutline& trace, const SleepTally& tally) : threa
     if (pools[id] != 0 && !keeps_waiting) threads_[id] = {.home = ~pools[id], .has_one_job = true};
   }
 
-  judgements_.reserve(sorted.size());
   for_each_thread(sorted, [&](ThreadId id, SleepsOfThread all) {
     OfThread& thread = threads_[id];
     if (const PlaceVisits* home = homes.home_of(id); home != nullptr && !thread.has_one_job)
@@ -234,8 +233,8 @@ IdleWaits::IdleWaits(const TraceOutline& trace, const SleepTally& tally) : threa
 
 WaitRole IdleWaits::role_at(ThreadId id, SiteId site, WaitCall call) const {
   if (site != kNoSite) return judge({id, site}).role;
-  const auto by_thread = judgements_.find(SleepClass{id, site, call, true}.packed());
-  return by_thread != judgements_.end() ? by_thread->second.role : judge({id, site, call, false}).role;
+  const Judgement* by_thread = judgements_.find(SleepClass{id, site, call, true}.packed());
+  return by_thread != nullptr ? by_thread->role : judge({id, site, call, false}).role;
 }
 
 }  // namespace schedwhy

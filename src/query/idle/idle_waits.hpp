@@ -32,8 +32,8 @@ class IdleWaits {
   IdleWaits(const TraceOutline& trace, const SleepTally& tally);
 
   Judgement judge(SleepClass sleeps) const {
-    const auto found = judgements_.find(sleeps.packed());
-    return found == judgements_.end() ? Judgement() : found->second;
+    const Judgement* found = judgements_.find(sleeps.packed());
+    return found == nullptr ? Judgement() : *found;
   }
   // The arguments are those of Observer::on_interval. Any interval but a sleep is `unknown`.
   WaitRole role_of(ThreadId id, const ThreadState& was, const Event* cause) const {
@@ -44,8 +44,8 @@ class IdleWaits {
   OfThread of(ThreadId id) const { return id < threads_.size() ? threads_[id] : OfThread(); }
 
  private:
-  std::unordered_map<std::uint64_t, Judgement> judgements_;  // by class
-  std::vector<OfThread> threads_;                            // by id
+  FlatMap<Judgement> judgements_;  // by class
+  std::vector<OfThread> threads_;  // by id
 };
 
 }  // namespace schedwhy

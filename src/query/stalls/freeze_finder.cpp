@@ -34,46 +34,45 @@ bool FreezeFinder::follows(ThreadId id) const {
   return selection_.has_thread(id) && (selection_.named || (!thread.kernel && !thread.recorder));
 }
 
-FreezeFinder::Progress& FreezeFinder::progress_of(ThreadId id) {
-  const auto [entry, is_new] = threads_.try_emplace(id);
-  if (is_new) {
-    entry->second.followed_since = trace_.range.start;
-    entry->second.last = {trace_.range.start};
-  }
-  return entry->second;
+FreezeFinder::Progress& FreezeFinder::begin_progress(ThreadId id) {
+  if (id >= threads_.size()) threads_.resize(id + 1);
+  Progress& thread = *(threads_[id] = std::make_unique<Progress>());
+  thread.followed_since = trace_.range.start;
+  thread.last = {trace_.range.start};
+  return thread;
 }
 
 void FreezeFinder::on_start(ThreadId id, Nanos time) {
   if (!follows(id)) return;
-  Progress& thread = threads_[id] = {};
+  Progress& thread = progress_of(id) = {};
   thread.followed_since = time;
   thread.starts_up = !idle_.of(id).has_one_job;
   if (!thread.starts_up) thread.last = {time};
 }
 
-void FreezeFinder::end_silence(Progress& thread, Moment to, Nanos awaited_since) {
-  const std::optional<Moment> from = std::exchange(thread.last, to);
-  if (!from || to.time <= from->time) return;
-  const Nanos length = to.time - from->time;
-  const Silence silence{*from, to, thread.habit.silences.count(), awaited_since <= to.time - length / 2};
-  thread.habit.silences.add(length);
-  if (length < kShortestFreeze || overlap(around_, {from->time, to.time}) <= 0) return;
-  const auto length_of = [](const Silence& one) { return one.to.time - one.from.time; };
-  thread.longest.insert(std::ranges::upper_bound(thread.longest, length, std::greater(), length_of), silence);
-  if (thread.longest.size() > most_) thread.longest.pop_back();
+void FreezeFinder::end_silence(Progress& thread, const Moment& to, Nanos awaited_since) {
+  const Nanos length = thread.last ? to.time - thread.last->time : 0;
+  if (length >= kShortestFreeze && overlap(around_, {to.time - length, to.time}) > 0) [[unlikely]] {
+    const auto length_of = [](const Silence& one) { return one.to.time - one.from.time; };
+    thread.longest.insert(
+        std::ranges::upper_bound(thread.longest, length, std::greater(), length_of),
+        {thread.last.value_or(to), to, thread.habit.silences.count(), awaited_since <= to.time - length / 2});
+    if (thread.longest.size() > most_) thread.longest.pop_back();
+  }
+  if (length > 0) thread.habit.silences.add(length);
+  thread.last = to;
 }
 
 void FreezeFinder::count_sent_wake_up(Progress& thread) {
-  if (const auto sent = std::exchange(thread.sent, std::nullopt))
-    end_silence(thread, sent->at, sent->awaited_since);
+  if (thread.sent) end_silence(thread, thread.sent->at, thread.sent->awaited_since);
+  thread.sent.reset();
 }
 
-void FreezeFinder::on_wake_up(ThreadId waker, SentWakeUp sent) {
+void FreezeFinder::on_wake_up(ThreadId waker, Nanos time, ThreadId woken, Nanos awaited_since) {
   Progress& thread = progress_of(waker);
   count_sent_wake_up(thread);
-  thread.sums.time = sent.at.time;
-  sent.at = thread.sums;
-  thread.sent = sent;
+  thread.sums.time = time;
+  thread.sent = {thread.sums, woken, awaited_since};
 }
 
 void FreezeFinder::on_idle(Progress& thread, TimeRange sleep, bool ended) {
@@ -89,9 +88,8 @@ void FreezeFinder::on_idle(Progress& thread, TimeRange sleep, bool ended) {
 
 // A waker may just have woken other waiters, and such wake-ups come within moments of each other.
 bool FreezeFinder::is_silent_since(ThreadId id, Nanos time) const {
-  const auto found = threads_.find(id);
-  if (found == threads_.end()) return false;
-  const Progress& thread = found->second;
+  if (id >= threads_.size() || !threads_[id]) return false;
+  const Progress& thread = *threads_[id];
   return (thread.last && thread.last->time <= time) ||
          (thread.job_start != 0 && thread.job_start <= time && !thread.longest.empty() &&
           thread.longest.front().to.time > time);
@@ -112,7 +110,7 @@ void FreezeFinder::on_wait(ThreadId id, const ThreadState& was, Nanos end, const
   if (shows_progress && sleep.role != WaitRole::held) {
     // Of a program that was not recorded, nothing is known but that it slept until this moment.
     const bool is_outside = trace_.threads[cause->waker().id].target && !trace_.threads[id].target;
-    on_wake_up(cause->waker().id, {{end}, id, is_outside || has_work(sleep.role) ? was.since : kEndOfTime});
+    on_wake_up(cause->waker().id, end, id, is_outside || has_work(sleep.role) ? was.since : kEndOfTime);
   }
   const bool is_behind_filter = shows_progress && was.call == WaitCall::write &&
                                 trace_.site(was.site).object.kind == ObjectKind::pipe &&
@@ -139,9 +137,9 @@ void FreezeFinder::on_wait(ThreadId id, const ThreadState& was, Nanos end, const
 }
 
 void FreezeFinder::on_lifetime(ThreadId id, Nanos /*born*/, Nanos end) {
-  auto entry = threads_.extract(id);
-  if (!entry) return;
-  Progress& thread = entry.mapped();
+  if (id >= threads_.size() || !threads_[id]) return;
+  const std::unique_ptr<Progress> ended = std::move(threads_[id]);
+  Progress& thread = *ended;
   count_sent_wake_up(thread);
   if (end >= trace_.range.end || idle_.of(id).has_one_job) {
     thread.sums.time = end;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <unordered_map>
 
 #include "analysis/selection.hpp"
@@ -89,14 +90,17 @@ class FreezeFinder : public Observer {
   };
 
   bool follows(ThreadId id) const;
-  Progress& progress_of(ThreadId id);
+  Progress& progress_of(ThreadId id) {
+    return id < threads_.size() && threads_[id] ? *threads_[id] : begin_progress(id);
+  }
+  Progress& begin_progress(ThreadId id);
   void on_start(ThreadId id, Nanos time);
   bool is_silent_since(ThreadId id, Nanos time) const;
   void on_wait(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
-  void on_wake_up(ThreadId waker, SentWakeUp sent);
+  void on_wake_up(ThreadId waker, Nanos time, ThreadId woken, Nanos awaited_since);
   void on_idle(Progress& thread, TimeRange sleep, bool ended);
   void count_sent_wake_up(Progress& thread);
-  void end_silence(Progress& thread, Moment to, Nanos awaited_since);
+  void end_silence(Progress& thread, const Moment& to, Nanos awaited_since);
   std::optional<StallCandidate> judge(ThreadId id, const Progress& thread, const Silence& silence) const;
   void look_at(ThreadId id, const ThreadState& state, const Look& look, SoFar& found);
   void judge_new(ThreadId id, Progress& thread, const Look& look, SoFar& found) const;
@@ -106,7 +110,7 @@ class FreezeFinder : public Observer {
   const IdleWaits& idle_;
   std::size_t most_;
   TimeRange around_;
-  std::unordered_map<ThreadId, Progress> threads_;
+  std::vector<std::unique_ptr<Progress>> threads_;  // by id; null if it is not followed yet, or has ended
   std::map<ThreadId, Progress> ended_;              // those that had a long silence
   std::unordered_map<std::uint32_t, Habit> pools_;  // by home
 };

@@ -5,9 +5,10 @@ namespace schedwhy {
 
 void FreezeFinder::regroup_pools(Nanos now) {
   pools_.clear();
-  for (const auto& [id, thread] : threads_) {
+  for (ThreadId id = 0; id < threads_.size(); ++id) {
     const std::uint32_t home = idle_.of(id).home;
-    if (home == 0) continue;
+    if (home == 0 || !threads_[id]) continue;
+    const Progress& thread = *threads_[id];
     Habit& pool = pools_[home];
     pool.silences.merge(thread.habit.silences);
     pool.jobs.merge(thread.habit.jobs);
@@ -32,7 +33,7 @@ void FreezeFinder::judge_new(ThreadId id, Progress& thread, const Look& look, So
 // An interval is reported only when it ends. So the thread is judged as if the trace ended now, and is then
 // put back as it was.
 void FreezeFinder::look_at(ThreadId id, const ThreadState& state, const Look& look, SoFar& found) {
-  Progress& thread = threads_.at(id);
+  Progress& thread = *threads_[id];
   const bool is_idle = state.state == State::sleeping && idle_.role_of(id, state, nullptr) == WaitRole::idle;
   const Nanos silent_until = is_idle ? state.since : look.now;
   const bool is_silent =
@@ -54,7 +55,8 @@ void FreezeFinder::look_at(ThreadId id, const ThreadState& state, const Look& lo
 FreezeFinder::SoFar FreezeFinder::take_freezes(const std::vector<ThreadState>& states, const Look& look) {
   SoFar found;
   std::vector<ThreadId> gone;
-  for (const auto& [id, thread] : threads_) {
+  for (ThreadId id = 0; id < threads_.size(); ++id) {
+    if (!threads_[id]) continue;
     if (states[id].alive() && follows(id)) {
       look_at(id, states[id], look, found);
     } else {

@@ -3,7 +3,10 @@
 #include <map>
 #include <set>
 
+#include "analysis/index/job_codes.hpp"
+#include "analysis/index/stored_result.hpp"
 #include "query/jobs.hpp"
+#include "query/stalls/candidate_codes.hpp"
 #include "query/stalls/ranking.hpp"
 #include "query/stalls/runtimes.hpp"
 #include "replay/replay.hpp"
@@ -136,6 +139,15 @@ std::vector<StallCandidate> StallSearch::ranked(const Summary& summary, std::siz
   for (const auto& [thread, own] : by_thread) candidates.insert(candidates.end(), own.begin(), own.end());
   sort_by_rank(candidates);
   return candidates;
+}
+
+Result<std::vector<StallCandidate>> search_for_stalls(const store::TraceFile& file, const Summary& summary,
+                                                      const StallSearch::Options& options) {
+  const auto search = [&]() -> Result<std::vector<StallCandidate>> {
+    return TRY(StallSearch::run(file, summary, options)).ranked(summary, options.most);
+  };
+  return stored_value<std::vector<StallCandidate>>(file, "stalls", search, summary.selection, options.jobs,
+                                                   options.most);
 }
 
 std::vector<StallCandidate> longest_waits(const Summary& summary) {

@@ -32,6 +32,10 @@ class StallSearch {
   JobOptions jobs_;
 };
 
+// What `ranked` returns for `options.most`. It comes from the index if that has it.
+Result<std::vector<StallCandidate>> search_for_stalls(const store::TraceFile& file, const Summary& summary,
+                                                      const StallSearch::Options& options);
+
 // Whether the wait is how a thread idles, although it is uninterruptible.
 bool is_idle_block(const Summary& summary, const IntervalCandidate& wait);
 

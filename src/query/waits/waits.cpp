@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/index/stored_result.hpp"
 #include "analysis/waits/held_up.hpp"
 #include "event/names.hpp"
 #include "query/summary.hpp"
@@ -197,9 +198,11 @@ Result<Waits> find_waits(const store::TraceFile& file, const Summary& summary, c
                          std::size_t workers) {
   const TraceOutline& trace = file.outline();
   const Selection& selection = summary.selection;
-  WaitTally tally(trace, selection);
   const ChunkSpan span = chunks_from(file, selection.window.start);
-  TRY(replay_in_parallel(file, span, workers == 0 ? worthwhile_workers(file, span) : workers, tally));
+  if (workers == 0) workers = worthwhile_workers(file, span);
+  const WaitTally tally = TRY(stored_observer(
+      file, "waits", [&] { return WaitTally(trace, selection); },
+      [&](WaitTally& blank) { return replay_in_parallel(file, span, workers, blank); }, selection));
 
   WaitStacks stacks(trace);
   std::vector<NamedWaits> all = name_waits(summary, tally, stacks);

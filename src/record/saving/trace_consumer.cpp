@@ -1,5 +1,6 @@
 #include "record/saving/trace_consumer.hpp"
 
+#include "query/index.hpp"
 #include "record/saving/recording.hpp"
 #include "store/blocks.hpp"
 #include "sys/output_file.hpp"
@@ -14,7 +15,9 @@ Result<> TraceConsumer::checked(const Result<>& written) {
 
 Result<> TraceConsumer::start(const TraceInfo& info) {
   start_ = info.start;
-  return checked(writer_.emplace(fd_, info).open());
+  TraceWriter& writer = writer_.emplace(fd_, info);
+  if (with_index_) writer.set_indexer(make_indexer(info));
+  return checked(writer.open());
 }
 
 Result<> TraceConsumer::add(const Batch& batch) {

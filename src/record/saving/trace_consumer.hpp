@@ -10,8 +10,8 @@ namespace schedwhy {
 class TraceConsumer final : public Consumer {
  public:
   // `name` is the file's, for messages. `progress` may be null, and must outlive this.
-  TraceConsumer(int fd, std::string name, ProgressDisplay* progress)
-      : fd_(fd), name_(std::move(name)), progress_(progress) {}
+  TraceConsumer(int fd, std::string name, ProgressDisplay* progress, bool with_index)
+      : fd_(fd), name_(std::move(name)), progress_(progress), with_index_(with_index) {}
   TraceConsumer(const TraceConsumer&) = delete;
   ~TraceConsumer() override { erase_progress(); }
 
@@ -29,6 +29,7 @@ class TraceConsumer final : public Consumer {
   int fd_;
   std::string name_;
   ProgressDisplay* progress_;
+  bool with_index_;
   Nanos start_ = 0;
   std::optional<TraceWriter> writer_;
 };

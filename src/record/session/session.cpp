@@ -60,7 +60,7 @@ void Session::at_original_priority(const std::function<void()>& work) {
 }
 
 Result<> Session::start(int fd, const std::string& name) {
-  own_consumer_ = std::make_unique<TraceConsumer>(fd, name, options_.progress.get());
+  own_consumer_ = std::make_unique<TraceConsumer>(fd, name, options_.progress.get(), options_.index);
   return start(*own_consumer_);
 }
 

@@ -60,6 +60,7 @@ struct SessionOptions {
   bool sites = true;               // each wait's call, object and stack
   bool anonymous_objects = false;  // no paths and no peers
   bool names_at_end = false;       // nothing reads the events until the capture has ended
+  bool index = false;              // of a recording to a file
   Nanos reuse_ids_after = 0;       // 0 for never
   // If set, it opens the source in the place of `source`, once the targets are known.
   std::function<Result<OpenedSource>(CaptureOptions&)> open_source;

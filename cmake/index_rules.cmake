@@ -1,0 +1,10 @@
+# Writes the definition of kIndexRules to OUTPUT: a digest of the files that the file LIST names.
+file(READ ${LIST} sources)
+set(digests "")
+foreach(source IN LISTS sources)
+  file(SHA256 ${source} digest)
+  string(APPEND digests ${digest})
+endforeach()
+string(SHA256 digest "${digests}")
+string(SUBSTRING ${digest} 0 16 digest)
+file(WRITE ${OUTPUT} "#include \"analysis/index/rules.hpp\"\nconst std::string_view schedwhy::kIndexRules = \"${digest}\";\n")
