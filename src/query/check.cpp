@@ -88,8 +88,8 @@ class LimitChecker {
   }
 
   LimitResult migrations(std::int64_t limit) const {
-    const auto count = [](const SummaryRow& row) {
-      return std::max(row.totals->migrations, row.kernel.migrations.value_or(0));
+    const auto count = [this](const SummaryRow& row) {
+      return std::max(row.totals->migrations, kernel_growth(summary_, row).migrations.value_or(0));
     };
     const SummaryRow& worst = *std::ranges::max_element(summary_.threads, {}, count);
     LimitResult result{LimitKind::migrations, count(worst) > limit ? Outcome::broken : Outcome::passed,
@@ -97,8 +97,8 @@ class LimitChecker {
                        count(worst)};
     if (result.outcome == Outcome::broken) return result;
     const bool kernel_counted =
-        sees_.switches && std::ranges::all_of(summary_.threads, [](const SummaryRow& row) {
-          return row.kernel.migrations.has_value();
+        sees_.switches && std::ranges::all_of(summary_.threads, [this](const SummaryRow& row) {
+          return kernel_growth(summary_, row).migrations.has_value();
         });
     if (!sees_.migrations && !kernel_counted) return undecided(result, {Why::source_lacks_migrations});
     return pass_if_complete(result);

@@ -18,15 +18,20 @@ void sort_by_demand(std::vector<SummaryRow>& rows) {
   for (const SummaryRow& row : rows)
     order.emplace_back(-row.totals->in(State::running)-row.totals->in(State::queued), order.size());
   std::ranges::sort(order);
-  std::vector<SummaryRow> sorted;
-  sorted.reserve(rows.size());
-  for (const auto& [demand, place] : order) sorted.push_back(std::move(rows[place]));
-  rows = std::move(sorted);
+  // Each cycle of the permutation is followed in place, since a second list would double the memory.
+  for (std::size_t start = 0; start < rows.size(); ++start) {
+    std::size_t at = start;
+    for (; order[at].second != start; at = std::exchange(order[at].second, at))
+      std::swap(rows[at], rows[order[at].second]);
+    order[at].second = at;
+  }
 }
 
 // Snapshots lie just outside the trace, and a thread runs a little after its exit is reported.
-KernelCounters kernel_growth(const CounterLog::Span* span, const Totals& totals, const Summary& summary) {
-  if (span == nullptr || summary.selection.window != summary.trace->range) return {};
+KernelCounters kernel_growth_of_thread(const Summary& summary, const SummaryRow& row) {
+  const Totals& totals = *row.totals;
+  const std::optional<CounterLog::Span> span = summary.tally->kernel_counters().span_of(row.id);
+  if (!span || summary.selection.window != summary.trace->range) return {};
   const Nanos covered = summary.trace->range.clip(span->first.time, span->last.time).length();
   // So the readings may leave out a twentieth of its life, and 10 ms more.
   constexpr Nanos kUncoveredShare = 20;
@@ -69,52 +74,52 @@ void Summary::add_threads() {
     if (!selection.cpus.empty() && !may_be_anywhere &&
         std::ranges::none_of(totals->running_by_core.items(), chosen))
       continue;
-    threads.push_back({&trace->threads[id],
-                       totals,
-                       id,
-                       kernel_growth(tally->kernel_counters().span_of(id), *totals, *this),
-                       {},
-                       1,
-                       idle.of(id).idle_in_window});
+    threads.push_back({&trace->threads[id], totals, id, {}, 1, idle.of(id).idle_in_window});
     overall.merge(*totals);
   }
   sort_by_demand(threads);
 }
 
-SummaryRow Summary::sum(const std::vector<std::size_t>& members, const ThreadInfo& info) {
+SummaryRow Summary::sum(std::vector<std::size_t> members, const ThreadInfo& info) {
   SummaryRow row = threads[members.front()];
   row.info = &info;
-  row.threads = members;
-  if (members.size() == 1) return row;
+  row.threads = std::move(members);
+  if (row.threads.size() == 1) return row;
   Totals& totals = *sums_.emplace_back(std::make_unique<Totals>());
   row.totals = &totals;
-  row.kernel = {};
-  row.kernel.queued_ns = 0;
   row.idle = 0;
-  for (const std::size_t member : members) {
+  for (const std::size_t member : row.threads) {
     totals.merge(*threads[member].totals);
     row.idle += threads[member].idle;
-    const std::optional<Nanos>& queued = threads[member].kernel.queued_ns;
-    row.kernel.queued_ns =
-        queued && row.kernel.queued_ns ? std::optional(*row.kernel.queued_ns + *queued) : std::nullopt;
   }
   return row;
 }
 
+// It sorts, since maps would take far more memory for a million processes.
 void Summary::add_processes() {
-  std::map<std::uint32_t, std::vector<std::size_t>> members;
-  for (std::size_t i = 0; i < threads.size(); ++i) members[threads[i].info->process].push_back(i);
   // The last thread to hold the process's own tid names it, whether or not that thread is selected. If
   // the main thread had exited before the trace, the first of the others does.
-  std::unordered_map<std::uint32_t, const ThreadInfo*> leaders;
-  for (const ThreadInfo& thread : trace->threads) {
-    if (thread.tid == 0 || !members.contains(thread.process)) continue;
-    if (thread.tid == thread.pid || !leaders.contains(thread.process)) leaders[thread.process] = &thread;
+  std::vector<std::pair<std::uint32_t, std::int32_t>> leaders;  // an id is negative for a main thread
+  for (ThreadId id = kFirstThread; id < trace->threads.size(); ++id) {
+    const ThreadInfo& thread = trace->threads[id];
+    const auto number = static_cast<std::int32_t>(id);
+    if (thread.tid != 0) leaders.emplace_back(thread.process, thread.tid == thread.pid ? -number : number);
   }
-  for (const auto& [process, places] : members) {
-    const auto leader = leaders.find(process);
-    processes.push_back(
-        sum(places, leader != leaders.end() ? *leader->second : *threads[places.front()].info));
+  std::ranges::sort(leaders);
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> members;  // the process, and the place in `threads`
+  members.reserve(threads.size());
+  for (const SummaryRow& row : threads) members.emplace_back(row.info->process, members.size());
+  std::ranges::sort(members);
+  for (auto member = members.begin(); member != members.end();) {
+    const std::uint32_t process = member->first;
+    std::vector<std::size_t> places;
+    for (; member != members.end() && member->first == process; ++member) places.push_back(member->second);
+    const auto leader =
+        std::ranges::lower_bound(leaders, process, {}, [](const auto& one) { return one.first; });
+    const ThreadInfo& info = leader != leaders.end() && leader->first == process
+                                 ? trace->threads[static_cast<ThreadId>(std::abs(leader->second))]
+                                 : *threads[places.front()].info;
+    processes.push_back(sum(std::move(places), info));
   }
   sort_by_demand(processes);
 }
@@ -128,7 +133,7 @@ std::vector<SummaryRow> Summary::programs() {
     std::vector<std::size_t> members;
     for (const SummaryRow* process : same)
       members.insert(members.end(), process->threads.begin(), process->threads.end());
-    rows.push_back(same.size() == 1 ? *same.front() : sum(members, *same.front()->info));
+    rows.push_back(same.size() == 1 ? *same.front() : sum(std::move(members), *same.front()->info));
     rows.back().processes = same.size();
   }
   sort_by_demand(rows);
@@ -172,6 +177,17 @@ Result<Summary> summarize(const store::TraceFile& file, const Selection& selecti
   return summary;
 }
 
+KernelCounters kernel_growth(const Summary& summary, const SummaryRow& row) {
+  if (row.threads.size() <= 1) return kernel_growth_of_thread(summary, row);
+  KernelCounters sum;
+  for (const std::size_t place : row.threads) {
+    const std::optional<Nanos> queued = kernel_growth_of_thread(summary, summary.threads[place]).queued_ns;
+    if (!queued) return {};
+    sum.queued_ns = sum.queued_ns.value_or(0) + *queued;
+  }
+  return sum;
+}
+
 bool has_counter(const Summary& summary, const SummaryRow& row,
                  std::optional<std::int64_t> KernelCounters::*counter) {
   if (row.totals->mostly_hidden()) return false;
@@ -181,8 +197,8 @@ bool has_counter(const Summary& summary, const SummaryRow& row,
       too_much_unseen(unsampled_time(summary, row), row.totals->in(State::running)))
     return false;
   const auto has_it = [&](ThreadId id) {
-    const CounterLog::Span* span = summary.tally->kernel_counters().span_of(id);
-    return span != nullptr && (span->last.counters.*counter).has_value();
+    const std::optional<CounterLog::Span> span = summary.tally->kernel_counters().span_of(id);
+    return span && (span->last.counters.*counter).has_value();
   };
   return has_it(row.id) || std::ranges::any_of(row.threads, [&](std::size_t place) {
            return has_it(summary.threads[place].id);

@@ -13,7 +13,6 @@ struct SummaryRow {
   const ThreadInfo* info = nullptr;  // of a process: its main thread
   const Totals* totals = nullptr;
   ThreadId id = 0;
-  KernelCounters kernel;             // their growth, where readings cover the thread's time in the window
   std::vector<std::size_t> threads;  // of a process: places in Summary::threads
   std::size_t processes = 1;         // more, where processes of one name are summed
   Nanos idle = 0;                    // the part of its sleeping time in which it waited for work
@@ -50,7 +49,7 @@ struct Summary {
   void add_threads();
   void add_processes();
   void add_cores();
-  SummaryRow sum(const std::vector<std::size_t>& members, const ThreadInfo& info);
+  SummaryRow sum(std::vector<std::size_t> members, const ThreadInfo& info);
 
   std::vector<std::unique_ptr<Totals>> sums_;
 };
@@ -70,6 +69,9 @@ inline bool sees_queued_time(const Sight& sees) { return sees.wakeups || !sees.l
 // Whether it tells sleeping, blocked and stopped time apart.
 inline bool sees_wait_states(const Sight& sees) { return sees.wakeups && !sees.lacks_reasons; }
 
+// The growth of the kernel's counters, where readings cover the thread's time in the window. Of several
+// threads it has only the queued time.
+KernelCounters kernel_growth(const Summary& summary, const SummaryRow& row);
 // Whether the figure that matches this counter of the kernel's is known. A source that samples has it only if
 // the kernel does.
 bool has_counter(const Summary& summary, const SummaryRow& row,

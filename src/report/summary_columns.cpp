@@ -78,7 +78,9 @@ Columns<SummaryRow> state_columns(const Summary& summary, bool shares) {
       {{.key = "kernel_queued_ns",
         .heading = shows_all_queued(summary.trace->info) ? "ALL QUEUED" : "",
         .spare = 1},
-       [](const SummaryRow& row) { return or_unseen<Duration>(row.kernel.queued_ns); }},
+       [&summary](const SummaryRow& row) {
+         return or_unseen<Duration>(kernel_growth(summary, row).queued_ns);
+       }},
   };
 }
 
@@ -171,11 +173,19 @@ Columns<SummaryRow> thread_columns(const Summary& summary) {
   const Columns<SummaryRow> settings{
       {{"container_tid"}, [](const SummaryRow& row) { return container_id(row.info->container_tid); }},
       {{"kernel_running_ns"},
-       [](const SummaryRow& row) { return or_unseen<Duration>(row.kernel.running_ns); }},
-      {{"kernel_voluntary"}, [](const SummaryRow& row) { return or_unseen<Count>(row.kernel.voluntary); }},
+       [&summary](const SummaryRow& row) {
+         return or_unseen<Duration>(kernel_growth(summary, row).running_ns);
+       }},
+      {{"kernel_voluntary"},
+       [&summary](const SummaryRow& row) { return or_unseen<Count>(kernel_growth(summary, row).voluntary); }},
       {{"kernel_involuntary"},
-       [](const SummaryRow& row) { return or_unseen<Count>(row.kernel.involuntary); }},
-      {{"kernel_migrations"}, [](const SummaryRow& row) { return or_unseen<Count>(row.kernel.migrations); }},
+       [&summary](const SummaryRow& row) {
+         return or_unseen<Count>(kernel_growth(summary, row).involuntary);
+       }},
+      {{"kernel_migrations"},
+       [&summary](const SummaryRow& row) {
+         return or_unseen<Count>(kernel_growth(summary, row).migrations);
+       }},
       {{"id"}, [](const SummaryRow& row) { return Id{row.id}; }},
       {{"target"}, [](const SummaryRow& row) { return Flag{row.info->target}; }},
       {{"policy"}, [](const SummaryRow& row) { return text_or_unseen(policy_name(row.info->priority)); }},

@@ -22,6 +22,12 @@ void update(CounterLog::Span& span, const CounterLog::Reading& reading) {
   }
 }
 
+CounterLog::Span decode_span(std::string_view bytes) {
+  CounterLog::Span span;
+  // Only a forged trace has a figure that is out of the coder's bounds.
+  return Coder::decode(bytes, {}, span) ? span : CounterLog::Span();
+}
+
 }  // namespace
 
 KernelCounters CounterLog::growth(const KernelCounters& from, const KernelCounters& to) {
@@ -40,28 +46,33 @@ std::pair<KernelCounters, TimeRange> CounterLog::add(const Event& event, const T
   // The kernel starts every counter of a new thread at zero.
   const Reading reading{event.time - age, birth ? KernelCounters{0, 0, 0, 0, 0} : note.counters, seen,
                         age > 0};
-  const auto [entry, is_first] =
-      spans_.try_emplace(event.thread, Span{reading, {event.time, note.counters, seen}});
-  if (is_first) return {};
-  Span& span = entry->second;
+  std::string& kept = spans_[event.thread];
+  if (kept.empty()) {
+    kept = Coder::encode(Span{reading, {event.time, note.counters, seen}});
+    return {};
+  }
+  Span span = decode_span(kept);
   KernelCounters before = span.last.counters;
   for (const auto counter : kCounters) {
     if (!(before.*counter)) before.*counter = span.first.counters.*counter;
   }
   const std::pair result{growth(before, reading.counters), TimeRange{span.last.time, reading.time}};
   update(span, reading);
+  kept = Coder::encode(span);
   return result;
 }
 
 void CounterLog::absorb(const CounterLog& later, const TallyJoin& join,
                         const std::function<Seen(ThreadId)>& seen_before) {
-  for (auto [their_id, span] : later.spans_) {
+  for (const auto& [their_id, theirs] : later.spans_) {
+    Span span = decode_span(theirs);
     const ThreadId id = join.id_of(their_id);
     for (Reading* reading : {&span.first, &span.last}) reading->seen = reading->seen + seen_before(id);
-    const auto [entry, is_first] = spans_.try_emplace(id, span);
-    if (is_first) continue;
-    update(entry->second, span.first);
-    if (!span.is_single) update(entry->second, span.last);
+    std::string& kept = spans_[id];
+    Span ours = kept.empty() ? span : decode_span(kept);
+    if (!kept.empty()) update(ours, span.first);
+    if (!kept.empty() && !span.is_single) update(ours, span.last);
+    kept = Coder::encode(ours);
   }
 }
 
@@ -77,10 +88,11 @@ void CounterLog::code(Coder& coder) {
   for (const auto& [id, span] : spans_) coder.expect_thread(id);
 }
 
-const CounterLog::Span* CounterLog::span_of(ThreadId id) const {
+std::optional<CounterLog::Span> CounterLog::span_of(ThreadId id) const {
   const auto found = spans_.find(id);
-  return found == spans_.end() || found->second.first.time == found->second.last.time ? nullptr
-                                                                                      : &found->second;
+  if (found == spans_.end()) return std::nullopt;
+  const Span span = decode_span(found->second);
+  return span.first.time == span.last.time ? std::nullopt : std::optional(span);
 }
 
 }  // namespace schedwhy

@@ -48,11 +48,12 @@ class CounterLog {
 
   void forget(ThreadId id) { spans_.erase(id); }
 
-  // Returns null for a thread with fewer than two readings.
-  const Span* span_of(ThreadId id) const;
+  // Returns nothing for a thread with fewer than two readings.
+  std::optional<Span> span_of(ThreadId id) const;
 
  private:
-  std::unordered_map<ThreadId, Span> spans_;
+  // They are encoded, which takes a fifth of the memory. A trace can have a million threads.
+  std::unordered_map<ThreadId, std::string> spans_;
 };
 
 }  // namespace schedwhy

@@ -29,7 +29,8 @@ Nanos queued_time(const Summary& summary, const SummaryRow& row) {
   const Nanos seen = totals.in(State::queued)-totals.in(Detail::throttled)-totals.yielded;
   if (summary.trace->info.sees.wakeups) return seen;
   const Nanos off_core = totals.lifetime - totals.in(State::running);
-  return std::max(seen, std::min(row.kernel.queued_ns.value_or(0), off_core) - totals.yielded);
+  return std::max(seen,
+                  std::min(kernel_growth(summary, row).queued_ns.value_or(0), off_core) - totals.yielded);
 }
 
 Nanos queued_time(const Summary& summary) {

@@ -24,7 +24,7 @@ KernelDisagreement disagreement_on(const SummaryRow& row, Figure figure, std::in
 }
 
 std::optional<KernelDisagreement> compare_counts(const Sight& sees, const SummaryRow& row,
-                                                 const CounterLog::Span& span) {
+                                                 const KernelCounters& kernel, const CounterLog::Span& span) {
   const double blurred_share =
       kCountSlackShare + 2.0 * kReadingBlur / static_cast<double>(span.last.time - span.first.time);
   const auto differ = [&](std::int64_t ours, std::int64_t kernels) {
@@ -33,7 +33,6 @@ std::optional<KernelDisagreement> compare_counts(const Sight& sees, const Summar
     return (span.last.stale ? counted - seen : std::abs(seen - counted)) >
            kCountSlack + blurred_share * std::max(seen, counted);
   };
-  const KernelCounters& kernel = row.kernel;
   const std::int64_t switches = span.last.seen.switches - span.first.seen.switches;
   // A forged file can have counts whose sum overflows.
   std::int64_t counted = 0;
@@ -49,11 +48,12 @@ std::optional<KernelDisagreement> compare_counts(const Sight& sees, const Summar
 }
 
 std::optional<KernelDisagreement> compare_running(const TraceOutline& trace, const SummaryRow& row,
+                                                  const KernelCounters& growth,
                                                   const CounterLog::Span& span) {
-  if (!row.kernel.running_ns) return std::nullopt;
+  if (!growth.running_ns) return std::nullopt;
   const Totals& totals = *row.totals;
   const Nanos ours = totals.in(State::running);
-  const Nanos kernel = *row.kernel.running_ns;
+  const Nanos kernel = *growth.running_ns;
   // The thread may have run all through the time that only one of the two covers.
   const Nanos both_cover = trace.range.clip(span.first.time, span.last.time).length();
   const Nanos slack = ours / kTimeSlackShare + 4 * kReadingBlur;
@@ -74,10 +74,11 @@ std::optional<KernelDisagreement> KernelDisagreement::find(const Summary& summar
     return std::nullopt;
   std::optional<KernelDisagreement> first;
   for (const SummaryRow& row : summary.threads) {
-    const CounterLog::Span* span = summary.tally->kernel_counters().span_of(row.id);
-    if (span == nullptr || row.totals->in(Detail::hidden) > 0) continue;
-    std::optional<KernelDisagreement> found = compare_counts(trace.info.sees, row, *span);
-    if (!found) found = compare_running(trace, row, *span);
+    const std::optional<CounterLog::Span> span = summary.tally->kernel_counters().span_of(row.id);
+    if (!span || row.totals->in(Detail::hidden) > 0) continue;
+    const KernelCounters growth = kernel_growth(summary, row);
+    std::optional<KernelDisagreement> found = compare_counts(trace.info.sees, row, growth, *span);
+    if (!found) found = compare_running(trace, row, growth, *span);
     if (found && first) ++first->more_threads;
     if (!first) first = found;
   }
