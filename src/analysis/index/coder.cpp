@@ -1,5 +1,6 @@
 #include "analysis/index/coder.hpp"
 
+#include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 
 namespace schedwhy {
