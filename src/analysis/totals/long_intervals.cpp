@@ -48,6 +48,13 @@ LongIntervals::Longest& LongIntervals::entry_of(ThreadId id) {
   return longest_[place - 1];
 }
 
+LongIntervals::Longest& LongIntervals::entry_at(ThreadId id, SiteId site) {
+  const std::uint64_t key = std::uint64_t{id} << 32 | site;
+  if (const std::uint32_t* place = places_at_sites_.find(key)) return at_sites_[*place].second;
+  places_at_sites_[key] = static_cast<std::uint32_t>(at_sites_.size());
+  return at_sites_.emplace_back(site, Longest{id}).second;
+}
+
 void LongIntervals::add(ThreadId id, const ThreadState& was, Nanos end, const Event* cause, bool by_peer) {
   const TimeRange range = window_.clip(whole_wait(was, end).start, end);
   if (range.length() < shortest_) return;
@@ -65,7 +72,7 @@ void LongIntervals::add(ThreadId id, const ThreadState& was, Nanos end, const Ev
     (by_thread ? sleep.sleep_for_other_thread : sleep.sleep_for_event) = range.length();
   if (was.site == kNoSite || (was.state != State::sleeping && was.detail != Detail::off_core))
     return cause != nullptr ? merge_sleeps(entry_of(id), sleep) : void();
-  Longest& at_site = at_sites_[{id, was.site}];
+  Longest& at_site = entry_at(id, was.site);
   merge_sleeps(at_site, sleep);
   if (is_on_chosen_core)
     merge_waits(at_site,
@@ -73,11 +80,12 @@ void LongIntervals::add(ThreadId id, const ThreadState& was, Nanos end, const Ev
 }
 
 void LongIntervals::settle(const TraceOutline& trace) {
-  for (const auto& [where, sleeps] : std::exchange(at_sites_, {})) {
-    if (is_never_idle(trace.site(where.second).object.kind)) {
-      merge_waits(entry_of(where.first), sleeps);
+  places_at_sites_ = {};
+  for (const auto& [site, sleeps] : std::exchange(at_sites_, {})) {
+    if (is_never_idle(trace.site(site).object.kind)) {
+      merge_waits(entry_of(sleeps.thread), sleeps);
     } else {
-      merge_sleeps(entry_of(where.first), sleeps);
+      merge_sleeps(entry_of(sleeps.thread), sleeps);
     }
   }
 }
@@ -100,8 +108,7 @@ void LongIntervals::absorb(const LongIntervals& later, const TallyJoin& join) {
     merge_sleeps(ours, theirs);
   };
   for (const Longest& theirs : later.longest_) merge(entry_of(join.id_of(theirs.thread)), theirs);
-  for (const auto& [where, theirs] : later.at_sites_)
-    merge(at_sites_[{join.id_of(where.first), where.second}], theirs);
+  for (const auto& [site, theirs] : later.at_sites_) merge(entry_at(join.id_of(theirs.thread), site), theirs);
   add_stolen_time(later.most_stolen_);
 }
 
@@ -118,7 +125,6 @@ void LongIntervals::Sleeper::code(Coder& coder) { coder(first_sleep, woke, longe
 void LongIntervals::code(Coder& coder) {
   coder(sleepers_, longest_, at_sites_, most_stolen_);
   coder.expect(sleepers_.size() == coder.bounds().threads);
-  for (const auto& [where, sleeps] : at_sites_) coder.expect_thread(where.first);
 }
 
 }  // namespace schedwhy

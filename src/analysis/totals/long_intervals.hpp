@@ -1,9 +1,8 @@
 #pragma once
 
-#include <map>
-
 #include "analysis/totals/occupancy.hpp"
 #include "analysis/waits/held_up.hpp"
+#include "base/flat_map.hpp"
 
 namespace schedwhy {
 
@@ -92,6 +91,7 @@ class LongIntervals {
 
   void add(ThreadId id, const ThreadState& was, Nanos end, const Event* cause, bool by_peer);
   Longest& entry_of(ThreadId id);
+  Longest& entry_at(ThreadId id, SiteId site);
 
   TimeRange window_;
   CpuSet cpus_;
@@ -99,7 +99,8 @@ class LongIntervals {
   std::vector<Sleeper> sleepers_;  // by id
   std::vector<Longest> longest_;
   // Until `settle`, each sleep with a site counts here twice: as a wait for a lock, and as a plain sleep.
-  std::map<std::pair<ThreadId, SiteId>, Longest> at_sites_;
+  std::vector<std::pair<SiteId, Longest>> at_sites_;
+  FlatMap<std::uint32_t> places_at_sites_;  // by thread and site
   Nanos most_stolen_ = 0;
 };
 

@@ -20,7 +20,7 @@ struct SleepClass {
   WaitCall call = WaitCall::unknown;
   bool ended_by_thread = false;
 
-  static SleepClass of(ThreadId id, const ThreadState& was, const Event* cause) {
+  [[gnu::always_inline]] static SleepClass of(ThreadId id, const ThreadState& was, const Event* cause) {
     if (was.site != kNoSite) return {id, was.site};
     return {id, kNoSite, was.call,
             cause != nullptr && cause->kind == EventKind::waking && cause->waker().kind == WakerKind::task};

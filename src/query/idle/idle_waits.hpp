@@ -31,7 +31,7 @@ class IdleWaits {
   IdleWaits() = default;
   IdleWaits(const TraceOutline& trace, const SleepTally& tally);
 
-  Judgement judge(SleepClass sleeps) const {
+  [[gnu::always_inline]] Judgement judge(SleepClass sleeps) const {
     const Judgement* found = judgements_.find(sleeps.packed());
     return found == nullptr ? Judgement() : *found;
   }

@@ -29,11 +29,6 @@ bool serves_requests(ObjectKind home) { return home == ObjectKind::poll || home 
 
 }  // namespace
 
-bool FreezeFinder::follows(ThreadId id) const {
-  const ThreadInfo& thread = trace_.threads[id];
-  return selection_.has_thread(id) && (selection_.named || (!thread.kernel && !thread.recorder));
-}
-
 FreezeFinder::Progress& FreezeFinder::begin_progress(ThreadId id) {
   if (id >= threads_.size()) threads_.resize(id + 1);
   Progress& thread = *(threads_[id] = std::make_unique<Progress>());
@@ -68,14 +63,15 @@ void FreezeFinder::count_sent_wake_up(Progress& thread) {
   thread.sent.reset();
 }
 
-void FreezeFinder::on_wake_up(ThreadId waker, Nanos time, ThreadId woken, Nanos awaited_since) {
+[[gnu::always_inline]] inline void FreezeFinder::on_wake_up(ThreadId waker, Nanos time, ThreadId woken,
+                                                            Nanos awaited_since) {
   Progress& thread = progress_of(waker);
   count_sent_wake_up(thread);
   thread.sums.time = time;
   thread.sent = {thread.sums, woken, awaited_since};
 }
 
-void FreezeFinder::on_idle(Progress& thread, TimeRange sleep, bool ended) {
+[[gnu::always_inline]] inline void FreezeFinder::on_idle(Progress& thread, TimeRange sleep, bool ended) {
   count_sent_wake_up(thread);
   thread.sums.time = sleep.start;
   end_silence(thread, thread.sums, kEndOfTime);

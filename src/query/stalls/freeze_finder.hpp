@@ -89,8 +89,11 @@ class FreezeFinder : public Observer {
     bool drains_pipe = false;      // it has woken a writer whose pipe was full
   };
 
-  bool follows(ThreadId id) const;
-  Progress& progress_of(ThreadId id) {
+  [[gnu::always_inline]] bool follows(ThreadId id) const {
+    const ThreadInfo& thread = trace_.threads[id];
+    return selection_.has_thread(id) && (selection_.named || (!thread.kernel && !thread.recorder));
+  }
+  [[gnu::always_inline]] Progress& progress_of(ThreadId id) {
     return id < threads_.size() && threads_[id] ? *threads_[id] : begin_progress(id);
   }
   Progress& begin_progress(ThreadId id);

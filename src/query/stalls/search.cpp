@@ -38,7 +38,8 @@ struct SearchPass : Observer {
     if (stalls != nullptr) stalls->on_event(event, batch);
     if (freezes != nullptr) freezes->on_event(event, batch);
   }
-  void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause) {
+  [[gnu::always_inline]] void on_interval(ThreadId id, const ThreadState& was, Nanos end,
+                                          const Event* cause) {
     jobs.on_interval(id, was, end, cause);
     if (monitors != nullptr && was.site < monitor_sites.size() && monitor_sites[was.site]) [[unlikely]]
       monitors->insert(id);
