@@ -10,8 +10,10 @@ namespace schedwhy::cli {
 // It reads through the descriptor, since the name may belong to another file by now.
 Result<store::TraceFile> reopen_trace(const OutputFile& file);
 
-// Works at the lowest priority, which the process keeps. A failure is only a warning, since the trace is
-// whole.
-void complete_index(IndexCompletion& completion, const OutputFile& file, bool quiet);
+// Call it last, for a file that is published. It works at the lowest priority. The trace is whole already, so
+// a failure is only a warning, and Ctrl-C ends the process with `status`. `writer` is that of the file's
+// rules.
+void complete_index(IndexCompletion& completion, const OutputFile& file, std::string_view writer, bool quiet,
+                    int status);
 
 }  // namespace schedwhy::cli

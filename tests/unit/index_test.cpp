@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "analysis/index/part.hpp"
 #include "analysis/lanes/lane_index.hpp"
 #include "query/explain.hpp"
@@ -169,8 +171,10 @@ class TraceIndex : public ScratchTest {
   void wipe_indexed_chunks(const store::TraceFile& file, TimeRange kept = {}) const {
     const Descriptor fd(open(path("trace.schedwhy").c_str(), O_WRONLY | O_CLOEXEC));
     for (const store::Index::Part& part : file.index()->parts(IndexPart::key())) {
-      const TimeRange range{file.chunks()[part.first_chunk].range.start, file.chunks()[part.end_chunk - 1].range.end};
-      if (range.end >= file.outline().range.end || (range.start <= kept.end && range.end >= kept.start && kept.length() > 0))
+      const TimeRange range{file.chunks()[part.first_chunk].range.start,
+                            file.chunks()[part.end_chunk - 1].range.end};
+      if (range.end >= file.outline().range.end ||
+          (range.start <= kept.end && range.end >= kept.start && kept.length() > 0))
         continue;
       for (std::size_t chunk = part.first_chunk; chunk < part.end_chunk; ++chunk) {
         const std::string zeros(file.chunks()[chunk].size, '\0');
@@ -304,7 +308,7 @@ TEST_F(TraceIndex, ForgedEntriesCrashNothing) {
   write_fixture(kIndexedFixture, 3);
   const std::string sound = read_file("trace.schedwhy");
   std::mt19937 random(1);
-  for (int turn = 0; turn < 40; ++turn) {
+  for (int turn = 0; turn < 120; ++turn) {
     write_file("trace.schedwhy", sound);
     change_entries([&random](std::string& /*key*/, std::string& bytes) {
       for (int changes = 0; changes < 2; ++changes) {
@@ -317,6 +321,21 @@ TEST_F(TraceIndex, ForgedEntriesCrashNothing) {
                 testing::AnyOf(0, 1, 2))
         << "turn " << turn;
   }
+}
+
+TEST_F(TraceIndex, AnExportHasOneAndIsWholeIfItsCompletionIsInterrupted) {
+  const std::string generate = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "generate";
+  ASSERT_EQ(run({generate, "large", "1500000", "64", "4", "10", "--parts-only"}, launch_).status, 0);
+  Process exporter({binary_, "export", "large", "--all", "--to-format", "schedwhy", "-o", "trace.schedwhy"},
+                   launch_);
+  const std::string stat = "/proc/" + exporter.pid_text() + "/stat";
+  ASSERT_TRUE(eventually([&] { return read_file(stat).find(" 39 19 ") != std::string::npos; }));
+  exporter.signal(SIGINT);
+  EXPECT_EQ(exporter.wait().status, 0);
+  const store::TraceFile file = open_trace();
+  EXPECT_TRUE(file.outline().complete);
+  EXPECT_TRUE(has_indexed_parts(file));
+  EXPECT_FALSE(file.index()->has_whole_entries());
 }
 
 TEST_F(TraceIndex, ItKeepsWithinItsShareOfTheFile) {

@@ -72,7 +72,9 @@ void SleepClass::code(Coder& coder) {
 void SleepTally::SleepSums::code(Coder& coder) {
   coder.all(*this, of, count, time, longest, in_window, span, in_frames, before_marks, behind_sleeper,
             site_of_waker);
-  coder.expect(count > 0 && time >= 0);
+  // Later code divides by a sum of the counts.
+  coder.expect(count > 0 && count <= std::numeric_limits<std::uint32_t>::max() && time >= 0 &&
+               time <= span.length());
 }
 
 void SleepTally::Frames::code(Coder& coder) { coder.all(*this, is_open, has_starts, has_ends); }

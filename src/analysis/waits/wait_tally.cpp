@@ -1,5 +1,7 @@
 #include "analysis/waits/wait_tally.hpp"
 
+#include <unordered_set>
+
 #include "analysis/index/coder.hpp"
 
 namespace schedwhy {
@@ -57,7 +59,12 @@ void code(Coder& coder, WaitTally::Key<Who>& key) {
 
 void WaitTally::code(Coder& coder) {
   coder(by_waiter_, by_ender_, unknown_);
-  for (const auto& [key, sum] : by_waiter_) coder.expect_thread(key.who);
+  std::unordered_set<Key<ThreadId>, Hash> classes;
+  for (const auto& [key, sum] : by_waiter_) {
+    coder.expect_thread(key.who);
+    classes.insert({key.waits});
+  }
+  for (const auto& [key, sum] : by_ender_) coder.expect(classes.contains({key.waits}));
 }
 
 }  // namespace schedwhy

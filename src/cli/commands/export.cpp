@@ -100,8 +100,8 @@ class Export final : public Command {
           "--pid, --thread or --cgroup, or confirm with --all.");
     }
     if (!file) return 0;
-    if (format.name == "schedwhy") index_export(*file);
     TRY(publish_and_tell(*file));
+    if (format.name == "schedwhy") index_export(*file);
     struct stat status {};
     fstat(file->fd(), &status);
     if (isatty(STDERR_FILENO) != 0) say("Saved " + file->path() + " (" + format_bytes(status.st_size) + ").");
@@ -113,7 +113,7 @@ class Export final : public Command {
     // An export that holds no event cannot be opened, and needs no index.
     if (const Result<store::TraceFile> written = reopen_trace(file)) {
       IndexCompletion completion(*written);
-      complete_index(completion, file, false);
+      complete_index(completion, file, export_rules(true).writer, false, 0);
     }
   }
 

@@ -86,14 +86,15 @@ class Record final : public Command {
     options.index = !no_index_;
     const RecordedFile recorded = TRY(record_to_file(options, path, rules));
     if (recorded.complete && !(live_.quiet && no_index_)) {
-      if (const Result<> shown = read_again(recorded.file); !shown) say(shown.error().message);
+      if (const Result<> shown = read_again(recorded); !shown) say(shown.error().message);
     }
     return recorded.status;
   }
 
  private:
   // Prints the summary, and then completes the index.
-  Result<> read_again(const OutputFile& file) const {
+  Result<> read_again(const RecordedFile& recorded) const {
+    const OutputFile& file = recorded.file;
     const std::string& path = file.path();
     if (const Result<> dropped = drop_privileges(); !dropped)
       return Error{"Saved " + path + ", but it was not read again. " + dropped.error().message,
@@ -101,14 +102,14 @@ class Record final : public Command {
     store::TraceFile trace = TRY(reopen_trace(file));
     if (live_.quiet) {
       IndexCompletion completion(trace);
-      complete_index(completion, file, true);
+      complete_index(completion, file, recording_rules().writer, true, recorded.status);
       return Ok{};
     }
     if (no_index_) trace.ignore_index();
     const Reading reading = TRY(start_reading(std::move(trace), {}, LossWarnings::left_out));
     IndexCompletion completion(*reading.file);
     TRY(show_summary(reading, file));
-    complete_index(completion, file, false);
+    complete_index(completion, file, recording_rules().writer, false, recorded.status);
     return Ok{};
   }
 

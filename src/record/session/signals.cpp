@@ -11,6 +11,7 @@ namespace {
 
 sigset_t inherited_mask;
 bool inherited_ignoring_children = false;
+volatile std::sig_atomic_t status_on_stop = 0;
 
 sigset_t set_of(std::initializer_list<int> numbers) {
   sigset_t set;
@@ -48,6 +49,15 @@ bool stop_is_pending() {
   sigpending(&pending);
   return sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGTERM) == 1 ||
          sigismember(&pending, SIGHUP) == 1;
+}
+
+void exit_on_stop(int status) {
+  status_on_stop = status;
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    if (number != SIGHUP || !ignored(number)) signal(number, [](int /*number*/) { _exit(status_on_stop); });
+  }
+  const sigset_t set = set_of({SIGINT, SIGTERM, SIGHUP});
+  sigprocmask(SIG_UNBLOCK, &set, nullptr);
 }
 
 bool Signals::Received::asks_to_stop() const {

@@ -23,6 +23,10 @@ void hold_signal(int number);
 // Whether a signal that asks us to stop is pending. For a loop that runs while Signals has them blocked.
 bool stop_is_pending();
 
+// From now on, a signal that asks us to stop ends the process at once, with this status. For work that may be
+// left undone.
+void exit_on_stop(int status);
+
 // Blocks SIGINT, SIGTERM, SIGHUP and SIGCHLD, and reads them from a descriptor.
 class Signals {
  public:
