@@ -413,6 +413,25 @@ TEST_F(FlowList, CheckPassesOnlyWhatTheBoundsProve) {
   EXPECT_EQ(schedwhy({"check", "--max-queue", "1ms", "--start", "sensor"}).status, 2);
 }
 
+TEST_F(FlowList, CheckDoesNotPassOverARouteWhoseOnlyFlowHangs) {
+  FlowStory story;
+  const int sensor = story.add("sensor"), actuator = story.add("actuator");
+  const int camera = story.add("camera", 12), encoder = story.add("encoder", 12);
+  const auto pass_on = [&story](double time, int from, int to, bool hangs) {
+    story.wake(time, from);
+    story.wake(time + 0.1, to, from);
+    story.nap(time + 0.2, from);
+    if (!hangs) story.sleep(time + 1, to);
+  };
+  for (int turn = 1; turn <= 40; ++turn) {
+    pass_on(10 * turn, sensor, actuator, false);
+    if (turn <= 20) pass_on(10 * turn + 3, camera, encoder, turn == 20);
+  }
+  tell_flows(story);
+  EXPECT_EQ(limit({"--max-flow", "20ms", "--from", "201ms"})["outcome"], "undecided");
+  EXPECT_EQ(limit({"--max-flow", "20ms", "--from", "209ms"})["outcome"], "passed");
+}
+
 TEST_F(FlowList, SqlHasEachFlowAndItsLegsAddUp) {
   tell_control_loop(30);
   const Outcome rows = schedwhy({"sql", "--format", "csv",

@@ -14,7 +14,7 @@ class LongStalls : public ScratchTest {
   void generate(const std::string& name, int switches, int peers, int links) const {
     const std::filesystem::path built = std::filesystem::read_symlink("/proc/self/exe").parent_path();
     const Outcome outcome = run({built / "generate", path(name), "stall", std::to_string(switches),
-                                 std::to_string(peers), std::to_string(links)});
+                                 std::to_string(peers), std::to_string(links), "--parts-only"});
     ASSERT_EQ(outcome.status, 0) << outcome.err;
   }
 };

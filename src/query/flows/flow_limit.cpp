@@ -16,7 +16,7 @@ LimitResult check_route(const FlowReport& report, LimitKind kind, Nanos limit) {
   // The percentile leaves out one flow in a hundred, which may as well be one that was not timed.
   const std::int64_t spare = kind == LimitKind::flow ? 0 : report.count / 100;
   const bool is_max_within = report.max.at_most.value_or(kEndOfTime) <= limit;
-  if (latency.at_least > limit) {
+  if (latency.certainly > limit) {
     result.outcome = broken;
     result.stall = slowest.stall;
     return result;
@@ -46,6 +46,10 @@ LimitResult check_flows(const TraceOutline& trace, const Flows& flows, LimitKind
   if (worst->outcome == passed && flows.reports.front().route->is_marked && lacks_marks) {
     worst->outcome = undecided;
     worst->reason = {Why::lost_flow_marks};
+  }
+  if (worst->outcome == passed && flows.oldest_unended_elsewhere > limit) {
+    worst->outcome = undecided;
+    worst->reason = {Why::unended_flow};
   }
   return *worst;
 }

@@ -25,10 +25,10 @@ LatencyBounds latency_percentile(const FlowTally& tally, int percent) {
   };
   const Nanos least = of(tally.at_least);
   const Nanos most = of(tally.at_most);
-  if (tally.inexact == 0) return {most, most};
+  if (tally.inexact == 0) return {most, most, least};
   const Nanos lower = least - (is_rounded ? least / kRounding : 0);
-  if (most > FlowTally::kUnbounded / 2) return {lower};
-  return {lower, std::min(most + (is_rounded ? most / kRounding : 0), tally.at_most.max())};
+  if (most > FlowTally::kUnbounded / 2) return {lower, std::nullopt, lower};
+  return {lower, std::min(most + (is_rounded ? most / kRounding : 0), tally.at_most.max()), lower};
 }
 
 // Sums the bands from `least` on, up to those of `beyond`.
@@ -195,6 +195,9 @@ Result<Flows> Flows::ask(const store::TraceFile& file, const Selection& selectio
       reporter.measure();
       if (file.outline().info.sees.switches) TRY(reporter.explain(file, spans));
     } else if (!route.is_marked || selection.named) {
+      if (!selection.named)
+        flows.oldest_unended_elsewhere =
+            std::max(flows.oldest_unended_elsewhere, report.untimed.oldest_unended);
       continue;
     }
     flows.reports.push_back(std::move(report));

@@ -10,6 +10,8 @@ namespace schedwhy {
 struct LatencyBounds {
   Nanos at_least = 0;
   std::optional<Nanos> at_most = {};
+  // A flow counts as exact if its bounds are close. This is the lower bound without that rounding.
+  Nanos certainly = 0;
 };
 
 struct FlowStage {
@@ -63,6 +65,8 @@ struct Flows {
 
   FlowRoutes found;
   std::vector<FlowReport> reports;  // those with the most time first
+  // The age of the oldest flow that did not end, on the inferred routes that have no report.
+  Nanos oldest_unended_elsewhere = 0;
 };
 
 }  // namespace schedwhy
