@@ -141,7 +141,7 @@ set_source_files_properties(capture/bpf/programs.cpp PROPERTIES
 
 # The viewer's page becomes part of the binary too. Its types are checked by tools/lint.
 find_program(ESBUILD esbuild REQUIRED)
-file(GLOB page_sources CONFIGURE_DEPENDS page/*.ts page/*.css)
+file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS page/*.ts page/*.css)
 set(page_folder ${CMAKE_CURRENT_BINARY_DIR}/page)
 add_custom_command(
   OUTPUT ${page_folder}/main.js ${page_folder}/style.css

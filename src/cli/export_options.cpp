@@ -17,6 +17,7 @@ const std::vector<Rule>& rules() {
   static const std::vector<Rule> kRules{
       {"--table", {"csv"}},
       {"--flame", {"svg"}},
+      {"--compare", {"html"}},
       {"--with-pid", {"folded"}},
       {"--off-cpu,--wall,--job,--no-inline", {"svg", "folded", "pprof"}},
       {"--host", {"html", "perfetto", "ftrace", "trace-dat", "csv", "sqlite", "schedwhy"}},

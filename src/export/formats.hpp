@@ -8,6 +8,10 @@
 
 // A new format is a function here, a line in formats.cpp, and its options in cli/export_options.cpp.
 
+namespace schedwhy {
+struct ViewerBaseline;
+}  // namespace schedwhy
+
 namespace schedwhy::exports {
 
 struct Request {
@@ -15,10 +19,11 @@ struct Request {
   const Selection& selection;
   ProfileQuery profile = {};
   Functions::Options functions = {};
-  bool with_pid = false;   // folded stacks show the pid after the thread's name
-  std::string table = {};  // for CSV
-  std::string title = {};  // of a page
-  bool flame = false;      // for SVG, instead of a timeline
+  bool with_pid = false;                                // folded stacks show the pid after the thread's name
+  std::string table = {};                               // for CSV
+  std::string title = {};                               // of a page
+  bool flame = false;                                   // for SVG, instead of a timeline
+  std::shared_ptr<const ViewerBaseline> baseline = {};  // for a page; it is redacted too
   // Two tables need the findings, so they are kept here once `findings` has found them.
   mutable std::optional<std::vector<Finding>> known_findings = {};
 

@@ -11,7 +11,7 @@ Result<> write_html(const Request& request, Output& out) {
   if (request.selection.window.length() == 0)
     return Error{"The trace is empty, so there is nothing to show. Record for longer."};
   const ViewerModel model(request.file, request.selection, request.title, request.profile.jobs,
-                          kSnapshotLimits);
+                          request.baseline, kSnapshotLimits);
   const ViewerSnapshot snapshot = TRY(make_viewer_snapshot(model));
   Output data;
   TRY(write_viewer_snapshot(data, model, snapshot));

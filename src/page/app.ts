@@ -1,48 +1,35 @@
-import { type Backend, NoLongerKept, ServerGone } from "./backend";
-import { type State, fromAddress, toAddress } from "./state";
-import type { Details, Findings, Outline, Span, Stall, ThreadRange, Thread } from "./types";
-
-// The parts of one trace's data that the backend has sent so far.
-export class Trace {
-  readonly threads: Map<number, Thread>;
-  findings: Findings | null = null;
-  details: Details | null = null;
-
-  constructor(
-    readonly backend: Backend,
-    readonly outline: Outline,
-  ) {
-    this.threads = new Map(outline.threads.map((thread) => [thread.id, thread]));
-  }
-}
+import { type AnyQuestion, Requests } from "./requests";
+import { type Scene, type Trace, areSame, follows } from "./scene";
+import { type Focus, type State, fromAddress, heldIn, toAddress } from "./state";
+import type { Span, ThreadRange } from "./types";
 
 const SHORTEST_VIEW = 200;
+const FOLLOWED_TIME = 5e9;
+// Browsers limit how often a page may rewrite its address.
+const ADDRESS_DELAY = 80;
 
-// What all parts of the page share. They change it through `set`, and are then notified.
-export class App {
+export function newestOf({ outline: { from, to } }: Trace): Span {
+  return { from: Math.max(from, to - FOLLOWED_TIME), to };
+}
+
+// The present scene. Every change goes through it, and from here to the address, the requests and the watchers.
+export class App implements Scene {
   state: State;
-  explained: Stall | Error | null = null; // of `state.stall`
-  follows = false; // a live capture
-  problem = "";
+  viewport = { width: 0, height: 0 };
+  outage = ""; // why the server cannot be reached
+  readonly requests: Requests;
   private readonly listeners: (() => void)[] = [];
-  private explaining: AbortController | null = null;
   private addressTimer = 0;
 
   constructor(
     public trace: Trace,
-    readonly isLive: boolean,
+    questions: AnyQuestion[],
+    address: string,
   ) {
-    this.state = fromAddress(isLive ? "" : location.hash, trace.outline);
-    this.follows = isLive;
-    this.explain();
-    addEventListener("hashchange", ({ newURL }) => {
-      // Only the values that differ are set, since a part of the page is rebuilt whenever its input is a new
-      // object.
-      const changes = Object.entries(fromAddress(new URL(newURL).hash, this.trace.outline)).filter(
-        ([key, value]) => JSON.stringify(value) !== JSON.stringify(this.state[key as keyof State]),
-      );
-      this.set(Object.fromEntries(changes));
-    });
+    this.requests = new Requests(questions, () => this.notify());
+    this.state = fromAddress(address, trace.outline);
+    if (follows(this)) this.state.view = newestOf(trace);
+    addEventListener("hashchange", ({ newURL }) => this.restore(new URL(newURL).hash));
   }
 
   // Calls `render` now, and whenever one of its inputs has changed.
@@ -50,7 +37,7 @@ export class App {
     let last: unknown[] | null = null;
     const check = (): void => {
       const now = inputs();
-      if (last && now.every((input, place) => input === last?.[place])) return;
+      if (last && areSame(now, last)) return;
       last = now;
       render();
     };
@@ -59,24 +46,46 @@ export class App {
   }
 
   notify(): void {
+    this.requests.update(this);
     for (const listener of this.listeners) listener();
   }
 
+  // Choosing a time or a focus holds a live view.
   set(change: Partial<State>): void {
-    this.state = { ...this.state, ...change };
-    if (change.stall !== undefined) this.explain();
-    if (change.view ?? change.stall ?? change.range) this.follows = false;
+    const holds = follows(this) && (change.view ?? change.focus ?? change.range);
+    this.show(this.trace, {
+      ...this.state,
+      ...(holds && { held: this.trace.backend.generation }),
+      ...change,
+    });
+  }
+
+  // The same, as a step that the browser's Back undoes.
+  go(change: Partial<State>): void {
+    const before = this.address;
+    this.writeAddress();
+    this.set(change);
+    if (this.address !== before) history.pushState(null, "", this.address);
+  }
+
+  show(trace: Trace, state: State): void {
+    [this.trace, this.state] = [trace, state];
     clearTimeout(this.addressTimer);
-    if (!this.isLive)
-      this.addressTimer = setTimeout(
-        () => history.replaceState(null, "", toAddress(this.state, this.trace.outline)),
-        80,
-      );
+    this.addressTimer = setTimeout(() => this.writeAddress(), ADDRESS_DELAY);
     this.notify();
   }
 
-  get isUntouched(): boolean {
-    return toAddress(this.state, this.trace.outline) === "#";
+  // A view that follows has no lasting times or thread numbers.
+  get address(): string {
+    const { outline } = this.trace;
+    const fleeting = follows(this) && { view: outline, pins: [], toggled: [], loop: null };
+    return toAddress({ ...this.state, ...fleeting }, outline);
+  }
+
+  followOrHold(): void {
+    if (follows(this)) this.set({ held: this.trace.backend.generation });
+    else if (this.trace.isLive)
+      this.set({ held: null, focus: null, range: null, view: newestOf(this.trace) });
   }
 
   fit(view: Span): Span {
@@ -84,6 +93,11 @@ export class App {
     const length = Math.min(Math.max(Math.round(view.to - view.from), SHORTEST_VIEW), to - from);
     const start = Math.min(Math.max(Math.round(view.from), from), to - length);
     return { from: start, to: start + length };
+  }
+
+  around({ start, end }: ThreadRange): Span {
+    const margin = 0.6 * (end - start);
+    return this.fit({ from: start - margin, to: end + margin });
   }
 
   zoom(factor: number, around = (this.state.view.from + this.state.view.to) / 2): void {
@@ -99,15 +113,14 @@ export class App {
     this.set({ view: this.fit({ from: from + share * (to - from), to: to + share * (to - from) }) });
   }
 
-  openStall(target: ThreadRange): void {
+  open(focus: Focus, view = this.state.view): void {
+    this.go({ focus, view, scroll: 0 });
+  }
+
+  openStall(target: ThreadRange, view = this.around(target)): void {
     const { from, to } = this.trace.outline;
-    const stall = {
-      thread: target.thread,
-      start: Math.max(target.start, from),
-      end: Math.min(target.end, to),
-    };
-    const margin = 0.6 * (stall.end - stall.start);
-    this.set({ stall, scroll: 0, view: this.fit({ from: stall.start - margin, to: stall.end + margin }) });
+    const [start, end] = [Math.max(target.start, from), Math.min(target.end, to)];
+    if (end > start) this.open({ kind: "stall", thread: target.thread, start, end }, view);
   }
 
   toggle(list: "pins" | "toggled", id: number): void {
@@ -115,43 +128,24 @@ export class App {
     this.set({ [list]: now.includes(id) ? now.filter((other) => other !== id) : [...now, id] });
   }
 
-  matches(thread: Thread): boolean {
-    const wanted = this.state.search.trim().toLowerCase();
-    return (
-      thread.name.toLowerCase().includes(wanted) ||
-      [thread.tid, thread.pid].some((id) => String(id) === wanted)
+  private writeAddress(): void {
+    if (this.address !== (location.hash || "#")) history.replaceState(null, "", this.address);
+  }
+
+  private restore(address: string): void {
+    const { trace, state } = this;
+    const held = trace.isLive ? heldIn(address) : null;
+    // The address is about another generation, which the page gets when it starts.
+    if (held !== null && held !== trace.backend.generation) {
+      clearTimeout(this.addressTimer);
+      return location.reload();
+    }
+    const { pins, toggled, loop } = state;
+    const fleeting = trace.isLive && held === null && { view: newestOf(trace), pins, toggled, loop };
+    // What is equal stays the same object, so that nothing is rebuilt for it.
+    const changes = Object.entries({ ...fromAddress(address, trace.outline), held, ...fleeting }).filter(
+      ([key, value]) => JSON.stringify(value) !== JSON.stringify(state[key as keyof State]),
     );
-  }
-
-  // Handles a failed request. Returns the text to show in place of the answer.
-  fail(error: unknown): string {
-    if (error instanceof DOMException && error.name === "AbortError") return "";
-    const words = error instanceof Error ? error.message : String(error);
-    if (error instanceof NoLongerKept) this.follows = true;
-    if (error instanceof ServerGone) this.problem = words;
-    this.notify();
-    return words;
-  }
-
-  // The server knows more about a stall once it has the findings and the loops. The explanation on the screen
-  // stays until a different one arrives.
-  refreshExplanation(): void {
-    this.explaining?.abort();
-    const { stall } = this.state;
-    if (!stall) return;
-    const { signal } = (this.explaining = new AbortController());
-    const show = (answer: Stall | Error): void => {
-      if (signal.aborted || JSON.stringify(answer) === JSON.stringify(this.explained)) return;
-      this.explained = answer;
-      this.notify();
-    };
-    this.trace.backend
-      .explain(stall, signal)
-      .then(show, (error: unknown) => show(new Error(this.fail(error))));
-  }
-
-  private explain(): void {
-    this.explained = null;
-    this.refreshExplanation();
+    this.show(trace, { ...state, ...Object.fromEntries(changes) });
   }
 }

@@ -1,91 +1,86 @@
 import { type Lanes, unpack } from "./cells";
-import type {
-  Details,
-  Findings,
-  LaneQuery,
-  Status,
-  Outline,
-  Profile,
-  RangeSummary,
-  Span,
-  Stall,
-  ThreadRange,
-  WireLanes,
-} from "./types";
+import type * as wire from "./types";
+
+// A part of the trace, or else all of it.
+export type Scope = Partial<wire.Span>;
+export type FlameKind = "on" | "off";
+
+// For each route, what it takes and what it gives.
+interface Routes {
+  outline: [Scope, wire.Outline];
+  findings: [Scope, wire.Findings];
+  details: [Scope, wire.Details];
+  stalls: [Scope, wire.Stalls];
+  lanes: [wire.LaneQuery, Lanes];
+  explain: [wire.Span & { thread: number; round: number }, wire.Stall];
+  object: [{ site: number }, wire.ObjectHistory];
+  summary: [Scope, wire.RangeSummary];
+  waits: [Scope, wire.Waits];
+  links: [Scope, wire.Links];
+  jobs: [Scope, wire.Jobs];
+  latency: [Scope, wire.Latency];
+  flows: [Scope, wire.Flows];
+  path: [Scope, wire.Path];
+  comparison: [Scope, wire.Comparison];
+  flame: [Scope & { kind: FlameKind }, wire.Profile];
+  baseline: [{ kind: FlameKind }, wire.Profile];
+}
+export type Route = keyof Routes;
+export type Query<R extends Route> = Routes[R][0];
+export type Answer<R extends Route> = Routes[R][1];
 
 // The source of the page's data: a server, or the data embedded in an exported file.
 export interface Backend {
-  outline(): Promise<Outline>;
-  findings(): Promise<Findings>;
-  details(): Promise<Details>;
-  lanes(query: LaneQuery, signal?: AbortSignal): Promise<Lanes>;
-  summary(span: Span, signal?: AbortSignal): Promise<RangeSummary>;
-  flame(span: Span, offCore: boolean, signal?: AbortSignal): Promise<Profile>;
-  explain(target: ThreadRange, signal?: AbortSignal): Promise<Stall>;
+  // Of a live capture. It is 0 for an exported file.
+  readonly generation: number;
+  ask<R extends Route>(route: R, query: Query<R>, signal?: AbortSignal): Promise<Answer<R>>;
 }
 
-export class ServerGone extends Error {
+export class Unreachable extends Error {
   constructor() {
     super(
-      "The server has gone away. What is on the screen stays; to go on, run schedwhy view again and open the address that it prints.",
+      "The server has gone away, or cannot be reached. What is on the screen stays. If it has ended, run schedwhy view again and open the address that it prints.",
     );
   }
 }
 
-export class NoLongerKept extends Error {}
+// There is no such answer, so asking again is of no use.
+export class NoAnswer extends Error {}
 
-type Values = Record<string, string | number | number[]>;
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-async function ask<T>(route: string, values: Values, signal?: AbortSignal): Promise<T> {
+async function get<T>(route: string, query: object, signal?: AbortSignal): Promise<T> {
   const token = new URLSearchParams(location.search).get("token") ?? "";
-  const query = Object.entries(values)
-    .map(([name, value]) => `&${name}=${String(value)}`)
-    .join("");
+  const values = Object.entries(query).map(([name, value]) => `&${name}=${String(value)}`);
   let status: number;
   let body: string;
   try {
-    const response = await fetch(`api/${route}?token=${encodeURIComponent(token)}${query}`, {
+    const response = await fetch(`api/${route}?token=${encodeURIComponent(token)}${values.join("")}`, {
       signal: signal ?? null,
     });
     status = response.status;
     body = await response.text();
-  } catch (error) {
-    throw signal?.aborted ? error : new ServerGone();
+  } catch {
+    throw new Unreachable();
   }
-  if (status === 403) throw new ServerGone();
-  if (status === 410) throw new NoLongerKept(body);
-  if (status !== 200) throw new Error(body);
+  // Another run of the viewer has taken over the port.
+  if (status === 403) throw new Unreachable();
+  if (status === 410) throw new NoAnswer(body.trim());
+  if (status !== 200) throw new Error(body.trim());
   return JSON.parse(body) as T;
 }
 
-export const askStatus = (): Promise<Status> => ask("news", {});
+// The server keeps the generation that each page shows.
+const PAGE = Math.ceil(Math.random() * 2 ** 48);
 
-const whole = (span: Span): Values => ({ from: Math.max(Math.floor(span.from), 0), to: Math.ceil(span.to) });
+export const askStatus = (generation = 0, isHeld = false): Promise<wire.Status> =>
+  get("news", { page: PAGE, generation, held: Number(isHeld) });
 
 export class Server implements Backend {
   constructor(readonly generation: number) {}
 
-  outline = (): Promise<Outline> => this.ask("outline", {});
-  findings = (): Promise<Findings> => this.ask("findings", {});
-  details = (): Promise<Details> => this.ask("details", {});
-  summary = (span: Span, signal?: AbortSignal): Promise<RangeSummary> =>
-    this.ask("summary", whole(span), signal);
-
-  flame(span: Span, offCore: boolean, signal?: AbortSignal): Promise<Profile> {
-    return this.ask("flame", { ...whole(span), kind: offCore ? "off" : "on" }, signal);
-  }
-
-  explain({ thread, start, end }: ThreadRange, signal?: AbortSignal): Promise<Stall> {
-    return this.ask("explain", { thread, from: start, to: end }, signal);
-  }
-
-  async lanes(query: LaneQuery, signal?: AbortSignal): Promise<Lanes> {
-    const { columns, lanes, loops, markers } = query;
-    const values = { ...whole(query), columns, lanes, loops, markers, patient: query.patient ? 1 : 0 };
-    return unpack(await this.ask<WireLanes>("lanes", values, signal));
-  }
-
-  private ask<T>(route: string, values: Values, signal?: AbortSignal): Promise<T> {
-    return ask(route, { generation: this.generation, ...values }, signal);
+  async ask<R extends Route>(route: R, query: Query<R>, signal?: AbortSignal): Promise<Answer<R>> {
+    const answer = await get<Answer<R>>(route, { generation: this.generation, ...query }, signal);
+    return route === "lanes" ? unpack(answer as unknown as wire.WireLanes) : answer;
   }
 }

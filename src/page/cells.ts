@@ -1,5 +1,5 @@
 // The contents of lanes, unpacked.
-import type { Span, WireLanes } from "./types";
+import type { Site, Span, WireLanes, WireLeg } from "./types";
 
 export const STATES = ["running", "queued", "sleeping", "blocked", "stopped", "unknown"] as const;
 export const RUNNING = 0,
@@ -12,9 +12,16 @@ export const RUNNING = 0,
 export const CORE_STATES = ["these threads", "other programs", "idle", "", "offline", "unknown"] as const;
 export const MIXED = -1;
 
+// What a sleep means for its thread, in the order of WaitRole.
+const ROLES = ["unclear", "idle", "waiting", "waiting"] as const;
+
 export interface Cell extends Span {
   state: number;
-  who: number;
+  who: number; // the thread that woke it; on a core's lane, the one that ran
+  waker?: string | undefined; // that is no thread
+  site?: Site | undefined;
+  role?: (typeof ROLES)[number] | undefined; // of a sleep
+  waiting: number; // the time of its sleeps that are known to have work
   worst: number; // the longest wait for a core
   stall: number; // the length of the longest stall, queued or blocked, or 0 if there is none
   detail: number;
@@ -39,6 +46,13 @@ export interface Marker extends Span {
   last: number;
 }
 
+export interface Leg extends Span {
+  thread: number;
+}
+
+export const unpackLegs = (legs: WireLeg[]): Leg[] =>
+  legs.map(([thread, from, to]) => ({ thread, from, to })).sort((one, other) => one.to - other.to);
+
 export interface Arrow {
   time: number;
   thread: number;
@@ -57,42 +71,54 @@ export interface Lanes {
 
 const NO_TIMES: readonly number[] = [];
 
-function unpackCells(packed: number[][]): Cell[] {
-  let end = 0;
+function unpackCells(packed: number[][], sites: Map<number, Site>, wakers: Map<number, string>): Cell[] {
+  let to = 0;
   return packed.map((numbers) => {
-    const [gap = 0, length = 0, code = 0, who = 0, fifth = 0, cpu = 0] = numbers;
+    const [gap = 0, length = 0, code = 0, who = 0] = numbers;
     const stall = numbers[numbers.length - 1] ?? 0;
-    const from = end + gap;
-    end = from + length;
-    return code === 0
-      ? {
-          from,
-          to: end,
-          state: MIXED,
-          who,
-          worst: fifth,
-          stall,
-          detail: 0,
-          cpu: 0,
-          times: numbers.slice(5, -1),
-        }
-      : {
-          from,
-          to: end,
-          state: code - 1,
-          who,
-          worst: code - 1 === QUEUED ? length : 0,
-          stall,
-          detail: fifth,
-          cpu,
-          times: NO_TIMES,
-        };
+    const from = to + gap;
+    to = from + length;
+    if (code === 0) {
+      const [worst = 0, waiting = 0] = [numbers[4], numbers[11]];
+      return {
+        from,
+        to,
+        state: MIXED,
+        who,
+        waiting,
+        worst,
+        stall,
+        detail: 0,
+        cpu: 0,
+        times: numbers.slice(5, 11),
+      };
+    }
+    const [, , , , detail = 0, cpu = 0, site = 0, meaning = 0] = numbers;
+    const state = code - 1;
+    const role = state === SLEEPING ? ROLES[meaning] : undefined;
+    return {
+      from,
+      to,
+      state,
+      who,
+      waker: wakers.get(who),
+      site: sites.get(site),
+      role,
+      waiting: role === "waiting" ? length : 0,
+      worst: state === QUEUED ? length : 0,
+      stall,
+      detail,
+      cpu,
+      times: NO_TIMES,
+    };
   });
 }
 
 export function unpack(wire: WireLanes): Lanes {
+  const sites = new Map(wire.sites.map((site) => [site.site, site]));
+  const wakers = new Map(wire.wakers);
   return {
-    lanes: wire.lanes.map(unpackCells),
+    lanes: wire.lanes.map((cells) => unpackCells(cells, sites, wakers)),
     jobs: wire.jobs.map((jobs) =>
       jobs.map(
         ([number = 0, from = 0, start = 0, to = 0, deadline = 0, missed = 0, standsFor = 1, ...times]) => ({
@@ -120,6 +146,8 @@ export function unpack(wire: WireLanes): Lanes {
     couldBeSharper: wire.could_be_sharper,
   };
 }
+
+export const isWait = (cell: Cell): boolean => cell.state !== MIXED && cell.state !== RUNNING;
 
 export function timeIn(cell: Cell, state: number): number {
   if (cell.state === MIXED) return cell.times[state] ?? 0;

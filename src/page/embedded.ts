@@ -1,148 +1,92 @@
 // The backend of an exported page. It only cuts and sums the answers that the file holds.
-import type { Backend } from "./backend";
-import {
-  BLOCKED,
-  type Cell,
-  type Job,
-  type Lanes,
-  MIXED,
-  QUEUED,
-  RUNNING,
-  SLEEPING,
-  STATES,
-  STOPPED,
-  UNKNOWN,
-  firstFrom,
-  timeIn,
-  unpack,
-  within,
-} from "./cells";
-import type {
-  Details,
-  Findings,
-  LaneQuery,
-  Outline,
-  Profile,
-  RangeSummary,
-  Span,
-  Stall,
-  ThreadRange,
-  ThreadRow,
-  WireLanes,
-} from "./types";
+import { type Answer, type Backend, NoAnswer, type Query, type Route, type Scope } from "./backend";
+import { type Cell, type Lanes, MIXED, firstFrom, unpack, within } from "./cells";
+import { largest, mergeCells, mergeJobs, overlap, queueWaits, rowOfSpan } from "./embedded_sums";
+import type * as wire from "./types";
+
+type OrError<T> = T | { error: string };
+type Panel = "stalls" | "waits" | "links" | "jobs" | "latency" | "flows" | "path" | "comparison";
 
 export interface Data {
-  outline: Outline;
-  findings: Findings;
-  details: Details;
-  stalls: Stall[];
-  lanes: WireLanes;
-  stacks: {
-    weighs_time: boolean;
-    approximate: boolean;
-    names: string[];
-    own: number[];
-    stacks: number[][];
-    pieces: number[][];
-  };
+  outline: wire.Outline;
+  findings: wire.Findings;
+  details: wire.Details;
+  stalls: wire.Stall[];
+  lanes: wire.WireLanes;
+  panels: { [R in Panel]: OrError<Answer<R>> };
+  objects: OrError<wire.ObjectHistory>[];
+  baseline_flames: [on: OrError<wire.Profile>, off: OrError<wire.Profile>];
+  stacks: wire.Profile & { pieces: number[][] };
   notice: string;
 }
 
-const overlap = (one: Span, other: Span): number =>
-  Math.max(Math.min(one.to, other.to) - Math.max(one.from, other.from), 0);
+const USE_VIEW = "For any other, open the trace with schedwhy view.";
+const ONLY_WHOLE = "This file has these figures only for the whole trace, and not for the range.";
 
-function mergeCells(cells: Cell[], grain: number): Cell[] {
-  const merged: Cell[] = [];
-  for (const cell of cells) {
-    const last = merged[merged.length - 1];
-    if (last?.to !== cell.from || cell.to - last.from > grain) {
-      merged.push(cell);
-      continue;
-    }
-    const times = STATES.map((_, state) => timeIn(last, state) + timeIn(cell, state));
-    const { who, worst } = cell.worst > last.worst || last.who === 0 ? cell : last;
-    merged[merged.length - 1] = {
-      ...last,
-      to: cell.to,
-      state: MIXED,
-      times,
-      who,
-      worst: Math.max(worst, last.worst),
-      stall: Math.max(cell.stall, last.stall),
-    };
-  }
-  return merged;
+function known<T extends object>(answer: OrError<T>): T {
+  if ("error" in answer) throw new NoAnswer(answer.error);
+  return answer;
 }
 
-function mergeJobs(jobs: Job[], grain: number): Job[] {
-  const merged: Job[] = [];
-  let column = -Infinity;
-  for (const job of jobs) {
-    const last = job.to < column + grain ? merged.pop() : undefined;
-    if (!last) column = job.to;
-    const longest = last && last.to - last.from >= job.to - job.from ? last : job;
-    merged.push({ ...longest, standsFor: (last?.standsFor ?? 0) + 1 });
-  }
-  return merged;
-}
+const spanOf = ({ from, to }: Scope): wire.Span | null =>
+  from === undefined || to === undefined ? null : { from, to };
 
-// The longest wait for a core in the span. Throttling splits one wait into neighbouring cells.
-function longestWait(cells: Cell[], span: Span, throttled: number): number {
-  let [longest, start] = [0, 0];
-  cells.forEach((cell, place) => {
-    const last = cells[place - 1];
-    const goesOn =
-      last?.state === QUEUED && last.to === cell.from && [last.detail, cell.detail].includes(throttled);
-    if (!goesOn) start = cell.from;
-    const length =
-      cell.state === QUEUED
-        ? overlap({ from: start, to: cell.to }, span)
-        : Math.min(cell.worst, Math.min(cell.to, span.to) - span.from);
-    longest = Math.max(longest, length);
-  });
-  return longest;
-}
-
-// One thread's row of the summary, for a part of the trace. It is exact unless a cell is mixed. What the
-// summary of the whole trace could not see is null here too, and counts as unknown.
-function rowOfSpan(whole: ThreadRow, cells: Cell[], span: Span, throttled: number): ThreadRow {
-  const timeOf = (state: number): number =>
-    cells.reduce((sum, cell) => sum + (overlap(cell, span) / (cell.to - cell.from)) * timeIn(cell, state), 0);
-  let unknown = timeOf(UNKNOWN) + (whole.sleeping_ns === null ? timeOf(STOPPED) : 0);
-  const ifSeen = (total: number | null, state: number): number | null => {
-    if (total !== null) return Math.round(timeOf(state));
-    unknown += timeOf(state);
-    return null;
-  };
-  return {
-    id: whole.id,
-    lifetime_ns: cells.reduce((sum, cell) => sum + overlap(cell, span), 0),
-    running_ns: ifSeen(whole.running_ns, RUNNING),
-    queued_ns: ifSeen(whole.queued_ns, QUEUED),
-    sleeping_ns: ifSeen(whole.sleeping_ns, SLEEPING),
-    blocked_ns: ifSeen(whole.blocked_ns, BLOCKED),
-    unknown_ns: Math.round(unknown),
-    queued_max_ns: whole.queued_max_ns === null ? null : Math.round(longestWait(cells, span, throttled)),
-    migrations: null,
-  };
-}
+const reaches = ({ start, end }: wire.ThreadRange, span: wire.Span): boolean =>
+  overlap({ from: start, to: end }, span) > 0;
 
 export class Embedded implements Backend {
+  readonly generation = 0;
   private readonly all: Lanes;
+  private readonly throttled: number;
+  private readonly routes: { [R in Route]: (query: Query<R>) => Answer<R> };
 
   constructor(private readonly data: Data) {
+    const { panels } = data;
     this.all = unpack(data.lanes);
+    this.throttled = data.outline.details.indexOf("throttled");
+    const ofWhole = <T extends { notes: string[] }>(answer: T, scope: Scope): T =>
+      spanOf(scope) ? { ...answer, notes: [ONLY_WHOLE, ...answer.notes] } : answer;
+    this.routes = {
+      outline: () => data.outline,
+      findings: () => data.findings,
+      details: () => data.details,
+      stalls: () => known(panels.stalls),
+      flows: () => known(panels.flows),
+      path: () => known(panels.path),
+      comparison: () => known(panels.comparison),
+      baseline: ({ kind }) => known(data.baseline_flames[kind === "on" ? 0 : 1]),
+      waits: (scope) => ofWhole(known(panels.waits), scope),
+      links: (scope) => ofWhole(known(panels.links), scope),
+      jobs: (scope) => this.jobs(spanOf(scope)),
+      latency: (scope) => this.latency(spanOf(scope)),
+      summary: (scope) => this.summary(spanOf(scope) ?? data.outline),
+      flame: (query) => this.flame(spanOf(query) ?? data.outline, query.kind === "off"),
+      lanes: (query) => this.lanes(query),
+      explain: (query) => this.explain(query.thread, query),
+      object: ({ site }) => this.object(site),
+    };
   }
 
-  outline = (): Promise<Outline> => Promise.resolve(this.data.outline);
-  findings = (): Promise<Findings> => Promise.resolve(this.data.findings);
-  details = (): Promise<Details> => Promise.resolve(this.data.details);
+  ask<R extends Route>(route: R, query: Query<R>): Promise<Answer<R>> {
+    return new Promise((resolve) => resolve(this.routes[route](query)));
+  }
 
-  lanes(query: LaneQuery): Promise<Lanes> {
+  private cellsOf(lane: number, span: wire.Span): Cell[] {
+    return within(this.all.lanes[lane] ?? [], span);
+  }
+
+  private isBlurred(span: wire.Span): boolean {
+    return this.data.findings.rows.some(({ id }) =>
+      this.cellsOf(id, span).some((cell) => cell.state === MIXED),
+    );
+  }
+
+  private lanes(query: wire.LaneQuery): Lanes {
     const grain = (query.to - query.from) / query.columns;
     const shown = new Set(query.lanes);
-    return Promise.resolve({
-      lanes: query.lanes.map((lane) => mergeCells(within(this.all.lanes[lane] ?? [], query), grain)),
+    return {
+      ...this.all,
+      lanes: query.lanes.map((lane) => mergeCells(this.cellsOf(lane, query), grain)),
       jobs: query.loops.map((loop) => mergeJobs(within(this.all.jobs[loop] ?? [], query), grain)),
       markers: query.markers.map((place) => {
         const row = this.all.markers[place] ?? [];
@@ -151,27 +95,62 @@ export class Embedded implements Backend {
       arrows: this.all.arrows.filter(
         ({ time, thread }) => time >= query.from && time < query.to && shown.has(thread),
       ),
-      hasArrows: true,
-      couldBeSharper: false,
-    });
+    };
   }
 
-  summary(span: Span): Promise<RangeSummary> {
+  private summary(span: wire.Span): wire.RangeSummary {
     const { outline, findings } = this.data;
     if (span.from <= outline.from && span.to >= outline.to)
-      return Promise.resolve({ rows: findings.rows, approximate: false });
-    const throttled = outline.details.indexOf("throttled");
-    let approximate = false;
-    const rows = findings.rows.map((whole) => {
-      const cells = within(this.all.lanes[whole.id] ?? [], span);
-      approximate ||= cells.some((cell) => cell.state === MIXED);
-      return rowOfSpan(whole, cells, span, throttled);
-    });
-    return Promise.resolve({ rows: rows.filter((row) => row.lifetime_ns > 0), approximate });
+      return { rows: findings.rows, approximate: false };
+    const rows = findings.rows.map((whole) =>
+      rowOfSpan(whole, this.cellsOf(whole.id, span), span, this.throttled),
+    );
+    return { rows: rows.filter((row) => row.lifetime_ns > 0), approximate: this.isBlurred(span) };
   }
 
-  flame(span: Span, offCore: boolean): Promise<Profile> {
-    const { stacks, pieces, names, own, weighs_time, approximate } = this.data.stacks;
+  private latency(span: wire.Span | null): wire.Latency {
+    const whole = known(this.data.panels.latency);
+    if (!span) return whole;
+    const waits = this.data.findings.rows.flatMap(({ id }) =>
+      queueWaits(this.cellsOf(id, span), span, this.throttled),
+    );
+    return {
+      // The range can cut a wait to less than the first bar.
+      histogram: whole.histogram.map((bar, place) => ({
+        ...bar,
+        count: waits.filter((wait) => (place === 0 || wait >= bar.from_ns) && wait < bar.to_ns).length,
+      })),
+      p50: null,
+      p99: null,
+      worst: largest(waits),
+      outliers: whole.outliers.filter((wait) => reaches(wait, span)),
+      approximate: this.isBlurred(span),
+    };
+  }
+
+  private jobs(span: wire.Span | null): wire.Jobs {
+    const whole = known(this.data.panels.jobs);
+    if (!span) return whole;
+    const loops = whole.loops.map((report) => {
+      const members = [...this.data.details.loops.entries()].filter(
+        ([, loop]) => loop.index === report.index && report.threads.includes(loop.thread),
+      );
+      if (members.some(([, loop]) => loop.kept < loop.count)) return { ...report, notes: [ONLY_WHOLE] };
+      const jobs = members.flatMap(([place]) => within(this.all.jobs[place] ?? [], span));
+      return {
+        ...report,
+        count: jobs.length,
+        misses: jobs.filter((job) => job.missed).length,
+        notes: report.slow_jobs ? ["This file compares slow and usual jobs only for the whole trace."] : [],
+        slow_jobs: null,
+        slowest: report.slowest.filter((job) => reaches(job, span)),
+      };
+    });
+    return { ...whole, loops: loops.filter((loop) => loop.count > 0) };
+  }
+
+  private flame(span: wire.Span, offCore: boolean): wire.Profile {
+    const { stacks, pieces, weighs_time } = this.data.stacks;
     const weights = new Map<number, number>();
     for (const [from = 0, to = 0, weight = 0, stack = 0, isWait = 0] of pieces) {
       if ((isWait === 1) !== offCore) continue;
@@ -179,24 +158,27 @@ export class Embedded implements Backend {
         to > from ? overlap({ from, to }, span) / (to - from) : Number(from >= span.from && from < span.to);
       if (share > 0) weights.set(stack, (weights.get(stack) ?? 0) + share * weight);
     }
-    return Promise.resolve({
+    return {
+      ...this.data.stacks,
       weighs_time: weighs_time || offCore,
-      approximate,
-      names,
-      own,
       stacks: [...weights].map(([stack, weight]) => [weight, ...(stacks[stack] ?? [])]),
-    });
+    };
   }
 
-  explain({ thread, start, end }: ThreadRange): Promise<Stall> {
-    const stall = this.data.stalls.find(
-      (one) => one.thread === thread && one.start === start && one.end === end,
+  // For a wait inside a slow job, the file may have the explanation of that job.
+  private explain(thread: number, { from, to }: wire.Span): wire.Stall {
+    const [shortest] = this.data.stalls
+      .filter((one) => one.thread === thread && one.start <= from && one.end >= to)
+      .sort((one, other) => one.duration_ns - other.duration_ns);
+    if (shortest) return shortest;
+    throw new NoAnswer(
+      `This file has explanations only for the findings, the longest waits and the slowest jobs. ${USE_VIEW}`,
     );
-    if (stall) return Promise.resolve(stall);
-    return Promise.reject(
-      new Error(
-        "This file has explanations only for the findings, the longest waits and the slowest jobs. For any other, open the trace with schedwhy view.",
-      ),
-    );
+  }
+
+  private object(site: number): wire.ObjectHistory {
+    const found = this.data.objects.find((one) => "sites" in one && one.sites.includes(site));
+    if (found) return known(found);
+    throw new NoAnswer(`This file has only the objects of the findings, and the chief locks. ${USE_VIEW}`);
   }
 }

@@ -1,150 +1,133 @@
-// The side of the page: what went wrong, and why.
+// The list of what went wrong, at the side of the page.
 import type { App } from "./app";
-import { type Child, button, fill, make, note } from "./dom";
+import { type Child, amount, fill, make, note } from "./dom";
 import { duration, quantity, sentence } from "./format";
-import type { Finding, Stall, StallLine, ThreadRange } from "./types";
-
-const INKS: Record<string, string> = {
-  own_work: "running",
-  core_taken: "queued",
-  throttled: "queued",
-  wakeup_delay: "queued",
-  io: "blocked",
-  spin: "running",
-  deadlock: "blocked",
-};
-
-export function rangeOf({ thread, start, end }: Finding): ThreadRange | null {
-  return thread === null || start === null || end === null ? null : { thread, start, end };
-}
+import { details, findings, rangeOf, stalls } from "./questions";
+import type { State } from "./state";
+import type { Finding, Stalls, ThreadRange } from "./types";
 
 export const isSame = (one: ThreadRange | null, other: ThreadRange | null): boolean =>
   one !== null && one.thread === other?.thread && one.start === other.start && one.end === other.end;
 
-// The page opens with the explanation of the first stall among the findings, unless there is no problem or the
-// user has already chosen something. The view stays on the whole trace.
-export function explainFirstFinding(app: App): void {
-  const findings = app.trace.findings?.findings ?? [];
-  const stall = findings[0]?.severity === "problem" ? findings.map(rangeOf).find(Boolean) : null;
-  if (stall && !app.isLive && app.isUntouched) app.set({ stall });
+function changeFor(app: App, finding: Finding, place: number): Partial<State> {
+  const range = rangeOf(finding);
+  const view = range ? app.around(range) : app.fit(app.trace.outline);
+  return { focus: { kind: "finding", place }, view, scroll: 0, ...(finding.steps && { tab: "path" }) };
 }
 
-function card(app: App, finding: Finding, place: number): HTMLElement {
-  const target = rangeOf(finding);
-  const { thread } = finding;
-  const title = make(
-    "h3",
-    {},
-    finding.severity === "note" ? `Note: ${finding.heading}` : finding.heading,
-    finding.duration_ns !== null && make("span", { class: "amount" }, duration(finding.duration_ns)),
+export function openFinding(app: App, place: number): void {
+  const finding = findings.answer(app)?.findings[place];
+  if (finding) app.go(changeFor(app, finding, place));
+}
+
+// The page opens on the first finding, or else on the first stall, unless the user has chosen something. Only a
+// problem is worth zooming in for.
+export function openFirstFinding(app: App): void {
+  let isWanted = !app.trace.isLive && app.address === "#";
+  app.watch(
+    () => [findings.answer(app), stalls.answer(app)],
+    () => {
+      const [finding, stall] = [findings.answer(app)?.findings[0], stalls.answer(app)?.stalls[0]];
+      if (!isWanted || !(finding ?? stall)) return;
+      isWanted = false;
+      if (app.address !== "#") return;
+      if (finding?.severity === "problem") app.set(changeFor(app, finding, 0));
+      else if (finding) app.set({ focus: { kind: "finding", place: 0 } });
+      else if (stall)
+        app.set({ focus: { kind: "stall", thread: stall.thread, start: stall.start, end: stall.end } });
+    },
   );
+}
+
+// It acts as a button but is no <button>, so that its text can be selected.
+function card(
+  attributes: Record<string, string>,
+  isCurrent: boolean,
+  open: () => void,
+  ...children: Child[]
+): HTMLElement {
   const element = make(
     "article",
-    { class: "finding", "data-severity": finding.severity },
-    title,
-    make("p", {}, finding.printable_text),
+    { role: "button", tabindex: "0", "aria-current": String(isCurrent), ...attributes },
+    ...children,
   );
-  if (thread === null) return element;
-  const open = (): void =>
-    target ? app.openStall(target) : app.set({ pins: [...new Set([thread, ...app.state.pins])], scroll: 0 });
-  // It acts as a button but is no <button>, so that its text can be selected.
-  for (const [name, value] of Object.entries({
-    role: "button",
-    tabindex: "0",
-    "data-key": `finding-${place}`,
-    "aria-current": String(isSame(target, app.state.stall)),
-  }))
-    element.setAttribute(name, value);
-  element.addEventListener("click", () => getSelection()?.isCollapsed !== false && open());
-  element.addEventListener("keydown", (event) => (event.key === "Enter" || event.key === " ") && open());
+  element.addEventListener("click", () => {
+    const selection = getSelection();
+    if (selection?.isCollapsed !== false || !element.contains(selection.anchorNode)) open();
+  });
+  element.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    open();
+  });
   return element;
 }
 
-function causeRow(line: StallLine, length: number, words: HTMLElement): HTMLElement {
-  const time = line.duration_ns ?? 0;
-  const share = make("span", { class: `share ${INKS[line.kind ?? ""] ?? "stopped"}` });
-  share.style.width = `${(100 * time) / length}%`;
-  return make(
-    "li",
-    {},
-    make("span", { class: "amount" }, duration(time), make("span", { class: "track" }, share)),
-    words,
+export const headingOf = (finding: Finding): string =>
+  finding.severity === "note" ? `Note: ${finding.heading}` : finding.heading;
+
+function findingCard(app: App, finding: Finding, place: number): HTMLElement {
+  const { focus } = app.state;
+  return card(
+    { class: "card finding", "data-severity": finding.severity, "data-key": `finding-${place}` },
+    focus?.kind === "finding" && focus.place === place,
+    () => openFinding(app, place),
+    make("h3", {}, headingOf(finding), finding.duration_ns !== null && amount(duration(finding.duration_ns))),
+    make("p", {}, finding.printable_text),
   );
 }
 
-// Lays out the lines of `explain` by their roles. A condition belongs to the cause before it.
-function explanation(stall: Stall): Child[] {
-  const causes = make("ul", { class: "causes" });
-  let lastCause: HTMLElement | undefined;
-  return stall.lines.map((line) => {
-    switch (line.role) {
-      case "headline":
-        return make("h3", {}, line.text);
-      case "verdict":
-        return make("p", { class: "verdict" }, line.text);
-      case "cause":
-        lastCause = make("div", {}, line.text);
-        causes.append(causeRow(line, stall.duration_ns, lastCause));
-        return causes.childElementCount === 1 && causes;
-      case "condition":
-        lastCause?.append(note(line.text));
-        return null;
-      case "advice":
-        return make("p", { class: "advice" }, make("strong", {}, "Try: "), line.text);
-      default:
-        return make("p", {}, line.text);
-    }
-  });
+function stallCard(app: App, stall: Stalls["stalls"][number], place: number): HTMLElement {
+  const { focus } = app.state;
+  return card(
+    { class: "card stall", "data-severity": "note", "data-key": `stall-${place}` },
+    focus?.kind === "stall" && isSame(focus, stall),
+    () => app.openStall(stall),
+    make("h3", {}, stall.headline),
+    make("p", {}, stall.text),
+  );
 }
 
-export function makeSidebar(app: App): HTMLElement {
-  const why = make("section", { class: "explanation", "aria-label": "Explanation", "aria-live": "polite" });
+function notesOnTrace(app: App): Child[] {
+  const { warnings, blind_spots } = app.trace.outline;
+  const { markers_one_in = 1, markers_left_out = 0 } = details.answer(app) ?? {};
+  return [
+    ...[...warnings, ...blind_spots].map((text) => note(sentence(text))),
+    markers_one_in > 1 && note(`One in ${markers_one_in} of the short markers is shown.`),
+    markers_left_out > 0 &&
+      note(
+        `${quantity(markers_left_out, "marker has", "markers have")} no lane: a thread has four for spans and eight for counters, and an idle core has none.`,
+      ),
+  ];
+}
+
+export function makeFindings(app: App): HTMLElement {
   const list = make("section", { class: "findings", "aria-label": "Findings" });
-  const sidebar = make("aside", {}, why, list);
   app.watch(
-    () => [app.state.stall, app.explained],
+    () => [
+      findings.answer(app),
+      findings.failure(app),
+      stalls.answer(app),
+      details.answer(app),
+      app.state.focus,
+    ],
     () => {
-      const { explained } = app;
-      why.hidden = app.state.stall === null;
-      const close = button(
-        { class: "quiet", "aria-label": "Close the explanation" },
-        () => app.set({ stall: null }),
-        "✕",
+      const answer = findings.answer(app);
+      const [all, none] = [answer?.findings ?? [], answer?.no_findings];
+      const others = (stalls.answer(app)?.stalls ?? []).filter(
+        (stall) => !all.some((finding) => isSame(rangeOf(finding), stall)),
       );
-      fill(
-        why,
-        make("h2", {}, "Why", close),
-        ...(!explained
-          ? [note("Following the chain…")]
-          : explained instanceof Error
-            ? [note(explained.message)]
-            : explanation(explained)),
-      );
-      if (!why.hidden) sidebar.scrollTop = 0;
-    },
-  );
-  app.watch(
-    () => [app.trace.findings, app.trace.details, app.state.stall],
-    () => {
-      const { findings, outline, details } = app.trace;
-      const none = findings?.no_findings;
       fill(
         list,
         make("h2", {}, "Findings"),
-        !findings && note("Looking for what went wrong…"),
+        !answer && note(findings.failure(app)?.message ?? "Looking for what went wrong…"),
         none && make("p", { class: none.reassuring ? "calm" : "dim" }, none.text),
-        ...(findings?.findings ?? []).map((finding, place) => card(app, finding, place)),
-        ...[...outline.warnings, ...outline.blind_spots].map((text) => note(sentence(text))),
-        details &&
-          details.markers_one_in > 1 &&
-          note(`One in ${details.markers_one_in} of the short markers is shown.`),
-        details &&
-          details.markers_left_out > 0 &&
-          note(
-            `${quantity(details.markers_left_out, "marker has", "markers have")} no lane: a thread has four for spans and eight for counters, and an idle core has none.`,
-          ),
+        ...all.map((finding, place) => findingCard(app, finding, place)),
+        ...notesOnTrace(app),
+        others.length > 0 && make("h2", {}, "Other stalls"),
+        ...others.map((stall, place) => stallCard(app, stall, place)),
       );
     },
   );
-  return sidebar;
+  return list;
 }

@@ -44,4 +44,8 @@ export function roundStep(least: number): number {
 export const label = (thread: Thread | undefined): string =>
   thread ? `${thread.name} (${thread.tid ?? "?"})` : "?";
 
+// The facts that apply, as one text.
+export const listOf = (facts: (string | false | null | undefined)[], between = ", "): string =>
+  facts.filter(Boolean).join(between);
+
 export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

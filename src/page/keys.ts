@@ -1,24 +1,27 @@
 import type { App } from "./app";
 import { button, make } from "./dom";
-import { isSame, rangeOf } from "./findings";
-import type { Pointer } from "./pointer";
-import { TABS } from "./state";
-import type { Timeline } from "./timeline";
+import { openFinding } from "./findings";
+import { tabsOf } from "./panels/panels";
+import { findings } from "./questions";
+import type { Pointer } from "./timeline/pointer";
+import type { Timeline } from "./timeline/timeline";
 
 const HELP = [
-  ["W  S", "Zoom in and out; so does the wheel"],
+  ["W  S", "Zoom in and out; so do the wheel and a pinch"],
   ["A  D  ←  →", "Pan; so do Shift with the wheel, and Shift with a drag"],
   ["J  K", "Scroll the lanes; so does the wheel over their names"],
+  ["↑  ↓", "In the timeline: pick a lane"],
+  [",  .", "In that lane: pick the wait or job before, or after"],
+  ["Enter  Space  Click", "On a wait or a job: why. On a name: pin it, or fold it"],
   ["0", "Show the whole trace"],
-  ["N", "Go to the next finding"],
-  ["Drag", "Select a range, for its summary and flame graph"],
+  ["N", "Go to the next finding; the browser's Back returns"],
+  ["Drag", "Select a range, for the panels"],
   ["R", "Select what is on the screen"],
-  ["Click", "On a wait or a job: why. On a name: pin it"],
-  ["/", "Search threads and functions"],
-  ["1 to 4", "Threads, frames, queue latency, flame graph"],
+  ["/", "Search: a name, a pattern, a tid or a pid"],
+  ["1 to 9", "The panels"],
   ["F", "Follow a live capture, or hold it"],
   ["T", "Light or dark"],
-  ["Esc", "Clear the search, the range, the stall"],
+  ["Esc", "Clear the search, the range, the explanation"],
   ["?", "These keys"],
 ];
 
@@ -51,9 +54,9 @@ export function switchTheme(app: App): void {
 }
 
 function nextFinding(app: App): void {
-  const stalls = (app.trace.findings?.findings ?? []).flatMap((finding) => rangeOf(finding) ?? []);
-  const next = stalls[(stalls.findIndex((stall) => isSame(stall, app.state.stall)) + 1) % stalls.length];
-  if (next) app.openStall(next);
+  const { focus } = app.state;
+  const next = focus?.kind === "finding" ? focus.place + 1 : 0;
+  openFinding(app, next % (findings.answer(app)?.findings.length ?? 1));
 }
 
 export function listenToKeys(
@@ -63,6 +66,7 @@ export function listenToKeys(
   search: HTMLInputElement,
   help: HTMLDialogElement,
 ): void {
+  const showTab = (place: number): void => app.set({ tab: tabsOf(app)[place] ?? app.state.tab });
   const actions: Record<string, () => void> = {
     w: () => app.zoom(0.7, pointer.time),
     s: () => app.zoom(1 / 0.7, pointer.time),
@@ -72,34 +76,28 @@ export function listenToKeys(
     arrowright: () => app.pan(0.15),
     j: () => timeline.element.scrollBy(0, 72),
     k: () => timeline.element.scrollBy(0, -72),
-    0: () => app.set({ view: app.fit(app.trace.outline) }),
+    0: () => app.go({ view: app.fit(app.trace.outline) }),
     n: () => nextFinding(app),
     r: () => app.set({ range: app.state.view }),
     t: () => switchTheme(app),
-    f: () => {
-      app.follows = app.isLive && !app.follows;
-      app.notify();
-    },
+    f: () => app.followOrHold(),
+    " ": () => app.followOrHold(),
     "/": () => search.focus(),
     "?": () => help.showModal(),
     escape: () =>
-      app.set(app.state.search ? { search: "" } : app.state.range ? { range: null } : { stall: null }),
-    ...Object.fromEntries(TABS.map((tab, place) => [place + 1, () => app.set({ tab })])),
+      app.set(app.state.search ? { search: "" } : app.state.range ? { range: null } : { focus: null }),
+    ...Object.fromEntries([1, 2, 3, 4, 5, 6, 7, 8, 9].map((digit) => [digit, () => showTab(digit - 1)])),
   };
   addEventListener("keydown", (event) => {
-    if (
-      event.ctrlKey ||
-      event.metaKey ||
-      event.altKey ||
-      help.open ||
-      event.target instanceof HTMLSelectElement
-    )
-      return;
-    if (event.target === search) {
-      if (event.key !== "Escape" && event.key !== "Enter") return;
+    const { target, key } = event;
+    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || help.open) return;
+    if (target instanceof HTMLSelectElement) return;
+    if (key === " " && target instanceof Element && target.matches("button, summary")) return;
+    if (target === search) {
+      if (key !== "Escape" && key !== "Enter") return;
       timeline.element.focus();
     }
-    const action = actions[event.key.toLowerCase()];
+    const action = actions[key.toLowerCase()];
     if (action) event.preventDefault();
     action?.();
   });

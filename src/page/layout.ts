@@ -1,17 +1,16 @@
 // Puts the parts of the page together.
 import type { App } from "./app";
-import { button, fill, make, swatch } from "./dom";
-import { makeSidebar } from "./findings";
-import { makeFlame } from "./flame";
+import { button, fill, make } from "./dom";
+import { makeExplanation } from "./explanation";
+import { makeFindings } from "./findings";
 import { duration, quantity } from "./format";
-import { makeFrames } from "./frames";
 import { listenToKeys, makeHelp, switchTheme } from "./keys";
-import { makeLatency } from "./latency";
-import { makeOverview } from "./overview";
-import { Pointer } from "./pointer";
-import { TABS } from "./state";
-import { makeThreadTable } from "./table";
-import { Timeline } from "./timeline";
+import { makePanels } from "./panels/panels";
+import { listenToCursorKeys } from "./timeline/cursor";
+import { makeLegend } from "./timeline/legend";
+import { makeOverview } from "./timeline/overview";
+import { Pointer } from "./timeline/pointer";
+import { Timeline } from "./timeline/timeline";
 
 export const makeBrand = (): HTMLElement =>
   make("span", { class: "brand" }, make("span", { class: "logo" }), "schedwhy");
@@ -61,53 +60,34 @@ function makeHeader(
   );
 }
 
-function makeKey(app: App, arrowHint: HTMLElement): HTMLElement {
-  const { sees_wakeups, sees_others } = app.trace.outline;
-  const entries = [
-    ["running", "running"],
-    ["queued", "queued"],
-    ["sleeping", sees_wakeups ? "sleeping, idle" : ""],
-    ["blocked", sees_wakeups ? "blocked" : ""],
-    ["unknown", "unknown"],
-    [
-      "others",
-      sees_others && app.trace.outline.threads.some((thread) => !thread.selected) ? "other programs" : "",
-    ],
-  ];
-  return make(
-    "div",
-    { class: "key" },
-    ...entries.map(([ink = "", words]) => words && make("span", {}, swatch(ink), words)),
-    make("span", {}, "↓ wake-up"),
-    make("span", {}, "⇣ migration"),
-    arrowHint,
-    make(
-      "span",
-      { class: "choices" },
-      button({ title: "Zoom in (W)", "aria-label": "Zoom in" }, () => app.zoom(0.5), "+"),
-      button({ title: "Zoom out (S)", "aria-label": "Zoom out" }, () => app.zoom(2), "−"),
-      button({ title: "The whole trace (0)" }, () => app.set({ view: app.fit(app.trace.outline) }), "All"),
-    ),
+// Says what could not be loaded. It lies over the page, so that nothing moves under the pointer.
+function makeComplaint(app: App): HTMLElement {
+  const words = make("span");
+  const complaint = make(
+    "p",
+    { class: "problem", role: "alert" },
+    words,
+    button({}, () => app.requests.retry(app), "Try again"),
   );
+  app.watch(
+    () => [app.outage, app.requests.failure(app)],
+    () => {
+      const failure = app.requests.failure(app);
+      const text = app.outage || (failure ? `Could not load ${failure.what}: ${failure.message}` : "");
+      complaint.hidden = text === "";
+      fill(words, text);
+    },
+  );
+  return complaint;
 }
 
-function makePanels(app: App): HTMLElement {
-  const names = { threads: "Threads", frames: "Frames", latency: "Queue latency", flame: "Flame graph" };
-  const tabs = TABS.map((tab) => button({ role: "tab" }, () => app.set({ tab }), names[tab]));
-  const panels = make("section", { class: "panels" }, make("nav", { role: "tablist" }, ...tabs));
-  const contents: HTMLElement[] = [];
-  const show = (): void =>
-    TABS.forEach((tab, place) => {
-      tabs[place]?.setAttribute("aria-selected", String(tab === app.state.tab));
-      contents[place]?.toggleAttribute("hidden", tab !== app.state.tab);
-    });
-  // This is registered before the panels' watchers, since a panel must be visible to measure its size.
-  app.watch(() => [app.state.tab], show);
-  contents.push(makeThreadTable(app), makeFrames(app), makeLatency(app), makeFlame(app));
-  for (const content of contents) content.setAttribute("role", "tabpanel");
-  panels.append(...contents);
-  show();
-  return panels;
+function makeSidebar(app: App): HTMLElement {
+  const sidebar = make("aside", {}, makeExplanation(app), makeFindings(app));
+  app.watch(
+    () => [app.state.focus],
+    () => (sidebar.scrollTop = 0),
+  );
+  return sidebar;
 }
 
 export function buildPage(app: App, notice: string, liveButton: HTMLElement): void {
@@ -117,20 +97,11 @@ export function buildPage(app: App, notice: string, liveButton: HTMLElement): vo
     "aria-label": "Search threads and functions",
   });
   const help = makeHelp();
-  const arrowHint = make("span", { class: "dim" }, "(zoom in)");
-  const timeline = new Timeline(app, arrowHint);
-  const problem = make("p", { class: "problem", role: "alert" });
-  app.watch(
-    () => [app.problem],
-    () => {
-      problem.hidden = app.problem === "";
-      fill(problem, app.problem);
-    },
-  );
+  const timeline = new Timeline(app);
   fill(
     document.body,
     makeHeader(app, search, help, liveButton),
-    problem,
+    makeComplaint(app),
     notice && make("p", { class: "notice" }, notice),
     make(
       "div",
@@ -141,11 +112,17 @@ export function buildPage(app: App, notice: string, liveButton: HTMLElement): vo
         {},
         makeOverview(app, timeline),
         timeline.element,
-        makeKey(app, arrowHint),
+        makeLegend(app, timeline),
         makePanels(app),
       ),
     ),
     help,
+  );
+  listenToCursorKeys(app, timeline);
+  // A script can tell by this when the page has all that it asked for.
+  app.watch(
+    () => [app.trace.hasPicture && !app.requests.isBusy(app)],
+    () => document.body.setAttribute("data-busy", String(!app.trace.hasPicture || app.requests.isBusy(app))),
   );
   listenToKeys(app, timeline, new Pointer(app, timeline), search, help);
 }

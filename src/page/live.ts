@@ -1,72 +1,79 @@
-import { type App, Trace } from "./app";
-import { Server, askStatus } from "./backend";
-import { button, fill } from "./dom";
+// Keeps up with a live capture, and notices when any server has gone.
+import { type App, newestOf } from "./app";
+import { Server, Unreachable, askStatus, messageOf } from "./backend";
+import { button, make } from "./dom";
+import { isPressed } from "./press";
+import { pause } from "./requests";
+import { type Scene, Trace, follows } from "./scene";
+import type { State } from "./state";
+import { CORES_GROUP } from "./timeline/rows";
+import type { Thread } from "./types";
 
-const FOLLOWED_TIME = 5e9;
+// In milliseconds.
+const FOLLOWING_POLL = 250;
+const RESTING_POLL = 1500;
 
-export const pause = (milliseconds: number): Promise<void> =>
-  new Promise((resolve) => setTimeout(resolve, milliseconds));
-
-export function showNewest(app: App): void {
-  const { from, to } = app.trace.outline;
-  app.state = { ...app.state, view: { from: Math.max(from, to - FOLLOWED_TIME), to } };
+// Each generation of a capture is a trace of its own, whose threads and processes have new numbers.
+function carry({ trace: old, state }: Scene, trace: Trace): State {
+  const byTid = new Map(trace.outline.threads.map((thread) => [thread.tid, thread]));
+  const again = (thread: Thread | undefined): Thread | undefined => thread && byTid.get(thread.tid);
+  const process = (id: number): number | undefined =>
+    id === CORES_GROUP ? id : again(old.outline.threads.find((thread) => thread.process === id))?.process;
+  const looping = state.loop && again(old.threads.get(state.loop.thread));
+  return {
+    ...state,
+    view: newestOf(trace),
+    pins: state.pins.flatMap((id) => again(old.threads.get(id))?.id ?? []),
+    toggled: state.toggled.flatMap((id) => process(id) ?? []),
+    loop: state.loop && looping ? { ...state.loop, thread: looping.id } : null,
+  };
 }
 
-// Each generation of a capture is a trace of its own, whose threads have new numbers.
-async function loadGeneration(app: App, generation: number): Promise<void> {
+// The page turns to a generation only once it has all that it shows of it, and never in the middle of a click.
+// So a click always means what was on the screen.
+async function turnTo(app: App, generation: number): Promise<void> {
   const backend = new Server(generation);
-  const [outline, findings, details] = await Promise.all([
-    backend.outline(),
-    backend.findings(),
-    backend.details(),
-  ]);
-  if (!app.follows) return;
-  const pinned = app.state.pins.map((id) => app.trace.threads.get(id)?.tid);
-  app.trace = Object.assign(new Trace(backend, outline), { findings, details });
-  showNewest(app);
-  app.set({
-    stall: null,
-    range: null,
-    pins: pinned.flatMap((tid) => outline.threads.find((thread) => thread.tid === tid)?.id ?? []),
-  });
+  const trace = new Trace(backend, await backend.ask("outline", {}), true);
+  trace.hasPicture = true;
+  await app.requests.prepare({ trace, state: carry(app, trace), viewport: app.viewport });
+  while (isPressed()) await pause(20);
+  if (follows(app)) app.show(trace, carry(app, trace));
 }
 
-// Keeps up with a live capture, and notices when any server has gone. Returns the button that follows or
-// holds the capture.
-export function pollServer(app: App, generation: number): HTMLElement {
-  let hasEnded = false;
-  const toggle = button({ class: "live", title: "Follow or hold (F)" }, () => {
-    app.follows = !app.follows;
-    app.notify();
-  });
-  toggle.hidden = !app.isLive;
+// Returns the button that follows or holds the capture.
+export function pollServer(app: App): HTMLElement {
+  let last = 0; // the generation with which the capture has ended
+  const hasEnded = (): boolean => app.trace.backend.generation === last;
+  const words = new Text();
+  const toggle = button({ class: "live", title: "Follow or hold (F)" }, () => app.followOrHold(), words);
   app.watch(
-    () => [app.follows, hasEnded, app.problem],
+    () => [follows(app), hasEnded()],
     () => {
-      toggle.disabled = hasEnded || app.problem !== "";
-      toggle.setAttribute("aria-pressed", String(app.follows && !toggle.disabled));
-      fill(toggle, toggle.disabled ? "Ended" : app.follows ? "Live" : "Held: follow again");
+      toggle.disabled = hasEnded();
+      toggle.setAttribute("aria-pressed", String(follows(app) && !hasEnded()));
+      words.data = hasEnded() ? "Ended" : follows(app) ? "Live" : "Held: follow again";
     },
   );
-  const ask = async (): Promise<void> => {
-    // While the user has paused the page, it asks for no newer generation, so the server analyses none.
-    if (app.isLive && !app.follows) {
-      const { from, to } = app.trace.outline;
-      await app.trace.backend.lanes({ from, to, columns: 1, lanes: [], loops: [], markers: [] });
-      return;
-    }
-    const status = await askStatus();
-    if (status.generation !== generation) await loadGeneration(app, status.generation);
-    if (!app.follows) return;
-    generation = status.generation;
-    hasEnded = status.ended;
-    app.notify();
+
+  const poll = async (): Promise<void> => {
+    const status = await askStatus(app.trace.backend.generation, !follows(app));
+    if (status.ended) last = status.generation;
+    if (follows(app) && status.generation !== app.trace.backend.generation)
+      await turnTo(app, status.generation);
+    if (app.outage !== "") app.requests.retry(app);
+    app.outage = "";
   };
-  void (async (): Promise<void> => {
-    while (app.problem === "") {
-      await pause(app.follows && !hasEnded ? 250 : 1500);
-      if (!document.hidden) await ask().catch((error: unknown) => app.fail(error));
+  const complain = (error: unknown): void => {
+    app.outage =
+      error instanceof Unreachable ? error.message : `Could not load the news: ${messageOf(error)}`;
+  };
+  void (async (): Promise<never> => {
+    for (;;) {
+      await pause(app.trace.isLive && !hasEnded() ? FOLLOWING_POLL : RESTING_POLL);
+      if (document.hidden && follows(app)) continue;
+      await poll().catch(complain);
+      app.notify();
     }
   })();
-  return toggle;
+  return app.trace.isLive ? toggle : make("span");
 }

@@ -1,64 +1,79 @@
-import { App, Trace } from "./app";
-import { type Backend, Server, askStatus } from "./backend";
-import { fill, make } from "./dom";
+import { App } from "./app";
+import { NoAnswer, Server, askStatus, messageOf } from "./backend";
+import { button, fill, make } from "./dom";
 import { type Data, Embedded } from "./embedded";
-import { explainFirstFinding } from "./findings";
+import { openFirstFinding } from "./findings";
 import { buildPage, makeBrand } from "./layout";
-import { pollServer, pause, showNewest } from "./live";
-import type { Outline, Status } from "./types";
+import { pollServer } from "./live";
+import { QUESTIONS } from "./questions";
+import { pause } from "./requests";
+import { Trace } from "./scene";
+import { heldIn } from "./state";
+import { LANE_QUESTIONS } from "./timeline/contents";
+import type { Status } from "./types";
 
 const progress = make("progress", { max: "1", value: "0" });
-const words = make("p", { role: "status" }, "Reading the trace…");
+const words = make("p", { role: "status" });
 
 async function awaitFirstTrace(): Promise<Status> {
   for (;;) {
     const status = await askStatus();
     if (status.generation > 0) return status;
-    if (status.ended) throw new Error(status.error ?? "The capture ended before it held anything.");
+    if (status.ended) throw new NoAnswer(status.error ?? "The capture ended before it held anything.");
     fill(words, status.error ?? "Waiting for the first events…");
     await pause(150);
   }
 }
 
-async function outlineWithProgress(backend: Backend): Promise<Outline> {
-  const timer = setInterval(
-    () =>
-      void askStatus().then(
-        (status) => (progress.value = status.progress),
-        () => undefined,
-      ),
-    200,
-  );
-  return backend.outline().finally(() => clearInterval(timer));
+async function loadTrace(generation: number, isLive: boolean): Promise<Trace> {
+  const backend = new Server(generation);
+  const showProgress = (): void =>
+    void askStatus(generation, true).then(
+      (status) => (progress.value = status.progress),
+      () => undefined,
+    );
+  const timer = setInterval(showProgress, 200);
+  return new Trace(backend, await backend.ask("outline", {}).finally(() => clearInterval(timer)), isLive);
+}
+
+// Returns the trace, and the address that fits it.
+async function openServed(): Promise<[Trace, string]> {
+  const { generation, live } = await awaitFirstTrace();
+  const held = live ? heldIn(location.hash) : null;
+  try {
+    return [await loadTrace(held ?? generation, live), location.hash];
+  } catch (error) {
+    // The generation in the address is no longer kept.
+    if (!(error instanceof NoAnswer) || held === null) throw error;
+    return [await loadTrace(generation, live), ""];
+  }
 }
 
 async function start(): Promise<void> {
   const inside = document.getElementById("data")?.textContent;
   const data = inside ? (JSON.parse(inside) as Data) : null;
-  fill(document.body, make("div", { class: "waiting" }, makeBrand(), words, progress));
-  const status = data ? null : await awaitFirstTrace();
-  const backend = data ? new Embedded(data) : new Server(status?.generation ?? 1);
-  const trace = new Trace(backend, await (data ? backend.outline() : outlineWithProgress(backend)));
-  const app = new App(trace, status?.live ?? false);
-  if (app.isLive) showNewest(app);
-  buildPage(app, data?.notice ?? "", status ? pollServer(app, status.generation) : make("span"));
-
-  const dark = matchMedia("(prefers-color-scheme: dark)");
-  dark.addEventListener("change", () => {
+  fill(words, "Reading the trace…");
+  fill(document.body, make("div", { class: "loading" }, makeBrand(), words, progress));
+  const [trace, address] = data
+    ? [new Trace(new Embedded(data), data.outline, false), location.hash]
+    : await openServed();
+  const app = new App(trace, [...QUESTIONS, ...LANE_QUESTIONS], address);
+  buildPage(app, data?.notice ?? "", data ? make("span") : pollServer(app));
+  openFirstFinding(app);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
     followSystemTheme();
     app.set({});
   });
-  try {
-    trace.findings = await backend.findings();
-    app.refreshExplanation();
-    explainFirstFinding(app);
-    app.notify();
-    trace.details = await backend.details();
-    app.refreshExplanation();
-  } catch (error) {
-    app.problem = app.fail(error);
-  }
-  app.notify();
+}
+
+function startOrComplain(): void {
+  start().catch((error: unknown) => {
+    const retry = !(error instanceof NoAnswer) && button({}, startOrComplain, "Try again");
+    fill(
+      document.body,
+      make("div", { class: "loading" }, makeBrand(), make("p", { role: "alert" }, messageOf(error)), retry),
+    );
+  });
 }
 
 function followSystemTheme(): void {
@@ -68,8 +83,4 @@ function followSystemTheme(): void {
 }
 
 followSystemTheme();
-start().catch((error: unknown) => {
-  progress.remove();
-  words.setAttribute("role", "alert");
-  fill(words, error instanceof Error ? error.message : String(error));
-});
+startOrComplain();

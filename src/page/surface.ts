@@ -4,6 +4,8 @@ const INKS = [
   "running",
   "queued",
   "sleeping",
+  "idle",
+  "waiting",
   "blocked",
   "stopped",
   "unknown",
@@ -19,6 +21,8 @@ const INKS = [
   "on-strong",
   "on-light",
   "flame",
+  "grew",
+  "shrank",
 ] as const;
 export type Ink = (typeof INKS)[number];
 
@@ -85,8 +89,7 @@ export class Surface {
   // width.
   text(ink: Ink, words: string, x: number, y: number, room = Infinity, weight = 400): number {
     if (room < 22) return 0;
-    this.pen.font = `${weight} ${this.font}`;
-    let width = this.pen.measureText(words).width;
+    let width = this.measure(words, weight);
     if (width > room) {
       words = `${words.slice(0, Math.max(Math.floor((words.length * (room - 12)) / width), 1))}…`;
       width = room;
@@ -94,6 +97,19 @@ export class Surface {
     this.fillWith(this.ink(ink));
     this.pen.fillText(words, x, y + 0.5, room === Infinity ? undefined : room);
     return width;
+  }
+
+  // Returns the words with so much of their middle left out that they fit. The ends tell most names apart.
+  squeezed(words: string, room: number, weight = 400): string {
+    let text = words;
+    for (let kept = Math.min(words.length - 1, 80); kept > 1 && this.measure(text, weight) > room; --kept)
+      text = `${words.slice(0, kept >> 1)}…${words.slice(-Math.ceil(kept / 2))}`;
+    return text;
+  }
+
+  measure(words: string, weight = 400): number {
+    this.pen.font = `${weight} ${this.font}`;
+    return this.pen.measureText(words).width;
   }
 
   arrow(ink: Ink, x: number, from: number, to: number, thickness: number, isDashed = false): void {
@@ -119,10 +135,10 @@ export class Surface {
     pen.fill();
   }
 
-  clipped(x: number, y: number, paint: () => void): void {
+  clipped(x: number, y: number, height: number, paint: () => void): void {
     this.pen.save();
     this.pen.beginPath();
-    this.pen.rect(x, y, this.width, this.height);
+    this.pen.rect(x, y, this.width, height);
     this.pen.clip();
     paint();
     this.pen.restore();

@@ -1,5 +1,5 @@
-// What report/viewer.cpp, report/lanes.cpp and report/flame.cpp write, as far as the page reads it. Times are
-// nanoseconds from the trace's start. A thread is given by its `id`.
+// What report/viewer.cpp, report/viewer_panels, report/lanes.cpp and report/flame.cpp write, as far as the page
+// reads it. Times are nanoseconds from the trace's start. A thread is given by its `id`.
 
 export interface Span {
   from: number;
@@ -11,6 +11,7 @@ export interface Thread {
   pid: number | null;
   tid: number | null;
   name: string;
+  aliases?: string[]; // what else --thread finds it by
   process: number;
   selected: boolean;
   estimated_demand: number; // about how long it ran or was queued; only for the order of the lanes
@@ -32,6 +33,7 @@ export interface Outline extends Span {
   warnings: string[];
   blind_spots: string[];
   details: string[];
+  baseline: { duration_ns: number; has_stacks: boolean; has_wait_stacks: boolean } | null;
   cores: { cpu: number; lane: number }[];
   threads: Thread[];
   queued: number[];
@@ -45,13 +47,31 @@ export interface ThreadRow {
   queued_ns: number | null;
   sleeping_ns: number | null;
   blocked_ns: number | null;
+  idle_ns: number | null; // a part of the sleeping time
   unknown_ns: number;
   queued_max_ns: number | null;
   migrations: number | null;
 }
 
-// A finding of `summary --format json`. All keys here but `duration_ns` are added for the page.
-export interface Finding {
+export interface ChosenObject {
+  site: number;
+  text: string;
+  is_lock: boolean;
+}
+
+export interface Stack {
+  title: string;
+  frames: { text: string; own: boolean }[]; // innermost first
+}
+
+// What a finding and a stall both show below their words.
+export interface Evidence {
+  chosen_object: ChosenObject | null;
+  stacks: Stack[];
+}
+
+// A finding of `summary --format json`, with more keys for the page.
+export interface Finding extends Evidence {
   severity: "problem" | "note";
   heading: string;
   printable_text: string;
@@ -59,6 +79,9 @@ export interface Finding {
   thread: number | null;
   start: number | null;
   end: number | null;
+  culprit: number | null;
+  victim_threads: number[];
+  steps?: unknown[] | null; // of a command's critical path
 }
 
 export interface Bar {
@@ -71,10 +94,15 @@ export interface Findings {
   findings: Finding[];
   no_findings: { text: string; reassuring: boolean } | null;
   rows: ThreadRow[]; // in the summary's order
+}
+
+export interface Latency {
   histogram: Bar[];
   p50: number | null;
   p99: number | null;
   worst: number;
+  outliers: ThreadRange[];
+  approximate?: boolean;
 }
 
 export interface ThreadRange {
@@ -83,14 +111,13 @@ export interface ThreadRange {
   end: number;
 }
 
+// The loop of one thread.
 export interface Loop {
   thread: number;
+  index: number; // among those of its thread
   boundaries: string;
-  period: number;
-  deadline: number;
   count: number;
   kept: number;
-  misses: number;
 }
 
 export interface Details {
@@ -98,13 +125,13 @@ export interface Details {
   marker_rows: { thread: number; kind: "instants" | "spans" | "counter"; name: string }[];
   markers_one_in: number;
   markers_left_out: number;
-  outliers: ThreadRange[];
 }
 
-export interface Cause {
-  by: { id: number } | null;
+// What stands behind one cause that the text names.
+export interface Chain {
+  by: number | null;
   cpu: number | null;
-  via: { id: number }[];
+  via: number[];
 }
 
 // One line of the text that `explain` prints.
@@ -116,11 +143,141 @@ export interface StallLine {
 }
 
 // A stall of `explain --format json`, with its place on the timeline and its lines added.
-export interface Stall extends ThreadRange {
+export interface Stall extends ThreadRange, Evidence {
   duration_ns: number;
-  causes: Cause[]; // longest first; an exported page has only the first few of `cause_count`
-  cause_count: number;
+  chains: Chain[];
   lines: StallLine[];
+}
+
+export interface Stalls {
+  stalls: (ThreadRange & { headline: string; text: string })[];
+}
+
+// Its range is that of the longest wait.
+export interface WaitRow extends ThreadRange {
+  what: string;
+  who: string;
+  idle: boolean | null;
+  duration_ns: number;
+  count: number;
+  chosen_object: ChosenObject | null;
+}
+
+export interface Waits {
+  text: string;
+  notes: string[];
+  rows: WaitRow[];
+}
+
+export interface GraphNode {
+  name: string;
+  threads: number[]; // the first few
+  running_ns: number | null;
+  lifetime_ns: number;
+}
+
+export interface GraphLink {
+  waiter: number; // these two are places among the nodes
+  ender: number;
+  idle: boolean;
+  duration_ns: number;
+  text: string;
+}
+
+export interface Links {
+  notes: string[];
+  nodes: GraphNode[];
+  links: GraphLink[];
+}
+
+export type WireLeg = [thread: number, from: number, to: number];
+
+export interface ObjectHistory {
+  chosen_object: ChosenObject;
+  sites: number[];
+  notes: string[];
+  parties: { thread: number; waited_ns: number; held_ns: number }[];
+  waits: WireLeg[];
+  holds: WireLeg[];
+}
+
+export interface SlowJob extends ThreadRange {
+  number: number;
+  duration_ns: number;
+  missed: boolean;
+}
+
+// The key `slow_jobs` of `jobs --format json`.
+export interface JobContrast {
+  text: string;
+  slow_ns: number;
+  median_ns: number;
+  differences: {
+    by: string;
+    name: string | null;
+    state: string | null;
+    kind: string | null;
+    call: string | null;
+    slow_ns: number;
+    median_ns: number | null;
+  }[];
+}
+
+// A loop as `jobs` lists it, which may be that of a pool.
+export interface LoopReport {
+  title: string;
+  threads: number[];
+  index: number;
+  boundaries: string;
+  period: number;
+  deadline: number;
+  count: number;
+  misses: number;
+  notes: string[];
+  slow_jobs: JobContrast | null;
+  slowest: SlowJob[];
+}
+
+export interface Jobs {
+  loops: LoopReport[];
+  left_out: number;
+}
+
+// Its thread is that of the leg that was slowest.
+export interface Flow extends ThreadRange {
+  text: string;
+  latency: string;
+  cause: string;
+  legs: WireLeg[];
+}
+
+export interface FlowRoute {
+  name: string;
+  figures: string;
+  texts: string[];
+  notes: string[];
+  stages: { name: string; times: number[] }[]; // in its queue, queued, running, waiting and unknown
+  slowest: Flow[];
+}
+
+export interface Flows {
+  notes: string[];
+  routes: FlowRoute[];
+}
+
+export interface Path {
+  notes: string[];
+  legs: WireLeg[];
+  steps: { text: string; kind: string; duration_ns: number }[];
+}
+
+export interface Comparison {
+  text: string;
+  texts: string[];
+  notes: string[];
+  findings: { change: string; severity: string; text: string }[];
+  headings: string[];
+  threads: string[][];
 }
 
 export interface RangeSummary {
@@ -150,7 +307,8 @@ export interface LaneQuery extends Span {
   lanes: number[];
   loops: number[];
   markers: number[];
-  patient?: boolean;
+  patient?: 1;
+  round?: number; // asks again when the server knows more
 }
 
 export type WireMarker = [
@@ -163,8 +321,18 @@ export type WireMarker = [
   last: number,
 ];
 
+export interface Site {
+  site: number;
+  object: string;
+  call: string;
+  function: string;
+  text: string; // all three, as they follow "waited"
+}
+
 export interface WireLanes {
   lanes: number[][][];
+  sites: Site[];
+  wakers: [number: number, name: string][];
   jobs: number[][][];
   markers: WireMarker[][];
   arrows: number[][];

@@ -4,6 +4,23 @@
 
 namespace schedwhy {
 
+SleepHasWork work_rule(const TraceOutline& trace, const IdleWaits& idle) {
+  return [&trace, &idle](ThreadId id, const ThreadState& was, const Event* cause) {
+    const WaitRole role = idle.role_of(id, was, cause);
+    return has_work(role) || (role != WaitRole::idle && sleeps_with_work(trace, was));
+  };
+}
+
+IdleWaits::Judgement judge_cell(const IdleWaits* idle, ThreadId thread, const LaneCell& cell) {
+  if (cell.state != State::sleeping) return {};
+  const SleepClass sleeps =
+      cell.site != kNoSite ? SleepClass{thread, cell.site}
+                           : SleepClass{thread, kNoSite, cell.call(), cell.waker().kind == WakerKind::task};
+  IdleWaits::Judgement judgement = idle != nullptr ? idle->judge(sleeps) : IdleWaits::Judgement();
+  if (judgement.role == WaitRole::unknown && cell.held_up > 0) judgement.role = WaitRole::held;
+  return judgement;
+}
+
 Result<LaneAnswer> find_lanes(const store::TraceFile& file, const Selection& selection,
                               const LaneQuery& query) {
   std::atomic<double> progress = 0;

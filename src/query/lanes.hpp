@@ -3,6 +3,7 @@
 #include "analysis/jobs/loop_report.hpp"
 #include "analysis/lanes/lane_index.hpp"
 #include "analysis/lanes/marker_rows.hpp"
+#include "query/idle/idle_waits.hpp"
 #include "query/stalls/rules.hpp"
 
 // What a timeline draws. A grain is the time that one column of it stands for.
@@ -11,6 +12,11 @@ namespace schedwhy {
 
 // Whether a cell of a thread's lane holds a wait that is a stall by `is_stall`.
 inline bool has_stall(const LaneCell& cell) { return cell.held_up >= static_cast<float>(kShortestStall); }
+
+// The rule for `LaneBuilder::has_work`. Both must outlive it.
+SleepHasWork work_rule(const TraceOutline& trace, const IdleWaits& idle);
+// What the single sleep in a cell means for its thread. Any other cell is `unknown`. `idle` may be null.
+IdleWaits::Judgement judge_cell(const IdleWaits* idle, ThreadId thread, const LaneCell& cell);
 
 // For a caller with a single question, which keeps no index.
 Result<LaneAnswer> find_lanes(const store::TraceFile& file, const Selection& selection,
@@ -52,6 +58,8 @@ std::vector<MarkerColumn> markers_by_column(const MarkerRows& markers, const Mar
 // The contents of some lanes, with the jobs and markers that are drawn below them.
 struct LaneContents {
   LaneAnswer states;
+  std::vector<LaneId> lanes = {};   // of `states`
+  const IdleWaits* idle = nullptr;  // null until the sleeps have been judged
   std::vector<std::vector<JobColumn>> jobs = {};
   std::vector<std::vector<MarkerColumn>> markers = {};
 };

@@ -2,11 +2,9 @@
 
 #include <sys/resource.h>
 
+#include "base/overlap.hpp"
 #include "query/jobs.hpp"
-#include "query/queue_waits.hpp"
 #include "query/stalls/explain.hpp"
-#include "query/stalls/range.hpp"
-#include "query/stalls/ranking.hpp"
 #include "query/stalls/search_hints.hpp"
 
 namespace schedwhy {
@@ -29,8 +27,13 @@ bool is_in_progress(const std::shared_future<Part>& part) {
 }  // namespace
 
 ViewerModel::ViewerModel(const store::TraceFile& trace_file, Selection selected, std::string name,
-                         JobOptions jobs, ViewerLimits limits)
-    : file(trace_file), selection(std::move(selected)), title(std::move(name)), jobs_(std::move(jobs)) {
+                         JobOptions jobs, std::shared_ptr<const ViewerBaseline> earlier, ViewerLimits most)
+    : file(trace_file),
+      selection(std::move(selected)),
+      title(std::move(name)),
+      job_options(std::move(jobs)),
+      baseline(std::move(earlier)),
+      limits(most) {
   constexpr auto kPolicy = std::launch::async | std::launch::deferred;
   index_ = std::async(kPolicy, [this] { return LaneIndex::build(file, selection, progress_); });
   summary_ = std::async(kPolicy, [this, before = index_] {
@@ -41,16 +44,16 @@ ViewerModel::ViewerModel(const store::TraceFile& trace_file, Selection selected,
   findings_ = std::async(kPolicy, [this, before = summary_]() -> Result<std::vector<Finding>> {
     if (!before.get()) return before.get().error();
     lower_own_priority();
-    return find_findings(file, *before.get(), {.jobs = jobs_, .with_code = true});
+    return find_findings(file, *before.get(), {.jobs = job_options, .with_code = true});
   });
-  details_ = std::async(kPolicy, [this, before = findings_, limits] {
+  details_ = std::async(kPolicy, [this, before = findings_] {
     before.wait();
     lower_own_priority();
-    return find_details(limits);
+    return find_details();
   });
 }
 
-Result<ViewerDetails> ViewerModel::find_details(ViewerLimits limits) const {
+Result<ViewerDetails> ViewerModel::find_details() const {
   // Half of the room for jobs is shared among the threads, for the slowest jobs of each.
   constexpr std::int64_t kLeastSlowJobs = 3, kMostSlowJobs = 1000;
   const std::int64_t threads = std::max<std::int64_t>(std::ranges::count(selection.threads, 1), 1);
@@ -58,7 +61,7 @@ Result<ViewerDetails> ViewerModel::find_details(ViewerLimits limits) const {
       static_cast<std::size_t>(std::clamp(limits.jobs / 2 / threads, kLeastSlowJobs, kMostSlowJobs));
   ViewerDetails details;
   details.loops =
-      TRY(find_jobs(file, selection, jobs_, {.worst = worst, .scope = LoopReports::Scope::loops}));
+      TRY(find_jobs(file, selection, job_options, {.worst = worst, .scope = LoopReports::Scope::threads}));
   // The loops come in the order of their importance. The first get all their jobs, as far as there is room.
   Selection in_full = selection;
   std::ranges::fill(in_full.threads, 0);
@@ -71,8 +74,8 @@ Result<ViewerDetails> ViewerModel::find_details(ViewerLimits limits) const {
     in_full.threads[report.loop.thread] = 1;
   }
   if (std::ranges::count(in_full.threads, 1) > 0) {
-    std::vector<LoopReport> reports =
-        TRY(find_jobs(file, in_full, jobs_, {.worst = 1, .all = true, .scope = LoopReports::Scope::loops}));
+    std::vector<LoopReport> reports = TRY(find_jobs(
+        file, in_full, job_options, {.worst = 1, .all = true, .scope = LoopReports::Scope::threads}));
     for (LoopReport& report : reports) {
       const auto loop = std::ranges::find(details.loops, report.loop.key(),
                                           [](const LoopReport& one) { return one.loop.key(); });
@@ -80,14 +83,14 @@ Result<ViewerDetails> ViewerModel::find_details(ViewerLimits limits) const {
     }
   }
   details.markers = TRY(gather_markers(file, selection, limits.markers));
-  details.wait_examples = TRY(find_wait_examples(file, selection));
   return details;
 }
 
-Result<LaneContents> ViewerModel::lanes(const LaneQuery& query, std::span<const std::uint32_t> loops,
+Result<LaneContents> ViewerModel::lanes(LaneQuery query, std::span<const std::uint32_t> loops,
                                         std::span<const std::uint32_t> marker_rows) const {
   if (!index()) return index().error();
-  LaneContents contents;
+  LaneContents contents{.states = {}, .lanes = query.lanes, .idle = idle_waits()};
+  if (contents.idle != nullptr) query.has_work = work_rule(trace(), *contents.idle);
   if (!query.lanes.empty()) contents.states = TRY(index()->answer(query));
   if (loops.empty() && marker_rows.empty()) return contents;
   if (!details()) return details().error();
@@ -118,46 +121,73 @@ Result<FlameStacks> ViewerModel::flame_of(TimeRange range, ProfileKind kind) con
   return find_flame_stacks(file, selection_in(range), {.kind = kind});
 }
 
-const WorstStall* ViewerModel::finding_about(ThreadId thread, TimeRange range) const {
-  if (is_in_progress(findings_) || !findings()) return nullptr;
-  for (const Finding& finding : *findings()) {
-    const Stall* stall = finding.stall();
-    // A job can reach beyond the window, and the page asks only about the part inside.
-    if (stall != nullptr && stall->thread == thread &&
-        selection.window.clip(stall->range.start, stall->range.end) == range)
-      return &std::get<WorstStall>(finding.facts);
-  }
-  return nullptr;
+Result<FlameStacks> ViewerModel::flame_of_baseline(ProfileKind kind) const {
+  if (!baseline) return panels.comparison().error();
+  return find_flame_stacks(*baseline->file, baseline->selection, {.kind = kind});
 }
 
-const LoopReport* ViewerModel::loop_of(ThreadId thread, TimeRange range) const {
-  if ((trace().counts.marks == 0 && is_in_progress(details_)) || !details()) return nullptr;
-  const std::vector<LoopReport>& loops = details()->loops;
-  for (const LoopReport& one : loops) {
-    if (one.loop.thread == thread && one.shares_thread && job_that_fills(range, one)) return &one;
-  }
-  const auto loop = std::ranges::find(loops, thread, [](const LoopReport& one) { return one.loop.thread; });
-  return loop != loops.end() ? &*loop : nullptr;
+const IdleWaits* ViewerModel::idle_waits() const {
+  return is_in_progress(summary_) || !summary() ? nullptr : &summary()->idle;
 }
 
-// The findings skip the search for loops where it cannot change them. `explain` always searches, and so can
-// add the job that a wait held up. This applies its rule to the loops of the details.
-std::optional<JobContext> ViewerModel::job_around(const WorstStall& finding, const LoopReport& loop) const {
-  if (!selection.cpus.empty()) return std::nullopt;  // a job is not tied to a core
-  std::vector<StallCandidate> candidates{finding.candidate};
-  add_loop(*summary(), loop, jobs_, kCandidatesForFindings, candidates);
-  const auto same = std::ranges::find(candidates, finding.candidate.range, &StallCandidate::range);
-  return same != candidates.end() ? same->job : std::nullopt;
+std::optional<Stall> ViewerModel::known_stall(ThreadId thread, TimeRange range) const {
+  // A job can reach beyond the window, and the page asks only about the part inside.
+  const auto is_asked = [&](const Stall& stall) {
+    return stall.thread == thread && selection.window.clip(stall.range.start, stall.range.end) == range;
+  };
+  const Stall* of_finding = nullptr;
+  if (!is_in_progress(findings_) && findings()) {
+    for (const Finding& finding : *findings()) {
+      if (finding.stall() != nullptr && is_asked(*finding.stall())) of_finding = finding.stall();
+    }
+  }
+  // The findings skip the search for loops where it cannot change them. `explain` always searches, and so can
+  // add the job that a wait held up.
+  const bool may_lack_job =
+      of_finding != nullptr && trace().counts.marks > 0 && !needs_stall_search(file, *summary(), job_options);
+  if (may_lack_job || panels.has_stalls()) {
+    if (const auto stalls = panels.stalls()) {
+      if (const auto found = std::ranges::find_if(**stalls, is_asked); found != (*stalls)->end())
+        return *found;
+    }
+  }
+  return of_finding != nullptr ? std::optional(*of_finding) : std::nullopt;
+}
+
+// The job that has most of the range. Of several loops, it prefers a job that is the range, then one that
+// missed its deadline, and then the innermost.
+std::optional<JobContext> ViewerModel::job_around(ThreadId thread, TimeRange range) const {
+  if ((trace().counts.marks == 0 && is_in_progress(details_)) || !details()) return std::nullopt;
+  const auto rank = [range](const Job& job) {
+    return std::tuple(TimeRange{job.release, job.end} == range, job.missed() == true, -job.response());
+  };
+  std::optional<JobContext> best;
+  for (const LoopReport& loop : details()->loops) {
+    if (loop.loop.thread != thread) continue;
+    for (const JobColumn& column : jobs_by_column(loop.jobs, range, 0)) {
+      const Job& job = column.longest->job;
+      if (2 * overlap(range, {job.release, job.end}) > range.length() &&
+          (!best || rank(job) > rank(best->slow.job)))
+        best = context_of(loop, *column.longest);
+    }
+  }
+  return best;
+}
+
+bool ViewerModel::is_idle_sleep(ThreadId thread, TimeRange range) const {
+  const Result<LaneContents> contents = lanes({range, 2, {thread}}, {}, {});
+  if (!contents || contents->states.lanes.front().size() != 1) return false;
+  const IdleWaits::Judgement judgement = judge_cell(contents->idle, thread, contents->states.lanes[0][0]);
+  return judgement.role == WaitRole::idle && !judgement.is_presumed;
 }
 
 Result<Stall> ViewerModel::explain(ThreadId thread, TimeRange range) const {
-  const WorstStall* finding = finding_about(thread, range);
-  if (finding != nullptr && needs_stall_search(file, *summary(), jobs_)) return *finding->stall;
-  std::optional<JobContext> job;
-  if (const LoopReport* loop = loop_of(thread, range))
-    job = finding != nullptr ? job_around(*finding, *loop) : job_that_fills(range, *loop);
-  if (finding != nullptr && !job) return *finding->stall;
-  return explain_stall(file, {thread, range, job});
+  if (std::optional<Stall> stall = known_stall(thread, range)) return std::move(*stall);
+  StallRequest request{thread, range, job_around(thread, range)};
+  request.idle = !request.job && is_idle_sleep(thread, range);
+  Stall stall = TRY(explain_stall(file, request));
+  if (stall.idle) stall.advice.clear();
+  return stall;
 }
 
 }  // namespace schedwhy

@@ -1,33 +1,66 @@
 #include "query/viewer_snapshot.hpp"
 
+#include <numeric>
+
 #include "replay/replay.hpp"
 
 namespace schedwhy {
 namespace {
 
-std::vector<StallRequest> stalls_for_snapshot(TimeRange window, std::span<const Finding> findings,
-                                              const ViewerDetails& details) {
+template <class List>
+auto first_few(const List& list, std::size_t most) {
+  return std::span(list).first(std::min(list.size(), most));
+}
+
+// A panel that has no answer shows its error in the page, and leads to no stall.
+std::vector<StallRequest> stalls_for_snapshot(const ViewerModel& model) {
   constexpr std::size_t kMostWaits = 12, kMostLoops = 3, kMostJobsOfLoop = 6;
+  const TimeRange window = model.selection.window;
   std::vector<StallRequest> stalls;
   const auto add = [&](ThreadId thread, TimeRange whole) {
     const TimeRange range = window.clip(whole.start, whole.end);
     const auto is_same = [&](const StallRequest& other) {
       return other.thread == thread && other.range == range;
     };
-    if (std::ranges::none_of(stalls, is_same)) stalls.push_back({thread, range});
+    if (range.length() > 0 && std::ranges::none_of(stalls, is_same)) stalls.push_back({thread, range});
   };
-  const auto first = [](const auto& list, std::size_t most) {
-    return std::span(list).first(std::min(list.size(), most));
-  };
-  for (const Finding& finding : findings) {
+  for (const Finding& finding : *model.findings()) {
     if (finding.thread && finding.range) add(*finding.thread, *finding.range);
   }
-  for (const Wait& wait : first(details.wait_examples, kMostWaits)) add(wait.thread, wait.range);
-  for (const LoopReport& report : first(details.loops, kMostLoops)) {
-    for (const NumberedJob& slow : first(report.worst, kMostJobsOfLoop))
-      add(report.loop.thread, {slow.job.release, slow.job.end});
+  if (const auto others = model.panels.stalls()) {
+    for (const Stall& stall : **others) add(stall.thread, stall.range);
+  }
+  if (const auto latency = model.panels.latency(window)) {
+    for (const Wait& wait : first_few((*latency)->examples, kMostWaits)) add(wait.thread, wait.range);
+  }
+  if (const auto jobs = model.panels.jobs(window)) {
+    for (const LoopReport& report : first_few((*jobs)->loops(), kMostLoops)) {
+      for (const NumberedJob& slow : first_few(report.worst, kMostJobsOfLoop))
+        add(slow.job.thread, {slow.job.release, slow.job.end});
+    }
+  }
+  if (const auto waits = model.panels.waits(window)) {
+    for (const WaitRow& row : first_few((*waits)->rows, kMostWaits))
+      add(row.longest_waiter(), row.sum.longest);
   }
   return stalls;
+}
+
+// The objects of the findings, and then the locks that were waited for longest. Each takes a pass.
+std::vector<SiteId> objects_for_snapshot(const ViewerModel& model) {
+  constexpr std::size_t kMostObjects = 6;
+  std::vector<SiteId> sites;
+  const auto add = [&](const WaitObject& object) {
+    const SiteId site = sites.size() < kMostObjects ? site_of_object(model.trace(), object) : kNoSite;
+    if (site != kNoSite && std::ranges::count(sites, site) == 0) sites.push_back(site);
+  };
+  for (const Finding& finding : *model.findings()) add(finding.object);
+  if (const auto waits = model.panels.waits(model.selection.window)) {
+    for (const WaitRow& row : (*waits)->rows) {
+      if (is_lock(row.object.kind)) add(row.object);
+    }
+  }
+  return sites;
 }
 
 // This assumes that a chunk's events are spread evenly, so that no chunk has to be read.
@@ -88,6 +121,7 @@ Result<LaneAnswer> read_every_lane(const ViewerModel& model, std::span<const Tim
   builder.most_arrows = kMostSnapshotEvents;
   builder.arrow_grain = 0;
   builder.arrow_range = window;
+  builder.has_work = work_rule(model.trace(), model.summary()->idle);
   TRY(replay(model.file, chunks_from(model.file, window.start), builder));
   return LaneAnswer{std::move(builder.lanes), std::move(builder.arrows), true};
 }
@@ -101,10 +135,14 @@ Result<ViewerSnapshot> make_viewer_snapshot(const ViewerModel& model) {
   const TimeRange window = model.selection.window;
   const ViewerDetails& details = *model.details();
   ViewerSnapshot snapshot;
-  snapshot.stalls = stalls_for_snapshot(window, *model.findings(), details);
+  snapshot.stalls = stalls_for_snapshot(model);
+  snapshot.objects = objects_for_snapshot(model);
   const std::vector<TimeRange> in_full = ranges_in_full_detail(model.file, window, snapshot.stalls);
   snapshot.is_exact = in_full.size() == 1 && in_full.front() == window;
   snapshot.lanes.states = TRY(read_every_lane(model, in_full));
+  snapshot.lanes.lanes.resize(lane_count(model.trace()));
+  std::iota(snapshot.lanes.lanes.begin(), snapshot.lanes.lanes.end(), 0);
+  snapshot.lanes.idle = &model.summary()->idle;
   for (const LoopReport& report : details.loops)
     snapshot.lanes.jobs.push_back(jobs_by_column(report.jobs, window, 0));
   for (const MarkerRow& row : details.markers.rows)

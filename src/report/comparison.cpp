@@ -35,19 +35,6 @@ Column<ThreadChange> before_and_after(std::string_view heading, int spare, Figur
           }};
 }
 
-std::string describe_largest_change(const ThreadChange& change) {
-  if (!change.is_notable()) return "No time that could be compared changed by much.";
-  if (!change.largest)
-    return fmt::format("The largest change: {} is only in {}.", change.name, change.a ? "A" : "B");
-  return fmt::format("The largest change: {} was {} for {} of the time in A, and {} in B.", change.name,
-                     name_of(change.largest->state), load_as_percent(change.largest->a),
-                     load_as_percent(change.largest->b));
-}
-
-std::string_view name_of(FindingChange::Kind kind) {
-  return std::array{"came", "went", "stayed"}[static_cast<std::size_t>(kind)];
-}
-
 std::string heading_of_change(const FindingChange& change) {
   const std::string what = change.severity() == Severity::problem ? "Problem" : "Note";
   if (!change.is_certain)
@@ -70,19 +57,13 @@ Ink ink_of_change(const FindingChange& change) {
 
 void write_finding_changes(Output& out, const Terminal& terminal, const RunComparison& comparison) {
   constexpr std::size_t kIndent = 2;
-  if (comparison.findings.empty() || comparison.findings.front().severity() != Severity::problem) {
+  if (const std::string text = describe_no_problem(comparison); !text.empty()) {
     out.line();
-    const bool is_doubtful = could_hide_stall(*comparison.a.trace) || could_hide_stall(*comparison.b.trace);
-    write_paragraph(out, terminal,
-                    is_doubtful
-                        ? "No problem was found in either run, but what the traces lack could hide one."
-                        : "No problem was found in either run.");
+    write_paragraph(out, terminal, text);
   }
   for (const FindingChange& change : comparison.findings) {
-    const std::string text = change.b ? finding_text(*comparison.b.trace, *change.b)
-                                      : finding_text(*comparison.a.trace, *change.a);
     out.line();
-    write_paragraph(out, terminal, heading_of_change(change) + ": " + text, ink_of_change(change), kIndent);
+    write_paragraph(out, terminal, describe_change(comparison, change), ink_of_change(change), kIndent);
   }
 }
 
@@ -146,28 +127,58 @@ std::string describe_different_waits(const RunComparison& comparison) {
       comparison.a.trace->info.source, comparison.b.trace->info.source);
 }
 
-void write_comparison_text(Output& out, const RunComparison& comparison, const ComparisonLayout& layout) {
-  const std::vector<ThreadChange>& changes = comparison.changes;
-  const std::size_t rows = layout.rows == 0 ? changes.size() : std::min(layout.rows, changes.size());
-  const Terminal terminal = Terminal::of(out.fd());
-  write_paragraph(out, terminal,
-                  fmt::format("From A ({}, {}) to B ({}, {}).", layout.path_a,
-                              format_duration(comparison.a.window.length()), layout.path_b,
-                              format_duration(comparison.b.window.length())));
-  if (changes.empty()) return;
-  write_finding_changes(out, terminal, comparison);
-  write_loop_changes(out, terminal, comparison.loops);
-  out.line();
-  write_table(
-      Columns<ThreadChange>{
-          {{.heading = "THREAD", .left = true}, [](const ThreadChange& change) { return change.name; }},
+std::string_view name_of(FindingChange::Kind kind) {
+  return std::array{"came", "went", "stayed"}[static_cast<std::size_t>(kind)];
+}
+
+std::string describe_runs(const RunComparison& comparison, const ComparisonLayout& layout) {
+  return fmt::format("From A ({}, {}) to B ({}, {}).", layout.path_a,
+                     format_duration(comparison.a.window.length()), layout.path_b,
+                     format_duration(comparison.b.window.length()));
+}
+
+std::string describe_no_problem(const RunComparison& comparison) {
+  if (!comparison.findings.empty() && comparison.findings.front().severity() == Severity::problem) return {};
+  const bool is_doubtful = could_hide_stall(*comparison.a.trace) || could_hide_stall(*comparison.b.trace);
+  return is_doubtful ? "No problem was found in either run, but what the traces lack could hide one."
+                     : "No problem was found in either run.";
+}
+
+std::string describe_change(const RunComparison& comparison, const FindingChange& change) {
+  return heading_of_change(change) + ": " +
+         (change.b ? finding_text(*comparison.b.trace, *change.b)
+                   : finding_text(*comparison.a.trace, *change.a));
+}
+
+std::string describe_largest_change(const ThreadChange& change) {
+  if (!change.is_notable()) return "No time that could be compared changed by much.";
+  if (!change.largest)
+    return fmt::format("The largest change: {} is only in {}.", change.name, change.a ? "A" : "B");
+  return fmt::format("The largest change: {} was {} for {} of the time in A, and {} in B.", change.name,
+                     name_of(change.largest->state), load_as_percent(change.largest->a),
+                     load_as_percent(change.largest->b));
+}
+
+Columns<ThreadChange> thread_change_columns() {
+  return {{{.heading = "THREAD", .left = true}, [](const ThreadChange& change) { return change.name; }},
           before_and_after("RUNNING", 0, &RunFigures::running, load_as_percent),
           before_and_after("QUEUED", 0, &RunFigures::queued, load_as_percent),
           before_and_after("BLOCKED", 2, &RunFigures::blocked, load_as_percent),
           before_and_after("WORST QUEUE", 1, &RunFigures::queued_max, format_duration),
           before_and_after("PREEMPTED/S", 3, &RunFigures::involuntary, rate_as_text),
-          before_and_after("MIGRATIONS/S", 4, &RunFigures::migrations, rate_as_text)},
-      std::span(changes).first(rows), TextTable(out, terminal, 0));
+          before_and_after("MIGRATIONS/S", 4, &RunFigures::migrations, rate_as_text)};
+}
+
+void write_comparison_text(Output& out, const RunComparison& comparison, const ComparisonLayout& layout) {
+  const std::vector<ThreadChange>& changes = comparison.changes;
+  const std::size_t rows = layout.rows == 0 ? changes.size() : std::min(layout.rows, changes.size());
+  const Terminal terminal = Terminal::of(out.fd());
+  write_paragraph(out, terminal, describe_runs(comparison, layout));
+  if (changes.empty()) return;
+  write_finding_changes(out, terminal, comparison);
+  write_loop_changes(out, terminal, comparison.loops);
+  out.line();
+  write_table(thread_change_columns(), std::span(changes).first(rows), TextTable(out, terminal, 0));
   if (rows < changes.size()) {
     write_paragraph(out, terminal, fmt::format("... and {} more. --top 0 shows all.", changes.size() - rows),
                     Ink::dim);

@@ -2,21 +2,31 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <set>
+
+#include "base/strings.hpp"
+#include "event/names.hpp"
 #include "render/escape.hpp"
 #include "render/json.hpp"
+#include "report/stalls/place_text.hpp"
 
 namespace schedwhy {
 namespace {
 
 class LanesWriter {
  public:
-  LanesWriter(Output& out, Nanos origin) : out_(out), json_(out, true), origin_(origin) {}
+  LanesWriter(Output& out, const TraceOutline& trace)
+      : out_(out), json_(out, true), trace_(trace), origin_(trace.range.start) {}
 
   void write(const LaneContents& contents) {
     json_.begin_object();
     json_.begin_array("lanes");
-    for (const LaneCells& lane : contents.states.lanes) write_cells(lane);
+    for (std::size_t place = 0; place < contents.states.lanes.size(); ++place)
+      write_cells(contents.lanes[place], contents.states.lanes[place], contents.idle);
     json_.end();
+    write_sites();
+    write_wakers();
     json_.begin_array("jobs");
     for (const std::vector<JobColumn>& loop : contents.jobs) write_jobs(loop);
     json_.end();
@@ -40,9 +50,17 @@ class LanesWriter {
     out_ << ']';
   }
 
+  // A thread is given by its id, and any other waker by a negative number that `wakers` has a name for.
+  std::int64_t who_of(const LaneCell& cell) {
+    const WakerKind kind = cell.waker().kind;
+    if (kind == WakerKind::unknown || kind == WakerKind::task) return cell.who;
+    return wakers_.try_emplace({kind, cell.who}, -1 - std::ssize(wakers_)).first->second;
+  }
+
   // A cell starts with its distance from the end of the cell before, which is nearly always 0. It ends with
   // the length of its longest stall, or 0.
-  void write_cells(std::span<const LaneCell> cells) {
+  void write_cells(LaneId lane, std::span<const LaneCell> cells, const IdleWaits* idle) {
+    const bool is_core = lane >= trace_.threads.size();
     json_.begin_array({});
     for (Nanos last = origin_; const LaneCell& cell : cells) {
       const bool is_first = &cell == cells.data();
@@ -50,14 +68,49 @@ class LanesWriter {
       const auto time = [&cell](std::size_t share) { return static_cast<std::int64_t>(cell.times[share]); };
       const std::int64_t stall = has_stall(cell) ? static_cast<std::int64_t>(cell.held_up) : 0;
       if (cell.is_mixed()) {
-        write_numbers({gap, cell.length(), 0, cell.who, static_cast<std::int64_t>(cell.worst), time(0),
-                       time(1), time(2), time(3), time(4), time(5), stall},
-                      is_first);
-      } else {
-        write_numbers({gap, cell.length(), static_cast<int>(cell.state), cell.who,
-                       static_cast<int>(cell.detail), cell.cpu, stall},
-                      is_first);
+        write_numbers(
+            {gap, cell.length(), 0, is_core ? cell.who : 0, static_cast<std::int64_t>(cell.worst), time(0),
+             time(1), time(2), time(3), time(4), time(5), time(LaneCell::kWithWork), stall},
+            is_first);
+        continue;
       }
+      const WaitRole role = is_core ? WaitRole::unknown : judge_cell(idle, lane, cell).role;
+      const SiteId site = cell.site;
+      if (site != kNoSite) sites_.insert(site);
+      write_numbers({gap, cell.length(), static_cast<int>(cell.state), who_of(cell),
+                     static_cast<int>(cell.detail), cell.cpu, site, static_cast<int>(role), stall},
+                    is_first);
+    }
+    json_.end();
+  }
+
+  void write_sites() {
+    json_.begin_array("sites");
+    for (const SiteId id : sites_) {
+      const Site& site = trace_.site(id);
+      Place place{.call = site.call != 0 ? std::string(trace_.stacks->texts[site.call]) : "",
+                  .object = site.object};
+      if (site.stack != kNoStack) place.stack = frames_of_stack(*trace_.stacks, site.stack);
+      const std::vector<const StackFrame*> own = place.own_frames();
+      const auto named = std::ranges::find(own, true, &StackFrame::named);
+      json_.begin_object();
+      json_.field("site", Id{id});
+      json_.field("object", printable(object_phrase(site.object)));
+      json_.field("call", printable(place.call));
+      json_.field("function", printable(named == own.end() ? "" : (*named)->function));
+      json_.field("text", printable(trim(on_object_in_code(place))));
+      json_.end();
+    }
+    json_.end();
+  }
+
+  void write_wakers() {
+    json_.begin_array("wakers");
+    for (const auto& [waker, number] : wakers_) {
+      json_.begin_array({});
+      json_.field({}, Count{number});
+      json_.field({}, label(trace_.threads, Waker{waker.first, waker.second}));
+      json_.end();
     }
     json_.end();
   }
@@ -98,13 +151,17 @@ class LanesWriter {
 
   Output& out_;
   JsonWriter json_;
+  const TraceOutline& trace_;
   Nanos origin_;
+  // What the cells refer to.
+  std::set<SiteId> sites_;
+  std::map<std::pair<WakerKind, std::uint32_t>, std::int64_t> wakers_;  // that are no threads
 };
 
 }  // namespace
 
-void write_lanes_json(Output& out, Nanos origin, const LaneContents& contents) {
-  LanesWriter(out, origin).write(contents);
+void write_lanes_json(Output& out, const TraceOutline& trace, const LaneContents& contents) {
+  LanesWriter(out, trace).write(contents);
 }
 
 }  // namespace schedwhy

@@ -6,7 +6,7 @@
 namespace schedwhy {
 
 // One JSON document, packed into arrays of numbers to keep it small. page/cells.ts unpacks it. Times count
-// from `origin`.
-void write_lanes_json(Output& out, Nanos origin, const LaneContents& contents);
+// from the trace's start.
+void write_lanes_json(Output& out, const TraceOutline& trace, const LaneContents& contents);
 
 }  // namespace schedwhy

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "event/names.hpp"
+#include "query/pictures/key_places.hpp"
 #include "query/stalls/rules.hpp"
 #include "query/summary.hpp"
 #include "render/escape.hpp"
@@ -13,12 +14,15 @@
 #include "report/flame.hpp"
 #include "report/job_columns.hpp"
 #include "report/lanes.hpp"
+#include "report/mention.hpp"
 #include "report/recording_advice.hpp"
 #include "report/stalls/cause_text.hpp"
+#include "report/stalls/place_text.hpp"
 #include "report/stalls/stall_data.hpp"
 #include "report/stalls/stall_text.hpp"
 #include "report/summary_columns.hpp"
 #include "report/thread_fields.hpp"
+#include "report/viewer_panels/panels.hpp"
 #include "report/warnings.hpp"
 
 namespace schedwhy {
@@ -28,9 +32,7 @@ namespace {
 class ViewerDocument {
  public:
   ViewerDocument(Output& out, const ViewerModel& model)
-      : model_(model), trace_(model.trace()), json_(out, true) {
-    json_.begin_object();
-  }
+      : model_(model), trace_(model.trace()), json_(out, model) {}
 
   void write_outline(const LaneIndex& index) {
     const TraceInfo& info = trace_.info;
@@ -38,8 +40,8 @@ class ViewerDocument {
     json_.field("source", printable(info.source));
     json_.field("host", printable(info.host));
     json_.field("start_ns", std::to_string(trace_.range.start));
-    json_.field("from", offset_of(model_.selection.window.start));
-    json_.field("to", offset_of(model_.selection.window.end));
+    json_.field("from", json_.offset_of(model_.selection.window.start));
+    json_.field("to", json_.offset_of(model_.selection.window.end));
     json_.field("switches", Count{trace_.counts.switches});
     json_.field("lost", or_unseen<Count>(lost_events_of(trace_)));
     json_.field("losses", describe_losses(trace_));
@@ -49,12 +51,13 @@ class ViewerDocument {
     json_.field("has_stacks", Flag{trace_.counts.samples > 0});
     json_.field("has_wait_stacks", Flag{has_wait_stacks(trace_)});
     json_.field("wait_stacks_advice", advise_wait_stacks(info));
-    write_texts("warnings", warning_texts(trace_));
-    write_texts("blind_spots", {describe_blind_spots(info), describe_inferred_wakers(info)});
+    json_.texts("warnings", warning_texts(trace_));
+    json_.texts("blind_spots", {describe_blind_spots(info), describe_inferred_wakers(info)});
     json_.begin_array("details");
     for (int detail = 0; detail < kDetails; ++detail)
       json_.field({}, std::string(name_of(static_cast<Detail>(detail))));
     json_.end();
+    write_baseline();
     write_cores();
     write_threads(index);
     const QueueOverview overview = find_queue_overview(index, model_.selection);
@@ -76,11 +79,7 @@ class ViewerDocument {
       json_.field("no_findings", NotApplicable{});
     }
     write_thread_rows(json_, summary);
-    const Histogram& waits = summary.overall.waits;
-    write_table(histogram_columns(waits), waits.bars(), JsonArray(json_, "histogram"));
-    json_.field("p50", or_unseen<Count>(waits.percentile(50)));
-    json_.field("p99", or_unseen<Count>(waits.percentile(99)));
-    json_.field("worst", Count{waits.max()});
+    json_.field("worst", Count{summary.overall.waits.max()});
     json_.end();
   }
 
@@ -88,11 +87,9 @@ class ViewerDocument {
     const Columns<LoopReport> loop_columns{
         {{"thread"}, [](const LoopReport& row) { return Id{row.loop.thread}; }},
         {{"boundaries"}, [](const LoopReport& row) { return std::string(name_of(row.loop.boundaries)); }},
-        {{"period"}, [](const LoopReport& row) { return Count{row.loop.period}; }},
-        {{"deadline"}, [](const LoopReport& row) { return Count{row.deadline}; }},
+        {{"index"}, [](const LoopReport& row) { return Id{row.loop.index}; }},
         {{"count"}, [](const LoopReport& row) { return Count{row.count}; }},
         {{"kept"}, [](const LoopReport& row) { return Count{std::ssize(row.jobs)}; }},
-        {{"misses"}, [](const LoopReport& row) { return Count{row.misses}; }},
     };
     const Columns<MarkerRow> marker_columns{
         {{"thread"}, [](const MarkerRow& row) { return Id{row.thread}; }},
@@ -106,19 +103,12 @@ class ViewerDocument {
     write_table(marker_columns, details.markers.rows, JsonArray(json_, "marker_rows"));
     json_.field("markers_one_in", Count{details.markers.one_in});
     json_.field("markers_left_out", Count{details.markers.left_out});
-    json_.begin_array("outliers");
-    for (const Wait& wait : details.wait_examples) {
-      json_.begin_object();
-      write_place(wait.thread, wait.range);
-      json_.end();
-    }
-    json_.end();
     json_.end();
   }
 
   void write_stall(const Stall& stall, const StallJsonOptions& options) {
     write_stall_json(json_, trace_, stall, options);
-    write_place(stall.thread, stall.range);
+    json_.place(stall.thread, stall.range);
     json_.field("cause_count", Count{std::ssize(stall.causes)});
     const Columns<StallLine> line_columns{
         {{"role"}, [](const StallLine& line) { return std::string(name_of(line.role)); }},
@@ -130,13 +120,17 @@ class ViewerDocument {
         {{"kind"}, [](const StallLine& line) { return text_or_none(line.kind ? name_of(*line.kind) : ""); }},
     };
     write_table(line_columns, stall_lines(trace_, stall), JsonArray(json_, "lines"));
+    const Place* own = stall.chief.place_of(stall.thread);
+    json_.chosen_object(own != nullptr ? own->object : WaitObject());
+    write_stacks(key_places(stall));
+    write_chains(stall);
     json_.end();
   }
 
   // Of the summary's columns, those that the page's table has.
   static void write_thread_rows(JsonWriter& json, const Summary& summary) {
-    constexpr std::array kKeys{"id",         "lifetime_ns", "running_ns",    "queued_ns", "sleeping_ns",
-                               "blocked_ns", "unknown_ns",  "queued_max_ns", "migrations"};
+    constexpr std::array kKeys{"id",         "lifetime_ns", "running_ns", "queued_ns",     "sleeping_ns",
+                               "blocked_ns", "idle_ns",     "unknown_ns", "queued_max_ns", "migrations"};
     Columns<SummaryRow> columns = thread_columns(summary);
     std::erase_if(columns, [&](const Column<SummaryRow>& column) {
       return std::ranges::count(kKeys, column.spec.key) == 0;
@@ -145,21 +139,48 @@ class ViewerDocument {
   }
 
  private:
-  Value offset_of(Nanos time) const { return Count{time - trace_.range.start}; }
-
-  // Where something lies on the timeline, which shows only the window.
-  void write_place(std::optional<ThreadId> thread, std::optional<TimeRange> range) {
-    const TimeRange window = model_.selection.window;
-    json_.field("thread", or_unseen<Id>(thread));
-    json_.field("start", range ? offset_of(window.clamp(range->start)) : NotApplicable{});
-    json_.field("end", range ? offset_of(window.clamp(range->end)) : NotApplicable{});
+  void write_baseline() {
+    if (!model_.baseline) return json_.field("baseline", NotApplicable{});
+    const TraceOutline& earlier = model_.baseline->file->outline();
+    json_.begin_object("baseline");
+    json_.field("duration_ns", Duration{model_.baseline->selection.window.length()});
+    json_.field("has_stacks", Flag{earlier.counts.samples > 0});
+    json_.field("has_wait_stacks", Flag{has_wait_stacks(earlier)});
+    json_.end();
   }
 
-  // It leaves out those that are empty.
-  void write_texts(std::string_view key, const std::vector<std::string>& texts) {
-    json_.begin_array(key);
-    for (const std::string& text : texts) {
-      if (!text.empty()) json_.field({}, printable(text));
+  // What else --thread finds it by. Most threads have none, and get no key.
+  void write_aliases(const ThreadInfo& thread) {
+    if (thread.comm.empty() && thread.title.empty() && thread.former_tid == 0) return;
+    json_.texts("aliases",
+                {thread.comm, thread.title, thread.former_tid != 0 ? std::to_string(thread.former_tid) : ""});
+  }
+
+  void write_stacks(std::span<const Place> places) {
+    const Columns<StackFrame> columns{
+        {{"text"}, [](const StackFrame& row) { return printable(frame_text(row)); }},
+        {{"own"}, [](const StackFrame& row) { return Flag{row.own}; }}};
+    json_.begin_array("stacks");
+    for (const Place& place : places) {
+      json_.begin_object();
+      json_.text("title", fmt::format("{} {}{}{}{}", mention(trace_.threads[place.thread]),
+                                      place.is_partial ? "mostly " : "", place.runs ? "ran" : "waited",
+                                      on_object(place), place.inferred ? " (inferred)" : ""));
+      write_table(columns, place.stack, JsonArray(json_, "frames"));
+      json_.end();
+    }
+    json_.end();
+  }
+
+  // The threads and the core behind each cause that the text names.
+  void write_chains(const Stall& stall) {
+    json_.begin_array("chains");
+    for (const auto& [group, cause] : stall.summed) {
+      json_.begin_object();
+      json_.threads("via", cause.via);
+      json_.field("by", or_unseen<Id>(cause.by));
+      json_.field("cpu", or_unseen<Id>(cause.cpu));
+      json_.end();
     }
     json_.end();
   }
@@ -192,6 +213,7 @@ class ViewerDocument {
       json_.field("pid", id_or_unseen(thread.pid));
       json_.field("tid", id_or_unseen(thread.tid));
       json_.field("name", printable(display_name(thread)));
+      write_aliases(thread);
       json_.field("process", Id{thread.process});
       json_.field("selected", Flag{model_.selection.has_thread(id)});
       json_.field("estimated_demand", Duration{estimate_demand(index, id)});
@@ -204,15 +226,21 @@ class ViewerDocument {
     const FindingWording wording = wording_of(trace_, finding);
     json_.begin_object();
     write_finding_json(json_, trace_, finding);
-    write_place(finding.thread, finding.range);
+    json_.place(finding.thread, finding.range);
     json_.field("heading", std::string(wording.title));
     json_.field("printable_text", printable(wording.text));
+    json_.field("culprit", or_unseen<Id>(finding.by));
+    json_.begin_array("victim_threads");
+    for (const Victim& victim : finding.victims) json_.field({}, Id{victim.thread});
+    json_.end();
+    json_.chosen_object(finding.object);
+    write_stacks(key_places(finding));
     json_.end();
   }
 
   const ViewerModel& model_;
   const TraceOutline& trace_;
-  JsonWriter json_;
+  PageJson json_;
 };
 
 std::string describe_snapshot_limit() {
@@ -222,7 +250,55 @@ std::string describe_snapshot_limit() {
       format_count(kMostSnapshotEvents));
 }
 
+// An exported page shows the error in place of an answer that could not be found.
+void write_or_error(Output& out, const std::function<Result<>(Output&)>& write) {
+  Output part;
+  if (const Result<> done = write(part); !done) {
+    out << R"({"error": )" << json_string(printable(done.error().message)) << '}';
+  } else {
+    out << part.take();
+  }
+}
+
+void write_snapshot_panels(Output& out, const ViewerModel& model, const ViewerSnapshot& snapshot) {
+  out << R"(, "panels": {)";
+  for (const ViewerPanel& panel : kViewerPanels) {
+    out << (&panel == kViewerPanels.data() ? "\"" : ", \"") << panel.route << "\": ";
+    write_or_error(
+        out, [&](Output& part) { return write_viewer_panel(part, model, panel, model.selection.window); });
+  }
+  out << R"(}, "objects": [)";
+  for (const SiteId& site : snapshot.objects) {
+    if (&site != snapshot.objects.data()) out << ',';
+    write_or_error(out, [&](Output& part) { return write_viewer_object(part, model, site); });
+  }
+  out << R"(], "baseline_flames": [)";
+  for (const ProfileKind kind : {ProfileKind::on_cpu, ProfileKind::off_cpu}) {
+    if (kind != ProfileKind::on_cpu) out << ',';
+    write_or_error(out, [&](Output& part) -> Result<> {
+      write_flame_json(part, TRY(model.flame_of_baseline(kind)));
+      return Ok{};
+    });
+  }
+  out << ']';
+}
+
 }  // namespace
+
+Result<> write_viewer_panel(Output& out, const ViewerModel& model, const ViewerPanel& panel,
+                            TimeRange range) {
+  PageJson json(out, model);
+  TRY(panel.write(json, range));
+  json.end();
+  return Ok{};
+}
+
+Result<> write_viewer_object(Output& out, const ViewerModel& model, SiteId site) {
+  PageJson json(out, model);
+  TRY(write_object_panel(json, site));
+  json.end();
+  return Ok{};
+}
 
 Result<> write_viewer_outline(Output& out, const ViewerModel& model) {
   if (!model.index()) return model.index().error();
@@ -271,7 +347,8 @@ Result<> write_viewer_snapshot(Output& out, const ViewerModel& model, const View
         .write_stall(stall, {.with_thread_ids = true, .most_listed = kMostSnapshotCauses});
   }
   out << R"(], "lanes": )";
-  write_lanes_json(out, origin, snapshot.lanes);
+  write_lanes_json(out, model.trace(), snapshot.lanes);
+  write_snapshot_panels(out, model, snapshot);
   out << R"(, "stacks": )";
   write_timed_stacks_json(out, origin, snapshot.stacks);
   out << R"(, "notice": )" << json_string(snapshot.is_exact ? "" : describe_snapshot_limit()) << '}';

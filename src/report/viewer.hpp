@@ -2,6 +2,7 @@
 
 #include "query/viewer_snapshot.hpp"
 #include "render/output.hpp"
+#include "report/viewer_panels/panels.hpp"
 
 // The JSON documents that the viewer's page reads. page/types.ts declares their shapes.
 //
@@ -15,11 +16,14 @@ namespace schedwhy {
 Result<> write_viewer_outline(Output& out, const ViewerModel& model);
 // The findings and the summary.
 Result<> write_viewer_findings(Output& out, const ViewerModel& model);
-// The loops, the rows of markers and the examples of waits.
+// The loops and the rows of markers.
 Result<> write_viewer_details(Output& out, const ViewerModel& model);
 // The table of threads, for the summary of a range.
 void write_viewer_summary(Output& out, const Summary& summary);
 void write_viewer_stall(Output& out, const ViewerModel& model, const Stall& stall);
+Result<> write_viewer_panel(Output& out, const ViewerModel& model, const ViewerPanel& panel, TimeRange range);
+// The history of the object that is waited on at this site.
+Result<> write_viewer_object(Output& out, const ViewerModel& model, SiteId site);
 
 // All that an exported page holds.
 Result<> write_viewer_snapshot(Output& out, const ViewerModel& model, const ViewerSnapshot& snapshot);

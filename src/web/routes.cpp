@@ -53,7 +53,46 @@ Result<> answer_lanes(const HttpRequest& request, const ViewerModel& model, Time
                         request.value("patient") == "1", request.is_abandoned};
   const std::vector<std::uint32_t> loops = TRY(list_in(request, "loops", UINT32_MAX));
   const std::vector<std::uint32_t> marker_rows = TRY(list_in(request, "markers", UINT32_MAX));
-  write_lanes_json(out, model.trace().range.start, TRY(model.lanes(query, loops, marker_rows)));
+  write_lanes_json(out, model.trace(), TRY(model.lanes(query, loops, marker_rows)));
+  return Ok{};
+}
+
+// Without `from` and `to`, it is the whole window.
+Result<TimeRange> range_in(const HttpRequest& request, const ViewerModel& model) {
+  if (!request.query.contains("from") && !request.query.contains("to")) return model.selection.window;
+  const Nanos origin = model.trace().range.start;
+  const Nanos from = TRY(number_in(request, "from", 0, kEndOfTime)),
+              to = TRY(number_in(request, "to", from + 1, kEndOfTime));
+  const TimeRange range = model.selection.window.clip(origin + from, origin + to);
+  if (range.length() <= 0) return Error{"That range is outside the trace.", kBadRequest};
+  return range;
+}
+
+Result<> answer_explain(const HttpRequest& request, const ViewerModel& model, TimeRange range, Output& out) {
+  const auto thread = static_cast<ThreadId>(
+      TRY(number_in(request, "thread", kFirstThread, std::ssize(model.trace().threads) - 1)));
+  write_viewer_stall(out, model, TRY(model.explain(thread, range)));
+  return Ok{};
+}
+
+Result<> answer_panel(std::string_view route, const HttpRequest& request, const ViewerModel& model,
+                      TimeRange range, Output& out) {
+  const ProfileKind kind = request.value("kind") == "off" ? ProfileKind::off_cpu : ProfileKind::on_cpu;
+  if (route == "summary") {
+    write_viewer_summary(out, TRY(model.summary_of(range)));
+  } else if (route == "flame") {
+    write_flame_json(out, TRY(model.flame_of(range, kind)));
+  } else if (route == "baseline") {
+    write_flame_json(out, TRY(model.flame_of_baseline(kind)));
+  } else if (route == "object") {
+    const std::int64_t sites = model.trace().stacks ? std::ssize(model.trace().stacks->sites) : 0;
+    return write_viewer_object(out, model,
+                               static_cast<SiteId>(TRY(number_in(request, "site", 1, sites - 1))));
+  } else {
+    const auto* panel = std::ranges::find(kViewerPanels, route, &ViewerPanel::route);
+    if (panel == kViewerPanels.end()) return Error{"There is no such route.", 404};
+    return write_viewer_panel(out, model, *panel, range);
+  }
   return Ok{};
 }
 
@@ -62,31 +101,20 @@ Result<> answer_route(std::string_view route, const HttpRequest& request, const 
   if (route == "outline") return write_viewer_outline(out, model);
   if (route == "findings") return write_viewer_findings(out, model);
   if (route == "details") return write_viewer_details(out, model);
-  if (route != "lanes" && route != "summary" && route != "flame" && route != "explain")
-    return Error{"There is no such route.", 404};
-
-  const Nanos origin = model.trace().range.start;
-  const Nanos from = TRY(number_in(request, "from", 0, kEndOfTime)),
-              to = TRY(number_in(request, "to", from + 1, kEndOfTime));
-  const TimeRange range = model.selection.window.clip(origin + from, origin + to);
-  if (range.length() <= 0) return Error{"That range is outside the trace.", kBadRequest};
+  const TimeRange range = TRY(range_in(request, model));
   if (route == "lanes") return answer_lanes(request, model, range, out);
-  // The remaining routes may read the whole trace, so only one runs at a time. A request that the page has
-  // given up meanwhile is dropped.
-  static std::mutex slow_routes;
-  const std::lock_guard lock(slow_routes);
+  // The remaining routes may read the whole trace, so they take turns. But neither a click nor a panel waits
+  // for the other, or for the search for stalls. A request that the page has given up meanwhile is dropped.
+  static std::mutex explaining, searching, for_panel;
+  const std::lock_guard lock(route == "explain" ? explaining : route == "stalls" ? searching : for_panel);
   if (request.is_abandoned()) return Error{"The page has moved on."};
-  if (route == "summary") {
-    write_viewer_summary(out, TRY(model.summary_of(range)));
-  } else if (route == "flame") {
-    const ProfileKind kind = request.value("kind") == "off" ? ProfileKind::off_cpu : ProfileKind::on_cpu;
-    write_flame_json(out, TRY(model.flame_of(range, kind)));
-  } else {
-    const auto thread = static_cast<ThreadId>(
-        TRY(number_in(request, "thread", kFirstThread, std::ssize(model.trace().threads) - 1)));
-    write_viewer_stall(out, model, TRY(model.explain(thread, range)));
-  }
-  return Ok{};
+  if (route == "explain") return answer_explain(request, model, range, out);
+  return answer_panel(route, request, model, range, out);
+}
+
+ModelProvider::Visitor visitor_in(const HttpRequest& request) {
+  return {parse_number<std::int64_t>(request.value("page")).value_or(0),
+          parse_number<std::int64_t>(request.value("generation")).value_or(0), request.value("held") == "1"};
 }
 
 void write_status(const ModelProvider::Status& status, Output& out) {
@@ -143,10 +171,12 @@ HttpResponse Routes::answer(const HttpRequest& request) {
   Output out;
   const std::string_view route = std::string_view(request.path).substr(5);
   if (route == "news") {
-    write_status(models_.status(), out);
+    write_status(models_.status(visitor_in(request)), out);
   } else if (const std::shared_ptr<const ViewerModel> model =
                  models_.find(parse_number<std::int64_t>(request.value("generation")).value_or(1))) {
+    const Nanos start = monotonic_now();
     const Result<> done = answer_route(route, request, *model, out);
+    if (route != "lanes") models_.note_work(start);
     if (!done)
       return {done.error().code >= kBadRequest ? done.error().code : 500,
               printable(done.error().message) + "\n"};

@@ -75,6 +75,8 @@ test("routes only read, serve no file, and have limits", async (t) => {
   ])
     assert.equal(await status(`/api/lanes${token}&${values}`), 400, values);
   assert.equal(await status(`/api/explain${token}&from=0&to=9&thread=99999`), 400);
+  assert.equal(await status(`/api/object${token}&site=99999`), 400);
+  assert.equal(await status(`/api/waits${token}&from=5`), 400);
   assert.equal(await silent, "", "one that never finishes is dropped");
 });
 
@@ -141,7 +143,7 @@ test("lanes add up to the summary at every zoom", async (t) => {
           const inside = Math.min(last, to) - Math.max(start, from);
           assert.ok(gap >= 0 && inside > 0);
           if (state > 0) times[state - 1] += inside;
-          else mixed.slice(0, -1).forEach((time, at) => (times[at] += (time * inside) / length));
+          else mixed.slice(0, 6).forEach((time, at) => (times[at] += (time * inside) / length));
           if (state === 0) blur += inside < length ? length : 1 + length / 1e5;
         }
         const row = summary.threads.find(({ id }) => id === threads[lane].id);

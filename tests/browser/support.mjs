@@ -26,8 +26,13 @@ export function generate(file, ...sizes) {
   return file;
 }
 
-export async function serve(...words) {
-  const server = spawn(SCHEDWHY, ["view", "--port", "0", "--no-browser", ...words], {
+export const jsonOf = (...words) => JSON.parse(schedwhy(...words, "--format", "json"));
+
+export const serve = (...words) => serveWith({}, "--no-browser", ...words);
+
+export async function serveWith(environment, ...words) {
+  const server = spawn(SCHEDWHY, ["view", "--port", "0", ...words], {
+    env: { ...process.env, ...environment },
     stdio: ["ignore", "pipe", "pipe"],
   });
   let said = "";
@@ -52,13 +57,17 @@ export const launch = () =>
       "--disable-quic",
       "--disable-background-networking",
       "--disable-component-update",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     ],
   });
 
-// Until the lanes on the screen are those of the present view.
-export async function settled(page) {
-  await page.evaluate(
-    () => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))),
-  );
-  await page.waitForSelector('.timeline[aria-busy="false"]');
-}
+// Until the page has drawn all that it asked for. It works with Playwright's pages and with Puppeteer's.
+export const settled = (page) =>
+  page.evaluate(async () => {
+    const isDone = () => document.querySelector('body[data-busy="false"] .timeline[aria-busy="false"]');
+    const deadline = performance.now() + 120000;
+    for (let frames = 0; frames < 2; frames = isDone() ? frames + 1 : 0) {
+      if (performance.now() > deadline) throw new Error("The page stays busy.");
+      await new Promise(requestAnimationFrame);
+    }
+  });

@@ -17,16 +17,28 @@ constexpr State kHeldBySelected = State::running, kHeldByOthers = State::queued,
 struct LaneCell {
   static constexpr std::size_t kShares = 6;  // one for each state from running to unknown
 
+  // After the states, `times` has the part of the sleeping time in which the thread is known to have had
+  // work.
+  static constexpr std::size_t kWithWork = kShares;
+
   Nanos start = 0;
   Nanos end = 0;
-  std::array<float, kShares> times{};  // by state, for a mixed cell
-  float worst = 0;                     // the longest wait for a core in it; on a core's lane, the longest run
-  ThreadId who = 0;                    // the waker, if that is a thread; on a core's lane, whose run that was
-  CpuId cpu = 0;
+  std::array<float, kShares + 1> times{};  // by state, for a mixed cell
+  float worst = 0;              // the longest wait for a core in it; on a core's lane, the longest run
+  ThreadId who = 0;             // the id of `waker`; on a core's lane, whose run that was
+  CpuId cpu = 0;                // of a wait that moved between cores, the one that it waited for longest
   State state = State::absent;  // absent for a mixed cell
   Detail detail = Detail::none;
   float held_up = 0;  // the longest wait in it for which `is_held_up` is true, whether queued or blocked
+  // The rest is of a single interval on a thread's lane.
+  SiteId site : kSiteBits = kNoSite;
+  // GCC 12 cannot give a default to a bit-field of an enum.
+  std::uint32_t call_bits : 5 = 0;
+  std::uint32_t waker_bits : 3 = 0;
 
+  WaitCall call() const { return static_cast<WaitCall>(call_bits); }
+  // What ended this sleep, or the sleep before this wait for a core.
+  Waker waker() const { return {static_cast<WakerKind>(waker_bits), who}; }
   bool is_mixed() const { return state == State::absent; }
   Nanos length() const { return end - start; }
   float& time_in(State of) { return times[static_cast<std::size_t>(of) - 1]; }
@@ -37,7 +49,7 @@ struct LaneCell {
   }
 };
 
-static_assert(sizeof(LaneCell) <= 56, "An index holds millions of cells.");
+static_assert(sizeof(LaneCell) <= 64, "An index holds millions of cells.");
 
 using LaneCells = std::vector<LaneCell>;
 
@@ -56,6 +68,7 @@ using LaneCells = std::vector<LaneCell>;
   } else {
     last.time_in(cell.state) += static_cast<float>(cell.length());
   }
+  last.times[LaneCell::kWithWork] += cell.times[LaneCell::kWithWork];
   if (cell.worst > last.worst) {
     last.worst = cell.worst;
     last.who = cell.who;

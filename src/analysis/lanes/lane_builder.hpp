@@ -25,6 +25,9 @@ struct LaneArrow {
   LaneId to = 0;
 };
 
+// Whether the thread has work during a sleep. The arguments are those of Observer::on_interval.
+using SleepHasWork = std::function<bool(ThreadId, const ThreadState&, const Event*)>;
+
 // Turns a replay into the cells of some lanes. Neighbouring intervals are merged into cells no longer than
 // the grain, which the caller can change along the way.
 class LaneBuilder : public Observer {
@@ -43,34 +46,46 @@ class LaneBuilder : public Observer {
         trace_(&trace),
         selection_(&selection),
         wanted_(std::move(wanted)),
+        moves_(trace.threads.size()),
         next_grain_(std::move(next_grain)),
         first_core_(lane_of_core(trace, 0)) {}
 
   [[gnu::always_inline]] void on_event(const Event& event, const Batch& /*batch*/) {
     if (event.time >= grain_.until) [[unlikely]]
       grain_ = next_grain_(event.time, std::exchange(cells_made_, 0));
+    if (event.kind == EventKind::migrate && wanted_[event.thread] != 0) [[unlikely]]
+      moves_[event.thread].push_back({event.time, as_migration(event).from});
     if (most_arrows > 0 && event.kind != EventKind::context_switch) [[unlikely]]
       note_arrow(event);
   }
 
   [[gnu::always_inline]] void on_interval(ThreadId id, const ThreadState& was, Nanos end,
-                                          const Event* /*cause*/) {
+                                          const Event* cause) {
+    if (wanted_[id] == 0) return;
+    const CpuId cpu = moves_[id].empty() ? was.cpu : take_moves(id, was, end);
     const TimeRange range = selection_->window.clip(was.since, end);
-    if (wanted_[id] == 0 || range.length() <= 0) return;
-    const bool waits = was.state == State::queued;
-    // Throttling splits a wait into several intervals. The last of them gets the length of all.
-    const Nanos wait_length = waits ? range.end - std::max(was.wait_start(), selection_->window.start) : 0;
-    const ThreadId waker = waits && was.waker.kind == WakerKind::task ? was.waker.id : 0;
-    const Nanos held_up = waits ? wait_length : is_held_up(*trace_, id, was) ? range.length() : 0;
-    add_cell(id, {range.start,
-                  range.end,
-                  {},
-                  static_cast<float>(wait_length),
-                  waker,
-                  was.cpu,
-                  was.state,
-                  was.detail,
-                  static_cast<float>(held_up)});
+    if (range.length() <= 0) return;
+    LaneCell cell{
+        .start = range.start, .end = range.end, .cpu = cpu, .state = was.state, .detail = was.detail};
+    Waker waker;
+    if (was.state == State::queued) {
+      // Throttling splits a wait into several intervals. The last of them gets the length of all.
+      cell.worst = cell.held_up =
+          static_cast<float>(range.end - std::max(was.wait_start(), selection_->window.start));
+      waker = was.waker;
+    } else if (was.waits_at_site()) {
+      const auto length = static_cast<float>(range.length());
+      const bool is_held = is_held_up(*trace_, id, was);
+      if (is_held) cell.held_up = length;
+      if (was.state == State::sleeping && (has_work ? has_work(id, was, cause) : is_held))
+        cell.times[LaneCell::kWithWork] = length;
+      if (cause != nullptr && cause->kind == EventKind::waking) waker = cause->waker();
+      cell.site = was.site;
+      cell.call_bits = static_cast<std::uint32_t>(was.call);
+    }
+    cell.waker_bits = static_cast<std::uint32_t>(waker.kind);
+    cell.who = waker.id;
+    add_cell(id, cell);
   }
 
   [[gnu::always_inline]] void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
@@ -98,6 +113,8 @@ class LaneBuilder : public Observer {
   }
 
   std::vector<LaneCells> lanes;
+  // Without it, only the sleeps on objects that are never idle count as having work.
+  SleepHasWork has_work;
   // Arrows are collected inside `arrow_range`, while the grain is at most `arrow_grain`. If there are more
   // than `most_arrows`, the list stops at one more than that.
   std::vector<LaneArrow> arrows;
@@ -106,6 +123,26 @@ class LaneBuilder : public Observer {
   TimeRange arrow_range = {0, kEndOfTime};
 
  private:
+  struct Move {
+    Nanos time = 0;
+    CpuId from = 0;
+  };
+
+  // Returns the core on which the interval stayed longest. `was.cpu` is only the last one.
+  CpuId take_moves(ThreadId id, const ThreadState& was, Nanos end) {
+    std::vector<Move>& moves = moves_[id];
+    CpuId cpu = was.cpu;
+    if (was.state == State::queued) {
+      Nanos longest = end - moves.back().time;
+      for (Nanos since = was.since; const Move& move : moves) {
+        const Nanos stay = move.time - std::exchange(since, move.time);
+        if (stay > longest) std::tie(longest, cpu) = std::pair(stay, move.from);
+      }
+    }
+    moves.clear();
+    return cpu;
+  }
+
   [[gnu::always_inline]] void add_cell(LaneId lane, const LaneCell& cell) {
     LaneCells& cells = lanes[lane];
     const std::size_t before = cells.size();
@@ -128,6 +165,7 @@ class LaneBuilder : public Observer {
   const TraceOutline* trace_;
   const Selection* selection_;
   std::vector<std::uint8_t> wanted_;
+  std::vector<std::vector<Move>> moves_;  // by id, during its open interval
   NextGrain next_grain_;
   LaneId first_core_;
   Grain grain_ = {0, 0};

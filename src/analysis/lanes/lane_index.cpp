@@ -137,6 +137,7 @@ Result<> LaneIndex::read_exactly(const LaneQuery& query, Nanos grain, LaneAnswer
                       });
   builder.most_arrows = kMostArrows;
   builder.arrow_range = query.range;
+  builder.has_work = query.has_work;
   Replay<LaneBuilder> pass(*file_, builder);
   const ChunkSpan span = chunks_of(*file_, query.range);
   for (std::size_t chunk = span.first; chunk < span.end; ++chunk) {

@@ -13,6 +13,7 @@ struct LaneQuery {
   std::vector<LaneId> lanes;
   bool patient = false;  // the caller accepts a second or two of reading, for an exact answer
   std::function<bool()> is_unwanted = {};
+  SleepHasWork has_work = {};  // for a range that is read from the file
 };
 
 struct LaneAnswer {

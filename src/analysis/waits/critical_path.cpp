@@ -71,6 +71,7 @@ void CriticalPath::on_event(const Event& event, const Batch& /*batch*/) {
 void CriticalPath::extend(ThreadId id, Walker& walker, StepKind kind, Nanos until) {
   const Nanos length = until - walker.reached;
   if (length <= 0) return;
+  if (!turns_.empty()) note_turn(id, walker);
   Step& step = walker.path[steps_[id]];
   step.by_kind[static_cast<std::size_t>(kind)] += length;
   const Nanos all = all_running_ - walker.all_running;
@@ -78,6 +79,22 @@ void CriticalPath::extend(ThreadId id, Walker& walker, StepKind kind, Nanos unti
   if (kind == StepKind::io) step.beside += all;
   walker.reached = until;
   walker.all_running = all_running_;
+}
+
+void CriticalPath::note_turn(ThreadId id, Walker& walker) {
+  constexpr std::size_t kMostTurns = 4'000'000;  // 64 MB
+  if (turns_[walker.turn].thread == id) return;
+  turns_.push_back({walker.reached, id, walker.turn});
+  walker.turn = static_cast<std::uint32_t>(turns_.size() - 1);
+  if (turns_.size() > kMostTurns) turns_ = std::vector<Turn>();
+}
+
+std::vector<CriticalPath::Leg> CriticalPath::legs() const {
+  std::vector<Leg> legs;
+  for (const Turn* next = &exit_; !turns_.empty() && next->before != 0; next = &turns_[next->before])
+    legs.push_back({turns_[next->before].thread, {turns_[next->before].time, next->time}});
+  std::ranges::reverse(legs);
+  return legs;
 }
 
 bool CriticalPath::follow_waker(ThreadId id, Walker& walker, ThreadId waker, Nanos time) {
@@ -113,7 +130,10 @@ void CriticalPath::on_interval(ThreadId id, const ThreadState& was, Nanos end, c
     extend(id, walker, kind, end);
     if (was.asleep()) sites_[steps_[id]][static_cast<std::size_t>(kind)].add({was.site, end - was.since});
   }
-  if (id == root_ && root_exits_) ended_ = walker.path;
+  if (id == root_ && root_exits_) {
+    ended_ = walker.path;
+    exit_ = {walker.reached, kIdle, walker.turn};
+  }
   if (ends_thread(cause) && cause->thread == id) walkers_.erase(id);
 }
 

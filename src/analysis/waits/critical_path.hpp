@@ -24,10 +24,20 @@ class CriticalPath : public Observer {
     Nanos in(StepKind kind) const { return by_kind[static_cast<std::size_t>(kind)]; }
   };
   using Path = std::vector<Step>;
+  // The time for which the path stays with one thread.
+  struct Leg {
+    ThreadId thread = 0;
+    TimeRange range;
+  };
 
   // `steps` has the step of each thread, below `step_count`. It and `trace` must outlive the path.
   CriticalPath(const TraceOutline& trace, ThreadId root, std::span<const std::uint8_t> steps,
                std::size_t step_count);
+
+  // Makes it remember each change of thread, for `legs`. That takes memory for each wake-up.
+  void keep_legs() { turns_.resize(1); }
+  // In the order of time. It is empty if the root was not seen to exit, or if there were too many wake-ups.
+  std::vector<Leg> legs() const;
 
   void on_event(const Event& event, const Batch& batch);
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
@@ -45,12 +55,20 @@ class CriticalPath : public Observer {
   struct Walker {
     Path path;
     Nanos reached = 0;
-    Nanos all_running = 0;  // as it was at `reached`
+    Nanos all_running = 0;   // as it was at `reached`
+    std::uint32_t turn = 0;  // its last one
+  };
+  // A path comes to a thread.
+  struct Turn {
+    Nanos time = 0;
+    ThreadId thread = kIdle;
+    std::uint32_t before = 0;
   };
 
   void advance_clock(Nanos time);
   void put_on_core(CpuId cpu, ThreadId id);
   void extend(ThreadId id, Walker& walker, StepKind kind, Nanos until);
+  void note_turn(ThreadId id, Walker& walker);
   bool follow_waker(ThreadId id, Walker& walker, ThreadId waker, Nanos time);
 
   const TraceOutline& trace_;
@@ -60,6 +78,8 @@ class CriticalPath : public Observer {
   std::vector<std::array<SiteTimes, kStepKinds>> sites_;
   Path ended_;
   bool root_exits_ = false;
+  std::vector<Turn> turns_;  // Empty unless legs are kept. The first stands for none.
+  Turn exit_;
 
   std::vector<ThreadId> on_core_;                      // a target, or kIdle
   std::unordered_map<std::uint32_t, int> running_of_;  // the processes that are on a core now

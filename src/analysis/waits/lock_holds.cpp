@@ -33,6 +33,7 @@ void LockHolds::charge(std::size_t number, ThreadId holder, TimeRange range) {
   if (recent.lock == number || recent.lock == kAnyLock)
     range.start = std::max(range.start, recent.free_until);
   if (range.length() <= 0) return;
+  if (on_hold) on_hold(holder, range);
   Holder& sums = locks_[number].holders[holder];
   sums.held += range.length();
   // Several short waits, as in one fsync, leave only the last to be seen here.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <unordered_map>
 
@@ -8,6 +9,11 @@
 #include "state/observer.hpp"
 
 namespace schedwhy {
+
+// Whether each process has a lock of its own under one name.
+constexpr bool is_private_lock(ObjectKind kind) {
+  return is_lock(kind) && kind != ObjectKind::file_lock && kind != ObjectKind::kernel_lock;
+}
 
 // Finds who held some locks while others waited for them. In a convoy most waits are ended by another waiter,
 // so a waker is charged only with the time since the lock last changed hands. It needs a single pass.
@@ -21,6 +27,9 @@ class LockHolds : public Observer {
   };
   // The number of the lock at which a thread waits at a site. It is below `lock_count`.
   using Locks = std::map<std::pair<ThreadId, SiteId>, std::size_t>;
+
+  // If set, it is told of each time with which a holder is charged.
+  std::function<void(ThreadId holder, TimeRange)> on_hold;
 
   // `locks` must outlive it.
   LockHolds(const TraceOutline& trace, TimeRange window, const Locks& locks, std::size_t lock_count)

@@ -5,6 +5,7 @@
 #include "cli/export_options.hpp"
 #include "cli/output_files.hpp"
 #include "cli/profile_options.hpp"
+#include "cli/view/baseline.hpp"
 #include "export/redaction.hpp"
 #include "export/tables.hpp"
 #include "render/figures.hpp"
@@ -29,6 +30,7 @@ class Export final : public Command {
         {"--host", "NAME", "The machine's name in what is written, instead of the trace's own.", &host_},
         {"--flame", "", "For svg: a flame graph instead of a timeline. --off-cpu, --wall and --job imply it.",
          &flame_},
+        {"--compare", "FILE", "For html: an earlier trace, to show what changed since.", &compare_},
         {"--with-pid", "", "For folded: the process's id after the thread's name.", &with_pid_},
     }));
     std::erase_if(options, [](const Option& option) { return option.names == "--format"; });
@@ -76,6 +78,8 @@ class Export final : public Command {
       say(fmt::format("{} holds no objects or stacks of waits. The formats schedwhy and html keep them.",
                       format.name));
     }
+    const std::shared_ptr<ViewerBaseline> baseline = TRY(open_baseline(read_, compare_));
+    if (baseline) TRY(exports::redact(*baseline->file, baseline->selection, host_));
     const std::string input = read_.path();
     const exports::Request request{.file = *reading.file,
                                    .selection = reading.selection,
@@ -84,15 +88,17 @@ class Export final : public Command {
                                    .with_pid = with_pid_,
                                    .table = kind().table,
                                    .title = input.substr(input.rfind('/') + 1),
-                                   .flame = kind().flame};
+                                   .flame = kind().flame,
+                                   .baseline = baseline};
     std::optional<OutputFile> file;
     if (path != "-")
       file.emplace(TRY(OutputFile::create(
-          path, sudo_user(), rules_for(path, export_rules(format.name == "schedwhy"), {input}))));
+          path, sudo_user(),
+          rules_for(path, export_rules(format.name == "schedwhy"), {input, compare_.value_or(input)}))));
     Output out(file ? file->fd() : STDOUT_FILENO);
     TRY(format.write(request, out));
     TRY(out.finish());
-    if (reading.selection.every_thread && !read_.all) {
+    if ((reading.selection.every_thread || (baseline && baseline->selection.every_thread)) && !read_.all) {
       say("This trace has no targets, so the export holds every program's names and paths: narrow it with "
           "--pid, --thread or --cgroup, or confirm with --all.");
     }
@@ -116,6 +122,7 @@ class Export final : public Command {
   Argument output_;
   Argument table_;
   Argument host_;
+  Argument compare_;
   bool with_pid_ = false;
   bool flame_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include "cli/job_options.hpp"
 #include "cli/reading.hpp"
+#include "cli/view/baseline.hpp"
 #include "cli/view/live_view.hpp"
 #include "record/session/signals.hpp"
 #include "sys/privileges.hpp"
@@ -18,6 +19,7 @@ class View final : public Command {
          &port_},
         {"--listen", "ADDRESS", "The address to listen on; 127.0.0.1 by default.", &listen_},
         {"--no-browser,--no-open", "", "Only print the address.", &no_browser_},
+        {"--compare", "FILE", "An earlier trace, to show what changed since, as diff does.", &compare_},
         {"--live", "", "Follow a capture: of -p, --cgroup or a command, or else of the whole system.",
          &is_live_},
         {"-p", "PID,...", "With --live: running processes, with their descendants.", &live_.pids},
@@ -48,6 +50,8 @@ class View final : public Command {
         .examples = {{"schedwhy view", "The last recording."},
                      {"schedwhy view perf.data --no-browser",
                       "Another tool's file, on a machine that you reach by ssh."},
+                     {"schedwhy view --compare trace.schedwhy.old",
+                      "What changed since the recording before."},
                      {"sudo schedwhy view --live -- ./game", "A program while it runs."}},
         .file = &read_.file,
         .command = &live_.command,
@@ -70,12 +74,13 @@ class View final : public Command {
     const std::string path = read_.file.value_or(std::string(kDefaultTrace));
     if (reading.selection.window.length() == 0 || reading.trace().threads.size() == kFirstThread)
       return Error{path + " is empty: it holds no thread's time. Record again, for longer."};
+    const std::shared_ptr<const ViewerBaseline> baseline = TRY(open_baseline(read_, compare_));
     Signals signals = TRY(Signals::take_over());
     address.announce(!no_browser_);
     TRY(drop_privileges());
 
     web::FileModelProvider models(std::make_shared<ViewerModel>(
-        *reading.file, reading.selection, path.substr(path.rfind('/') + 1), std::move(jobs)));
+        *reading.file, reading.selection, path.substr(path.rfind('/') + 1), std::move(jobs), baseline));
     web::start_server(address.listener, models, address.token, address.ticket);
     for (std::optional<Signals::Received> signal; !signal || !signal->asks_to_stop();)
       signal = signals.wait(60 * kSecond);
@@ -96,6 +101,11 @@ class View final : public Command {
     view.filter.pids.clear();
     if (live_.whole_system && (!view.live.pids.empty() || !view.live.cgroups.empty()))
       return usage_error("-a captures everything: leave out -p and --cgroup, or -a.");
+    // Here these name what is captured, and say nothing about the earlier run.
+    ReadOptions earlier = read_;
+    earlier.cgroups.clear();
+    earlier.pids.clear();
+    view.baseline = TRY(open_baseline(earlier, compare_));
     return run_live_view(view, TRY(ViewAddress::open(listen_, port_)));
   }
 
@@ -105,6 +115,7 @@ class View final : public Command {
   Argument port_;
   Argument listen_;
   Argument last_;
+  Argument compare_;
   bool no_browser_ = false;
   bool is_live_ = false;
 };

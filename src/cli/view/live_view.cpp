@@ -11,8 +11,9 @@ namespace {
 
 [[noreturn]] void serve_live(const LiveView& view, const ViewAddress& address, const NextTraceFile& next) {
   const std::vector<std::string>& command = view.live.command;
-  web::LiveModelProvider models(
-      view.filter, view.jobs, command.empty() ? "Live capture" : fmt::format("{}", fmt::join(command, " ")));
+  web::LiveModelProvider models(view.filter, view.jobs,
+                                command.empty() ? "Live capture" : fmt::format("{}", fmt::join(command, " ")),
+                                view.baseline);
   web::start_server(address.listener, models, address.token, address.ticket);
   while (std::optional<RecentTraceFile> trace = next()) models.offer(std::move(trace->file), trace->is_last);
   _exit(0);  // the server's thread still uses this function's variables

@@ -4,6 +4,7 @@
 #include "cli/live/live_options.hpp"
 #include "cli/reading.hpp"
 #include "cli/view/address.hpp"
+#include "query/viewer.hpp"
 
 namespace schedwhy::cli {
 
@@ -13,6 +14,7 @@ struct LiveView {
   JobOptions jobs;
   Nanos span = 0;  // how much of the past is kept
   bool may_open_browser = true;
+  std::shared_ptr<const ViewerBaseline> baseline = {};
 };
 
 // Serves the page of a running capture. Returns the exit status.

@@ -82,9 +82,8 @@ using SteadyObject = std::tuple<ObjectKind, std::string_view, std::uint32_t>;
 
 SteadyObject steady_object_of(const TraceOutline& trace, const SitedWaits& waits) {
   const WaitObject& object = trace.site(waits.site).object;
-  const bool is_private =
-      is_lock(object.kind) && object.kind != ObjectKind::file_lock && object.kind != ObjectKind::kernel_lock;
-  return {object.kind, object.name, is_private ? trace.threads[waits.edge->waiter].process : 0};
+  return {object.kind, object.name,
+          is_private_lock(object.kind) ? trace.threads[waits.edge->waiter].process : 0};
 }
 
 bool is_ended_by_selected(const Summary& summary, const SitedWaits& waits) {

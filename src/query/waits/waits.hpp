@@ -49,6 +49,11 @@ struct WaitRow {
   // Who was at the other end of a pipe or a socket. For another process it is the main thread.
   std::optional<ThreadId> peer;
   bool peer_inferred = false;  // Only the wake-ups show it.
+
+  // Whose wait `sum.longest` is.
+  ThreadId longest_waiter() const {
+    return std::ranges::find(threads, sum.longest, [](const Waiter& one) { return one.sum.longest; })->thread;
+  }
 };
 
 // The answer to `waits`. Its rows that are not idle come first, and the idle ones last.

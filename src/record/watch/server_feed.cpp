@@ -82,8 +82,8 @@ class TraceFileSender final : public Consumer {
 Result<int> feed_server(const SessionOptions& options, const ServerPlan& plan, const Channel& channel) {
   const std::unique_ptr<Session> session = TRY(Session::prepare(options));
   TraceFileSender sender(channel, plan.span);
-  session->at_original_priority(plan.on_ready);
   TRY(session->start(sender));
+  session->at_original_priority(plan.on_ready);
   const Result<> outcome = session->run();
   if (outcome && !session->interrupted()) {
     options.tell("The capture has ended. The page keeps its last part until Ctrl-C.");

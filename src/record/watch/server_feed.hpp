@@ -17,8 +17,8 @@ struct ServerPlan {
   Nanos span = 0;  // how much of the past each file holds
   // Runs in the server's process, after that has given up its privileges.
   std::function<void(const NextTraceFile&)> serve;
-  // These two run in the capturing process: after the fork, and once the source is open. Neither runs at the
-  // capture's raised priority.
+  // These two run in the capturing process: after the fork, and once the command has started. Neither runs at
+  // the capture's raised priority.
   std::function<void()> on_forked;
   std::function<void()> on_ready;
 };

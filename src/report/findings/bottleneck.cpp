@@ -87,24 +87,31 @@ FindingWording wording_of(const TraceOutline& trace, const Bottleneck& found) {
   return {"Bottleneck", describe_stage(trace, found)};
 }
 
+std::string_view name_of(StepKind kind) {
+  constexpr std::array<const char*, kStepKinds> kNames{"running", "queued",  "io",
+                                                       "timer",   "waiting", "unknown"};
+  return kNames[static_cast<std::size_t>(kind)];
+}
+
+std::string describe_step(const TraceOutline& trace, const Bottleneck::Step& step) {
+  return fmt::format("{} {}{}", mention_step(trace, step), verb_of_step(step.kind), where_step_was(step));
+}
+
 void write_steps_json(JsonWriter& json, const TraceOutline& trace, const Bottleneck& found) {
   if (!found.command) {
     json.field("most_gain_ns", NotApplicable{});
     return json.field("steps", NotApplicable{});
   }
-  static constexpr std::array<const char*, kStepKinds> kNames{"running", "queued",  "io",
-                                                              "timer",   "waiting", "unknown"};
   const Columns<PathStep> columns =
       titled_identity_columns<PathStep>(
           [&trace](const PathStep& step) { return step.thread ? &trace.threads[*step.thread] : nullptr; }) +
-      Columns<PathStep>{
-          {{"threads"},
-           [](const PathStep& step) {
-             return step.thread ? Value(Count{static_cast<std::int64_t>(step.threads)}) : Unseen{};
-           }},
-          {{"kind"},
-           [](const PathStep& step) { return std::string(kNames[static_cast<std::size_t>(step.kind)]); }},
-          {{"duration_ns"}, [](const PathStep& step) { return Duration{step.duration}; }}};
+      Columns<PathStep>{{{"threads"},
+                         [](const PathStep& step) {
+                           return step.thread ? Value(Count{static_cast<std::int64_t>(step.threads)})
+                                              : Unseen{};
+                         }},
+                        {{"kind"}, [](const PathStep& step) { return std::string(name_of(step.kind)); }},
+                        {{"duration_ns"}, [](const PathStep& step) { return Duration{step.duration}; }}};
   json.field("most_gain_ns", Duration{found.command->most_gain});
   write_table(columns, found.command->steps, JsonArray(json, "steps"));
 }

@@ -5,6 +5,7 @@
 #include "base/quantities.hpp"
 #include "event/names.hpp"
 #include "report/mention.hpp"
+#include "report/recording_advice.hpp"
 #include "report/stalls/chief_text.hpp"
 #include "report/stalls/place_text.hpp"
 
@@ -126,6 +127,61 @@ std::vector<std::string> flow_caveats(const TraceOutline& trace, const FlowRepor
     texts.push_back(fmt::format("{} had an id that had not begun, or had already ended.",
                                 format_quantity(untimed.stray_marks, "mark")));
   return texts;
+}
+
+std::string flow_figures_text(const FlowReport& report) {
+  return fmt::format("{}, {}. P50 {}, p99 {}, worst {}.", format_quantity(report.count, "flow"),
+                     report.route->is_marked ? "marked" : "inferred from wake-ups", latency_text(report.p50),
+                     latency_text(report.p99), latency_text(report.max));
+}
+
+std::string stage_name(const TraceOutline& trace, const FlowStage& stage) {
+  if (stage.threads <= 1) return label(trace.threads, stage.thread);
+  return fmt::format("{} ({} threads)", display_name(trace.threads[stage.thread]), stage.threads);
+}
+
+std::string slow_flow_text(const TraceOutline& trace, const Flow& flow) {
+  std::vector<std::string> legs;
+  for (const FlowLeg& leg : flow.legs) {
+    const bool mostly_queued = 2 * leg.times.in_queue > leg.times.total() && flow.route->is_marked;
+    legs.push_back(fmt::format("{} in {}{}", format_duration(leg.times.total()),
+                               display_name(trace.threads[leg.thread]),
+                               mostly_queued && trace.info.sees.wakeups ? " and its queue" : ""));
+  }
+  return fmt::format("{} at {} s took {}: {}{}.", flow.id ? fmt::format("Flow {}", *flow.id) : "The flow",
+                     seconds_into(trace, flow.range.start), latency_text({flow.at_least, flow.at_most}),
+                     flow.is_exact() || flow.id ? "" : "up to ", fmt::join(legs, ", "));
+}
+
+std::string no_flows_text(const TraceOutline& trace, const Flows& flows, const FlowRequest& request) {
+  constexpr std::string_view kMarkThem =
+      "Work that is polled for, or that goes to a thread that is never idle, wakes nobody. Mark it with "
+      "SCHEDWHY_FLOW_BEGIN, SCHEDWHY_FLOW_STEP and SCHEDWHY_FLOW_END.";
+  if (!flows.found.routes.empty()) return "No whole flow passed these threads in this time.";
+  if (!trace.info.sees.wakeups) {
+    return fmt::format("No flow was found: the {} source does not see wake-ups, and no flow is marked. {}.",
+                       trace.info.source, advise_full_recording(trace.info));
+  }
+  if (!request.start && !request.end)
+    return fmt::format("No flow was found: no chain of wake-ups recurs. {}", kMarkThem);
+  return fmt::format("No flow was found: no chain of wake-ups leads{}{}. {}",
+                     request.start ? " from " + *request.start : "", request.end ? " to " + *request.end : "",
+                     kMarkThem);
+}
+
+std::vector<std::string> flow_losses(const TraceOutline& trace, const Flows& flows) {
+  std::vector<std::string> losses;
+  if (flows.reports.front().route->is_marked && trace.counts.lost_marks > 0) {
+    losses.push_back(
+        fmt::format("The recording lost {}, so flows may be missing, unended or short of a stage.",
+                    format_quantity(trace.counts.lost_marks, "marker")));
+  }
+  if (flows.found.unfollowed_marks > 0) {
+    losses.push_back(fmt::format(
+        "The flows have too many names, so {} could not be followed. Put what varies into the id.",
+        format_quantity(flows.found.unfollowed_marks, "mark")));
+  }
+  return losses;
 }
 
 }  // namespace schedwhy

@@ -1,15 +1,48 @@
-import type { App } from "./app";
-import { showTip } from "./dom";
-import { duration, seconds } from "./format";
+import type { App } from "../app";
+import { button, fill, make, showTip } from "../dom";
+import { headingOf, openFinding } from "../findings";
+import { duration, seconds } from "../format";
+import { findings, rangeOf } from "../questions";
 import { Scale } from "./lanes";
-import { Surface } from "./surface";
+import { Surface } from "../surface";
 import type { Timeline } from "./timeline";
+
+// A mark is at least this many pixels wide for the pointer, however short its finding is.
+const MARK_WIDTH = 24;
+
+// A button for each finding that has a place in time.
+function marksOf(app: App, scale: Scale): HTMLElement[] {
+  const { focus } = app.state;
+  const marks = (findings.answer(app)?.findings ?? []).flatMap((finding, place) => {
+    const range = rangeOf(finding);
+    if (!range) return [];
+    const words = `${headingOf(finding)} at ${seconds(range.start)}`;
+    const isCurrent = focus?.kind === "finding" && focus.place === place;
+    const attributes = {
+      class: "mark",
+      title: words,
+      "aria-label": words,
+      "aria-current": String(isCurrent),
+      "data-severity": finding.severity,
+      "data-key": `mark-${place}`,
+    };
+    const line = make("span");
+    const mark = button(attributes, () => openFinding(app, place), line);
+    const width = scale.x(range.end) - scale.x(range.start);
+    line.style.width = `${Math.max(width, 7)}px`;
+    mark.style.width = `${Math.max(width, MARK_WIDTH)}px`;
+    mark.style.left = `${scale.x((range.start + range.end) / 2)}px`;
+    return mark;
+  });
+  // Where marks overlap, the more important one is on top.
+  return marks.reverse();
+}
 
 // The whole trace in a strip: where the queueing is, the findings, and what the timeline shows.
 export function makeOverview(app: App, timeline: Timeline): HTMLElement {
   const scale = (): Scale => new Scale(app.trace.outline, timeline.scale.left, timeline.scale.width);
   const surface = new Surface("Queued time over the whole trace", () => {
-    const { outline, findings } = app.trace;
+    const { outline } = app.trace;
     const { left, width, x } = scale();
     const floor = surface.height - 4;
     const most = Math.max(...outline.queued, 1);
@@ -31,9 +64,6 @@ export function makeOverview(app: App, timeline: Timeline): HTMLElement {
           Math.max(height, 1),
         );
     });
-    for (const { start, end } of findings?.findings ?? []) {
-      if (start !== null && end !== null) surface.box("alarm", x(start) - 2, 3, x(end) - x(start) + 4, 3);
-    }
     const { from, to } = app.state.view;
     if (from === outline.from && to === outline.to) return;
     surface.box("paper", left, 0, x(from) - left, surface.height, 0.5);
@@ -70,11 +100,14 @@ export function makeOverview(app: App, timeline: Timeline): HTMLElement {
           ],
     );
   });
-  canvas.className = "overview";
+  const marks = make("div");
   app.watch(
-    () => [app.state, app.trace, app.trace.findings],
+    () => [app.state, app.trace, app.viewport],
     () => surface.redraw(),
   );
-  new ResizeObserver(() => surface.redraw()).observe(timeline.surface.canvas);
-  return canvas;
+  app.watch(
+    () => [findings.answer(app), app.state.focus, app.viewport],
+    () => fill(marks, ...marksOf(app, scale())),
+  );
+  return make("div", { class: "overview" }, canvas, marks);
 }

@@ -1,8 +1,9 @@
 // Draws what is inside one lane.
-import type { Trace } from "./app";
 import {
+  BLOCKED,
   type Cell,
   type Job,
+  type Leg,
   MIXED,
   type Marker,
   QUEUED,
@@ -11,10 +12,11 @@ import {
   STATES,
   UNKNOWN,
   within,
-} from "./cells";
-import { duration } from "./format";
-import type { Ink, Surface } from "./surface";
-import type { Span } from "./types";
+} from "../cells";
+import { duration, listOf } from "../format";
+import type { Trace } from "../scene";
+import type { Ink, Surface } from "../surface";
+import type { Span } from "../types";
 
 // Converts between times and x positions on a surface.
 export class Scale {
@@ -30,7 +32,7 @@ export class Scale {
     this.view.from + ((x - this.left) / this.width) * (this.view.to - this.view.from);
 }
 
-const THREAD_INKS: readonly Ink[] = STATES;
+const THREAD_INKS: readonly Ink[] = ["running", "queued", "waiting", "blocked", "stopped", "unknown"];
 const CORE_INKS: readonly Ink[] = ["running", "others", "sleeping", "sleeping", "stopped", "unknown"];
 
 // The least widths, in pixels, at which a detail is drawn. In less room it would not be legible.
@@ -48,11 +50,20 @@ const LEAST_WIDTH = {
 const LEAST_RUNNING_HEIGHT = 2;
 // A share that is fewer pixels high than this would be invisible, so it is not drawn.
 const LEAST_SHARE_HEIGHT = 0.3;
+const LEAST_SHADE = 0.25;
 const STALL_MARK_WIDTH = 3;
 // A lane is crowded if it has fewer pixels than this for each stall.
 const LEAST_ROOM_FOR_STALL = 20;
 // In a crowded lane, a stall is marked only if it is this many times as long as the median one.
 const LONG_STALL_FACTOR = 2;
+
+function captionOf({ site, from, to }: Cell, state: string): string {
+  const where = site?.function && `in ${site.function}`;
+  return listOf(
+    [listOf([site?.object || site?.call || state, where], " "), duration(to - from)],
+    site ? " · " : " ",
+  );
+}
 
 export class LanePainter {
   constructor(
@@ -65,7 +76,7 @@ export class LanePainter {
     const cells = within(all, this.scale.view);
     const inks = isCore ? CORE_INKS : THREAD_INKS;
     const [first, last] = [cells[0], cells[cells.length - 1]];
-    if (first && last) this.bar("sleeping", { from: first.from, to: last.to }, top + height / 2 - 2, 4);
+    if (first && last) this.bar("idle", { from: first.from, to: last.to }, top + height / 2 - 1, 2);
     this.mixed(
       cells.filter((cell) => cell.state === MIXED),
       inks,
@@ -73,7 +84,8 @@ export class LanePainter {
       height,
     );
     for (const cell of cells) {
-      if (cell.state !== MIXED && cell.state !== SLEEPING)
+      if (cell.state === SLEEPING && !isCore) this.sleep(cell, top, height);
+      else if (cell.state !== MIXED && cell.state !== SLEEPING)
         this.plain(cell, inks[cell.state] ?? "unknown", top, height, isCore);
     }
     if (!isCore) this.stalls(cells, top, height);
@@ -137,6 +149,37 @@ export class LanePainter {
     });
   }
 
+  // Legs that are narrower than a pixel add up to its shade.
+  legs(ink: Ink, legs: Leg[], top: number, height: number, nameOf?: (leg: Leg) => string): void {
+    const { scale } = this;
+    const shades = new Map<number, number>();
+    for (const leg of within(legs, scale.view)) {
+      const [x, width] = [scale.x(leg.from), scale.x(leg.to) - scale.x(leg.from)];
+      if (width < 1) {
+        shades.set(Math.floor(x), (shades.get(Math.floor(x)) ?? 0) + width);
+        continue;
+      }
+      this.bar(ink, leg, top, height);
+      if (nameOf && width > LEAST_WIDTH.threadName)
+        this.caption(ink === "waiting" ? "text" : "on-strong", nameOf(leg), leg, top + height / 2);
+    }
+    for (const [x, shade] of shades)
+      this.surface.box(ink, x, top, 1, height, Math.min(Math.max(shade, LEAST_SHADE), 1));
+  }
+
+  // An idle sleep leaves the faint line as it is.
+  private sleep(cell: Cell, top: number, height: number): void {
+    const hasRoom = this.scale.x(cell.to) - this.scale.x(cell.from) > LEAST_WIDTH.stateName;
+    if (cell.role === "waiting") {
+      this.bar("waiting", cell, top, height);
+      if (hasRoom) this.caption("text", captionOf(cell, "waiting"), cell, top + height / 2);
+    } else if (cell.role !== "idle") {
+      const hasCaption = hasRoom && cell.site !== undefined;
+      this.bar("sleeping", cell, hasCaption ? top + 2 : top + height / 2 - 2, hasCaption ? height - 4 : 4);
+      if (hasCaption) this.caption("text", captionOf(cell, "sleeping"), cell, top + height / 2);
+    }
+  }
+
   private bar(ink: Ink, span: Span, top: number, height: number, opacity = 1): void {
     const x = this.scale.x(span.from);
     this.surface.box(ink, x, top, this.scale.x(span.to) - x, height, opacity);
@@ -156,7 +199,7 @@ export class LanePainter {
     if (width < LEAST_WIDTH.threadName || cell.state === UNKNOWN) return;
     const words = isCore
       ? (this.trace.threads.get(cell.who)?.name ?? "offline")
-      : `${STATES[cell.state] ?? ""} ${duration(cell.to - cell.from)}`;
+      : captionOf(cell, STATES[cell.state] ?? "");
     if (isCore || width > LEAST_WIDTH.stateName)
       this.caption(
         cell.state === RUNNING ? "on-strong" : ink === "others" ? "text" : "on-light",
@@ -171,9 +214,9 @@ export class LanePainter {
   private mixed(cells: Cell[], inks: readonly Ink[], top: number, height: number): void {
     const filled = cells.map(() => 0);
     inks.forEach((ink, state) => {
-      if (state === SLEEPING) return;
       cells.forEach((cell, place) => {
-        const share = (height * (cell.times[state] ?? 0)) / (cell.to - cell.from);
+        const share =
+          (height * (state === SLEEPING ? cell.waiting : (cell.times[state] ?? 0))) / (cell.to - cell.from);
         const below = filled[place] ?? 0;
         const part = Math.min(
           state === RUNNING && share > 0 ? Math.max(share, LEAST_RUNNING_HEIGHT) : share,
@@ -198,8 +241,15 @@ export class LanePainter {
       const isMixed = cell.state === MIXED;
       if (cell.stall < LONG_STALL_FACTOR * median || (!isMixed && to - from >= STALL_MARK_WIDTH)) continue;
       const isQueued = isMixed ? cell.worst >= cell.stall : cell.state === QUEUED;
+      const isBlocked = isMixed ? (cell.times[BLOCKED] ?? 0) > cell.waiting : cell.state === BLOCKED;
       const x = (from + to - STALL_MARK_WIDTH) / 2;
-      this.surface.box(isQueued ? "queued" : "blocked", x, top - 1, STALL_MARK_WIDTH, height + 2);
+      this.surface.box(
+        isQueued ? "queued" : isBlocked ? "blocked" : "waiting",
+        x,
+        top - 1,
+        STALL_MARK_WIDTH,
+        height + 2,
+      );
     }
   }
 }

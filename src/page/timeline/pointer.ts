@@ -1,10 +1,10 @@
 // Handles mouse and touch input on the timeline.
-import type { App } from "./app";
-import { hideTip, showTip } from "./dom";
-import { label } from "./format";
+import type { App } from "../app";
+import { hideTip, showTip } from "../dom";
+import { label } from "../format";
 import { type Hit, hit } from "./hover";
 import type { Timeline } from "./timeline";
-import type { Span } from "./types";
+import type { Span } from "../types";
 
 interface Drag {
   x: number;
@@ -16,6 +16,7 @@ interface Drag {
 export class Pointer {
   time: number | undefined; // the time under the pointer
   private drag: Drag | null = null;
+  private readonly fingers = new Map<number, number>(); // the x position of each
 
   constructor(
     private readonly app: App,
@@ -26,7 +27,7 @@ export class Pointer {
     canvas.addEventListener("pointerdown", (event) => this.onDown(event));
     canvas.addEventListener("pointermove", (event) => this.onMove(event));
     canvas.addEventListener("pointerup", (event) => this.onUp(event));
-    canvas.addEventListener("pointercancel", () => (this.drag = null));
+    canvas.addEventListener("pointercancel", (event) => this.lift(event));
     canvas.addEventListener("pointerleave", () => (this.time = undefined));
   }
 
@@ -49,11 +50,32 @@ export class Pointer {
   private onDown(event: PointerEvent): void {
     if (event.button > 1) return;
     this.timeline.surface.canvas.setPointerCapture(event.pointerId);
+    if (event.pointerType === "touch") this.fingers.set(event.pointerId, event.offsetX);
     const pans = event.button === 1 || event.shiftKey || event.pointerType === "touch";
-    this.drag = { x: event.offsetX, view: this.app.state.view, pans, hasMoved: false };
+    this.drag =
+      this.fingers.size > 1 ? null : { x: event.offsetX, view: this.app.state.view, pans, hasMoved: false };
+  }
+
+  private lift(event: PointerEvent): void {
+    this.fingers.delete(event.pointerId);
+    this.drag = null;
+  }
+
+  // The time under each of two fingers stays under it.
+  private pinch(event: PointerEvent): void {
+    const leastDistance = 12;
+    const from = this.fingers.get(event.pointerId);
+    const [, other] = [...this.fingers].find(([finger]) => finger !== event.pointerId) ?? [];
+    this.fingers.set(event.pointerId, event.offsetX);
+    if (from === undefined || other === undefined) return;
+    const [before, after] = [Math.abs(from - other), Math.abs(event.offsetX - other)];
+    if (Math.min(before, after) >= leastDistance)
+      this.app.zoom(before / after, this.timeline.scale.time(other));
   }
 
   private onMove(event: PointerEvent): void {
+    if (this.fingers.has(event.pointerId)) this.pinch(event);
+    if (this.fingers.size > 1) return;
     const { drag, app } = this;
     const { scale } = this.timeline;
     if (!drag || drag.x < scale.left || (!drag.hasMoved && Math.abs(event.offsetX - drag.x) < 4))
@@ -72,30 +94,29 @@ export class Pointer {
 
   private onUp(event: PointerEvent): void {
     const isClick = this.drag?.hasMoved === false;
-    this.drag = null;
+    this.lift(event);
     if (!isClick) return;
     const row = this.timeline.rowAt(event.offsetY);
     const target = this.find(event)?.target;
-    if (row?.kind === "heading" && row.process !== undefined) this.app.toggle("toggled", row.process);
-    else if (row?.kind === "thread" && event.offsetX < this.timeline.scale.left)
-      this.app.toggle("pins", row.thread.id);
-    else if (target) this.app.set({ stall: target });
+    if (row && (row.kind === "heading" || event.offsetX < this.timeline.scale.left)) this.timeline.actOn(row);
+    else if (target) this.app.openStall(target, this.app.state.view);
     else if (this.app.state.range) this.app.set({ range: null });
     hideTip();
   }
 
   private find(event: MouseEvent): Hit | null {
-    const { scale, loader } = this.timeline;
+    const { scale } = this.timeline;
     const row = this.timeline.rowAt(event.offsetY);
-    if (!row || event.offsetX < scale.left || !loader.isOfThisTrace) return null;
-    return hit(this.app.trace, loader, row, scale.time(event.offsetX), scale.time(1) - scale.time(0));
+    if (!row || event.offsetX < scale.left) return null;
+    return hit(this.app, row, scale.time(event.offsetX), scale.time(1) - scale.time(0));
   }
 
   private hover(event: PointerEvent): void {
     const { scale, surface } = this.timeline;
     const row = this.timeline.rowAt(event.offsetY);
     const found = this.find(event);
-    const named = row?.kind === "thread" && event.offsetX < scale.left ? row.thread : undefined;
+    const named =
+      (row?.kind === "thread" || row?.kind === "object") && event.offsetX < scale.left ? row.thread : null;
     this.time = event.offsetX >= scale.left ? scale.time(event.offsetX) : undefined;
     const isPinned = named && this.app.state.pins.includes(named.id);
     showTip(
