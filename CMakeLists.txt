@@ -43,6 +43,13 @@ if(mebibytes_a_core GREATER 3000)
   add_compile_options("$<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=2097152>")
 endif()
 
+# With ccache installed, a second checkout or a changed branch compiles only what is new. Precompiled headers
+# need these two relaxations.
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+endif()
+
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wno-psabi -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # GCC 12 has false alarms of these two kinds in std::string, std::optional and std::variant.

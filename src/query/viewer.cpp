@@ -35,7 +35,10 @@ ViewerModel::ViewerModel(const store::TraceFile& trace_file, Selection selected,
       baseline(std::move(earlier)),
       limits(most) {
   constexpr auto kPolicy = std::launch::async | std::launch::deferred;
-  index_ = std::async(kPolicy, [this] { return LaneIndex::build(file, selection, progress_); });
+  index_ = std::async(kPolicy, [this]() -> Result<LaneIndex> {
+    if (std::optional<LaneIndex> sketch = TRY(LaneIndex::sketch(file, selection))) return std::move(*sketch);
+    return LaneIndex::build(file, selection, progress_);
+  });
   summary_ = std::async(kPolicy, [this, before = index_] {
     before.wait();
     lower_own_priority();
@@ -46,11 +49,31 @@ ViewerModel::ViewerModel(const store::TraceFile& trace_file, Selection selected,
     lower_own_priority();
     return find_findings(file, *before.get(), {.jobs = job_options, .with_code = true});
   });
-  details_ = std::async(kPolicy, [this, before = findings_] {
+  finer_index_ =
+      std::async(kPolicy, [this, first = index_, before = findings_]() -> std::optional<Result<LaneIndex>> {
+        if (!first.get() || !first.get()->is_sketch()) return std::nullopt;
+        before.wait();
+        lower_own_priority();
+        return LaneIndex::build(file, selection, progress_);
+      });
+  details_ = std::async(kPolicy, [this, before = finer_index_, earlier = findings_] {
+    earlier.wait();
     before.wait();
     lower_own_priority();
     return find_details();
   });
+}
+
+const Result<LaneIndex>& ViewerModel::index() const {
+  return is_in_progress(finer_index_) || !finer_index_.get() ? index_.get() : *finer_index_.get();
+}
+
+Result<> ViewerModel::wait_for_finer_index(const LaneQuery& query) const {
+  constexpr std::chrono::milliseconds kTimeBetweenLooks(50);
+  while (finer_index_.wait_for(kTimeBetweenLooks) == std::future_status::timeout) {
+    if (query.is_unwanted && query.is_unwanted()) return Error{"The page has moved on."};
+  }
+  return Ok{};
 }
 
 Result<ViewerDetails> ViewerModel::find_details() const {
@@ -88,10 +111,12 @@ Result<ViewerDetails> ViewerModel::find_details() const {
 
 Result<LaneContents> ViewerModel::lanes(LaneQuery query, std::span<const std::uint32_t> loops,
                                         std::span<const std::uint32_t> marker_rows) const {
-  if (!index()) return index().error();
+  if (query.patient) TRY(wait_for_finer_index(query));
+  const Result<LaneIndex>& best = index();
+  if (!best) return best.error();
   LaneContents contents{.states = {}, .lanes = query.lanes, .idle = idle_waits()};
   if (contents.idle != nullptr) query.has_work = work_rule(trace(), *contents.idle);
-  if (!query.lanes.empty()) contents.states = TRY(index()->answer(query));
+  if (!query.lanes.empty()) contents.states = TRY(best->answer(query));
   if (loops.empty() && marker_rows.empty()) return contents;
   if (!details()) return details().error();
   const Nanos grain = query.range.length() / query.columns;

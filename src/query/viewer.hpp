@@ -30,8 +30,9 @@ struct ViewerDetails {
   MarkerRows markers;
 };
 
-// Answers all that the viewer's page can ask about one trace. The index, the summary, the findings and the
-// details are computed in that order in the background, and a call waits for the part that it needs.
+// Answers all that the viewer's page can ask about one trace. The index, the summary, the findings, a finer
+// index and the details are computed in that order in the background, and a call waits for the part that it
+// needs.
 class ViewerModel {
  public:
   // The file must outlive it.
@@ -39,7 +40,8 @@ class ViewerModel {
               std::shared_ptr<const ViewerBaseline> baseline = {}, ViewerLimits limits = {});
   ViewerModel(const ViewerModel&) = delete;
 
-  const Result<LaneIndex>& index() const { return index_.get(); }
+  // This is the sketch of a large trace, until the finer index is ready.
+  const Result<LaneIndex>& index() const;
   const Result<Summary>& summary() const { return summary_.get(); }
   const Result<std::vector<Finding>>& findings() const { return findings_.get(); }
   const Result<ViewerDetails>& details() const { return details_.get(); }
@@ -69,6 +71,7 @@ class ViewerModel {
   const ViewerPanels panels{*this};
 
  private:
+  Result<> wait_for_finer_index(const LaneQuery& query) const;
   Result<ViewerDetails> find_details() const;
   // These return nothing if there is none, or if it is not known yet.
   const IdleWaits* idle_waits() const;
@@ -80,6 +83,7 @@ class ViewerModel {
   std::shared_future<Result<LaneIndex>> index_;
   std::shared_future<Result<Summary>> summary_;
   std::shared_future<Result<std::vector<Finding>>> findings_;
+  std::shared_future<std::optional<Result<LaneIndex>>> finer_index_;  // nothing unless `index_` is a sketch
   std::shared_future<Result<ViewerDetails>> details_;
 };
 

@@ -301,8 +301,9 @@ Result<> write_viewer_object(Output& out, const ViewerModel& model, SiteId site)
 }
 
 Result<> write_viewer_outline(Output& out, const ViewerModel& model) {
-  if (!model.index()) return model.index().error();
-  ViewerDocument(out, model).write_outline(*model.index());
+  const Result<LaneIndex>& index = model.index();
+  if (!index) return index.error();
+  ViewerDocument(out, model).write_outline(*index);
   return Ok{};
 }
 

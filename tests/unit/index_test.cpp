@@ -6,10 +6,12 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <numeric>
 
 #include "analysis/index/part.hpp"
 #include "analysis/lanes/lane_index.hpp"
 #include "query/explain.hpp"
+#include "query/viewer.hpp"
 #include "store/compression.hpp"
 #include "store/schema.hpp"
 #include "support/scratch.hpp"
@@ -363,6 +365,25 @@ TEST_F(TraceIndex, TheSketchHasEachThreadsTimeInEachState) {
                   0.02 * static_cast<double>(row.totals->lifetime));
     }
   }
+}
+
+TEST_F(TraceIndex, TheViewerEndsUpWithTheSameLanes) {
+  write_fixture(kIndexedFixture);
+  const auto sharp_lanes = [](const store::TraceFile& file) {
+    const ViewerModel model(file, value_or_throw(select(file.outline(), {})), "", {});
+    LaneQuery query{model.selection.window, 500, std::vector<LaneId>(lane_count(file.outline())), true};
+    std::iota(query.lanes.begin(), query.lanes.end(), 0);
+    std::vector<std::tuple<Nanos, Nanos, State>> cells;
+    for (const LaneCells& lane : value_or_throw(model.lanes(query, {}, {})).states.lanes) {
+      for (const LaneCell& cell : lane) cells.emplace_back(cell.start, cell.end, cell.state);
+    }
+    return cells;
+  };
+  store::TraceFile file = open_trace();
+  const auto with_index = sharp_lanes(file);
+  file.ignore_index();
+  EXPECT_FALSE(with_index.empty());
+  EXPECT_EQ(with_index, sharp_lanes(file));
 }
 
 }  // namespace

@@ -49,6 +49,9 @@ struct LaneCell {
   bool is_mixed() const { return state == State::absent; }
   Nanos length() const { return end - start; }
   float& time_in(State of) { return times[static_cast<std::size_t>(of) - 1]; }
+  [[gnu::always_inline]] void make_mixed() {
+    if (!is_mixed()) time_in(std::exchange(state, State::absent)) = static_cast<float>(length());
+  }
   float time_of(State of) const {
     return is_mixed()    ? times[static_cast<std::size_t>(of) - 1]
            : state == of ? static_cast<float>(length())
@@ -68,8 +71,7 @@ using LaneCells = std::vector<LaneCell>;
     return;
   }
   LaneCell& last = cells.back();
-  if (!last.is_mixed())
-    last.time_in(std::exchange(last.state, State::absent)) = static_cast<float>(last.length());
+  last.make_mixed();
   if (cell.is_mixed()) {
     for (std::size_t share = 0; share < LaneCell::kShares; ++share) last.times[share] += cell.times[share];
   } else {

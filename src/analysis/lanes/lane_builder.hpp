@@ -92,10 +92,7 @@ class LaneBuilder : public Observer {
     const TimeRange range = selection_->window.clip(start, end);
     if (wanted_[first_core_ + cpu] == 0 || range.length() <= 0) return;
     const bool is_held = is_thread(holder);
-    const State state = is_held           ? (selection_->has_thread(holder) ? kHeldBySelected : kHeldByOthers)
-                        : holder == kIdle ? kCoreIdle
-                        : holder == kOffline ? kCoreOffline
-                                             : State::unknown;
+    const State state = state_of_core(holder, selection_->has_thread(holder));
     add_cell(first_core_ + cpu, {range.start,
                                  range.end,
                                  {},

@@ -118,6 +118,7 @@ Result<std::optional<LaneIndex>> LaneIndex::sketch(const store::TraceFile& file,
   Sketch all = fresh();
   TRY(replay_with_index(file, selection, 0, all, fresh, decode));
   index = LaneIndex(file, selection);
+  index->is_sketch_ = true;
   for (LaneCells& cells : all.lanes(selection.window))
     index->levels_.emplace_back().push_back({0, std::move(cells)});
   return index;
@@ -135,6 +136,7 @@ Result<LaneAnswer> LaneIndex::answer(const LaneQuery& query) const {
   const std::uint64_t events = events_in(*file_, chunks_of(*file_, query.range));
   LaneAnswer answer;
   answer.lanes.resize(query.lanes.size());
+  answer.could_be_sharper = is_sketch_;
   if (events <= (query.patient ? kEventsWithPatience : kEventsAtOnce)) {
     TRY(read_exactly(query, grain, answer));
     return answer;
@@ -199,13 +201,18 @@ Result<> LaneIndex::read_exactly(const LaneQuery& query, Nanos grain, LaneAnswer
     }
 
     // The last interval was too short to have a cell of its own, so the events will have told its state.
-    const Nanos end = known.back().end;
+    const Nanos end = is_sketch_ ? rest.end : known.back().end;
     builder.lanes[lane].clear();
     if (lane >= trace.threads.size()) {
       const auto cpu = static_cast<CpuId>(lane - trace.threads.size());
       builder.on_core(cpu, pass.tracker().cores[cpu].holder, pass.tracker().cores[cpu].since, end);
     } else if (const ThreadState& thread = pass.tracker().threads[lane]; thread.alive()) {
       builder.on_interval(lane, thread, end, nullptr);
+    }
+    if (is_sketch_) {
+      // A sketch cannot tell when the interval ends, and a mixed cell claims no length.
+      if (builder.lanes[lane].empty()) fill(rest);
+      for (LaneCell& cell : builder.lanes[lane]) cell.make_mixed();
     }
     cells.insert(cells.end(), builder.lanes[lane].begin(), builder.lanes[lane].end());
   }

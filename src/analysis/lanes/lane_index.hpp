@@ -35,6 +35,7 @@ class LaneIndex {
   // this selection.
   static Result<std::optional<LaneIndex>> sketch(const store::TraceFile& file, const Selection& selection);
 
+  bool is_sketch() const { return is_sketch_; }
   Result<LaneAnswer> answer(const LaneQuery& query) const;
   // The coarsest cells that are fine enough for this grain.
   std::span<const LaneCell> cells_of(LaneId lane, Nanos grain) const;
@@ -51,6 +52,7 @@ class LaneIndex {
 
   const store::TraceFile* file_;
   const Selection* selection_;
+  bool is_sketch_ = false;
   std::vector<std::vector<Level>> levels_;  // by lane, the finest first
 };
 
