@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -38,13 +39,17 @@ enum TagBit : std::uint32_t {
 
 class ColumnEncoder {
  public:
+  static constexpr Coding kCoding = Coding::second;
+
   // `entry` and `events` name threads by their places, which are below `places`. The planes stay valid until
   // the next call.
   std::vector<Plane> encode(const Checkpoint& entry, std::span<const Event> events, std::size_t places,
                             Compressor& compressor);
 
  private:
-  std::array<std::vector<std::uint32_t>, kColumnCount> columns_;
+  // Each column has room for a value of every event. Only the part that is used ever becomes resident.
+  std::unique_ptr<std::uint32_t[]> values_;
+  std::size_t room_ = 0;
   Predictions predictions_;
   PlaneWriter planes_;
 };
@@ -61,17 +66,25 @@ class ColumnDecoder {
   bool done() const { return left_ == 0; }
 
  private:
-  // Each of these writes events to `out` and returns their end, or null if a value is out of range.
-  Event* decode_slice(std::size_t count, std::span<const ThreadId> ids, const Batch& batch, Event* out);
-  Event* decode_version_1(std::size_t count, std::span<const ThreadId> ids, const Batch& batch, Event* out);
-  Event* decode_switch(Event event, std::uint32_t code, bool mispredicted, std::span<const ThreadId> ids,
-                       Event* out);
-  Event* decode_other(Event event, std::uint32_t code, bool mispredicted, std::span<const ThreadId> ids,
-                      const Batch& batch, Event* out);
+  // Each of these returns false if a value is out of range.
+  bool decode_slice(std::span<const ThreadId> ids, Batch& batch);
+  bool decode_version_1(std::span<const ThreadId> ids, Batch& batch);
+  bool decode_times(const std::uint32_t* tags, std::span<Event> events);
+  bool sum_long_deltas(std::span<std::uint64_t> sums);
+  bool follow_cpus(std::span<std::uint32_t> cpus);
+  bool decode_threads(const std::uint32_t* tags, std::span<const ThreadId> ids, Batch& batch);
+  bool decode_rare(Event& out, bool mispredicted, std::uint32_t code, std::span<const ThreadId> ids,
+                   const Batch& batch);
+  bool decode_switch(Event event, std::uint32_t code, bool mispredicted, std::span<const ThreadId> ids,
+                     Event& out);
+  bool decode_other(Event event, std::uint32_t code, bool mispredicted, std::span<const ThreadId> ids,
+                    const Batch& batch, Event& out);
+  void deliver(const Event& event, std::span<const ThreadId> ids, const Batch& batch, Event& out);
 
   std::array<PlaneReader, kColumnCount> columns_;
   Predictions predictions_;
   bool is_version_1_ = false;
+  bool has_unknown_ = false;       // The slice has an event of a kind that this version does not know.
   std::vector<ThreadId> holders_;  // Format version 1 predicts from only these two lists.
   std::vector<CpuId> last_cpus_;
   std::size_t cpu_slots_ = 0;

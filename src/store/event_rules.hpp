@@ -25,9 +25,11 @@ inline bool can_hold_a_core(ThreadId holder) { return holder != kUnswitched && h
   const bool is_interrupt =
       event.kind == EventKind::interrupt_begin || event.kind == EventKind::interrupt_end;
   if (is_interrupt && event.waker().kind == WakerKind::task) return false;
+  // GCC would test two members with one wide load, which stalls on the narrow stores that have just set them.
+  const ThreadId thread = event.thread;
   // An interrupt can write a marker while its core is idle.
-  if (event.kind == EventKind::mark && event.thread == kIdle) return true;
-  return !is_known(event.kind) || is_thread(event.thread) == event.is_about_thread();
+  if (event.kind == EventKind::mark && thread == kIdle) return true;
+  return !is_known(event.kind) || is_thread(thread) == event.is_about_thread();
 }
 
 }  // namespace schedwhy::store

@@ -6,13 +6,13 @@ namespace schedwhy::store {
 namespace {
 
 // This stands in for a plane that was left out. It is not const, so that it takes no room in the executable.
-std::array<std::uint8_t, kMaxChunkEvents + PlaneReader::kSlack> zeros;
+std::array<std::uint8_t, kMaxChunkEvents + PlaneReader::kWindow> zeros;
 
 // The compiler turns this into vector shuffles.
 void interleave(const std::uint8_t* __restrict a, const std::uint8_t* __restrict b,
                 const std::uint8_t* __restrict c, const std::uint8_t* __restrict d,
                 std::uint8_t* __restrict out) {
-  for (std::size_t i = 0; i < PlaneReader::kSlack; ++i) {
+  for (std::size_t i = 0; i < PlaneReader::kWindow; ++i) {
     out[4 * i] = a[i];
     out[4 * i + 1] = b[i];
     out[4 * i + 2] = c[i];
@@ -27,37 +27,35 @@ void PlaneWriter::clear() {
   frames_.clear();
 }
 
-void PlaneWriter::add(std::uint32_t column, const std::vector<std::uint32_t>& values,
-                      Compressor& compressor) {
+void PlaneWriter::add(std::uint32_t column, std::span<const std::uint32_t> values, Compressor& compressor) {
   std::uint32_t used_bits = 0;
   for (const std::uint32_t value : values) used_bits |= value;
-  std::string plane;
   for (std::uint32_t byte = 0; byte < 4; ++byte) {
     const std::uint32_t shift = 8 * byte;
     if ((used_bits >> shift & 0xff) == 0) continue;
-    plane.resize(values.size());
-    std::transform(values.begin(), values.end(), plane.begin(),
+    plain_.resize(values.size());
+    std::transform(values.begin(), values.end(), plain_.begin(),
                    [shift](std::uint32_t value) { return static_cast<char>(value >> shift); });
-    planes_.push_back({column, byte, frames_.emplace_back(compressor.compress(plane))});
+    planes_.push_back({column, byte, frames_.emplace_back(compressor.compress(plain_))});
   }
 }
 
 void PlaneReader::clear() {
   bytes_.fill(zeros.data());
-  at_ = 0;
+  at_ = window_end_ = 0;
   size_ = kMaxChunkEvents;
 }
 
-const std::uint32_t* PlaneReader::look_ahead() {
+void PlaneReader::fill_window() {
   interleave(bytes_[0] + at_, bytes_[1] + at_, bytes_[2] + at_, bytes_[3] + at_,
-             reinterpret_cast<std::uint8_t*>(ahead_.data()));
-  return ahead_.data();
+             reinterpret_cast<std::uint8_t*>(window_.data()));
+  window_end_ = at_ + kWindow;
 }
 
 bool PlaneReader::add(const Plane& plane, std::size_t most, Decompressor& decompressor) {
   if (plane.byte >= bytes_.size() || bytes_[plane.byte] != zeros.data()) return false;
   std::string& buffer = buffers_[plane.byte];
-  const std::optional<std::size_t> size = decompressor.decompress_into(plane.data, most, kSlack, buffer);
+  const std::optional<std::size_t> size = decompressor.decompress_into(plane.data, most, kWindow, buffer);
   if (!size) return false;
   size_ = std::min(size_, *size);
   bytes_[plane.byte] = reinterpret_cast<const std::uint8_t*>(buffer.data());

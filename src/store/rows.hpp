@@ -66,7 +66,7 @@ class Unpacker {
   explicit Unpacker(protozero::data_view bytes) : at_(bytes.data()), end_(at_ + bytes.size()) {}
 
   template <class T>
-  void get(T& value) {
+  [[gnu::always_inline]] void get(T& value) {
     if constexpr (wire::kIsNumber<T>) {
       value = static_cast<T>(last_ += static_cast<std::uint64_t>(protozero::decode_zigzag64(varint())));
     } else if constexpr (kIsOptional<T>) {
@@ -80,8 +80,16 @@ class Unpacker {
   }
 
  private:
-  std::uint64_t varint() { return protozero::decode_varint(&at_, end_); }
-  std::string_view text() {
+  // Most differences take one byte. The others work on a copy, so that `at_` can stay in a register.
+  [[gnu::always_inline]] std::uint64_t varint() {
+    if (at_ != end_ && (*at_ & 0x80) == 0) [[likely]]
+      return static_cast<std::uint8_t>(*at_++);
+    const char* at = at_;
+    const std::uint64_t value = protozero::decode_varint(&at, end_);
+    at_ = at;
+    return value;
+  }
+  [[gnu::always_inline]] std::string_view text() {
     const std::uint64_t size = varint();
     if (size > static_cast<std::size_t>(end_ - at_)) throw protozero::end_of_buffer_exception();
     return {std::exchange(at_, at_ + size), static_cast<std::size_t>(size)};

@@ -32,6 +32,7 @@ struct StoredChunk {
   std::string_view extras;    // Extras, compressed; empty if there are none
   std::uint32_t version = 1;  // The version is repeated here, because no checksum covers the file's header.
   std::string_view cores;     // compressed rows of CoreState
+  std::uint32_t coding = 0;   // The rules that predict its events. See Coding.
 };
 
 struct Extras {
@@ -300,6 +301,7 @@ struct Fields<StoredChunk> {
     field(12, m.extras);
     field(13, m.version);
     field(14, m.cores);
+    field(20, m.coding);
   }
 };
 

@@ -9,6 +9,29 @@
 #include "store/stack_blocks.hpp"
 
 namespace schedwhy::store {
+namespace {
+
+// Until the places are given, `place_of` holds the id itself for each one that the chunk mentions.
+[[gnu::noinline]] void add_mention(ThreadId id, std::vector<ThreadId>& place_of, std::vector<ThreadId>& ids) {
+  if (id >= place_of.size()) place_of.resize(id + 1);
+  place_of[id] = id;
+  if (is_thread(id)) ids.push_back(id);
+}
+
+CpuSet cpus_with_switches(const Chunk& chunk) {
+  // The last slot takes all other events, which spares a branch that would be mispredicted.
+  const std::size_t slots = chunk.entry.cores.size();
+  std::vector<std::uint32_t> switches(slots + 1);
+  for (const Event& event : chunk.batch.events)
+    switches[event.kind == EventKind::context_switch ? event.cpu : slots] = 1;
+  CpuSet cpus;
+  for (std::size_t cpu = 0; cpu < slots; ++cpu) {
+    if (switches[cpu] != 0) cpus.add(static_cast<CpuId>(cpu));
+  }
+  return cpus;
+}
+
+}  // namespace
 
 struct Writer::Coders {
   Compressor compressor;
@@ -41,7 +64,7 @@ Result<> Writer::append(std::string_view bytes, const Chunk* chunk) {
 
 // Replaces each ThreadId with its place in the chunk. Places follow the order of the ids, which keeps the
 // threads of a process together.
-void Writer::give_places(Chunk& chunk) {
+[[gnu::flatten]] void Writer::give_places(Chunk& chunk) {
   const auto each_mention = [&chunk](auto visit) {
     each_thread_id(chunk.entry, visit);
     for (Event& event : chunk.batch.events) {
@@ -52,12 +75,12 @@ void Writer::give_places(Chunk& chunk) {
   for (const ThreadId id : ids_) place_of_[id] = 0;
   ids_.clear();
   each_mention([this](ThreadId id) {
-    if (id >= place_of_.size()) place_of_.resize(id + 1);
-    if (is_thread(id) && std::exchange(place_of_[id], id) == 0) ids_.push_back(id);
+    if (id >= place_of_.size() || place_of_[id] != id) [[unlikely]]
+      add_mention(id, place_of_, ids_);
   });
   std::ranges::sort(ids_);
   for (ThreadId place = 0; place < ids_.size(); ++place) place_of_[ids_[place]] = kFirstThread + place;
-  each_mention([this](ThreadId& id) { id = is_thread(id) ? place_of_[id] : id; });
+  each_mention([this](ThreadId& id) { id = place_of_[id]; });
   std::ranges::sort(chunk.entry.threads, {}, &Checkpoint::Entry::id);
 }
 
@@ -70,10 +93,6 @@ Result<> Writer::write_stacks(const StackTable& stacks) {
 Result<> Writer::write(Chunk& chunk, const Identities& identities) {
   if (chunk.batch.stacks) TRY(write_stacks(*chunk.batch.stacks));
   give_places(chunk);
-  CpuSet cpus;
-  for (const Event& event : chunk.batch.events) {
-    if (event.kind == EventKind::context_switch) cpus.add(event.cpu);
-  }
   std::vector<ThreadInfo> who;
   who.reserve(ids_.size());
   for (const ThreadId id : ids_) {
@@ -101,10 +120,11 @@ Result<> Writer::write(Chunk& chunk, const Identities& identities) {
                            .notes = notes,
                            .planes = coders_->columns.encode(chunk.entry, chunk.batch.events,
                                                              kFirstThread + ids_.size(), compressor),
-                           .cpus = cpus,
+                           .cpus = cpus_with_switches(chunk),
                            .extras = packed_extras,
                            .version = kFormatVersion,
-                           .cores = cores};
+                           .cores = cores,
+                           .coding = static_cast<std::uint32_t>(ColumnEncoder::kCoding)};
   return append(make_block(BlockKind::chunk, encode(stored)), &chunk);
 }
 

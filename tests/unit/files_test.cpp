@@ -137,6 +137,28 @@ TEST_F(Files, BlocksAndFieldsOfALaterVersionAreSkipped) {
   EXPECT_EQ(outcome.json(), expected_);
 }
 
+TEST_F(Files, AChunkOfAnUnknownCodingIsRefused) {
+  const store::ChunkPlace& chunk = chunks_.at(2);
+  const std::string coding_2 = "\xa0\x01\x02";
+  const Outcome outcome = summarize(bytes_.replace(
+      chunk.offset - store::kBlockHeaderSize, store::kBlockHeaderSize + chunk.size,
+      store::make_block(store::BlockKind::chunk, bytes_.substr(chunk.offset, chunk.size) + coding_2)));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("impossible values"));
+}
+
+// The second fixture is an export of the first. It pins the rules, which a round trip alone would not.
+TEST_F(Files, BothCodingsGiveTheSameEventsAndSites) {
+  for (const char* command : {"events", "waits"}) {
+    const auto answer = [&](const char* file) {
+      return schedwhy({command, file, "--all", "--format", "csv"}).out;
+    };
+    const std::string first = answer(FIXTURES "/version-3.schedwhy");
+    EXPECT_GT(std::ranges::count(first, '\n'), 5) << command;
+    EXPECT_EQ(answer(FIXTURES "/version-3-second-coding.schedwhy"), first) << command;
+  }
+}
+
 // With its checksum made good again, so that the changed bytes reach the decoders.
 TEST_F(Files, AForgedChunkNeverCrashesAReader) {
   const Words commands{"summary", "timeline", "map", "events", "cores"};
