@@ -17,7 +17,7 @@ void EventBuilder::advance(Nanos watermark) {
   if (reuse_delay_ > 0 && watermark >= next_sweep_) sweep();
 }
 
-inline EventBuilder::Slot& EventBuilder::resolve(Tid tid, Nanos time, CpuId cpu) {
+[[gnu::always_inline]] inline EventBuilder::Slot& EventBuilder::resolve(Tid tid, Nanos time, CpuId cpu) {
   Slot& thread = slot(tid);
   if (thread.id == 0 || thread.ended) [[unlikely]]
     introduce(tid, time, cpu, nullptr);
@@ -36,7 +36,8 @@ Nanos EventBuilder::last_active(Tid tid) { return slot(tid).last_active; }
 
 // Like `resolve`, for the thread that is running on `cpu`. If an exec has changed its tid, this is where that
 // first shows.
-inline EventBuilder::Slot& EventBuilder::resolve_current(Tid tid, Nanos time, CpuId cpu) {
+[[gnu::always_inline]] inline EventBuilder::Slot& EventBuilder::resolve_current(Tid tid, Nanos time,
+                                                                                CpuId cpu) {
   if (current_[cpu] != tid) [[unlikely]]
     follow_exec_swap(current_[cpu], tid);
   return resolve(tid, time, cpu);
@@ -179,7 +180,7 @@ void EventBuilder::context_switch(Nanos time, CpuId cpu, Tid prev, Priority prev
   current_[cpu] = next;
   emit(event);
   if (real_time_waits || !throttles_.empty()) [[unlikely]]
-    follow_throttles(event, leaving, entering);
+    follow_throttles(Event(event), leaving, entering);
 }
 
 void EventBuilder::expect_site(Nanos time, CpuId cpu, Tid tid, SiteId site, std::uint32_t holder,

@@ -200,20 +200,30 @@ class EventBuilder {
   };
   using Page = std::array<Slot, 1024>;
 
-  Slot& slot(Tid tid) {
+  [[gnu::noinline]] static void allocate(std::unique_ptr<Page>& page) { page = std::make_unique<Page>(); }
+  [[gnu::always_inline]] Slot& slot(Tid tid) {
     constexpr std::size_t kPageSize = std::tuple_size_v<Page>;
     std::unique_ptr<Page>& page = pages_[tid % kTidLimit / kPageSize];
     if (!page) [[unlikely]]
-      page = std::make_unique<Page>();
+      allocate(page);
     return (*page)[tid % kPageSize];
   }
-  [[gnu::always_inline]] void emit(Event event) {
+  [[gnu::always_inline]] void emit(const Event& event) {
     if (event.time < batch_.watermark) [[unlikely]] {
-      event.time = batch_.watermark;
       ++batch_.late_events;
+    } else {
+      batch_.watermark = event.time;
     }
-    batch_.watermark = event.time;
-    batch_.events.push_back(event);
+    // A copy of the whole event would use wide loads, which stall on the narrow stores that have just made
+    // it.
+    Event& stored = batch_.events.emplace_back();
+    stored.time = batch_.watermark;
+    stored.kind = event.kind;
+    stored.detail = event.detail;
+    stored.cpu = event.cpu;
+    stored.thread = event.thread;
+    stored.other = event.other;
+    stored.arg = event.arg;
   }
 
   Slot& resolve(Tid tid, Nanos time, CpuId cpu);

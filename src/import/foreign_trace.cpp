@@ -17,11 +17,6 @@ bool is_possible(const CommonFields& common) {
 
 }  // namespace
 
-bool ForeignTrace::possible(bool it_is) {
-  impossible += it_is ? 0 : 1;
-  return it_is;
-}
-
 bool ForeignTrace::prepare(const CommonFields& common) {
   if (!possible(is_possible(common))) return false;
   set_cpu_count(common.cpu + 1);
@@ -42,58 +37,6 @@ NameId ForeignTrace::intern(std::string_view name) {
   if (name.empty() || names_.size() == kMost) return 0;
   names_.emplace_back(kept_names_.emplace_back(name));
   return name_ids_[names_.back()] = static_cast<NameId>(names_.size() - 1);
-}
-
-[[gnu::always_inline]] inline NameId ForeignTrace::name_of(const Task& task) {
-  if (task.name.empty() || task.tid == 0) return 0;
-  NameId& last = threads[task.tid].name;
-  if (names_[last] != task.name) [[unlikely]]
-    last = intern(task.name);
-  return last;
-}
-
-[[gnu::always_inline]] inline ForeignEvent& ForeignTrace::add(Kind kind, const CommonFields& common,
-                                                              const Task& task) {
-  ++counts_[static_cast<std::size_t>(kind)];
-  ForeignEvent& event = events.add();
-  event.time = common.time;
-  event.kind = kind;
-  event.context = common.context;
-  event.ids = common.ids;
-  event.cpu = static_cast<CpuId>(common.cpu);
-  event.tid = task.tid;
-  event.other = common.current < kTidLimit ? common.current : CommonFields::kUnknownTid;
-  event.name = name_of(task);
-  event.priority = task.priority.level;
-  return event;
-}
-
-void ForeignTrace::context_switch(const CommonFields& common, const Task& prev, std::uint32_t state_code,
-                                  const Task& next) {
-  const bool knows_prev = prev.tid != CommonFields::kUnknownTid;
-  if (!possible((prev.tid < kTidLimit || !knows_prev) && next.tid < kTidLimit) || !accept(common)) return;
-  note_scheduling(common);
-  const bool may_be_late = may_defer_events && prev.tid != 0 && common.time >= threads[prev.tid].last_left;
-  backward_switches += common.time < cores[common.cpu].last && !may_be_late ? 1 : 0;
-  ForeignEvent& event = add(Kind::context_switch, common, prev);
-  event.other = next.tid;
-  event.arg = state_code;
-  event.more = name_of(next) << 8 | next.priority.level;
-  states.count(state_code, prev.tid == 0);
-  if (common.ids == Ids::local_current) pid_namespace.pair(common.time, common.current, prev.tid);
-  Core& core = cores[common.cpu];
-  core.into_idle += next.tid == 0 && knows_prev ? 1 : 0;
-  core.out_of_idle += prev.tid == 0 || !knows_prev ? 1 : 0;
-  if (next.tid != 0) {
-    const std::optional<CpuId> last = std::exchange(threads[next.tid].last_core, event.cpu);
-    threads_change_cores |= last && *last != event.cpu;
-  }
-  if (prev.tid == 0 || !knows_prev) return;
-  Thread& thread = threads[prev.tid];
-  thread.last_core = event.cpu;
-  thread.was_current = true;
-  thread.first_left = std::min(thread.first_left, common.time);
-  thread.last_left = common.time;
 }
 
 void ForeignTrace::switch_record(const CommonFields& common, Tid prev, bool preempted, Tid next) {
@@ -120,17 +63,6 @@ void ForeignTrace::own_switch(CommonFields common, bool leaves, bool preempted) 
   }
   switch_record(common, leaves ? common.current : kUnseenTid, preempted,
                 leaves ? kUnseenTid : common.current);
-}
-
-void ForeignTrace::wake(Kind kind, const CommonFields& common, const Task& task, std::uint32_t cpu) {
-  if (!possible(task.tid < kTidLimit && cpu < kMaxCpus) || !accept(common) || task.tid == 0) return;
-  set_cpu_count(cpu + 1);
-  note_scheduling(common);
-  add(kind, common, task).arg = cpu;
-  cores[cpu].first_sent_to = std::min(cores[cpu].first_sent_to, common.time);
-  wakes_without_context += common.context == Context::unknown ? 1 : 0;
-  Nanos& last = threads[task.tid].last_woken;
-  if (kind != Kind::wake_new) last = std::max(last, common.time);
 }
 
 void ForeignTrace::migrate(const CommonFields& common, const Task& task, std::uint32_t from,

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <bit>
+#include <cstddef>
+#include <cstring>
 #include <deque>
 #include <functional>
 #include <unordered_map>
@@ -179,5 +182,99 @@ class ForeignTrace {
   Spool texts_;
   std::string text_;
 };
+
+// Switches and wake-ups are defined here, so that a reader can inline them and keep their fields in
+// registers.
+
+template <class Word>
+[[gnu::always_inline]] inline bool have_same_ends(std::string_view one, std::string_view other) {
+  const std::size_t last = one.size() - sizeof(Word);
+  return std::memcmp(one.data(), other.data(), sizeof(Word)) == 0 &&
+         std::memcmp(one.data() + last, other.data() + last, sizeof(Word)) == 0;
+}
+
+// Nearly every event has a name or two. They are short, so two loads cover one, and spare the call of memcmp.
+[[gnu::always_inline]] inline bool is_same_name(std::string_view one, std::string_view other) {
+  if (one.size() != other.size()) return false;
+  if (one.size() < 4 || one.size() > 16) return one == other;
+  return one.size() < 8 ? have_same_ends<std::uint32_t>(one, other)
+                        : have_same_ends<std::uint64_t>(one, other);
+}
+
+inline bool ForeignTrace::possible(bool it_is) {
+  impossible += it_is ? 0 : 1;
+  return it_is;
+}
+
+[[gnu::always_inline]] inline NameId ForeignTrace::name_of(const Task& task) {
+  if (task.name.empty() || task.tid == 0) return 0;
+  NameId& last = threads[task.tid].name;
+  if (!is_same_name(names_[last], task.name)) [[unlikely]]
+    last = intern(task.name);
+  return last;
+}
+
+[[gnu::always_inline]] inline ForeignEvent& ForeignTrace::add(Kind kind, const CommonFields& common,
+                                                              const Task& task) {
+  ++counts_[static_cast<std::size_t>(kind)];
+  const NameId name = name_of(task);
+  const Tid current = common.current < EventBuilder::kTidLimit ? common.current : CommonFields::kUnknownTid;
+  ForeignEvent& event = events.add();
+  event.time = common.time;
+  event.kind = kind;
+  event.context = common.context;
+  event.ids = common.ids;
+  event.cpu = static_cast<CpuId>(common.cpu);
+  event.tid = task.tid;
+  event.other = current;
+  event.arg = event.more = 0;
+  // Setting the two bit-fields one by one would read the word back, and stall on the store before.
+  static_assert(std::endian::native == std::endian::little && offsetof(ForeignEvent, more) == 24);
+  const std::uint32_t name_and_priority = name | std::uint32_t{task.priority.level} << 24;
+  std::memcpy(reinterpret_cast<char*>(&event) + 28, &name_and_priority, sizeof name_and_priority);
+  return event;
+}
+
+inline void ForeignTrace::context_switch(const CommonFields& common, const Task& prev,
+                                         std::uint32_t state_code, const Task& next) {
+  const bool knows_prev = prev.tid != CommonFields::kUnknownTid;
+  if (!possible((prev.tid < EventBuilder::kTidLimit || !knows_prev) && next.tid < EventBuilder::kTidLimit) ||
+      !accept(common))
+    return;
+  note_scheduling(common);
+  const bool may_be_late = may_defer_events && prev.tid != 0 && common.time >= threads[prev.tid].last_left;
+  backward_switches += common.time < cores[common.cpu].last && !may_be_late ? 1 : 0;
+  ForeignEvent& event = add(Kind::context_switch, common, prev);
+  event.other = next.tid;
+  event.arg = state_code;
+  event.more = name_of(next) << 8 | next.priority.level;
+  states.count(state_code, prev.tid == 0);
+  if (common.ids == Ids::local_current) pid_namespace.pair(common.time, common.current, prev.tid);
+  Core& core = cores[common.cpu];
+  core.into_idle += next.tid == 0 && knows_prev ? 1 : 0;
+  core.out_of_idle += prev.tid == 0 || !knows_prev ? 1 : 0;
+  if (next.tid != 0) {
+    const std::optional<CpuId> last = std::exchange(threads[next.tid].last_core, event.cpu);
+    threads_change_cores |= last && *last != event.cpu;
+  }
+  if (prev.tid == 0 || !knows_prev) return;
+  Thread& thread = threads[prev.tid];
+  thread.last_core = event.cpu;
+  thread.was_current = true;
+  thread.first_left = std::min(thread.first_left, common.time);
+  thread.last_left = common.time;
+}
+
+inline void ForeignTrace::wake(Kind kind, const CommonFields& common, const Task& task, std::uint32_t cpu) {
+  if (!possible(task.tid < EventBuilder::kTidLimit && cpu < kMaxCpus) || !accept(common) || task.tid == 0)
+    return;
+  if (cpu >= cores.size()) set_cpu_count(cpu + 1);
+  note_scheduling(common);
+  add(kind, common, task).arg = cpu;
+  cores[cpu].first_sent_to = std::min(cores[cpu].first_sent_to, common.time);
+  wakes_without_context += common.context == Context::unknown ? 1 : 0;
+  Nanos& last = threads[task.tid].last_woken;
+  if (kind != Kind::wake_new) last = std::max(last, common.time);
+}
 
 }  // namespace schedwhy::imports

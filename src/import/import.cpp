@@ -1,8 +1,7 @@
 #include "import/import.hpp"
 
-#include <future>
-
 #include "import/archive/archive.hpp"
+#include "import/batch_queue.hpp"
 #include "import/converter.hpp"
 #include "import/ctf/library_guard.hpp"
 #include "import/own_export.hpp"
@@ -42,22 +41,15 @@ Result<> write_events(ForeignTrace& trace, Source& source, int fd, const OnProgr
   writer.set_end(trace.range.end);
   TRY(writer.open());
   Batch& batch = source.batch();
-  // One batch is written on another core while the next is made.
-  Batch earlier;
-  std::future<Result<>> writing;
+  BatchQueue queue(writer);
   for (std::span<const ForeignEvent> events; !(events = trace.events.next()).empty();) {
     source.take(events);
     if (batch.events.size() < (source.is_unsettled() ? kLargestBatch : kUsualBatch)) continue;
-    if (writing.valid()) TRY(writing.get());
-    std::swap(batch, earlier);
-    batch.clear();
-    batch.watermark = earlier.watermark;
-    batch.stacks = earlier.stacks;
-    writing = std::async(std::launch::async | std::launch::deferred, [&] { return writer.add(earlier); });
+    TRY(queue.add(batch));
     const auto done = static_cast<double>(trace.range.clamp(batch.watermark) - trace.range.start);
     on_progress(kShareOfReading + (1 - kShareOfReading) * done / static_cast<double>(trace.range.length()));
   }
-  if (writing.valid()) TRY(writing.get());
+  TRY(queue.finish());
   source.finish();
   TRY(writer.add(batch));
   return writer.close(trace.complete);

@@ -53,7 +53,7 @@ void Spool::read(std::uint64_t place, std::span<char> room) {
 }
 
 // A file holds long runs that are already sorted, one for each core's buffer. So this merges the runs.
-void EventSorter::sort(std::vector<ForeignEvent>& events) {
+[[gnu::noinline]] void EventSorter::sort(std::vector<ForeignEvent>& events) {
   const auto earlier = [](const ForeignEvent& a, const ForeignEvent& b) { return a.time < b.time; };
   std::vector<std::size_t> ends;
   for (auto at = events.begin(); at != events.end();) {
@@ -75,11 +75,20 @@ void EventSorter::sort(std::vector<ForeignEvent>& events) {
   }
 }
 
-void EventSorter::end_run() {
+void EventSorter::make_room() {
+  constexpr std::size_t kFirstRoom = 1 << 10;
+  const bool is_full = pending_.size() == kRunLength;
+  const std::size_t used = is_full ? 0 : pending_.size();
+  if (is_full) end_run();
+  pending_.resize(is_full || used > 0 ? kRunLength : kFirstRoom);
+  free_ = pending_.data() + used;
+  room_end_ = pending_.data() + pending_.size();
+}
+
+[[gnu::noinline]] void EventSorter::end_run() {
   settle();
   if (pending_.empty()) return;
   full_.swap(pending_);
-  pending_.clear();
   storing_ = std::async(std::launch::async | std::launch::deferred, [this] {
     sort(full_);
     const std::uint64_t place =
@@ -90,7 +99,7 @@ void EventSorter::end_run() {
 
 // Loads the run's next events. A run holds a buffer only while the merge is between its first and its last
 // event.
-void EventSorter::load(Run& run) {
+[[gnu::noinline]] void EventSorter::load(Run& run) {
   constexpr std::size_t kAtOnce = 1024;
   run.loaded.resize(std::min(run.unread, kAtOnce));
   const std::size_t bytes = run.loaded.size() * sizeof(ForeignEvent);
@@ -101,12 +110,26 @@ void EventSorter::load(Run& run) {
   if (run.loaded.empty()) run.loaded.shrink_to_fit();
 }
 
-std::span<const ForeignEvent> EventSorter::next() {
+// Takes the run's next event, and those of its loaded ones that are no later than `limit`.
+void EventSorter::take_until(Run& run, Nanos limit) {
+  if (run.loaded.back().time <= limit) {
+    pending_.insert(pending_.end(), run.loaded.begin() + static_cast<std::ptrdiff_t>(run.used),
+                    run.loaded.end());
+    run.used = run.loaded.size();
+    return;
+  }
+  do {
+    pending_.push_back(run.loaded[run.used++]);
+  } while (run.used < run.loaded.size() && run.loaded[run.used].time <= limit);
+}
+
+[[gnu::flatten]] std::span<const ForeignEvent> EventSorter::next() {
   constexpr std::size_t kAtOnce = 2048;
   const auto later = [this](std::uint32_t a, std::uint32_t b) {
     return std::pair(runs_[a].time, a) > std::pair(runs_[b].time, b);
   };
   if (!std::exchange(giving_, true)) {
+    pending_.resize(static_cast<std::size_t>(free_ - pending_.data()));
     settle();
     if (runs_.empty()) {
       sort(pending_);
@@ -125,9 +148,7 @@ std::span<const ForeignEvent> EventSorter::next() {
     Run& run = runs_[index];
     if (run.loaded.empty()) load(run);
     const Nanos limit = heap_.size() == 1 ? kEndOfTime : runs_[heap_[0]].time - (index < heap_[0] ? 0 : 1);
-    do {
-      pending_.push_back(run.loaded[run.used++]);
-    } while (run.used < run.loaded.size() && run.loaded[run.used].time <= limit);
+    take_until(run, limit);
     if (run.used == run.loaded.size()) load(run);
     if (run.loaded.empty()) {
       heap_.pop_back();

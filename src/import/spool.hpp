@@ -33,10 +33,11 @@ class Spool {
 // Events with equal times keep their order.
 class EventSorter {
  public:
-  ForeignEvent& add() {
-    if (pending_.size() == kRunLength) [[unlikely]]
-      end_run();
-    return pending_.emplace_back();
+  // The caller must set the whole event, which may still hold an earlier one.
+  [[gnu::always_inline]] ForeignEvent& add() {
+    if (free_ == room_end_) [[unlikely]]
+      make_room();
+    return *free_++;
   }
 
   // Waits until the background thread has stored its run. Call this before `failure`.
@@ -60,11 +61,15 @@ class EventSorter {
   };
 
   void sort(std::vector<ForeignEvent>& events);
+  void make_room();
   void end_run();
+  void take_until(Run& run, Nanos limit);
   void load(Run& run);
 
   Spool spool_;
   std::vector<ForeignEvent> pending_;
+  ForeignEvent* free_ = nullptr;  // While events are added, `pending_` is unused from here to `room_end_`.
+  ForeignEvent* room_end_ = nullptr;
   std::vector<ForeignEvent> full_;
   std::vector<ForeignEvent> spare_;
   std::vector<Run> runs_;

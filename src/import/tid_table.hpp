@@ -12,10 +12,10 @@ namespace schedwhy::imports {
 template <class T>
 class TidTable {
  public:
-  T& operator[](Tid tid) {
+  [[gnu::always_inline]] T& operator[](Tid tid) {
     std::unique_ptr<Page>& page = pages_[tid % EventBuilder::kTidLimit / kPageSize];
     if (!page) [[unlikely]]
-      page = std::make_unique<Page>();
+      allocate(page);
     return (*page)[tid % kPageSize];
   }
 
@@ -31,6 +31,8 @@ class TidTable {
  private:
   static constexpr std::size_t kPageSize = 512;
   using Page = std::array<T, kPageSize>;
+
+  [[gnu::noinline]] static void allocate(std::unique_ptr<Page>& page) { page = std::make_unique<Page>(); }
 
   std::vector<std::unique_ptr<Page>> pages_ =
       std::vector<std::unique_ptr<Page>>(EventBuilder::kTidLimit / kPageSize);

@@ -77,6 +77,89 @@ TEST_P(Kernels, WritePerfDataIntoAPipe) {
   expect_the_runs(file.all);
 }
 
+// A perf.data of some megabytes, which is read in blocks that its records cross. In the machine's own
+// byte order, most of its samples take a shorter way than they do in the other.
+class LargePerfData : public ForeignTest {
+ protected:
+  static constexpr int kLaps = 20'000;
+
+  // In each lap, thread 10 runs for 3 ms on core 0, and thread 11 for 2 ms on core 1. `between` is called
+  // after each switch.
+  std::string build(
+      bool big_endian, const std::function<void(int lap)>& between = [](int /*lap*/) {}) {
+    constexpr int kIdTidTimeCpuAndRaw = 0x10486, kAttrSize = 128;
+    file_ = Bytes{big_endian}.number(0x32454c4946524550, 8).number(16, 8);
+    Bytes attr = bytes().number(2, 4).number(kAttrSize, 4).number(7, 8).number(1, 8);
+    record(64, attr.number(kIdTidTimeCpuAndRaw, 8).text("", kAttrSize - 32).number(5, 8).number(6, 8).all);
+    std::string tracing = tracing_header(bytes(), 8, "0.6").all;
+    tracing.resize((tracing.size() + 7) / 8 * 8);
+    record(66, bytes().number(tracing.size(), 4).all);
+    file_.all += tracing;
+    for (const int cpu : {0, 1}) {
+      for (int lap = 0; lap < kLaps; ++lap) {
+        record(9, head(cpu, 0, 5 * lap).sized(raw_switch(bytes(), 8, 0, 0, 10 + cpu), 4).all);
+        between(lap);
+        record(9,
+               head(cpu, 10 + cpu, 5 * lap + 3 - cpu).sized(raw_switch(bytes(), 8, 10 + cpu, 1, 0), 4).all);
+      }
+    }
+    return file_.all;
+  }
+
+  Bytes bytes() const { return {file_.big_endian}; }
+  Bytes head(int cpu, int tid, double time) const {
+    return bytes()
+        .number(5 + cpu, 8)
+        .number(tid, 4)
+        .number(tid, 4)
+        .number(at(time), 8)
+        .number(cpu, 4)
+        .number(0, 4);
+  }
+  void record(int type, const std::string& body) {
+    file_.number(type, 4).number(0, 2).number(8 + body.size(), 2).all += body;
+  }
+
+  static void expect_all_runs(const Json& summary) {
+    EXPECT_EQ(summary["trace"]["switches"], 4 * kLaps);
+    EXPECT_EQ(only(summary["threads"], "tid", 10)["running_ns"], ms(3) * kLaps);
+    EXPECT_EQ(only(summary["threads"], "tid", 11)["running_ns"], ms(2) * kLaps);
+  }
+
+  Bytes file_;
+};
+
+TEST_F(LargePerfData, IsReadWholeAmongRecordsOfAnySize) {
+  expect_all_runs(summary_of(build(false, [&](int lap) {
+    if (lap % 499 == 0) record(99, std::string(3 * lap + 1, 'x'));
+    if (lap % 1000 == 0) record(68, "");
+    if (lap != 9000) return;
+    // A hardware trace follows its record, and is longer than many blocks.
+    record(71, bytes().number(3 << 20, 8).all);
+    file_.all.append(3 << 20, 'x');
+  })));
+}
+
+TEST_F(LargePerfData, DamagedSamplesAreCountedInBothByteOrders) {
+  for (const bool big_endian : {false, true}) {
+    const Json summary = summary_of(build(big_endian, [&](int lap) {
+      if (lap == 100) record(9, head(0, 10, 1).all);
+      if (lap == 200) record(9, head(0, 10, 1).number(500, 4).text("shorter than its size").all);
+      if (lap == 300) record(9, head(0, 10, 1).sized("shorter than its format", 4).all);
+    }));
+    expect_all_runs(summary);
+    EXPECT_THAT(summary["trace"]["warnings"].dump(), HasSubstr("6 damaged records"));
+  }
+}
+
+TEST_F(LargePerfData, ACutOneReadsTheSameInBothByteOrders) {
+  const auto cut = [&](bool big_endian) { return summary_of(build(big_endian).substr(0, (5 << 20) + 3)); };
+  const Json summary = cut(false);
+  EXPECT_EQ(summary["trace"]["complete"], false);
+  EXPECT_GT(summary["trace"]["switches"], 2 * kLaps);
+  EXPECT_EQ(summary, cut(true));
+}
+
 std::string deflated(const std::string& plain) {
   std::string packed(compressBound(plain.size()), '\0');
   uLongf size = packed.size();

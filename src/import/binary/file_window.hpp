@@ -23,6 +23,13 @@ class FileWindow {
                                             static_cast<std::size_t>(size));
   }
 
+  // Like `view`, but it gives only what is in memory already.
+  std::string_view loaded(std::uint64_t offset, std::uint64_t size) const {
+    if (offset < start_ || offset - start_ > buffer_.size()) return {};
+    const std::string_view rest = std::string_view(buffer_).substr(static_cast<std::size_t>(offset - start_));
+    return rest.substr(0, static_cast<std::size_t>(std::min<std::uint64_t>(size, rest.size())));
+  }
+
   std::uint64_t size() const { return size_; }
   const std::string& name() const { return input_.name(); }
   Result<> status() const { return failure_ ? Result<>(*failure_) : Ok{}; }

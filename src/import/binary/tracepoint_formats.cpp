@@ -75,7 +75,7 @@ std::vector<std::string_view> field_names(Tracepoint kind) {
   return names;
 }
 
-std::string_view TracepointRecord::text(std::size_t field) const {
+std::string_view TracepointRecord::any_text(std::size_t field) const {
   const TracepointField& where = layout->fields[field];
   return where.text_in(bytes, where.is_indirect() ? word(field) : 0);
 }

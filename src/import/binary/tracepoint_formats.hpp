@@ -74,7 +74,23 @@ struct TracepointRecord {
   }
   std::uint32_t word(std::size_t field) const { return static_cast<std::uint32_t>(number(field)); }
   // Empty if it points outside the record.
-  std::string_view text(std::size_t field) const;
+  [[gnu::always_inline]] std::string_view text(std::size_t field) const {
+    const TracepointField& where = layout->fields[field];
+    if (where.place != TracepointField::Place::in_place || where.size != 16) return any_text(field);
+    // A thread's name is two words, in which the first zero is found without a call or a loop.
+    const char* at = bytes.data() + where.offset;
+    const std::size_t first = bytes_before_zero(at);
+    return {at, first < 8 ? first : 8 + bytes_before_zero(at + 8)};
+  }
+
+ private:
+  std::string_view any_text(std::size_t field) const;
+  // Looks at eight bytes.
+  static std::size_t bytes_before_zero(const char* at) {
+    constexpr std::uint64_t kOnes = 0x0101010101010101;
+    const auto word = ByteOrder().load<std::uint64_t>(at);
+    return std::countr_zero((word - kOnes) & ~word & kOnes << 7) / 8;
+  }
 };
 
 // The layouts of the tracepoints that the importer reads, by their ids in one file.

@@ -16,26 +16,16 @@ void add_interrupt(ForeignTrace& trace, const CommonFields& common, Tracepoint k
 namespace {
 
 template <class Record>
-void add_fields(ForeignTrace& trace, const CommonFields& common, Tracepoint tracepoint,
-                const Record& record) {
+Task named_task(const Record& record) {
+  return {record.word(1), record.text(0)};
+}
+
+template <class Record>
+[[gnu::noinline]] void add_rare_fields(ForeignTrace& trace, const CommonFields& common, Tracepoint tracepoint,
+                                       const Record& record) {
   using enum Tracepoint;
-  using Kind = ForeignTrace::Kind;
-  const auto named = [&] { return Task{record.word(1), record.text(0)}; };
-  const auto with_priority = [&](std::size_t first) {
-    return Task{record.word(first + 1), record.text(first),
-                kernel_priority(static_cast<std::int32_t>(record.word(first + 2)))};
-  };
-  const auto wake = [&](Kind kind) {
-    trace.wake(kind, common, named(), record.has(3) ? record.word(3) : common.cpu);
-  };
+  const auto named = [&] { return named_task(record); };
   switch (tracepoint) {
-    case context_switch:
-      trace.context_switch(common, with_priority(0), StateCodes::of_number(record.number(3)),
-                           with_priority(4));
-      break;
-    case waking: wake(Kind::waking); break;
-    case wakeup: wake(Kind::wakeup); break;
-    case wake_new: wake(Kind::wake_new); break;
     case migrate: trace.migrate(common, named(), record.word(2), record.word(3)); break;
     case fork: trace.birth(common, named(), record.word(2)); break;
     case new_task: trace.birth_by_clone(common, named(), record.number(2)); break;
@@ -52,9 +42,31 @@ void add_fields(ForeignTrace& trace, const CommonFields& common, Tracepoint trac
   }
 }
 
+template <class Record>
+void add_fields(ForeignTrace& trace, const CommonFields& common, Tracepoint tracepoint,
+                const Record& record) {
+  using enum Tracepoint;
+  using Kind = ForeignTrace::Kind;
+  const auto with_priority = [&](std::size_t first) {
+    return Task{record.word(first + 1), record.text(first),
+                kernel_priority(static_cast<std::int32_t>(record.word(first + 2)))};
+  };
+  if (tracepoint == context_switch) {
+    trace.context_switch(common, with_priority(0), StateCodes::of_number(record.number(3)), with_priority(4));
+  } else if (tracepoint == waking || tracepoint == wakeup || tracepoint == wake_new) {
+    const Kind kind = tracepoint == waking   ? Kind::waking
+                      : tracepoint == wakeup ? Kind::wakeup
+                                             : Kind::wake_new;
+    trace.wake(kind, common, named_task(record), record.has(3) ? record.word(3) : common.cpu);
+  } else {
+    add_rare_fields(trace, common, tracepoint, record);
+  }
+}
+
 }  // namespace
 
-bool add_tracepoint(ForeignTrace& trace, Nanos time, std::uint32_t cpu, const TracepointRecord& record) {
+[[gnu::flatten]] bool add_tracepoint(ForeignTrace& trace, Nanos time, std::uint32_t cpu,
+                                     const TracepointRecord& record) {
   if (record.bytes.size() < record.layout->least_size) return false;
   add_fields(trace, {time, cpu, record.current(), context_of_flags(record.flags())}, record.layout->kind,
              record);

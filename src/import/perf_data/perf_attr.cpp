@@ -132,6 +132,19 @@ std::optional<std::uint64_t> PerfAttr::id_of(const PerfFileRecord& record) const
                                     (is_sample ? places.id : record.body.size() - reach));
 }
 
+std::optional<std::size_t> PerfAttr::offset_of_sample_id() const {
+  if (in_sample_.id == kAbsent) return std::nullopt;
+  return in_sample_.id;
+}
+
+std::optional<PlainSampleLayout> PerfAttr::plain_layout() const {
+  constexpr std::uint64_t kNeeded = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW;
+  if (order_.big_endian || (sample_type & kNeeded) != kNeeded ||
+      has(PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER))
+    return std::nullopt;
+  return PlainSampleLayout{in_sample_.tid, in_sample_.time, in_sample_.cpu, in_sample_.size};
+}
+
 void PerfAttrs::add(std::string_view attr, std::string_view ids, ByteOrder order) {
   if (attrs_.size() == kMost) return;
   for (ByteReader bytes(ids, order); bytes.left() >= 8;)

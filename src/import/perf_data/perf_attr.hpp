@@ -38,6 +38,14 @@ struct PerfSample : PerfStamp {
   std::string_view user_stack;
 };
 
+// Where the fields lie in the body of a sample that has nothing of varying length but a tracepoint's record.
+struct PlainSampleLayout {
+  std::uint8_t tid = 0;  // The pid comes first.
+  std::uint8_t time = 0;
+  std::uint8_t cpu = 0;
+  std::uint8_t raw = 0;  // The size comes first.
+};
+
 // The part of a perf_event_attr that tells how to read its records. It may be of any length.
 class PerfAttr {
  public:
@@ -48,6 +56,9 @@ class PerfAttr {
   // Reads the stamp, and removes it from the end of `body`.
   bool read_stamp(std::string_view& body, PerfStamp& stamp) const;
   std::optional<std::uint64_t> id_of(const PerfFileRecord& record) const;
+  std::optional<std::size_t> offset_of_sample_id() const;
+  // Nothing if the samples lack one of those fields, have others of varying length, or are big-endian.
+  std::optional<PlainSampleLayout> plain_layout() const;
 
   bool has(std::uint64_t sample_bit) const { return (sample_type & sample_bit) != 0; }
   bool is_tracepoint() const;

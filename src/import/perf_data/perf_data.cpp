@@ -94,6 +94,7 @@ Result<> read_recording(store::InputFile& input, ForeignTrace& trace) {
   PerfRecords records(header, trace);
   const auto take = [&](const PerfFileRecord& record) { records.take(record); };
   RecordWalk walk(file, header.data_start, header.data_end, header, take);
+  walk.take_many = [&](std::string_view bytes) { return records.take_plain_samples(bytes); };
   bool reached_end = TRY(walk.run());
   reached_end &= TRY(threads.read(header, records, take));
   if (walk.hardware_trace_bytes() > 0) trace.warn("did not read the file's hardware trace of instructions.");

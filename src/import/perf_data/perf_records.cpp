@@ -59,11 +59,16 @@ void PerfRecords::take(const PerfFileRecord& record) {
     assign_roles();
   if (record.type != PERF_RECORD_SAMPLE) return take_kernels(record);
   const PerfAttrs::Origin* origin = header_.attrs.origin_of(record);
-  if (origin != nullptr) return take_sample(record, *origin);
-  ++damaged_;
+  if (origin == nullptr) {
+    ++damaged_;
+    return;
+  }
+  take_sample(record, *origin);
+  learn_plain_samples(record, origin->attr);
 }
 
 void PerfRecords::take_own(const PerfFileRecord& record) {
+  if (record.type != kFinishedRound) plain_.clear();
   ByteReader bytes(record.body, header_.order);
   switch (record.type) {
     case kAttr: {
@@ -181,6 +186,68 @@ inline void PerfRecords::take_tracepoint(const PerfFileRecord& record, std::uint
   trace_.pid_namespace.pair(common.time, sample.tid, raw.current());
   if (!sample.callchain.empty() && raw.layout->kind == Tracepoint::context_switch && raw.current() != 0)
     hold_leaving_stack(record, attr, sample, common);
+}
+
+void PerfRecords::learn_plain_samples(const PerfFileRecord& record, std::uint32_t attr) {
+  const EventRole& use = uses_[attr];
+  if (use.role != Role::tracepoint && use.role != Role::none) return;
+  const std::vector<PerfAttr>& attrs = header_.attrs.all();
+  const std::optional<PlainSampleLayout> layout = attrs[attr].plain_layout();
+  if (!layout) return;
+  plain_.resize(kPlainIds);
+  id_offset_ = attrs.front().offset_of_sample_id();
+  const std::uint64_t id = attrs.front().id_of(record).value_or(0);
+  plain_[id % kPlainIds] = {id, use.role == Role::tracepoint ? use.layout : nullptr, *layout, true};
+}
+
+// Does what `take_sample` does. If anything is unusual, it changes nothing and returns false.
+[[gnu::always_inline]] inline bool PerfRecords::take_plain_sample(std::string_view body) {
+  constexpr ByteOrder kOrder;
+  if (id_offset_ && body.size() < *id_offset_ + 8) return false;
+  const std::uint64_t id = id_offset_ ? kOrder.load<std::uint64_t>(&body[*id_offset_]) : 0;
+  const PlainSamples& plain = plain_[id % kPlainIds];
+  const std::size_t raw_start = plain.layout.raw + 4U;
+  if (!plain.known || plain.id != id || body.size() < raw_start) return false;
+  const auto word = [&](std::size_t offset) { return kOrder.load<std::uint32_t>(&body[offset]); };
+  const std::size_t raw_size = word(plain.layout.raw);
+  const PerfStamp stamp{word(plain.layout.tid), word(plain.layout.tid + 4U), word(plain.layout.cpu),
+                        kOrder.load<std::uint64_t>(&body[plain.layout.time])};
+  if (raw_size > body.size() - raw_start || stamp.cpu == PerfStamp::kNone) return false;
+
+  const CommonFields common = common_fields_of(stamp, {});
+  if (plain.tracepoint == nullptr) {
+    if (common.time > 0) trace_.other_event(common);
+    return true;
+  }
+  const TracepointRecord raw{{body.data() + raw_start, raw_size}, kOrder, plain.tracepoint};
+  if (add_tracepoint(trace_, common.time, common.cpu, raw)) {
+    trace_.pid_namespace.pair(common.time, stamp.tid, raw.current());
+  } else {
+    ++damaged_;
+  }
+  return true;
+}
+
+[[gnu::flatten]] std::size_t PerfRecords::take_plain_samples(std::string_view bytes) {
+  // Each record's place depends on the one before. So the processor would wait for every record, if it were
+  // not asked for them early.
+  constexpr std::size_t kPrefetchDistance = 1024;
+  constexpr std::size_t kHeaderSize = PerfFileRecord::kHeaderSize;
+  if (plain_.empty()) return 0;
+  std::size_t used = 0;
+  while (bytes.size() - used >= kHeaderSize) {
+    const char* at = bytes.data() + used;
+    if (bytes.size() - used > kPrefetchDistance + 64) {
+      __builtin_prefetch(at + kPrefetchDistance);
+      __builtin_prefetch(at + kPrefetchDistance + 64);
+    }
+    const std::size_t size = ByteOrder().load<std::uint16_t>(at + 6);
+    if (ByteOrder().load<std::uint32_t>(at) != PERF_RECORD_SAMPLE || size < kHeaderSize ||
+        size > bytes.size() - used || !take_plain_sample({at + kHeaderSize, size - kHeaderSize}))
+      break;
+    used += size;
+  }
+  return used;
 }
 
 void PerfRecords::hold_leaving_stack(const PerfFileRecord& record, std::uint32_t attr,

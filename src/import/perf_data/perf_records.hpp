@@ -11,6 +11,9 @@ class PerfRecords {
       : header_(header), trace_(trace), stacks_(header, trace) {}
 
   void take(const PerfFileRecord& record);
+  // Takes the records at the start of `bytes` for as long as they are plain samples of tracepoints, far
+  // faster than `take` would. Returns how many bytes it has used.
+  std::size_t take_plain_samples(std::string_view bytes);
   // The time of the last record that had one.
   Nanos last_time() const { return last_time_; }
   // `is_whole` means that nothing is missing at the end of the file.
@@ -33,6 +36,18 @@ class PerfRecords {
     std::int64_t left_out = 0;
   };
 
+  // What `take` has found out about the plain samples that have one id.
+  struct PlainSamples {
+    std::uint64_t id = 0;
+    const TracepointLayout* tracepoint = nullptr;  // Null if their fields are not needed.
+    PlainSampleLayout layout;
+    bool known = false;
+  };
+  // Ids are consecutive, one for each event and core, so few of them collide.
+  static constexpr std::size_t kPlainIds = 4096;
+
+  void learn_plain_samples(const PerfFileRecord& record, std::uint32_t attr);
+  bool take_plain_sample(std::string_view body);
   void take_own(const PerfFileRecord& record);
   void take_kernels(PerfFileRecord record);
   void take_sample(const PerfFileRecord& record, const PerfAttrs::Origin& origin);
@@ -50,7 +65,9 @@ class PerfRecords {
   PerfHeader& header_;
   ForeignTrace& trace_;
   PerfStacks stacks_;
-  std::vector<EventRole> uses_;  // by attribute
+  std::vector<EventRole> uses_;      // by attribute
+  std::vector<PlainSamples> plain_;  // By id. It is emptied by any record that may change the events.
+  std::optional<std::size_t> id_offset_;
   std::optional<std::uint32_t> profiled_;
   bool wants_stacks_ = false;
   bool has_scheduler_ = false;

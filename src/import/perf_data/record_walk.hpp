@@ -14,8 +14,7 @@ class RecordWalk {
 
   // Reads one more of the file's records. False if there is none.
   bool step() {
-    const std::optional<PerfFileRecord> record =
-        first_of(file_.view(at_, std::min<std::uint64_t>(end_ - at_, UINT16_MAX)));
+    const std::optional<PerfFileRecord> record = next_record();
     if (!record || !sound_) return false;
     at_ += PerfFileRecord::kHeaderSize + record->body.size();
     if (record->type < kTracingData) [[likely]] {
@@ -28,14 +27,17 @@ class RecordWalk {
 
   // Reads the remaining records. Returns whether they ended exactly at the end of the range.
   Result<bool> run() {
-    while (step()) {
-    }
+    while (step() && sound_) at_ += take_many(file_.loaded(at_, end_ - at_));
     TRY(file_.status());
     TRY(unpacker_.check_limit(file_.name()));
     return sound_ && at_ == end_ && plain_.empty() && pieces_.empty();
   }
 
   std::uint64_t hardware_trace_bytes() const { return hardware_trace_bytes_; }
+
+  // `run` offers this the bytes that follow each record. It returns the size of the whole records that it has
+  // taken from their start, in the place of `take`.
+  std::function<std::size_t(std::string_view)> take_many = [](std::string_view /*bytes*/) { return 0; };
 
  private:
   // These records are followed by more bytes than their header says, or contain other records.
@@ -54,6 +56,12 @@ class RecordWalk {
     return PerfFileRecord{order.load<std::uint32_t>(bytes.data()),
                           order.load<std::uint16_t>(&bytes[4]),
                           {bytes.data() + PerfFileRecord::kHeaderSize, size - PerfFileRecord::kHeaderSize}};
+  }
+
+  // The buffer is used up before it is loaded again, or most of the file would be read twice.
+  std::optional<PerfFileRecord> next_record() {
+    if (const std::optional<PerfFileRecord> record = first_of(file_.loaded(at_, end_ - at_))) return record;
+    return first_of(file_.view(at_, std::min<std::uint64_t>(end_ - at_, UINT16_MAX)));
   }
 
   bool take_rare(const PerfFileRecord& record) {
@@ -110,6 +118,7 @@ class RecordWalk {
       while (const std::optional<PerfFileRecord> record = first_of(rest)) {
         if (!take_piece(*record)) return false;
         rest.remove_prefix(PerfFileRecord::kHeaderSize + record->body.size());
+        rest.remove_prefix(take_many(rest));
       }
       if (rest.size() > UINT16_MAX) return false;
       plain_.erase(0, plain_.size() - rest.size());
