@@ -8,12 +8,13 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Callable
 
 from . import (capture, flows, importing, library, markers, profiling, reading, scale, screen, sites, viewer,
                watching)
 from .recorders import BenchmarkError, run
 
-BENCHMARKS = {
+BENCHMARKS: dict[str, Callable[[int], object]] = {
     "ping-pong": capture.ping_pong,
     "messaging": capture.messaging,
     "sites-ping-pong": sites.ping_pong,

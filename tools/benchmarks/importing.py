@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 from .capture import MESSAGING
@@ -15,7 +16,15 @@ def _median_seconds(commands: list[list[str]], rounds: int) -> list[float]:
     return [quantile(list(column), 0.5) for column in zip(*times)]
 
 
-def beside_perf(rounds: int) -> None:
+@dataclass
+class ImportSpeed:
+    times_perf: float
+    megabytes: float
+
+
+def beside_perf(rounds: int) -> dict[str, ImportSpeed]:
+    """Returns the figures of each workload."""
+    figures = {}
     workloads = {
         "ping-pong": [WORKLOAD, "ping-pong", "250000"],
         "ping-pong, ten times as long": [WORKLOAD, "ping-pong", "2500000"],
@@ -28,11 +37,14 @@ def beside_perf(rounds: int) -> None:
         commands = [perf.report_command(), [SCHEDWHY, "summary", str(perf.file)]]
         switches = json.loads(run([*commands[1], "--format", "json"]).out)["trace"]["switches"]
         theirs, ours = _median_seconds(commands, rounds)
+        their_memory, our_memory = map(peak_megabytes, commands)
+        figures[name] = ImportSpeed(theirs / ours, our_memory)
         rows.append([name, f"{switches:,}", f"{perf.file.stat().st_size / 1e6:,.0f} MB",
                      f"{theirs * 1e3:,.0f} ms", f"{ours * 1e3:,.0f} ms", f"{theirs / ours:.1f}",
-                     *(f"{peak_megabytes(command):,.0f} MB" for command in commands)])
+                     f"{their_memory:,.0f} MB", f"{our_memory:,.0f} MB"])
         perf.discard()
     print_table("summary and perf sched latency on the file of perf sched record, from start to exit.", rows)
+    return figures
 
 
 def text(rounds: int) -> None:

@@ -36,7 +36,8 @@ def ping_pong(rounds: int) -> None:
                  *([name, f"{quantile(times, 0.1) - base:,.0f} ns"] for name, times in laps.items())])
 
 
-def file_size(rounds: int) -> None:
+def file_size(rounds: int) -> dict[str, float]:
+    """Returns the bytes a switch, by the recorder's name."""
     sizes: dict[str, list[tuple[int, int]]] = {}
     for _ in range(rounds):
         for recorder in contenders()[1:]:
@@ -44,12 +45,13 @@ def file_size(rounds: int) -> None:
             sizes.setdefault(recorder.name, []).append((recorder.file.stat().st_size,
                                                         recorder.inspect().switches))
             recorder.discard()
+    figures = {name: quantile([size / count for size, count in runs], 0.5) for name, runs in sizes.items()}
     print_table("The file of perf bench sched messaging, at the median.",
                 [["Recorder", "File", "Switches", "Bytes a switch"],
                  *([name, f"{quantile([size for size, _ in runs], 0.5) / 1000:,.0f} kB",
-                    f"{quantile([count for _, count in runs], 0.5):,.0f}",
-                    f"{quantile([size / count for size, count in runs], 0.5):.1f}"]
+                    f"{quantile([count for _, count in runs], 0.5):,.0f}", f"{figures[name]:.1f}"]
                    for name, runs in sizes.items())])
+    return figures
 
 
 def free_port() -> int:
