@@ -1,5 +1,6 @@
 #include "analysis/jobs/clock_fit.hpp"
 
+#include <bit>
 #include <cstdlib>
 
 namespace schedwhy {
@@ -44,21 +45,55 @@ std::vector<Nanos> likely_periods(const std::vector<Nanos>& wakes) {
   return periods;
 }
 
+// Finds the first wake-up from a time on. The search for clocks asks that some thousand times in a block of
+// sleeps, so a table narrows each search to a slot of time.
+class WakeUpFinder {
+ public:
+  // `wakes` are in order, and must outlive it.
+  explicit WakeUpFinder(const std::vector<Nanos>& wakes)
+      : wakes_(wakes),
+        shift_(static_cast<int>(
+            std::bit_width(static_cast<std::uint64_t>(wakes.back() - wakes.front()) / (2 * wakes.size())))) {
+    for (std::size_t at = 0; at < wakes.size(); ++at) firsts_.resize(slot_of(wakes[at]) + 1, at);
+    firsts_.push_back(wakes.size());
+  }
+
+  std::size_t first_from(Nanos time) const {
+    if (time <= wakes_.front()) return 0;
+    if (time > wakes_.back()) return wakes_.size();
+    const Nanos* all = wakes_.data();
+    const std::size_t slot = slot_of(time);
+    return std::lower_bound(all + firsts_[slot], all + firsts_[slot + 1], time) - all;
+  }
+
+ private:
+  std::size_t slot_of(Nanos time) const {
+    return static_cast<std::size_t>((time - wakes_.front()) >> shift_);
+  }
+
+  const std::vector<Nanos>& wakes_;
+  int shift_;
+  std::vector<std::size_t> firsts_;  // by slot: the first wake-up in it or after it
+};
+
 // Follows one clock through the wake-ups, as a phase-locked loop would.
 class ClockFit {
  public:
-  ClockFit(Sleeps sleeps, const SleepIndices& among, const std::vector<Nanos>& wakes, Nanos period)
-      : sleeps_(sleeps), among_(among), wakes_(wakes), period_(period), tolerance_(kNearTick.of(period)) {}
+  ClockFit(Sleeps sleeps, const SleepIndices& among, const std::vector<Nanos>& wakes,
+           const WakeUpFinder& finder, Nanos period)
+      : sleeps_(sleeps),
+        among_(among),
+        wakes_(wakes),
+        finder_(finder),
+        period_(period),
+        tolerance_(kNearTick.of(period)) {}
 
-  // Whether this wake-up recurs on most of the next ticks. The test is strict, because the sleeps of a loop
-  // that is catching up come roughly a period apart too.
+  // Whether this wake-up recurs on two of the next three ticks. The test is strict, because the sleeps of a
+  // loop that is catching up come roughly a period apart too.
   bool repeats(std::size_t place) const {
-    constexpr Nanos kTicksTried = 3;
-    constexpr int kLeastRepeats = 2;
-    int repeats = 0;
-    for (Nanos ticks = 1; ticks <= kTicksTried; ++ticks)
-      repeats += exactly(wakes_[place] + ticks * period_) ? 1 : 0;
-    return repeats >= kLeastRepeats;
+    const bool first = has_wake_up_on(wakes_[place] + period_);
+    const bool second = has_wake_up_on(wakes_[place] + 2 * period_);
+    return first == second ? first : has_wake_up_on(wakes_[place] + 3 * period_);
   }
 
   // Returns the places in `among` of the wake-ups on the clock that ticks at `seed`. Returns none if they fit
@@ -99,11 +134,16 @@ class ClockFit {
   static constexpr Fraction kOnTick{1, 6};
 
   const Sleep& sleep(std::size_t place) const { return sleeps_[among_[place]]; }
-  std::size_t first_from(Nanos time) const { return std::ranges::lower_bound(wakes_, time) - wakes_.begin(); }
+
+  bool has_wake_up_on(Nanos tick) const {
+    const Nanos error = kOnTick.of(tolerance_);
+    const std::size_t at = finder_.first_from(tick - error + 1);
+    return at < wakes_.size() && wakes_[at] < tick + error;
+  }
 
   std::optional<std::size_t> near(Nanos time) const {
     std::optional<std::size_t> best;
-    for (std::size_t at = first_from(time - tolerance_);
+    for (std::size_t at = finder_.first_from(time - tolerance_);
          at < wakes_.size() && wakes_[at] <= time + tolerance_; ++at) {
       if (!best || std::abs(wakes_[at] - time) < std::abs(wakes_[*best] - time)) best = at;
     }
@@ -218,6 +258,7 @@ class ClockFit {
   Sleeps sleeps_;
   const SleepIndices& among_;
   const std::vector<Nanos>& wakes_;
+  const WakeUpFinder& finder_;
   Nanos period_;
   Nanos tolerance_;
 };
@@ -234,8 +275,9 @@ std::vector<SleepIndices> find_clock_ticks(Sleeps sleeps, const SleepIndices& am
   for (const std::uint32_t index : among) wakes.push_back(sleeps[index].wake);
 
   std::vector<SleepIndices> clocks;
+  const WakeUpFinder finder(wakes);
   for (const Nanos period : likely_periods(wakes)) {
-    ClockFit fit(sleeps, among, wakes, period);
+    ClockFit fit(sleeps, among, wakes, finder, period);
     std::vector<bool> taken(among.size());
     std::size_t seeds = 0;
     for (std::size_t seed = 0; seed < among.size() && seeds < 2 * kMostSleepsInAPeriod; ++seed) {

@@ -35,7 +35,15 @@ struct Typical {
     sample.reserve(count / step + 1);
     for (std::size_t i = 0; i < count; i += step) sample.push_back(value(i));
     if (sample.empty()) return {};
-    return {quantile(sample, 50), quantile(sample, 75) - quantile(sample, 25)};
+    // The median parts the values, so each quartile is sought in only half of them.
+    const auto place = [&](std::size_t percent) {
+      return sample.begin() + static_cast<std::ptrdiff_t>((sample.size() - 1) * percent / 100);
+    };
+    const Nanos median = quantile(sample, 50);
+    std::nth_element(sample.begin(), place(25), place(50));
+    const Nanos lower = *place(25);
+    std::nth_element(place(50), place(75), sample.end());
+    return {median, *place(75) - lower};
   }
 };
 
