@@ -2,10 +2,10 @@
 
 import json
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
 
 from .capture import MESSAGING
+from .large import BUILDS
 from .recorders import SCHEDWHY, WORKLOAD, Perf, peak_megabytes, run
 from .tables import print_table, quantile
 
@@ -16,32 +16,25 @@ def _median_seconds(commands: list[list[str]], rounds: int) -> list[float]:
     return [quantile(list(column), 0.5) for column in zip(*times)]
 
 
-@dataclass
-class ImportSpeed:
-    times_perf: float
-    megabytes: float
-
-
-def beside_perf(rounds: int) -> dict[str, ImportSpeed]:
-    """Returns the figures of each workload."""
-    figures = {}
+def beside_perf(rounds: int, quick: bool = False) -> dict[str, dict[str, float]]:
+    """Returns the speeds as multiples of perf's, by workload and build."""
     workloads = {
         "ping-pong": [WORKLOAD, "ping-pong", "250000"],
-        "ping-pong, ten times as long": [WORKLOAD, "ping-pong", "2500000"],
-        "messaging --pipe": [*MESSAGING, "--pipe", "--nr_loops", "4000"],
+        "messaging --pipe": [*MESSAGING, "--pipe", "--nr_loops", "1500" if quick else "4000"],
     }
-    rows = [["Workload", "Switches", "File", "perf", "schedwhy", "Times faster", "perf's memory", "Ours"]]
+    figures = {}
+    rows = [["Workload", "Switches", "File", "Program", "Time", "Times perf", "Memory"]]
     for name, command in workloads.items():
         perf = Perf()
         run(perf.wrap(command))
-        commands = [perf.report_command(), [SCHEDWHY, "summary", str(perf.file)]]
-        switches = json.loads(run([*commands[1], "--format", "json"]).out)["trace"]["switches"]
-        theirs, ours = _median_seconds(commands, rounds)
-        their_memory, our_memory = map(peak_megabytes, commands)
-        figures[name] = ImportSpeed(theirs / ours, our_memory)
-        rows.append([name, f"{switches:,}", f"{perf.file.stat().st_size / 1e6:,.0f} MB",
-                     f"{theirs * 1e3:,.0f} ms", f"{ours * 1e3:,.0f} ms", f"{theirs / ours:.1f}",
-                     f"{their_memory:,.0f} MB", f"{our_memory:,.0f} MB"])
+        commands = {"perf": perf.report_command(),
+                    **{build.name: [build.program, "summary", str(perf.file)] for build in BUILDS}}
+        switches = json.loads(run([*commands["schedwhy"], "--format", "json"]).out)["trace"]["switches"]
+        seconds = dict(zip(commands, _median_seconds(list(commands.values()), rounds)))
+        figures[name] = {program: seconds["perf"] / taken for program, taken in seconds.items()}
+        rows += [[name, f"{switches:,}", f"{perf.file.stat().st_size / 1e6:,.0f} MB", program,
+                  f"{seconds[program] * 1e3:,.0f} ms", f"{figures[name][program]:.1f}",
+                  f"{peak_megabytes(words):,.0f} MB"] for program, words in commands.items()]
         perf.discard()
     print_table("summary and perf sched latency on the file of perf sched record, from start to exit.", rows)
     return figures

@@ -1,44 +1,41 @@
 """The size of a trace, and the time and memory that it takes to read."""
 
-from dataclasses import dataclass
-
 from .capture import MESSAGING
-from .recorders import SCHEDWHY, WORKLOAD, Perf, Schedwhy, peak_megabytes, run
+from .recorders import WORKLOAD, Perf, Schedwhy, peak_megabytes, released, run
 from .scale import long_stalls
 from .sites import free_port, serving
 from .tables import print_table, quantile
 
 
-@dataclass
-class FullPass:
-    times_perf: float
-    bytes_a_switch: float
-
-
 def _measure_full_pass(name: str, command: list[str], server: int | None, rounds: int,
-                       rows: list[list[str]]) -> FullPass:
-    """Adds a row for perf and one for schedwhy."""
-    speeds: list[float] = []
-    for recorder in (Perf(), Schedwhy("bpf")):
+                       rows: list[list[str]]) -> dict[str, float]:
+    """Adds a row for each recorder, and returns how many times as fast as perf it reads its file."""
+    speeds: dict[str, float] = {}
+    for recorder in (Perf(), *released(), Schedwhy("bpf")):
         run(recorder.wrap(command) if server is None else recorder.attach(server, command))
         recorded = recorder.inspect()
-        times = [run(recorder.report_command()).seconds for _ in range(max(rounds // 3, 1))]
-        speeds.append(recorded.switches / quantile(times, 0.5))
-        figures = FullPass(speeds[-1] / speeds[0], recorder.file.stat().st_size / recorded.switches)
+        report = recorder.report_command()
+        # The table alone is what perf prints too.
+        speed, of_table = (
+            recorded.switches / quantile([run(words).seconds for _ in range(max(rounds // 3, 3))], 0.5)
+            for words in (report, [*report, "--format", "csv"] if isinstance(recorder, Schedwhy) else report))
+        speeds[recorder.name] = speed
         rows.append([name, recorder.name, f"{recorded.switches:,}", str(recorded.lost),
-                     f"{figures.bytes_a_switch:.1f}", f"{speeds[-1] / 1e6:.2f}", f"{figures.times_perf:.1f}"])
+                     f"{recorder.file.stat().st_size / recorded.switches:.1f}", f"{speed / 1e6:.2f}",
+                     f"{speed / speeds[Perf.name]:.1f}",
+                     f"{of_table / speeds[Perf.name]:.1f}" if isinstance(recorder, Schedwhy) else ""])
         recorder.discard()
-    return figures
+    return {name: speed / speeds[Perf.name] for name, speed in speeds.items()}
 
 
-def size_and_speed(rounds: int) -> dict[str, FullPass]:
-    """Returns schedwhy's figures for each workload."""
+def size_and_speed(rounds: int, quick: bool = False) -> dict[str, dict[str, float]]:
+    """Returns the speeds as multiples of perf's, by workload and recorder."""
     workloads = {
         "ping-pong": [WORKLOAD, "ping-pong", "500000"],
-        "messaging": [*MESSAGING, "--nr_loops", "2000"],
-        "messaging --pipe": [*MESSAGING, "--pipe", "--nr_loops", "4000"],
+        "messaging": [*MESSAGING, "--nr_loops", "1000" if quick else "2000"],
     }
-    rows = [["Workload", "Recorder", "Switches", "Lost", "Bytes a switch", "M switches/s", "Times perf"]]
+    rows = [["Workload", "Recorder", "Switches", "Lost", "Bytes a switch", "M switches/s", "Times perf",
+             "Without findings"]]
     figures = {name: _measure_full_pass(name, command, None, rounds, rows)
                for name, command in workloads.items()}
     port = free_port()
@@ -47,7 +44,7 @@ def size_and_speed(rounds: int) -> dict[str, FullPass]:
         load = ["taskset", "-c", "1", "redis-benchmark", "-p", str(port), "-c", "1", "-t", "get",
                 "-n", "100000", "--csv"]
         figures["Redis"] = _measure_full_pass("Redis", load, pid, rounds, rows)
-    print_table("File size, and summary --all beside perf sched latency, from start to exit.", rows)
+    print_table("File size, and summary --all --no-index beside perf sched latency, from start to exit.", rows)
     return figures
 
 
@@ -63,25 +60,3 @@ def memory(_rounds: int) -> None:
                      f"{reading:.0f} MB"])
     print_table("Peak resident memory on the ping-pong, with the mapped kernel buffers.", rows)
     long_stalls()
-
-
-def analysis(rounds: int) -> None:
-    workloads = {
-        "ping-pong": [WORKLOAD, "ping-pong", "500000"],
-        "ping-pong, ten times as long": [WORKLOAD, "ping-pong", "5000000"],
-        "messaging --pipe": [*MESSAGING, "--pipe", "--nr_loops", "12000"],
-    }
-    rows = [["Workload", "Switches", "summary", "jobs", "Times summary", "explain", "Times summary"]]
-    for name, command in workloads.items():
-        recorder = Schedwhy("bpf")
-        run(recorder.wrap(command))
-        times: dict[str, list[float]] = {"summary": [], "jobs": [], "explain": []}
-        for _ in range(rounds):
-            for verb, seconds in times.items():
-                seconds.append(run([SCHEDWHY, verb]).seconds)
-        summary, jobs, explain = (quantile(seconds, 0.5) for seconds in times.values())
-        rows.append([name, f"{recorder.inspect().switches:,}", f"{summary * 1e3:.0f} ms",
-                     f"{jobs * 1e3:.0f} ms", f"{jobs / summary:.1f}",
-                     f"{explain * 1e3:.0f} ms", f"{explain / summary:.1f}"])
-        recorder.discard()
-    print_table("jobs and explain beside summary, from start to exit.", rows)

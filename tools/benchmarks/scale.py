@@ -7,7 +7,9 @@ from .tables import print_table
 
 
 def generate(switches: int, threads: int, cores: int, seconds: int, births: int = 0) -> None:
-    run([str(BUILD / "tests/generate"), "generated", *map(str, (switches, threads, cores, seconds, births))])
+    """It has no stored results, so the commands search it."""
+    run([str(BUILD / "tests/generate"), "generated", *map(str, (switches, threads, cores, seconds, births)),
+         "--parts-only"])
 
 
 def _cost(command: str) -> str:
@@ -43,7 +45,7 @@ def long_stalls() -> None:
             ("one wait across 10 M switches", (10**7, 1, 0), of_one_wait),
             ("the same, among 400 threads", (10**7, 400, 0), of_one_wait),
             ("a chain of 4,000 threads", (0, 1, 4000), ["explain --top 1000"])]:
-        run([str(BUILD / "tests/generate"), "generated", "stall", *map(str, shape)])
+        run([str(BUILD / "tests/generate"), "generated", "stall", *map(str, shape), "--parts-only"])
         rows += [[stall, f"`{name}`", _cost(name)] for name in names]
     Path("generated").unlink()
     print_table("Stalls that are as long as their generated traces.", rows)
