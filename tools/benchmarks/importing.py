@@ -16,12 +16,14 @@ def _median_seconds(commands: list[list[str]], rounds: int) -> list[float]:
     return [quantile(list(column), 0.5) for column in zip(*times)]
 
 
-def beside_perf(rounds: int, quick: bool = False) -> dict[str, dict[str, float]]:
+def beside_perf(rounds: int, quick: bool = False, tenfold: bool = True) -> dict[str, dict[str, float]]:
     """Returns the speeds as multiples of perf's, by workload and build."""
     workloads = {
         "ping-pong": [WORKLOAD, "ping-pong", "250000"],
         "messaging --pipe": [*MESSAGING, "--pipe", "--nr_loops", "1500" if quick else "4000"],
     }
+    if tenfold:
+        workloads["ping-pong, ten times as long"] = [WORKLOAD, "ping-pong", "2500000"]
     figures = {}
     rows = [["Workload", "Switches", "File", "Program", "Time", "Times perf", "Memory"]]
     for name, command in workloads.items():

@@ -40,7 +40,7 @@ def _recording(rounds: int, _quick: bool) -> Rows:
 
 def _reading(rounds: int, quick: bool) -> Rows:
     passes = reading.size_and_speed(rounds, quick)
-    imports = importing.beside_perf(rounds, quick)
+    imports = importing.beside_perf(rounds, quick, tenfold=False)
     return [
         *(_at_least(f"A full pass on {workload}, times perf", times, "{:.1f}", passes[workload][RELEASED],
                     passes[workload][TODAY]) for workload, times in [("ping-pong", 40), ("messaging", 15)]),
