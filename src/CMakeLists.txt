@@ -122,14 +122,15 @@ write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/generated/syscall_names.inc)
 set_source_files_properties(capture/system_calls.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-# The BPF programs are the same for every little-endian machine, and become part of the binary.
+# The BPF programs are the same for every little-endian machine, and become part of the binary. v3 has 32-bit
+# arithmetic and jumps, which Linux has taken since 5.1.
 find_program(CLANG NAMES clang clang-14 REQUIRED)
 find_path(BPF_INCLUDE_DIR bpf/bpf_helpers.h HINTS ${bpf_INCLUDE_DIRS} REQUIRED)
 set(bpf_source ${CMAKE_CURRENT_SOURCE_DIR}/capture/bpf/sched.bpf.c)
 set(bpf_object ${CMAKE_CURRENT_BINARY_DIR}/sched.bpf.o)
 add_custom_command(
   OUTPUT ${bpf_object}
-  COMMAND ${CLANG} -target bpfel -O2 -g -Wall -Werror -fno-stack-protector -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+  COMMAND ${CLANG} -target bpfel -mcpu=v3 -O2 -g -Wall -Werror -fno-stack-protector -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
           -I${CMAKE_CURRENT_SOURCE_DIR} -idirafter ${BPF_INCLUDE_DIR} -MD -MF ${bpf_object}.d
           -c ${bpf_source} -o ${bpf_object}
   DEPENDS ${bpf_source}

@@ -91,13 +91,6 @@ __noinline __u64 sw_object_of_fault(__u64 innermost, __u64 outermost) {
   return found <= NO_ONE_FILE ? 0 : sw_object_of_file(found, (__u64)mapped_path_of((void*)found));
 }
 
-/* The verifier allows no arithmetic on these pointers, but a copy that a helper has made is a number. */
-static __always_inline __u64 address_in(void* pointer) {
-  __u64 address = 0;
-  bpf_probe_read_kernel(&address, sizeof address, &pointer);
-  return address;
-}
-
 /* A tracepoint's arguments lie at the inner end of the stack, and the program's registers at the outer. */
 static __always_inline __u64 object_of_fault(void* context, struct task_struct* task) {
   return sw_object_of_fault(address_in(context), address_in((void*)bpf_task_pt_regs(task)));

@@ -44,6 +44,7 @@ enum {
 
 enum cgroup_subsys_id { cpu_cgrp_id };
 enum bpf_func_id___ours { BPF_FUNC_task_pt_regs___ours }; /* from 5.15 */
+enum btf_arg_tag { ARG_TAG_UNTRUSTED };                   /* from 6.17 */
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fmt/core.h>
-#include <linux/capability.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 
 #include "base/option_words.hpp"
 #include "capture/bpf/bpf_sites.hpp"
+#include "capture/bpf/used_types.hpp"
 #include "capture/system_calls.hpp"
 #include "sys/privileges.hpp"
 
@@ -99,14 +99,18 @@ Result<BpfPrograms> BpfPrograms::load(std::size_t cpu_slots, std::size_t ring_re
   BpfPrograms loaded;
   loaded.cpu_slots_ = cpu_slots;
   loaded.ring_records_ = ring_records;
-  // libbpf looks in the kernel's modules for a type that this kernel lacks, and fails if it may not list
-  // them. It leaves them alone when it is given a file of types, at the price of parsing that file a second
-  // time.
+  // Without a file of types, libbpf would also look in the kernel's modules for a type that this kernel
+  // lacks, and fail if it may not list them. It takes that file only by a path, which ours has only with
+  // /proc.
+  const Descriptor types(memfd_create("types", MFD_CLOEXEC));
+  const std::string types_path = fmt::format("/proc/thread-self/fd/{}", types.get());
+  const bool has_own_types = access(types_path.c_str(), R_OK) == 0;
   bpf_object_open_opts how{};
   how.sz = sizeof how;
-  if (!has_capability(CAP_SYS_ADMIN)) how.btf_custom_path = kKernelBtf;
+  how.btf_custom_path = has_own_types ? types_path.c_str() : kKernelBtf;
   loaded.object_.reset(bpf_object__open_mem(schedwhy_bpf_start, schedwhy_bpf_end - schedwhy_bpf_start, &how));
   if (!loaded.object_) return system_error("Cannot open the built-in BPF programs");
+  if (has_own_types) TRY(write_used_types(*bpf_object__btf(loaded.object_.get()), kKernelBtf, types.get()));
   TRY(loaded.configure(options));
   if (const int status = bpf_object__load(loaded.object_.get()); status != 0) {
     if (status == -ENOMEM)

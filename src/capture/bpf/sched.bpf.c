@@ -9,17 +9,17 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-static __always_inline void write_record(__u32 cpu, __u32 place, __u64 stamp, __u64 what) {
-  const __u32 index = cpu << settings.ring_shift | (place & ((1U << settings.ring_shift) - 1));
-  struct sw_record* record = bpf_map_lookup_elem(&sw_records, &index);
+/* `shift` is settings.ring_shift, which the callers read only once. */
+static __always_inline void write_record(__u32 cpu, __u64 place, __u64 shift, __u64 stamp, __u64 what) {
+  const __u64 lap = place >> shift;
+  struct sw_record* record = element(&sw_records, ((cpu - lap) << shift) + place);
   if (!record) return;
-  const __u64 lap = (__u64)(~place >> settings.ring_shift & 1) << SW_LAP_SHIFT;
-  record->stamp = lap | stamp;
-  record->what = lap | what;
+  record->stamp = ~lap << SW_LAP_SHIFT | stamp;
+  record->what = ~lap << SW_LAP_SHIFT | what;
 }
 
-static __always_inline int has_room(const struct sw_core* core, __u32 records) {
-  return core->head + records - *(volatile __u32*)&core->tail <= 1U << settings.ring_shift;
+static __always_inline int has_room(const struct sw_core* core, __u32 head, __u64 shift, __u32 records) {
+  return (head + records - 1 - *(volatile __u32*)&core->tail) >> shift == 0;
 }
 
 static __always_inline int drop_record(struct sw_core* core, __u64 now) {
@@ -30,17 +30,21 @@ static __always_inline int drop_record(struct sw_core* core, __u64 now) {
   return 0;
 }
 
+static __always_inline __u64 what_word(__u64 kind, __u32 a, __u32 b, __u32 extra) {
+  return kind << SW_KIND_SHIFT | (__u64)extra << SW_EXTRA_SHIFT | (__u64)b << SW_TID_BITS | a;
+}
+
 /*
  * `now` must be read after all that the record says. Any wake-up whose effect the record shows then has an
  * earlier time. `site` may be null. Returns 0 if the ring is full.
  */
 static __always_inline int push(struct sw_core* core, __u32 cpu, __u64 now, const struct sw_record* site,
-                                __u64 about_a, __u64 kind, __u64 a, __u64 b, __u64 extra) {
+                                __u64 about_a, __u64 what) {
+  const __u64 shift = settings.ring_shift;
   __u32 head = core->head;
-  if (!has_room(core, site ? 2 : 1)) return drop_record(core, now);
-  if (site) write_record(cpu, head++, site->stamp, (__u64)SW_SITE << SW_KIND_SHIFT | site->what);
-  write_record(cpu, head, about_a << SW_TIME_BITS | (now & ((1ULL << SW_TIME_BITS) - 1)),
-               kind << SW_KIND_SHIFT | extra << SW_EXTRA_SHIFT | b << SW_TID_BITS | a);
+  if (!has_room(core, head, shift, site ? 2 : 1)) return drop_record(core, now);
+  if (site) write_record(cpu, head++, shift, site->stamp, (__u64)SW_SITE << SW_KIND_SHIFT | site->what);
+  write_record(cpu, head, shift, about_a << SW_TIME_BITS | (now & ((1ULL << SW_TIME_BITS) - 1)), what);
   asm volatile("" ::: "memory");
   core->head = head + 1;
   return 1;
@@ -48,8 +52,10 @@ static __always_inline int push(struct sw_core* core, __u32 cpu, __u64 now, cons
 
 /* The record must not be parted from its switch, so there must be room for that and for its site too. */
 static __noinline int push_faults(struct sw_core* core, __u32 cpu, __u32 minor, __u32 major) {
-  if (!has_room(core, 3)) return drop_record(core, bpf_ktime_get_ns());
-  write_record(cpu, core->head, minor, (__u64)SW_SITE << SW_KIND_SHIFT | 1ULL << SW_FAULTS_SHIFT | major);
+  const __u64 shift = settings.ring_shift;
+  if (!has_room(core, core->head, shift, 3)) return drop_record(core, bpf_ktime_get_ns());
+  write_record(cpu, core->head, shift, minor,
+               (__u64)SW_SITE << SW_KIND_SHIFT | 1ULL << SW_FAULTS_SHIFT | major);
   asm volatile("" ::: "memory");
   core->head++;
   return 1;
@@ -81,25 +87,43 @@ static __noinline __u32 deadline_reason(struct task_struct* task, __u32 cpu) {
   return SW_YIELD;
 }
 
-/* Records a switch that begins a wait of a target. `about_prev` and `extra` are as for `push`. */
+static __always_inline void begin_wait(struct sw_thread* thread, struct task_struct* task, __u32 reason,
+                                       __u64 now) {
+  if (reason != SW_PREEMPTED) thread->left_at = now;
+  if (reason == SW_SLEEP) thread->slept_at = task->se.sum_exec_runtime;
+}
+
+/*
+ * Records a switch that begins a wait of a target. `about_prev` and `what` are as for `push`. Most waits
+ * repeat their thread's last site, so that path keeps the rest of the call out of the registers.
+ */
 static __always_inline void push_wait(void* context, struct sw_core* core, __u32 cpu,
                                       struct sw_thread* thread, struct task_struct* prev,
-                                      const struct call* call, __u64 about_prev, __u32 next, __u32 extra) {
-  const __u32 reason = extra & ((1 << SW_CALL_BITS) - 1);
+                                      const struct call* call, __u32 reason, __u64 about_prev, __u64 what) {
   const int in_kernel = reason == SW_BLOCK || reason == SW_IOWAIT || call->number == SW_NO_NUMBER;
-  const __u64 quick_key = call->ip ^ call->sp << 16 ^ call->arguments[0] * 0x9e3779b97f4a7c15ULL ^ prev->pid;
-  const struct sw_record* site = 0;
-  __u64 now = bpf_ktime_get_ns();
-  if (in_kernel || quick_key != thread->quick_key || now - thread->checked_at > RECHECK_NS) {
-    site = look_into_wait(context, core, prev, call, in_kernel);
-    now = bpf_ktime_get_ns();
-    thread->quick_key = in_kernel || has_goroutine(site) ? 0 : quick_key;
-    thread->checked_at = now;
+  const __u64 quick_key =
+      call->ip ^ call->sp << 16 ^ call->arguments[0] * 0x9e3779b97f4a7c15ULL ^ (__u32)prev->pid;
+  if (!in_kernel && quick_key == thread->quick_key) {
+    const __u64 now = bpf_ktime_get_ns();
+    if (now - thread->checked_at <= RECHECK_NS) {
+      begin_wait(thread, prev, reason, now);
+      if (!push(core, cpu, now, 0, about_prev, what)) thread->quick_key = 0;
+      return;
+    }
   }
-  if (reason != SW_PREEMPTED) thread->left_at = now;
-  if (reason == SW_SLEEP) thread->slept_at = prev->se.sum_exec_runtime;
-  if (!push(core, cpu, now, site, about_prev, SW_SWITCH, (__u32)prev->pid, next, extra | SW_HAS_SITE))
-    thread->quick_key = 0;
+  const struct sw_record* site = look_into_wait(context, core, prev, in_kernel);
+  const __u64 now = bpf_ktime_get_ns();
+  thread->quick_key = in_kernel || has_goroutine(site) ? 0 : quick_key;
+  thread->checked_at = now;
+  begin_wait(thread, prev, reason, now);
+  if (!push(core, cpu, now, site, about_prev, what)) thread->quick_key = 0;
+}
+
+static __noinline int follow_throttles(struct sw_core* core, __u32 cpu, struct task_struct* prev) {
+  review_throttles(core, cpu);
+  if (!is_throttled(prev)) return 0;
+  notice_settings(prev, prev->pid);
+  return begin_throttle(core, cpu, prev);
 }
 
 SEC("tp_btf/sched_switch")
@@ -120,28 +144,27 @@ int sw_switch(__u64* args) {
   const __u32 reason = state != 0       ? wait_reason(prev, state)
                        : prev->prio < 0 ? deadline_reason(prev, cpu)
                                         : SW_PREEMPTED;
-  review_throttles(core, cpu);
-  if (is_throttled(prev)) {
-    notice_settings(prev, prev->pid);
-    begin_throttle(core, cpu, prev);
-  }
+  if (core->any_throttle || is_throttled(prev)) follow_throttles(core, cpu, prev);
   /* Check the settings at the switch-in, so that they are up to date at the end of each wait. */
   notice_settings(next, next->pid);
   count_faults(core, cpu, prev, next);
 
+  const __u64 what =
+      what_word(SW_SWITCH, prev->pid, next->pid, task_priority(next) << SW_NEXT_PRIORITY_SHIFT | reason);
+  __u64 about_prev = task_priority(prev) << SW_CALL_BITS;
   struct call call;
   /* A yield goes through the scheduler's own entry, and so is not flagged as a preemption. */
-  const int may_wait = reason != SW_EXIT && !(__u8)args[0] && prev->pid != 0 && read_call(prev, &call);
-  const int waits =
-      may_wait && (state != 0 || (reason == SW_PREEMPTED && wait_call_of(&call) == SW_YIELD_CALL));
-  const __u64 about_prev = task_priority(prev) << SW_CALL_BITS | (waits ? wait_call_of(&call) : 0);
-  const __u32 extra = task_priority(next) << SW_NEXT_PRIORITY_SHIFT | reason;
-  struct sw_thread* thread = waits && reason != SW_STOP && prev->mm ? target_of(prev->pid) : 0;
-  if (thread) {
-    push_wait(args, core, cpu, thread, prev, &call, about_prev, next->pid, extra);
-  } else {
-    push(core, cpu, bpf_ktime_get_ns(), 0, about_prev, SW_SWITCH, (__u32)prev->pid, (__u32)next->pid, extra);
+  if (reason != SW_EXIT && !(__u8)args[0] && prev->pid != 0 && read_call(prev, &call) &&
+      (state != 0 || (reason == SW_PREEMPTED && wait_call_of(&call) == SW_YIELD_CALL))) {
+    about_prev |= wait_call_of(&call);
+    struct sw_thread* thread = reason != SW_STOP && prev->mm ? target_of(prev->pid) : 0;
+    if (thread) {
+      push_wait(args, core, cpu, thread, prev, &call, reason & ((1 << SW_CALL_BITS) - 1), about_prev,
+                what | (__u64)SW_HAS_SITE << SW_EXTRA_SHIFT);
+      return 0;
+    }
   }
+  push(core, cpu, bpf_ktime_get_ns(), 0, about_prev, what);
   return 0;
 }
 
@@ -179,7 +202,7 @@ int sw_send(__u64* args) {
 SEC("tp_btf/sched_waking")
 int sw_waking(__u64* args) {
   struct task_struct* task = (void*)args[0];
-  const __u32 current = bpf_get_current_pid_tgid();
+  const __u32 current = current_tid();
   const __u32 tid = task->pid;
   /*
    * Skip a wake-up of the current task. It changes nothing, and it is the only kind that can come with
@@ -189,11 +212,12 @@ int sw_waking(__u64* args) {
   const __u32 cpu = bpf_get_smp_processor_id();
   struct sw_core* core = bpf_map_lookup_elem(&sw_cores, &cpu);
   if (!core) return 0;
-  const __u32 interrupt = waking_interrupt(core, task, current);
+  const __u32 interrupt = core->interrupts == 0 ? 0 : waking_interrupt(core, task, current);
+  const __u64 what = what_word(SW_WAKING, tid, interrupt ? interrupt & SW_UNKNOWN_INTERRUPT : current,
+                               task_cpu(task) << SW_WAKE_CPU_SHIFT | (SW_BY_TASK + (interrupt >> 14)));
   __u64 now = bpf_ktime_get_ns();
   if (end_wait(args, core, tid, now, interrupt == 0)) now = bpf_ktime_get_ns();
-  push(core, cpu, now, 0, 0, SW_WAKING, tid, interrupt ? interrupt & SW_UNKNOWN_INTERRUPT : current,
-       task_cpu(task) << SW_WAKE_CPU_SHIFT | (SW_BY_TASK + (interrupt >> 14)));
+  push(core, cpu, now, 0, 0, what);
   return 0;
 }
 
@@ -214,7 +238,8 @@ int sw_migrate(__u64* args) {
   const __u32 to = args[1];
   const __u32 cpu = bpf_get_smp_processor_id();
   struct sw_core* core = bpf_map_lookup_elem(&sw_cores, &cpu);
-  if (core && from != to) push(core, cpu, bpf_ktime_get_ns(), 0, 0, SW_MIGRATE, (__u32)task->pid, from, to);
+  if (core && from != to)
+    push(core, cpu, bpf_ktime_get_ns(), 0, 0, what_word(SW_MIGRATE, task->pid, from, to));
   return 0;
 }
 
@@ -338,6 +363,7 @@ int sw_snapshot(struct bpf_iter__task* context) {
   if (!task || !viewer) return 0;
   if (viewer->viewer_namespace == 0) {
     struct task_struct* recorder = (void*)bpf_get_current_task();
+    find_registers();
     struct pid* pid = BPF_CORE_READ(recorder, thread_pid);
     viewer->viewer_level = BPF_CORE_READ(pid, level);
     viewer->viewer_namespace = pid_namespace(pid, viewer->viewer_level);

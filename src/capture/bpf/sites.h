@@ -145,10 +145,11 @@ static __always_inline __u64 stack_word(__u64 key, __u64 checked) {
 
 /* Returns the record for the ring, or null. The kernel's stack tells an uninterruptible wait's cause. */
 static __noinline const struct sw_record* look_into_wait(void* context, struct sw_core* core,
-                                                         struct task_struct* task, const struct call* call,
-                                                         int in_kernel) {
+                                                         struct task_struct* task, int in_kernel) {
+  struct call whole;
+  const struct call* call = &whole;
   struct sw_sample* sample = blank_sample(task, SW_WAIT_SAMPLE);
-  if (!sample) return 0;
+  if (!sample || !read_call(task, &whole)) return 0;
   describe_call(task, call, &sample->site);
   add_python(task, call, sample);
   __u64 key = first_step_of(task, call) ^ sample->python_key;
