@@ -53,7 +53,10 @@ void SlotTotals::follow(const std::vector<ThreadState>& threads, const std::vect
 void SlotTotals::tidy() {
   forget_before(grid_.range().start);
   const SlotNumber first = grid_.slot_of(window_.start);
-  for (CoreStrip& core : cores_) core.times.drop_before(first);
+  for (CoreStrip& core : cores_) {
+    core.times.drop_before(first);
+    std::erase_if(core.held, [&core](const auto& one) { return one.second.slot != core.slots; });
+  }
   for (std::unique_ptr<ThreadStrips>& thread : threads_) {
     if (!thread) continue;
     thread->times.drop_before(first);
@@ -89,15 +92,17 @@ void SlotTotals::append(CoreStrip& strip, ThreadId holder, TimeRange range) cons
   const bool named = is_thread(holder) && (!choice_.filtered() || choice_.has(trace_->threads[holder]));
   strip.times.append(grid_, window_.clip(range.start, range.end),
                      [&](CoreSlot& core, Nanos time, bool is_new) {
-                       if (is_new && !strip.last_slot.empty()) strip.last_slot.clear();
+                       if (is_new) ++strip.slots;
                        (is_thread(holder)    ? core.busy
                         : holder == kIdle    ? core.idle
                         : holder == kOffline ? core.offline
                                              : core.unseen) += time;
                        if (!named) return;
-                       if (const Nanos sum = strip.last_slot[holder] += time; sum > core.top_thread_time) {
+                       Held& held = strip.held[holder];
+                       held = {strip.slots, time + (held.slot == strip.slots ? held.time : 0)};
+                       if (held.time > core.top_thread_time) {
                          core.top_thread = holder;
-                         core.top_thread_time = sum;
+                         core.top_thread_time = held.time;
                        }
                      });
 }
@@ -144,11 +149,11 @@ void SlotTotals::add_sample(const CounterGrowth& sample) {
 }
 
 std::vector<CoreSlot> SlotTotals::core_lane(CpuId cpu) const {
-  CoreStrip strip{cores_[cpu].times, {}};
+  CoreStrip strip{cores_[cpu].times, {}, cores_[cpu].slots};
   if (open_cores_ != nullptr) {
     const CoreState& open = (*open_cores_)[cpu];
-    const auto so_far = cores_[cpu].last_slot.find(open.holder);
-    if (so_far != cores_[cpu].last_slot.end()) strip.last_slot.insert(*so_far);
+    const auto so_far = cores_[cpu].held.find(open.holder);
+    if (so_far != cores_[cpu].held.end()) strip.held.insert(*so_far);
     append(strip, open.holder, {open.since, trace_->range.end});
   }
   std::vector<CoreSlot> lane(grid_.count);

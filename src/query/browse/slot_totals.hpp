@@ -91,9 +91,16 @@ class SlotTotals {
   const KernelCounters& sampled_counters() const { return sampled_counters_; }
 
  private:
+  // A thread's time in the last slot in which it held the core. It outlasts the slot, since the same threads
+  // come back in the next, and would each need new memory.
+  struct Held {
+    std::int64_t slot = 0;
+    Nanos time = 0;
+  };
   struct CoreStrip {
     SlotStrip<CoreSlot> times;
-    std::unordered_map<ThreadId, Nanos> last_slot;
+    std::unordered_map<ThreadId, Held> held;
+    std::int64_t slots = 0;  // how many have been begun
   };
   struct ThreadStrips {
     SlotStrip<SlotTimes> times;
