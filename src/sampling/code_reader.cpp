@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 
 #include "sampling/code_messages.hpp"
 #include "symbols/elf_file.hpp"
+#include "sys/helper_list.hpp"
 #include "sys/privileges.hpp"
 #include "unwind/perf_map_file.hpp"
 
@@ -24,7 +24,6 @@ using unwind::Code;
 // first request for them indexes the debug information.
 constexpr Nanos kRuleTimeout = 20 * kSecond;
 constexpr Nanos kSymbolTimeout = 300 * kSecond;
-constexpr int kUrgentNice = -20;
 
 struct Question {
   enum class Kind : std::uint32_t { open, open_jit, update_jit, close, rule, frames } kind;
@@ -65,22 +64,17 @@ bool take_notice(const Question& question, Channel::Message& message,
 }
 
 [[noreturn]] void answer_questions(const Channel& channel) {
-  // The recorder waits for unwind tables, so those must get a core as quickly as the recorder does. Symbols
-  // can wait, and must not keep a target from running. The limit lets this process go back and forth.
-  const rlimit any_nice{20 - kUrgentNice, 20 - kUrgentNice};
-  setrlimit(RLIMIT_NICE, &any_nice);
-  setpriority(PRIO_PROCESS, 0, kUrgentNice);
   // A signal from the terminal must not end this process, since the names are read after the capture.
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, SIG_IGN);
   prctl(PR_SET_NAME, "schedwhy-elf");
   if (!drop_privileges(std::nullopt)) _exit(1);
+  const ShortSteps steps;
   std::vector<std::unique_ptr<Code>> codes;
   while (std::optional<Channel::Message> message = channel.receive()) {
     Question question{};
     std::memcpy(&question, message->bytes.data(), std::min(message->bytes.size(), sizeof question));
     if (take_notice(question, *message, codes)) continue;
     std::string answer;
-    setpriority(PRIO_PROCESS, 0, question.kind == Question::Kind::rule ? kUrgentNice : 0);
     if (question.kind == Question::Kind::rule) {
       answer =
           encode(codes.at(question.file)
@@ -161,6 +155,7 @@ class CodeReader::RemoteJit final : public Jit {
 
 Result<std::shared_ptr<CodeReader>> CodeReader::start() {
   auto [pid, channel] = TRY(Channel::fork("Cannot start the process that reads symbols", answer_questions));
+  list_helper({pid});
   return std::make_shared<CodeReader>(pid, std::move(channel));
 }
 
@@ -191,6 +186,7 @@ bool CodeReader::await_answer() {
   const Nanos left = std::max<Nanos>(until - monotonic_now(), 0);
   const timespec timeout{static_cast<time_t>(left / kSecond), static_cast<long>(left % kSecond)};
   pollfd readable{channel_.fd(), POLLIN, 0};
+  const Waiting waiting;
   const bool ready = TEMP_FAILURE_RETRY(ppoll(&readable, 1, &timeout, nullptr)) > 0;
   if (!ready && until < asked_->hung_at) return false;
   const Asked asked = *std::exchange(asked_, std::nullopt);
@@ -231,6 +227,7 @@ void CodeReader::give_up(const std::string& path) {
 
 void CodeReader::stop() {
   channel_.close();
+  unlist_helper(pid_);
   if (const pid_t pid = std::exchange(pid_, 0); pid != 0 && kill(pid, SIGKILL) == 0) waitpid(pid, nullptr, 0);
 }
 

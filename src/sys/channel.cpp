@@ -7,6 +7,8 @@
 #include <array>
 #include <cstring>
 
+#include "sys/short_steps.hpp"
+
 namespace schedwhy {
 namespace {
 
@@ -23,6 +25,16 @@ struct SocketMessage {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(Channel::kMostFiles * sizeof(int))> control{};
   msghdr header{};
 };
+
+// Returns the size of the next message, and at most 0 if none comes.
+ssize_t await_message(int socket, int timeout_ms) {
+  const ssize_t size = recv(socket, nullptr, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
+  if (size >= 0 || errno != EAGAIN || timeout_ms == 0) return size;
+  const Waiting waiting;
+  pollfd readable{socket, POLLIN, 0};
+  if (timeout_ms > 0 && TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_ms)) <= 0) return 0;
+  return TEMP_FAILURE_RETRY(recv(socket, nullptr, 0, MSG_PEEK | MSG_TRUNC));
+}
 
 }  // namespace
 
@@ -55,13 +67,14 @@ bool Channel::send(std::string_view bytes, std::span<const int> files, int flags
     std::memcpy(CMSG_DATA(rights), files.data(), files.size_bytes());
   }
   socket_message.header.msg_controllen = files.empty() ? 0 : CMSG_SPACE(files.size_bytes());
+  if (sendmsg(fd(), &socket_message.header, flags | MSG_NOSIGNAL | MSG_DONTWAIT) >= 0) return true;
+  if (errno != EAGAIN || (flags & MSG_DONTWAIT) != 0) return false;
+  const Waiting waiting;
   return TEMP_FAILURE_RETRY(sendmsg(fd(), &socket_message.header, flags | MSG_NOSIGNAL)) >= 0;
 }
 
 std::optional<Channel::Message> Channel::receive(int timeout_ms) const {
-  pollfd waiting{fd(), POLLIN, 0};
-  if (timeout_ms >= 0 && TEMP_FAILURE_RETRY(poll(&waiting, 1, timeout_ms)) <= 0) return std::nullopt;
-  const ssize_t size = TEMP_FAILURE_RETRY(recv(fd(), nullptr, 0, MSG_PEEK | MSG_TRUNC));
+  const ssize_t size = await_message(fd(), timeout_ms);
   if (size <= 0 || static_cast<std::size_t>(size) > kLongestMessage) return std::nullopt;
   Message message{std::string(size, '\0'), {}};
   SocketMessage socket_message(message.bytes.data(), message.bytes.size());

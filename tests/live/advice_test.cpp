@@ -224,11 +224,14 @@ TEST_P(AdviceOnHost, ShorterCallsOrAnotherProcessFreeTheGil) {
 }
 
 TEST_P(AdviceOnHost, ARecorderOnAnotherCoreTakesNoTime) {
+  // Only a recorder that does not pause can cause a stall, and real time turns its pauses off.
+  if (run({"chrt", "--fifo", "1", "true"}).status != 0) GTEST_SKIP() << "real time is not allowed here";
   const std::vector<CpuId> cores = affinity_of(0).list();
   const auto record_on = [&](CpuId core) {
     std::filesystem::remove(path("trace.schedwhy"));
-    ASSERT_EQ(run({"taskset", "-c", std::to_string(core), binary_, "record", "-q", "--", "taskset", "-c",
-                   affinity_of(0).to_string(), workload_, "beside-recorder"},
+    ASSERT_EQ(run({"taskset", "-c", std::to_string(core), "chrt", "--fifo", "1", binary_, "record", "-q",
+                   "--", "chrt", "--other", "0", "taskset", "-c", affinity_of(0).to_string(), workload_,
+                   "beside-recorder"},
                   launch_)
                   .status,
               0);

@@ -13,6 +13,7 @@
 #include "capture/names/containers.hpp"
 #include "capture/names/title.hpp"
 #include "sys/files.hpp"
+#include "sys/helper_list.hpp"
 #include "sys/process.hpp"
 
 namespace schedwhy {
@@ -69,10 +70,14 @@ struct NameReader::Shared {
   explicit Shared(const CaptureOptions& options) : blank_lookup(options) {}
 
   void serve(std::uint64_t own_turn) {
+    const ListedThread listed(Helper::Kind::shares_locks);
     ProcessNameLookup lookup = blank_lookup;
     std::unique_lock lock(mutex);
     for (;;) {
-      changed.wait(lock, [&] { return turn != own_turn || !asked.empty(); });
+      if (const auto has_work = [&] { return turn != own_turn || !asked.empty(); }; !has_work()) {
+        const Waiting waiting;
+        changed.wait(lock, has_work);
+      }
       if (turn != own_turn) break;
       Look look = std::move(asked.front());
       asked.pop_front();
@@ -147,6 +152,7 @@ void NameReader::ask(std::vector<Look> looks) {
 std::vector<NameReader::Look> NameReader::take(Nanos patience) {
   std::unique_lock lock(shared_->mutex);
   if (patience > 0) {
+    const Waiting waiting;
     shared_->changed.wait_for(lock, std::chrono::nanoseconds(patience),
                               [this] { return shared_->asked.empty() && !shared_->busy_since; });
   }

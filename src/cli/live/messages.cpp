@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include "cli/command.hpp"
+#include "sys/short_steps.hpp"
 
 namespace schedwhy::cli {
 
 bool stderr_is_stuck() {
   constexpr int kTimeoutMs = 500;  // a reader that is only slow makes room within this time
   pollfd writable{STDERR_FILENO, POLLOUT, 0};
+  const Waiting waiting;
   return poll(&writable, 1, kTimeoutMs) <= 0;
 }
 

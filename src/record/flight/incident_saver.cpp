@@ -2,6 +2,8 @@
 
 #include "record/saving/numbered_traces.hpp"
 #include "record/session/background.hpp"
+#include "record/session/given_scheduling.hpp"
+#include "sys/short_steps.hpp"
 
 namespace schedwhy {
 
@@ -32,8 +34,7 @@ IncidentSaver::Counts IncidentSaver::finish() {
 }
 
 void IncidentSaver::work() {
-  constexpr int kBackgroundNice = 10;  // so that saving one stall does not cause the next
-  lower_own_priority(kBackgroundNice);
+  lower_own_priority(kBackgroundNice);  // so that saving one stall does not cause the next
   for (;;) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return closed_ || !waiting_.empty(); });
@@ -41,6 +42,7 @@ void IncidentSaver::work() {
     const Incident incident = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();
+    const ShortSteps steps;
     save(incident);
   }
 }

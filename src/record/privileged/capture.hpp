@@ -6,12 +6,12 @@
 
 namespace schedwhy {
 
-// The part of a session that needs privileges: a Source with its probes, and the right to signal the command.
+// The part of a session that needs privileges: a Source with its probes, the right to signal the command,
+// and the recorder's priority. The calling thread works in short steps from `start` to `close`.
 class Capture {
  public:
   struct Pace {
     Nanos poll_period = Source::kPollPeriod;
-    double backlog = 0;
     Nanos named_until = 0;  // See Consumer::set_named_until.
   };
 

@@ -4,10 +4,10 @@
 #include "base/strings.hpp"
 #include "record/privileged/capture.hpp"
 #include "record/privileged/deputy.hpp"
-#include "record/session/own_priority.hpp"
 #include "record/session/signals.hpp"
 #include "store/schema.hpp"
 #include "store/stack_blocks.hpp"
+#include "sys/short_steps.hpp"
 
 namespace schedwhy {
 namespace {
@@ -21,6 +21,7 @@ struct PackedBatch {
   std::vector<std::string> texts;
   std::string_view values;
   std::vector<std::string> stack_pieces;
+  bool skips_pauses = false;
 };
 
 }  // namespace
@@ -36,6 +37,7 @@ struct schedwhy::store::Fields<schedwhy::PackedBatch> {
     field(5, m.texts);
     field(6, m.values);
     field(7, m.stack_pieces);
+    field(8, m.skips_pauses);
   }
 };
 
@@ -121,7 +123,6 @@ class CaptureDeputy {
       case DeputyRequest::poll:
         TRY(advance(Stage::started, Stage::running, Stage::running));
         TRY(capture_->poll([this](const Batch& batch) { return pass_on(batch); }));
-        priority_.adapt(capture_->pace().backlog);
         return pace();
       case DeputyRequest::stop:
         TRY(advance(Stage::started, Stage::running, Stage::stopped));
@@ -152,7 +153,7 @@ class CaptureDeputy {
       pieces.push_back(std::exchange(piece, {}));
     requests_.send_part(
         store::encode(PackedBatch{bytes_of(batch.events), batch.notes, batch.watermark, batch.late_events,
-                                  batch.texts, bytes_of(batch.values), std::move(pieces)}));
+                                  batch.texts, bytes_of(batch.values), std::move(pieces), skips_pauses()}));
     last_ = {};
     last_.watermark = batch.watermark;
     last_.stacks = batch.stacks;
@@ -162,7 +163,6 @@ class CaptureDeputy {
   const SessionOptions& session_;
   const CaptureOptions& options_;
   const Worker::Requests& requests_;
-  OwnPriority priority_;
   Stage stage_ = Stage::none;
   std::unique_ptr<Capture> capture_;
   store::StackBlockWriter stacks_;
@@ -178,6 +178,7 @@ class CaptureInDeputy final : public Capture {
   Result<TraceInfo> start() override {
     TraceInfo info;
     if (!store::decode(TRY(ask(DeputyRequest::start)).bytes, info)) return garbled();
+    steps_.emplace();
     return info;
   }
   Result<> poll(const BatchSink& sink) override { return take_batches(DeputyRequest::poll, sink); }
@@ -200,7 +201,10 @@ class CaptureInDeputy final : public Capture {
   void signal_command(int number) override {
     if (!ask(DeputyRequest::signal_command, number) && command_ != 0) kill(command_, number);
   }
-  void close() override { (void)ask(DeputyRequest::close); }
+  void close() override {
+    steps_.reset();
+    (void)ask(DeputyRequest::close);
+  }
 
  private:
   static Error garbled() { return {"The process that captures has sent what cannot be read.", EBADMSG}; }
@@ -223,6 +227,7 @@ class CaptureInDeputy final : public Capture {
   bool unpack(std::string_view bytes) {
     PackedBatch packed;
     if (!store::decode(bytes, packed)) return false;
+    skip_pauses(packed.skips_pauses);
     unpack_array(batch_.events, packed.events);
     unpack_array(batch_.values, packed.values);
     batch_.notes = std::move(packed.notes);
@@ -240,6 +245,7 @@ class CaptureInDeputy final : public Capture {
   pid_t command_ = 0;
   Batch batch_;
   std::shared_ptr<StackTable> stacks_ = std::make_shared<StackTable>();
+  std::optional<ShortSteps> steps_;
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <map>
 
-#include "record/session/own_priority.hpp"
+#include "record/session/given_scheduling.hpp"
 
 namespace schedwhy {
 namespace {

@@ -8,8 +8,10 @@
 #include <array>
 #include <cstdlib>
 
+#include "record/session/given_scheduling.hpp"
 #include "record/session/signals.hpp"
 #include "sys/descriptor_limit.hpp"
+#include "sys/short_steps.hpp"
 
 namespace schedwhy {
 namespace {
@@ -31,6 +33,7 @@ namespace {
 }  // namespace
 
 bool prepare_for_exec(const std::optional<User>& user, const Redirection& streams) {
+  GivenScheduling::restore();
   const auto redirect = [](int from, int to) { return from < 0 || dup2(from, to) == to; };
   if (!redirect(streams.in, STDIN_FILENO) || !redirect(streams.out, STDOUT_FILENO) ||
       !redirect(streams.err, STDERR_FILENO) || (user && !become(*user))) {
@@ -56,6 +59,7 @@ Result<Child> Child::fork(const std::vector<std::string>& command, const std::op
 
 Result<> Child::release(const std::function<void()>& meanwhile) {
   constexpr int kWaitMs = 10;  // how long a command that ptrace has stopped waits for `meanwhile`
+  const Waiting waiting;
   int code = 0;
   const bool released = write(channel_.fd(), "g", 1) == 1;
   for (pollfd answer{channel_.fd(), POLLIN, 0}; released && poll(&answer, 1, kWaitMs) == 0;) meanwhile();

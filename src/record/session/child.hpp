@@ -16,8 +16,8 @@ struct Redirection {
   int err = -1;
 };
 
-// Call it between fork and exec. It redirects the streams, becomes the user, and restores the signal mask and
-// the limits that we changed for ourselves. On failure it returns false and sets errno.
+// Call it between fork and exec. It redirects the streams, becomes the user, and restores the scheduling, the
+// signal mask and the limits that we changed for ourselves. On failure it returns false and sets errno.
 bool prepare_for_exec(const std::optional<User>& user, const Redirection& streams);
 
 // The user's command. It waits between fork and exec, so that a source can follow it from its first

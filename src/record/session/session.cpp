@@ -6,6 +6,8 @@
 #include "capture/proc/target_processes.hpp"
 #include "record/privileged/deputy.hpp"
 #include "record/saving/trace_consumer.hpp"
+#include "record/session/given_scheduling.hpp"
+#include "sys/short_steps.hpp"
 
 namespace schedwhy {
 namespace {
@@ -47,16 +49,11 @@ Result<std::unique_ptr<Session>> Session::prepare(SessionOptions wanted, Root ro
   session->about_targets_ = message_about_targets(options, capture);
   session->gives_up_root_ = root == Root::given_up && needs_deputies();
 
-  session->priority_.emplace();
+  GivenScheduling::remember();
+  allow_short_steps();
   session->capture_ = TRY(session->gives_up_root_ ? open_capture_in_deputy(options, std::move(capture))
                                                   : open_capture(options, std::move(capture)));
   return session;
-}
-
-void Session::at_original_priority(const std::function<void()>& work) {
-  priority_.reset();
-  work();
-  priority_.emplace();
 }
 
 Result<> Session::start(int fd, const std::string& name) {
@@ -75,16 +72,12 @@ Result<> Session::start(Consumer& consumer) {
   if (!about_targets_.empty()) warn(about_targets_);
   pass_on_warnings();
   if (!options_.command.empty()) TRY(start_command());
-  if (!gives_up_root_) return Ok{};
-  OwnPriority::keep_real_time_right();
-  return drop_privileges();
+  return gives_up_root_ ? drop_privileges() : Ok{};
 }
 
 Result<> Session::start_command() {
-  priority_.reset();  // the command must not inherit our priority
   child_ = TRY(Child::fork(options_.command, options_.keep_root ? std::nullopt : sudo_user(),
                            consumer_->command_streams()));
-  priority_.emplace();
   TRY(capture_->take_command(child_->pid()));
   consumer_->on_command(child_->pid());
   return child_->release([this] { capture_->serve_command(); });
@@ -146,7 +139,6 @@ Result<Nanos> Session::capture_until_done() {
     consumer_->set_named_until(capture_->pace().named_until);
     TRY(consumer_->after_poll());
     next_poll = now + period();
-    priority_->adapt(capture_->pace().backlog);
   }
 }
 
@@ -179,7 +171,6 @@ void Session::stop_capture() {
   capture_->close();
   own_consumer_.reset();
   consumer_ = nullptr;
-  priority_.reset();
 }
 
 bool Session::wait_until(const std::function<bool()>& finished, Nanos grace) {

@@ -3,7 +3,6 @@
 #include "record/privileged/capture.hpp"
 #include "record/session/child.hpp"
 #include "record/session/consumer.hpp"
-#include "record/session/own_priority.hpp"
 #include "record/session/session_options.hpp"
 #include "record/session/signals.hpp"
 #include "sys/process.hpp"
@@ -19,9 +18,6 @@ class Session {
 
   // Finds the targets and opens the source. Nothing is recorded or started yet.
   static Result<std::unique_ptr<Session>> prepare(SessionOptions options, Root root = Root::kept);
-
-  // Runs `work` at the priority that we were started with, so that a process which it starts inherits that.
-  void at_original_priority(const std::function<void()>& work);
 
   // Starts the source, the consumer and then the command. The consumer must live until `run` has returned.
   Result<> start(Consumer& consumer);
@@ -60,7 +56,6 @@ class Session {
   bool gives_up_root_ = false;
   std::string about_targets_;
   std::vector<WatchedProcess> processes_;
-  std::optional<OwnPriority> priority_;
   std::unique_ptr<Capture> capture_;
   std::unique_ptr<Consumer> own_consumer_;
   Consumer* consumer_ = nullptr;

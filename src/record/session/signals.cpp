@@ -6,6 +6,8 @@
 
 #include <csignal>
 
+#include "sys/short_steps.hpp"
+
 namespace schedwhy {
 namespace {
 
@@ -75,6 +77,7 @@ std::optional<Signals::Received> Signals::wait(Nanos timeout, std::span<pollfd> 
   const timespec time{static_cast<time_t>(timeout / kSecond), static_cast<long>(timeout % kSecond)};
   std::vector<pollfd> all(others.begin(), others.end());
   all.push_back({fd_.get(), POLLIN, 0});
+  const Waiting waiting;
   const bool any = ppoll(all.data(), all.size(), &time, nullptr) > 0;
   for (std::size_t i = 0; i < others.size(); ++i) others[i].revents = any ? all[i].revents : short{0};
   signalfd_siginfo info{};

@@ -82,7 +82,7 @@ class TraceFileSender final : public Consumer {
 Result<int> feed_server(const SessionOptions& options, const ServerPlan& plan, const Channel& channel) {
   const std::unique_ptr<Session> session = TRY(Session::prepare(options));
   TraceFileSender sender(channel, plan.span);
-  session->at_original_priority(plan.on_ready);
+  plan.on_ready();
   TRY(session->start(sender));
   const Result<> outcome = session->run();
   if (outcome && !session->interrupted()) {

@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "sampling/python/reader_process.hpp"
+#include "sys/helper_list.hpp"
 
 namespace schedwhy::sampling::python {
 namespace {
@@ -15,11 +16,20 @@ namespace {
 // No answer takes this long, unless a program has its memory in a file that is never read in.
 constexpr Nanos kAnswerTimeout = 5 * kSecond;
 
+bool channel_is_readable_by(const Channel& channel, Nanos deadline) {
+  const Nanos left = std::max<Nanos>(deadline - monotonic_now(), 0);
+  const timespec timeout{static_cast<time_t>(left / kSecond), static_cast<long>(left % kSecond)};
+  pollfd readable{channel.fd(), POLLIN, 0};
+  const Waiting waiting;
+  return TEMP_FAILURE_RETRY(ppoll(&readable, 1, &timeout, nullptr)) > 0;
+}
+
 }  // namespace
 
 Result<std::shared_ptr<Reader>> Reader::start() {
   auto [pid, channel] =
       TRY(Channel::fork("Cannot start the process that reads Python's stacks", answer_questions));
+  list_helper({pid});
   return std::make_shared<Reader>(pid, std::move(channel));
 }
 
@@ -43,10 +53,7 @@ bool Reader::wait() {
 
 void Reader::receive_until(Nanos deadline) {
   while (!asked_.empty()) {
-    const Nanos left = std::max<Nanos>(std::min(deadline, hung_at_) - monotonic_now(), 0);
-    const timespec timeout{static_cast<time_t>(left / kSecond), static_cast<long>(left % kSecond)};
-    pollfd readable{channel_.fd(), POLLIN, 0};
-    if (TEMP_FAILURE_RETRY(ppoll(&readable, 1, &timeout, nullptr)) <= 0 && monotonic_now() < hung_at_) return;
+    if (!channel_is_readable_by(channel_, std::min(deadline, hung_at_)) && monotonic_now() < hung_at_) return;
     const std::optional<Channel::Message> message = channel_.receive(0);
     if (!message) return give_up();
     hung_at_ = monotonic_now() + kAnswerTimeout;
@@ -68,6 +75,7 @@ void Reader::give_up() {
 
 void Reader::stop(int wait_options) {
   channel_.close();
+  unlist_helper(pid_);
   if (const pid_t pid = std::exchange(pid_, 0); pid != 0 && kill(pid, SIGKILL) == 0)
     waitpid(pid, nullptr, wait_options);
 }

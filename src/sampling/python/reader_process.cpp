@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -10,6 +9,7 @@
 #include "sampling/python/interpreter.hpp"
 #include "symbols/elf_symbols.hpp"
 #include "sys/privileges.hpp"
+#include "sys/short_steps.hpp"
 
 namespace schedwhy::sampling::python {
 namespace {
@@ -81,9 +81,6 @@ class OpenProcess {
 };
 
 bool prepare_process() {
-  // Stacks must be read while their threads still wait, so this must get a core as quickly as the recorder.
-  constexpr int kUrgentNice = -20;
-  setpriority(PRIO_PROCESS, 0, kUrgentNice);
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, SIG_IGN);
   prctl(PR_SET_NAME, "schedwhy-python");
   // Other processes of the same user must not get at the memory that this one has open.
@@ -94,6 +91,7 @@ bool prepare_process() {
 
 void answer_questions(const Channel& channel) {
   if (!prepare_process()) return;
+  const ShortSteps steps;
   std::map<std::uint64_t, OpenProcess> processes;
   while (std::optional<Channel::Message> message = channel.receive()) {
     const Question question = decode_question(message->bytes);

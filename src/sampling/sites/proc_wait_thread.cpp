@@ -7,6 +7,8 @@
 #include <mutex>
 #include <system_error>
 
+#include "sys/helper_list.hpp"
+
 namespace schedwhy::sampling {
 
 struct ProcWaitThread::Shared {
@@ -54,10 +56,14 @@ ProcWaitThread::~ProcWaitThread() {
 
 void ProcWaitThread::serve(const std::shared_ptr<Shared>& shared) {
   pthread_setname_np(pthread_self(), "schedwhy-proc");
+  const ListedThread listed(Helper::Kind::shares_locks);
   ProcWaitReader reader;
   std::unique_lock lock(shared->mutex);
   for (;;) {
-    shared->changed.wait(lock, [&shared] { return shared->must_end || shared->questions; });
+    {
+      const Waiting waiting;
+      shared->changed.wait(lock, [&shared] { return shared->must_end || shared->questions; });
+    }
     if (shared->must_end) return;
     const std::vector<WaitQuestion> questions = *std::exchange(shared->questions, std::nullopt);
     const Nanos budget = shared->budget;
@@ -92,9 +98,11 @@ void ProcWaitThread::ask(std::vector<WaitQuestion> questions, Nanos budget) {
 
 std::optional<ProcWaitThread::Round> ProcWaitThread::collect(Nanos patience) {
   std::unique_lock lock(shared_->mutex);
-  if (patience > 0)
+  if (patience > 0) {
+    const Waiting waiting;
     shared_->changed.wait_for(lock, std::chrono::nanoseconds(patience),
                               [this] { return shared_->round.has_value(); });
+  }
   return std::exchange(shared_->round, std::nullopt);
 }
 

@@ -6,6 +6,7 @@
 #include "sampling/python/stacks.hpp"
 #include "sampling/sites/futex_kinds.hpp"
 #include "sampling/sites/kernel_waits.hpp"
+#include "sys/helper_list.hpp"
 #include "unwind/source_lines.hpp"
 
 namespace schedwhy::sampling {
@@ -202,8 +203,14 @@ bool SiteCatalog::needs_kernel_names(const Seen& seen) const {
 // Reading kallsyms takes longer than a capture may pause, so a thread does it.
 bool SiteCatalog::has_kernel_names(bool waits) {
   if (!kernel_read_.valid())
-    kernel_read_ = std::async(std::launch::async | std::launch::deferred, [this] { kernel_->frames_at(0); });
-  if (!waits && kernel_read_.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) return false;
+    kernel_read_ = std::async(std::launch::async | std::launch::deferred, [this] {
+      const ListedThread listed(Helper::Kind::separate);
+      kernel_->frames_at(0);
+    });
+  const std::future_status status = kernel_read_.wait_for(std::chrono::seconds(0));
+  if (status == std::future_status::ready) return true;
+  if (!waits && status == std::future_status::timeout) return false;
+  const Waiting waiting;
   kernel_read_.wait();
   return true;
 }
