@@ -85,6 +85,38 @@ void timed_ping_pong(Numbers numbers) {
   announce(line);
 }
 
+// LAPS: short laps of the same, each followed by as many rounds through a pipe to the thread itself. Those
+// have no switch, so they show the machine's speed at that moment. Prints the nanoseconds of both rounds for
+// each lap.
+void paired_ping_pong(Numbers numbers) {
+  constexpr int kRounds = 100;
+  std::array<int, 2> there{};
+  std::array<int, 2> back{};
+  std::array<int, 2> own{};
+  if (pipe(there.data()) != 0 || pipe(back.data()) != 0 || pipe(own.data()) != 0) std::abort();
+  pin(allowed_cpus().back());
+  std::thread pong([&] {
+    for (char byte = 0; read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1;) {
+    }
+  });
+  const auto lap = [](int to, int from) {
+    char byte = 0;
+    const double start = now();
+    for (int i = 0; i < kRounds; ++i) {
+      if (write(to, &byte, 1) != 1 || read(from, &byte, 1) != 1) std::abort();
+    }
+    return std::to_string((now() - start) * 1e9 / kRounds) + " ";
+  };
+  std::string line;
+  for (int i = 0; i < static_cast<int>(numbers[0]); ++i) {
+    line += lap(there[1], back[0]);
+    line += lap(own[1], own[0]);
+  }
+  close(there[1]);
+  pong.join();
+  announce(line);
+}
+
 // COUNT: threads that live for 50 µs each, one after the other.
 void short_lived(Numbers numbers) {
   for (int i = 0; i < static_cast<int>(numbers[0]); ++i) {
@@ -208,6 +240,7 @@ int main(int argc, char** argv) {
       {"hop", hop},
       {"ping-pong", ping_pong},
       {"timed-ping-pong", timed_ping_pong},
+      {"paired-ping-pong", paired_ping_pong},
       {"short-lived", short_lived},
       {"relay", relay},
       {"steady", steady},

@@ -8,14 +8,17 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Callable
 
-from . import (capture, flows, importing, library, markers, profiling, reading, scale, screen, sites, viewer,
-               watching)
+from . import (capture, disturbance, flows, importing, library, markers, profiling, reading, scale, screen,
+               sites, viewer, watching)
 from .recorders import BenchmarkError, run
 
-BENCHMARKS = {
+BENCHMARKS: dict[str, Callable[[int], object]] = {
     "ping-pong": capture.ping_pong,
     "messaging": capture.messaging,
+    "kept-off": disturbance.kept_off,
+    "loop-latency": disturbance.loop_latency,
     "sites-ping-pong": sites.ping_pong,
     "sites-size": sites.file_size,
     "redis": sites.redis,

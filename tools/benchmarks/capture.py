@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable
 
-from .recorders import BUILD, SCHEDWHY, WORKLOAD, Perf, Recorder, Runqlat, Schedwhy, run
+from .recorders import BUILD, SCHEDWHY, WORKLOAD, Bare, Perf, Recorder, Runqlat, Schedwhy, released, run
 from .tables import print_table, quantile
 
 MESSAGING = ["perf", "bench", "sched", "messaging"]
@@ -21,6 +21,18 @@ class Samples:
     times: list[float] = field(default_factory=list)
     switches: list[float] = field(default_factory=list)
     lost: int = 0
+
+
+@dataclass
+class SwitchCost:
+    added_ns: float
+    of_perf: float
+    of_bare: float
+
+
+def switch_costs(added_ns: dict[str, float]) -> dict[str, SwitchCost]:
+    return {name: SwitchCost(time, time / added_ns[Perf.name], time / added_ns[Bare.name])
+            for name, time in added_ns.items()}
 
 
 def take_turns(command: list[str], rounds: int, parse: Callable[[str], list[float]],
@@ -46,20 +58,17 @@ def parse_laps(output: str) -> list[float]:
     return [float(lap) / per_round for lap in laps.split()]
 
 
-def ping_pong(rounds: int) -> None:
+def ping_pong(rounds: int) -> dict[str, SwitchCost]:
     results = take_turns([WORKLOAD, "timed-ping-pong", str(ROUNDS_OF_PING_PONG)], rounds, parse_laps,
-                         Runqlat())
-    _print_costs("Ping-pong on one core", results)
-
-
-def _print_costs(title: str, results: dict[str, Samples]) -> None:
-    cost = {name: quantile(samples.times, 0.1) for name, samples in results.items()}
-    base = cost.pop(Recorder.name)
-    rows = [["Recorder", "Added to a switch", "Of perf's", "Lost"]]
-    for name, time in cost.items():
-        share = (time - base) / (cost[Perf.name] - base)
-        rows.append([name, f"{time - base:,.0f} ns", f"{share:.2f}", str(results[name].lost)])
-    print_table(f"{title}: {base:,.0f} ns a switch untraced.", rows)
+                         Runqlat(), Bare())
+    times = {name: quantile(samples.times, 0.1) for name, samples in results.items()}
+    base = times.pop(Recorder.name)
+    costs = switch_costs({name: time - base for name, time in times.items()})
+    print_table(f"Ping-pong on one core: {base:,.0f} ns a switch untraced.",
+                [["Recorder", "Added to a switch", "Of perf's", "Lost"],
+                 *([name, f"{cost.added_ns:,.0f} ns", f"{cost.of_perf:.2f}", str(results[name].lost)]
+                   for name, cost in costs.items())])
+    return costs
 
 
 def messaging(rounds: int) -> None:
@@ -107,14 +116,19 @@ def in_guest(rounds: int) -> None:
                    for name, count in cost.items())])
 
 
-def start(rounds: int) -> None:
+def start(rounds: int) -> dict[str, float]:
+    """Returns the median milliseconds, by recorder."""
     commands = {Perf.name: ["perf", "sched", "record", "--", "true"]}
+    for older in released():
+        commands["released, auto"] = [older.record[0], "record", "--", "true"]
     for source in ("auto", "ftrace", "perf"):
         commands[f"schedwhy, {source}"] = [SCHEDWHY, "record", "--source", source, "--", "true"]
+    commands["schedwhy, auto --no-sites"] = [SCHEDWHY, "record", "--no-sites", "--", "true"]
     times = [[run(command).seconds for command in commands.values()] for _ in range(rounds)]
+    medians = {name: quantile(list(column), 0.5) * 1e3 for name, column in zip(commands, zip(*times))}
     print_table("record -- true from start to exit, with our summary.",
-                [["Recorder", "Median"], *([name, f"{quantile(list(column), 0.5) * 1e3:,.0f} ms"]
-                                           for name, column in zip(commands, zip(*times)))])
+                [["Recorder", "Median"], *([name, f"{time:,.0f} ms"] for name, time in medians.items())])
+    return medians
 
 
 def sampling(_rounds: int) -> None:

@@ -1,8 +1,10 @@
 """The recorders under test, behind one interface, and the running and timing of commands."""
 
 import json
+import os
 import re
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,6 +100,54 @@ class Runqlat(Recorder):
         return ["sh", "-c", 'bpftrace -o histogram -c "$*" runqlat.bt', "sh", *command]
 
 
+class Bare(Recorder):
+    """BPF programs that only read the clock and store a record, which no recorder can go below."""
+
+    name = "only the clock and a bare record"
+
+    def wrap(self, command: list[str]) -> list[str]:
+        here = Path(__file__).parent
+        if not Path("bare.o").exists():
+            run(["clang", "-target", "bpfel", "-mcpu=v3", "-O2", "-g", f"-I{here.parents[1] / 'src'}",
+                 "-idirafter", "/usr/include", "-c", str(here / "bare.bpf.c"), "-o", "bare.o"])
+        return [sys.executable, "-I", str(here / "bare.py"), "bare.o", *command]
+
+
+class TraceCmd(Recorder):
+    """It records into an instance of its own, which it removes at its end."""
+
+    name = "trace-cmd record"
+    file = Path("trace.dat")
+
+    @classmethod
+    def if_it_works(cls) -> list[Recorder]:
+        # trace-cmd turns this switch on, and a benchmark must not change the machine.
+        switch = Path("/proc/sys/kernel/ftrace_enabled")
+        try:
+            if switch.exists() and switch.read_text().strip() != "1":
+                raise BenchmarkError("it would set kernel.ftrace_enabled")
+            run(cls().wrap(["true"]))
+        except BenchmarkError as error:
+            print(f"\ntrace-cmd is left out: {error}")
+            return []
+        finally:
+            cls().discard()
+        return [cls()]
+
+    def __init__(self) -> None:
+        self.instance = Path(f"/sys/kernel/tracing/instances/bench-{os.getpid()}")
+
+    def wrap(self, command: list[str]) -> list[str]:
+        events = ("sched_switch", "sched_waking", "sched_wakeup_new", "sched_migrate_task")
+        return ["trace-cmd", "record", "-B", self.instance.name, "-b", "64000",
+                *(word for event in events for word in ("-e", event)), "-o", str(self.file), *command]
+
+    def discard(self) -> None:
+        super().discard()
+        if self.instance.exists():  # after a failure
+            self.instance.rmdir()
+
+
 class Schedwhy(Recorder):
     file = Path("trace.schedwhy")
 
@@ -121,4 +171,19 @@ class Schedwhy(Recorder):
 
     def report_command(self) -> list[str]:
         # All threads, as perf reports them.
-        return [SCHEDWHY, "summary", "--all"]
+        return [SCHEDWHY, "summary", str(self.file), "--all"]
+
+
+class Flight(Schedwhy):
+    """The flight recorder, which has the processes that `watch` has. It keeps the whole of a short run."""
+
+    file = Path("trace-001.schedwhy")
+
+    def __init__(self, source: str) -> None:
+        super().__init__(source, "--last", "30s", "--save-at-end", name=f"schedwhy, {source} --last")
+
+
+def released() -> list[Schedwhy]:
+    """The older program that SCHEDWHY_RELEASED names, if any."""
+    program = os.environ.get("SCHEDWHY_RELEASED")
+    return [Schedwhy("bpf", name="released, bpf", program=program)] if program else []

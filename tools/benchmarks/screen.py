@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .recorders import SCHEDWHY, WORKLOAD, BenchmarkError
+from .recorders import SCHEDWHY, WORKLOAD, BenchmarkError, released
 from .tables import print_table, quantile
 from .watching import own_megabytes, own_processes
 
@@ -46,10 +46,11 @@ class View:
 
 
 @contextlib.contextmanager
-def watching(arguments: list[str], columns: int = 80, rows: int = 24) -> Iterator[View]:
+def watching(arguments: list[str], columns: int = 80, rows: int = 24,
+             program: str = SCHEDWHY) -> Iterator[View]:
     near, far = pty.openpty()
     fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-    with subprocess.Popen([SCHEDWHY, "watch", "--keep-root", *arguments], stdin=far, stdout=far, stderr=far,
+    with subprocess.Popen([program, "watch", "--keep-root", *arguments], stdin=far, stdout=far, stderr=far,
                           env={"TERM": "xterm-256color", "LANG": "C.UTF-8"}) as watcher:
         view = View(watcher.pid, near)
         try:
@@ -90,19 +91,27 @@ def latency(rounds: int) -> None:
     print_table("From an event to its arrival in the terminal, beside 10,000 switches a second.", rows)
 
 
-def cost(rounds: int) -> None:
+def cost(rounds: int) -> dict[str, float]:
+    """Returns the share of a core for each case, such as "a command, 80×24"."""
+    shares = {}
     rows = [["Watching", "Terminal", "Switches/s", "Of a core", "Output"]]
-    cases: list[tuple[str, list[str], tuple[int, int]]] = [
-        ("a command", [], (80, 24)), ("a command", [], (200, 60)), ("the whole system", ["-a"], (80, 24)),
-        ("a command, by ftrace", ["--source", "ftrace"], (80, 24))]
-    for name, arguments, size in cases:
-        with watching([*arguments, "--", *LOAD], *size) as view:
+    cases: list[tuple[str, list[str], tuple[int, int], str]] = [
+        ("a command", [], (80, 24), SCHEDWHY), ("a command", [], (200, 60), SCHEDWHY),
+        ("the whole system", ["-a"], (80, 24), SCHEDWHY),
+        ("a command, by ftrace", ["--source", "ftrace"], (80, 24), SCHEDWHY)]
+    for older in released():
+        cases.insert(0, ("a command, released", [], (80, 24), older.record[0]))
+    for name, arguments, size, program in cases:
+        with watching([*arguments, "--", *LOAD], *size, program) as view:
             view.read(size[0] * 0.05 + 1)  # until the lanes scroll
             used, switched = view.cpu_seconds(), switches()
             output = len(view.read(rounds))
-            rows.append([name, f"{size[0]}×{size[1]}", f"{(switches() - switched) / rounds:,.0f}",
-                         f"{(view.cpu_seconds() - used) / rounds:.2%}", f"{output / rounds / 1e3:.1f} kB/s"])
+            terminal = f"{size[0]}×{size[1]}"
+            share = shares[f"{name}, {terminal}"] = (view.cpu_seconds() - used) / rounds
+            rows.append([name, terminal, f"{(switches() - switched) / rounds:,.0f}", f"{share:.2%}",
+                         f"{output / rounds / 1e3:.1f} kB/s"])
     print_table(f"The terminal view, capture included, on {TICKERS} threads that wake every 10 ms.", rows)
+    return shares
 
 
 def memory(rounds: int) -> None:

@@ -7,33 +7,53 @@ import socket
 import subprocess
 import time
 from pathlib import Path
+from statistics import median
 from typing import Callable, Iterator
 
-from .capture import MESSAGING, ROUNDS_OF_PING_PONG, parse_laps
-from .recorders import WORKLOAD, BenchmarkError, Perf, Recorder, Schedwhy, run
+from .capture import MESSAGING, SwitchCost, switch_costs
+from .recorders import WORKLOAD, Bare, BenchmarkError, Perf, Recorder, Schedwhy, released, run
 from .tables import print_table, quantile
 
 
 def contenders() -> list[Recorder]:
-    recorders: list[Recorder] = [Recorder(), Perf()]
-    if released := os.environ.get("SCHEDWHY_RELEASED"):
-        recorders.append(Schedwhy("bpf", name="released, bpf", program=released))
-    return [*recorders, Schedwhy("bpf", "--no-sites"), Schedwhy("bpf"), Schedwhy("ftrace", "--no-sites"),
-            Schedwhy("ftrace")]
+    return [Recorder(), Perf(), *released(), Schedwhy("bpf", "--no-sites"), Schedwhy("bpf"),
+            Schedwhy("ftrace", "--no-sites"), Schedwhy("ftrace")]
 
 
-def ping_pong(rounds: int) -> None:
-    recorders = contenders()
-    laps: dict[str, list[float]] = {recorder.name: [] for recorder in recorders}
-    for _ in range(3 * rounds):
-        for recorder in recorders:
-            laps[recorder.name] += parse_laps(
-                run(recorder.wrap([WORKLOAD, "timed-ping-pong", str(ROUNDS_OF_PING_PONG)])).out)
-            recorder.discard()
-    base = quantile(laps.pop(Recorder.name), 0.1)
-    print_table(f"Ping-pong on one core: {base:,.0f} ns a switch untraced.",
-                [["Recorder", "Added to a switch"],
-                 *([name, f"{quantile(times, 0.1) - base:,.0f} ns"] for name, times in laps.items())])
+def ping_pong(rounds: int) -> dict[str, SwitchCost]:
+    """The machine's speed drifts by more than the cost, so each lap counts relative to one without switches.
+
+    The turns are short and many. The two halves of the run show how sure a figure is.
+    """
+    # A small cost takes more turns to measure, and the other recorders take longer to start.
+    turns_of_bpf = 8
+    # A recorder copies stacks until it has learnt them, which takes two polls. A lap takes about 1 ms.
+    learning_laps, counted_laps = 140, 50
+    command = [WORKLOAD, "paired-ping-pong", str(learning_laps + counted_laps)]
+    recorders = [*contenders(), Bare()]
+    cheap = [one for one in recorders if "bpf" in one.name or one.name in (Recorder.name, Bare.name)]
+    turns: dict[str, list[float]] = {recorder.name: [] for recorder in recorders}
+    speeds: list[float] = []
+    for recorder in rounds * (recorders + (turns_of_bpf - 1) * cheap):
+        laps = [float(word) for word in run(recorder.wrap(command)).out.split()[2 * learning_laps:]]
+        recorder.discard()
+        # A round is two switches.
+        turns[recorder.name].append(median(lap / 2 / alone for lap, alone in zip(laps[::2], laps[1::2])))
+        speeds += laps[1::2]
+
+    def added(part: Callable[[list[float]], list[float]]) -> dict[str, float]:
+        times = {name: median(part(own)) * median(speeds) for name, own in turns.items()}
+        base = times.pop(Recorder.name)
+        return {name: time - base for name, time in times.items()}
+
+    costs = switch_costs(added(lambda own: own))
+    first, second = added(lambda own: own[:(len(own) + 1) // 2]), added(lambda own: own[len(own) // 2:])
+    untraced = median(turns[Recorder.name]) * median(speeds)
+    print_table(f"Ping-pong on one core: {untraced:,.0f} ns a switch untraced.",
+                [["Recorder", "Added to a switch", "In each half", "Of perf's", "Times the bare record"],
+                 *([name, f"{cost.added_ns:,.0f} ns", f"{first[name]:,.0f}, {second[name]:,.0f}",
+                    f"{cost.of_perf:.2f}", f"{cost.of_bare:.2f}"] for name, cost in costs.items())])
+    return costs
 
 
 def file_size(rounds: int) -> None:
