@@ -10,13 +10,16 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import (capture, flows, importing, library, markers, profiling, reading, scale, screen, sites, viewer,
-               watching)
+from . import (capture, disturbance, flows, importing, large, library, markers, profiling, reading, scale,
+               screen, sites, targets, viewer, watching)
 from .recorders import BenchmarkError, run
 
 BENCHMARKS: dict[str, Callable[[int], object]] = {
+    "targets": targets.all_targets,
     "ping-pong": capture.ping_pong,
     "messaging": capture.messaging,
+    "kept-off": disturbance.kept_off,
+    "loop-latency": disturbance.loop_latency,
     "sites-ping-pong": sites.ping_pong,
     "sites-size": sites.file_size,
     "redis": sites.redis,
@@ -27,7 +30,8 @@ BENCHMARKS: dict[str, Callable[[int], object]] = {
     "markers": markers.cost,
     "summary": reading.size_and_speed,
     "memory": reading.memory,
-    "analysis": reading.analysis,
+    "large": large.questions,
+    "short-lived": large.short_lived_threads,
     "commands": scale.commands,
     "growth": scale.growth,
     "flows": flows.accuracy,
@@ -58,9 +62,13 @@ def describe_machine() -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/bench", description="Measures schedwhy beside perf.")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; all by default")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; all but the first by default")
     parser.add_argument("--rounds", type=int, default=9, help="how often each measurement is repeated")
+    parser.add_argument("--quick", action="store_true",
+                        help="only the targets, with three rounds and smaller traces, in under ten minutes")
     options = parser.parse_args()
+    if options.quick and options.names:
+        parser.error("--quick takes no names")
     for name in options.names:
         if name not in BENCHMARKS:
             parser.error(f"there is no benchmark named {name}")
@@ -69,7 +77,11 @@ def main() -> int:
     try:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
-            for name in options.names or BENCHMARKS:
+            if options.quick:
+                targets.all_targets(3, quick=True)
+                return 0
+            # The targets repeat other benchmarks.
+            for name in options.names or [name for name in BENCHMARKS if name != "targets"]:
                 BENCHMARKS[name](options.rounds)
     except (BenchmarkError, subprocess.SubprocessError) as error:
         print(f"tools/bench: {error}", file=sys.stderr)

@@ -11,7 +11,7 @@ def _measure_full_pass(name: str, command: list[str], server: int | None, rounds
                        rows: list[list[str]]) -> dict[str, float]:
     """Adds a row for each recorder, and returns how many times as fast as perf it reads its file."""
     speeds: dict[str, float] = {}
-    for recorder in (Perf(), *released(), Schedwhy("bpf")):
+    for recorder in (Perf(), released(), Schedwhy("bpf")):
         run(recorder.wrap(command) if server is None else recorder.attach(server, command))
         recorded = recorder.inspect()
         report = recorder.report_command()

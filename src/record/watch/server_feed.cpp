@@ -83,7 +83,7 @@ Result<int> feed_server(const SessionOptions& options, const ServerPlan& plan, c
   const std::unique_ptr<Session> session = TRY(Session::prepare(options));
   TraceFileSender sender(channel, plan.span);
   TRY(session->start(sender));
-  session->at_original_priority(plan.on_ready);
+  plan.on_ready();
   const Result<> outcome = session->run();
   if (outcome && !session->interrupted()) {
     options.tell("The capture has ended. The page keeps its last part until Ctrl-C.");
