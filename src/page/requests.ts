@@ -120,7 +120,7 @@ export class Requests {
   }
 
   isBusy(scene: Scene): boolean {
-    return this.questions.some((question) => question.pending(scene));
+    return this.questions.some((question) => question.pending(scene) !== undefined);
   }
 
   // Gets every answer that the scene needs, before it is shown.

@@ -39,7 +39,8 @@ function addBlame(story: Story, victims: number[], culprit: number | null): void
   const culprits = [culprit ?? [], chains.flatMap(({ by }) => by ?? [])].flat();
   const isOther = (thread: number): boolean => thread === victims[0] || !culprits.includes(thread);
   cast(story, [...new Set(victims)].filter(isOther).slice(0, MOST_VICTIMS), "victim");
-  cast(story, chains.flatMap(({ via }) => via).filter(isOther), "waited for");
+  for (const thread of chains.flatMap(({ via }) => via))
+    cast(story, [thread], culprits.includes(thread) ? "culprit" : "waited for");
   cast(story, culprits, "culprit");
 }
 

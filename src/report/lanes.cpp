@@ -93,9 +93,11 @@ class LanesWriter {
       if (site.stack != kNoStack) place.stack = frames_of_stack(*trace_.stacks, site.stack);
       const std::vector<const StackFrame*> own = place.own_frames();
       const auto named = std::ranges::find(own, true, &StackFrame::named);
+      // Otherwise the call says more.
+      const bool is_named = !site.object.name.empty() || is_lock(site.object.kind) || place.call.empty();
       json_.begin_object();
       json_.field("site", Id{id});
-      json_.field("object", printable(object_phrase(site.object)));
+      json_.field("object", printable(is_named ? object_phrase(site.object) : ""));
       json_.field("call", printable(place.call));
       json_.field("function", printable(named == own.end() ? "" : (*named)->function));
       json_.field("text", printable(trim(on_object_in_code(place))));

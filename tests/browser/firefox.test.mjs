@@ -7,7 +7,11 @@ import { jsonOf, schedwhy, serve, settled } from "./support.mjs";
 import { PIPELINE, scratch } from "./traces.mjs";
 
 // Without names to look up, it can reach no host but by its address.
-const OFFLINE = { "network.dns.disabled": true, "network.connectivity-service.enabled": false, "network.captive-portal-service.enabled": false };
+const OFFLINE = {
+  "network.dns.disabled": true,
+  "network.connectivity-service.enabled": false,
+  "network.captive-portal-service.enabled": false,
+};
 
 async function walkThrough(page, address) {
   const textOf = (selector) => page.$eval(selector, (element) => element.textContent);
@@ -24,20 +28,39 @@ async function walkThrough(page, address) {
   await page.mouse.move(lanes.x + 105 + lanes.width / 2, lanes.y + 62);
   assert.match(await textOf(".tip"), new RegExp(`^${findings[place].name} .*Click for the reason`));
 
-  for (const [key, picture] of Object.entries({ 2: "canvas", 3: "canvas", 4: "canvas", 5: "table", 6: "svg path", 7: ".stages", 1: "table" })) {
+  for (const [key, picture] of Object.entries({
+    2: "canvas",
+    3: "canvas",
+    4: "canvas",
+    5: "table",
+    6: "svg path",
+    7: ".stages",
+    1: "table",
+  })) {
     await page.keyboard.press(key);
     await settled(page);
-    const box = await page.$eval(`[role=tabpanel]:not([hidden]) ${picture}`, (element) => element.getBoundingClientRect().toJSON());
+    const box = await page.$eval(`[role=tabpanel]:not([hidden]) ${picture}`, (element) =>
+      element.getBoundingClientRect().toJSON(),
+    );
     assert.ok(box.width > 20, `the picture of panel ${key}`);
   }
   await page.evaluate(() => history.back());
-  await page.waitForFunction((text) => document.querySelector(".sentence").textContent === text, {}, findings[0].text);
+  await page.waitForFunction(
+    (text) => document.querySelector(".sentence").textContent === text,
+    {},
+    findings[0].text,
+  );
 }
 
 test("Firefox opens on the first finding, and shows each panel", async (t) => {
   const [server, browser] = await Promise.all([
     serve(PIPELINE),
-    puppeteer.launch({ browser: "firefox", executablePath: "/usr/bin/firefox-esr", extraPrefsFirefox: OFFLINE, defaultViewport: { width: 1400, height: 900 } }),
+    puppeteer.launch({
+      browser: "firefox",
+      executablePath: "/usr/bin/firefox-esr",
+      extraPrefsFirefox: OFFLINE,
+      defaultViewport: { width: 1400, height: 900 },
+    }),
   ]);
   t.after(() => Promise.all([browser.close(), server.stop()]));
   const [page] = await browser.pages();

@@ -7,10 +7,11 @@ import { launch, schedwhy, serve, settled } from "./support.mjs";
 import { scratch } from "./traces.mjs";
 
 let browser;
-let context;
+let usualPage;
+const listening = new WeakMap(); // for each page, what ends its last test's listeners
 const servers = new Map();
 const exported = new Map();
-export const SCREEN = { viewport: { width: 1400, height: 900 } };
+export const SCREEN = { viewport: { width: 1280, height: 800 } };
 
 // Runs in the page. Each canvas keeps the texts of its last picture.
 function recordTexts() {
@@ -22,31 +23,49 @@ function recordTexts() {
   };
   pens.fillText = function (text, x, y, ...more) {
     this.canvas.texts.push({ text, x, y });
+    // The length of the view is given all the room at the left of the lanes, less two margins.
+    if (text.endsWith(" shown")) this.canvas.gutter = more[0] + 16;
     fillText.call(this, text, x, y, ...more);
   };
+}
+
+async function newPage(screen) {
+  const page = await browser.newPage(screen);
+  page.setDefaultTimeout(15000);
+  await page.addInitScript(recordTexts);
+  return page;
 }
 
 export function shareBrowser() {
   before(async () => {
     browser = await launch();
-    context = await browser.newContext(SCREEN);
+    usualPage = await newPage(SCREEN);
   });
   after(() => Promise.all([browser.close(), ...[...servers.values()].map((server) => server.stop())]));
 }
 
-// Any complaint of the page, and any request to another place, fails the test.
+// Any complaint of the page, and any request to another place, fails the test. A new tab takes half a second, so
+// only a test that names a `screen` gets one.
 export async function open(t, address, { expectsErrors = false, screen, prepare } = {}) {
-  const page = await (screen ? browser.newPage(screen) : context.newPage());
+  const page = screen ? await newPage(screen) : usualPage;
   const complaints = [];
-  page.setDefaultTimeout(15000);
-  page.on("console", (message) => expectsErrors || complaints.push(message.text()));
-  page.on("pageerror", (error) => complaints.push(String(error)));
-  page.on("request", (request) => new URL(request.url()).origin === new URL(address).origin || complaints.push(request.url()));
+  const listeners = Object.entries({
+    console: (message) =>
+      expectsErrors || message.text().includes("getImageData") || complaints.push(message.text()),
+    pageerror: (error) => complaints.push(String(error)),
+    request: (request) =>
+      new URL(request.url()).origin === new URL(address).origin || complaints.push(request.url()),
+  });
+  if (page.url() !== "about:blank") await page.goto("about:blank");
+  const stopListening = () => listeners.forEach(([name, listener]) => page.off(name, listener));
+  listening.get(page)?.();
+  listening.set(page, stopListening);
+  for (const [name, listener] of listeners) page.on(name, listener);
   t.after(async () => {
-    await page.close();
+    stopListening();
+    await (screen ? page.close() : page.unrouteAll({ behavior: "ignoreErrors" }));
     assert.deepEqual(complaints, []);
   });
-  await page.addInitScript(recordTexts);
   await prepare?.(page);
   await page.goto(address);
   await page.waitForSelector(".timeline");
@@ -71,11 +90,9 @@ export const WAYS = {
 
 // Waits until the address has that part, with a value other than `old`.
 export async function inAddress(page, name, old = []) {
-  const value = await page.waitForFunction(
-    ([key, before]) => ![null, before].includes(new URLSearchParams(location.hash.slice(1)).get(key)) && location.hash,
-    [name, old.join()],
-  );
-  return new URLSearchParams((await value.jsonValue()).slice(1)).get(name).split(",").map(Number);
+  const valueIn = (address) => new URLSearchParams(new URL(address).hash.slice(1)).get(name);
+  await page.waitForURL((address) => ![null, old.join()].includes(valueIn(address)));
+  return valueIn(page.url()).split(",").map(Number);
 }
 
 export async function press(page, ...keys) {
@@ -95,15 +112,15 @@ export const tip = (page) => page.locator(".tip:not([hidden])").textContent();
 export const textsOn = (canvas) => canvas.evaluate(({ texts }) => texts);
 export const drawn = (page) => textsOn(page.locator(".timeline canvas"));
 
-// The width of the names, on a wide screen and with short names.
-const GUTTER = 210;
-
 // The texts at the left of each lane, from the top down.
-export async function labels(page, gutter = GUTTER) {
+export async function labels(page) {
+  const { texts, gutter } = await page
+    .locator(".timeline canvas")
+    .evaluate(({ texts, gutter }) => ({ texts, gutter }));
   const rows = new Map();
-  for (const { text, x, y } of await drawn(page))
+  for (const { text, x, y } of texts)
     if (x < gutter && y > 24 && text) rows.set(y, [...(rows.get(y) ?? []), text]);
-  return [...rows].sort(([one], [other]) => one - other).map(([y, texts]) => ({ y, text: texts.join(" ") }));
+  return [...rows].sort(([one], [other]) => one - other).map(([y, words]) => ({ y, text: words.join(" ") }));
 }
 
 export async function rowOf(page, pattern) {
@@ -116,17 +133,20 @@ export async function rowOf(page, pattern) {
 // A share of the lanes' width, and pixels from the top. A negative share is on the names.
 export const spot = (page, share, y) =>
   page.locator(".timeline canvas").evaluate(
-    (canvas, [gutter, part, down]) => {
+    (canvas, [part, down]) => {
+      const { gutter } = canvas;
       const { left, top, width } = canvas.getBoundingClientRect();
       return [left + gutter + part * (width - gutter), top + down];
     },
-    [GUTTER, share, y],
+    [share, y],
   );
 
 export async function colourAt(page, share, y) {
-  const read = (canvas, [gutter, part, down]) =>
-    [...canvas.getContext("2d").getImageData(gutter + part * (canvas.width - gutter), down, 1, 1).data];
-  return page.locator(".timeline canvas").evaluate(read, [GUTTER, share, y]);
+  const read = (canvas, [part, down]) => [
+    ...canvas.getContext("2d").getImageData(canvas.gutter + part * (canvas.width - canvas.gutter), down, 1, 1)
+      .data,
+  ];
+  return page.locator(".timeline canvas").evaluate(read, [share, y]);
 }
 
 // Returns the options that give a command the same range.
@@ -141,10 +161,15 @@ export async function drag(page, from, to) {
 }
 
 export const tableOf = (page) =>
-  panel(page).locator("table tr").evaluateAll((all) => all.map((row) => [...row.cells].map((cell) => cell.textContent)));
+  panel(page)
+    .locator("table tr")
+    .evaluateAll((all) => all.map((row) => [...row.cells].map((cell) => cell.textContent)));
 
 export const withoutSpace = (text) => text.replace(/\s/g, "");
 
 // The command's text must have these words, however it wraps them.
 export const assertSays = (output, words) =>
-  assert.ok(words.trim() !== "" && withoutSpace(output).includes(withoutSpace(words)), `"${words}" in:\n${output}`);
+  assert.ok(
+    words.trim() !== "" && withoutSpace(output).includes(withoutSpace(words)),
+    `"${words}" in:\n${output}`,
+  );

@@ -65,6 +65,31 @@ export function treeOf(after: Run, before: Run | null, offCore: boolean): [root:
   return [root, [...innermost.callees.values()]];
 }
 
+// Each function with all the weight below it. Of those that only pass the same weights on, it keeps the innermost,
+// and the program's own before the system's.
+export function totalsOf(root: Call, own: Set<string>): Call[] {
+  const totals = new Map<string, Call>();
+  const open = [...root.callees.values()].flatMap((thread) => [...thread.callees.values()]);
+  for (let call = open.pop(); call; call = open.pop()) {
+    const { name } = call;
+    open.push(...call.callees.values());
+    if (
+      callersOf(call)
+        .slice(2)
+        .some((caller) => caller.name === name)
+    )
+      continue;
+    const total = totals.get(name) ?? newCall(name, null);
+    totals.set(name, { ...total, weight: total.weight + call.weight, before: total.before + call.before });
+  }
+  const kept = new Map<string, Call>();
+  for (const total of totals.values()) {
+    const key = `${total.weight.toPrecision(9)} ${total.before.toPrecision(9)}`;
+    if (own.has(total.name) || !own.has(kept.get(key)?.name ?? "")) kept.set(key, total);
+  }
+  return [...kept.values()];
+}
+
 export const calleesOf = (call: Call): Call[] =>
   [...call.callees.values()].sort((one, other) => sizeOf(other) - sizeOf(one));
 

@@ -4,7 +4,7 @@ import { type Child, fill, make, note, swatch } from "../dom";
 import { count, sentence } from "../format";
 import { comparison, flameAfter, flameBefore, hasStacks } from "../questions";
 import type { Comparison, Profile } from "../types";
-import { type Call, treeOf } from "./call_tree";
+import { type Call, totalsOf, treeOf } from "./call_tree";
 import { FLAME_NAMES, MOST_FUNCTIONS, functionEntry } from "./flame";
 import { FlameGraph, colourOfChange } from "./flame_graph";
 import { choice, makeBar, notesOf, scrolling, showAnswer } from "./panel";
@@ -45,7 +45,7 @@ function makeDifferentialFlame(app: App): (after: Profile) => Child[] {
     if (before.weighs_time !== after.weighs_time)
       return [note("One run sampled time and the other events, so their stacks cannot be compared.")];
     // As in `diff`, each run's figures are scaled to its length.
-    const [root, innermost] = treeOf(
+    const [root] = treeOf(
       { profile: after, scale: 1 / (to - from) },
       { profile: before, scale: 1 / baseline.duration_ns },
       app.state.compared === "off",
@@ -54,12 +54,13 @@ function makeDifferentialFlame(app: App): (after: Profile) => Child[] {
       after.weighs_time ? `${(100 * rate).toFixed(1)}%` : `${count(rate * 1e9)}/s`;
     const change = (call: Call): number => call.weight - call.before;
     graph.show(root, (call) => `${show(call.before)} in A, ${show(call.weight)} in B`);
-    const largest = innermost
+    const own = new Set([before, after].flatMap(({ names, own }) => own.map((name) => names[name] ?? "")));
+    const largest = totalsOf(root, own)
       .sort((one, other) => Math.abs(change(other)) - Math.abs(change(one)))
       .slice(0, MOST_FUNCTIONS);
     fill(
       list,
-      make("h3", {}, "The largest changes"),
+      make("h3", {}, "The largest changes, with callees"),
       ...largest.map((call) =>
         functionEntry(`${change(call) < 0 ? "−" : "+"}${show(Math.abs(change(call)))}`, call.name),
       ),

@@ -112,6 +112,7 @@ export class JobChart {
     bars.forEach((job, place) => this.paintBar(job, LEFT + place * pitch, y));
     for (let place = 0; place < bars.length; place += roundStep(80 / pitch))
       surface.text("dim", count(bars[place]?.number ?? 0), LEFT + place * pitch, floor + 12);
+    if (deadline > 0) this.paintDeadline(deadline, y(deadline));
     this.dots = (bars.some((bar) => bar.standsFor > 1) ? this.slow : []).map((job) => {
       const place = this.jobs.findIndex(({ to }) => to >= job.end);
       const bar = Math.floor((place < 0 ? this.jobs.length - 1 : place) / size);
@@ -121,9 +122,12 @@ export class JobChart {
       surface.box("paper", x - 3.5, top - 3.5, 7, 7);
       surface.box(this.isOpen(job) ? "accent" : job.missed ? "alarm" : "text", x - 2.5, top - 2.5, 5, 5);
     }
-    if (deadline === 0) return;
-    for (let x = LEFT; x < surface.width - 16; x += 8) surface.box("alarm", x, y(deadline), 4, 1);
-    const [words, middle] = [`deadline ${duration(deadline)}`, y(deadline) + (y(deadline) < 22 ? 10 : -9)];
+  }
+
+  private paintDeadline(deadline: number, top: number): void {
+    const { surface } = this;
+    for (let x = LEFT; x < surface.width - 16; x += 8) surface.box("alarm", x, top, 4, 1);
+    const [words, middle] = [`deadline ${duration(deadline)}`, top + (top < 22 ? 10 : -9)];
     const left = surface.width - RIGHT - surface.measure(words);
     surface.box("paper", left - 3, middle - 7, surface.width, 14, 0.85);
     surface.text("alarm", words, left, middle);

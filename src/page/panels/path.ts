@@ -90,13 +90,14 @@ class PathChart {
     const step = roundStep(((scale.view.to - scale.view.from) * 90) / scale.width);
     for (let time = Math.ceil(scale.view.from / step) * step; time < scale.view.to; time += step) {
       surface.box("line", scale.x(time), 4, 1, surface.height);
-      surface.text(
-        "dim",
-        seconds(time, step),
-        scale.x(time) + 4,
-        AXIS / 2,
-        surface.width - scale.x(time) - 4,
-      );
+      if (scale.x(time) < surface.width - 50)
+        surface.text(
+          "dim",
+          seconds(time, step),
+          scale.x(time) + 4,
+          AXIS / 2,
+          surface.width - scale.x(time) - 4,
+        );
     }
     this.programs.forEach(([name, legs], place) => {
       const top = AXIS + place * ROW;

@@ -40,7 +40,7 @@ export function paintLabel(surface: Surface, scene: Scene, { row, top }: PlacedR
     const x =
       LEFT + (row.isOpen === undefined ? 0 : GAP + surface.text("dim", row.isOpen ? "▾" : "▸", LEFT, middle));
     const width = surface.text("text", row.title, x, middle, surface.width * (row.aside ? 0.5 : 0.9), 600);
-    surface.text("dim", row.aside, x + 8 + width, middle);
+    surface.text("dim", row.aside, x + 8 + width, middle, surface.width - x - width - 12);
   } else if (row.kind === "core") {
     surface.text("text", `core ${row.cpu}`, LEFT, middle);
   } else if ((row.kind === "thread" || row.kind === "object") && row.thread) {

@@ -58,6 +58,14 @@ const extrasOf = derived(
   },
 );
 
+function meaningOfArrows({ stall, legs }: Story): string {
+  if (legs.length > 0) return "Red frames and arrows follow the work.";
+  const isHeldUp = stall?.chains.some(
+    ({ by, via }) => via.length > 0 || (by !== null && by !== stall.thread),
+  );
+  return isHeldUp ? "A red arrow points to whom a thread held up." : "";
+}
+
 class RowList {
   readonly rows: Row[] = [];
 
@@ -79,9 +87,10 @@ class RowList {
       if (withMinorRows || !isMinor) this.add(row);
   }
 
-  addStory({ title, roles, stall, holds, waits }: Story): void {
+  addStory(story: Story): void {
+    const { title, roles, stall, holds, waits } = story;
     const { threads, outline } = this.scene.trace;
-    this.add({ kind: "heading", title, aside: "" });
+    this.add({ kind: "heading", title, aside: meaningOfArrows(story) });
     if (holds) this.add({ kind: "object", thread: null, role: "", waits: [], holds });
     for (const [id, role] of roles) {
       const thread = threads.get(id);

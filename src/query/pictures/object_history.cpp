@@ -68,7 +68,8 @@ Result<ObjectHistory> find_object_history(const store::TraceFile& file, const Se
 }
 
 SiteId site_of_object(const TraceOutline& trace, const WaitObject& object) {
-  if (object.kind == ObjectKind::unknown || !trace.stacks) return kNoSite;
+  // Objects without a name cannot be told apart, but a process has only one GIL.
+  if ((object.name.empty() && object.kind != ObjectKind::gil) || !trace.stacks) return kNoSite;
   const auto& sites = trace.stacks->sites;
   const auto found = std::ranges::find(sites, object, &Site::object);
   return found == sites.end() ? kNoSite : static_cast<SiteId>(found - sites.begin());

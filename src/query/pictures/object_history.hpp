@@ -23,7 +23,7 @@ struct ObjectHistory {
 Result<ObjectHistory> find_object_history(const store::TraceFile& file, const Selection& selection,
                                           const WaitObject& object, std::size_t most_legs);
 
-// The first site with this object, which can stand for it. Returns kNoSite for an unknown object.
+// The first site with this object, which can stand for it. Returns kNoSite for an unknown or nameless object.
 SiteId site_of_object(const TraceOutline& trace, const WaitObject& object);
 
 }  // namespace schedwhy

@@ -36,12 +36,22 @@ std::string describe_link(const TraceOutline& trace, const WaitLinks& graph, con
                      object.empty() ? "" : ", mostly on " + object);
 }
 
-std::vector<std::string> notes_on_links(const WaitLinks& graph) {
+std::vector<std::string> notes_on_links(const TraceOutline& trace, const WaitLinks& graph) {
   if (!graph.is_seen) return {"Who waited for whom takes a trace with wake-ups, and no --cpu."};
   if (graph.links.empty()) return {"No thread waited, other than for work from outside."};
-  if (graph.left_out == 0) return {};
-  return {fmt::format("Left out: {}.",
-                      format_quantity(static_cast<std::int64_t>(graph.left_out), "smaller link"))};
+  std::vector<std::string> notes;
+  const auto is_convoy = [&trace](const WaitLinks::Link& link) {
+    return link.waiter == link.ender && is_lock(trace.site(link.site).object.kind);
+  };
+  if (std::ranges::any_of(graph.links, is_convoy)) {
+    notes.emplace_back(
+        "In a queue at a lock, each waiter is woken by the one before it, whoever held them all up. The "
+        "panel of waits leads to the lock's holders.");
+  }
+  if (graph.left_out > 0)
+    notes.push_back(
+        "Left out: " + format_quantity(static_cast<std::int64_t>(graph.left_out), "smaller link") + ".");
+  return notes;
 }
 
 std::vector<std::string> notes_on_object(const ObjectHistory& history) {
@@ -87,7 +97,7 @@ Result<> write_waits_panel(PageJson& json, TimeRange range) {
 
 Result<> write_links_panel(PageJson& json, TimeRange range) {
   const std::shared_ptr<const WaitLinks> graph = TRY(json.model.panels.links(range));
-  json.texts("notes", notes_on_links(*graph));
+  json.texts("notes", notes_on_links(json.trace, *graph));
   json.begin_array("nodes");
   for (const WaitLinks::Node& node : graph->nodes) {
     json.begin_object();

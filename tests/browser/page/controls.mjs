@@ -1,13 +1,31 @@
 // How the page answers the mouse, the keyboard, fingers and a server that fails.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { WAYS, click, drag, inAddress, labels, open, panel, press, rowOf, showTab, spot, tableOf, tip } from "../pages.mjs";
+import {
+  SCREEN,
+  WAYS,
+  click,
+  drag,
+  inAddress,
+  labels,
+  open,
+  panel,
+  press,
+  rowOf,
+  showTab,
+  spot,
+  tableOf,
+  tip,
+} from "../pages.mjs";
 import { jsonOf, serve, settled } from "../support.mjs";
 import { FREEZE, HOGS, PIPELINE, SLOW_FRAMES, STACKS, crowd, frames } from "../traces.mjs";
 
-const show = async (t, file, choices = "", options = {}) => open(t, (await WAYS.served(file)) + choices, options);
+const show = async (t, file, choices = "", options = {}) =>
+  open(t, (await WAYS.served(file)) + choices, options);
 const failOnce = (page, route) =>
-  page.route(`**/api/${route}?*`, (request) => request.fulfill({ status: 500, body: "Out of luck." }), { times: 1 });
+  page.route(`**/api/${route}?*`, (request) => request.fulfill({ status: 500, body: "Out of luck." }), {
+    times: 1,
+  });
 
 async function tryAgain(page, complaint) {
   assert.match(await page.getByRole("alert").textContent(), complaint);
@@ -18,6 +36,7 @@ test("the first picture waits only for the outline and the lanes, and a panel is
   const asked = [];
   const note = (request) => asked.push(/api\/(\w+)/.exec(request.url())?.[1]);
   const page = await show(t, HOGS, "", { prepare: (blank) => blank.on("request", note) });
+  t.after(() => page.off("request", note));
   const routes = () => [...new Set(asked)].filter((route) => route && route !== "news");
   assert.deepEqual(routes(), ["outline", "lanes", "findings", "details", "stalls"]);
   await showTab(page, "Flows");
@@ -25,7 +44,10 @@ test("the first picture waits only for the outline and the lanes, and a panel is
 });
 
 test("a request that fails shows its error, leaves no old figures, and can be tried again", async (t) => {
-  const page = await show(t, STACKS, "", { expectsErrors: true, prepare: (blank) => failOnce(blank, "findings") });
+  const page = await show(t, STACKS, "", {
+    expectsErrors: true,
+    prepare: (blank) => failOnce(blank, "findings"),
+  });
   await tryAgain(page, /Could not load the findings: Out of luck/);
   const whole = await tableOf(page);
   await failOnce(page, "summary");
@@ -77,22 +99,29 @@ test("each slow frame among many can be told and picked", async (t) => {
 
 test("lanes can be told apart, stay put when one is pinned, and keep their scrolling", async (t) => {
   const page = await show(t, crowd());
-  const gutter = 320;
   await page.locator(".timeline").evaluate((lanes) => lanes.scrollBy(0, 200));
   await inAddress(page, "scroll");
   await settled(page);
-  const before = await labels(page, gutter);
+  const before = await labels(page);
   const texts = before.map(({ text }) => text);
-  for (const label of [/^twin 100$/, /^twin 101$/, /^a-pool-of.*….*it-is-1 102$/, /^a-pool-of.*….*it-is-2 103$/])
-    assert.ok(texts.some((text) => label.test(text)), `${label} in ${texts}`);
+  for (const label of [
+    /^twin 100$/,
+    /^twin 101$/,
+    /^a-pool-of.*….*it-is-1 102$/,
+    /^a-pool-of.*….*it-is-2 103$/,
+  ])
+    assert.ok(
+      texts.some((text) => label.test(text)),
+      `${label} in ${texts}`,
+    );
 
   await page.reload();
   await settled(page);
-  assert.deepEqual(await labels(page, gutter), before);
+  assert.deepEqual(await labels(page), before);
 
   await page.mouse.click(...(await spot(page, -0.1, before.find(({ text }) => text === "twin 101").y)));
   await settled(page);
-  const after = await labels(page, gutter);
+  const after = await labels(page);
   const floor = after.find(({ text }) => text === "Pinned").y - 24;
   const above = (rows) => rows.filter(({ y }) => y < floor);
   assert.deepEqual(above(after), above(before));
@@ -134,7 +163,14 @@ test("a search finds what --pid and --thread do, and a process by its name", asy
   ]) {
     await page.getByRole("searchbox").fill(search);
     const expected = jsonOf("summary", FREEZE, ...filter).threads.map(({ tid }) => String(tid));
-    assert.deepEqual((await tableOf(page)).slice(1).map((row) => row[2]).sort(), expected.sort(), search);
+    assert.deepEqual(
+      (await tableOf(page))
+        .slice(1)
+        .map((row) => row[2])
+        .sort(),
+      expected.sort(),
+      search,
+    );
   }
 });
 
@@ -162,7 +198,11 @@ test("the keyboard reaches everything, and Space does not scroll", async (t) => 
 
   await press(page, "6");
   const controls = await page.evaluate(() => {
-    const all = [...document.querySelectorAll("button, input, select, summary, [role=button], [role=separator], .timeline")];
+    const all = [
+      ...document.querySelectorAll(
+        "button, input, select, summary, [role=button], [role=separator], .timeline",
+      ),
+    ];
     window.unreached = new Set(all.filter((control) => control.checkVisibility()));
     addEventListener("focusin", ({ target }) => window.unreached.delete(target));
     document.querySelector("input").focus();
@@ -173,15 +213,21 @@ test("the keyboard reaches everything, and Space does not scroll", async (t) => 
 });
 
 test("a pinch zooms", async (t) => {
-  const page = await show(t, HOGS, "#view=100000000,500000000", { screen: { viewport: { width: 1400, height: 900 }, hasTouch: true } });
+  const page = await show(t, HOGS, "#view=100000000,500000000", { screen: { ...SCREEN, hasTouch: true } });
   const screen = await page.context().newCDPSession(page);
   const [x, y] = await spot(page, 0.5, 100);
   const touch = (type, ...offsets) =>
-    screen.send("Input.dispatchTouchEvent", { type, touchPoints: offsets.map((offset, id) => ({ x: x + offset, y, id })) });
+    screen.send("Input.dispatchTouchEvent", {
+      type,
+      touchPoints: offsets.map((offset, id) => ({ x: x + offset, y, id })),
+    });
   await touch("touchStart", -50, 50);
   await touch("touchMove", -200, 200);
   await touch("touchEnd");
   await settled(page);
   const [from, to] = await inAddress(page, "view", [1e8, 5e8]);
-  assert.deepEqual([from, to].map((time) => Math.round(time / 1e7)), [25, 35]);
+  assert.deepEqual(
+    [from, to].map((time) => Math.round(time / 1e7)),
+    [25, 35],
+  );
 });
