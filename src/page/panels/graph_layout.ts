@@ -41,6 +41,9 @@ export function curveBetween(from: Point, to: Point, shift: number): [Point, Poi
   if (from.x < to.x) {
     const start = { x: from.x + NODE.width, y: from.y + NODE.height / 2 + shift };
     const end = { x: to.x, y: to.y + NODE.height / 2 + shift };
+    // A long arrow goes through the top row, which is free in the columns that it passes.
+    const y = MARGIN + NODE.height / 4 + shift;
+    if (end.x - start.x > GAP.x) return [start, { x: start.x + GAP.x, y }, { x: end.x - GAP.x, y }, end];
     return [start, { x: end.x - GAP.x / 2, y: start.y }, { x: end.x - GAP.x / 2, y: end.y }, end];
   }
   const start = { x: from.x + NODE.width / 4 + shift, y: from.y + NODE.height };

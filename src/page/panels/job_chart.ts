@@ -111,7 +111,13 @@ export class JobChart {
     }
     bars.forEach((job, place) => this.paintBar(job, LEFT + place * pitch, y));
     for (let place = 0; place < bars.length; place += roundStep(80 / pitch))
-      surface.text("dim", count(bars[place]?.number ?? 0), LEFT + place * pitch, floor + 12);
+      surface.text(
+        "dim",
+        count(bars[place]?.number ?? 0),
+        LEFT + place * pitch,
+        floor + 12,
+        surface.width - LEFT - place * pitch,
+      );
     if (deadline > 0) this.paintDeadline(deadline, y(deadline));
     this.dots = (bars.some((bar) => bar.standsFor > 1) ? this.slow : []).map((job) => {
       const place = this.jobs.findIndex(({ to }) => to >= job.end);

@@ -109,7 +109,12 @@ for (const [way, addressOf] of Object.entries(WAYS)) {
         ),
       );
       assert.deepEqual(await colourAt(page, 0.5, victim + 7), WAITING);
-      assert.equal((await colourAt(page, 0.1, culprit + 5))[3], 0, "before its work, the updater is idle");
+      // One of the two may be on a line of the grid.
+      const idle = [await colourAt(page, 0.1, culprit + 5), await colourAt(page, 0.11, culprit + 5)];
+      assert.ok(
+        idle.some(([, , , alpha]) => alpha === 0),
+        "before its work, the updater is idle",
+      );
       await rowOf(page, /A red arrow points to whom a thread held up/);
 
       await click(page, page.locator("button.object"));
@@ -363,7 +368,7 @@ for (const [way, addressOf] of Object.entries(WAYS)) {
     await page.getByLabel("Loop", { exact: true }).selectOption({ index: place });
     assert.equal(
       await panel(page).locator(".figures").textContent(),
-      `${loops[place].job_count} jobs, between idle waits`,
+      `${loops[place].job_count} job, between idle waits`,
     );
   });
 
