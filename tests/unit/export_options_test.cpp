@@ -11,6 +11,7 @@ using ::testing::HasSubstr;
 // A value for each option that makes a difference to the story. A new option fails the tests until it is
 // here.
 const std::map<std::string, Words> kValues{{"--table", {"markers"}},
+                                           {"--compare", {"trace.schedwhy"}},
                                            {"--host", {"elsewhere"}},
                                            {"--flame", {}},
                                            {"--with-pid", {}},
