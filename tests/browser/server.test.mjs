@@ -122,6 +122,8 @@ test("lanes add up to the summary at every zoom", async (t) => {
     generate(scratch("long"), 1500000, 40, 4, 30),
   ]) {
     const { ask } = await start(t, file, "--all");
+    // Until the details are there, a large trace has only its sketch, whose shares are rounded.
+    await ask("details");
     const { to: end, threads } = await ask("outline");
     for (const [share, place] of [
       [1, 0],

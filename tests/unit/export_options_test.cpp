@@ -85,6 +85,8 @@ class ExportOptions : public ForeignTest {
     ASSERT_EQ(plain.status, 0) << plain.err;
     ASSERT_TRUE(without_nonce(command).out == plain.out) << "the output must not differ by itself";
     for (const std::string& option : options) {
+      // The index changes no answer, as index_test.cpp shows.
+      if (option == "--no-index") continue;
       if (option == "--help" || option == "--output" || std::ranges::count(command, option) > 0) continue;
       const Words line = command + Words{option} + (option == "--schema" ? Words() : kValues.at(option));
       SCOPED_TRACE(::testing::PrintToString(line));

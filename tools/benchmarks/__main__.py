@@ -62,7 +62,8 @@ def describe_machine() -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/bench", description="Measures schedwhy beside perf.")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; all but the first by default")
+    parser.add_argument("names", nargs="*", metavar="NAME",
+                        help=f"{', '.join(BENCHMARKS)}; all but the first by default")
     parser.add_argument("--rounds", type=int, default=9, help="how often each measurement is repeated")
     parser.add_argument("--quick", action="store_true",
                         help="only the targets, with three rounds and smaller traces, in under ten minutes")

@@ -62,8 +62,10 @@ def short_lived_threads(_rounds: int, births: int = 10**6) -> dict[str, float]:
     """Returns the peak megabytes of summary, by build."""
     megabytes = {}
     for build in BUILDS:
-        file = build.generate(10 * births, 1024, 4, str(births), *(["--parts-only"] if build is TODAY else []))
+        flags = ["--parts-only"] if build is TODAY else []
+        file = build.generate(10 * births, 1024, 4, str(births), *flags)
         megabytes[build.name] = peak_megabytes([build.program, "summary", str(file)])
     print_table(f"summary on {births:,} short-lived threads.",
-                [["Program", "Peak memory"], *([name, f"{peak:,.0f} MB"] for name, peak in megabytes.items())])
+                [["Program", "Peak memory"],
+                 *([name, f"{peak:,.0f} MB"] for name, peak in megabytes.items())])
     return megabytes

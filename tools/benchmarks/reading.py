@@ -44,7 +44,7 @@ def size_and_speed(rounds: int, quick: bool = False) -> dict[str, dict[str, floa
         load = ["taskset", "-c", "1", "redis-benchmark", "-p", str(port), "-c", "1", "-t", "get",
                 "-n", "100000", "--csv"]
         figures["Redis"] = _measure_full_pass("Redis", load, pid, rounds, rows)
-    print_table("File size, and summary --all --no-index beside perf sched latency, from start to exit.", rows)
+    print_table("File size, and summary --all --no-index beside perf sched latency.", rows)
     return figures
 
 

@@ -99,8 +99,7 @@ def cost(rounds: int) -> dict[str, float]:
         ("a command", [], (80, 24), SCHEDWHY), ("a command", [], (200, 60), SCHEDWHY),
         ("the whole system", ["-a"], (80, 24), SCHEDWHY),
         ("a command, by ftrace", ["--source", "ftrace"], (80, 24), SCHEDWHY)]
-    for older in released():
-        cases.insert(0, ("a command, released", [], (80, 24), older.record[0]))
+    cases.insert(0, ("a command, released", [], (80, 24), released().program))
     for name, arguments, size, program in cases:
         with watching([*arguments, "--", *LOAD], *size, program) as view:
             view.read(size[0] * 0.05 + 1)  # until the lanes scroll

@@ -44,7 +44,8 @@ def _reading(rounds: int, quick: bool) -> Rows:
     return [
         *(_at_least(f"A full pass on {workload}, times perf", times, "{:.1f}", passes[workload][RELEASED],
                     passes[workload][TODAY]) for workload, times in [("ping-pong", 40), ("messaging", 15)]),
-        *(_at_least(f"perf's file of {workload}, times perf", 4, "{:.1f}", speed["released"], speed["schedwhy"])
+        *(_at_least(f"perf's file of {workload}, times perf", 4, "{:.1f}", speed["released"],
+                    speed["schedwhy"])
           for workload, speed in imports.items())]
 
 

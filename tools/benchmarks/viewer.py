@@ -26,7 +26,7 @@ def speed(_rounds: int, shapes: Sequence[Shape] = SHAPES) -> dict[tuple[str, Sha
              "A frame of scrolling, p95", "Server's memory"]]
     for shape in shapes:
         for build in BUILDS:
-            # Each page has a script of its own. The release's lies inside today's tree, and uses its packages.
+            # Each page has a script of its own. The release's uses today's packages.
             script = build.folder.parents[1] / "tests/browser/measure.mjs"
             taken = json.loads(run(["node", str(script), str(build.generate(*shape))]).out)
             times = [taken["firstPicture"], taken["findings"], quantile(taken["zooms"], 0.5),
