@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <charconv>
 #include <string_view>
 
 namespace schedwhy {
@@ -21,7 +22,12 @@ constexpr Nanos kUsualStep = 100 * kMicrosecond;
 constexpr int kStepsPerInterruption = 12;
 // While pauses are skipped, a thread looks this often whether that has ended.
 constexpr Nanos kUnpausedStep = 10 * kMillisecond;
+// With more runnable threads than this for each core, they wait for milliseconds behind each other anyway.
+// Pauses would only preempt them thousands of times a second, which costs a quarter of their throughput.
+constexpr int kMostRunnablePerCore = 4;
+constexpr Nanos kCrowdedStep = kMillisecond;
 
+std::atomic<int> most_runnable = 0;
 std::atomic<std::int32_t> step_length = 0;  // 0 until steps are allowed
 std::atomic<bool> pauses_skipped = false;
 thread_local ShortSteps* own_steps = nullptr;
@@ -52,6 +58,7 @@ Descriptor open_load() {
 
 void allow_short_steps() {
   if (step_length != 0) return;
+  most_runnable = kMostRunnablePerCore * static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
   struct sigaction action {};
   action.sa_handler = ShortSteps::on_timer;
   action.sa_flags = SA_RESTART;
@@ -100,10 +107,15 @@ void ShortSteps::set_timer(Nanos time) const {
 }
 
 // The fourth field is "runnable threads/all threads", and this thread is one of them.
-bool ShortSteps::others_can_run() const {
+int ShortSteps::runnable_threads() const {
   std::array<char, 128> text;
   const ssize_t size = load_ ? pread(load_.get(), text.data(), text.size(), 0) : -1;
-  return size <= 0 || std::string_view(text.data(), size).find(" 1/") == std::string_view::npos;
+  const std::string_view fields(text.data(), std::max<ssize_t>(size, 0));
+  const std::size_t slash = fields.find('/');
+  int runnable = 2;  // Where the count is unknown, there may be another thread.
+  if (slash != std::string_view::npos)
+    std::from_chars(&text[fields.rfind(' ', slash) + 1], &text[slash], runnable);
+  return runnable;
 }
 
 // It waits for the timer, since a sleep would be lengthened by the thread's timer slack. A thread that gets
@@ -133,7 +145,9 @@ void ShortSteps::on_timer(int /*number*/) {
   const int saved = errno;
   if (pauses_skipped) {
     steps->set_timer(monotonic_now() + kUnpausedStep);
-  } else if (steps->others_can_run()) {
+  } else if (const int runnable = steps->runnable_threads(); runnable > most_runnable) {
+    steps->set_timer(monotonic_now() + kCrowdedStep);
+  } else if (runnable > 1) {
     steps->pause();
   } else {
     steps->set_timer(monotonic_now() + step_length);

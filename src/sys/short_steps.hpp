@@ -9,7 +9,8 @@
 // No priority keeps a thread from holding a core for milliseconds: even SCHED_IDLE gets whole slices, and a
 // priority counts only within one cgroup. So a timer interrupts the recorder's threads, wherever they are,
 // and they sleep for as long as they have worked. All of them pause at the same moments of the clock, so that
-// one does not take the core that another has just left. There is no pause while nothing else can run.
+// one does not take the core that another has just left. There is no pause while nothing else can run,
+// nor while very many threads can.
 
 namespace schedwhy {
 
@@ -33,7 +34,7 @@ class ShortSteps {
   static void on_timer(int /*number*/);
   void set_timer(Nanos time) const;
   void pause();
-  bool others_can_run() const;
+  int runnable_threads() const;
 
   timer_t timer_{};
   Descriptor load_;
