@@ -86,12 +86,12 @@ TEST_P(OwnPriority, RisesInTimeOnASaturatedMachine) {
 TEST_P(OwnPriority, OnTheCoreOfABusyTargetItWorksInShortSteps) {
   const Words one_core{"taskset", "-c", std::to_string(cores_of(0).back())};
   run(one_core + record(Words{"--"} + ping_pong_for("0.5")), launch_);
-  const Outcome share = schedwhy(
-      {"sql", GetParam().file, "--all", "--format", "csv",
-       "SELECT 100 * sum(duration_ns * (duration_ns < 400000)) / sum(duration_ns) FROM intervals WHERE state "
-       "= "
-       "'running' AND name LIKE 'schedwhy%' AND start_ns > (SELECT min(start_ns) FROM intervals WHERE name = "
-       "'ping') AND end_ns < (SELECT max(end_ns) FROM intervals WHERE name = 'ping' AND state = 'running')"});
+  const std::string query =
+      "SELECT 100 * sum(duration_ns * (duration_ns < 400000)) / sum(duration_ns) FROM intervals "
+      "WHERE state = 'running' AND name LIKE 'schedwhy%' "
+      "AND start_ns > (SELECT min(start_ns) FROM intervals WHERE name = 'ping') "
+      "AND end_ns < (SELECT max(end_ns) FROM intervals WHERE name = 'ping' AND state = 'running')";
+  const Outcome share = schedwhy({"sql", GetParam().file, "--all", "--format", "csv", query});
   ASSERT_EQ(share.status, 0) << share.err;
   EXPECT_GT(std::stoi(share.out.substr(share.out.find('\n'))), 50);
 }
