@@ -18,8 +18,8 @@ namespace {
 constexpr int kStepSignal = SIGURG;
 // Half of the 200 µs for which a target may be kept off its core. The rest is for a system call under way.
 constexpr Nanos kUsualStep = 100 * kMicrosecond;
-// On a slow machine a step is longer, so that the interruptions leave time for the work.
-constexpr int kStepsPerInterruption = 12;
+// Where an empty signal takes longer than this, the interruptions would leave too little time for the work.
+constexpr Nanos kSlowestInterruption = 10 * kMicrosecond;
 // While pauses are skipped, a thread looks this often whether that has ended.
 constexpr Nanos kUnpausedStep = 10 * kMillisecond;
 // With more runnable threads than this for each core, they wait for milliseconds behind each other anyway.
@@ -67,15 +67,16 @@ void allow_short_steps() {
   pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
 
   constexpr int kTrials = 8;
-  constexpr Nanos kSlowestInterruption = kMillisecond;
-  Nanos interruption = kSlowestInterruption;
+  Nanos interruption = kEndOfTime;
   for (int trial = 0; trial < kTrials; ++trial) {
     const Nanos start = monotonic_now();
     raise(kStepSignal);
     interruption = std::min(interruption, monotonic_now() - start);
   }
-  step_length = static_cast<std::int32_t>(std::max(kUsualStep, kStepsPerInterruption * interruption));
+  if (interruption <= kSlowestInterruption) step_length = static_cast<std::int32_t>(kUsualStep);
 }
+
+bool has_short_steps() { return step_length != 0; }
 
 void skip_pauses(bool skip) { pauses_skipped = skip; }
 bool skips_pauses() { return pauses_skipped; }

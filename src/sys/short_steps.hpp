@@ -16,6 +16,8 @@ namespace schedwhy {
 
 // Until this is called, nothing below has any effect. It takes SIGURG, so the library must not call it.
 void allow_short_steps();
+// False on a machine that is too slow for them, such as an emulated one.
+bool has_short_steps();
 // For a recorder that would otherwise lose events. It holds for all threads of this process.
 void skip_pauses(bool skip);
 bool skips_pauses();

@@ -9,6 +9,7 @@
 
 #include "record/session/background.hpp"
 #include "sys/descriptor_limit.hpp"
+#include "sys/short_steps.hpp"
 
 namespace schedwhy {
 namespace {
@@ -57,7 +58,7 @@ Result<std::unique_ptr<PriorityGuard>> PriorityGuard::start(pid_t parent) {
   guard->thread_ = std::move(*thread);
   const sched_param lowest{kLowestRealTimePriority};
   const std::scoped_lock lock(guard->mutex_);
-  if (may_renice && !given.is_real_time() &&
+  if (may_renice && !given.is_real_time() && has_short_steps() &&
       pthread_setschedparam(guard->thread_.native_handle(), SCHED_FIFO, &lowest) == 0)
     guard->lowest_ = Level::low;
   return guard;
@@ -132,7 +133,9 @@ Scheduling PriorityGuard::scheduling_for(Helper::Kind kind) const {
   if (level_ == Level::given) return given;
   if (level_ == Level::low)
     return {is_separate ? SCHED_OTHER : SCHED_IDLE, 0, std::max(given.nice, kBackgroundNice)};
-  if (level_ == Level::raised || is_separate) return {SCHED_OTHER, 0, kHighestPriorityNice};
+  // On a slow machine polls are late as a rule, and real time would keep the targets off their cores.
+  if (level_ == Level::raised || is_separate || !has_short_steps())
+    return {SCHED_OTHER, 0, kHighestPriorityNice};
   return {SCHED_FIFO, kLowestRealTimePriority, kHighestPriorityNice};
 }
 
@@ -196,7 +199,7 @@ void PriorityGuard::avoid(const CpuSet& cores) {
   for (const CpuId cpu : cores.list()) CPU_CLR(cpu, &others);
   const std::scoped_lock lock(mutex_);
   // A recorder that has just been freed from its cores must not go back to them.
-  if (monotonic_now() < unconfined_until_) return;
+  if (monotonic_now() < unconfined_until_ || !has_short_steps()) return;
   set_cores(CPU_COUNT(&others) > 0 ? others : given_.cores);
 }
 
