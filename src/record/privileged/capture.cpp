@@ -72,7 +72,7 @@ class OwnCapture final : public Capture {
     guard_->prepare_within(Source::kPollPeriod / 2);  // The buffers begin to fill.
     TraceInfo info = TRY(opened_.source->start());
     guard_->begin_polling(opened_.source->poll_period());
-    is_punctual_ = counts_ || !info.sees.switches;
+    is_punctual_ = counts_ || !info.sees.switches || !has_short_steps();
     if (is_punctual_ && !has_command_) guard_->keep_raised();
     if (!counts_) steps_.emplace();
     return info;

@@ -90,7 +90,8 @@ void PriorityGuard::watch() {
 // the whole machine, which is no sign of overload.
 void PriorityGuard::on_overdue(Nanos now) {
   if (now < deadline_) return;
-  const Level level = overdue_level_;
+  // On a slow machine polls are late as a rule, so only a filling buffer is a reason for real time.
+  const Level level = has_short_steps() ? overdue_level_ : Level::raised;
   raised_until_ = now + kLevelHold;
   if (level >= Level::real_time) {
     // A real-time thread of someone else may hold the cores that we have kept to.
@@ -133,9 +134,7 @@ Scheduling PriorityGuard::scheduling_for(Helper::Kind kind) const {
   if (level_ == Level::given) return given;
   if (level_ == Level::low)
     return {is_separate ? SCHED_OTHER : SCHED_IDLE, 0, std::max(given.nice, kBackgroundNice)};
-  // On a slow machine polls are late as a rule, and real time would keep the targets off their cores.
-  if (level_ == Level::raised || is_separate || !has_short_steps())
-    return {SCHED_OTHER, 0, kHighestPriorityNice};
+  if (level_ == Level::raised || is_separate) return {SCHED_OTHER, 0, kHighestPriorityNice};
   return {SCHED_FIFO, kLowestRealTimePriority, kHighestPriorityNice};
 }
 
