@@ -51,6 +51,11 @@ std::size_t bytes_of_site(const Site& site, const SiteCatalog::Seen& seen) {
          2 * seen.stack->faulted_file.size();
 }
 
+// A sample gave the stack of this wait, and nothing gave its call.
+bool has_only_stack(const SiteCatalog::Seen& seen) {
+  return seen.is_wait && seen.stack && !seen.call && seen.object.object.kind == ObjectKind::unknown;
+}
+
 }  // namespace
 
 SiteCatalog::SiteCatalog(CodeFiles& files, LiveCode& code, Options options)
@@ -129,6 +134,7 @@ SiteId SiteCatalog::intern(const Seen& seen, Nanos time) {
     fewest_kernel_frames_ = std::min(fewest_kernel_frames_, stack->kernel_frames.size());
   unnamed.id = id;
   if (unnamed.seen.object.futex != FutexUse::none || unnamed.seen.object.later_name ||
+      has_only_stack(unnamed.seen) ||
       (stack && stack->kernel_frames.size() + stack->kernel_functions.size() > 0))
     unnamed_.push_back(std::move(unnamed));
   return id;
@@ -245,6 +251,11 @@ bool SiteCatalog::name_sites(bool waits_for_kernel) {
     if (seen.object.futex != FutexUse::none && !name_futex(unnamed, site)) return false;
     if (seen.object.later_name) site.object.name = *seen.object.later_name;
     if (seen.stack) add_kernel_stack(seen, site);
+    // Left without a kind, a long wait for a lock would pass for the thread's wait for work.
+    if (has_only_stack(seen) && site.object.kind == ObjectKind::unknown) {
+      const ObjectKind kind = role_of_futex(*table_, site.stack, FutexUse::none).kind;
+      if (is_lock(kind)) site.object.kind = kind;
+    }
     store(unnamed.id, std::move(site));
   }
   return stackless_.empty();
