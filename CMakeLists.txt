@@ -21,6 +21,8 @@ set(SCHEDWHY_TEST_FILES "." CACHE STRING "Compile only the test files whose name
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+# There are no modules, and the scan for them needs a tool that not every compiler comes with.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -58,7 +60,15 @@ add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitial
 add_compile_options(-ffunction-sections -fdata-sections)
 # GCC takes each file of a unity build for a header.
 add_compile_options("$<$<AND:$<CXX_COMPILER_ID:GNU>,$<COMPILE_LANGUAGE:CXX>>:-Wno-subobject-linkage>")
-add_link_options(LINKER:-z,relro,-z,now)
+add_link_options(LINKER:-z,relro,-z,now,--as-needed)
+
+# ARMv6, for which the 32-bit Raspberry Pi OS is built, has no atomic instructions for 64 bits.
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("long long word; int main() { return __atomic_fetch_add(&word, 1, __ATOMIC_SEQ_CST); }"
+                          SCHEDWHY_HAS_WIDE_ATOMICS)
+if(NOT SCHEDWHY_HAS_WIDE_ATOMICS)
+  set(ATOMIC_LIBRARY atomic)
+endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(bpf REQUIRED IMPORTED_TARGET libbpf>=1.0)

@@ -18,11 +18,11 @@ endfunction()
 set(layers schedwhy_api)
 set(system_libraries)
 collect_dependencies(schedwhy_api)
-if(NOT fmt_VERSION_MAJOR EQUAL 9)  # see api/fmt_inside.cpp
+if(fmt_VERSION_MAJOR GREATER 10)  # see base/fmt_inside.cpp
   list(APPEND system_libraries fmt)
 endif()
 # Debian 12's libbpf.pc leaves out libelf. Of each name the last is kept, which follows all that need it.
-list(APPEND system_libraries elf z iberty stdc++ supc++ m pthread)
+list(APPEND system_libraries elf z iberty stdc++ supc++ m pthread ${ATOMIC_LIBRARY})
 list(REVERSE system_libraries)
 list(REMOVE_DUPLICATES system_libraries)
 list(REVERSE system_libraries)

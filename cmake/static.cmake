@@ -6,11 +6,11 @@ foreach(layer IN LISTS below_cli)
     list(APPEND archives $<TARGET_FILE:schedwhy_${layer}>)
   endif()
 endforeach()
-list(APPEND archives bpf dw elf iberty ncursesw tinfo sqlite3 xxhash zstd lzma bz2 z)
+list(APPEND archives bpf dw elf iberty ncursesw tinfo sqlite3 xxhash zstd lzma bz2 z ${ATOMIC_LIBRARY})
 list(JOIN archives "," archives)
 
 add_executable(schedwhy_static EXCLUDE_FROM_ALL
-  $<TARGET_OBJECTS:schedwhy_cli> cli/main.cpp api/fmt_inside.cpp ${PROJECT_SOURCE_DIR}/packaging/static_start.cpp)
+  $<TARGET_OBJECTS:schedwhy_cli> cli/main.cpp ${PROJECT_SOURCE_DIR}/packaging/static_start.cpp)
 target_include_directories(schedwhy_static PRIVATE . $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(schedwhy_static PRIVATE "$<LINK_GROUP:RESCAN,${archives}>" Threads::Threads)
 target_link_options(schedwhy_static PRIVATE -static LINKER:--gc-sections -s)

@@ -43,7 +43,7 @@ function(layer name)
   target_link_libraries(schedwhy_${name} ${scope} ${layer_USES} ${layer_LIBRARIES})
 endfunction()
 
-layer(base LIBRARIES fmt::fmt)
+layer(base LIBRARIES fmt::fmt ${ATOMIC_LIBRARY})
 
 layer(event USES base)
 layer(table USES base)
@@ -122,7 +122,7 @@ target_sources(schedwhy_analysis PRIVATE ${index_rules})
 set_source_files_properties(${index_rules} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # It changes what the headers of fmt mean, so it is compiled alone.
-set_source_files_properties(api/fmt_inside.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(base/fmt_inside.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 
 target_include_directories(schedwhy_capture PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(schedwhy_store SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})

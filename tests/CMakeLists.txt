@@ -60,6 +60,9 @@ target_compile_options(planted PRIVATE -O1 -g1 -fomit-frame-pointer -fno-optimiz
 target_link_libraries(planted PRIVATE planted_library Threads::Threads)
 set_target_properties(planted PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 
+add_library(fake_devices MODULE fake_devices/preload.cpp)
+set_target_properties(fake_devices PROPERTIES CXX_VISIBILITY_PRESET default)
+
 # A test builds this program itself, as a user would. The target only gives the linter its flags.
 add_executable(runtime_locks EXCLUDE_FROM_ALL runtimes/locks.cpp)
 
@@ -79,7 +82,7 @@ endfunction()
 
 # Real recordings of workloads whose truth is known. A guest runs these too.
 test_program(live GTest::gmock)
-add_dependencies(live_tests stalling)
+add_dependencies(live_tests stalling fake_devices)
 set_source_files_properties(live/marks_safety_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # it turns markers off
 target_include_directories(live_tests PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(live_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")

@@ -149,7 +149,8 @@ enum {
   SCHEDWHY_VERDICT_UNKNOWN = 0,
   SCHEDWHY_VERDICT_OWN_WORK = 1,
   SCHEDWHY_VERDICT_SCHEDULER = 2, /* it was ready, and had no core */
-  SCHEDWHY_VERDICT_WAITING = 3    /* for a timer, a lock, a device or another thread */
+  SCHEDWHY_VERDICT_WAITING = 3,   /* for a timer, a lock, a device or another thread */
+  SCHEDWHY_VERDICT_HARDWARE = 4   /* a job ran on a slow clock or a little core; never in a split */
 };
 
 /* Where one thread's wall time went. The parts that are known add up to end_ns - start_ns, exactly. */

@@ -34,7 +34,7 @@ inline Range last(Duration length) {
 
 // With the numbers of the C interface.
 enum class Basis : std::int32_t { totals = 1, switches, wakeups };
-enum class Verdict : std::int32_t { unknown, own_work, scheduler, waiting };
+enum class Verdict : std::int32_t { unknown, own_work, scheduler, waiting, hardware };
 enum class State : std::int32_t { unknown, running, queued, waiting, sleeping, blocked, stopped };
 enum class Reason : std::int32_t { none, preempted, woken, created, throttled, iowait, no_evidence, lost };
 enum class Severity : std::int32_t { problem = 1, note };
@@ -219,7 +219,7 @@ inline std::string to_string(Basis value) {
   return detail::enum_name(value, 1, {"totals", "switches", "wakeups"});
 }
 inline std::string to_string(Verdict value) {
-  return detail::enum_name(value, 0, {"unknown", "own_work", "scheduler", "waiting"});
+  return detail::enum_name(value, 0, {"unknown", "own_work", "scheduler", "waiting", "hardware"});
 }
 inline std::string to_string(State value) {
   return detail::enum_name(value, 0,

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/trace_time.hpp"
 #include "base/result.hpp"
 #include "event/trace_outline.hpp"
 
@@ -14,10 +15,13 @@ namespace schedwhy {
 struct Filter {
   std::vector<std::string> threads;  // names, shell patterns or tids
   std::vector<std::uint32_t> pids;
+  std::vector<std::string> processes;  // names, which count as more pids
   std::vector<std::string> cgroups;
+  std::vector<std::string> units;  // These and the containers count as more cgroups.
+  std::vector<std::string> containers;
   CpuSet cpus;
-  std::optional<Nanos> from;  // from the trace's start
-  std::optional<Nanos> to;
+  std::optional<TraceTime> from;
+  std::optional<TraceTime> to;
   bool all = false;
 };
 

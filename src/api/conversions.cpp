@@ -53,6 +53,7 @@ std::int32_t verdict_to_c(Verdict verdict) {
     case Verdict::own_code: return SCHEDWHY_VERDICT_OWN_WORK;
     case Verdict::scheduler: return SCHEDWHY_VERDICT_SCHEDULER;
     case Verdict::waiting: return SCHEDWHY_VERDICT_WAITING;
+    case Verdict::hardware: return SCHEDWHY_VERDICT_HARDWARE;
     default: return SCHEDWHY_VERDICT_UNKNOWN;
   }
 }

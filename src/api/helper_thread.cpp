@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "capture/source.hpp"
+#include "sys/new_threads.hpp"
 
 namespace schedwhy::api {
 namespace {
@@ -12,6 +13,7 @@ thread_local const void* running_helper = nullptr;
 }  // namespace
 
 Result<> HelperThread::start(std::function<void()> body) {
+  TRY(check_may_start_threads());
   body_ = std::move(body);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);

@@ -3,6 +3,8 @@
 #include "capture/auxiliary_source.hpp"
 #include "capture/marks/mark_collector.hpp"
 #include "capture/names/name_watch.hpp"
+#include "capture/power/clock_watch.hpp"
+#include "capture/power/firmware_watch.hpp"
 #include "capture/probes/probes.hpp"
 #include "capture/probes/trace_marker.hpp"
 #include "capture/sampled/settings_watch.hpp"
@@ -12,8 +14,8 @@ namespace schedwhy {
 namespace {
 
 constexpr OpenAuxiliarySource kAuxiliarySources[] = {
-    open_mark_collector, open_probes,      open_trace_marker,
-    open_settings_watch, open_steal_watch, open_name_watch,
+    open_mark_collector, open_probes,     open_trace_marker, open_settings_watch,
+    open_steal_watch,    open_name_watch, open_clock_watch,  open_firmware_watch,
 };
 
 class CombinedSource final : public Source {

@@ -11,6 +11,7 @@
 #include "capture/ftrace/ftrace_source.hpp"
 #include "capture/perf/perf_source.hpp"
 #include "capture/proc/proc_source.hpp"
+#include "sys/lockdown.hpp"
 
 namespace schedwhy {
 
@@ -41,8 +42,9 @@ Result<OpenedSource> open_source(std::string_view name, const CaptureOptions& op
     std::unique_ptr<Source> whole = std::move(*source);
     if (options.auxiliary_sources) whole = TRY(add_auxiliary_sources(std::move(whole), options));
     if (!best_refusal) return OpenedSource{std::move(whole), {}};
-    const std::string more =
-        geteuid() == 0 ? best_refusal->message : "For more, use sudo, or see: schedwhy doctor";
+    const std::string more = geteuid() == 0 || !check_not_locked_down("")
+                                 ? best_refusal->message
+                                 : "For more, use sudo, or see: schedwhy doctor";
     return OpenedSource{std::move(whole),
                         fmt::format("using the {} source, which {}. {}", kind.name, kind.misses, more)};
   }

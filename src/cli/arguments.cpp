@@ -22,16 +22,38 @@ std::vector<std::string> split_lists(const std::vector<std::string>& values) {
   return items;
 }
 
-Result<std::vector<std::uint32_t>> parse_pids(std::string_view option,
-                                              const std::vector<std::string>& values) {
-  std::vector<std::uint32_t> pids;
-  for (const std::string& item : split_lists(values)) {
-    const auto pid = parse_number<std::uint32_t>(item);
-    if (!pid || *pid == 0)
-      return usage_error(fmt::format("{}: '{}' is not a pid. Give numbers, like 1234,1240.", option, item));
-    pids.push_back(*pid);
+Result<ProcessChoice> parse_processes(std::string_view option, const std::vector<std::string>& values) {
+  ProcessChoice choice;
+  for (const std::string& value : values) {
+    // Spaces separate the pids that pidof prints, but they are part of a name like "Web Content".
+    const bool has_names = value.find_first_not_of("0123456789, \n") != std::string::npos;
+    std::vector<std::string> items = split_lists({value});
+    if (has_names) {
+      items.clear();
+      for (const std::string_view item : split(value, ',')) items.emplace_back(trim(item));
+    }
+    for (const std::string& item : items) {
+      if (const auto pid = parse_number<std::uint32_t>(item); pid > 0) {
+        choice.pids.push_back(*pid);
+      } else if (item.find_first_not_of("0123456789-") != std::string::npos && !item.starts_with('-')) {
+        choice.names.push_back(item);
+      } else {
+        return usage_error(
+            fmt::format("{}: '{}' is not a pid. Give numbers or names, like 1234,nginx.", option, item));
+      }
+    }
   }
-  return pids;
+  return choice;
+}
+
+Result<std::vector<std::uint32_t>> find_live_processes(const std::vector<std::string>& values,
+                                                       Namesakes wanted) {
+  ProcessChoice choice = TRY(parse_processes("-p", values));
+  for (const std::string& name : choice.names) {
+    const std::vector<std::uint32_t> found = TRY(find_processes_named(name, wanted));
+    choice.pids.insert(choice.pids.end(), found.begin(), found.end());
+  }
+  return std::move(choice.pids);
 }
 
 Restriction top_is_for_text(const Argument& top, const Argument& format) {

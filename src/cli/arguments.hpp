@@ -2,6 +2,7 @@
 
 #include "base/time.hpp"
 #include "cli/command.hpp"
+#include "record/session/named_targets.hpp"
 
 // Values that several commands take. A malformed one is a usage error.
 
@@ -9,8 +10,15 @@ namespace schedwhy::cli {
 
 // Repeated options and lists with commas mean the same.
 std::vector<std::string> split_lists(const std::vector<std::string>& values);
-Result<std::vector<std::uint32_t>> parse_pids(std::string_view option,
-                                              const std::vector<std::string>& values);
+// The values of -p or --pid, each of which is a pid or a name.
+struct ProcessChoice {
+  std::vector<std::uint32_t> pids;
+  std::vector<std::string> names;
+};
+Result<ProcessChoice> parse_processes(std::string_view option, const std::vector<std::string>& values);
+// The same, with the names looked up among the running processes.
+Result<std::vector<std::uint32_t>> find_live_processes(const std::vector<std::string>& values,
+                                                       Namesakes wanted);
 // Refuses --top for JSON and CSV, which always hold every row. It lets --top 0 pass, which asks for just
 // that.
 Restriction top_is_for_text(const Argument& top, const Argument& format);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/nearest_names.hpp"
 #include "cli/command.hpp"
 
 namespace schedwhy::cli {
@@ -42,7 +43,10 @@ std::span<const CommandEntry> all_commands() { return kCommands; }
 Result<const CommandEntry*> find_command(std::string_view name) {
   const auto* entry = std::ranges::find(kCommands, name == "frames" ? "jobs" : name, &CommandEntry::name);
   if (entry != kCommands.end()) return entry;
-  return usage_error("There is no command '" + std::string(name) + "'. See: schedwhy --help");
+  std::vector<std::string> names{"frames", "help", "--help", "--version"};
+  for (const CommandEntry& known : kCommands) names.emplace_back(known.name);
+  return usage_error("There is no command '" + std::string(name) + "'." +
+                     did_you_mean(nearest_names(name, names, 2)) + " See: schedwhy --help");
 }
 
 std::string_view version() { return SCHEDWHY_VERSION; }

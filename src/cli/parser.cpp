@@ -80,7 +80,8 @@ Result<> check_choice(const Option& option) {
   const Argument& value = *std::get<Argument*>(option.value);
   if (!value || std::find(option.choices.begin(), option.choices.end(), *value) != option.choices.end())
     return Ok{};
-  return usage_error(option.names + " cannot be '" + *value + "'. Choose from " +
+  return usage_error(option.names + " cannot be '" + *value + "'." +
+                     did_you_mean(nearest_names(*value, option.choices, 1)) + " Choose from " +
                      CLI::detail::join(option.choices, ", ") + ".");
 }
 
@@ -89,11 +90,27 @@ Error unknown_option(const Interface& interface, const std::string& word) {
   std::vector<std::string> names;
   for (const Option& option : interface.options) {
     for (const std::string_view name : split(option.names, ',')) {
-      if (name.starts_with("--") && word.starts_with("--")) names.emplace_back(name);
+      if (name.starts_with("--") ? word.size() > 2 : "-" + std::string(name) == word)
+        names.emplace_back(name);
     }
   }
   return usage_error("There is no option " + word + "." +
                      did_you_mean(nearest_names(split_once(word, '=').first, names, 2)));
+}
+
+// With one dash, "-pid" would be taken for -p with the value "id".
+Result<> check_dashes(const Interface& interface, const std::vector<std::string>& arguments) {
+  for (std::size_t place = 0; place < arguments.size() && arguments[place] != "--"; ++place) {
+    const std::string& word = arguments[place];
+    const std::string meant = "-" + std::string(split_once(word, '=').first);
+    const auto has_name = [&meant](const Option& option) {
+      return std::ranges::count(split(option.names, ','), meant) > 0;
+    };
+    if (meant.size() > 4 && std::ranges::any_of(interface.options, has_name))
+      return usage_error("There is no option " + word + "." + did_you_mean({meant}));
+    if (wants_next_word(interface, word) != nullptr) ++place;
+  }
+  return Ok{};
 }
 
 }  // namespace
@@ -107,6 +124,7 @@ Result<bool> parse_arguments(const Interface& interface, std::vector<std::string
   const bool has_several_words = arguments.size() > 1;
   if (interface.command != nullptr) take_command(interface, arguments);
   add_implied_values(interface, arguments);
+  TRY(check_dashes(interface, arguments));
   CLI::App app;
   app.allow_extras();
   std::vector<const CLI::Option*> declared;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/command.hpp"
+#include "cli/group_options.hpp"
 #include "query/trace_needs.hpp"
 #include "render/json.hpp"
 #include "render/output_format.hpp"
@@ -27,6 +28,7 @@ struct Reading {
 struct ReadOptions {
   // Returns the command's own options, followed by the shared ones.
   std::vector<Option> after(std::vector<Option> own);
+  Option wall_clock_option();
   Format format() const;
   Result<Filter> filter() const;
   // The trace that was named, or else the default one.
@@ -37,13 +39,14 @@ struct ReadOptions {
   Argument file;
   std::vector<std::string> threads;
   std::vector<std::string> pids;
-  std::vector<std::string> cgroups;
+  GroupOptions groups;
   std::vector<std::string> cpus;
   Argument from;
   Argument to;
   Argument format_name;
   bool all = false;
   bool no_index = false;
+  bool wall_clock = false;
   bool is_one_of_several = false;  // then each error says which file it is about
 };
 

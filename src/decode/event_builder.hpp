@@ -126,6 +126,9 @@ class EventBuilder {
   // The next period of a SCHED_DEADLINE thread begins. If it has yielded, that wakes it.
   void replenish(Nanos time, Tid tid);
   void steal(Nanos time, CpuId cpu, Nanos covered, Nanos stolen);
+  void frequency(Nanos time, CpuId cpu, FrequencyPayload clock);
+  void idle_exit(Nanos time, CpuId cpu, IdleExit exit);
+  void firmware(Nanos time, FirmwarePayload sample);
   void interrupt(Nanos time, CpuId cpu, Waker which, bool begins);
   // For a source that samples /proc. The report's counters give the running time of process `task.pid` that
   // none of its sampled threads accounts for. That time goes to a made-up thread with no tid, whose counters

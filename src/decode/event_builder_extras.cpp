@@ -162,6 +162,16 @@ void EventBuilder::steal(Nanos time, CpuId cpu, Nanos covered, Nanos stolen) {
   emit(make_steal_event(time, cpu, covered, stolen));
 }
 
+void EventBuilder::frequency(Nanos time, CpuId cpu, FrequencyPayload clock) {
+  emit(make_frequency_event(time, cpu, clock));
+}
+
+void EventBuilder::idle_exit(Nanos time, CpuId cpu, IdleExit exit) {
+  emit(make_idle_exit_event(time, cpu, exit));
+}
+
+void EventBuilder::firmware(Nanos time, FirmwarePayload sample) { emit(make_firmware_event(time, sample)); }
+
 void EventBuilder::interrupt(Nanos time, CpuId cpu, Waker which, bool begins) {
   emit(make_interrupt_event(time, cpu, which, begins));
 }

@@ -45,7 +45,8 @@ struct ThreadState {
 struct CoreState {
   Nanos since = 0;
   ThreadId holder = kUnswitched;
-  bool losing = false;  // The kernel is dropping this core's events.
+  bool losing = false;      // The kernel is dropping this core's events.
+  Megahertz frequency = 0;  // As the kernel last set it.
 
   bool operator==(const CoreState&) const = default;
 };

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "event/core_speed.hpp"
 #include "event/mark.hpp"
 #include "event/site.hpp"
 #include "event/state.hpp"
@@ -60,9 +61,12 @@ enum class EventKind : std::uint8_t {
   wake_sample,      // waker       about to be woken site                -
   stacks_dropped,   // -           -                 how many            -
   faults,           // running     major ones        minor ones          -
+  frequency,        // -           -                 MHz                 FrequencyOrigin
+  idle_exit,        // -           latency, µs       -                   the idle state
+  firmware,         // -           measured MHz      FirmwareFlags       -
   // clang-format on
 };
-constexpr int kEventKinds = static_cast<int>(EventKind::faults) + 1;
+constexpr int kEventKinds = static_cast<int>(EventKind::firmware) + 1;
 
 // Tests a kind against a list with one instruction. The order of the kinds above means nothing.
 template <EventKind... Kinds>
@@ -228,7 +232,8 @@ struct Event {
     using enum EventKind;
     if (kind == sample) return thread != kIdle;
     return !is_one_of<loss_begin, loss_end, idle_core, offline, marks_lost, interrupt_begin, interrupt_end,
-                      steal, quota, samples_lost, core_begins, stacks_dropped>(kind);
+                      steal, quota, samples_lost, core_begins, stacks_dropped, frequency, idle_exit,
+                      firmware>(kind);
   }
   bool arg_is_cpu() const {
     using enum EventKind;
@@ -372,6 +377,30 @@ struct StealPayload {
 inline StealPayload as_steal(const Event& event) {
   assert(event.kind == EventKind::steal);
   return {event.other * kMicrosecond, event.arg * kMicrosecond};
+}
+
+struct FrequencyPayload {
+  Megahertz frequency;
+  FrequencyOrigin origin;
+};
+inline FrequencyPayload as_frequency(const Event& event) {
+  assert(event.kind == EventKind::frequency);
+  return {static_cast<Megahertz>(event.arg), static_cast<FrequencyOrigin>(event.detail)};
+}
+
+inline IdleExit as_idle_exit(const Event& event) {
+  assert(event.kind == EventKind::idle_exit);
+  return {static_cast<std::uint16_t>(event.other), event.detail};
+}
+
+// A sample that holds for all cores. It is taken at the start, while the firmware slows them, and once after.
+struct FirmwarePayload {
+  FirmwareFlags flags;
+  Megahertz frequency;  // The real clock, which the kernel is not told.
+};
+inline FirmwarePayload as_firmware(const Event& event) {
+  assert(event.kind == EventKind::firmware);
+  return {{event.arg}, static_cast<Megahertz>(event.other)};
 }
 
 struct SamplePayload {

@@ -113,6 +113,18 @@ inline Event make_steal_event(Nanos time, CpuId cpu, Nanos covered, Nanos stolen
   return {time, EventKind::steal, 0, cpu, 0, in_microseconds(covered), in_microseconds(stolen)};
 }
 
+inline Event make_frequency_event(Nanos time, CpuId cpu, FrequencyPayload clock) {
+  return {time, EventKind::frequency, static_cast<std::uint8_t>(clock.origin), cpu, 0, 0, clock.frequency};
+}
+
+inline Event make_idle_exit_event(Nanos time, CpuId cpu, IdleExit exit) {
+  return {time, EventKind::idle_exit, exit.state, cpu, 0, exit.latency_us};
+}
+
+inline Event make_firmware_event(Nanos time, FirmwarePayload sample) {
+  return {time, EventKind::firmware, 0, 0, 0, sample.frequency, sample.flags.bits};
+}
+
 // `flags` holds any of kLeavingCore, kStackCutShort and kCoreUnseen.
 inline Event make_sample_event(Nanos time, CpuId cpu, ThreadId thread, std::uint32_t stack,
                                std::uint32_t weight, std::uint8_t flags) {

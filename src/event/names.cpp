@@ -53,6 +53,9 @@ std::string_view name_of(EventKind kind) {
     case EventKind::wake_sample: return "wake_sample";
     case EventKind::stacks_dropped: return "stacks_dropped";
     case EventKind::faults: return "faults";
+    case EventKind::frequency: return "frequency";
+    case EventKind::idle_exit: return "idle_exit";
+    case EventKind::firmware: return "firmware";
   }
   return {};
 }

@@ -24,6 +24,9 @@ struct Sight {
   bool sites = false;       // Waits of the targets have sites, or of all programs if there is no target.
   bool every_site = false;  // That holds for each such wait, and not only for those that a sample met.
   bool faults = false;      // The targets' page faults are counted.
+  bool frequency = false;   // The clocks of the cores are seen or sampled.
+  bool idle_exits = false;  // Each return from a deep idle state is seen.
+  bool firmware = false;    // A Raspberry Pi's firmware was asked whether it slows the cores.
   // Only imported files have the limits below.
   bool lacks_reasons = false;   // The file does not say whether a thread that left its core was runnable.
   bool guesses_wakers = false;  // A waker may just be the thread that an interrupt found on the core.
@@ -78,6 +81,8 @@ struct TraceInfo {
   CpuSet online;
   // The speed of each core, with 1024 for the fastest and 0 for unknown. It is empty if all are the same.
   std::vector<std::uint32_t> capacities;
+  // The highest clock of each core in MHz, or 0. In another tool's file, it is the highest that was seen.
+  std::vector<std::uint32_t> top_frequencies;
   bool has_targets = false;
   std::string host;
   std::string kernel;
@@ -93,6 +98,8 @@ struct TraceInfo {
   bool imported = false;           // The trace comes from another tool's file, and `source` names its format.
   std::vector<StoredWarning> warnings;
 
+  // Whether the trace can show that one run was on a slower core than another.
+  bool shows_speed() const { return sees.frequency || sees.firmware || !capacities.empty(); }
   bool operator==(const TraceInfo&) const = default;
 };
 
@@ -108,7 +115,8 @@ struct EventCounts {
   std::int64_t lost_marks = 0;
   std::int64_t samples = 0;  // This includes the stacks taken when a thread leaves its core.
   std::int64_t lost_samples = 0;
-  std::int64_t dropped_stacks = 0;  // Stacks of sites that were beyond the budget.
+  std::int64_t dropped_stacks = 0;   // Stacks of sites that were beyond the budget.
+  std::int64_t firmware_limits = 0;  // Samples in which the firmware was slowing the cores.
 
   // A loss counts even when it is reported outside the trace's range.
   void add(const Event& event, bool in_range) {
@@ -127,6 +135,8 @@ struct EventCounts {
       lost_samples += as_loss(event).count;
     } else if (event.kind == EventKind::stacks_dropped) {
       dropped_stacks += as_loss(event).count;
+    } else if (event.kind == EventKind::firmware) {
+      firmware_limits += as_firmware(event).flags.slows_cores() ? 1 : 0;
     }
   }
 
@@ -141,6 +151,7 @@ struct EventCounts {
     samples += other.samples;
     lost_samples += other.lost_samples;
     dropped_stacks += other.dropped_stacks;
+    firmware_limits += other.firmware_limits;
     return *this;
   }
   bool operator==(const EventCounts&) const = default;

@@ -122,6 +122,7 @@ class Slicer : public Observer {
     for (std::size_t slot = 0; slot < tracker->cores.size(); ++slot) {
       const auto cpu = static_cast<CpuId>(slot);
       const CoreState& core = tracker->cores[cpu];
+      if (core.frequency != 0) add(make_frequency_event(time, cpu, {core.frequency, FrequencyOrigin::set}));
       if (core.losing) add(make_event(EventKind::loss_begin, time, cpu));
       if (core.losing || !selection_.has_cpu(cpu) || core.holder == kUnswitched) continue;
       if (core.holder == kOffline) {
@@ -149,6 +150,7 @@ class Slicer : public Observer {
       case EventKind::interrupt_begin:
       case EventKind::interrupt_end:
       case EventKind::steal:
+      case EventKind::idle_exit:
       case EventKind::mark:
       case EventKind::faults:
       case EventKind::run_sample:

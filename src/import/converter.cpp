@@ -125,6 +125,10 @@ inline void Converter::take(const ForeignEvent& event) {
     case Kind::iowait: return on_iowait(event);
     case Kind::enter:
     case Kind::leave: return on_interrupt(event);
+    case Kind::frequency:
+      if (!sees.frequency || event.other >= trace_.info.cpu_slots) return;
+      return builder_.frequency(time_, static_cast<CpuId>(event.other),
+                                {static_cast<Megahertz>(event.arg), FrequencyOrigin::set});
     case Kind::marker: return on_text(event);
     case Kind::sample:
       if (event.tid == 0 && (event.more & kLeavingCore) != 0) return;

@@ -53,6 +53,7 @@ struct ForeignEvent {
     iowait,          // blocked -           -              -
     enter,           // -       as a waker  WakerKind      -
     leave,           // -       as a waker  WakerKind      -
+    frequency,       // -       its core    MHz            -
     marker,          // writer  text: size  place, low     place, high
     note,            // -       likewise
     sample,          // or 0    stack       weight         flags

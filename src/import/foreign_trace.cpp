@@ -125,6 +125,16 @@ void ForeignTrace::interrupt(const CommonFields& common, Waker which, bool begin
     info.interrupts.push_back({event.other, std::string(name.substr(0, 64))});
 }
 
+void ForeignTrace::frequency(const CommonFields& common, std::uint64_t cpu, std::uint64_t kilohertz) {
+  if (!possible(cpu < kMaxCpus) || !accept(common)) return;
+  ForeignEvent& event = add(Kind::frequency, common, {});
+  event.other = static_cast<std::uint32_t>(cpu);
+  event.arg = from_kilohertz(kilohertz);
+  info.sees.frequency = true;
+  if (event.other >= info.top_frequencies.size()) info.top_frequencies.resize(event.other + 1);
+  info.top_frequencies[event.other] = std::max(info.top_frequencies[event.other], event.arg);
+}
+
 ForeignEvent* ForeignTrace::add_text(Kind kind, const CommonFields& common, std::string_view text) {
   constexpr std::size_t kLongest = 1 << 16;
   if (!accept(common)) return nullptr;

@@ -75,6 +75,8 @@ class ForeignTrace {
   void exit(const CommonFields& common, const Task& task, bool by_perf_record = false);
   void iowait(const CommonFields& common, Tid tid, bool for_io);
   void interrupt(const CommonFields& common, Waker which, bool begins, std::string_view name = {});
+  // `cpu` is the core whose clock was set, which need not be that of the event.
+  void frequency(const CommonFields& common, std::uint64_t cpu, std::uint64_t kilohertz);
   // Text from trace_marker, which may follow atrace's convention.
   void marker(const CommonFields& common, std::string_view text) { add_text(Kind::marker, common, text); }
   // What one of our own exports adds to the kernel's events.

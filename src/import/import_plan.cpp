@@ -122,6 +122,8 @@ Result<ImportPlan> plan_import(ForeignTrace& trace, const std::string& file_name
   sees.guesses_wakers =
       sees.wakeups && (!found.has_waking || (trace.wakes_without_context > 0 && !sees.interrupts));
   sees.lacks_cores = sees.lacks_cores && sees.switches;
+  // A file with only some threads has only the changes of clock that those made.
+  sees.frequency = sees.frequency && whole_system;
   found.misses_cores = whole_system && find_missing_cores(trace);
   found.infers_queues = sees.wakeups && !sees.migrations && !sees.lacks_cores &&
                         trace.count(Kind::wakeup) == 0 && trace.threads_change_cores;

@@ -14,6 +14,7 @@ const INKS: Record<string, string> = {
   wakeup_delay: "queued",
   io: "blocked",
   spin: "running",
+  slow_core: "running",
   deadlock: "blocked",
 };
 const FRAMES_AT_FIRST = 5;

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "query/slow_jobs/job_hardware.hpp"
 #include "store/scratch_file.hpp"
 
 namespace schedwhy {
@@ -147,8 +148,11 @@ Result<> JobList::contrast(const store::TraceFile& file, std::size_t most_loops)
   const std::vector<std::optional<LoopProfile>> profiles = TRY(profile_loops(file, loops));
   for (std::size_t place = 0; place < loops.size(); ++place) {
     const Loop& loop = loops[place].loop;
-    if (const std::optional<LoopProfile>& profile = profiles[place])
-      slow_jobs_.emplace(LoopKey(loop.thread, loop.index), contrast_jobs(profile->slowest, profile->median));
+    const std::optional<LoopProfile>& profile = profiles[place];
+    if (!profile) continue;
+    JobContrast contrast = contrast_jobs(profile->slowest, profile->median);
+    if (contrast.is_notable()) contrast.hardware = TRY(hardware_of_slowest_job(file, loops[place]));
+    slow_jobs_.emplace(LoopKey(loop.thread, loop.index), std::move(contrast));
   }
   return Ok{};
 }

@@ -8,6 +8,25 @@
 
 namespace schedwhy {
 
+Result<Nanos> find_moment(const store::TraceFile& file, Selection selection, const JobOptions& jobs,
+                          const TraceTime& at) {
+  const TraceOutline& trace = file.outline();
+  const TimeRange meant = TRY(locate_time(trace, "--at", at));
+  if (meant.start >= trace.range.end || std::max(meant.end, meant.start + 1) <= trace.range.start)
+    return outside_of_trace(trace, "--at", at);
+  selection.window = selection.window.clip(meant.start, meant.end);
+  if (selection.window.length() == 0) return meant.start;
+  // A finding's time is cut to the millisecond, so its stall has begun only at the end of that.
+  if (meant.length() <= kMillisecond) return selection.window.end - 1;
+  const Summary summary = TRY(summarize(file, selection, 0, Summary::Rows::threads));
+  const std::vector<StallCandidate> worst = TRY(search_for_stalls(file, summary, {jobs, 1}));
+  const bool has_stall = !worst.empty() && worst.front().rank == StallRank::stall;
+  const TimeRange range = has_stall
+                              ? selection.window.clip(worst.front().range.start, worst.front().range.end)
+                              : selection.window;
+  return range.start + range.length() / 2;
+}
+
 Result<Explanation> Explanation::ask(const store::TraceFile& file, const Selection& selection,
                                      const ExplainQuestion& question) {
   Explanation answer(file);

@@ -16,6 +16,11 @@ struct ExplainQuestion {
   bool with_findings = true;             // with `job` or `at`, they take a pass of their own
 };
 
+// The moment that `--at` stands for. A log's time can cover a whole second, and the middle of the worst stall
+// in that time is then taken.
+Result<Nanos> find_moment(const store::TraceFile& file, Selection selection, const JobOptions& jobs,
+                          const TraceTime& at);
+
 // The answer to `explain`. A thousand stalls can have very many causes, so it holds only which they are, and
 // explains each when it is handed over. The file must outlive it.
 class Explanation {

@@ -36,6 +36,8 @@ constexpr std::size_t kMostStallFindingsWithNotes = 3;
 bool sums_up(const TraceOutline& trace, const Finding& totals, const Finding& one) {
   const Cause& chief = one.stall()->chief;
   if (std::holds_alternative<Throttling>(totals.facts)) return chief.kind == CauseKind::throttled;
+  if (std::holds_alternative<SlowClock>(totals.facts))
+    return chief.kind == CauseKind::slow_core && chief.condition<SlowCore>()->by_firmware;
   if (std::holds_alternative<Bottleneck>(totals.facts)) return false;
   if (std::holds_alternative<SteadyWait>(totals.facts) && totals.object == one.object) return true;
   if (std::holds_alternative<IoWait>(totals.facts) ||

@@ -8,6 +8,7 @@
 #include "query/findings/io_wait.hpp"
 #include "query/findings/kernel_disagreement.hpp"
 #include "query/findings/shortlist.hpp"
+#include "query/findings/slow_clock.hpp"
 #include "query/findings/steady_wait.hpp"
 #include "query/findings/throttling.hpp"
 #include "query/findings/unknown_time.hpp"
@@ -23,6 +24,7 @@ using FindingFacts = std::variant<WorstStall,                        //
                                   SteadyWait,                        //
                                   Contention,                        //
                                   Throttling,                        //
+                                  SlowClock,                         //
                                   IoWait,                            //
                                   UnknownTime<Detail::lost_events>,  //
                                   UnknownTime<Detail::hidden>,       //

@@ -55,6 +55,7 @@ class Replay {
     if (chunk_->after_damage && (!is_first || index == 0)) resumer_.skip_from(reached_);
     const Checkpoint* entry = TRY(reader_.open(index));
     resumer_.restore(*entry);
+    tracker_.observer.on_checkpoint(*entry);
     return entry;
   }
   // Applies a few more events. Returns false once the chunk has no more.

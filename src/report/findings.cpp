@@ -7,6 +7,7 @@
 #include "report/findings/contention.hpp"
 #include "report/findings/io_wait.hpp"
 #include "report/findings/kernel_disagreement.hpp"
+#include "report/findings/slow_clock.hpp"
 #include "report/findings/steady_wait.hpp"
 #include "report/findings/throttling.hpp"
 #include "report/findings/unknown_time.hpp"

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/wall_time.hpp"
 #include "event/names.hpp"
 #include "event/process_names.hpp"
 #include "render/figures.hpp"
@@ -74,6 +75,20 @@ std::string distinct_label(const TraceOutline& trace, const ThreadInfo& thread, 
   const std::size_t shown = display_width(name) > width && width > 0 ? width - 1 : std::string::npos;
   return shorten_name(has_namesake(trace, thread, shown) ? fmt::format("{} ({})", name, thread.tid) : name,
                       width);
+}
+
+namespace {
+bool tells_times_of_day = false;
+}  // namespace
+
+void tell_times_of_day() { tells_times_of_day = true; }
+
+std::string moment_text(const TraceOutline& trace, Nanos time) {
+  if (!tells_times_of_day || trace.info.wall_clock_start == 0) return seconds_into(trace, time) + " s";
+  constexpr Nanos kDayLong = Nanos{23} * 3600 * kSecond;
+  const Nanos wall =
+      std::clamp<Nanos>(trace.info.wall_clock_start, 0, kEndOfTime) + (time - trace.range.start);
+  return trace.range.length() < kDayLong ? format_time_of_day(wall) : format_timestamp(wall);
 }
 
 std::string seconds_into(const TraceOutline& trace, Nanos time) {

@@ -24,6 +24,10 @@ std::string distinct_label(const TraceOutline& trace, const ThreadInfo& thread, 
 
 // "7.412", counted from the start of the trace.
 std::string seconds_into(const TraceOutline& trace, Nanos time);
+// For a sentence: "7.412 s", or "14:03:27.412" after `tell_times_of_day`.
+std::string moment_text(const TraceOutline& trace, Nanos time);
+// It holds for the whole process, so a command calls it before any thread starts.
+void tell_times_of_day();
 // "8.4%".
 std::string percent_of(Nanos part, Nanos whole);
 

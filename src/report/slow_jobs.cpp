@@ -5,6 +5,7 @@
 #include "event/names.hpp"
 #include "render/figures.hpp"
 #include "report/stalls/place_text.hpp"
+#include "report/stalls/speed_text.hpp"
 #include "report/thread_fields.hpp"
 
 namespace schedwhy {
@@ -47,6 +48,13 @@ std::string describe_extra_time(const JobContrast& contrast) {
   }
   if (contrast.core)
     text += fmt::format(" The slow jobs ran on core {}, and the others seldom did.", contrast.core->part.key);
+  for (const Condition& condition : contrast.hardware) {
+    if (const auto* core = std::get_if<SlowCore>(&condition))
+      text +=
+          fmt::format(" The slowest was held back by {}. {}", slow_core_phrase(*core), hardware_text(*core));
+    if (const auto* idle = std::get_if<DeepIdle>(&condition))
+      text += " The slowest had to wake a core. " + hardware_text(*idle);
+  }
   if (contrast.has_more_faults && contrast.slow.faults && contrast.quick.faults) {
     text +=
         fmt::format(" A slow job had {}, against {}.", describe_faults(*contrast.slow.faults),

@@ -88,7 +88,8 @@ class SummaryPage {
     if (!layout_.saved.empty()) text += " " + layout_.saved;
     const TimeRange& window = summary_.selection.window;
     if (window != trace_.range)
-      text += fmt::format(" Shown: {} s to {} s.", at(window.start), at(window.end));
+      text += fmt::format(" Shown: {} to {}.", moment_text(trace_, window.start),
+                          moment_text(trace_, window.end));
     say(text);
     std::string blind = describe_blind_spots(trace_.info);
     if (shows_all_queued(trace_.info))

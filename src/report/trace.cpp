@@ -28,6 +28,9 @@ void write_trace_json(JsonWriter& json, const TraceOutline& trace, TimeRange win
   json.field("sites",
              !info.sees.sites ? Value(Unseen{}) : std::string(info.sees.every_site ? "all" : "sampled"));
   json.field("dropped_stacks", info.sees.sites ? Value(Count{trace.counts.dropped_stacks}) : Unseen{});
+  json.field("sees_frequency", Flag{info.sees.frequency});
+  json.field("sees_idle_exits", Flag{info.sees.idle_exits});
+  json.field("firmware_limits", info.sees.firmware ? Value(Count{trace.counts.firmware_limits}) : Unseen{});
   json.field("damaged_places", Count{static_cast<std::int64_t>(trace.damaged.size())});
   json.field("sampled", Flag{!info.sees.switches});
   json.field("clock", info.clock);

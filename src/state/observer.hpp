@@ -27,6 +27,9 @@ struct Observer {
   // Is called once for each thread, after its last interval.
   void on_lifetime(ThreadId /*id*/, Nanos /*born*/, Nanos /*end*/) {}
 
+  // Is called at the start of each chunk of a file.
+  void on_checkpoint(const Checkpoint& /*checkpoint*/) {}
+
   // Is called between batches. Returning true ends the replay early.
   bool satisfied(Nanos /*time*/) const { return false; }
 };

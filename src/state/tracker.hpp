@@ -234,6 +234,10 @@ class Tracker : public OpenIntervals<Observer> {
         evict_holder(event.cpu, event.time);
         cores[event.cpu].holder = kOffline;
         return;
+      case EventKind::frequency:
+        if (as_frequency(event).origin == FrequencyOrigin::set)
+          cores[event.cpu].frequency = as_frequency(event).frequency;
+        return;
       case EventKind::priority: thread.priority = as_priority_change(event).priority; return;
       case EventKind::found:
         if (thread.state != State::absent) return;

@@ -78,6 +78,7 @@ std::string note_text(OpeningNote note) {
     halve(info.interrupts);
     if (round >= 2) halve(info.command);
     if (round >= 8) halve(info.capacities);
+    if (round >= 8) halve(info.top_frequencies);
     if (round >= 8) halve(info.warnings);
   }
 }

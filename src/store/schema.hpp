@@ -149,6 +149,7 @@ struct Fields<CoreState> {
     field(1, m.since);
     field(2, m.holder);
     field(3, m.losing);
+    field(4, m.frequency);
   }
 };
 
@@ -187,6 +188,9 @@ struct Fields<Sight> {
     field(14, m.sites);
     field(15, m.every_site);
     field(16, m.faults);
+    field(17, m.frequency);
+    field(18, m.idle_exits);
+    field(19, m.firmware);
   }
 };
 
@@ -240,6 +244,7 @@ struct Fields<TraceInfo> {
     field(18, m.imported);
     each_warning(m.warnings, field);
     field(21, m.anonymous_objects);
+    field(22, m.top_frequencies);
   }
 
   // Field 19 is the text of a warning. Field 20 follows it with the example, even an empty one. Older files
@@ -280,6 +285,7 @@ struct Fields<EventCounts> {
     field(8, m.samples);
     field(9, m.lost_samples);
     field(10, m.dropped_stacks);
+    field(11, m.firmware_limits);
   }
 };
 

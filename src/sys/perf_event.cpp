@@ -12,6 +12,7 @@
 #include "base/option_words.hpp"
 #include "base/strings.hpp"
 #include "sys/files.hpp"
+#include "sys/lockdown.hpp"
 #include "sys/running_kernel.hpp"
 
 namespace schedwhy {
@@ -156,6 +157,7 @@ Error explain_perf_refusal(int code, PerfFallback fallback) {
     case EACCES:
       return {"A security policy such as SELinux denies perf_event_open: use sudo" + or_proc(", or"), code};
     case EPERM:
+      if (Result<> open = check_not_locked_down("perf events in the kernel"); !open) return open.error();
       return {
           "A seccomp filter, such as Docker's default one, forbids perf_event_open: start the container "
           "with --cap-add PERFMON" +

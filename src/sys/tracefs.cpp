@@ -12,6 +12,8 @@
 #include "base/option_words.hpp"
 #include "base/strings.hpp"
 #include "sys/files.hpp"
+#include "sys/kernel_mounts.hpp"
+#include "sys/lockdown.hpp"
 
 namespace schedwhy {
 namespace {
@@ -39,12 +41,6 @@ Descriptor find_writable_mount() {
   return {};
 }
 
-Descriptor mount_detached() {
-  const Descriptor context(fsopen("tracefs", FSOPEN_CLOEXEC));
-  if (!context || fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
-  return Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
-}
-
 // Before Linux 5.2 there is no fsopen. Mount it in a private mount namespace that only a temporary thread
 // enters.
 Descriptor mount_in_private_namespace() {
@@ -63,8 +59,9 @@ Descriptor mount_in_private_namespace() {
 }  // namespace
 
 Result<Descriptor> open_tracefs() {
+  TRY(check_not_locked_down("tracefs"));
   Descriptor folder = find_writable_mount();
-  if (!folder) folder = mount_detached();
+  if (!folder) folder = mount_detached("tracefs");
   if (!folder && errno == ENOSYS) folder = mount_in_private_namespace();
   if (folder) return folder;
   const int code = errno;

@@ -1,3 +1,5 @@
+#include <sys/syscall.h>
+
 #include <cstring>
 
 #include "support.hpp"
@@ -16,6 +18,26 @@ static_assert(kept<schedwhy_info>(48, 40) && kept<schedwhy_split>(96, 96) && kep
               kept<schedwhy_thread_options>(24, 16) && kept<schedwhy_history_options>(32, 24) &&
               kept<schedwhy_cores_options>(32, 24) && kept<schedwhy_watch_options>(80, 56) &&
               kept<schedwhy_recording_options>(40, 24));
+
+TEST(Misuse, ADeadlineThreadIsToldWhyItCanStartNoHelper) {
+  constexpr std::uint64_t kResetOnFork = 1;
+  for (const std::uint64_t flags : {std::uint64_t{0}, kResetOnFork}) {
+    bool is_deadline = false;
+    std::thread([&] {
+      struct {
+        std::uint32_t size, policy;
+        std::uint64_t flags, nice_and_priority, runtime, deadline, period;
+      } attributes{sizeof attributes, SCHED_DEADLINE, flags, 0, 20'000'000, 100'000'000, 100'000'000};
+      is_deadline = syscall(SYS_sched_setattr, 0, &attributes, 0) == 0;
+      if (!is_deadline) return;
+      schedwhy_history* history = nullptr;
+      EXPECT_EQ(schedwhy_history_open(nullptr, &history), flags == 0 ? SCHEDWHY_E_UNSUPPORTED : SCHEDWHY_OK);
+      if (flags == 0) EXPECT_NE(std::strstr(schedwhy_last_error(), "has the policy SCHED_DEADLINE"), nullptr);
+      schedwhy_history_close(history);
+    }).join();
+    if (!is_deadline) GTEST_SKIP() << "SCHED_DEADLINE needs root.";
+  }
+}
 
 TEST(Misuse, NullHandlesAndResultsAreErrors) {
   schedwhy_split split{.size = sizeof split};

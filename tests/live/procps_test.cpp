@@ -251,13 +251,16 @@ TEST_F(Procps, ProcessesThatVanishAreNoError) {
 
 TEST_F(Procps, TopOnATerminalLeadsToTheLiveView) {
   const Process hogs({workload_, "hogs", "60"});
-  const Tmux terminal(folder_, 100, 30);
+  const Tmux terminal(folder_, 80, 30);
   const auto press = [&](const Words& keys, const std::string& expected) {
     terminal.press(keys);
     return terminal.wait_for(expected);
   };
   terminal.start("schedwhy top -d 0.2");
-  terminal.wait_for("%QUEUED PRE/s MIG/s CORES COMMAND");
+  const std::string of_procps = "PID USER +PR +NI +VIRT +RES +SHR S +%CPU +%MEM +TIME\\+ ";
+  terminal.wait_for(of_procps + "COMMAND");
+  terminal.resize(120, 30);
+  terminal.wait_for(of_procps + "%QUEUED PRE/s MIG/s CORES COMMAND");
   press({"1"}, "^%Cpu1 ");
   press({"H"}, "hog-b");
   EXPECT_THAT(press({"/", "hog-a", "Enter"}, "Only 'hog-a'"), Not(HasSubstr("hog-b")));

@@ -220,7 +220,13 @@ TEST_F(Commands, AFullDiskUnderTheOutputIsAFailure) {
 
 TEST_F(Commands, MistakesNameTheirCause) {
   const std::vector<std::tuple<Words, int, std::string>> cases{
-      {{"sumary"}, 2, "no command 'sumary'"},
+      {{"sumary"}, 2, "no command 'sumary'. Did you mean 'summary'?"},
+      {{"--verison"}, 2, "Did you mean '--version'?"},
+      {{"summary", "--theard", "render"}, 2, "Did you mean '--thread'?"},
+      {{"summary", "-thread", "render"}, 2, "Did you mean '--thread'?"},
+      {{"record", "-pid", "1"}, 2, "Did you mean '--pid'?"},
+      {{"record", "--a"}, 2, "'-a'"},
+      {{"summary", "--format", "jsno"}, 2, "Did you mean 'json'?"},
       {{"summary", "--nope"}, 2, "no option --nope"},
       {{"summary", "a", "b"}, 2, "'b' is one argument too many"},
       {{"summary", "--thread"}, 2, "--thread needs a value"},
@@ -229,7 +235,8 @@ TEST_F(Commands, MistakesNameTheirCause) {
       {{"summary", "--from", "99999999999h"}, 2, "too long"},
       {{"summary", "--from", "2s", "--to", "1s"}, 2, "later than --from"},
       {{"summary", "--cpu", "3-1"}, 2, "not a list of cores"},
-      {{"summary", "--pid", "me"}, 2, "'me' is not a pid"},
+      {{"summary", "--pid", "0"}, 2, "'0' is not a pid"},
+      {{"summary", "--pid", "me"}, 1, "No thread in this trace matches --pid me"},
       {{"map", "--step", "1ns"}, 2, "at most 2,000,000 cells"},
       {{"events", "--kind", "nap"}, 2, "no kind of event named 'nap'"},
       {{"record"}, 2, "Say what to record"},

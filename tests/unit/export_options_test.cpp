@@ -25,7 +25,9 @@ const std::map<std::string, Words> kValues{{"--table", {"markers"}},
                                            {"--infer", {}},
                                            {"--thread", {"render"}},
                                            {"--pid", {"10"}},
-                                           {"--cgroup", {"/game"}},
+                                           {"--cgroup", {"/game.service"}},
+                                           {"--unit", {"game"}},
+                                           {"--container", {"arcade"}},
                                            {"--cpu", {"1"}},
                                            {"--from", {"21.2ms"}},
                                            {"--to", {"24.2ms"}},
@@ -39,7 +41,7 @@ class ExportOptions : public ForeignTest {
   void SetUp() override {
     std::ostringstream story;
     story << "has 10 render sleeping 0\nhas 20 audio sleeping 1\nhas 30 other sleeping 2\n"
-          << "0.1 0 settings 10 render 0-2 /game\n";
+          << "0.1 0 settings 10 render 0-2 /game.service\n0.2 0 names 10 - arcade\n";
     for (int frame = 0; frame < 5; ++frame) {
       for (const int cpu : {0, 1, 2}) {
         const int tid = 10 + 10 * cpu;

@@ -86,6 +86,16 @@ void tell_extra(EventBuilder& builder, Nanos time, CpuId cpu, std::string_view v
     builder.faults(time, cpu, number(words.at(0)), {number(words.at(1)), number(words.at(2))}, true);
   } else if (verb == "steal") {
     builder.steal(time, cpu, length(0), length(1));
+  } else if (verb == "frequency") {
+    using enum FrequencyOrigin;
+    const FrequencyOrigin origin = words.size() == 1 ? set : words[1] == "polled" ? polled : measured;
+    builder.frequency(time, cpu, {static_cast<Megahertz>(number(words.at(0))), origin});
+  } else if (verb == "idle_exit") {
+    builder.idle_exit(
+        time, cpu,
+        {static_cast<std::uint16_t>(number(words.at(1))), static_cast<std::uint8_t>(number(words[0]))});
+  } else if (verb == "firmware") {
+    builder.firmware(time, {{number(words.at(0))}, static_cast<Megahertz>(number(words.at(1)))});
   } else if (verb == "enter" || verb == "leave") {
     builder.interrupt(time, cpu, waker(words.at(0)), verb == "enter");
   } else {
@@ -218,6 +228,8 @@ void StoryTest::tell(std::string_view story, const StoryOptions& options) {
   info.online = *CpuSet::parse(options.cpus);
   info.cpu_slots = info.online.list().back() + 1U;
   info.capacities = options.capacities;
+  info.top_frequencies = options.top_frequencies;
+  info.wall_clock_start = options.wall_clock_start;
   info.sampling = options.sampling;
   info.command = options.command;
   info.has_targets = !options.targets.empty();

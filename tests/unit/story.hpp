@@ -28,6 +28,8 @@ struct StoryOptions {
   std::vector<std::uint32_t> recorders = {};  // pids
   std::string kernel = {};
   Nanos real_time_runtime = 0;  // in each second
+  std::vector<std::uint32_t> top_frequencies = {};
+  Nanos wall_clock_start = 0;
 };
 
 // Tests that tell what the kernel said, a line for each event, and then ask the commands.
@@ -49,6 +51,7 @@ struct StoryOptions {
 //   TIME CPU names PID TITLE [CONTAINER [POD]]   - for none
 //   TIME CPU throttle CGROUP QUOTA PERIOD | unthrottle
 //   TIME CPU quota CGROUP QUOTA PERIOD THROTTLED COVERED | steal COVERED STOLEN
+//   TIME CPU frequency MHZ [polled | measured] | idle_exit STATE LATENCY_US | firmware FLAGS MHZ
 //   TIME CPU faults TID MINOR MAJOR           just before the switch that ends its run
 //   TIME CPU enter BY | leave BY              an interrupt
 //   TIME CPU sample TID WEIGHT STACK | leaves TID STACK   STACK is outer;inner. + before a name is inlined,

@@ -36,7 +36,7 @@ def newest_package(arch: Architecture, pattern: str) -> str:
     matches = [name for name in names if re.fullmatch(pattern, name)]
     if not matches:
         raise host.Failure(
-            f"no {arch.name} package matches {pattern}; apt's sources must include bookworm-security"
+            f"no {arch.name} package matches {pattern}; apt's sources must include Debian's security updates"
         )
     return max(matches, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
 

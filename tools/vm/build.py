@@ -5,6 +5,7 @@ from pathlib import Path
 from . import host, sysroot
 from .guests import Architecture
 
+NATIVE = host.REPOSITORY / "build/release"
 # Relative to the build folder. live_tests finds the others from its own path, so guests keep this layout.
 PROGRAMS = (
     Path("schedwhy"),
@@ -19,11 +20,12 @@ PROGRAMS = (
     Path("tests/profiled_fp"),
     Path("tests/stalling"),
     Path("tests/libprofiled_plugin.so"),
+    Path("tests/libfake_devices.so"),
 )
 
 
 def folder(arch: Architecture) -> Path:
-    return host.REPOSITORY / "build" / ("release" if arch.is_native else arch.name)
+    return NATIVE if arch.is_native else host.REPOSITORY / "build" / arch.name
 
 
 def host_packages(arch: Architecture) -> set[str]:

@@ -54,6 +54,17 @@ ARMHF = Architecture(
     board="virt,highmem=off",  # without LPAE the kernel cannot reach PCI above 4 GiB
     console="ttyAMA0",
 )
+# Only for the 32-bit static binary, which has to run on ARMv6.
+ARMEL = Architecture(
+    name="armel",
+    triplet="arm-linux-gnueabi",
+    elf_machine="ARM",
+    qemu="qemu-system-arm",
+    qemu_package="qemu-system-arm",
+    accelerator="tcg",
+    board="raspi0",
+    console="ttyAMA0",
+)
 
 
 @dataclass(frozen=True)
@@ -69,13 +80,18 @@ class Guest:
     counts_instructions: bool = False
 
 
+def _own_kernel(flavour: str) -> str:
+    """The kernel that came with the release. Debian 12 also offers 6.12, with "+deb12" in the name."""
+    return rf"linux-image-6\.(1\.0-\d+|12\.\d+\+deb13)-{flavour}"
+
+
 GUESTS = (
     Guest(
         name="amd64",
-        description="Linux 6.1, like a Debian server",
+        description="the kernel of a Debian server: 6.1 on Debian 12, and 6.12 on Debian 13",
         kernel_arch=AMD64,
         user_arch=AMD64,
-        kernel_pattern=r"linux-image-6\.1\.0-\d+-cloud-amd64",
+        kernel_pattern=_own_kernel("cloud-amd64"),
         cpu_model="qemu64",
         cpu_count=2,
     ),
@@ -99,20 +115,20 @@ GUESTS = (
     ),
     Guest(
         name="armhf",
-        description="32-bit Linux 6.1 with cgroup v1 and no BTF, like an older Pi",
+        description="32-bit Linux with cgroup v1 and no BTF, like an older Pi",
         kernel_arch=ARMHF,
         user_arch=ARMHF,
-        kernel_pattern=r"linux-image-6\.1\.0-\d+-armmp",
+        kernel_pattern=_own_kernel("armmp"),
         cpu_model="cortex-a15",
         cpu_count=4,
         cgroup_version=1,
     ),
     Guest(
         name="armhf-on-arm64",
-        description="32-bit programs on 64-bit Linux 6.1, like a Pi 4 with the 32-bit system",
+        description="32-bit programs on 64-bit Linux, like a Pi 4 with the 32-bit system",
         kernel_arch=ARM64,
         user_arch=ARMHF,
-        kernel_pattern=r"linux-image-6\.1\.0-\d+-arm64",
+        kernel_pattern=_own_kernel("arm64"),
         cpu_model="cortex-a72",
         cpu_count=4,
     ),

@@ -45,8 +45,8 @@ def _executables(arch: Architecture, added: Sequence[Path]) -> dict[PurePosixPat
         PurePosixPath("/init"): _SCRIPTS / "init.sh",
         PurePosixPath("/vm/boot.sh"): _SCRIPTS / "boot.sh",
         PurePosixPath("/vm/run.sh"): _SCRIPTS / "run.sh",
-        PurePosixPath("/bin/busybox"): shell / "bin/busybox",
-        PurePosixPath("/bin/sh"): shell / "bin/dash",
+        PurePosixPath("/bin/busybox"): next(shell.rglob("bin/busybox")),
+        PurePosixPath("/bin/sh"): next(shell.rglob("bin/dash")),
     }
     for program in build.PROGRAMS:
         if (build.folder(arch) / program).exists():

@@ -40,6 +40,9 @@ def fetch(arch: Architecture) -> Path:
 def _fill(arch: Architecture, root: Path) -> None:
     host.say(f"{arch.name}: fetching the sysroot")
     apt.unpack(arch, _PACKAGES, root, dependencies=True)
+    # Debian 13 expects the link that a real installation makes.
+    if not (root / "lib").exists():
+        (root / "lib").symlink_to("usr/lib")
     _make_links_relative(root)
 
 

@@ -88,7 +88,7 @@ void code(Coder& coder, ThreadState& state) {
 }
 
 void code(Coder& coder, CoreState& core) {
-  coder.all(core, core.since, core.holder, core.losing);
+  coder.all(core, core.since, core.holder, core.losing, core.frequency);
   coder.expect_time(core.since);
   coder.expect_thread(core.holder);
 }

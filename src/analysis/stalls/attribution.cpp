@@ -284,7 +284,7 @@ void Attribution::on_queued(const History& history, ChainThread& current, TimeRa
     queued_until_ = range.end;
     return;
   }
-  const auto [part, on_core] = next_on_core(history, current, range.end);
+  const auto [part, on_core, idle_exit] = next_on_core(history, current, range.end);
   if (on_core != current.retry_holder) {
     queued_until_ = part.end;
     return;
@@ -304,6 +304,7 @@ CoreInterval Attribution::next_on_core(const History& history, const ChainThread
     core = next->range.start > part.start
                ? CoreInterval{{part.start, next->range.start}, kUnseen}
                : CoreInterval{part.clip(part.start, next->range.end), next->holder};
+    if (core.range.end == next->range.end) core.idle_exit = next->idle_exit;
   }
   evidence_.cpu = queue.cpu;
   evidence_.time = part.start;
@@ -321,7 +322,7 @@ void Attribution::begin_queued_segment(const History& history, ChainThread& curr
 
 // A thread that yields is waiting for something. If its own process gets the core, that is taken to be it.
 void Attribution::on_yielded(const History& history, ChainThread& current, TimeRange range) {
-  const auto [part, holder] = next_on_core(history, current, range.end);
+  const auto [part, holder, idle_exit] = next_on_core(history, current, range.end);
   current.reached = part.end;
   const std::vector<ThreadInfo>& threads = history.trace().threads;
   const bool is_own = is_thread(holder) && threads[holder].process == threads[current.thread].process;
@@ -361,6 +362,8 @@ void Attribution::take_run_samples(const History& history, const ChainThread& cu
 void Attribution::end_running_segment(const History& history, const ChainThread& current) {
   const TimeRange range = segment_->core.range;
   Nanos left = range.length() - segment_->interrupted;
+  if (current.link == 0 && history.trace().info.shows_speed())
+    history.speeds().add_run(history.trace().info, evidence_.cpu, range, speed_);
   for (const History::Steal& steal : history.steals(evidence_.cpu, range)) {
     // The first step of a sample may be many tiny amounts that added up over a long time, so it is left out.
     const double share = static_cast<double>(range.clip(steal.range.start, steal.range.end).length()) /
@@ -403,6 +406,15 @@ void Attribution::report_wait(Nanos until) {
   }
 }
 
+void Attribution::add_idle_exit(IdleExit exit) {
+  if (exit.latency() == 0) return;
+  ++deep_idle_.wakeups;
+  deep_idle_.latency += exit.latency();
+  if (exit.latency() <= deep_idle_.deepest.latency()) return;
+  deep_idle_.deepest = exit;
+  deep_idle_.cpu = evidence_.cpu;
+}
+
 void Attribution::end_queued_segment(const History& history, const ChainThread& current) {
   const TraceInfo& info = history.trace().info;
   const CoreInterval& core = segment_->core;
@@ -437,6 +449,7 @@ void Attribution::end_queued_segment(const History& history, const ChainThread& 
       false_waits_.insert(core.range.start);
     }
   } else if (core.holder == kIdle || core.holder == current.thread) {
+    add_idle_exit(core.idle_exit);
     const bool long_idle = core.range.length() >= kLongIdle;
     for (const History::Steal& steal : history.steals(evidence_.cpu, core.range)) {
       if (long_idle) take_sampled(CauseKind::steal, steal.stolen);

@@ -14,6 +14,14 @@ constexpr Nanos kAllKnown = std::numeric_limits<Nanos>::max();
 // cause, which samples of throttling or of stolen time may show.
 constexpr Nanos kLongIdle = kMillisecond;
 
+// The wake-ups of a stall for which a core had to leave a deep idle state.
+struct DeepIdle {
+  CpuId cpu = 0;
+  IdleExit deepest = {};
+  std::int64_t wakeups = 0;
+  Nanos latency = 0;  // of them all, at most
+};
+
 // Goes through a stall from its start to its end, follows each sleep to its waker, and sums the time by
 // cause. It can stop at any moment and continue with a later history. The sums do not depend on where it
 // stops.
@@ -36,6 +44,9 @@ class Attribution {
 
   // The causes are sorted once `done` is true.
   const CauseTable& causes() const { return causes_; }
+  // Of the stalled thread's own runs. It stays empty unless the trace shows speeds.
+  const RunSpeed& speed() const { return speed_; }
+  const DeepIdle& deep_idle() const { return deep_idle_; }
   // Returns the settings of the link's thread at the end of its last wait, or null if it did not wait.
   const Settings* settings_after_waits(std::size_t link) const;
   // Estimates its size in bytes.
@@ -88,6 +99,7 @@ class Attribution {
   void take_interrupts(const History& history, const ChainThread& current, Nanos known_until);
   void take_run_samples(const History& history, const ChainThread& current, Nanos known_until);
   void end_running_segment(const History& history, const ChainThread& current);
+  void add_idle_exit(IdleExit exit);
   void end_queued_segment(const History& history, const ChainThread& current);
   CoreInterval next_on_core(const History& history, const ChainThread& current, Nanos until);
   void on_yielded(const History& history, ChainThread& current, TimeRange range);
@@ -104,6 +116,8 @@ class Attribution {
   TimeRange range_;
   std::size_t most_chains_;
   CauseTable causes_;
+  RunSpeed speed_;
+  DeepIdle deep_idle_;
   std::vector<ChainThread> chain_;  // used as a stack, since a chain can be too long for recursion
   Evidence evidence_;               // describes the current interval
   Nanos queued_until_ = 0;          // the end of that interval, if it is a wait for a core

@@ -19,6 +19,7 @@ enum class CauseKind : std::uint8_t {
   unknown,
   spin,
   deadlock,
+  slow_core,
 };
 
 }  // namespace schedwhy

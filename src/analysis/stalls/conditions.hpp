@@ -3,7 +3,7 @@
 #include <map>
 #include <variant>
 
-#include "analysis/stalls/history.hpp"
+#include "analysis/stalls/attribution.hpp"
 
 namespace schedwhy {
 
@@ -43,8 +43,18 @@ struct PriorityInversion {
   Party rival;
 };
 
-// A fact that held during a wait for a core. Unlike a cause, it accounts for no time.
-using Condition = std::variant<IdleCore, RuledOutCore, Oversubscription, PriorityInversion>;
+// The stalled thread ran on a core that was slower than it can be, or than in a typical job.
+struct SlowCore {
+  RunSpeed run;
+  std::optional<RunSpeed> typical;  // Set if the run is held against that, and not against full speed.
+  bool is_little = false;
+  bool has_slow_clock = false;
+  bool by_firmware = false;
+};
+
+// A fact that held during a cause. Unlike a cause, it accounts for no time.
+using Condition =
+    std::variant<IdleCore, RuledOutCore, Oversubscription, PriorityInversion, SlowCore, DeepIdle>;
 
 // What the other cores and threads were doing during one thread's waits for a core.
 class WaitConditions {

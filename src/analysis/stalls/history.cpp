@@ -77,7 +77,7 @@ History::History(const TraceOutline& trace, TimeRange wanted)
     : trace_(&trace),
       wanted_(wanted),
       cores_(trace.info.cpu_slots),
-      samples_{std::vector<std::vector<Steal>>(trace.info.cpu_slots)} {}
+      samples_{std::vector<std::vector<Steal>>(trace.info.cpu_slots), {trace.info.cpu_slots, wanted}} {}
 
 Nanos History::Entry::end() const {
   return std::visit([](const auto& one) { return end_of(one); }, item);
@@ -101,8 +101,12 @@ void History::on_interval(ThreadId id, const ThreadState& was, Nanos end, const 
 }
 
 void History::on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end) {
-  cores_[cpu].serving.clear();  // PREEMPT_RT can switch in the middle of a softirq
-  if (wants(start, end)) keep(cores_[cpu].intervals, {{start, end}, holder});
+  // A core that leaves idle for a thread only has an interrupt to serve first, with cold caches.
+  constexpr Nanos kLongestWayOutOfIdle = 200 * kMicrosecond;
+  CoreHistory& core = cores_[cpu];
+  core.serving.clear();  // PREEMPT_RT can switch in the middle of a softirq
+  const bool was_deep = holder == kIdle && core.idle_exit_time >= std::max(start, end - kLongestWayOutOfIdle);
+  if (wants(start, end)) keep(core.intervals, {{start, end}, holder, was_deep ? core.idle_exit : IdleExit()});
 }
 
 void History::on_interrupt(const Event& event) {
@@ -141,6 +145,12 @@ void History::on_rare_event(const Event& event, const Batch& batch) {
     case EventKind::wake_sample:
       if (event.time > wanted_.start) thread_at(event.other_thread()).waker_site = event.site();
       return;
+    case EventKind::idle_exit:
+      cores_[event.cpu].idle_exit = as_idle_exit(event);
+      cores_[event.cpu].idle_exit_time = event.time;
+      return;
+    case EventKind::frequency:
+    case EventKind::firmware:
     case EventKind::quota:
     case EventKind::steal: return on_sample(event, batch);
     case EventKind::interrupt_begin:
@@ -159,6 +169,8 @@ void History::on_rare_event(const Event& event, const Batch& batch) {
 
 void History::on_sample(const Event& event, const Batch& batch) {
   if (whole_ != nullptr) return;
+  if (event.kind == EventKind::frequency || event.kind == EventKind::firmware)
+    return samples_.speeds.on_event(event);
   if (event.kind == EventKind::quota) {
     const QuotaReport report = batch.quota_of(event);
     samples_.longest_quota_cover = std::max(samples_.longest_quota_cover, report.covered);
@@ -205,6 +217,7 @@ void History::forget_before(Nanos time) {
   for (std::vector<Steal>& steals : samples_.steals) size_ -= drop_before(steals, time);
   for (auto& [id, cgroups] : samples_.cgroups) size_ -= drop_before(cgroups, time, 1);
   size_ -= drop_before(samples_.quotas, time);
+  samples_.speeds.forget_before(time);
 }
 
 void History::drain(const std::function<void(const Entry&)>& take) {

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "analysis/stalls/speed_log.hpp"
 #include "event/trace_outline.hpp"
 #include "state/observer.hpp"
 
@@ -38,6 +39,7 @@ struct ThreadInterval {
 struct CoreInterval {
   TimeRange range;
   ThreadId holder = 0;
+  IdleExit idle_exit = {};  // Set if the core was in a deep idle state until just before the end.
 };
 
 // Records what every thread and core did during some time, so that an analysis can look back, and at other
@@ -94,6 +96,7 @@ class History : public Observer {
   }
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
   void on_core(CpuId cpu, ThreadId holder, Nanos start, Nanos end);
+  void on_checkpoint(const Checkpoint& checkpoint) { samples_.speeds.on_checkpoint(checkpoint); }
 
   // Gives it the states of a tracker that is still running. Answers then include the open intervals, up to
   // the trace's end.
@@ -129,6 +132,7 @@ class History : public Observer {
   // Returns the samples that were taken after the start of `range`, and that cover some time before its end.
   std::vector<const Quota*> quotas(TimeRange range) const;
   const std::vector<Quota>& quotas() const { return samples().quotas; }
+  const SpeedLog& speeds() const { return samples().speeds; }
   // These return the first interval that overlaps `range`.
   std::optional<ThreadInterval> first_interval(ThreadId id, TimeRange range) const;
   std::optional<CoreInterval> first_core_interval(CpuId cpu, TimeRange range) const;
@@ -156,6 +160,7 @@ class History : public Observer {
   // with the number of switches.
   struct Samples {
     std::vector<std::vector<Steal>> steals;  // by core
+    SpeedLog speeds;
     std::vector<Quota> quotas = {};
     Nanos longest_quota_cover = 0;
     std::unordered_map<ThreadId, std::vector<Membership>> cgroups = {};
@@ -174,6 +179,8 @@ class History : public Observer {
     std::vector<Interrupt> interrupts;
     std::vector<Waker> serving;  // the interrupts that are running now, innermost last
     Nanos serving_since = 0;
+    IdleExit idle_exit;
+    Nanos idle_exit_time = 0;
   };
 
   void on_rare_event(const Event& event, const Batch& batch);

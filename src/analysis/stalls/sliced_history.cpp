@@ -43,7 +43,8 @@ class SlicedHistory::FirstReading : public History {
   }
   bool satisfied(Nanos time) {
     ++batches_;
-    const Nanos delay = needs_samples_ && is_long(0, kEndOfTime) ? kSampleDelay : 0;
+    const bool needs_clocks = trace().info.sees.frequency || trace().info.sees.firmware;
+    const Nanos delay = needs_clocks || (needs_samples_ && is_long(0, kEndOfTime)) ? kSampleDelay : 0;
     if (open_threads_ == 0 && time > sliced_.hull_.end + delay) {
       sliced_.last_batch_ = batches_;
       return true;

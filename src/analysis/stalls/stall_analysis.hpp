@@ -32,6 +32,8 @@ class StallAnalysis {
   // The rest is valid once `done` is true.
   bool ended() const { return ended_; }
   const CauseTable& causes() const { return attribution_.causes(); }
+  const RunSpeed& speed() const { return attribution_.speed(); }
+  const DeepIdle& deep_idle() const { return attribution_.deep_idle(); }
   // The key is a link. Only some links get conditions.
   const std::map<std::size_t, WaitConditions>& conditions() const { return conditions_; }
   // Returns the quota behind the throttled cause at this place in the table.

@@ -14,6 +14,7 @@
 #include "capture/bpf/bpf_sites.hpp"
 #include "capture/bpf/used_types.hpp"
 #include "capture/system_calls.hpp"
+#include "sys/lockdown.hpp"
 #include "sys/privileges.hpp"
 
 // The compiled programs of sched.bpf.c, as part of this binary.
@@ -77,7 +78,7 @@ Error explain_refusal(int code) {
     return {"Recording with BPF needs root, or CAP_BPF and CAP_PERFMON: run it with sudo.", EPERM};
   }
   return {
-      "The kernel refuses BPF even to root here, as in a container or under lockdown: record on the host, "
+      "The kernel refuses BPF even to root here, as in a container: record on the host, "
       "or give the container CAP_BPF and CAP_PERFMON.",
       EPERM};
 }
@@ -88,6 +89,7 @@ void BpfPrograms::CloseObject::operator()(bpf_object* object) const { bpf_object
 
 Result<BpfPrograms> BpfPrograms::load(std::size_t cpu_slots, std::size_t ring_records,
                                       const CaptureOptions& options) {
+  TRY(check_not_locked_down("BPF to read its memory,"));
   if (access(kKernelBtf, R_OK) != 0) {
     return Error{
         "This kernel has no BTF (/sys/kernel/btf/vmlinux), which BPF needs: boot one built with "

@@ -22,8 +22,7 @@ constexpr std::string_view kPrefix = "schedwhy-";
 
 Error failure(const std::string& what, int code = errno) {
   std::string advice = fmt::format("choose {}", option_words().another_source);
-  if (code == EACCES) advice = "run this with sudo, or as a user who may write to tracefs";
-  if (code == EPERM) advice = "run this with sudo, on a kernel that is not in confidentiality lockdown";
+  if (code == EACCES || code == EPERM) advice = "run this with sudo, or as a user who may write to tracefs";
   if (code == EMFILE) advice = "raise ulimit -Hn, since each core takes a descriptor";
   if (code == ENOMEM) advice = fmt::format("lower {}", option_words().buffer_size);
   return {fmt::format("Cannot {} ({}): {}.", what, std::generic_category().message(code), advice), code};

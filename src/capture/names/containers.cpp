@@ -9,14 +9,13 @@
 #include <csignal>
 
 #include "base/strings.hpp"
+#include "event/group_names.hpp"
 #include "sys/privileges.hpp"
 #include "sys/proc_thread.hpp"
 #include "sys/worker.hpp"
 
 namespace schedwhy {
 namespace {
-
-constexpr std::size_t kContainerIdLength = 64;
 
 struct ContainerFile {
   const char* folder;
@@ -33,31 +32,6 @@ constexpr ContainerFile kContainerFiles[] = {
     {"/run/containers/storage/overlay-containers", true, "userdata/config.json"},  // CRI-O
     {"/var/lib/containers/storage/overlay-containers", false, "containers.json"},  // Podman
 };
-
-bool is_hex_container_id(std::string_view text) {
-  return text.size() == kContainerIdLength && text.find_first_not_of("0123456789abcdef") == std::string::npos;
-}
-
-// Docker and Kubernetes allow no other names.
-bool is_container_name(std::string_view text) {
-  constexpr std::size_t kLongestName = 253;
-  const auto is_allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
-  };
-  return !text.empty() && text.size() <= kLongestName && std::ranges::all_of(text, is_allowed);
-}
-
-// A level is "ID", "docker-ID.scope", "libpod-ID", "pod.slice:cri-containerd:ID" or "lxc.payload.NAME".
-std::string_view container_id_at(std::string_view level, std::string_view parent) {
-  constexpr std::string_view kLxc = "lxc.payload.", kScope = ".scope";
-  if (level.starts_with(kLxc)) return level.substr(kLxc.size());
-  if (parent == "lxc" || parent == "lxc.payload") return level;
-  // A container's monitor has the same id, but runs outside it.
-  if (level.find("conmon-") != std::string_view::npos) return {};
-  if (level.ends_with(kScope)) level.remove_suffix(kScope.size());
-  level.remove_prefix(level.find_last_of("-:") + 1);
-  return is_hex_container_id(level) ? level : std::string_view();
-}
 
 // Only root can make a link on the way to `folder`. Below it, no link is followed.
 Descriptor open_container_file(const std::string& folder, std::string_view path) {
@@ -150,24 +124,6 @@ ProcessNames read_container_file(const Descriptor& file, const std::string& id) 
 }
 
 }  // namespace
-
-std::string container_id_in(std::string_view proc_cgroup) {
-  for (const std::string_view line : split(proc_cgroup, '\n')) {
-    std::string_view id;
-    std::string_view parent;
-    for (const std::string_view level : split(split_once(split_once(line, ':').second, ':').second, '/')) {
-      if (const std::string_view here = container_id_at(level, parent); is_container_name(here)) id = here;
-      parent = level;
-    }
-    if (!id.empty()) return std::string(id);
-  }
-  return {};
-}
-
-std::string short_container_id(const std::string& id) {
-  constexpr std::size_t kShortIdLength = 12;
-  return is_hex_container_id(id) ? id.substr(0, kShortIdLength) : id;
-}
 
 ProcessNames look_up_container(const std::string& id, const std::string& root) {
   if (!is_hex_container_id(id)) return {.container = id};

@@ -20,7 +20,7 @@ class CoresCommand final : public Command {
             "from where to where, and their load. With -p it watches running processes, and changes nothing "
             "about them.",
         .options = read_.after({
-            {"-p", "PID,...",
+            {"-p", "PID|NAME,...",
              "Watch these running processes and their descendants instead of reading a trace.", &live_.pids},
             live_.no_inherit_option(),
             {"-d,--duration", "TIME", "How long to watch; 1s by default.", &live_.duration},
@@ -63,8 +63,8 @@ class CoresCommand final : public Command {
 
  private:
   Result<Reading> watch() {
-    live_.cgroups = std::exchange(read_.cgroups, {});
-    if (live_.pids.empty() && live_.cgroups.empty() && !read_.all) {
+    live_.groups = std::exchange(read_.groups, {});
+    if (live_.pids.empty() && live_.groups.empty() && !read_.all) {
       return usage_error("Say what to watch: -p PID, --cgroup PATH, or --all for the whole system.");
     }
     if (!live_.duration) live_.duration = "1s";

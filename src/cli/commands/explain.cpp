@@ -1,11 +1,11 @@
 #include "report/explain.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "cli/arguments.hpp"
 #include "cli/job_options.hpp"
 #include "cli/reading.hpp"
+#include "report/mention.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -21,13 +21,16 @@ class ExplainCommand final : public Command {
             "to its time, followed back through the threads that it waited for, and what to try.",
         .options = read_.after(jobs_.after({
             {"--job", "N", "This job, as numbered by the jobs command.", &job_},
-            {"--at", "TIME", "What was going on this long after the trace's start.", &at_},
+            {"--at", "TIME", "What was going on this long after the trace's start, or at a time of day.",
+             &at_},
+            read_.wall_clock_option(),
             {"--top", "N",
              "How many stalls: 3 by default in text, otherwise 10; 1000 at most, which 0 also means.", &top_},
         })),
         .examples = {{"schedwhy explain", "The worst stalls of the last recording."},
                      {"schedwhy explain --thread render --job 412", "One slow frame, beside a typical one."},
-                     {"schedwhy explain --at 7.42s", "A moment that you found in a log."}},
+                     {"schedwhy explain --at 7.42s",
+                      "One moment. A time from a log, like 14:03:27.412, works too."}},
         .file = &read_.file,
         .restrictions = {{"--cpu", [this] { return job_.has_value(); },
                           "does not go with --job: a job is not tied to a core."}},
@@ -44,17 +47,13 @@ class ExplainCommand final : public Command {
                              .with_findings = read_.format() == Format::json};
     if (job_ && at_) return usage_error("--job and --at each pick what to explain: give one of them.");
     if (job_) question.job = TRY(parse_job_number(*job_));
-    const Nanos at = at_ ? TRY(value_of("--at", parse_duration(*at_))) : 0;
+    const TraceTime at = TRY(value_of("--at", parse_trace_time(at_.value_or("0"))));
+    if (std::holds_alternative<WallTime>(at)) tell_times_of_day();
 
     const Reading reading = TRY(read_.open());
     const TraceOutline& trace = reading.trace();
     TRY(reading.require_switches());
-    if (at_ && at >= trace.range.length()) {
-      return Error{
-          fmt::format("--at is past the end of the trace, which lasts {}. Times count from its start.",
-                      format_duration(trace.range.length()))};
-    }
-    if (at_) question.at = trace.range.start + at;
+    if (at_) question.at = TRY(find_moment(*reading.file, reading.selection, question.jobs, at));
     Explanation explanation = TRY(Explanation::ask(*reading.file, reading.selection, question));
 
     Output out(STDOUT_FILENO);

@@ -19,7 +19,8 @@ class Record final : public Command {
  public:
   Interface interface() override {
     return flight_.added_to(live_.stacks.added_to({
-        .usage = "[-o FILE] [-d TIME] [-g] [-p PID,... | --cgroup PATH | -a] [[--] COMMAND...]",
+        .usage = "[-o FILE] [-d TIME] [-g] [-p PID|NAME,... | --unit NAME | --container NAME | -a] [[--] "
+                 "COMMAND...]",
         .description =
             "Records every scheduling event, then prints the summary on stderr. It ends when the command "
             "or the processes exit, when the time is up, or on Ctrl-C. Beside -p, --cgroup or -a, a command "
@@ -33,11 +34,12 @@ class Record final : public Command {
                 {"-d,--duration", "TIME",
                  "Stop after this long, like 10s or 500ms. A command is then ended with SIGTERM.",
                  &live_.duration},
-                {"-p,--pid", "PID,...",
+                {"-p,--pid", "PID|NAME,...",
                  "Running processes, with their descendants: those that exist and later ones.", &live_.pids},
                 live_.no_inherit_option(),
-                {"--cgroup", "PATH",
-                 "Every thread in or below this cgroup, such as a container or a service.", &live_.cgroups},
+                {"--cgroup", "PATH", "Every thread in or below this cgroup.", &live_.groups.cgroups},
+                live_.groups.unit_option(),
+                live_.groups.container_option(),
                 {"-a,--all", "", "The whole system.", &live_.whole_system},
                 live_.probes.function_option(),
                 live_.probes.usdt_option(),
@@ -57,7 +59,8 @@ class Record final : public Command {
             },
         .examples = {{"sudo schedwhy record -- ./game --level 3",
                       "A command and all its children, from the first instruction."},
-                     {"sudo schedwhy record -p 4121 -d 10s", "A running process, for ten seconds."},
+                     {"sudo schedwhy record -p 4121 -d 10s",
+                      "A running process, for ten seconds. -p nginx works too."},
                      {"schedwhy record --mark-function Game::update -- ./game",
                       "With a frame for each call of that function."},
                      {"sudo schedwhy record -a -o night.schedwhy", "The whole system, until Ctrl-C."}},
@@ -67,9 +70,9 @@ class Record final : public Command {
   }
 
   Result<int> run() override {
-    const bool names_targets = !live_.pids.empty() || !live_.cgroups.empty();
+    const bool names_targets = !live_.pids.empty() || !live_.groups.empty();
     if (live_.whole_system && names_targets)
-      return usage_error("-a records everything: leave out -p and --cgroup, or -a.");
+      return usage_error("-a records everything: leave out the targets, or -a.");
     if (!live_.whole_system && !names_targets && live_.command.empty() && !live_.duration && !flight_.last) {
       return usage_error(
           "Say what to record: -- COMMAND, -p PID, or -a for the whole system. See: schedwhy record --help");

@@ -25,7 +25,7 @@ class Stat final : public Command {
             {
                 {"-e,--event", "EVENT,...",
                  "What to count, like cs,migrations,cycles:u or 'sched:*'. Can be repeated.", &events_},
-                {"-p,--pid", "PID,...", "Running processes, with all that they start from now on.",
+                {"-p,--pid", "PID|NAME,...", "Running processes, with all that they start from now on.",
                  &live_.pids},
                 {"-a,--all,--all-cpus", "", "The whole system.", &live_.whole_system},
                 {"-d,--duration", "TIME",
@@ -62,6 +62,7 @@ class Stat final : public Command {
     TRY(check_targets());
     const std::size_t runs = TRY(parse_count("-r", repeat_.value_or("1"), 1, 1'000'000));
     TRY(make_plan(runs));
+    live_.takes_existing_descendants = false;
     const SessionOptions session = TRY(live_.session_options());
     layout_.pids = session.pids;
     TRY(open_output());

@@ -47,7 +47,7 @@ class Top final : public Command {
             {{"-b,--batch,--batch-mode", "", "Print each refresh, in top's layout.", &batch_},
              {"-n,--iterations", "COUNT", "End after so many refreshes.", &count_},
              {"-d,--delay", "SECONDS", "The time between refreshes; 3 by default.", &delay_},
-             {"-p,--pid", "PID,...", "Only these processes, however many.", &pids_},
+             {"-p,--pid", "PID|NAME,...", "Only these processes, however many.", &pids_},
              {"-u,--filter-only-euser", "USER", "Only this effective user's; !USER for all others.", &user_},
              {"-U,--filter-any-user", "USER", "The same, by any of a process's user ids.", &any_user_},
              {"-H,--threads-show", "", "A row for each thread.", &settings_.threads},
@@ -118,9 +118,10 @@ class Top final : public Command {
   }
 
   Result<> settle(bool adds_scheduling) {
-    for (const std::string& pid : split_lists(pids_)) {
-      settings_.pids.push_back(pid == "0" ? getpid() : TRY(parse_pids("-p", {pid})).front());
-    }
+    std::vector<std::string> pids = split_lists(pids_);
+    std::ranges::replace(pids, std::string("0"), std::to_string(getpid()));
+    for (const std::uint32_t pid : TRY(find_live_processes(pids, Namesakes::all)))
+      settings_.pids.push_back(pid);
     if (delay_) settings_.delay = TRY(value_of("-d", process::parse_delay(*delay_)));
     if (user_ || any_user_)
       settings_.user =

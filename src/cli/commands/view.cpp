@@ -22,7 +22,7 @@ class View final : public Command {
         {"--compare", "FILE", "An earlier trace, to show what changed since, as diff does.", &compare_},
         {"--live", "", "Follow a capture: of -p, --cgroup or a command, or else of the whole system.",
          &is_live_},
-        {"-p", "PID,...", "With --live: running processes, with their descendants.", &live_.pids},
+        {"-p", "PID|NAME,...", "With --live: running processes, with their descendants.", &live_.pids},
         live_.no_inherit_option(),
         {"-a", "", "With --live: the whole system.", &live_.whole_system},
         {"-d,--duration", "TIME", "With --live: stop capturing after this long.", &live_.duration},
@@ -91,21 +91,16 @@ class View final : public Command {
   Result<int> run_live() {
     // Without a --, the command's first word looks like a file.
     if (read_.file) return usage_error("--live takes no file. Put -- before a command.");
+    // Here these name what is captured. They are no filter, and say nothing about the earlier run.
+    live_.groups = std::exchange(read_.groups, {});
+    for (std::string& pid : std::exchange(read_.pids, {})) live_.pids.push_back(std::move(pid));
     LiveView view{live_, TRY(read_.filter()), TRY(jobs_.options()),
                   TRY(value_of("--last", parse_duration(last_.value_or("20s")))), !no_browser_};
     if (view.span < kSecond || view.span > 3600 * kSecond)
       return usage_error("--last: give a time from 1s to 60m.");
-    view.live.cgroups = read_.cgroups;
-    view.live.pids.insert(view.live.pids.end(), read_.pids.begin(), read_.pids.end());
-    view.filter.cgroups.clear();
-    view.filter.pids.clear();
-    if (live_.whole_system && (!view.live.pids.empty() || !view.live.cgroups.empty()))
-      return usage_error("-a captures everything: leave out -p and --cgroup, or -a.");
-    // Here these name what is captured, and say nothing about the earlier run.
-    ReadOptions earlier = read_;
-    earlier.cgroups.clear();
-    earlier.pids.clear();
-    view.baseline = TRY(open_baseline(earlier, compare_));
+    if (live_.whole_system && (!view.live.pids.empty() || !view.live.groups.empty()))
+      return usage_error("-a captures everything: leave out the targets, or -a.");
+    view.baseline = TRY(open_baseline(read_, compare_));
     return run_live_view(view, TRY(ViewAddress::open(listen_, port_)));
   }
 

@@ -13,6 +13,17 @@ Result<> require_interrupts(const TraceInfo& info) {
                      " source cannot see interrupts.");
 }
 
+Result<> add_groups(const GroupOptions& groups, SessionOptions& options) {
+  const auto add = [&options](const NamedGroup& group) {
+    if (!group.cgroup.empty()) options.cgroups.push_back(group.cgroup);
+    options.pids.insert(options.pids.end(), group.pids.begin(), group.pids.end());
+  };
+  for (const std::string& path : groups.cgroups) options.cgroups.push_back(TRY(find_live_cgroup(path)));
+  for (const std::string& name : groups.units) add(TRY(find_unit(name)));
+  for (const std::string& name : groups.containers) add(TRY(find_container(name)));
+  return Ok{};
+}
+
 }  // namespace
 
 Option LiveOptions::source_option() {
@@ -57,8 +68,10 @@ Result<SessionOptions> LiveOptions::session_options() const {
     if (options.duration == 0) return usage_error("-d: the duration must be more than 0, like 1s.");
   }
   if (buffer_size) options.buffer_bytes = TRY(parse_buffer_size(*buffer_size));
-  options.pids = TRY(parse_pids("-p", pids));
-  for (const std::string& path : cgroups) options.cgroups.push_back(TRY(find_live_cgroup(path)));
+  const bool finds_family = takes_existing_descendants && !no_inherit;
+  options.pids =
+      TRY(find_live_processes(pids, finds_family ? Namesakes::first_ancestor : Namesakes::whole_family));
+  TRY(add_groups(groups, options));
   options.command = command;
   options.whole_system = whole_system;
   if (no_inherit && options.pids.empty() && !options.follows_command())

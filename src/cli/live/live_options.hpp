@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/command.hpp"
+#include "cli/group_options.hpp"
 #include "cli/live/probe_options.hpp"
 #include "cli/live/stack_options.hpp"
 #include "record/session/session_options.hpp"
@@ -24,12 +25,13 @@ struct LiveOptions {
   Argument duration;
   Argument buffer_size;
   std::vector<std::string> pids;
-  std::vector<std::string> cgroups;
+  GroupOptions groups;
   std::vector<std::string> command;
   ProbeOptions probes;
   StackOptions stacks;
   bool whole_system = false;
   bool no_inherit = false;
+  bool takes_existing_descendants = true;
   bool no_paths = false;
   bool no_sites = false;
   bool interrupts = false;

@@ -17,8 +17,13 @@ Result<Nanos> parse_limit(const Argument& text) {
 }
 
 std::string subject_of(const LiveOptions& live) {
-  if (!live.pids.empty()) return fmt::format("pid {}", fmt::join(live.pids, ","));
-  if (!live.cgroups.empty()) return fmt::format("{}", fmt::join(live.cgroups, " "));
+  if (!live.pids.empty()) {
+    const bool is_number = live.pids.front().find_first_of("0123456789") == 0;
+    return fmt::format("{}{}", is_number ? "pid " : "", fmt::join(live.pids, ","));
+  }
+  for (const auto* names : {&live.groups.cgroups, &live.groups.units, &live.groups.containers}) {
+    if (!names->empty()) return fmt::format("{}", fmt::join(*names, " "));
+  }
   return live.whole_system || live.command.empty() ? "whole system"
                                                    : fmt::format("{}", fmt::join(live.command, " "));
 }

@@ -4,10 +4,12 @@ namespace schedwhy::cli {
 
 std::vector<Option> WatchOptions::options() {
   return {
-      {"-p,--pid", "PID,...", "Running processes, with their descendants: those that exist and later ones.",
-       &live.pids},
+      {"-p,--pid", "PID|NAME,...",
+       "Running processes, with their descendants: those that exist and later ones.", &live.pids},
       live.no_inherit_option(),
-      {"--cgroup", "PATH", "Every thread in or below this cgroup.", &live.cgroups},
+      {"--cgroup", "PATH", "Every thread in or below this cgroup.", &live.groups.cgroups},
+      live.groups.unit_option(),
+      live.groups.container_option(),
       {"-a,--all", "", "The whole system, which is the default without a target. Of a file: every thread.",
        &live.whole_system},
       {"--thread", "NAME|TID", "Only this thread; a name may have wildcards. Can be repeated.",
@@ -15,8 +17,8 @@ std::vector<Option> WatchOptions::options() {
       {"--cpu", "LIST", "Only these cores, like 0-2,5.", &read.cpus},
       {"-d,--duration", "TIME", "Stop after this long. A command is then ended with SIGTERM.",
        &live.duration},
-      {"--from", "TIME", "Of a file: start this long after its start.", &read.from},
-      {"--to", "TIME", "Of a file: end this long after its start.", &read.to},
+      {"--from", "TIME", "Of a file: start this long after its start, or at a time of day.", &read.from},
+      {"--to", "TIME", "Of a file: end there.", &read.to},
       {"--format", "FORMAT", "Print lines in this form.", &read.format_name, {"text", "json", "csv"}},
       live.probes.function_option(),
       live.probes.usdt_option(),
@@ -32,14 +34,14 @@ std::vector<Option> WatchOptions::options() {
 
 Result<> WatchOptions::settle() {
   if (is_live()) {
-    if (live.whole_system && (!live.pids.empty() || !live.cgroups.empty()))
-      return usage_error("-a watches everything: leave out -p and --cgroup, or -a.");
+    if (live.whole_system && (!live.pids.empty() || !live.groups.empty()))
+      return usage_error("-a watches everything: leave out the targets, or -a.");
     return Ok{};
   }
   if (!live.command.empty())
     return usage_error("Give a file or a command, not both. A command goes after --, with all its words.");
   read.pids = std::exchange(live.pids, {});
-  read.cgroups = std::exchange(live.cgroups, {});
+  read.groups = std::exchange(live.groups, {});
   read.all = live.whole_system;
   return Ok{};
 }

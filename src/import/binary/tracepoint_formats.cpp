@@ -41,6 +41,7 @@ constexpr KnownTracepoint kKnownTracepoints[] = {
     {"timer", "timer_expire_exit", Tracepoint::timer_exit, ""},
     {"irq_vectors", "local_timer_entry", Tracepoint::timer_entry, ""},
     {"irq_vectors", "local_timer_exit", Tracepoint::timer_exit, ""},
+    {"power", "cpu_frequency", Tracepoint::frequency, "state cpu_id"},
     {"ftrace", "print", Tracepoint::print, "$buf"},
     {"schedwhy", "schedwhy_note", Tracepoint::note, "$text"},
 };

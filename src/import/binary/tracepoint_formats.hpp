@@ -31,6 +31,7 @@ enum class Tracepoint : std::uint8_t {
   timer_exit,
   blocked_reason,  // pid io_wait
   iowait,          // pid
+  frequency,       // state cpu_id
   print,           // buf
   note,            // text: of our own exports
 };

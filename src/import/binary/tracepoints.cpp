@@ -35,6 +35,7 @@ template <class Record>
     case exit: trace.exit(common, named()); break;
     case blocked_reason: trace.iowait(common, record.word(0), record.number(1) != 0); break;
     case iowait: trace.iowait(common, record.word(0), true); break;
+    case frequency: trace.frequency(common, record.word(1), record.word(0)); break;
     case print: trace.marker(common, record.text(0)); break;
     case note: trace.note(common, record.text(0)); break;
     case other: trace.other_event(common); break;

@@ -27,6 +27,7 @@ constexpr KnownMessage kKnownMessages[] = {
     {237, Tracepoint::exec, {1, 2, 3}},
     {238, Tracepoint::exit, {1, 2}},
     {239, Tracepoint::fork, {3, 4, 2}},
+    {11, Tracepoint::frequency, {1, 2}},
     {24, Tracepoint::softirq_entry, {1}},
     {25, Tracepoint::softirq_exit, {1}},
     {36, Tracepoint::irq_entry, {1, 2}},

@@ -141,6 +141,11 @@ bool EventLines::take_fields(Tracepoint kind, std::string_view text, const Commo
       return with(parser_.leading_number(text, " pid="), [&](std::uint64_t tid) {
         trace_.iowait(common, std::min<std::uint64_t>(tid, UINT32_MAX), true);
       });
+    case frequency: {
+      const std::optional<std::uint64_t> kilohertz = parser_.leading_number(text, "state=");
+      return with(kilohertz ? parser_.leading_number(text, " cpu_id=") : std::nullopt,
+                  [&](std::uint64_t cpu) { trace_.frequency(common, cpu, kilohertz.value_or(0)); });
+    }
     case irq_entry:
     case irq_exit: return interrupt("irq=");
     case softirq_entry:

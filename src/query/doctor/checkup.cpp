@@ -17,6 +17,7 @@ std::vector<Unlock> unlock_bpf(const Checkup& machine) {
 }
 
 std::vector<Unlock> unlock_ftrace(const Checkup& machine) {
+  if (machine.lockdown == "confidentiality") return {};
   if (machine.pid_namespace || machine.seccomp) return {Unlock::give_container_host_access};
   if (machine.uid != 0) return {Unlock::run_with_sudo};
   return {};

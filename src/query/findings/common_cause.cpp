@@ -18,7 +18,8 @@ CauseIdentity identity_of(const TraceOutline& trace, const WorstStall& found) {
   const Cause& chief = found.stall->chief;
   if (is_lock(found.object.kind) && !found.object.name.empty())
     return {CauseKind::other_work, found.object.kind, found.object.name, {}};
-  if (chief.kind == CauseKind::throttled) return {chief.kind, {}, chief.cgroup, {}};
+  if (chief.kind == CauseKind::throttled || chief.kind == CauseKind::slow_core)
+    return {chief.kind, {}, chief.cgroup, {}};
   if (chief.kind == CauseKind::core_taken && chief.by)
     return {chief.kind, {}, process_name(trace.threads[*chief.by]), {}};
   const ThreadId culprit = found.by.value_or(chief.subject);

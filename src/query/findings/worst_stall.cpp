@@ -50,7 +50,8 @@ WorstStall finding_for(const Summary& summary, const StallCandidate& candidate, 
                     .range = candidate.range},
                    candidate,
                    nullptr};
-  if (found.kind == "long_wait" && !candidate.is_interval() && stall.verdict == Verdict::own_code)
+  if (found.kind == "long_wait" && !candidate.is_interval() &&
+      (stall.verdict == Verdict::own_code || stall.verdict == Verdict::hardware))
     found.kind = "slow_job";
   if (const Place* place = stall.chief.place_of(stall.thread)) found.object = place->object;
   found.stall = std::make_shared<const Stall>(std::move(stall));

@@ -37,6 +37,9 @@ bool wait_for_same(const PlaceVisits& place, const PlaceVisits& home) {
 // library says little.
 int frames_below(const PlaceVisits& place, const PlaceVisits& other) {
   if (!have_like_stacks(place, other)) return 0;
+  // A stack that was cut short only seems to lie further out than a whole one.
+  const bool is_shallower = place.code.depth < other.code.depth;
+  if (place.code.cut_short != other.code.cut_short && place.code.cut_short == is_shallower) return 0;
   if (place.code.own_depth != other.code.own_depth) return place.code.own_depth - other.code.own_depth;
   const int more = place.code.depth - other.code.depth;
   return more > 0 ? std::max(more - kFramesOfScheduler, 0) : std::min(more + kFramesOfScheduler, 0);

@@ -55,6 +55,7 @@ const SiteEvidence& SiteEvidenceTable::of(SiteId id) {
   const StackTable& table = *trace_.stacks;
   const Site& site = table.site(id);
   evidence.call = site.call;
+  evidence.cut_short = site.cut_short;
   evidence.place =
       places_.try_emplace({site.stack, site.call, site.object.kind}, places_.size() + 1).first->second;
   evidence.role =

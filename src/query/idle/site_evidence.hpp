@@ -14,6 +14,7 @@ struct SiteEvidence {
   int own_depth = 0;                  // how many frames of its stack are the program's own
   int depth = 0;                      // 0 if it has no stack
   bool has_python = false;
+  bool cut_short = false;  // Its depths are then only lower bounds.
   TextId call = 0;
   TextId own_function = 0;  // the innermost, or 0 if it has no name
   // Sites have the same number if they have the same stack, call and kind of object. It is never 0.

@@ -87,6 +87,7 @@ bool EventRow::has_known_core(const Sight& sees) const {
     case EventKind::found:
     case EventKind::gone:
     case EventKind::quota:
+    case EventKind::firmware:
     case EventKind::marks_lost:
     case EventKind::stacks_dropped:
     case EventKind::samples_lost: return false;
@@ -99,7 +100,7 @@ EventKinds default_event_kinds() {
   EventKinds kinds;
   kinds.set();
   for (const EventKind kind : {found, idle_core, iowait, steal, forget, core_begins, out_of_sight, wait_site,
-                               run_sample, wake_sample, faults})
+                               run_sample, wake_sample, faults, frequency, idle_exit})
     kinds.reset(static_cast<std::size_t>(kind));
   return kinds;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/stalls/conditions.hpp"
 #include "query/slow_jobs/job_profile.hpp"
 
 namespace schedwhy {
@@ -31,6 +32,7 @@ struct JobContrast {
   std::optional<Difference> span = {};       // the innermost with most of the extra time
   std::optional<Difference> core = {};       // where mainly the slow jobs ran
   bool has_more_faults = false;
+  std::vector<Condition> hardware = {};  // A slow core or a deep idle state, of the slowest job.
 
   Nanos extra() const { return slow.response - quick.response; }
   // Whether the slow jobs take longer than any two groups of one loop would.

@@ -14,17 +14,9 @@ constexpr Nanos kAdvisedShare = 4;
 // The recorder is blamed only for a stall of which it took half.
 constexpr Nanos kShareOfRecorder = 2;
 
-template <class Kind>
-const Kind* find_condition(const Cause& cause) {
-  for (const Condition& condition : cause.conditions) {
-    if (const Kind* found = std::get_if<Kind>(&condition)) return found;
-  }
-  return nullptr;
-}
-
 // Priority inheritance exists only for mutexes, and passes on only a real-time priority.
 bool inheritance_helps(const Cause& cause) {
-  const auto* inversion = find_condition<PriorityInversion>(cause);
+  const auto* inversion = cause.condition<PriorityInversion>();
   if (inversion == nullptr || !inversion->stalled.priority.is_real_time() ||
       inversion->stalled.priority.level >= inversion->rival.priority.level)
     return false;
@@ -45,13 +37,13 @@ bool nice_helps(const TraceOutline& trace, const Cause& cause) {
 
 std::optional<Remedy> against_rival(const TraceOutline& trace, const Cause& cause) {
   if (inheritance_helps(cause)) return Remedy::inherit_priority;
-  if (find_condition<RuledOutCore>(cause) != nullptr) return Remedy::widen_affinity;
+  if (cause.condition<RuledOutCore>() != nullptr) return Remedy::widen_affinity;
   // Nothing outranks a deadline thread, or one of the highest real-time priority.
   if (cause.by_priority.is_real_time() && cause.by_priority.kernel_priority() > 0)
     return Remedy::avoid_real_time_rival;
   // Many of the kernel's threads cannot be moved, and they often work for the thread that they hold up.
   if (trace.threads[*cause.by].kernel) return std::nullopt;
-  if (find_condition<Oversubscription>(cause) != nullptr && find_condition<IdleCore>(cause) == nullptr)
+  if (cause.condition<Oversubscription>() != nullptr && cause.condition<IdleCore>() == nullptr)
     return Remedy::run_fewer_threads;
   if (nice_helps(trace, cause)) return Remedy::change_nice;
   if (trace.cpus.size() > reserved_cores(trace).size() + 1) return Remedy::separate_cores;
@@ -137,6 +129,19 @@ std::optional<Remedy> against_code(const TraceOutline& trace, const Stall& stall
   }
 }
 
+std::optional<Remedy> against_slow_core(const Cause& cause) {
+  const auto* core = cause.condition<SlowCore>();
+  if (core == nullptr) return std::nullopt;
+  if (core->by_firmware) return core->run.firmware.for_voltage() ? Remedy::supply_power : Remedy::cool_board;
+  return core->is_little ? Remedy::use_big_core : Remedy::raise_clock;
+}
+
+std::optional<Remedy> against_wakeup_delay(const Cause& cause, Nanos time) {
+  const auto* idle = cause.condition<DeepIdle>();
+  return idle != nullptr && 2 * idle->latency >= time ? std::optional(Remedy::limit_idle_states)
+                                                      : std::nullopt;
+}
+
 std::optional<Remedy> remedy_for(const TraceOutline& trace, const Stall& stall, const Cause& cause,
                                  Nanos time) {
   const auto short_of_memory = std::ranges::find(cause.places, ObjectKind::memory,
@@ -151,6 +156,8 @@ std::optional<Remedy> remedy_for(const TraceOutline& trace, const Stall& stall, 
     case CauseKind::io:
     case CauseKind::timer:
     case CauseKind::network: return against_code(trace, stall, cause);
+    case CauseKind::slow_core: return against_slow_core(cause);
+    case CauseKind::wakeup_delay: return against_wakeup_delay(cause, time);
     case CauseKind::spin: return Remedy::block_instead;
     case CauseKind::deadlock: return Remedy::order_locks;
     case CauseKind::core_taken: return against_taken_core(trace, stall, cause, time);
@@ -176,7 +183,7 @@ std::vector<Advice> advise_on(const TraceOutline& trace, const Stall& stall) {
   std::vector<Advice> advice;
   const auto add = [&](const Cause& cause, Nanos time) {
     const std::optional<Remedy> remedy = remedy_for(trace, stall, cause, time);
-    const auto* ruled_out = find_condition<RuledOutCore>(cause);
+    const auto* ruled_out = cause.condition<RuledOutCore>();
     if (remedy) {
       Advice& added = advice.emplace_back(Advice{*remedy, cause.subject, cause.by.value_or(0),
                                                  ruled_out != nullptr ? ruled_out->cpu : CpuId{0}});

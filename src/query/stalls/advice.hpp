@@ -27,6 +27,12 @@ enum class Remedy : std::uint8_t {
   let_real_time_sleep,
   move_io,
   shorten_sleep,
+  // These are about the hardware, so their tests can only tell a story.
+  supply_power,
+  cool_board,
+  raise_clock,
+  use_big_core,
+  limit_idle_states,
   // These are about the recording.
   profile,
   read_profile,  // the trace has the samples already

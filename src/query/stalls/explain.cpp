@@ -1,6 +1,7 @@
 #include "query/stalls/explain.hpp"
 
 #include <deque>
+#include <map>
 #include <numeric>
 
 #include "analysis/live/span_log.hpp"
@@ -8,6 +9,7 @@
 #include "analysis/stalls/file_spans.hpp"
 #include "analysis/stalls/sliced_history.hpp"
 #include "analysis/stalls/stall_analysis.hpp"
+#include "query/stalls/core_speed.hpp"
 #include "query/stalls/verdict.hpp"
 #include "replay/replay.hpp"
 
@@ -115,6 +117,36 @@ StallCode code_of(const TraceOutline& trace, const ProfileCollector& stacks, std
   return code;
 }
 
+// The speeds of typical jobs. All stalls of a loop share one, so each is read once.
+class TypicalSpeeds {
+ public:
+  TypicalSpeeds(const store::TraceFile& file, std::size_t slice_items)
+      : file_(file), slice_items_(slice_items) {}
+
+  Result<std::optional<RunSpeed>> beside(const StallRequest& request, const RunSpeed& speed) {
+    const std::optional<StallRequest> job = job_to_compare_speed(request, speed);
+    if (!job) return std::optional<RunSpeed>();
+    const std::pair key(job->thread, job->range.start);
+    if (!known_.contains(key)) known_.emplace(key, TRY(read({job->thread, job->range})));
+    return std::optional(known_.at(key));
+  }
+
+ private:
+  Result<RunSpeed> read(const SlicedHistory::ThreadRange& job) const {
+    Attribution attribution(job.thread, job.range, CauseTable::kMostChains);
+    const SlicedHistory sliced = TRY(SlicedHistory::read(file_, {&job, 1}, slice_items_));
+    TRY(sliced.pass([&](const History& history, Nanos known_until) {
+      if (known_until > job.range.start) attribution.advance(history, known_until);
+      return !attribution.done();
+    }));
+    return attribution.speed();
+  }
+
+  const store::TraceFile& file_;
+  std::size_t slice_items_;
+  std::map<std::pair<ThreadId, Nanos>, RunSpeed> known_;
+};
+
 }  // namespace
 
 Result<> explain_stalls(const store::TraceFile& file, std::span<const StallRequest> requests,
@@ -127,6 +159,7 @@ Result<> explain_stalls(const store::TraceFile& file, std::span<const StallReque
   std::optional<SlicedHistory> sliced;
   FileSpans own_spans(file);
   FileSpans& file_spans = options.spans != nullptr ? *options.spans : own_spans;
+  TypicalSpeeds typical_speeds(file, options.slice_items);
   const Group* excerpted = nullptr;
   std::size_t attempted = requests.size();
   for (std::size_t place = 0; place < requests.size();) {
@@ -143,7 +176,9 @@ Result<> explain_stalls(const store::TraceFile& file, std::span<const StallReque
     SpanNames spans;
     if (trace.counts.marks > 0) spans = TRY(round.find_spans(file_spans));
     for (const std::size_t end = place + round.size(); place < end; ++place) {
-      Stall stall = judge_stall(trace, requests[place], round.at(place), spans,
+      const std::optional<RunSpeed> typical =
+          TRY(typical_speeds.beside(requests[place], round.at(place).speed()));
+      Stall stall = judge_stall(trace, requests[place], round.at(place), spans, typical,
                                 stacks ? code_of(trace, *stacks, place) : StallCode());
       take(stall, place);
     }
@@ -168,7 +203,13 @@ Stall explain_stall(const History& history, const StallRequest& request, const S
     ask_for_spans(analysis, names);
     spans->answer(history, names);
   }
-  return judge_stall(history.trace(), request, analysis, names);
+  std::optional<RunSpeed> typical;
+  if (const std::optional<StallRequest> job = job_to_compare_speed(request, analysis.speed())) {
+    Attribution attribution(job->thread, job->range, CauseTable::kMostChains);
+    attribution.advance(history, kAllKnown);
+    typical = attribution.speed();
+  }
+  return judge_stall(history.trace(), request, analysis, names, typical);
 }
 
 }  // namespace schedwhy

@@ -63,7 +63,7 @@ Result<std::vector<StallCandidate>> candidates_at(const store::TraceFile& file, 
                                                   const JobOptions& options, Nanos time) {
   const Selection& selection = summary.selection;
   if (!selection.window.contains(time))
-    return Error{"--at lies outside --from and --to. All three count from the start of the trace."};
+    return Error{"--at lies outside --from and --to. A count, like 1.5s, is from the start of the trace."};
   IntervalsAt intervals(summary, time);
   TRY(replay(file, chunks_from(file, time), intervals));
   std::vector<StallCandidate>& found = intervals.found;

@@ -17,7 +17,7 @@
 namespace schedwhy {
 
 // Who is to blame for most of a stall.
-enum class Verdict : std::uint8_t { own_code, scheduler, waiting, unknown };
+enum class Verdict : std::uint8_t { own_code, scheduler, waiting, unknown, hardware };
 
 // One part of a stall, by what stood at the end of the chain of wakers.
 struct Cause {
@@ -50,6 +50,12 @@ struct Cause {
   const Place* place_of(ThreadId thread) const {
     const auto found = std::ranges::find(places, thread, &Place::thread);
     return found == places.end() ? nullptr : &*found;
+  }
+  template <class Kind>
+  const Kind* condition() const {
+    const auto found =
+        std::ranges::find_if(conditions, [](auto& one) { return std::holds_alternative<Kind>(one); });
+    return found == conditions.end() ? nullptr : &std::get<Kind>(*found);
   }
   // Whether another thread had the core that the stalled thread itself was queued for.
   bool took_own_core() const { return kind == CauseKind::core_taken && by && via.empty() && !via_cut; }
@@ -88,6 +94,13 @@ struct StallRequest {
   bool idle = false;                   // the thread waited for work, and the user asked about that time
 
   bool is_whole_job() const { return job && range == TimeRange{job->slow.job.release, job->slow.job.end}; }
+  // How much longer it is than the typical job. A job within a tenth of that has no excess to blame on
+  // anything, and neither has a range that is no whole job.
+  Nanos excess() const {
+    if (!is_whole_job() || !job->typical) return 0;
+    const Nanos usual = job->typical->response();
+    return 10 * (range.length() - usual) > usual ? range.length() - usual : 0;
+  }
 };
 
 // What the stalled thread waited in and ran, by its stacks. Each list is heaviest first, and missing where

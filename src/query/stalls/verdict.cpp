@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "base/fraction.hpp"
+#include "query/stalls/core_speed.hpp"
 #include "query/stalls/runtimes.hpp"
 
 namespace schedwhy {
@@ -28,14 +28,6 @@ Verdict verdict_of(const Sum& sum) {
       sum.evidence.object != ObjectKind::unknown || (!is_runnable(state) && state != State::unknown))
     return Verdict::waiting;
   return sum.kind == CauseKind::unknown ? Verdict::unknown : Verdict::scheduler;
-}
-
-// A job within a tenth of the typical one has no excess to blame on anything.
-bool outlasts_typical_job(const Stall& stall) {
-  constexpr Fraction kLeastExcess{1, 10};
-  if (!stall.is_whole_job() || !stall.job->typical) return false;
-  const Nanos usual = stall.job->typical->response();
-  return stall.job->slow.job.response() - usual > kLeastExcess.of(usual);
 }
 
 // The typical job is known only by its states, in which a spin is a run, a yield is a wait for a core, and
@@ -64,8 +56,7 @@ Verdict verdict_on_excess(const std::vector<Sum>& sums, VerdictTimes whole, cons
 void set_verdict(const std::vector<Sum>& sums, Stall& stall) {
   VerdictTimes whole;
   for (const Sum& sum : sums) whole.of(verdict_of(sum)) += sum.time;
-  stall.verdict =
-      outlasts_typical_job(stall) ? verdict_on_excess(sums, whole, *stall.job->typical) : whole.longest();
+  stall.verdict = stall.excess() > 0 ? verdict_on_excess(sums, whole, *stall.job->typical) : whole.longest();
   if (whole.of(stall.verdict) == 0) stall.verdict = verdict_of(sums.front());
   stall.verdict_time = whole.of(stall.verdict);
 }
@@ -293,7 +284,7 @@ void ask_for_spans(const StallAnalysis& analysis, SpanNames& spans) {
 }
 
 Stall judge_stall(const TraceOutline& trace, const StallRequest& request, const StallAnalysis& analysis,
-                  const SpanNames& spans, StallCode code) {
+                  const SpanNames& spans, const std::optional<RunSpeed>& typical_speed, StallCode code) {
   Stall stall;
   static_cast<StallRequest&>(stall) = request;
   // A thread can show no progress any more once the trace has ended.
@@ -316,6 +307,8 @@ Stall judge_stall(const TraceOutline& trace, const StallRequest& request, const 
     if (took_own_core(sum)) rivals.push_back({sum.by, 1, sum.time});
   }
   stall.rivals = programs.group(std::move(rivals));
+  judge_core_speed(analysis.speed(), typical_speed, stall);
+  judge_deep_idle(analysis.deep_idle(), stall);
   stall.advice = advise_on(trace, stall);
   return stall;
 }

@@ -12,6 +12,7 @@
 #include "capture/stream.hpp"
 #include "sampling/sites/core_samplers.hpp"
 #include "sys/files.hpp"
+#include "sys/lockdown.hpp"
 #include "sys/machine.hpp"
 #include "sys/privileges.hpp"
 #include "sys/proc_thread.hpp"
@@ -51,8 +52,7 @@ Checkup check_machine() {
   machine.btf = access("/sys/kernel/btf/vmlinux", R_OK) == 0;
   machine.paranoia =
       parse_number<int>(trim(read_small_file("/proc/sys/kernel/perf_event_paranoid").value_or("")));
-  const std::string modes = read_small_file("/sys/kernel/security/lockdown").value_or("");
-  machine.lockdown = split_once(split_once(modes, '[').second, ']').first;
+  machine.lockdown = lockdown_mode();
 
   machine.uid = geteuid();
   for (const auto& [number, name] :

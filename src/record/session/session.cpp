@@ -7,6 +7,7 @@
 #include "record/privileged/deputy.hpp"
 #include "record/saving/trace_consumer.hpp"
 #include "record/session/given_scheduling.hpp"
+#include "sys/new_threads.hpp"
 #include "sys/short_steps.hpp"
 
 namespace schedwhy {
@@ -32,6 +33,7 @@ std::string message_about_targets(const SessionOptions& options, const CaptureOp
 }  // namespace
 
 Result<std::unique_ptr<Session>> Session::prepare(SessionOptions wanted, Root root) {
+  TRY(check_may_start_threads());
   Signals signals = TRY(Signals::take_over());
   std::unique_ptr<Session> session(new Session(std::move(wanted), std::move(signals)));
   const SessionOptions& options = session->options_;

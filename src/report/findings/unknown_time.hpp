@@ -10,10 +10,9 @@
 namespace schedwhy {
 
 inline FindingWording wording_of(const TraceOutline& trace, const UnknownTime<Detail::lost_events>& found) {
-  const std::string where = found.first_loss
-                                ? fmt::format(", first on core {} at {} s", found.first_loss->cpu,
-                                              seconds_into(trace, found.first_loss->time))
-                                : "";
+  const std::string where = found.first_loss ? fmt::format(", first on core {} at {}", found.first_loss->cpu,
+                                                           moment_text(trace, found.first_loss->time))
+                                             : "";
   return {"Lost events",
           fmt::format(
               "Events were lost{}. That leaves {} of the threads' time unknown, and the counts too low. {}.",

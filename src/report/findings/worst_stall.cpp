@@ -77,15 +77,16 @@ std::string describe_wait_for_core(const TraceOutline& trace, const Stall& stall
   // The load balancer often ends a long wait by moving the thread, so its last core says little.
   const CpuId cpu = stall.causes.empty() ? last_cpu : stall.causes.front().cpu.value_or(last_cpu);
   std::string text =
-      fmt::format("{} waited {} for core {} at {} s{}.",
+      fmt::format("{} waited {} for core {} at {}{}.",
                   mention(trace.threads[stall.thread],
                           chief != nullptr ? priority_if_other(chief->priority, chief->by_priority) : ""),
-                  length_of(stall), cpu, seconds_into(trace, stall.range.start),
+                  length_of(stall), cpu, moment_text(trace, stall.range.start),
                   cpu == last_cpu ? "" : fmt::format(", and was then moved to core {}", last_cpu));
   if (chief != nullptr) text += describe_rivals(trace, stall, *chief);
   for (const auto& [group, cause] : stall.summed) {
     if (!cause.took_own_core() && is_large_part(group.duration, stall))
-      text += describe_part(trace, stall, group, cause);
+      text += describe_part(trace, stall, group, cause) +
+              (cause.kind == CauseKind::wakeup_delay ? describe_conditions(trace, stall, cause) : "");
   }
   return text;
 }
@@ -93,7 +94,9 @@ std::string describe_wait_for_core(const TraceOutline& trace, const Stall& stall
 // The chief group if it is at least half of what speaks for the verdict, and otherwise the verdict.
 std::string describe_gist(const TraceOutline& trace, const Stall& stall) {
   const CauseGroup& group = stall.chief_group;
-  if (stall.verdict == Verdict::own_code || stall.causes.empty() || 2 * group.duration < stall.verdict_time)
+  if (stall.verdict == Verdict::own_code || stall.verdict == Verdict::hardware)
+    return " " + verdict_text(trace, stall) + describe_conditions(trace, stall, stall.chief);
+  if (stall.causes.empty() || 2 * group.duration < stall.verdict_time)
     return " " + verdict_text(trace, stall);
   const bool is_all = format_duration(group.duration) == format_duration(stall.range.length());
   return (is_all ? " " + summed_cause_text(trace, stall, group, stall.chief)
@@ -114,17 +117,17 @@ std::string describe_other_wait(const TraceOutline& trace, const Stall& stall, S
   const char* what = state == State::blocked   ? "was blocked"
                      : state == State::running ? "was slowed down on its core"
                                                : "was held up";
-  return fmt::format("{} {} for {} at {} s.{}", mention(trace.threads[stall.thread]), what, length_of(stall),
-                     seconds_into(trace, stall.range.start), describe_gist(trace, stall));
+  return fmt::format("{} {} for {} at {}.{}", mention(trace.threads[stall.thread]), what, length_of(stall),
+                     moment_text(trace, stall.range.start), describe_gist(trace, stall));
 }
 
 std::string describe_slow_job(const TraceOutline& trace, const Stall& stall, const JobContext& job,
                               const LoopFigures& loop) {
   const std::string usual =
       job.typical ? ", against a typical " + format_duration(job.typical->response()) : "";
-  return fmt::format("{} took {} for its {}job {} at {} s{}.{}", mention(trace.threads[stall.thread]),
+  return fmt::format("{} took {} for its {}job {} at {}{}.{}", mention(trace.threads[stall.thread]),
                      length_of(stall), loop.inferred ? "inferred " : "", job.slow.number,
-                     seconds_into(trace, stall.range.start), usual, describe_gist(trace, stall));
+                     moment_text(trace, stall.range.start), usual, describe_gist(trace, stall));
 }
 
 // Programs wait for most things through one or two functions of their own, so it takes more callers to tell
@@ -143,10 +146,9 @@ std::string describe_callers(const Stall& stall) {
 }
 
 std::string describe_silence(const TraceOutline& trace, const Stall& stall, const FreezeEvidence& freeze) {
-  return fmt::format("{} {} for {} at {} s{}.{} A job usually takes {}.",
-                     mention(trace.threads[stall.thread]), freeze.is_certain ? "froze" : "may have frozen",
-                     length_of(stall), seconds_into(trace, stall.range.start),
-                     freeze.is_certain ? "" : ", unless it was idle",
+  return fmt::format("{} {} for {} at {}{}.{} A job usually takes {}.", mention(trace.threads[stall.thread]),
+                     freeze.is_certain ? "froze" : "may have frozen", length_of(stall),
+                     moment_text(trace, stall.range.start), freeze.is_certain ? "" : ", unless it was idle",
                      describe_gist(trace, stall) + describe_callers(stall), format_duration(stall.usual_job));
 }
 
@@ -166,10 +168,10 @@ std::string describe_misses(const TraceOutline& trace, const Stall& stall, const
                             const LoopFigures& loop) {
   const bool is_slowest = slow.number == loop.slowest_job;
   return fmt::format(
-      "{} {} of {} in {} of {}. {} job {} at {} s{} took {}.{}", mention(trace.threads[stall.thread]),
+      "{} {} of {} in {} of {}. {} job {} at {}{} took {}.{}", mention(trace.threads[stall.thread]),
       loop.deadline_given ? "missed its deadline" : "overran its period", format_duration(slow.job.deadline),
       format_count(loop.misses), format_quantity(loop.jobs, loop.inferred ? "inferred job" : "job"),
-      is_slowest ? "The slowest," : "Its", slow.number, seconds_into(trace, slow.job.release),
+      is_slowest ? "The slowest," : "Its", slow.number, moment_text(trace, slow.job.release),
       is_slowest ? "," : "", format_duration(slow.job.response()), describe_lateness(trace, stall));
 }
 
@@ -178,9 +180,9 @@ std::string describe_freeze(const TraceOutline& trace, const Stall& stall, LoopS
   const char* where = place == Place::between_jobs       ? "between two jobs"
                       : place == Place::before_first_job ? "before its first job, if the loop had begun"
                                                          : "after its last job, unless the loop was over";
-  return fmt::format("{} stalled {}. It ended no job for {}, from {} s on.{}",
+  return fmt::format("{} stalled {}. It ended no job for {}, from {} on.{}",
                      mention(trace.threads[stall.thread]), where, format_duration(stall.range.length()),
-                     seconds_into(trace, stall.range.start), describe_lateness(trace, stall));
+                     moment_text(trace, stall.range.start), describe_lateness(trace, stall));
 }
 
 FindingWording describe_worst(const TraceOutline& trace, const StallCandidate& candidate,

@@ -20,6 +20,7 @@ std::string activity_text(const TraceOutline& trace, const Stall& stall, std::st
       return fmt::format("{}ran its own code{}", mostly, own != nullptr ? on_object_in_code(*own) : "");
     case Verdict::scheduler:
       return fmt::format("was {}kept from running {}", mostly, chief_cause_text(trace, stall));
+    case Verdict::hardware: return fmt::format("was {}held back {}", mostly, chief_cause_text(trace, stall));
     case Verdict::waiting: break;
     default: return "did something that the trace does not show";
   }
@@ -148,8 +149,8 @@ std::string slow_flow_text(const TraceOutline& trace, const Flow& flow) {
                                display_name(trace.threads[leg.thread]),
                                mostly_queued && trace.info.sees.wakeups ? " and its queue" : ""));
   }
-  return fmt::format("{} at {} s took {}: {}{}.", flow.id ? fmt::format("Flow {}", *flow.id) : "The flow",
-                     seconds_into(trace, flow.range.start), latency_text({flow.at_least, flow.at_most}),
+  return fmt::format("{} at {} took {}: {}{}.", flow.id ? fmt::format("Flow {}", *flow.id) : "The flow",
+                     moment_text(trace, flow.range.start), latency_text({flow.at_least, flow.at_most}),
                      flow.is_exact() || flow.id ? "" : "up to ", fmt::join(legs, ", "));
 }
 

@@ -6,6 +6,7 @@
 #include "render/figures.hpp"
 #include "report/listings/listing.hpp"
 #include "report/listings/mark_fields.hpp"
+#include "report/stalls/speed_text.hpp"
 #include "report/thread_fields.hpp"
 
 namespace schedwhy {
@@ -19,7 +20,7 @@ constexpr std::array<std::string_view, kEventKinds + 1> kEventNames{
     "marks_lost",    "settings",     "throttle",  "unthrottle", "iowait",      "interrupt_begin",
     "interrupt_end", "steal",        "quota",     "forget",     "sample",      "samples_lost",
     "core_begins",   "out_of_sight", "wait_site", "run_sample", "wake_sample", "stacks_dropped",
-    "faults",        "gap"};
+    "faults",        "frequency",    "idle_exit", "firmware",   "gap"};
 
 std::string snapshot_details(const EventRow& row) {
   const ThreadInfo& thread = row.note->thread;
@@ -88,6 +89,18 @@ std::string event_details(const std::vector<ThreadInfo>& threads, const EventRow
     case EventKind::steal:
       return fmt::format("{} of the last {}", format_duration(as_steal(event).stolen),
                          format_duration(as_steal(event).covered));
+    case EventKind::frequency:
+      return format_frequency(as_frequency(event).frequency) +
+             (as_frequency(event).origin == FrequencyOrigin::set ? "" : ", sampled");
+    case EventKind::idle_exit:
+      return fmt::format("from idle state {}, which takes up to {}", as_idle_exit(event).state,
+                         format_duration(as_idle_exit(event).latency()));
+    case EventKind::firmware: {
+      const auto [flags, frequency] = as_firmware(event);
+      if (!flags.slows_cores()) return fmt::format("{:#x}: no limit", flags.bits);
+      return fmt::format("{:#x}: limited to {}, for {}", flags.bits, format_frequency(frequency),
+                         firmware_reason(flags));
+    }
     case EventKind::quota: {
       const QuotaReport quota = row.batch->quota_of(event);
       return fmt::format("{} may have {} of each {}", row.text, format_duration(quota.runtime),
@@ -192,6 +205,27 @@ Columns<EventRow> event_detail_columns() {
   };
 }
 
+Columns<EventRow> event_speed_columns() {
+  const auto is_idle_exit = [](const EventRow& row) { return row.is(EventKind::idle_exit); };
+  return {
+      event_column_if(
+          "frequency_mhz",
+          [](const EventRow& row) { return row.is(EventKind::frequency) || row.is(EventKind::firmware); },
+          [](const EventRow& row) {
+            const Megahertz frequency = row.is(EventKind::frequency) ? as_frequency(row.event).frequency
+                                                                     : as_firmware(row.event).frequency;
+            return frequency == 0 ? Value(Unseen{}) : Count{frequency};
+          }),
+      event_column_if("idle_state", is_idle_exit,
+                      [](const EventRow& row) { return Id{as_idle_exit(row.event).state}; }),
+      event_column_if("exit_latency_ns", is_idle_exit,
+                      [](const EventRow& row) { return Duration{as_idle_exit(row.event).latency()}; }),
+      event_column_if(
+          "firmware_flags", [](const EventRow& row) { return row.is(EventKind::firmware); },
+          [](const EventRow& row) { return Id{as_firmware(row.event).flags.bits}; }),
+  };
+}
+
 // The pid, tid and name of one thread of an event. The idle task has the pid and tid 0, as in the kernel.
 Columns<EventRow> event_thread_columns(
     const std::vector<ThreadInfo>& threads, std::array<std::string_view, 3> keys,
@@ -256,7 +290,8 @@ Columns<EventRow> event_columns(const std::vector<ThreadInfo>& threads, const Si
                  "major_faults", [](const EventRow& row) { return row.is(EventKind::faults); },
                  [](const EventRow& row) { return Count{as_faults(row.event).major}; }),
              {{.heading = "DETAILS", .left = true},
-              [&threads](const EventRow& row) { return event_details(threads, row); }}};
+              [&threads](const EventRow& row) { return event_details(threads, row); }}} +
+         event_speed_columns();
 }
 
 }  // namespace

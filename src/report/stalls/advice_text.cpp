@@ -8,6 +8,7 @@
 #include "report/recording_advice.hpp"
 #include "report/stalls/namesakes.hpp"
 #include "report/stalls/place_text.hpp"
+#include "report/stalls/speed_text.hpp"
 
 namespace schedwhy {
 namespace {
@@ -82,6 +83,15 @@ std::string advice_text(const TraceOutline& trace, const Stall& stall, const Adv
     case Remedy::shorten_sleep:
       return fmt::format("If {} was not meant to sleep that long, shorten the sleep or the timeout{}.", name,
                          in_function);
+    case Remedy::supply_power:
+    case Remedy::cool_board: return std::string(firmware_advice(advice.remedy == Remedy::supply_power));
+    case Remedy::raise_clock:
+      return "Hold the clock up with the governor performance (cpupower frequency-set -g performance). If it "
+             "has "
+             "that already, check the cooling.";
+    case Remedy::use_big_core: return fmt::format("Keep {} on the big cores (taskset, or a cpuset).", name);
+    case Remedy::limit_idle_states:
+      return "Keep the cores out of deep idle states (cpupower idle-set -D 50, or /dev/cpu_dma_latency).";
     case Remedy::move_recorder:
       return "The recorder had the core for most of this stall. Give it another core (taskset).";
     case Remedy::record_other_threads:

@@ -6,6 +6,7 @@
 #include "report/stalls/cause_text.hpp"
 #include "report/stalls/namesakes.hpp"
 #include "report/stalls/place_text.hpp"
+#include "report/stalls/speed_text.hpp"
 
 namespace schedwhy {
 namespace {
@@ -26,6 +27,7 @@ std::string cause_in_few_words(const TraceOutline& trace, const CauseGroup& grou
     case CauseKind::timer: return "a timer";
     case CauseKind::network: return "the network";
     case CauseKind::wakeup_delay: return core + " was slow to wake";
+    case CauseKind::slow_core: return std::string(slow_core_phrase(*cause.condition<SlowCore>()));
     case CauseKind::steal: return "the hypervisor had " + core;
     case CauseKind::spin: return "spun or yielded";
     case CauseKind::deadlock: return "a deadlock";

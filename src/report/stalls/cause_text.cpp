@@ -9,6 +9,7 @@
 #include "report/mention.hpp"
 #include "report/stalls/namesakes.hpp"
 #include "report/stalls/place_text.hpp"
+#include "report/stalls/speed_text.hpp"
 
 namespace schedwhy {
 namespace {
@@ -262,6 +263,9 @@ std::string predicate(const TraceOutline& trace, const Cause& cause) {
              (cause.inferred ? " (inferred from that name)" : "");
     case CauseKind::wakeup_delay:
       return fmt::format("was runnable, and core {} was free but had not yet switched to it", cpu);
+    case CauseKind::slow_core:
+      return fmt::format("ran that much longer because of {} (inferred from the speeds)",
+                         slow_core_phrase(*cause.condition<SlowCore>()));
     case CauseKind::steal:
       return fmt::format("lost core {} to the hypervisor (inferred from samples of stolen time)", cpu);
     default: return describe_unknown(trace, cause);
@@ -273,7 +277,7 @@ std::string predicate(const TraceOutline& trace, const Cause& cause) {
 std::string_view name_of(CauseKind kind) {
   constexpr std::array kNames{"own_work", "other_work", "core_taken", "throttled",    "interrupt",
                               "io",       "timer",      "network",    "wakeup_delay", "steal",
-                              "unknown",  "spin",       "deadlock"};
+                              "unknown",  "spin",       "deadlock",   "slow_core"};
   return kNames[static_cast<std::size_t>(kind)];
 }
 

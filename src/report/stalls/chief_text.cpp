@@ -5,6 +5,7 @@
 #include "report/mention.hpp"
 #include "report/stalls/cause_text.hpp"
 #include "report/stalls/place_text.hpp"
+#include "report/stalls/speed_text.hpp"
 
 namespace schedwhy {
 namespace {
@@ -51,7 +52,10 @@ std::string chief_cause_text(const TraceOutline& trace, const Stall& stall) {
                  ? object.substr(1) + ", until it timed out"
                  : "for a timer";
     case CauseKind::network: return "for the network" + object;
-    case CauseKind::wakeup_delay: return "by a slow wake-up";
+    case CauseKind::wakeup_delay:
+      return cause.condition<DeepIdle>() != nullptr ? "by a wake-up from a deep idle state"
+                                                    : "by a slow wake-up";
+    case CauseKind::slow_core: return fmt::format("by {}", slow_core_phrase(*cause.condition<SlowCore>()));
     case CauseKind::steal: return "by the hypervisor";
     case CauseKind::spin: return "in a loop of its own";
     default: return !object.empty() ? object.substr(1) : "for something that the trace does not show";

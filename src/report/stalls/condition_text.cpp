@@ -8,6 +8,7 @@
 #include "render/figures.hpp"
 #include "report/mention.hpp"
 #include "report/stalls/namesakes.hpp"
+#include "report/stalls/speed_text.hpp"
 
 namespace schedwhy {
 namespace {
@@ -48,15 +49,28 @@ std::string sentence_for(const TraceOutline& trace, const Stall& /*stall*/,
                      who(inversion.stalled), who(inversion.awaited), who(inversion.rival));
 }
 
+std::string sentence_for(const TraceOutline& /*trace*/, const Stall& /*stall*/, const SlowCore& core) {
+  return hardware_text(core);
+}
+
+std::string sentence_for(const TraceOutline& /*trace*/, const Stall& /*stall*/, const DeepIdle& idle) {
+  return hardware_text(idle);
+}
+
 }  // namespace
 
 std::string_view name_of(const Condition& condition) {
-  return std::array{"idle_core", "affinity", "oversubscribed", "inversion"}[condition.index()];
+  if (const auto* core = std::get_if<SlowCore>(&condition); core != nullptr && core->is_little)
+    return "little_core";
+  return std::array{
+      "idle_core", "affinity", "oversubscribed", "inversion", "slow_clock", "deep_idle"}[condition.index()];
 }
 
 std::optional<CpuId> core_of(const Condition& condition) {
   if (const auto* core = std::get_if<IdleCore>(&condition)) return core->cpu;
   if (const auto* core = std::get_if<RuledOutCore>(&condition)) return core->cpu;
+  if (const auto* core = std::get_if<SlowCore>(&condition)) return core->run.cpu;
+  if (const auto* idle = std::get_if<DeepIdle>(&condition)) return idle->cpu;
   return std::nullopt;
 }
 

@@ -133,15 +133,16 @@ void add_code_lines(const Stall& stall, std::vector<StallLine>& lines) {
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
-  return std::array{"own_code", "scheduler", "waiting", "unknown"}[static_cast<std::size_t>(verdict)];
+  return std::array{"own_code", "scheduler", "waiting", "unknown",
+                    "hardware"}[static_cast<std::size_t>(verdict)];
 }
 
 std::string headline(const TraceOutline& trace, const Stall& stall) {
   const std::string who = mention(trace.threads[stall.thread]);
   const std::string length = (stall.ended ? "" : "at least ") + format_duration(stall.range.length());
-  const std::string at = seconds_into(trace, stall.range.start);
-  if (stall.idle) return fmt::format("{} at {} s, for {}. By its habits, it was idle.", who, at, length);
-  if (!stall.job) return fmt::format("{} at {} s, for {}.", who, at, length);
+  const std::string at = moment_text(trace, stall.range.start);
+  if (stall.idle) return fmt::format("{} at {}, for {}. By its habits, it was idle.", who, at, length);
+  if (!stall.job) return fmt::format("{} at {}, for {}.", who, at, length);
   const Job& job = stall.job->slow.job;
   const std::string missed =
       job.missed() == true
@@ -154,9 +155,9 @@ std::string headline(const TraceOutline& trace, const Stall& stall) {
   if (stall.is_whole_job()) {
     const std::string late =
         job.release_delay > 0 ? " It was " + describe_late_release(trace, job) + "." : "";
-    return fmt::format("{} at {} s: job {} took {}{}.{}", who, at, number, length, missed, late);
+    return fmt::format("{} at {}: job {} took {}{}.{}", who, at, number, length, missed, late);
   }
-  return fmt::format("{} at {} s, for {}. Its job {} took {}{}.", who, at, length, number,
+  return fmt::format("{} at {}, for {}. Its job {} took {}{}.", who, at, length, number,
                      format_duration(job.response()), missed);
 }
 
@@ -181,6 +182,8 @@ std::string verdict_text(const TraceOutline& trace, const Stall& stall) {
                          where);
     case Verdict::scheduler:
       return fmt::format("It was the scheduler: {} was kept from running for {}, {}.", name, time, how);
+    case Verdict::hardware:
+      return fmt::format("It was the hardware: {} was held back for about {}, {}.", name, time, how);
     case Verdict::waiting:
       return fmt::format("It was waiting: {} spent {} {}, {}.", name, time,
                          spins ? "spinning or yielding" : "asleep or blocked", how);

@@ -74,14 +74,19 @@ int TopView::draw_summary(Canvas& canvas) const {
 }
 
 process::TaskColumns TopView::columns_that_fit(int width) const {
-  constexpr int kShortestCommand = 12;
   process::TaskColumns columns = monitor_.columns();
-  for (const process::TaskColumn& spare :
-       process::columns_named("SHR,VIRT,PR,%MEM,NI,MIG/s,PRE/s,TIME+,RES,CORES,USER")) {
-    if (std::cmp_less_equal(process::least_width(columns, monitor_.host, kShortestCommand), width)) break;
-    if (spare.field != monitor_.settings.order.field && columns.size() > 1)
-      std::erase_if(columns, [&](const process::TaskColumn& column) { return column.field == spare.field; });
-  }
+  const auto drop_until_fit = [&](std::string_view names, int shortest_command) {
+    for (const process::TaskColumn& spare : process::columns_named(names)) {
+      if (std::cmp_less_equal(process::least_width(columns, monitor_.host, shortest_command), width)) break;
+      if (spare.field != monitor_.settings.order.field && columns.size() > 1)
+        std::erase_if(columns,
+                      [&](const process::TaskColumn& column) { return column.field == spare.field; });
+    }
+  };
+  // Our own columns go first. Those of procps stay as long as its top would show them.
+  constexpr int kRoomyCommand = 12, kShortestCommand = 7;
+  drop_until_fit("MIG/s,PRE/s,CORES,%QUEUED", kRoomyCommand);
+  drop_until_fit("SHR,VIRT,PR,%MEM,NI,TIME+,RES,USER", kShortestCommand);
   return columns;
 }
 

@@ -1,8 +1,9 @@
-// Debian 12 has no static fmt, so the library brings fmt's compiled part along, from fmt's own headers. The
-// list is of the templates that those only declare. Other versions differ in them, and are linked instead.
+// Each Debian release has another soname of fmt, and no static one. So the program and the library bring
+// fmt's compiled part along, from fmt's own headers. The list is of the templates that those only declare.
+// Later versions differ in them, and are linked instead.
 #include <fmt/format.h>
 
-#if FMT_VERSION / 10000 == 9
+#if FMT_VERSION / 10000 <= 10
 #include <fmt/format-inl.h>
 
 namespace fmt::detail {
