@@ -13,8 +13,7 @@ std::vector<std::string> split_lists(const std::vector<std::string>& values) {
   for (const std::string& value : values) {
     // pgrep and pidof separate with newlines and spaces.
     std::string list = value;
-    std::replace_if(
-        list.begin(), list.end(), [](char c) { return c == ' ' || c == '\n'; }, ',');
+    std::replace_if(list.begin(), list.end(), [](char c) { return c == ' ' || c == '\n'; }, ',');
     const auto parts = split(list, ',');
     if (parts.empty()) items.emplace_back();
     items.insert(items.end(), parts.begin(), parts.end());

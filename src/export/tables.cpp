@@ -283,7 +283,7 @@ class Samples : public RowsOf<Event> {
   }
 
   static Columns<Event> columns(const Samples* self) {
-    const auto innermost = [self](std::string Function::*part) {
+    const auto innermost = [self](std::string Function::* part) {
       return [=](const Event&) {
         return text_or_unseen(self->calls_.empty() ? ""
                                                    : self->functions_[self->calls_.back().function].*part);

@@ -115,8 +115,7 @@ Result<TaskColumn> find_column(std::string_view name) {
 
 Result<TaskColumns> parse_columns(std::string_view list) {
   std::string items(list);
-  std::ranges::replace_if(
-      items, [](char c) { return c == ' ' || c == '\t' || c == '\n'; }, ',');
+  std::ranges::replace_if(items, [](char c) { return c == ' ' || c == '\t' || c == '\n'; }, ',');
   TaskColumns columns;
   for (const std::string_view item : split(items, ',')) columns.push_back(TRY(parse_column(item)));
   if (columns.empty()) return Error{"The list of columns is empty. Give one like pid,comm."};
@@ -143,9 +142,8 @@ Columns<const Task*> data_columns(const TaskColumns& columns, Host& host) {
     if (field->key.empty() ||
         std::ranges::any_of(data, [&](const auto& it) { return it.spec.key == field->key; }))
       continue;
-    data.push_back({{.key = field->key}, [field, &host](const Task* task) {
-                      return field->value({*task, host});
-                    }});
+    data.push_back(
+        {{.key = field->key}, [field, &host](const Task* task) { return field->value({*task, host}); }});
   }
   return data;
 }

@@ -30,8 +30,7 @@ constexpr LongOption kLongOptions[] = {
 constexpr std::string_view kLettersWithValue = "pqstuUgGCoO01234";
 
 std::vector<std::string> items_of(std::string list) {
-  std::ranges::replace_if(
-      list, [](char c) { return c == ' ' || c == '\t' || c == '\n'; }, ',');
+  std::ranges::replace_if(list, [](char c) { return c == ' ' || c == '\t' || c == '\n'; }, ',');
   const std::vector<std::string_view> items = split(list, ',');
   return {items.begin(), items.end()};
 }

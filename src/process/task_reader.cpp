@@ -16,7 +16,7 @@ namespace schedwhy::process {
 Result<TaskReader> TaskReader::open(std::size_t files_to_keep) {
   TaskReader reader;
   reader.proc_ = Descriptor(::open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC));
-  struct stat self {};
+  struct stat self{};
   if (!reader.proc_ || fstatat(reader.proc_.get(), "self", &self, AT_SYMLINK_NOFOLLOW) != 0)
     return Error{"/proc is not mounted, so no process can be found: run mount -t proc proc /proc.", ENOENT};
   reader.files_to_keep_ = files_to_keep;
@@ -119,7 +119,7 @@ bool TaskReader::read_status(Task& task) {
 
 // The folder's owner is the effective uid and gid, even if the files in it belong to root.
 bool TaskReader::read_owner(Task& task) {
-  struct stat folder {};
+  struct stat folder{};
   if (fstatat(proc_.get(), path_of(task, ""), &folder, 0) != 0) return false;
   task.user = folder.st_uid;
   task.group = folder.st_gid;

@@ -36,7 +36,7 @@ FindingIdentity identify_finding(const TraceOutline& trace, const Finding& findi
 
 // Whether `trace` would have shown a finding that `other` has.
 bool would_show(const TraceOutline& trace, const TraceOutline& other) {
-  const auto sees_too = [&](bool Sight::*what) { return trace.info.sees.*what || !(other.info.sees.*what); };
+  const auto sees_too = [&](bool Sight::* what) { return trace.info.sees.*what || !(other.info.sees.*what); };
   return !could_hide_stall(trace) && sees_too(&Sight::sites) && sees_too(&Sight::throttling) &&
          sees_too(&Sight::iowait);
 }

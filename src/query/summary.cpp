@@ -189,7 +189,7 @@ KernelCounters kernel_growth(const Summary& summary, const SummaryRow& row) {
 }
 
 bool has_counter(const Summary& summary, const SummaryRow& row,
-                 std::optional<std::int64_t> KernelCounters::*counter) {
+                 std::optional<std::int64_t> KernelCounters::* counter) {
   if (row.totals->mostly_hidden()) return false;
   if (summary.trace->info.sees.switches) return true;
   // Of the threads that no sample saw, only the running time is known.

@@ -75,7 +75,7 @@ KernelCounters kernel_growth(const Summary& summary, const SummaryRow& row);
 // Whether the figure that matches this counter of the kernel's is known. A source that samples has it only if
 // the kernel does.
 bool has_counter(const Summary& summary, const SummaryRow& row,
-                 std::optional<std::int64_t> KernelCounters::*counter);
+                 std::optional<std::int64_t> KernelCounters::* counter);
 bool has_running_time(const Summary& summary, const SummaryRow& row);
 std::optional<std::int64_t> migration_count(const Summary& summary, const SummaryRow& row);
 // The part of the row's running time that is in no sample of a thread, and so on no known core.

@@ -25,7 +25,7 @@ std::string rate_as_text(double rate) {
 }
 
 template <class Figure, class ToText>
-Column<ThreadChange> before_and_after(std::string_view heading, int spare, Figure RunFigures::*figure,
+Column<ThreadChange> before_and_after(std::string_view heading, int spare, Figure RunFigures::* figure,
                                       ToText text_of) {
   return {{.heading = heading, .spare = spare}, [=](const ThreadChange& change) {
             const auto side = [&](const std::optional<RunFigures>& run) -> std::string {
@@ -101,7 +101,7 @@ void write_loop_changes(Output& out, const Terminal& terminal, std::span<const L
 }
 
 Columns<RunFigures> run_figure_columns() {
-  const auto rate = [](std::string_view key, std::optional<double> RunFigures::*figure) {
+  const auto rate = [](std::string_view key, std::optional<double> RunFigures::* figure) {
     return Column<RunFigures>{{key},
                               [figure](const RunFigures& run) { return or_unseen<Ratio>(run.*figure); }};
   };

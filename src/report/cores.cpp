@@ -45,7 +45,7 @@ Columns<CoreUsageRow> core_usage_columns(const Summary& summary) {
 
 // The few items with the largest `size`, as "a, b and 3 more".
 template <class Item, class Describe>
-std::string list_largest(std::vector<Item> items, std::int64_t Item::*size, Describe describe_item) {
+std::string list_largest(std::vector<Item> items, std::int64_t Item::* size, Describe describe_item) {
   constexpr std::size_t kMostListed = 6;  // about what fits on a line
   std::ranges::stable_sort(items, std::greater(), size);
   std::vector<std::string> words;

@@ -84,7 +84,7 @@ std::string counter_name(const CounterCheck& check) {
 }
 
 Columns<CounterCheck> counter_check_columns() {
-  const auto figure = [](std::int64_t CounterCheck::*member) {
+  const auto figure = [](std::int64_t CounterCheck::* member) {
     return [member](const CounterCheck& row) {
       return row.is_time() ? Value(Duration{row.*member}) : Count{row.*member};
     };

@@ -11,7 +11,7 @@ namespace {
 
 Value length_or_none(Nanos length) { return length > 0 ? Value(Duration{length}) : NotApplicable{}; }
 
-Columns<LoopReport> distribution(std::array<std::string_view, 3> keys, Histogram LoopReport::*histogram,
+Columns<LoopReport> distribution(std::array<std::string_view, 3> keys, Histogram LoopReport::* histogram,
                                  bool seen) {
   const auto at = [=](int percent) {
     return [=](const LoopReport& report) -> Value {
@@ -37,7 +37,7 @@ Columns<NumberedJob> job_columns(const TraceOutline& trace) {
   const auto time_in = [](State state, bool seen) {
     return [=](const Row& row) { return seen ? Value(Duration{row.job.times.in(state)}) : Unseen{}; };
   };
-  const auto faults = [](std::uint32_t PageFaults::*kind) {
+  const auto faults = [](std::uint32_t PageFaults::* kind) {
     return [=](const Row& row) { return row.job.faults ? Value(Count{*row.job.faults.*kind}) : Unseen{}; };
   };
   return {

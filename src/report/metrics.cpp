@@ -51,7 +51,7 @@ void write_histogram(Exposition& out, const std::string& label, const GroupMetri
 
 // A group with no loop has no deadline to miss.
 void write_jobs(Exposition& out, const std::string& label, const GroupMetrics::Group& group,
-                std::int64_t GroupMetrics::Jobs::*figure) {
+                std::int64_t GroupMetrics::Jobs::* figure) {
   if (group.marked.count > 0)
     out.sample(label + "," + label_of("boundaries", "marked"), group.marked.*figure);
   if (group.inferred.count > 0)

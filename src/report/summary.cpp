@@ -101,8 +101,8 @@ class SummaryPage {
   bool processes_add_something() const {
     return shown(summary_.threads.size()) < summary_.threads.size() ||
            summary_.processes.size() < summary_.threads.size() ||
-           std::ranges::any_of(summary_.processes,
-                               [](const SummaryRow& row) { return !row.info->container.empty(); });
+           std::ranges::any_of(
+               summary_.processes, [](const SummaryRow& row) { return !row.info->container.empty(); });
   }
 
   void write_rows(Columns<SummaryRow> columns, const std::vector<SummaryRow>& rows, std::string_view one,

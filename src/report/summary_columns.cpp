@@ -20,7 +20,7 @@ Getter unless_hidden(Getter getter) {
   };
 }
 
-Getter if_counted(const Summary& summary, std::optional<std::int64_t> KernelCounters::*counter,
+Getter if_counted(const Summary& summary, std::optional<std::int64_t> KernelCounters::* counter,
                   Getter getter) {
   return [&summary, counter, getter = std::move(getter)](const SummaryRow& row) {
     return has_counter(summary, row, counter) ? getter(row) : Unseen{};
@@ -229,7 +229,7 @@ Columns<SummaryRow> process_columns(const Summary& summary) {
 
 Columns<CoreRow> core_columns(const Summary& summary) {
   const Sight& sees = summary.trace->info.sees;
-  const auto share = [window = summary.selection.window.length()](bool seen, Nanos Occupancy::Core::*part) {
+  const auto share = [window = summary.selection.window.length()](bool seen, Nanos Occupancy::Core::* part) {
     return [=](const CoreRow& row) { return seen ? Value(Share{row.time.*part, window}) : Unseen{}; };
   };
   return {

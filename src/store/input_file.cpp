@@ -32,7 +32,7 @@ Result<InputFile> InputFile::open(const std::string& path, const std::string& na
   input.name_ = !name.empty() ? name : from_stdin ? "Standard input" : path;
   input.file_ = Descriptor(from_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                       : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   if (!input.file_ || fstat(input.file_.get(), &status) != 0) {
     Error error = system_error("Cannot open " + input.name_);
     if (error.code == ENOENT) error.message += " Name a trace, or make one with: schedwhy record -- COMMAND";

@@ -108,12 +108,11 @@ void decode_or_throw(std::string_view bytes, Message& message) {
   while (in.next()) {
     const std::uint32_t wanted = in.tag();
     bool known = false;
-    Fields<Message>::each(
-        message, [&](std::uint32_t tag, auto& field) __attribute__((always_inline)) {
-          if (tag != wanted) return;
-          wire::get(in, field);
-          known = true;
-        });
+    Fields<Message>::each(message, [&](std::uint32_t tag, auto& field) __attribute__((always_inline)) {
+      if (tag != wanted) return;
+      wire::get(in, field);
+      known = true;
+    });
     if (!known) in.skip();
   }
 }

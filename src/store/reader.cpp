@@ -227,7 +227,7 @@ Result<TraceFile> TraceFile::open(Descriptor fd, std::string name) {
   file.fd_ = std::move(fd);
   file.name_ = std::move(name);
   file.index_ = std::make_unique<Index>(file.fd_.get());
-  struct stat status {};
+  struct stat status{};
   std::string header;
   if (fstat(file.fd_.get(), &status) != 0 || !read_at(file.fd_.get(), 0, kFileHeaderSize, header)) {
     return system_error("Cannot read " + file.name_);

@@ -50,7 +50,7 @@ Result<ElfFile> ElfFile::open_at(const std::string& place, const std::string& pa
   // Merely opening a device can have an effect. So take an O_PATH descriptor first, and open the file only if
   // it is a regular one.
   const Descriptor held(::open(place.c_str(), O_PATH | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   if (!held || fstat(held.get(), &status) != 0) return system_error("Cannot read " + path);
   if (!S_ISREG(status.st_mode)) return not_elf(path);
   constexpr int kFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
@@ -65,7 +65,7 @@ Result<ElfFile> ElfFile::adopt(Descriptor fd, const std::string& path, const std
   file.path_ = path;
   file.root_ = root;
   file.fd_ = std::move(fd);
-  struct stat status {};
+  struct stat status{};
   if (fstat(file.fd(), &status) != 0 || !S_ISREG(status.st_mode)) return not_elf(path);
   file.id_ = {status.st_dev, status.st_ino};
   elf_version(EV_CURRENT);

@@ -80,7 +80,7 @@ void CgroupPaths::scan() {
     const std::string below = std::move(pending.back());
     pending.pop_back();
     const CHandle<DIR, closedir> folder(opendir((mount_->folder + below).c_str()));
-    struct stat status {};
+    struct stat status{};
     if (!folder || fstat(dirfd(folder.get()), &status) != 0) continue;
     paths_[status.st_ino] = root.empty() && below.empty() ? "/" : root + below;
     while (const dirent* entry = readdir(folder.get())) {

@@ -13,13 +13,13 @@ namespace {
 using Kind = ExistingFile::Kind;
 
 FileVersion version_of(int fd) {
-  struct stat status {};
+  struct stat status{};
   return fstat(fd, &status) == 0 ? FileVersion::of(status) : FileVersion();
 }
 
 const std::string* find_input(const FileVersion& file, const OutputRules& rules) {
   for (const std::string& input : rules.inputs) {
-    struct stat status {};
+    struct stat status{};
     if (stat(input.c_str(), &status) == 0 && FileVersion::of(status).is_same_file(file)) return &input;
   }
   return nullptr;
@@ -30,7 +30,7 @@ std::string reason_to_stay(int folder, const struct stat& status, const OutputRu
   if (S_ISLNK(status.st_mode)) return "is a symbolic link";
   if (S_ISDIR(status.st_mode)) return "is a folder";
   if (!S_ISREG(status.st_mode)) return "is not a regular file";
-  struct stat parent {};
+  struct stat parent{};
   const uid_t self = geteuid();
   if (fstat(folder, &parent) == 0 && (parent.st_mode & S_ISVTX) != 0 && self != 0 && self != parent.st_uid &&
       self != status.st_uid) {
@@ -77,7 +77,7 @@ ExistingFile ExistingFile::inspect(int folder, const std::string& name, const Ou
                ? ExistingFile()
                : ExistingFile{Kind::foreign, std::string("cannot be read (") + strerror(errno) + ")"};
   };
-  struct stat status {};
+  struct stat status{};
   if (fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return unreadable();
   if (std::string reason = reason_to_stay(folder, status, rules); !reason.empty())
     return {Kind::foreign, std::move(reason)};

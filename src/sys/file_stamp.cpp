@@ -15,7 +15,7 @@ constexpr const char* kAttribute = "user.schedwhy.writer";
 
 // The inode is left out, so that a copy which keeps times and attributes is still ours.
 std::string size_and_time(int fd) {
-  struct stat status {};
+  struct stat status{};
   fstat(fd, &status);
   const FileVersion version = FileVersion::of(status);
   return fmt::format("{} {}", version.size, version.modified);
@@ -30,7 +30,7 @@ FileVersion FileVersion::of(const struct stat& status) {
 }
 
 FileVersion FileVersion::at(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   return lstat(path.c_str(), &status) == 0 ? of(status) : FileVersion();
 }
 

@@ -39,7 +39,7 @@ Descriptor open_folder(std::string_view path, uid_t trusted_user) {
   for (int links = 0; folder && !names.empty();) {
     Descriptor next(openat(folder.get(), names.front().c_str(), kFlags));
     names.pop_front();
-    struct stat status {};
+    struct stat status{};
     if (!next || fstat(next.get(), &status) != 0) return {};
     if (!S_ISLNK(status.st_mode)) {
       folder = std::move(next);
@@ -92,7 +92,7 @@ bool copy_content(int from, int to) {
 }
 
 bool is_file_of(int fd, const struct stat& other) {
-  struct stat status {};
+  struct stat status{};
   return fstat(fd, &status) == 0 && FileVersion::of(status).is_same_file(FileVersion::of(other));
 }
 
@@ -104,7 +104,7 @@ std::string with_flag(std::string_view flag) {
 }  // namespace
 
 Result<> check_sole_writer(int fd, const std::string& path, std::string_view signature) {
-  struct stat status {};
+  struct stat status{};
   std::string start;
   if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || !read_at(fd, 0, signature.size(), start))
     return Ok{};
@@ -150,7 +150,7 @@ Result<OutputFile> OutputFile::create(const std::string& path, const std::option
 }
 
 Result<> OutputFile::check_name() {
-  struct stat status {};
+  struct stat status{};
   if (fstatat(folder_.get(), name().c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 && errno != ENOENT)
     return failure();
   if (const std::string* input = input_around(folder_.get(), rules_)) {
@@ -176,7 +176,7 @@ Result<> OutputFile::check_name() {
 bool OutputFile::is_named_as_input() const {
   return std::ranges::any_of(rules_.inputs, [this](const std::string& input) {
     const std::string folder = folder_part_of(input);
-    struct stat status {};
+    struct stat status{};
     return input.substr(folder.size()) == name() && stat((folder + ".").c_str(), &status) == 0 &&
            is_file_of(folder_.get(), status);
   });
@@ -294,7 +294,7 @@ Result<> OutputFile::publish() {
   if (is_published_) TRY(check_sole_writer(fd(), path_, rules_.signature));
   write_stamp(fd(), rules_.writer);
   if (is_published_) {
-    struct stat status {};
+    struct stat status{};
     const bool has_name =
         fstatat(folder_.get(), name().c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 && is_file_of(fd(), status);
     return has_name ? Ok{} : save_again();

@@ -80,7 +80,7 @@ bool proc_is_ours() {
 
 bool in_initial_pid_namespace() {
   constexpr ino_t kInitialNamespace = 0xeffffffc;  // PROC_PID_INIT_INO
-  struct stat status {};
+  struct stat status{};
   // A kernel without pid namespaces has no such link.
   return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino == kInitialNamespace : proc_is_ours();
 }

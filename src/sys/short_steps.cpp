@@ -49,7 +49,7 @@ Nanos start_of_round(Nanos time) { return time - time % (2 * Nanos{step_length})
 // A container may have an imitation of this file, which is slow and counts only its own threads.
 Descriptor open_load() {
   Descriptor file(open("/proc/loadavg", O_RDONLY | O_CLOEXEC));
-  struct statfs system {};
+  struct statfs system{};
   if (file && (fstatfs(file.get(), &system) != 0 || system.f_type != PROC_SUPER_MAGIC)) file.reset();
   return file;
 }
@@ -59,7 +59,7 @@ Descriptor open_load() {
 void allow_short_steps() {
   if (step_length != 0) return;
   most_runnable = kMostRunnablePerCore * static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = ShortSteps::on_timer;
   action.sa_flags = SA_RESTART;
   sigaction(kStepSignal, &action, nullptr);

@@ -33,7 +33,7 @@ Descriptor find_writable_mount() {
     const auto fields = split(line, ' ');
     if (fields.size() < 9 || fields[3] != "/" || line.find(" - tracefs ") == std::string_view::npos) continue;
     Descriptor folder = open_tracefs_folder(std::string(fields[4]));
-    struct statfs status {};
+    struct statfs status{};
     if (folder && fstatfs(folder.get(), &status) == 0 && status.f_type == TRACEFS_MAGIC &&
         (status.f_flags & ST_RDONLY) == 0)
       return folder;

@@ -38,7 +38,7 @@ Descriptor unnamed_file() {
 }
 
 std::uint64_t room_for(int file) {
-  struct statvfs disk {};
+  struct statvfs disk{};
   if (fstatvfs(file, &disk) != 0) return kTail;
   return std::max(kTail, std::uint64_t{disk.f_bavail} * disk.f_frsize / kPartsOfFreeSpace);
 }

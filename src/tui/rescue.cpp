@@ -50,7 +50,7 @@ void arm_rescue(int terminal, const termios& modes, std::string_view farewell) {
     stack = {spare_stack.data(), 0, spare_stack.size()};
     sigaltstack(&stack, nullptr);
   }
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = on_fatal_signal;
   action.sa_flags = SA_ONSTACK;
   for (std::size_t i = 0; i < kFatal.size(); ++i) {

@@ -157,7 +157,7 @@ Result<std::unique_ptr<Screen>> Screen::open() {
 
   // This comes first, since curses takes over the signals that have no handler yet.
   arm_rescue(fileno(parts.out.get()), modes, farewell());
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = notice_signal;
   action.sa_flags = SA_RESTART;
   for (std::size_t i = 0; i < kNoticed.size(); ++i) {
@@ -199,8 +199,8 @@ std::vector<int> Screen::descriptors() const { return {fileno(parts_->in.get()),
 
 void Screen::suspend() {
   endwin();
-  struct sigaction stop {};
-  struct sigaction ours {};
+  struct sigaction stop{};
+  struct sigaction ours{};
   stop.sa_handler = SIG_DFL;
   sigaction(SIGTSTP, &stop, &ours);
   raise(SIGTSTP);

@@ -20,7 +20,7 @@ namespace schedwhy::unwind {
 namespace {
 
 std::pair<time_t, long> last_change(const ElfFile& file) {
-  struct stat status {};
+  struct stat status{};
   fstat(file.fd(), &status);
   return {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }

@@ -103,7 +103,7 @@ bool PerfMapFile::is_sound(const struct stat& file) const {
 }
 
 Descriptor PerfMapFile::open_if_changed() {
-  struct stat status {};
+  struct stat status{};
   if (!folder_ || fstatat(folder_.get(), name_.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
       version_of(status) == version_ || !is_sound(status))
     return {};
@@ -126,7 +126,7 @@ void PerfMapCode::read_new_lines(int file) {
   constexpr std::size_t kComparedBytes = 4096;
   // A process that keeps rewriting its map must not keep us reading, or fill our memory.
   constexpr std::size_t kMostBytesInAll = 512 << 20;
-  struct stat status {};
+  struct stat status{};
   if (fstat(file, &status) != 0 || status.st_size > kLargestPerfMap) return;
   const auto size = static_cast<std::size_t>(status.st_size);
   std::string text;

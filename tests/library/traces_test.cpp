@@ -45,9 +45,7 @@ TEST_P(Recordings, AreReadBackAsSummaryAndIntervals) {
   EXPECT_EQ(self.lifetime, info.range.length());
   EXPECT_FALSE(self.born || self.ended);
   EXPECT_EQ(status_of([&] { trace.summary({.name = "no such thread"}); }), SCHEDWHY_E_NOT_FOUND);
-  EXPECT_EQ(status_of([&] {
-              trace.summary({.range = {TimePoint(1ns), TimePoint(2ns)}});
-            }),
+  EXPECT_EQ(status_of([&] { trace.summary({.range = {TimePoint(1ns), TimePoint(2ns)}}); }),
             SCHEDWHY_E_INVALID);
   if (source() == "proc") {
     EXPECT_EQ(status_of([&] { trace.intervals(); }), SCHEDWHY_E_UNSUPPORTED);

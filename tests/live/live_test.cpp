@@ -19,7 +19,7 @@ constexpr const char* kParanoia = "/proc/sys/kernel/perf_event_paranoid";
 
 bool in_guest() { return getenv("SCHEDWHY_GUEST") != nullptr; }
 
-std::vector<SourceUnderTest> sources_with(bool SourceUnderTest::*property) {
+std::vector<SourceUnderTest> sources_with(bool SourceUnderTest::* property) {
   std::vector<SourceUnderTest> sources = all_sources();
   std::erase_if(sources, [&](const SourceUnderTest& source) {
     return (property != nullptr && !(source.*property)) ||

@@ -9,7 +9,7 @@ namespace schedwhy::test {
 bool in_guest();
 
 // Those that this kernel can have at all, narrowed by a property such as &SourceUnderTest::sees_switches.
-std::vector<SourceUnderTest> sources_with(bool SourceUnderTest::*property = nullptr);
+std::vector<SourceUnderTest> sources_with(bool SourceUnderTest::* property = nullptr);
 // The best of them that root can use.
 std::string best_source();
 

@@ -140,7 +140,7 @@ TEST_F(Record, UnderSudoTheCommandAndTheTraceAreTheUsers) {
   launch_.before_exec = [] { umask(0); };
   EXPECT_EQ(schedwhy({"record", "--", "sh", "-c", "id -u; id -G; echo $USER"}).out, "65534\n65534\nnobody\n");
   EXPECT_EQ(schedwhy({"record", "--keep-root", "--", "id", "-u"}).out, "0\n");
-  struct stat status {};
+  struct stat status{};
   ASSERT_EQ(stat(path("trace.schedwhy").c_str(), &status), 0);
   EXPECT_EQ(status.st_uid, kNobody);
   EXPECT_EQ(status.st_mode & 07777, 0600U);

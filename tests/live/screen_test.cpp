@@ -75,7 +75,7 @@ TEST_P(LiveScreen, SavesInRootsFolderButNoFileThatCouldGiveRoot) {
       EXPECT_FALSE(std::filesystem::exists(path(name)));
     }
     press({"s", "C-u", "kept.schedwhy", "Enter"}, "^Saved");
-    struct stat status {};
+    struct stat status{};
     ASSERT_EQ(stat(path("kept.schedwhy").c_str(), &status), 0);
     EXPECT_EQ(status.st_uid, caller);
     press({"s", "C-u", "kept.schedwhy", "Enter"}, "exists already");

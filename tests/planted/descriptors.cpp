@@ -34,7 +34,7 @@ using planted::need;
 [[gnu::noinline]] void lock_whole_file(int file) { need(flock(file, LOCK_EX) == 0); }
 
 [[gnu::noinline]] void lock_range(int file) {
-  struct flock range {};
+  struct flock range{};
   range.l_type = F_WRLCK;
   need(fcntl(file, F_OFD_SETLKW, &range) == 0);
 }
@@ -63,8 +63,7 @@ int new_fifo(const char* path) {
 }
 
 void read_from_peer(const char* name, int from, int to) {
-  plant_with_peer(
-      name, [from] { read_byte(from); }, [to] { write_byte(to); });
+  plant_with_peer(name, [from] { read_byte(from); }, [to] { write_byte(to); });
 }
 
 void contend_for_file(const char* name, const char* path, void (*lock)(int), bool is_deleted = false) {
@@ -76,7 +75,7 @@ void contend_for_file(const char* name, const char* path, void (*lock)(int), boo
   plant(
       name, [=] { lock(wanted); },
       [held] {
-        struct flock range {};
+        struct flock range{};
         range.l_type = F_UNLCK;
         need(flock(held, LOCK_UN) == 0 && fcntl(held, F_OFD_SETLK, &range) == 0);
       });
@@ -161,16 +160,14 @@ void start_copies() {
   start([] {
     const int in = new_fifo("empty.fifo");
     const int out = new_fifo("roomy.fifo");
-    plant(
-        "splice-in", [=] { need(splice(in, nullptr, out, nullptr, 1, 0) == 1); }, [in] { write_byte(in); });
+    plant("splice-in", [=] { need(splice(in, nullptr, out, nullptr, 1, 0) == 1); }, [in] { write_byte(in); });
   });
   start([] {
     const int in = new_fifo("ready.fifo");
     const int out = new_fifo("full.fifo");
     write_byte(in);
     fill(out);
-    plant(
-        "splice-out", [=] { need(splice(in, nullptr, out, nullptr, 1, 0) == 1); }, [out] { drain(out); });
+    plant("splice-out", [=] { need(splice(in, nullptr, out, nullptr, 1, 0) == 1); }, [out] { drain(out); });
   });
   start([] {
     const int in = opened("sent.txt");
@@ -178,8 +175,7 @@ void start_copies() {
     write_byte(in);
     fill(out);
     off_t offset = 0;
-    plant(
-        "sendfile", [&] { need(sendfile(out, in, &offset, 1) == 1); }, [out] { drain(out); });
+    plant("sendfile", [&] { need(sendfile(out, in, &offset, 1) == 1); }, [out] { drain(out); });
   });
 }
 
@@ -191,8 +187,7 @@ void start_pipes() {
   });
   start([] {
     need(mkfifo("cwd.fifo", 0600) == 0);
-    plant(
-        "open-fifo", [] { opened("./cwd.fifo", O_RDONLY); }, [] { opened("cwd.fifo", O_WRONLY); });
+    plant("open-fifo", [] { opened("./cwd.fifo", O_RDONLY); }, [] { opened("cwd.fifo", O_WRONLY); });
   });
   start([] {
     need(mkdir("folder", 0700) == 0 && mkfifo("folder/at.fifo", 0600) == 0);
@@ -224,8 +219,7 @@ void start_pipes() {
     const int master = posix_openpt(O_RDWR | O_NOCTTY);
     need(master >= 0 && unlockpt(master) == 0);
     const int terminal = opened(ptsname(master), O_RDWR | O_NOCTTY);
-    plant(
-        "terminal", [terminal] { read_byte(terminal); }, [master] { write_byte(master); });
+    plant("terminal", [terminal] { read_byte(terminal); }, [master] { write_byte(master); });
   });
 }
 
@@ -288,8 +282,7 @@ void start_system_v() {
   start([] {
     const int set = semget(IPC_PRIVATE, 1, 0600);
     sembuf take{0, -1, 0};
-    plant(
-        "semaphore", [&] { semop(set, &take, 1); }, [set] { need(semctl(set, 0, IPC_RMID) == 0); });
+    plant("semaphore", [&] { semop(set, &take, 1); }, [set] { need(semctl(set, 0, IPC_RMID) == 0); });
   });
   start([] {
     const int queue = msgget(IPC_PRIVATE, 0600);

@@ -80,8 +80,7 @@ class WithheldPage {
 
 void fault_on(const char* name, int file) {
   const WithheldPage page(file);
-  plant(
-      name, [&] { touch_pages(page.bytes(), 1); }, [&] { page.supply(); });
+  plant(name, [&] { touch_pages(page.bytes(), 1); }, [&] { page.supply(); });
 }
 
 // A write keeps the file's locks while it waits for the page that it copies from.
@@ -92,8 +91,7 @@ void write_behind_another(const char* name, int first, int second) {
     append_from(first, page.bytes(), 1);
   });
   page.await_fault();
-  plant(
-      name, [second] { append_from(second, "x", 1); }, [&] { page.supply(); });
+  plant(name, [second] { append_from(second, "x", 1); }, [&] { page.supply(); });
   writer.join();
 }
 

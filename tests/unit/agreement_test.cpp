@@ -221,8 +221,7 @@ Words sample_traces() {
 std::string name_of_trace(const testing::TestParamInfo<std::string>& info) {
   const fs::path file = info.param;
   std::string name = file.parent_path().filename() / file.filename();
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   return name;
 }
 

@@ -196,8 +196,7 @@ TEST_F(FindingList, WorkThatAnInferredLoopOftenOrFinallyDoesIsNone) {
 }
 
 TEST_F(FindingList, AMarkedLoopThatHasJustEndedIsNoFreeze) {
-  const std::string story = "has 10 app sleeping 0\n" + loop(
-                                                            40, 20, [](int) { return 2; }, true);
+  const std::string story = "has 10 app sleeping 0\n" + loop(40, 20, [](int) { return 2; }, true);
   tell(story + "850 end", {.targets = {10}});
   EXPECT_EQ(gist(), "");
   tell(story + "1500 end", {.targets = {10}});

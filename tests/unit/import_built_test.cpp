@@ -85,8 +85,7 @@ class LargePerfData : public ForeignTest {
 
   // In each lap, thread 10 runs for 3 ms on core 0, and thread 11 for 2 ms on core 1. `between` is called
   // after each switch.
-  std::string build(
-      bool big_endian, const std::function<void(int lap)>& between = [](int /*lap*/) {}) {
+  std::string build(bool big_endian, const std::function<void(int lap)>& between = [](int /*lap*/) {}) {
     constexpr int kIdTidTimeCpuAndRaw = 0x10486, kAttrSize = 128;
     file_ = Bytes{big_endian}.number(0x32454c4946524550, 8).number(16, 8);
     Bytes attr = bytes().number(2, 4).number(kAttrSize, 4).number(7, 8).number(1, 8);

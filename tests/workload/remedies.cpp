@@ -63,8 +63,7 @@ std::jthread start(const char* name, Step body) {
 }
 
 // Five brief jobs, and then job 6. `before` runs between the last two.
-void run_jobs(
-    const Step& last_job, const Step& before = [] {}) {
+void run_jobs(const Step& last_job, const Step& before = [] {}) {
   for (int job = 1; job <= 6; ++job) {
     nap(0.001);
     if (job == 6) before();

@@ -55,11 +55,7 @@ class Coder {
   // The same for the fields of an aggregate, in their order. It does not compile if one is left out.
   template <class Whole, class... Fields>
   void all(Whole& /*whole*/, Fields&... fields) {
-    static_assert(
-        requires { Whole{fields...}; } &&
-        !requires {
-          Whole{fields..., {}};
-        });
+    static_assert(requires { Whole{fields...}; } && !requires { Whole{fields..., {}}; });
     (one(fields), ...);
   }
 

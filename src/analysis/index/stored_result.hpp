@@ -37,8 +37,7 @@ auto stored_result(const store::TraceFile& file, std::string_view pass, Blank bl
 template <class Value, class Run, class... Arguments>
 Result<Value> stored_value(const store::TraceFile& file, std::string_view pass, Run run,
                            const Arguments&... arguments) {
-  return stored_result(
-      file, pass, [] { return Value(); }, run, arguments...);
+  return stored_result(file, pass, [] { return Value(); }, run, arguments...);
 }
 
 // The same for an observer that holds its own result. `replay(observer)` makes the pass.

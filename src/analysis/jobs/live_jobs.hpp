@@ -12,8 +12,7 @@ class LiveJobs : public Observer {
   LiveJobs(const TraceOutline& trace, const Selection& selection, JobOptions options, JobFinder::Sink sink)
       : trace_(trace),
         selection_(selection),
-        finder_(
-            trace, std::move(options), [](ThreadId /*id*/) { return true; }, std::move(sink)) {}
+        finder_(trace, std::move(options), [](ThreadId /*id*/) { return true; }, std::move(sink)) {}
 
   void set_stall_sink(std::function<void(const LoopStall&)> sink) { finder_.set_stall_sink(std::move(sink)); }
 

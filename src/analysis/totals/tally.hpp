@@ -109,9 +109,8 @@ class Tally : public Occupancy {
     Totals* totals = totals_of(id);
     if (totals == nullptr) return;
     long_intervals_.on_interval(id, was, end, cause, inside(was.since, end), by_peer);
-    add_interval(
-        *totals, was, end,
-        cause, [this](Nanos from, Nanos to) __attribute__((always_inline)) { return inside(from, to); });
+    add_interval(*totals, was, end, cause,
+                 [this](Nanos from, Nanos to) __attribute__((always_inline)) { return inside(from, to); });
   }
   void keep_early_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* cause);
   void absorb_early_interval(const EarlyInterval& early, const TallyJoin& join);

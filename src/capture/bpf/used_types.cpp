@@ -45,9 +45,8 @@ class TypeCopier {
         btf_members(own())[i].type = member;
       }
     } else if (btf_is_array(type)) {
-      const struct btf_array array {
-        copy(btf_array(type)->type), copy(btf_array(type)->index_type), btf_array(type)->nelems
-      };
+      const struct btf_array array{copy(btf_array(type)->type), copy(btf_array(type)->index_type),
+                                   btf_array(type)->nelems};
       *btf_array(own()) = array;
     } else if (btf_is_ptr(type) || btf_is_mod(type) || btf_is_typedef(type)) {
       const std::uint32_t target = btf_is_ptr(type) || is_function(type->type) ? 0 : copy(type->type);

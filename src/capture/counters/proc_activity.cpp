@@ -50,7 +50,7 @@ bool ProcActivity::sample_thread(Thread& thread) {
   const KernelCounters& now = thread.files.counters();
   // If the counters went backwards, another thread has called exec and taken over the leader's tid.
   if (now.running_ns < thread.last.running_ns || now.voluntary < thread.last.voluntary) return false;
-  const auto growth = [&](std::optional<std::int64_t> KernelCounters::*counter) {
+  const auto growth = [&](std::optional<std::int64_t> KernelCounters::* counter) {
     return std::max<std::int64_t>((now.*counter).value_or(0) - (thread.last.*counter).value_or(0), 0);
   };
   ThreadActivity& sum = thread.growth;

@@ -18,7 +18,7 @@ constexpr std::size_t kMostUnfinished = 64;
 
 // Uses cached attributes, because a user may be serving the file system and could make us wait.
 std::optional<struct statx> status_of(int fd) {
-  struct statx status {};
+  struct statx status{};
   const unsigned wanted = STATX_UID | STATX_INO | STATX_SIZE;
   if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, wanted, &status) != 0) return std::nullopt;
   return status;

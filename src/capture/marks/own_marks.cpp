@@ -48,7 +48,7 @@ class OwnMarks final : public AuxiliarySource {
  private:
   // Opening an area maps memory, which would disturb the host's threads at every poll.
   bool is_new_area(const char* descriptor) const {
-    struct stat file {};
+    struct stat file{};
     return is_area_descriptor(dirfd(files_.get()), descriptor) &&
            fstatat(dirfd(files_.get()), descriptor, &file, 0) == 0 && !seen_.contains(file.st_ino);
   }

@@ -40,7 +40,7 @@ Descriptor open_container_file(const std::string& folder, std::string_view path)
     if (!held) return {};
     held = Descriptor(openat(held.get(), std::string(level).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   }
-  struct stat status {};
+  struct stat status{};
   if (!held || fstat(held.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
   const std::string again = "/proc/thread-self/fd/" + std::to_string(held.get());
   return Descriptor(open(again.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));

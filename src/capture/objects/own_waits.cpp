@@ -63,7 +63,7 @@ void describe_own_futex(const std::string& folder, const CallArguments& argument
 
 // The folder has a link for each thread, which is far cheaper to count than to list.
 void OwnWaitReader::find_threads() {
-  struct stat folder {};
+  struct stat folder{};
   if (stat(kOwnThreads, &folder) != 0 || std::exchange(folder_links_, folder.st_nlink) == folder.st_nlink)
     return;
   const auto own_tid = static_cast<std::uint32_t>(gettid());

@@ -26,7 +26,7 @@ OpenFile file_at_path(const std::string& link, std::string_view path) {
   if (is_removed) path.remove_suffix(kRemoved.size());
   if (is_removed && path.starts_with("/memfd:")) path.remove_prefix(1);
   // The flag limits the call to what the kernel has cached. FUSE refuses even that to other users.
-  struct statx status {};
+  struct statx status{};
   if (statx(AT_FDCWD, link.c_str(), AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, STATX_TYPE | STATX_INO, &status) !=
           0 ||
       (status.stx_mask & STATX_TYPE) == 0)

@@ -98,8 +98,7 @@ Descriptor open_sock_diag(const std::string& folder) {
   };
   constexpr const char* kOwnNamespace = "/proc/thread-self/ns/net";
   const std::string path = folder + "/ns/net";
-  struct stat own_status {
-  }, status{};
+  struct stat own_status{}, status{};
   if (stat(kOwnNamespace, &own_status) != 0 || stat(path.c_str(), &status) != 0 ||
       own_status.st_ino == status.st_ino)
     return make();

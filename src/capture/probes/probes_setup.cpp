@@ -14,7 +14,7 @@ namespace schedwhy {
 namespace {
 
 bool is_setuid(const ElfFile& file) {
-  struct stat status {};
+  struct stat status{};
   return fstat(file.fd(), &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)) != 0;
 }
 

@@ -108,7 +108,7 @@ class Export final : public Command {
     if (!file) return 0;
     TRY(publish_and_tell(*file));
     if (format.name == "schedwhy") index_export(*file);
-    struct stat status {};
+    struct stat status{};
     fstat(file->fd(), &status);
     if (isatty(STDERR_FILENO) != 0) say("Saved " + file->path() + " (" + format_bytes(status.st_size) + ").");
     return 0;

@@ -118,7 +118,7 @@ class Record final : public Command {
 
   static Result<> show_summary(const Reading& reading, const OutputFile& file) {
     const std::string& path = file.path();
-    struct stat status {};
+    struct stat status{};
     fstat(file.fd(), &status);
     Summary summary = TRY(summarize(*reading.file, reading.selection));
     Output err(STDERR_FILENO);

@@ -9,7 +9,7 @@ namespace {
 
 using enum Align;
 
-template <std::int64_t Stat::*member>
+template <std::int64_t Stat::* member>
 Value id_in_stat(Subject it) {
   return Id{it.task.stat.*member};
 }
@@ -52,7 +52,7 @@ Value cgroups(Subject it) {
   return text_or_none(list);
 }
 
-Field signal_field(const char* key, const char* meaning, std::uint64_t Status::*mask, Form form) {
+Field signal_field(const char* key, const char* meaning, std::uint64_t Status::* mask, Form form) {
   return {key,
           meaning,
           need::kStatus,

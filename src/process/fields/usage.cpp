@@ -43,12 +43,12 @@ Value age(Subject it) {
   return Duration{std::max<Nanos>(it.task.read_at - from_ticks(it.task.stat.start_ticks), 0)};
 }
 
-template <std::int64_t Memory::*member>
+template <std::int64_t Memory::* member>
 Value bytes_of_memory(Subject it) {
   return Count{it.task.process().memory.*member};
 }
 
-template <std::int64_t Stat::*member>
+template <std::int64_t Stat::* member>
 Value count_in_stat(Subject it) {
   return Count{it.task.stat.*member};
 }

@@ -161,7 +161,7 @@ void FreezeFinder::on_lifetime(ThreadId id, Nanos /*born*/, Nanos end) {
 std::optional<StallCandidate> FreezeFinder::judge(ThreadId id, const Progress& thread,
                                                   const Silence& silence) const {
   const Nanos length = silence.to.time - silence.from.time;
-  const auto is_mostly = [&](Nanos Moment::*part) {
+  const auto is_mostly = [&](Nanos Moment::* part) {
     return 2 * (silence.to.*part - silence.from.*part) > length;
   };
   const IdleWaits::OfThread sleeps = idle_.of(id);

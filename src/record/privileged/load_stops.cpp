@@ -115,7 +115,7 @@ void LoadStops::see_exec(pid_t pid, Loader& loader) {
   breakpoints_.look_at_held(pid, true);
   loader.reset();
   const std::string link = fmt::format("/proc/{}/exe", pid);
-  struct stat status {};
+  struct stat status{};
   if (geteuid() != 0 && (stat(link.c_str(), &status) != 0 || (status.st_mode & (S_ISUID | S_ISGID)) != 0)) {
     tell_(fmt::format(
         "Process {} has run a setuid or unreadable program while we held it to set breakpoints, and "

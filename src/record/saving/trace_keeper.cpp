@@ -60,7 +60,7 @@ Result<TraceKeeper::Saved> TraceKeeper::write(const RecentWindow& window,
   auto [path, file] = TRY(task_.run(std::string(kCreate) + requested));
   if (const Result<> written = window.write_to(file.get()); !written)
     return trace_write_failure(path, written.error());
-  struct stat status {};
+  struct stat status{};
   fstat(file.get(), &status);
   const auto bytes = static_cast<std::uint64_t>(status.st_size);
   if (bytes > most_bytes_) {

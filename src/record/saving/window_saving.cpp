@@ -12,7 +12,7 @@ namespace {
 // current folder or in one that anyone may write to.
 Result<std::string> check_harmless_path(const std::string& path) {
   const std::string folder = path.substr(0, path.rfind('/') + 1);
-  struct stat status {};
+  struct stat status{};
   const bool is_open = folder.empty() || folder == "./" ||
                        (stat(folder.c_str(), &status) == 0 && (status.st_mode & S_IWOTH) != 0);
   if (is_open && path.ends_with(".schedwhy")) return path;

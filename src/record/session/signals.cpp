@@ -23,7 +23,7 @@ sigset_t set_of(std::initializer_list<int> numbers) {
 }
 
 bool ignored(int number) {
-  struct sigaction action {};
+  struct sigaction action{};
   return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 

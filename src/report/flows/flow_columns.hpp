@@ -22,7 +22,7 @@ Columns<FlowLine> flow_leg_columns(const TraceOutline& trace);
 // `times` gives the row's StageTimes. What the source cannot tell apart is unknown.
 template <class Row, class GetTimes>
 Columns<Row> stage_time_columns(const Sight& sees, GetTimes times) {
-  const auto part = [times](Nanos StageTimes::*time, bool is_seen) {
+  const auto part = [times](Nanos StageTimes::* time, bool is_seen) {
     return [=](const Row& row) { return is_seen ? Value(Duration{times(row).*time}) : Unseen{}; };
   };
   const bool has_queued = sees.switches && sees.wakeups;

@@ -24,16 +24,16 @@ Columns<FlowLine> without_keys(Columns<FlowLine> columns, std::initializer_list<
 
 Columns<FlowReport> flow_report_columns(const TraceOutline& trace) {
   using Row = FlowReport;
-  const auto most = [](LatencyBounds Row::*latency) {
+  const auto most = [](LatencyBounds Row::* latency) {
     return [=](const Row& row) {
       return row.count > 0 ? or_unseen<Duration>((row.*latency).at_most) : Unseen{};
     };
   };
-  const auto least = [](LatencyBounds Row::*latency) {
+  const auto least = [](LatencyBounds Row::* latency) {
     return
         [=](const Row& row) { return row.count > 0 ? Value(Duration{(row.*latency).at_least}) : Unseen{}; };
   };
-  const auto untimed = [](std::int64_t UntimedFlows::*count) {
+  const auto untimed = [](std::int64_t UntimedFlows::* count) {
     return [=](const Row& row) { return Count{row.untimed.*count}; };
   };
   return {{{"name"}, [&trace](const Row& row) { return route_name(trace, *row.route); }},

@@ -45,10 +45,7 @@ class FlowsText {
     const auto name = [this](const FlowStage& stage) { return stage_name(trace_, stage); };
     const Columns<FlowStage> own{
         {{.heading = "STAGE", .left = true}, name},
-        {{.heading = "SHARE"},
-         [whole](const FlowStage& stage) {
-           return Share{stage.mean.total(), whole};
-         }},
+        {{.heading = "SHARE"}, [whole](const FlowStage& stage) { return Share{stage.mean.total(), whole}; }},
         {{.heading = "MEAN"}, [](const FlowStage& stage) { return Duration{stage.mean.total()}; }}};
     write_table(
         own + stage_time_columns<FlowStage>(trace_.info.sees, [](const FlowStage& one) { return one.mean; }),

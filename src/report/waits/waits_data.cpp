@@ -56,7 +56,7 @@ Columns<Line> wait_sum_columns(GetRow row, GetSum sum) {
 }
 
 Columns<WaitRow> wait_figure_columns(const Sight& sees) {
-  const auto state = [is_seen = sees_wait_states(sees)](Nanos WaitRow::*time) {
+  const auto state = [is_seen = sees_wait_states(sees)](Nanos WaitRow::* time) {
     return [=](const WaitRow& row) { return is_seen ? Value(Duration{row.*time}) : Unseen{}; };
   };
   return wait_sum_columns<WaitRow>([](const WaitRow& row) { return &row; },

@@ -33,7 +33,7 @@ std::uint32_t innermost_pid_of(std::uint32_t pid) {
 std::vector<std::uint32_t> listed_children_of(std::uint32_t pid) {
   // The folder has a link for each thread, which gives their number without a listing.
   const std::string threads = fmt::format("/proc/{}/task", pid);
-  struct stat status {};
+  struct stat status{};
   if (stat(threads.c_str(), &status) != 0 || status.st_nlink > kMostRelatives) return {};
   std::vector<std::uint32_t> children;
   for (const std::uint32_t tid : list_ids(threads)) {
@@ -53,7 +53,7 @@ std::uint64_t key_of_end(std::uint64_t inode, EndKind kind) {
 
 // The permissions of a descriptor's link show how it was opened.
 mode_t access_of_link(int folder, const char* link) {
-  struct stat status {};
+  struct stat status{};
   return fstatat(folder, link, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status.st_mode & (S_IRUSR | S_IWUSR) : 0;
 }
 

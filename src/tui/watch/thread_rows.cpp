@@ -21,11 +21,11 @@ Getter if_seen(bool seen, Getter getter) {
   };
 }
 
-Getter share(Nanos SlotTimes::*state) {
+Getter share(Nanos SlotTimes::* state) {
   return [state](const Row& row) { return Share{row.time.*state, row.time.length()}; };
 }
 
-Getter count(double SlotCounts::*kind) {
+Getter count(double SlotCounts::* kind) {
   return [kind](const Row& row) { return Count{std::llround(row.time.*kind)}; };
 }
 
