@@ -5,12 +5,15 @@
 #include "analysis/waits/held_up.hpp"
 
 namespace schedwhy {
-namespace {
 
-// A group must be idle for this long before it is dropped, since that resets its counters.
-constexpr Nanos kGroupUnusedAfter = 900 * kSecond;
-
-}  // namespace
+std::string_view group_name(const ThreadInfo& thread, GroupMetrics::By by) {
+  // Kernel threads share one group. Each is a process of its own, and workers change their names all the
+  // time.
+  const std::string_view name = by == GroupMetrics::By::cgroup ? std::string_view(thread.cgroup)
+                                : thread.kernel                ? "(kernel)"
+                                                               : std::string_view(thread.name);
+  return name.empty() ? "(unknown)" : name;
+}
 
 void GroupMetrics::Group::merge(const Group& other) {
   for (std::size_t i = 0; i < waits.size(); ++i) waits[i] += other.waits[i];
@@ -59,12 +62,7 @@ void GroupMetrics::describe(ThreadId id, const ThreadInfo& thread) {
     leaders_.erase(std::exchange(member.leads, thread.process));
     leaders_[thread.process] = id;
   }
-  // Kernel threads share one group. Each is a process of its own, and workers change their names all the
-  // time.
-  const std::string_view name = options_.by == By::cgroup ? std::string_view(thread.cgroup)
-                                : thread.kernel           ? "(kernel)"
-                                                          : std::string_view(thread.name);
-  member.name = name.empty() ? "(unknown)" : name;
+  member.name = group_name(thread, options_.by);
 }
 
 GroupMetrics::Group& GroupMetrics::group_of(ThreadId id) {
@@ -98,8 +96,7 @@ void GroupMetrics::on_interval(ThreadId id, const ThreadState& was, Nanos end, c
 GroupMetrics::Reading GroupMetrics::read() {
   const Nanos now = trace_.range.end;
   if (std::exchange(overflowed_, false))
-    std::erase_if(groups_,
-                  [now](const auto& entry) { return entry.second.last_used < now - kGroupUnusedAfter; });
+    std::erase_if(groups_, [now](const auto& entry) { return entry.second.last_used < now - kUnusedAfter; });
   for (auto& [name, group] : groups_) group.longest_open_wait = 0;
   for (ThreadId id = kFirstThread; id < threads_->size(); ++id) {
     const ThreadState& thread = (*threads_)[id];

@@ -19,6 +19,8 @@ class GroupMetrics : public Observer {
   };
 
   static constexpr std::string_view kOverflow = "(other)";
+  // A group must be idle for this long before it is dropped, since that resets its counters.
+  static constexpr Nanos kUnusedAfter = 900 * kSecond;
   // The upper bounds of the histogram of waits. Dashboards depend on them, so they must not change.
   static constexpr std::array<Nanos, 12> kBounds{10 * kMicrosecond,  100 * kMicrosecond,  500 * kMicrosecond,
                                                  kMillisecond,       2500 * kMicrosecond, 5 * kMillisecond,
@@ -87,5 +89,8 @@ class GroupMetrics : public Observer {
   bool overflowed_ = false;
   std::int64_t gaps_ = 0;
 };
+
+// The name of a thread's group. By process, it is that of the main thread.
+std::string_view group_name(const ThreadInfo& thread, GroupMetrics::By by);
 
 }  // namespace schedwhy

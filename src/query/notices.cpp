@@ -50,8 +50,8 @@ Result<> find_notices(const store::TraceFile& file, const Selection& selection,
 
 LiveNotices::LiveNotices(const TraceInfo& info, const Filter& filter, const NoticeQuestion& question,
                          const NoticeSink& sink) {
+  if (question.freezes || question.explains_waits) past_.emplace(info, LiveModel::Limits());
   if (question.freezes) {
-    past_.emplace(info, LiveModel::Limits());
     const auto cause_of = [this](const StallRequest& freeze) { return explain(freeze); };
     freezes_.emplace(info, filter, FreezeNotices::Options{*question.freezes, cause_of}, sink);
   } else if (question.waits) {
@@ -66,6 +66,13 @@ std::optional<Stall> LiveNotices::explain(const StallRequest& freeze) const {
   remembered.range = past_->remembered().clip(freeze.range.start, freeze.range.end);
   if (remembered.range.length() <= 0) return std::nullopt;
   return explain_stall(past_->history(), remembered);
+}
+
+std::optional<ExplainedWait> LiveNotices::explain_wait(const Notice& notice) const {
+  if (!past_ || notice.kind != NoticeKind::resumed || !notice.length) return std::nullopt;
+  std::optional<Stall> stall = explain({notice.id, {notice.time - *notice.length, notice.time}});
+  if (!stall || stall->causes.empty()) return std::nullopt;
+  return ExplainedWait{&past_->outline(), std::move(*stall)};
 }
 
 void LiveNotices::add(const Batch& batch) {

@@ -19,12 +19,20 @@ struct NoticeQuestion {
   std::optional<QueueWatch::Options> waits;
   // With this, they are only about the freezes that reach this length.
   std::optional<Nanos> freezes = {};
+  // A running capture then keeps the recent past for `LiveNotices::explain_wait`.
+  bool explains_waits = false;
 };
 
 // Passes on the notices of a file. It ends early once `satisfied` returns true.
 Result<> find_notices(const store::TraceFile& file, const Selection& selection,
                       const NoticeQuestion& question, const NoticeSink& sink,
                       const std::function<bool()>& satisfied);
+
+// A wait for a core that has ended, with its causes.
+struct ExplainedWait {
+  const TraceOutline* trace = nullptr;
+  Stall stall;
+};
 
 // Passes on the notices of a running capture, as its batches come.
 class LiveNotices {
@@ -36,11 +44,13 @@ class LiveNotices {
   // Call it after the last batch.
   void finish();
   LiveSelection& selection();
+  // For the sink to call. It returns nothing unless the notice is `resumed`, and the question asked for this.
+  std::optional<ExplainedWait> explain_wait(const Notice& notice) const;
 
  private:
   std::optional<Stall> explain(const StallRequest& freeze) const;
 
-  std::optional<LiveModel> past_;  // only for the causes of freezes
+  std::optional<LiveModel> past_;  // only for the causes of freezes and waits
   // Exactly one of these is set.
   std::optional<LiveWatch<QueueWatch>> waits_;
   std::optional<LiveWatch<RunWatch>> runs_;
@@ -59,6 +69,16 @@ std::optional<Place> place_of_sleep(const Notice& notice);
 inline bool announces_wait(const Notice& notice) {
   return notice.kind == NoticeKind::queued || notice.kind == NoticeKind::still_queued ||
          notice.kind == NoticeKind::frozen;
+}
+
+// Whether the notice tells that a wait or a freeze is over, and how long it was.
+inline bool ends_wait(const Notice& notice) {
+  return notice.kind == NoticeKind::resumed || notice.kind == NoticeKind::thawed;
+}
+
+// Whether it takes an announcement back, since the wait or the freeze may have been none.
+inline bool withdraws_wait(const Notice& notice) {
+  return notice.kind == NoticeKind::end_unknown || notice.kind == NoticeKind::not_frozen;
 }
 
 // The reasons for a wait that a question names and a source cannot see.

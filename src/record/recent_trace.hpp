@@ -44,6 +44,9 @@ class RecentTrace {
     std::size_t bytes = 64 << 20;  // if the span needs more memory than this, it holds less
   };
 
+  // A window should wait this long at most for the names of its sites.
+  static constexpr Nanos kLongestWaitForNames = 3 * kSecond;
+
   // The shortest CaptureOptions::reuse_ids_after with which no id stands for two threads in one window.
   static Nanos id_reuse_delay(Nanos span) { return span + span / 4 + kSecond; }
 

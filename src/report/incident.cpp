@@ -48,6 +48,18 @@ std::string trigger_text(const Trigger& trigger) {
   }
 }
 
+std::string_view trigger_name(Trigger::Kind kind) {
+  switch (kind) {
+    case Trigger::Kind::long_wait: return "long_wait";
+    case Trigger::Kind::late_job: return "late_job";
+    case Trigger::Kind::stalled_loop: return "stalled_loop";
+    case Trigger::Kind::freeze: return "freeze";
+    case Trigger::Kind::mark: return "mark";
+    case Trigger::Kind::signal: return "signal";
+    default: return "end";
+  }
+}
+
 void write_next_command(Output& out, const Trigger& trigger, const std::string& path) {
   write_paragraph(out, Terminal::of(out.fd()),
                   "Next: schedwhy explain " + shell_quote(path) +
@@ -63,6 +75,27 @@ std::string describe_triggers(const TriggerGroup& group) {
   return fmt::format(
       "At {}, {}{}.", time_of_day(trigger.time), trigger_text(trigger),
       group.count > 1 ? " (and " + format_quantity(group.count - 1, "more trigger") + ")" : "");
+}
+
+std::vector<std::string> incident_variables(const TriggerGroup& group, const std::string& path) {
+  const Trigger& trigger = group.main_trigger();
+  const auto id = [](std::uint32_t number) { return number == 0 ? "" : std::to_string(number); };
+  return {"EVENT=saved",
+          "TRACE=" + path,
+          "TRIGGER=" + std::string(trigger_name(trigger.kind)),
+          "COUNT=" + std::to_string(group.count),
+          "TIME_NS=" + std::to_string(trigger.time),
+          "PID=" + id(trigger.thread.pid),
+          "TID=" + id(trigger.thread.tid),
+          "NAME=" + printable(trigger.thread.name),
+          "DURATION_NS=" + (trigger.is_stall() ? std::to_string(trigger.stall.length()) : ""),
+          trigger.open ? "AT_LEAST=true" : "AT_LEAST=",
+          "TEXT=" + printable(describe_triggers(group))};
+}
+
+std::string unrun_commands_text(std::int64_t traces, std::int64_t most_at_once) {
+  return fmt::format("--exec skipped {}: it runs {} at a time at most, and those did not end in time.",
+                     format_quantity(traces, "trace"), most_at_once);
 }
 
 void write_incident(Output& out, const TriggerGroup& group, const std::string& path, TimeRange range,

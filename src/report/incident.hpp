@@ -23,6 +23,11 @@ void write_incident_stall(Output& out, const Trigger& trigger, const std::string
 void write_unexplained_incident(Output& out, const Trigger& trigger, const std::string& path,
                                 const Error& why);
 
+// "NAME=value" for each variable of --exec. The path is as it is. Any other value is printable, and is empty
+// if it does not apply.
+std::vector<std::string> incident_variables(const TriggerGroup& group, const std::string& path);
+std::string unrun_commands_text(std::int64_t traces, std::int64_t most_at_once);
+
 // The first and the last words of a run. `pid` is the recorder's.
 std::string flight_start_text(Nanos kept, std::int64_t pid);
 std::string unsaved_traces_text(std::int64_t count);  // it can follow "warning: "

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "render/escape.hpp"
+#include "report/findings.hpp"
 
 namespace schedwhy {
 namespace {
@@ -74,18 +75,72 @@ void write_own(Exposition& out, const TraceOutline& trace, const GroupMetrics::R
   out.sample({}, wall_clock / kSecond);
 }
 
+std::string printed_group(std::string_view name) { return shorten(printable(name), kLongestMetricLabel); }
+
+std::string key_of_groups(GroupMetrics::By by) {
+  return by == GroupMetrics::By::cgroup ? "cgroup" : "process";
+}
+
+// Puts the rows under their labels, and adds up those that then look the same.
+template <class MoreLabels>
+std::map<std::string, ReviewTotals::Row> labelled(const ReviewTotals::Rows& rows, GroupMetrics::By by,
+                                                  MoreLabels more) {
+  std::map<std::string, ReviewTotals::Row> printed;
+  for (const auto& [key, row] : rows) {
+    ReviewTotals::Row& sum = printed[label_of(key_of_groups(by), printed_group(key.group)) + "," + more(key)];
+    sum = {sum.sum + row.sum, std::max(sum.last_seen, row.last_seen)};
+  }
+  return printed;
+}
+
+// Adding `to_wall_clock` turns a time of the trace into one from the epoch.
+void write_finding_metrics(Exposition& out, const ReviewTotals& reviews, GroupMetrics::By by,
+                           Nanos to_wall_clock) {
+  const auto findings = labelled(reviews.findings, by, [](const Review::Key& key) {
+    return label_of("kind", key.kind) + "," + label_of("severity", name_of(key.severity));
+  });
+  out.begin("findings_total", "counter", "Findings, under the thread that suffered most.");
+  for (const auto& [labels, row] : findings) out.sample(labels, row.sum);
+  out.begin("last_finding_timestamp_seconds", "gauge", "The end of the last review that had such a finding.");
+  for (const auto& [labels, row] : findings) out.sample(labels, (row.last_seen + to_wall_clock) / kSecond);
+  out.begin("reviewed_seconds_total", "counter", "Time that findings, waits and delays cover.");
+  out.sample({}, in_seconds(reviews.reviewed));
+  out.begin("unreviewed_seconds_total", "counter", "Time that they miss, since the machine was too busy.");
+  out.sample({}, in_seconds(reviews.unreviewed));
+}
+
+void write_wait_metrics(Exposition& out, const Sight& sees, const ReviewTotals& reviews,
+                        GroupMetrics::By by) {
+  const auto write = [&](const ReviewTotals::Rows& rows, auto more_labels) {
+    for (const auto& [labels, row] : labelled(rows, by, more_labels)) out.sample(labels, row.sum / kSecond);
+  };
+  if (can_review_waits(sees)) {
+    out.begin("wait_seconds_total", "counter",
+              "Time asleep or blocked by the kind of object, without idle waits.");
+    write(reviews.waits, [](const Review::Key& key) {
+      return label_of("kind", key.kind) + "," + label_of("idle", key.may_be_idle ? "maybe" : "no");
+    });
+  }
+  if (can_review_delays(sees)) {
+    out.begin("delayed_seconds_total", "counter",
+              "Time queued while a thread of the second group had the core.");
+    write(reviews.delays, [by](const Review::Key& key) {
+      return label_of("by_" + key_of_groups(by), printed_group(key.by));
+    });
+  }
+}
+
 }  // namespace
 
-std::string metrics_text(const TraceOutline& trace, const GroupMetrics::Reading& metrics, Nanos wall_clock) {
+std::string metrics_text(const TraceOutline& trace, const GroupMetrics::Reading& metrics, Nanos wall_clock,
+                         const std::optional<ReviewTotals>& reviews) {
   // Different names can look the same once they are escaped and shortened. Their groups are added up, since a
   // collector refuses a file that has one series twice.
   GroupMetrics::Groups printed;
-  for (const auto& [name, group] : *metrics.groups)
-    printed[shorten(printable(name), kLongestMetricLabel)].merge(group);
+  for (const auto& [name, group] : *metrics.groups) printed[printed_group(name)].merge(group);
   std::vector<std::pair<std::string, const GroupMetrics::Group*>> groups;
   for (const auto& [name, group] : printed)
-    groups.emplace_back(label_of(metrics.by == GroupMetrics::By::cgroup ? "cgroup" : "process", name),
-                        &group);
+    groups.emplace_back(label_of(key_of_groups(metrics.by), name), &group);
 
   Exposition out;
   out.begin("queue_latency_seconds", "histogram",
@@ -102,6 +157,10 @@ std::string metrics_text(const TraceOutline& trace, const GroupMetrics::Reading&
   out.begin("deadline_misses_total", "counter",
             "Jobs that took longer than the deadline, or else their period.");
   for (const auto& [label, group] : groups) write_jobs(out, label, *group, &GroupMetrics::Jobs::missed);
+  if (reviews) {
+    write_finding_metrics(out, *reviews, metrics.by, wall_clock - trace.range.end);
+    write_wait_metrics(out, trace.info.sees, *reviews, metrics.by);
+  }
   write_own(out, trace, metrics, wall_clock);
   return out.text + "# EOF\n";
 }

@@ -208,6 +208,26 @@ void add_cause_facts(const FreezeNotice* notice, std::vector<NoticeFact>& facts)
                 {"text", is_explained ? Value(words_for_freeze_cause(*notice)) : none}});
 }
 
+// The keys that start with by_ are taken: they tell how the wait began.
+void add_wait_cause_facts(const Notice& notice, const ExplainedWait* wait, std::vector<NoticeFact>& facts) {
+  const Cause* cause = wait != nullptr ? &wait->stall.chief : nullptr;
+  NoticeParty by;
+  if (cause != nullptr && cause->by)
+    by = notice_party(*cause->by, is_thread(*cause->by) ? &wait->trace->threads[*cause->by] : nullptr);
+  const auto sentence = [&] {
+    const std::string text = cause_text(*wait->trace, wait->stall, *cause);
+    if (Stall::is_nearly_all(cause->duration, notice.length.value_or(0))) return Value(text);
+    return Value(fmt::format("For {} of that, {}", format_duration(cause->duration), text));
+  };
+  const Value none = NotApplicable{};
+  facts.insert(facts.end(), {{"cause", cause != nullptr ? Value(std::string(name_of(cause->kind))) : none},
+                             {"cause_ns", cause != nullptr ? Value(Duration{cause->duration}) : none},
+                             {"cause_tid", std::move(by.tid)},
+                             {"cause_name", std::move(by.name)},
+                             {"cause_pid", std::move(by.pid)},
+                             {"text", cause != nullptr ? sentence() : none}});
+}
+
 // The notice is about a freeze or about a loss.
 std::vector<NoticeFact> freeze_facts_of(const Notice& notice) {
   const FreezeNotice* found = as_freeze(notice);
@@ -322,9 +342,11 @@ std::string NoticeText::line(const Notice& notice) const {
   return notice_text_line(notice, origin_);
 }
 
-std::vector<std::string> exec_variables(const Notice& notice) {
+std::vector<std::string> exec_variables(const Notice& notice, const std::optional<ExplainedWait>& wait) {
+  std::vector<NoticeFact> facts = facts_of(notice, as_freeze(notice) != nullptr);
+  if (as_freeze(notice) == nullptr) add_wait_cause_facts(notice, wait ? &*wait : nullptr, facts);
   std::vector<std::string> variables;
-  for (const NoticeFact& fact : facts_of(notice, as_freeze(notice) != nullptr)) {
+  for (const NoticeFact& fact : facts) {
     std::string& variable = variables.emplace_back();
     for (const char letter : fact.key) variable += static_cast<char>(std::toupper(letter));
     variable += '=';

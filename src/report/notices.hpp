@@ -25,9 +25,10 @@ class NoticeText {
   bool of_freezes_;
 };
 
-// "NAME=value" for each variable of --exec. The names are the keys of CSV in capitals. A value is printable,
-// and is empty if it is not known or does not apply.
-std::vector<std::string> exec_variables(const Notice& notice);
+// "NAME=value" for each variable of --exec. The names are the keys of CSV in capitals, and those of
+// the cause of a wait that has ended. A value is printable, and is empty if it is not known or does not
+// apply.
+std::vector<std::string> exec_variables(const Notice& notice, const std::optional<ExplainedWait>& wait);
 
 // Says which of the reasons the source cannot see. If that is all of them, it adds what to do.
 std::string unseen_reasons_text(const TraceInfo& info, UnseenReasons unseen);

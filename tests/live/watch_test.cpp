@@ -239,7 +239,7 @@ TEST_F(Watch, MetricsOutlastAFailedWrite) {
 class Promtool : public LiveTest, public testing::WithParamInterface<std::string> {};
 
 TEST_P(Promtool, AcceptsTheMetricsOfHostileNames) {
-  if (run({"sh", "-c", "command -v promtool"}).status != 0) GTEST_SKIP() << "needs tools/fetch-promtool";
+  if (run({"sh", "-c", "command -v promtool"}).status != 0) GTEST_SKIP() << "needs tools/fetch-prometheus";
   const Words names{"a\"b\\", "line\nbreak", "line\\nbreak", "\xff\xc3(", "\033[31m} 1", "(other)", "# EOF"};
   const Outcome outcome = schedwhy(
       Words{"watch", "--metrics", "m.prom", "--by", GetParam(), "--", "sh", "-c",

@@ -76,6 +76,8 @@ TEST_F(WatchGame, RefusesWhatDoesNotGoTogether) {
            {{"--from", "1s"}, "for a file"},
            {{"-a", "-p", "1"}, "leave out -p"},
            {{"--exec", "true", "--exec-every", "0"}, "10ms or more"},
+           {{"--exec-on", "end"}, "needs --exec"},
+           {{"--exec", "true", "--exec-on", "end,soon"}, "Choose from start, end"},
            {{"--by", "cgroup"}, "needs --metrics"},
            {{"--metrics", "m.prom", "--queued"}, "prints no lines"},
            {{"--metrics", "m.prom", "--max-series", "3"}, "not a number from"},

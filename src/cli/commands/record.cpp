@@ -62,7 +62,7 @@ class Record final : public Command {
                       "With a frame for each call of that function."},
                      {"sudo schedwhy record -a -o night.schedwhy", "The whole system, until Ctrl-C."}},
         .command = &live_.command,
-        .restrictions = live_.restrictions(),
+        .restrictions = live_.restrictions({}, &flight_.exec),
     }));
   }
 

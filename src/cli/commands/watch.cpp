@@ -51,16 +51,14 @@ class Watch final : public Command {
         {{"--stall,--hold", [this] { return !shows_view(); },
           "is for the terminal view, which needs a terminal, and no option that asks for lines or metrics."},
          {"--by,--every,--max-series,--deadline", [this] { return !metrics_.path; }, "needs --metrics FILE."},
-         {"--queued,--reason,--longer-than,--freezes,--exec,--exec-every,--format",
+         {"--queued,--reason,--longer-than,--freezes,--exec,--exec-on,--exec-every,--format",
           [this] { return metrics_.path.has_value(); },
           "is for lines, and --metrics prints no lines: run a second watch for those."},
-         {"--no-paths,--no-sites", [this] { return metrics_.path.has_value(); },
-          "is not needed with --metrics, which takes no objects and no stacks."},
          {"--queued,--reason,--longer-than", [this] { return lines_.freezes.has_value(); },
           "is for waits for a core, and --freezes prints only freezes: run a second watch for those."},
          {"--cpu", [this] { return lines_.freezes.has_value(); },
           "does not go with --freezes, since a freeze is tied to no core."},
-         {"--exec-every", [this] { return !lines_.exec; }, "needs --exec."},
+         {"--exec-on,--exec-every", [this] { return !lines_.exec; }, "needs --exec."},
          {"--from,--to", [this] { return watch_.is_live(); }, "is for a file. To end a watch, use -d."},
          {"-d,--no-inherit,--source,--buffer-size,--keep-root,--hold,--exec,--metrics,--no-paths,--no-"
           "sites," +

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "cli/arguments.hpp"
 #include "cli/live/freeze_option.hpp"
 #include "cli/live/messages.hpp"
@@ -76,6 +78,19 @@ void tell_flight_end(const LiveSelection& watched, const IncidentSaver::Counts& 
                                    watched.outline().range.length()));
 }
 
+// The command may change its folder, and must not take a path for an option.
+ExecHook::Variables saved_trace_variables(const Incident& incident, const std::string& path) {
+  std::error_code failure;
+  const std::filesystem::path whole = std::filesystem::absolute(path, failure);
+  return incident_variables(incident, failure ? "./" + path : whole.string());
+}
+
+void tell_trace_hook_end(const ExecHook::Counts& counts) {
+  if (counts.failed() > 0) say_unless_stuck(exec_failures_text(counts.failed(), counts.runs));
+  if (counts.skipped > 0) say_unless_stuck(unrun_commands_text(counts.skipped, ExecHook::kMostAtOnce));
+  if (counts.running > 0) say_unless_stuck(exec_leftovers_text(counts.running));
+}
+
 }  // namespace
 
 Interface FlightOptions::added_to(Interface record) {
@@ -97,6 +112,8 @@ Interface FlightOptions::added_to(Interface record) {
       {"--max-size", "SIZE", "With --last: the largest trace, in memory and on disk; 64M by default.",
        &max_size},
       {"--save-at-end", "", "With --last: the end of the recording is a trigger too.", &save_at_end},
+      {"--exec", "COMMAND",
+       "With --last: run this shell command on each saved trace, which is $SCHEDWHY_TRACE.", &exec},
   };
   record.options.insert(record.options.end(), own.begin(), own.end());
   record.examples.emplace_back("sudo schedwhy record --last 10s --longer-than 20ms -p 4121",
@@ -106,7 +123,7 @@ Interface FlightOptions::added_to(Interface record) {
 
 bool FlightOptions::wanted() const {
   return last || longer_than || deadline || on_freeze || !threads.empty() || after || max_traces ||
-         max_size || save_at_end;
+         max_size || exec || save_at_end;
 }
 
 Result<int> record_flight(const FlightOptions& flight, const LiveOptions& live, const std::string& path) {
@@ -115,6 +132,9 @@ Result<int> record_flight(const FlightOptions& flight, const LiveOptions& live, 
   plan.path = path;
   if (flight.max_traces) plan.most_traces = TRY(parse_count("--max-traces", *flight.max_traces, 1, 9999));
   plan.save_at_end = flight.save_at_end;
+  plan.exec = flight.exec;
+  plan.variables_of = saved_trace_variables;
+  plan.on_exec_end = tell_trace_hook_end;
   plan.on_start = [&] {
     if (!live.quiet) say_unless_stuck(flight_start_text(plan.recorder.before, getpid()));
   };

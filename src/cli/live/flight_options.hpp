@@ -18,6 +18,7 @@ struct FlightOptions {
   Argument after;
   Argument max_traces;
   Argument max_size;
+  Argument exec;
   bool save_at_end = false;
 };
 

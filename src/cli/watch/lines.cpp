@@ -55,10 +55,21 @@ Result<int> print_file_notices(const ReadOptions& read, const NoticeQuestion& qu
 }
 
 Result<ExecHook::Options> parse_exec(const std::string& command, const Argument& every) {
-  ExecHook::Options exec{.command = command, .variables = exec_variables};
+  ExecHook::Options exec{.command = command};
   if (every) exec.pause = TRY(value_of("--exec-every", parse_duration(*every)));
   if (exec.pause < 10 * kMillisecond) return usage_error("--exec-every must be 10ms or more.");
   return exec;
+}
+
+Result<> parse_exec_moments(const std::vector<std::string>& values, NoticePlan& plan) {
+  plan.exec_at_start = values.empty();
+  for (const std::string& word : split_lists(values)) {
+    if (word != "start" && word != "end")
+      return usage_error("--exec-on cannot be '" + word + "'. Choose from start, end.");
+    (word == "start" ? plan.exec_at_start : plan.exec_at_end) = true;
+  }
+  plan.question.explains_waits = plan.exec_at_end;
+  return Ok{};
 }
 
 void tell_exec_end(const ExecHook::Counts& counts, Nanos pause) {
@@ -79,6 +90,8 @@ std::vector<Option> LineOptions::options() {
                     "Only freezes: a line while one goes on, and one with its cause when it ends.", freezes),
       {"--exec", "COMMAND",
        "Run this shell command on a wait or a freeze, with the facts in SCHEDWHY_* variables.", &exec},
+      {"--exec-on", "start|end,...",
+       "When to run it; start by default. At the end it gets the length and the cause.", &exec_on},
       {"--exec-every", "TIME", "Run it once in this time at most; 1s by default.", &exec_every},
   };
 }
@@ -101,6 +114,8 @@ Result<int> watch_lines(const WatchOptions& watch, const LineOptions& lines) {
   plan.filter = TRY(watch.read.filter());
   plan.question = question;
   if (lines.exec) plan.exec = TRY(parse_exec(*lines.exec, lines.exec_every));
+  TRY(parse_exec_moments(lines.exec_on, plan));
+  plan.variables_of = exec_variables;
   std::optional<NoticeText> text;
   plan.on_start = [&](const TraceInfo& info) -> Result<std::string> {
     TRY(check_reasons(info, question));

@@ -18,6 +18,7 @@ struct LineOptions {
   Argument longer_than;
   Argument freezes;
   Argument exec;
+  std::vector<std::string> exec_on;
   Argument exec_every;
 };
 

@@ -1,5 +1,7 @@
 #include "cli/watch/metrics.hpp"
 
+#include <fmt/core.h>
+
 #include "cli/arguments.hpp"
 #include "cli/live/messages.hpp"
 #include "record/watch/metrics_file.hpp"
@@ -7,6 +9,23 @@
 #include "report/metrics.hpp"
 
 namespace schedwhy::cli {
+namespace {
+
+// The reviews get a third of the series. A third of fewer than these would go to their fixed ones.
+constexpr std::size_t kFewestSeriesForReviews = 600;
+
+void share_out_series(std::size_t series, MetricsPlan& plan) {
+  const std::size_t for_reviews = series >= kFewestSeriesForReviews ? series / 3 : 0;
+  plan.metrics.most_groups = (series - for_reviews - kOwnSeries) / kSeriesOfGroup;
+  if (for_reviews > 0) {
+    plan.review_rows = (for_reviews - kOwnReviewSeries) / kSeriesOfReviewRows;
+  } else {
+    say(fmt::format("With --max-series under {}, there are no metrics of findings, waits and delays.",
+                    kFewestSeriesForReviews));
+  }
+}
+
+}  // namespace
 
 std::vector<Option> MetricsOptions::options() {
   return {
@@ -20,7 +39,7 @@ std::vector<Option> MetricsOptions::options() {
       {"--every", "TIME", "With --metrics: how often to rewrite the file; 5s by default.", &every},
       {"--deadline", "TIME", "With --metrics: a job that takes longer is a miss. By default: its period.",
        &deadline},
-      {"--max-series", "N", "With --metrics: 2000 by default. Further groups are added up as (other).",
+      {"--max-series", "N", "With --metrics: 3000 by default. Further groups are added up as (other).",
        &max_series},
   };
 }
@@ -31,11 +50,11 @@ Result<int> watch_metrics(const WatchOptions& watch, const MetricsOptions& metri
   plan.path = *metrics.path;
   plan.period = TRY(value_of("--every", parse_duration(metrics.every.value_or("5s"))));
   if (plan.period < 100 * kMillisecond) return usage_error("--every must be 100ms or more.");
-  const std::size_t series = TRY(parse_count("--max-series", metrics.max_series.value_or("2000"),
+  const std::size_t series = TRY(parse_count("--max-series", metrics.max_series.value_or("3000"),
                                              kOwnSeries + kSeriesOfGroup, 1'000'000));
   plan.metrics.by = metrics.by == "cgroup" ? GroupMetrics::By::cgroup : GroupMetrics::By::process;
   if (metrics.deadline) plan.metrics.jobs.deadline = TRY(parse_deadline(*metrics.deadline));
-  plan.metrics.most_groups = (series - kOwnSeries) / kSeriesOfGroup;
+  share_out_series(series, plan);
   plan.filter = TRY(watch.read.filter());
   plan.signature = kMetricsSignature;
   plan.text_of = metrics_text;

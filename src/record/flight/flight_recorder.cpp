@@ -7,8 +7,7 @@ namespace {
 constexpr std::size_t kMostTriggers = 64;
 // A trace waits for the end of its stall for this long at most, since a thread can starve for ever.
 constexpr Nanos kLongestDelay = 5 * kSecond;
-// A trace waits this long at most for the names of its sites, and so many traces may wait.
-constexpr Nanos kLongestWaitForNames = 3 * kSecond;
+// So many traces may wait for the names of their sites.
 constexpr std::size_t kMostUnnamedIncidents = 2;
 
 }  // namespace
@@ -25,7 +24,7 @@ void FlightRecorder::add(const Batch& batch) {
   watch_.add(batch);
   if (batch.watermark > due()) close_incident();
   while (unnamed_.size() > (has_sites_ ? kMostUnnamedIncidents : 0)) hand_over_first();
-  set_named_until(batch.watermark - kLongestWaitForNames);
+  set_named_until(batch.watermark - RecentTrace::kLongestWaitForNames);
 }
 
 void FlightRecorder::set_named_until(Nanos time) {

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "query/live_requirements.hpp"
+#include "record/flight/trace_hook.hpp"
 #include "record/saving/numbered_traces.hpp"
 #include "record/session/session.hpp"
 
@@ -18,8 +19,9 @@ constexpr Nanos kTrimPeriod = kSecond;
 
 class FlightConsumer final : public Consumer {
  public:
-  FlightConsumer(FlightRecorder::Options options, IncidentSaver& saver, bool save_at_end)
-      : options_(std::move(options)), saver_(saver), save_at_end_(save_at_end) {}
+  FlightConsumer(FlightRecorder::Options options, IncidentSaver& saver, std::optional<TraceHook>& hook,
+                 bool save_at_end)
+      : options_(std::move(options)), saver_(saver), hook_(hook), save_at_end_(save_at_end) {}
 
   Result<> start(const TraceInfo& info) override {
     if (options_.triggers.any()) TRY(require_live_switches(info));
@@ -33,8 +35,9 @@ class FlightConsumer final : public Consumer {
     return Ok{};
   }
   void set_named_until(Nanos time) override { recorder_->set_named_until(time); }
-  // Chunks of every size come and go, and malloc would not return the holes between them to the system.
   Result<> after_poll() override {
+    if (hook_) hook_->advance();
+    // Chunks of every size come and go, and malloc would not return the holes between them to the system.
     if (const Nanos now = monotonic_now(); now >= next_trim_) {
       next_trim_ = now + kTrimPeriod;
       malloc_trim(0);
@@ -62,6 +65,7 @@ class FlightConsumer final : public Consumer {
  private:
   FlightRecorder::Options options_;
   IncidentSaver& saver_;
+  std::optional<TraceHook>& hook_;
   bool save_at_end_;
   std::optional<FlightRecorder> recorder_;
   Nanos end_ = 0;
@@ -73,18 +77,25 @@ class FlightConsumer final : public Consumer {
 Result<int> run_flight_recorder(SessionOptions options, const FlightPlan& plan) {
   hold_signal(SIGUSR1);
   FlightRecorder::Options recorder = plan.recorder;
-  IncidentSaver saver(TRY(prepare_numbered_traces(plan.path, plan.most_traces, recorder.bytes)),
-                      plan.on_incident);
+  std::optional<TraceHook> hook;
+  if (plan.exec)
+    hook.emplace(TRY(ExecHook::prepare({*plan.exec}, options.keep_root ? std::nullopt : sudo_user())));
+  const auto on_incident = [&](const Incident& incident, Result<TraceKeeper::Saved> saved) {
+    if (hook && saved) hook->add(plan.variables_of(incident, saved->path));
+    plan.on_incident(incident, std::move(saved));
+  };
+  IncidentSaver saver(TRY(prepare_numbered_traces(plan.path, plan.most_traces, recorder.bytes)), on_incident);
   recorder.bytes -= kRoomForHeaders;
   options.reuse_ids_after = recorder.id_reuse_delay();
 
-  FlightConsumer consumer(std::move(recorder), saver, plan.save_at_end);
+  FlightConsumer consumer(std::move(recorder), saver, hook, plan.save_at_end);
   const std::unique_ptr<Session> session = TRY(Session::prepare(std::move(options), Session::Root::given_up));
   TRY(session->start(consumer));
   plan.on_start();
   const Result<> outcome = session->run();
   const IncidentSaver::Counts counts = saver.finish();
   plan.on_end(consumer.selection(), counts);
+  if (hook) plan.on_exec_end(hook->finish(*session));
   const int status = session->conclude(outcome);
   return status == 0 && counts.failed > 0 ? 1 : status;
 }

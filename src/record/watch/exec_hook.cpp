@@ -27,7 +27,7 @@ class Launcher {
       successes_ += status == 0 ? 1 : 0;
       return true;
     });
-    if (!variables.empty() && std::ssize(running_) < ExecHook::kMostAtOnce) {
+    if (!variables.empty() && std::ssize(running_) <= ExecHook::kMostAtOnce) {
       const pid_t pid = fork();
       if (pid == 0) become_command(variables);
       if (pid > 0) running_.push_back(pid);
@@ -70,18 +70,24 @@ void ExecHook::ask_launcher(std::string_view variables) {
   counts_.succeeded = parse_number<std::int64_t>(succeeded).value_or(counts_.succeeded);
 }
 
-void ExecHook::offer(const Notice& notice) {
+void ExecHook::offer(Moment moment, const std::function<Variables()>& variables) {
   const Nanos now = monotonic_now();
-  if (now < next_allowed_ || counts_.running >= kMostAtOnce) {
-    ++counts_.skipped;
-    ++skipped_since_run_;
-    return;
-  }
-  next_allowed_ = now + options_.pause;
+  Nanos& next_allowed = next_allowed_.at(static_cast<std::size_t>(moment));
+  if (now < next_allowed || !has_room()) return skip(1);
+  next_allowed = now + options_.pause;
+  run(variables());
+}
+
+void ExecHook::run(const Variables& variables) {
   ++counts_.runs;
-  std::string variables = fmt::format("SKIPPED={}", std::exchange(skipped_since_run_, 0)) + '\0';
-  for (const std::string& variable : options_.variables(notice)) variables.append(variable) += '\0';
-  ask_launcher(variables);
+  std::string request = fmt::format("SKIPPED={}", std::exchange(skipped_since_run_, 0)) + '\0';
+  for (const std::string& variable : variables) request.append(variable) += '\0';
+  ask_launcher(request);
+}
+
+void ExecHook::skip(std::int64_t events) {
+  counts_.skipped += events;
+  skipped_since_run_ += events;
 }
 
 bool ExecHook::reap() {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/live/live_selection.hpp"
-#include "query/metrics.hpp"
+#include "query/review.hpp"
 #include "record/session/session_options.hpp"
 
 namespace schedwhy {
@@ -12,9 +12,12 @@ struct MetricsPlan {
   Nanos period = 0;
   Filter filter;
   GroupMetrics::Options metrics;
+  std::size_t review_rows = 0;  // for each table of the reviews. With 0 there are no reviews
 
   // Gives the whole text of the file. `wall_clock` is counted from the epoch.
-  std::function<std::string(const TraceOutline&, const GroupMetrics::Reading&, Nanos wall_clock)> text_of;
+  std::function<std::string(const TraceOutline&, const GroupMetrics::Reading&, Nanos wall_clock,
+                            const std::optional<ReviewTotals>&)>
+      text_of;
   // Called after the capture, before the wait for the command.
   std::function<void(const LiveSelection& watched)> on_end;
 };

@@ -73,8 +73,16 @@ class NoticeConsumer final : public Consumer {
   }
 
  private:
+  void offer_to_hook(const Notice& notice) {
+    const auto variables = [&] { return plan_.variables_of(notice, notices_->explain_wait(notice)); };
+    if (plan_.exec_at_start && announces_wait(notice)) hook_->offer(ExecHook::Moment::start, variables);
+    // Only a command that has heard of the start needs to hear that there was nothing to it.
+    if (plan_.exec_at_end && (ends_wait(notice) || (plan_.exec_at_start && withdraws_wait(notice))))
+      hook_->offer(ExecHook::Moment::end, variables);
+  }
+
   void print(const Notice& notice) {
-    if (hook_ && announces_wait(notice)) hook_->offer(notice);
+    if (hook_) offer_to_hook(notice);
     // After one dropped line, all are dropped until the next poll. A few long holes in the output are easier
     // to deal with than many short ones.
     if (dropped_unreported_ == 0 && out_->has_room()) return out_->add(plan_.line_of(notice));
