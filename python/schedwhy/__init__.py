@@ -7,14 +7,42 @@
 
 They do nothing when no one records, never wait for a recorder, and work in any thread.
 The first 68 bytes of a name are kept, or the first 67 for a flow.
+
+schedwhy.open(path) reads a trace. It is loaded on first use, so a marked program does not pay for it.
 """
 
 import contextlib
 import operator
-from typing import Iterator
+from typing import TYPE_CHECKING, Iterator
 
 from ._area import Kind, mark
 
+if TYPE_CHECKING:
+    from . import _reader, _rows
+
+    open = _reader.open
+    Error = _reader.Error
+    Trace = _reader.Trace
+    TraceWarning = _reader.TraceWarning
+    Finding = _rows.Finding
+    Flow = _rows.Flow
+    Info = _rows.Info
+    Job = _rows.Job
+    Thread = _rows.Thread
+    Wait = _rows.Wait
+else:
+    _READER = ("open", "Error", "Trace", "TraceWarning", "Finding", "Flow", "Info", "Job", "Thread", "Wait")
+
+    def __getattr__(name):
+        if name not in _READER:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import _reader as reader
+        return getattr(reader, name)
+
+    def __dir__():
+        return [*globals(), *_READER]
+
+# The reader is left out, since `import *` would load it and hide the built-in `open`.
 __all__ = [
     "counter", "flow_begin", "flow_end", "flow_step", "frame", "frame_scope", "frame_start", "instant",
     "span", "trigger",

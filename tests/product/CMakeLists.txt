@@ -9,6 +9,12 @@ endfunction()
 product_test(keeps_its_promises unit ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/promises.py)
 product_test(survives_damaged_traces unit ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/damage.py)
 product_test(does_what_the_manual_shows live ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/docs.py)
+product_test(python_reads_traces unit ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/python_reader.py)
+foreach(check pandas_takes_the_rows duckdb_ranks_many_hosts the_alert_rules_fire_only_when_they_should)
+  product_test(${check} unit ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/other_tools.py ${check})
+endforeach()
+product_test(prometheus_alerts_on_a_real_stall live
+             ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/other_tools.py prometheus_alerts_on_a_real_stall)
 foreach(check every_command_has_a_sound_page bash_completes fish_completes zsh_completes
               fetch_content_gives_the_markers_alone an_include_against_the_layers_is_refused)
   product_test(${check} unit ${CMAKE_CURRENT_SOURCE_DIR}/tree.sh ${check})

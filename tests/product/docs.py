@@ -37,6 +37,9 @@ def commands(pid):
         if re.search(r"(^| )schedwhy \w", line) and not re.search(r"NAME|…|/usr/", line):
             yield line.replace("4121", str(pid)).replace("--job 412", "--job 4")
     for query in "".join(blocks("sql")).split(";")[:-1]:
+        # That one is for DuckDB, and other_tools.py runs it.
+        if "read_csv(" in query:
+            continue
         yield f'schedwhy sql --all "{re.sub("--.*", "", query)}"'
 
 
