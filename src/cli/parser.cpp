@@ -41,7 +41,9 @@ void take_command(const Interface& interface, std::vector<std::string>& argument
   auto word = arguments.begin();
   // Where a word could also be a file, the command needs its "--".
   while (word != arguments.end() && *word != "--" && (word->starts_with('-') || interface.file != nullptr)) {
-    word += wants_next_word(interface, *word) != nullptr && word + 1 != arguments.end() ? 2 : 1;
+    const Option* option = word + 1 != arguments.end() ? wants_next_word(interface, *word) : nullptr;
+    // Where the value may be left out, the next word may be another option.
+    word += option != nullptr && (option->is_value == nullptr || !word[1].starts_with('-')) ? 2 : 1;
   }
   interface.command->assign(word != arguments.end() && *word == "--" ? word + 1 : word, arguments.end());
   arguments.erase(word, arguments.end());

@@ -51,9 +51,17 @@ TEST_F(Hooks, ATraceThatIsSavedAtTheEndGetsItsCommandWithItsPath) {
 
 TEST_F(Hooks, TheCommandForATraceRunsAsTheCallerOfSudoAndItsFailureIsTold) {
   launch_.environment = {"SUDO_UID=65534", "SUDO_GID=65534"};
-  const Words record{
-      binary_, "record", "--last",     "1s",     "--save-at-end",
-      "-d",    "10ms",   "--no-sites", "--exec", R"(test -r "$SCHEDWHY_TRACE" && id -u; false)"};
+  const Words record{binary_,
+                     "record",
+                     "--last",
+                     "1s",
+                     "--save-at-end",
+                     "--on-freeze",
+                     "-d",
+                     "10ms",
+                     "--no-sites",
+                     "--exec",
+                     R"(test -r "$SCHEDWHY_TRACE" && id -u; false)"};
   const Outcome outcome = run(record, launch_);
   EXPECT_EQ(outcome.out, "65534\n");
   EXPECT_THAT(outcome.err, HasSubstr("--exec failed in 1 of 1 run."));
