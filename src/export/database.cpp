@@ -62,9 +62,11 @@ void bind_row(sqlite3_stmt* statement, std::span<const Value> values) {
 }
 
 std::string_view type_of(std::string_view column) {
-  constexpr std::array kTexts{"host",   "cgroup",   "policy", "cores",      "affinity",       "state",
-                              "detail", "text",     "origin", "boundaries", "function",       "module",
-                              "stack",  "severity", "call",   "source",     "kernel_function"};
+  constexpr std::array kTexts{
+      "host", "cgroup", "policy",          "cores",    "affinity", "state",     "detail",
+      "text", "origin", "boundaries",      "function", "module",   "stack",     "severity",
+      "call", "source", "kernel_function", "title",    "comm",     "container", "pod",
+      "unit", "loop"};
   const bool is_text = column.ends_with("name") || column.ends_with("kind") || column == "flow_id" ||
                        std::ranges::count(kTexts, column) > 0;
   return is_text ? "TEXT" : column == "value" ? "REAL" : "INTEGER";

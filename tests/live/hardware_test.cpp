@@ -23,19 +23,19 @@ class FakeHardware : public LiveTest {
     for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); ++cpu)
       fake(fmt::format("/sys/devices/system/cpu/cpu{}/{}", cpu, file), text);
   }
-  Json events_of_kind(const std::string& kind) const {
-    return json_of({"events", "--all", "--kind", kind})["events"];
+  std::vector<Json> events_of_kind(const std::string& kind) const {
+    return schedwhy({"events", "--all", "--kind", kind, "--format", "json"}).json_lines();
   }
 };
 
-TEST_F(FakeHardware, APiThatIsShortOfPowerIsTheFirstFinding) {
+TEST_F(FakeHardware, APiThatIsShortOfPowerHasAProblem) {
   fake_for_cores("cpufreq/cpuinfo_max_freq", "1800000");
   fake_for_cores("cpufreq/scaling_cur_freq", "1800000");
   fake("/dev/vcio", "0x50005 600064000");
   const Outcome recorded = schedwhy({"record", "-q", "-d", "700ms", "--", "sh", "-c", "while :; do :; done"});
   ASSERT_EQ(recorded.status, 0) << recorded.err;
-  const Json found = json_of({"summary"})["findings"].at(0);
-  EXPECT_EQ(found["kind"], "slow_clock") << found;
+  const Json found = only(json_of({"summary"})["findings"], "kind", "slow_clock");
+  EXPECT_EQ(found["severity"], "problem") << found;
   EXPECT_THAT(found["text"].get<std::string>(), HasSubstr("low voltage"));
   EXPECT_THAT(found["text"].get<std::string>(), HasSubstr("from 1.80 GHz to 600 MHz"));
   EXPECT_EQ(events_of_kind("frequency").at(0)["frequency_mhz"], 1800);
@@ -53,7 +53,7 @@ TEST_F(FakeHardware, TheKernelsReturnsFromIdleAreRecordedIfTheStateIsDeep) {
     ASSERT_EQ(schedwhy({"record", "-q", "--", "sh", "-c", "sleep 0.1; sleep 0.1"}).status, 0);
     const bool is_deep = latency == std::string("300");
     EXPECT_EQ(json_of({"summary"})["trace"]["sees_idle_exits"], is_deep);
-    const Json exits = events_of_kind("idle_exit");
+    const std::vector<Json> exits = events_of_kind("idle_exit");
     ASSERT_EQ(exits.empty(), !is_deep);
     if (is_deep) EXPECT_EQ(exits.at(0)["exit_latency_ns"], 300'000);
   }

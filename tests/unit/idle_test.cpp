@@ -129,6 +129,25 @@ TEST_F(ServerStory, TheSameCallDeeperInTheStackIsPartOfAJob) {
   EXPECT_EQ(json_of({"explain", "--at", "400ms"})["stalls"].at(0)["idle"], false);
 }
 
+TEST_F(ServerStory, AStackThatWasCutShortIsNotFurtherOutThanAWholeOne) {
+  const auto serve_and_wait = [this](int requests, std::string_view stack, double length) {
+    for (int i = 0; i < requests; ++i) {
+      send_request();
+      reply();
+      sleep_at(fmt::format("epoll_wait poll - {}", stack));
+      now_ += length;
+    }
+  };
+  const std::string_view whole = "main;start;launch;serve;next;wait_for_latch;wait;@epoll_wait";
+  for (int round = 0; round < 3; ++round) {
+    serve_and_wait(20, "...wait;@epoll_wait", 2);
+    serve_and_wait(1, whole, round == 1 ? 400 : 20);
+  }
+  serve_and_wait(20, "...wait;@epoll_wait", 2);
+  end();
+  EXPECT_EQ(problems().size(), 0U);
+}
+
 TEST_F(ServerStory, FreezesWithOneCauseAreOneFindingWithTheirCount) {
   for (const double length : {200, 300, 250}) {
     serve(150);

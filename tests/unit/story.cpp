@@ -213,9 +213,12 @@ void tell_site(EventBuilder& builder, StackInterner& stacks, Nanos time, std::st
     if (verb == "wakes") return builder.wake_sample(time, number(words[0]), number(words[1]), id);
     return builder.run_sample(time, number(words[0]), id, ms(number(words[1])), words.size() > 3);
   }
-  stacks.set_site(id, {stacks.text(text(1)),
-                       {by_name<ObjectKind>(text(2)), text(3)},
-                       stack_of(stacks, words.at(4) == "-" ? "" : words[4])});
+  const bool is_cut = words.at(4).starts_with("...");
+  Site site{stacks.text(text(1)),
+            {by_name<ObjectKind>(text(2)), text(3)},
+            stack_of(stacks, words[4] == "-" ? "" : words[4].substr(is_cut ? 3 : 0))};
+  site.cut_short = is_cut;
+  stacks.set_site(id, site);
   const TaskReport waiter = task(time, 0, words[0], "");
   const TaskReport holder = task(time, 0, words.size() > 5 ? words[5] : "0", "");
   builder.wait_site({time, waiter.pid, waiter.tid, id, false, holder.pid, holder.tid});

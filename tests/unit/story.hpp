@@ -57,6 +57,7 @@ struct StoryOptions {
 //   TIME CPU sample TID WEIGHT STACK | leaves TID STACK   STACK is outer;inner. + before a name is inlined,
 //                                             @ is in libc and ! in the kernel. ?HEX is a kernel address
 //   TIME CPU site TID[/PID] CALL KIND NAME STACK [HOLDER]   of the wait that the thread is in; - for none
+//                                             A site's STACK that starts with ... was cut short.
 //   TIME CPU runs TID COVERED STACK [spins] | wakes TID WOKEN STACK   a sample of a run, or of a waker
 //   TIME CPU found_running TID
 //   TIME end
