@@ -45,6 +45,12 @@ struct Restriction {
 };
 using Restrictions = std::vector<Restriction>;
 
+// Options of the tool whose words a command takes, which the command does not have.
+struct LackingOptions {
+  std::string names;    // "-I,--idle-hist"
+  std::string instead;  // a sentence
+};
+
 using Examples = std::vector<std::pair<std::string, std::string>>;  // a command line and what it does
 
 // All that --help says of a command, and where its arguments go.
@@ -59,6 +65,7 @@ struct Interface {
   std::vector<std::string>* unparsed = nullptr;  // every word, for a command with another tool's syntax
   Restrictions restrictions = {};
   std::string_view alone = {};  // an option that does a job of its own, and goes with no other argument
+  std::vector<LackingOptions> lacking = {};
 };
 
 class Command {
@@ -94,6 +101,8 @@ std::unique_ptr<Command> make_ps();
 std::unique_ptr<Command> make_top();
 std::unique_ptr<Command> make_stat();
 std::unique_ptr<Command> make_report();
+std::unique_ptr<Command> make_sched();
+std::unique_ptr<Command> make_script();
 std::unique_ptr<Command> make_export();
 std::unique_ptr<Command> make_sql();
 std::unique_ptr<Command> make_view();

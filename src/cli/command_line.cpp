@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/help.hpp"
+#include "cli/sched/commands.hpp"
 #include "render/escape.hpp"
 
 namespace schedwhy::cli {
@@ -10,6 +11,7 @@ namespace {
 
 Result<int> dispatch(std::vector<std::string> arguments) {
   Output out(arguments.empty() ? STDERR_FILENO : STDOUT_FILENO);
+  join_sched_command(arguments);
   if (arguments.size() == 2 && arguments[0] == "help") arguments = {arguments[1], "--help"};
   const std::string name = arguments.empty() ? "--help" : arguments.front();
   if (name == "--version") {

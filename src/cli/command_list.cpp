@@ -2,6 +2,7 @@
 #include <array>
 
 #include "cli/command.hpp"
+#include "cli/sched/commands.hpp"
 
 namespace schedwhy::cli {
 namespace {
@@ -26,6 +27,8 @@ constexpr std::array kCommands{
     CommandEntry{"ps", "Processes as ps lists them, with scheduling columns", make_ps},
     CommandEntry{"stat", "Counters as perf stat has them, and the time spent waiting for a core", make_stat},
     CommandEntry{"report", "Where the time went by function, on and off the cores", make_report},
+    CommandEntry{"sched", "perf sched's record, latency, timehist, map and script", make_sched},
+    CommandEntry{"script", "The events and samples, as perf script prints them", make_script},
     CommandEntry{"view", "A timeline in a browser, which opens on what went wrong", make_view},
     CommandEntry{"export", "A trace in another tool's format, or a slice of it", make_export},
     CommandEntry{"sql", "A query over threads, intervals, wake-ups, jobs, markers and samples", make_sql},
@@ -40,6 +43,7 @@ constexpr std::array kCommands{
 std::span<const CommandEntry> all_commands() { return kCommands; }
 
 Result<const CommandEntry*> find_command(std::string_view name) {
+  if (const CommandEntry* command = find_sched_command(name)) return command;
   const auto* entry = std::ranges::find(kCommands, name == "frames" ? "jobs" : name, &CommandEntry::name);
   if (entry != kCommands.end()) return entry;
   return usage_error("There is no command '" + std::string(name) + "'. See: schedwhy --help");

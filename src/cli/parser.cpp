@@ -84,6 +84,16 @@ Result<> check_choice(const Option& option) {
                      CLI::detail::join(option.choices, ", ") + ".");
 }
 
+// In "-m1024" and in "-Iw", the option is the first letter.
+Result<> check_not_lacking(const Interface& interface, std::string_view word) {
+  const std::string_view name = word.starts_with("--") ? split_once(word, '=').first : word.substr(0, 2);
+  for (const LackingOptions& lacking : interface.lacking) {
+    if (std::ranges::count(split(lacking.names, ','), name) != 0)
+      return usage_error(fmt::format("schedwhy lacks perf's option {}. {}", name, lacking.instead));
+  }
+  return Ok{};
+}
+
 Error unknown_option(const Interface& interface, const std::string& word) {
   // Any two short options differ by one letter, so only long names are worth suggesting.
   std::vector<std::string> names;
@@ -131,6 +141,7 @@ Result<bool> parse_arguments(const Interface& interface, std::vector<std::string
   }
   for (const std::string& extra : app.remaining()) {
     if (extra == "--") continue;
+    TRY(check_not_lacking(interface, extra));
     if (extra.starts_with('-')) return unknown_option(interface, extra);
     return usage_error("'" + extra + "' is one argument too many." +
                        (interface.command != nullptr ? " A command goes after --." : ""));

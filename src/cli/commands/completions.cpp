@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/strings.hpp"
-#include "cli/command.hpp"
+#include "cli/sched/commands.hpp"
 #include "render/output.hpp"
 
 namespace schedwhy::cli {
@@ -40,26 +40,55 @@ std::string escaped(std::string_view text, std::string_view special) {
   return result;
 }
 
+std::string_view word_after_sched(const CommandEntry& command) {
+  return split_once(command.name, ' ').second;
+}
+
+std::string words_after_sched(std::string_view separator) {
+  std::vector<std::string_view> words;
+  for (const CommandEntry& command : sched_commands()) words.push_back(word_after_sched(command));
+  return fmt::format("{}", fmt::join(words, separator));
+}
+
+// fish looks for each word anywhere in the line, so `record` must tell itself from `sched record`.
+std::string fish_condition(const CommandEntry& command) {
+  const std::string seen = "__fish_seen_subcommand_from ";
+  const std::string name(command.name);
+  if (const std::string_view word = word_after_sched(command); !word.empty())
+    return fmt::format("{0}sched; and {0}{1}", seen, word);
+  if (name == "sched") return fmt::format("{0}sched; and not {0}{1}", seen, words_after_sched(" "));
+  if (find_sched_command("sched " + name) != nullptr)
+    return fmt::format("{0}{1}; and not {0}sched", seen, name);
+  return seen + name;
+}
+
 void write_bash(Output& out) {
   out.line("_schedwhy() {");
-  out.line(R"(  local word=${COMP_WORDS[COMP_CWORD]} words= options=)");
+  out.line(R"(  local word=${COMP_WORDS[COMP_CWORD]} words= options= command=${COMP_WORDS[1]} earlier)");
   out.line(R"(  COMPREPLY=())");
   out.line(R"(  [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " != *" -- "* ]] || return 0)");
-  out.line(R"(  case ${COMP_WORDS[1]} in)");
+  out.line(R"(  for earlier in "${COMP_WORDS[@]:0:COMP_CWORD}"; do)");
+  out.line("    [[ $command != sched ]] || case $earlier in " + words_after_sched("|") +
+           ") command=sched_$earlier ;; esac");
+  out.line("  done");
+  out.line("  [[ $command != sched || ${COMP_WORDS[COMP_CWORD - 1]} == -i ]] || words='" +
+           words_after_sched(" ") + "'");
+  out.line("  case $command in");
   std::string names;
-  for (const CommandEntry& command : all_commands()) {
-    names += fmt::format("{} ", command.name);
-    out << "    " << command.name << ") options='";
+  for (const CommandEntry& command : all_commands()) names += fmt::format("{} ", command.name);
+  for (const CommandEntry& command : commands_with_sched()) {
+    out << "    " << joined_name(command, '_') << ") options='";
     for (const CompletedOption& flag : flags_of(command)) out << flag.name << ' ';
     out.line("' ;;");
   }
   out.line("  esac");
   out.line(R"(  [[ $word != -* ]] || words=$options)");
-  out.line(R"(  case "${COMP_WORDS[1]} ${COMP_WORDS[COMP_CWORD - 1]}" in)");
-  for (const CommandEntry& command : all_commands()) {
+  out.line(R"(  case "$command ${COMP_WORDS[COMP_CWORD - 1]}" in)");
+  for (const CommandEntry& command : commands_with_sched()) {
     for (const CompletedOption& flag : flags_of(command)) {
       if (!flag.choices.empty())
-        out.line(fmt::format("    '{} {}') words='{}' ;;", command.name, flag.name, flag.choices));
+        out.line(
+            fmt::format("    '{} {}') words='{}' ;;", joined_name(command, '_'), flag.name, flag.choices));
     }
   }
   out.line("  esac");
@@ -82,9 +111,19 @@ void write_zsh(Output& out) {
   out.line("fi");
   out.line("shift words");
   out.line("((CURRENT--))");
+  out.line("if [[ $words[1] == sched ]]; then");
+  out.line("  local -i at=${words[(i)(" + words_after_sched("|") + ")]}");
+  out.line("  if ((at < CURRENT)); then");
+  out.line(R"(    words=("sched_$words[at]" "${(@)words[at+1,-1]}"))");
+  out.line("    ((CURRENT -= at - 1))");
+  out.line("  elif [[ $PREFIX != -* && $words[CURRENT-1] != (-i|--input) ]]; then");
+  out.line("    compadd " + words_after_sched(" "));
+  out.line("    return");
+  out.line("  fi");
+  out.line("fi");
   out.line("case $words[1] in");
-  for (const CommandEntry& command : all_commands()) {
-    out.line(fmt::format(R"(  {}) _arguments -S \)", command.name));
+  for (const CommandEntry& command : commands_with_sched()) {
+    out.line(fmt::format(R"(  {}) _arguments -S \)", joined_name(command, '_')));
     for (const CompletedOption& flag : flags_of(command)) {
       const std::string value = !flag.takes_value       ? ""
                                 : !flag.choices.empty() ? ":value:(" + flag.choices + ")"
@@ -99,16 +138,19 @@ void write_zsh(Output& out) {
 
 void write_fish(Output& out) {
   constexpr std::string_view kSpecial = R"(\')";
-  for (const CommandEntry& command : all_commands()) {
-    out.line(fmt::format("complete -c schedwhy -n __fish_use_subcommand -f -a {} -d '{}'", command.name,
-                         escaped(command.purpose, kSpecial)));
+  const std::string after_sched = "'" + fish_condition(**find_command("sched")) + "'";
+  for (const CommandEntry& command : commands_with_sched()) {
+    const std::string_view word = word_after_sched(command);
+    out.line(fmt::format("complete -c schedwhy -n {} -f -a {} -d '{}'",
+                         word.empty() ? "__fish_use_subcommand" : after_sched,
+                         word.empty() ? command.name : word, escaped(command.purpose, kSpecial)));
     for (const CompletedOption& flag : flags_of(command)) {
       const bool is_long = flag.name.starts_with("--");
       const std::string value = !flag.takes_value ? ""
                                 : flag.takes_path ? " -r"
                                                   : " -x -a '" + flag.choices + "'";
-      out.line(fmt::format("complete -c schedwhy -n '__fish_seen_subcommand_from {}' -{} {}{} -d '{}'",
-                           command.name, is_long ? 'l' : 's', flag.name.substr(is_long ? 2 : 1), value,
+      out.line(fmt::format("complete -c schedwhy -n '{}' -{} {}{} -d '{}'", fish_condition(command),
+                           is_long ? 'l' : 's', flag.name.substr(is_long ? 2 : 1), value,
                            escaped(flag.meaning, kSpecial)));
     }
   }

@@ -3,6 +3,7 @@
 
 #include "base/strings.hpp"
 #include "cli/help.hpp"
+#include "cli/sched/commands.hpp"
 #include "sys/output_file.hpp"
 
 namespace schedwhy::cli {
@@ -42,8 +43,8 @@ std::string overview_page() {
   std::string page = head("schedwhy", "when each thread was not running, and why", "schedwhy",
                           "COMMAND [OPTIONS]", kWhatItDoes);
   page += ".SH COMMANDS\n";
-  for (const CommandEntry& command : all_commands())
-    page += item(fmt::format("schedwhy-{}(1)", command.name), command.purpose);
+  for (const CommandEntry& command : commands_with_sched())
+    page += item(fmt::format("schedwhy-{}(1)", joined_name(command, '-')), command.purpose);
   page += ".SH EXIT STATUS\n" + item("0", "Success.") + item("1", "A failure, whose cause is on stderr.") +
           item("2", "A mistake on the command line.") +
           ".PP\nA command that runs another, and \\fBcheck\\fR, say on their own pages how they differ.\n";
@@ -53,7 +54,7 @@ std::string overview_page() {
 std::string page_of(const CommandEntry& entry) {
   const std::unique_ptr<Command> command = entry.make();
   const Interface interface = command->interface();
-  std::string page = head(fmt::format("schedwhy-{}", entry.name), entry.purpose,
+  std::string page = head(fmt::format("schedwhy-{}", joined_name(entry, '-')), entry.purpose,
                           fmt::format("schedwhy {}", entry.name), interface.usage, interface.description);
   if (!interface.options.empty()) page += ".SH OPTIONS\n";
   for (const Option& option : interface.options) page += item(trim(form_of(option)), meaning_of(option));
@@ -89,8 +90,8 @@ class Man final : public Command {
     if (folder_ && name_) return usage_error("--into saves every page: leave it out, or the command's name.");
     if (folder_) {
       TRY(save(*folder_ + "/schedwhy.1", overview_page()));
-      for (const CommandEntry& command : all_commands())
-        TRY(save(fmt::format("{}/schedwhy-{}.1", *folder_, command.name), page_of(command)));
+      for (const CommandEntry& command : commands_with_sched())
+        TRY(save(fmt::format("{}/schedwhy-{}.1", *folder_, joined_name(command, '-')), page_of(command)));
       return 0;
     }
     const std::string page = name_ ? page_of(*TRY(find_command(*name_))) : overview_page();

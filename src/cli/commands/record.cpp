@@ -6,6 +6,7 @@
 #include "cli/live/flight_options.hpp"
 #include "cli/output_files.hpp"
 #include "cli/reading.hpp"
+#include "cli/sched/commands.hpp"
 #include "query/summary.hpp"
 #include "record/saving/record_to_file.hpp"
 #include "render/figures.hpp"
@@ -15,7 +16,7 @@
 namespace schedwhy::cli {
 namespace {
 
-class Record final : public Command {
+class Record : public Command {
  public:
   Interface interface() override {
     return flight_.added_to(live_.stacks.added_to({
@@ -39,6 +40,7 @@ class Record final : public Command {
                 {"--cgroup", "PATH",
                  "Every thread in or below this cgroup, such as a container or a service.", &live_.cgroups},
                 {"-a,--all", "", "The whole system.", &live_.whole_system},
+                live_.events.option(),
                 live_.probes.function_option(),
                 live_.probes.usdt_option(),
                 live_.probes.syscall_option(),
@@ -63,11 +65,18 @@ class Record final : public Command {
                      {"sudo schedwhy record -a -o night.schedwhy", "The whole system, until Ctrl-C."}},
         .command = &live_.command,
         .restrictions = live_.restrictions(),
+        .lacking = {{"-m,--mmap-pages", "The size of the buffers is --buffer-size."},
+                    {"-C,--cpu", "Every core is recorded, and the commands that read can choose some."},
+                    {"-t,--tid", "-p takes a thread's id, and records its process."},
+                    {"-k,--clockid", "The clock is always CLOCK_MONOTONIC."},
+                    {"-c,--count,-R,--raw-samples,--filter", "Every event is recorded, so leave it out."},
+                    {"-z,--compression-level", "A trace is always compressed."}},
     }));
   }
 
   Result<int> run() override {
     const bool names_targets = !live_.pids.empty() || !live_.cgroups.empty();
+    if (!names_targets && defaults_to_whole_system()) live_.whole_system = true;
     if (live_.whole_system && names_targets)
       return usage_error("-a records everything: leave out -p and --cgroup, or -a.");
     if (!live_.whole_system && !names_targets && live_.command.empty() && !live_.duration && !flight_.last) {
@@ -91,7 +100,15 @@ class Record final : public Command {
     return recorded.status;
   }
 
+ protected:
+  LiveOptions& live() { return live_; }
+
  private:
+  // perf and trace-cmd record the whole system when they get events and no target.
+  virtual bool defaults_to_whole_system() const {
+    return !live_.events.lists.empty() && live_.command.empty();
+  }
+
   // Prints the summary, and then completes the index.
   Result<> read_again(const RecordedFile& recorded) const {
     const OutputFile& file = recorded.file;
@@ -130,8 +147,32 @@ class Record final : public Command {
   bool no_index_ = false;
 };
 
+class SchedRecord final : public Record {
+ public:
+  Interface interface() override {
+    Interface record = Record::interface();
+    record.usage = "[-o FILE] [OPTIONS] [[--] COMMAND...]";
+    record.description =
+        "Records the whole system until the command exits, or until Ctrl-C, as perf sched record does. It is "
+        "'schedwhy record -a -e sched', and has all options of that. -p and --cgroup take the place of -a.";
+    record.examples = {
+        {"sudo schedwhy sched record -- sleep 1", "A second, for 'schedwhy sched latency' to read."},
+        {"sudo schedwhy sched record -o night.schedwhy", "Until Ctrl-C."}};
+    return record;
+  }
+
+  Result<int> run() override {
+    live().events.lists.emplace_back("sched");
+    return Record::run();
+  }
+
+ private:
+  bool defaults_to_whole_system() const override { return true; }
+};
+
 }  // namespace
 
 std::unique_ptr<Command> make_record() { return std::make_unique<Record>(); }
+std::unique_ptr<Command> make_sched_record() { return std::make_unique<SchedRecord>(); }
 
 }  // namespace schedwhy::cli

@@ -79,6 +79,7 @@ Result<SessionOptions> LiveOptions::session_options() const {
   options.quiet = quiet;
   options.describe_targets = describe_descendants;
   if (!quiet) options.progress = std::make_shared<RecordingProgress>(!command.empty());
+  TRY(events.apply_to(options));
   return options;
 }
 

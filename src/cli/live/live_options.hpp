@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/command.hpp"
+#include "cli/live/event_options.hpp"
 #include "cli/live/probe_options.hpp"
 #include "cli/live/stack_options.hpp"
 #include "record/session/session_options.hpp"
@@ -26,6 +27,7 @@ struct LiveOptions {
   std::vector<std::string> pids;
   std::vector<std::string> cgroups;
   std::vector<std::string> command;
+  EventOptions events;
   ProbeOptions probes;
   StackOptions stacks;
   bool whole_system = false;
