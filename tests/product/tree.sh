@@ -10,6 +10,11 @@ every_command_has_a_sound_page() {
     diff /dev/null warnings
     for option in $(schedwhy "$command" --help | grep -oP '^  (-., )?\K--[a-z-]+'); do expect "$option"; done
   done
+  for command in record latency timehist map script; do
+    groff -man -ww -Tascii -P-cbou "$build/manual/man/man1/schedwhy-sched-$command.1" >out 2>warnings
+    diff /dev/null warnings
+    for option in $(schedwhy sched "$command" --help | grep -oP '^  (-., )?\K--[a-z-]+'); do expect "$option"; done
+  done
   schedwhy man >out
   expect 'schedwhy\\-record\(1\)'
 }
@@ -26,6 +31,9 @@ bash_completes() {
   offers re && expect '^record report$'
   offers record --sou && expect '^--source$'
   offers export --to-format p && expect '^perfetto pprof$'
+  offers sched l && expect '^latency$'
+  offers sched -i file timehist --w && expect '^--with-summary --wakeups$'
+  offers sched record --source f && expect '^ftrace$'
   offers record -- ls --sou && expect '^$'
 }
 
@@ -34,6 +42,10 @@ fish_completes() {
   fish --no-config -c 'source script; complete -C "schedwhy re"; complete -C "schedwhy record --source f"' >out
   expect '^report\sWhere the time went'
   expect '^ftrace'
+  fish --no-config -c 'source script; complete -C "schedwhy sched lat"; complete -C "schedwhy sched map --c"' >out
+  expect '^latency'
+  expect '^--compact'
+  if grep -q -- --cgroup out; then fail "sched map has the options of map"; fi
 }
 
 zsh_completes() {
@@ -41,11 +53,13 @@ zsh_completes() {
   zsh -f -s "$build/manual/zsh/vendor-completions" >out <<'SCRIPT'
 zmodload zsh/zpty
 zpty shell zsh -f -i
-zpty -w shell "fpath=($1 \$fpath); autoload compinit; compinit -u -D; schedwhy() { echo got:\$@; exit }"
+zpty -w shell "fpath=($1 \$fpath); autoload compinit; compinit -u -D; schedwhy() { echo got:\$@ }"
 zpty -w shell $'schedwhy reco\t--sou\tft\t'
+zpty -w shell $'schedwhy sch\ttim\t--wak\t; exit'
 zpty -r shell
 SCRIPT
   expect 'got:record --source ftrace'
+  expect 'got:sched timehist --wakeups'
 }
 
 fetch_content_gives_the_markers_alone() {

@@ -32,7 +32,7 @@ class SchedLatencyCommand final : public Command {
   Result<int> run() override {
     if (!keys_.empty()) question_.order = TRY(value_of("--sort", parse_latency_keys(split_lists(keys_))));
     const Reading reading = TRY(perf_.open(TraceNeeds::switches));
-    warn_without_wakeups(reading.trace().info, "the delays are unknown");
+    warn_of_unseen_times(reading.trace(), "the delays are unknown");
     const Latencies latencies = TRY(find_latencies(*reading.file, reading.selection, question_));
     if (latencies.rows.empty())
       return Error{"No thread is seen to come onto a core there, so there are no delays."};

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/quantities.hpp"
 #include "base/strings.hpp"
 #include "cli/arguments.hpp"
 #include "report/sched/forms.hpp"
@@ -93,8 +94,13 @@ Result<Reading> PerfReadOptions::open_with_cores() {
   return reading;
 }
 
-void warn_without_wakeups(const TraceInfo& info, std::string_view consequence) {
-  if (!info.sees.wakeups) say(fmt::format("warning: this trace has no wake-ups, so {}.", consequence));
+void warn_of_unseen_times(const TraceOutline& trace, std::string_view without_wakeups) {
+  if (!trace.info.sees.wakeups)
+    say(fmt::format("warning: this trace has no wake-ups, so {}.", without_wakeups));
+  if (trace.counts.gaps == 0) return;
+  say(fmt::format(
+      "warning: this trace has {}, where an event is missing. A run or wait at a gap is in no sum.",
+      format_quantity(trace.counts.gaps, "gap")));
 }
 
 }  // namespace schedwhy::cli

@@ -19,7 +19,7 @@ struct PerfReadOptions {
   bool force = false;
 };
 
-// Says what follows if the trace has no wake-ups.
-void warn_without_wakeups(const TraceInfo& info, std::string_view consequence);
+// perf's tables have no place for what their sums lack. `without_wakeups` says what follows from having none.
+void warn_of_unseen_times(const TraceOutline& trace, std::string_view without_wakeups);
 
 }  // namespace schedwhy::cli

@@ -49,7 +49,7 @@ class SchedTimehistCommand final : public Command {
     question_.summary = question_.summary || layout_.summary_only;
     const Reading reading = TRY(perf_.open_with_cores());
     const TraceInfo& info = reading.trace().info;
-    warn_without_wakeups(info, "the delay after a sleep is unknown");
+    warn_of_unseen_times(reading.trace(), "the delay after a sleep is unknown");
     if (question_.migrations && !info.sees.migrations)
       say("warning: this trace has no events of migrations, so none are listed.");
     Output out(STDOUT_FILENO);

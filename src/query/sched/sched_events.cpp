@@ -220,6 +220,8 @@ Result<> for_each_script_event(const store::TraceFile& file, const Selection& se
     using enum EventKind;
     if (row.past_window || row.copies_wakeup || is_one_of<loss_begin, loss_end, offline>(row.event.kind))
       return false;
+    // A file of samples has forks and exits only to name its threads.
+    if (!file.outline().info.sees.switches && !row.is(sample)) return false;
     if (!selection.cpus.empty() &&
         (!selection.has_cpu(row.event.cpu) || !has_known_core(row.event, file.outline().info.sees)))
       return false;
