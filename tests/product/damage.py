@@ -14,7 +14,7 @@ SCHEDWHY = Path(sys.argv[1]).resolve() / "schedwhy"
 ROUNDS = int(os.environ.get("SCHEDWHY_ROUNDS", "22"))
 COMMANDS = ["summary", "explain", "jobs", "timeline --states", "events", "cores", "map", "report --stdio",
             "waits", "flows", "watch --queued", "export --to-format perfetto -o -",
-            "export --to-format html -o -"]
+            "export --to-format html -o -", "sched timehist -SwMV", "sched latency", "sched map", "script"]
 
 
 def output(*command):

@@ -132,7 +132,7 @@ class Record : public Command {
 
   static Result<> show_summary(const Reading& reading, const OutputFile& file) {
     const std::string& path = file.path();
-    struct stat status {};
+    struct stat status{};
     fstat(file.fd(), &status);
     Summary summary = TRY(summarize(*reading.file, reading.selection));
     Output err(STDERR_FILENO);
@@ -154,7 +154,7 @@ class SchedRecord final : public Record {
     record.usage = "[-o FILE] [OPTIONS] [[--] COMMAND...]";
     record.description =
         "Records the whole system until the command exits, or until Ctrl-C, as perf sched record does. It is "
-        "'schedwhy record -a -e sched', and has all options of that. -p and --cgroup take the place of -a.";
+        "'schedwhy record -a -e sched', and has all options of that. A target replaces -a.";
     record.examples = {
         {"sudo schedwhy sched record -- sleep 1", "A second, for 'schedwhy sched latency' to read."},
         {"sudo schedwhy sched record -o night.schedwhy", "Until Ctrl-C."}};

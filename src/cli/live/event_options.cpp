@@ -12,7 +12,7 @@ namespace {
 struct RecordedEvent {
   const char* system;
   const char* name;
-  bool Sight::*needs;
+  bool Sight::* needs;
 };
 
 constexpr RecordedEvent kRecordedEvents[] = {

@@ -11,7 +11,7 @@ namespace schedwhy::cli {
 namespace {
 
 std::optional<std::time_t> time_of_last_change(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   return stat(path.c_str(), &status) == 0 ? std::optional(status.st_mtime) : std::nullopt;
 }
 
