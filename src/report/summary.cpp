@@ -88,7 +88,8 @@ class SummaryPage {
     if (!layout_.saved.empty()) text += " " + layout_.saved;
     const TimeRange& window = summary_.selection.window;
     if (window != trace_.range)
-      text += fmt::format(" Shown: {} s to {} s.", at(window.start), at(window.end));
+      text += fmt::format(" Shown: {} to {}.", moment_text(trace_, window.start),
+                          moment_text(trace_, window.end));
     say(text);
     std::string blind = describe_blind_spots(trace_.info);
     if (shows_all_queued(trace_.info))
@@ -100,8 +101,8 @@ class SummaryPage {
   bool processes_add_something() const {
     return shown(summary_.threads.size()) < summary_.threads.size() ||
            summary_.processes.size() < summary_.threads.size() ||
-           std::ranges::any_of(summary_.processes,
-                               [](const SummaryRow& row) { return !row.info->container.empty(); });
+           std::ranges::any_of(
+               summary_.processes, [](const SummaryRow& row) { return !row.info->container.empty(); });
   }
 
   void write_rows(Columns<SummaryRow> columns, const std::vector<SummaryRow>& rows, std::string_view one,

@@ -12,6 +12,8 @@
 #include "base/option_words.hpp"
 #include "base/strings.hpp"
 #include "sys/files.hpp"
+#include "sys/kernel_mounts.hpp"
+#include "sys/lockdown.hpp"
 
 namespace schedwhy {
 namespace {
@@ -31,18 +33,12 @@ Descriptor find_writable_mount() {
     const auto fields = split(line, ' ');
     if (fields.size() < 9 || fields[3] != "/" || line.find(" - tracefs ") == std::string_view::npos) continue;
     Descriptor folder = open_tracefs_folder(std::string(fields[4]));
-    struct statfs status {};
+    struct statfs status{};
     if (folder && fstatfs(folder.get(), &status) == 0 && status.f_type == TRACEFS_MAGIC &&
         (status.f_flags & ST_RDONLY) == 0)
       return folder;
   }
   return {};
-}
-
-Descriptor mount_detached() {
-  const Descriptor context(fsopen("tracefs", FSOPEN_CLOEXEC));
-  if (!context || fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
-  return Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
 }
 
 // Before Linux 5.2 there is no fsopen. Mount it in a private mount namespace that only a temporary thread
@@ -63,8 +59,9 @@ Descriptor mount_in_private_namespace() {
 }  // namespace
 
 Result<Descriptor> open_tracefs() {
+  TRY(check_not_locked_down("tracefs"));
   Descriptor folder = find_writable_mount();
-  if (!folder) folder = mount_detached();
+  if (!folder) folder = mount_detached("tracefs");
   if (!folder && errno == ENOSYS) folder = mount_in_private_namespace();
   if (folder) return folder;
   const int code = errno;
