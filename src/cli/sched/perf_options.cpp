@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <ctime>
+
 #include "base/quantities.hpp"
 #include "base/strings.hpp"
 #include "cli/arguments.hpp"
