@@ -15,6 +15,10 @@ foreach(check pandas_takes_the_rows duckdb_ranks_many_hosts the_alert_rules_fire
 endforeach()
 product_test(prometheus_alerts_on_a_real_stall live
              ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/other_tools.py prometheus_alerts_on_a_real_stall)
+set(perf_sched ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/perf_sched.py)
+product_test(takes_perfs_words unit ${perf_sched} Alone)
+product_test(reads_files_as_perf_does unit ${perf_sched} BesidePerf)
+product_test(records_as_perf_does live ${perf_sched} Live)
 foreach(check every_command_has_a_sound_page bash_completes fish_completes zsh_completes
               fetch_content_gives_the_markers_alone an_include_against_the_layers_is_refused)
   product_test(${check} unit ${CMAKE_CURRENT_SOURCE_DIR}/tree.sh ${check})

@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/group_options.hpp"
+#include "cli/live/event_options.hpp"
 #include "cli/live/probe_options.hpp"
 #include "cli/live/stack_options.hpp"
 #include "record/session/session_options.hpp"
@@ -27,6 +28,7 @@ struct LiveOptions {
   std::vector<std::string> pids;
   GroupOptions groups;
   std::vector<std::string> command;
+  EventOptions events;
   ProbeOptions probes;
   StackOptions stacks;
   bool whole_system = false;
