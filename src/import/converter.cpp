@@ -140,7 +140,11 @@ inline void Converter::take(const ForeignEvent& event) {
                                             .weight = event.arg});
     case Kind::samples_lost: return builder_.lose_samples(time_, event.arg);
     case Kind::loss_begin:
-    case Kind::loss_end: return on_loss(event);
+    case Kind::loss_end:
+      // Any core can set the clock of another, and the change may be among the lost events.
+      for (std::uint32_t cpu = 0; sees.frequency && cpu < trace_.info.cpu_slots; ++cpu)
+        builder_.frequency(time_, static_cast<CpuId>(cpu), {0, FrequencyOrigin::set});
+      return on_loss(event);
     case Kind::note: return;
   }
 }

@@ -50,8 +50,8 @@ std::string describe_extra_time(const JobContrast& contrast) {
     text += fmt::format(" The slow jobs ran on core {}, and the others seldom did.", contrast.core->part.key);
   for (const Condition& condition : contrast.hardware) {
     if (const auto* core = std::get_if<SlowCore>(&condition))
-      text +=
-          fmt::format(" The slowest was held back by {}. {}", slow_core_phrase(*core), hardware_text(*core));
+      text += fmt::format(" The slowest was probably held back by {}. {}", slow_core_phrase(*core),
+                          hardware_text(*core));
     if (const auto* idle = std::get_if<DeepIdle>(&condition))
       text += " The slowest had to wake a core. " + hardware_text(*idle);
   }

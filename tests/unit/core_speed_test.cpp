@@ -74,7 +74,7 @@ TEST_F(CoreSpeed, AJobOnASlowClockIsNotBlamedOnItsCode) {
                 HasSubstr("by a slow clock. Core 0 ran at 600 MHz, against 1.80 GHz for a typical"));
     EXPECT_THAT(stall["advice"].dump(), HasSubstr("governor performance"));
   }
-  EXPECT_THAT(json_of({"jobs"}).dump(), HasSubstr("The slowest was held back by a slow clock."));
+  EXPECT_THAT(json_of({"jobs"}).dump(), HasSubstr("The slowest was probably held back by a slow clock."));
   for (const char* format : {"schedwhy", "ftrace"}) {
     ASSERT_EQ(schedwhy({"export", "--to-format", format, "--from", "100ms", "-o", format}).status, 0);
     EXPECT_EQ(worst_stall({format})["verdict"], "hardware") << format;
@@ -90,7 +90,31 @@ TEST_F(CoreSpeed, AClockThatIsAlwaysSlowDoesNotExplainOneLongJob) {
   EXPECT_THAT(first_finding(), HasSubstr("Core 0 ran at 600 MHz, and can reach 1.80 GHz."));
 }
 
-TEST_F(CoreSpeed, ButItExplainsADeadlineThatFullSpeedWouldMeet) {
+TEST_F(CoreSpeed, NorDoesOneUnderWhichTheJobsBesideItWereAsUsual) {
+  add(1, "0 frequency 1800");
+  add(585, "0 frequency 600");
+  add(625, "0 frequency 1800");
+  tell_loop(4, 12);
+  EXPECT_EQ(worst_stall()["verdict"], "own_code");
+}
+
+TEST_F(CoreSpeed, ItCostsNoMoreThanTheJobsExtraTime) {
+  add(1, "0 frequency 1800");
+  add(605, "0 frequency 600");
+  add(625, "0 frequency 1800");
+  tell_loop(4, 7);
+  EXPECT_NEAR(time_of(worst_stall(), "slow_core"), 3, 0.01);
+}
+
+TEST_F(CoreSpeed, ACoreAtItsOwnTopClockNeedsNoOtherGovernor) {
+  options_.top_frequencies = {1800, 600};
+  add(1, "0 frequency 1800");
+  add(1, "1 frequency 600");
+  tell_loop(4, 12, 1);
+  EXPECT_THAT(worst_stall()["advice"].dump(), HasSubstr("on the faster cores"));
+}
+
+TEST_F(CoreSpeed, AClockThatIsAlwaysSlowExplainsADeadlineThatFullSpeedWouldMeet) {
   add(1, "0 frequency 600");
   tell_loop(12, 12.1);
   EXPECT_EQ(worst_stall({"--deadline", "5ms"})["verdict"], "hardware");
@@ -131,7 +155,7 @@ TEST_F(CoreSpeed, AJobOnALittleCoreSaysSo) {
   tell_loop(4, 12, 1);
   EXPECT_THAT(first_finding(),
               HasSubstr("by a little core. Core 1 is a little core, with 33% of the capacity"));
-  EXPECT_THAT(worst_stall()["advice"].dump(), HasSubstr("Keep loop on the big cores"));
+  EXPECT_THAT(worst_stall()["advice"].dump(), HasSubstr("Keep loop on the faster cores"));
 }
 
 TEST_F(CoreSpeed, TheFirmwaresLimitIsNamedThoughTheKernelsClockStays) {
@@ -149,16 +173,25 @@ TEST_F(CoreSpeed, TheFirmwaresLimitIsNamedThoughTheKernelsClockStays) {
 
 TEST_F(CoreSpeed, AProgramWithNoLoopLearnsWhatTheFirmwareCostIt) {
   options_.sees.firmware = true;
-  tell(
-      "has 10 encoder running 0\n1 0 frequency 1800\n1 0 firmware 0 0\n400 0 firmware 327685 600\n"
-      "1000 0 firmware 327680 0\n2000 end",
-      options_);
+  const auto tell_limit = [this](int clock, int last_sample, const char* ending) {
+    std::string story = fmt::format("has 10 encoder running 0\n1 0 frequency {}\n1 0 firmware 0 0\n", clock);
+    for (int time = 400; time <= last_sample; time += 100)
+      story += fmt::format("{} 0 firmware 327685 600\n", time);
+    tell(story + ending + "2000 end", options_);
+  };
+  tell_limit(1800, 900, "1000 0 firmware 327680 0\n");
   const Json found = json_of({"summary"})["findings"].at(0);
   EXPECT_EQ(found["kind"], "slow_clock");
   EXPECT_EQ(found["severity"], "problem");
-  EXPECT_NEAR(found["victims"].at(0)["duration_ns"].get<double>(), 400e6, 1e4);
+  EXPECT_NEAR(found["victims"].at(0)["duration_ns"].get<double>(), 400e6, 70e6);
   EXPECT_THAT(found["text"].get<std::string>(), HasSubstr("because of low voltage, for 30.0% of the time"));
   EXPECT_EQ(json_of({"summary", "--from", "1.1s"})["findings"].size(), 0U);
+
+  // The limit costs nothing while the governor wants no more, and a sample does not hold for ever.
+  tell_limit(600, 400, "");
+  const Json note = json_of({"summary"})["findings"].at(0);
+  EXPECT_EQ(note["victims"].size(), 0U);
+  EXPECT_EQ(note["duration_ns"], ms(300));
 
   // What happened before the recording is no finding.
   tell("has 10 encoder running 0\n1 0 frequency 1800\n1 0 firmware 327680 0\n2000 end", options_);
@@ -201,6 +234,11 @@ TEST_F(CoreSpeed, AnotherToolsFileHasClocksToo) {
   }
   write_file("trace.txt", text);
   EXPECT_EQ(worst_stall({"trace.txt", "--thread", "loop"})["verdict"], "hardware");
+
+  // The clock may have risen again among the lost events.
+  text.insert(text.find('\n', text.find("state=600000")) + 1, "CPU:0 [LOST 5 EVENTS]\n");
+  write_file("trace.txt", text);
+  EXPECT_THAT(schedwhy({"explain", "trace.txt", "--at", "610ms"}).out, Not(HasSubstr("MHz")));
 }
 
 TEST(PowerRecords, GiveClocksAndOnlyTheExitsOfDeepStates) {

@@ -67,12 +67,14 @@ SpeedLog::Step SpeedLog::kernel_clock_at(CpuId cpu, Nanos time, TimeRange run) c
 SpeedLog::Step SpeedLog::firmware_at(Nanos time) const {
   const auto next = std::ranges::upper_bound(firmware_, time, {}, &Clock::time);
   const bool has_next = next != firmware_.end();
-  if (next != firmware_.begin() && next[-1].flags.slows_cores())
-    return {next[-1], has_next ? next->time : kEndOfTime};
-  if (!has_next) return {};
-  if (!next->flags.slows_cores()) return {{}, next->time};
-  const Nanos start = next->time - kFirmwarePeriod;
-  return time >= start ? Step{*next, next->time} : Step{{}, start};
+  const bool next_slows = has_next && next->flags.slows_cores();
+  const Nanos next_time = has_next ? next->time : kEndOfTime;
+  if (next != firmware_.begin() && next[-1].flags.slows_cores() &&
+      time < next[-1].time + kLongestFirmwareSample)
+    return {next[-1], std::min(next_time, next[-1].time + kLongestFirmwareSample), !next_slows};
+  if (!next_slows) return {{}, next_time};
+  const Nanos start = next_time - kFirmwarePeriod;
+  return time >= start ? Step{*next, next_time, true} : Step{{}, start};
 }
 
 void SpeedLog::add_run(const TraceInfo& info, CpuId cpu, TimeRange run, RunSpeed& speed) const {
@@ -94,10 +96,15 @@ void SpeedLog::add_run(const TraceInfo& info, CpuId cpu, TimeRange run, RunSpeed
     const Nanos end = std::min({kernel.until, firmware.until, run.end});
     const Nanos length = end - std::exchange(time, end);
     Megahertz frequency = kernel.clock.frequency;
-    if (firmware.clock.flags.slows_cores()) {
+    const Megahertz limit = firmware.clock.frequency;
+    // A limit does nothing to a core that the kernel has set lower still.
+    if (firmware.clock.flags.slows_cores() && (frequency == 0 || limit < frequency)) {
       speed.firmware.bits |= firmware.clock.flags.bits;
       speed.under_firmware += length;
-      frequency = frequency == 0 ? firmware.clock.frequency : std::min(frequency, firmware.clock.frequency);
+      speed.near_edge |= firmware.near_edge;
+      if (const double wanted = frequency != 0 ? frequency : top; limit != 0 && limit < wanted)
+        speed.lost_to_firmware += static_cast<Nanos>(static_cast<double>(length) * (1 - limit / wanted));
+      frequency = limit;
     }
     if (frequency == 0 || top == 0) continue;
     const auto weight = static_cast<double>(length);

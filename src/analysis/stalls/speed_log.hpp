@@ -7,6 +7,9 @@
 
 namespace schedwhy {
 
+// A limit is sampled again and again, so a sample holds no longer than this.
+constexpr Nanos kLongestFirmwareSample = 3 * kFirmwarePeriod;
+
 // How fast the cores were on which a thread ran. The sums are weighted by time.
 struct RunSpeed {
   Nanos ran = 0;
@@ -19,7 +22,9 @@ struct RunSpeed {
 
   FirmwareFlags firmware;  // Those of all samples that slowed the runs.
   Nanos under_firmware = 0;
-  CpuId cpu = 0;  // of the longest run
+  Nanos lost_to_firmware = 0;
+  bool near_edge = false;  // Some of it lies between two samples of which only one had the firmware's limit.
+  CpuId cpu = 0;           // of the longest run
   Nanos longest = 0;
 
   bool has_clock() const { return clocked > 0 && 2 * clocked >= ran; }
@@ -54,6 +59,7 @@ class SpeedLog {
   struct Step {
     Clock clock;
     Nanos until = kEndOfTime;
+    bool near_edge = false;
   };
 
   void keep(std::vector<Clock>& clocks, const Clock& clock) const;

@@ -4,6 +4,7 @@
 
 #include "base/quantities.hpp"
 #include "capture/power/power_tracepoints.hpp"
+#include "event/make_event.hpp"
 #include "sys/core_power.hpp"
 #include "sys/machine.hpp"
 #include "sys/running_kernel.hpp"
@@ -41,13 +42,20 @@ class ClockWatch final : public AuxiliarySource {
   }
 
   void poll(Nanos now) override {
-    const std::uint64_t lost = tracepoints_ ? tracepoints_->drain(events_) : 0;
+    if (tracepoints_) lost_ += tracepoints_->drain(events_);
+    // Any core's clock may have changed unseen since the last poll.
+    const bool lost_clocks = origin_ == FrequencyOrigin::set && tracepoints_ && tracepoints_->was_full();
+    if (lost_clocks) {
+      std::erase_if(events_, [](const Event& event) { return event.kind == EventKind::frequency; });
+      for (const CpuId cpu : clocked_)
+        events_.push_back(make_frequency_event(polled_at_ - clock_offset_, cpu, {0, origin_}));
+    }
     for (const Event& event : events_) {
       if (event.cpu < cpu_slots_) add(event);
     }
     events_.clear();
-    lost_ += lost;
-    if (origin_ == FrequencyOrigin::set ? lost > 0 : now >= next_reading_) read_clocks();
+    polled_at_ = now;
+    if (origin_ == FrequencyOrigin::set ? lost_clocks : now >= next_reading_) read_clocks();
   }
 
   void finish() override { has_finished_ = true; }
@@ -100,6 +108,7 @@ class ClockWatch final : public AuxiliarySource {
   FrequencyOrigin origin_ = FrequencyOrigin::polled;
   std::uint32_t cpu_slots_ = 0;
   Nanos clock_offset_ = monotonic_clock_offset();
+  Nanos polled_at_ = monotonic_now();
   Nanos next_reading_ = 0;
   std::uint64_t lost_ = 0;
   std::uint64_t told_ = 0;

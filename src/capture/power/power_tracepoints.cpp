@@ -76,9 +76,12 @@ bool PowerTracepoints::open_core(CpuId cpu, std::vector<Nanos> latencies) {
 }
 
 std::uint64_t PowerTracepoints::drain(std::vector<Event>& events) {
+  constexpr std::size_t kLeastRoom = 128;
   std::uint64_t lost = 0;
+  was_full_ = false;
   for (Core& core : cores_) {
     copy_perf_records(core.buffer.control(), core.buffer.data(), core.tail, copy_);
+    was_full_ |= copy_.size() + kLeastRoom >= kPowerBufferBytes;
     lost += core.decoder.decode(copy_, events);
   }
   return lost;

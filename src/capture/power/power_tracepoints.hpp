@@ -17,6 +17,8 @@ class PowerTracepoints {
   bool sees_idle_exits() const { return sees_idle_exits_; }
   // Appends the new events, with the kernel's times, and returns how many were lost.
   std::uint64_t drain(std::vector<Event>& events);
+  // Whether the last drain found a buffer full. The kernel counts that loss only in the next.
+  bool was_full() const { return was_full_; }
 
  private:
   struct Core {
@@ -34,6 +36,7 @@ class PowerTracepoints {
   std::vector<std::byte> copy_;
   bool sees_frequency_ = false;
   bool sees_idle_exits_ = false;
+  bool was_full_ = false;
 };
 
 }  // namespace schedwhy

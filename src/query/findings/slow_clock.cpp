@@ -1,5 +1,6 @@
 #include "query/findings/slow_clock.hpp"
 
+#include "analysis/stalls/speed_log.hpp"
 #include "query/findings/evidence.hpp"
 #include "replay/replay.hpp"
 
@@ -13,52 +14,52 @@ constexpr Nanos kShareOfSlowClockProblem = 10;
 class FirmwareLimits : public Observer {
  public:
   FirmwareLimits(const Summary& summary, SlowClock& found)
-      : window_(summary.selection.window), found_(found), lost_(summary.trace->threads.size()) {}
+      : info_(summary.trace->info),
+        window_(summary.selection.window),
+        found_(found),
+        speeds_(info_.cpu_slots, window_),
+        lost_(summary.trace->threads.size()) {}
 
+  void on_checkpoint(const Checkpoint& checkpoint) {
+    speeds_.on_checkpoint(checkpoint);
+    Nanos oldest_run = checkpoint.time;
+    for (const CoreState& core : checkpoint.cores) {
+      if (is_thread(core.holder)) oldest_run = std::min(oldest_run, core.since);
+    }
+    speeds_.forget_before(oldest_run);
+  }
   void on_event(const Event& event, const Batch& /*batch*/) {
+    if (event.kind == EventKind::frequency || event.kind == EventKind::firmware) speeds_.on_event(event);
     if (event.kind != EventKind::firmware) return;
     end_sample(event.time);
-    samples_.push_back({window_.clamp(event.time), as_firmware(event), slowed_until(event.time)});
+    last_ = as_firmware(event);
+    last_time_ = event.time;
   }
   void on_interval(ThreadId id, const ThreadState& was, Nanos end, const Event* /*cause*/) {
-    if (was.state == State::running) lost_[id] += slowed_until(end) - slowed_until(was.since);
+    if (was.state != State::running) return;
+    RunSpeed run;
+    speeds_.add_run(info_, was.cpu, window_.clip(was.since, end), run);
+    lost_[id] += run.lost_to_firmware;
   }
 
   void end_sample(Nanos time) {
-    if (samples_.empty() || !samples_.back().seen.flags.slows_cores()) return;
-    const Sample& last = samples_.back();
-    const Nanos length = window_.clamp(time) - last.time;
-    if (length == 0) return;
-    if (found_.limited == 0) found_.since = last.time;
-    found_.limited += length;
-    found_.flags.bits |= last.seen.flags.bits;
-    const Megahertz frequency = last.seen.frequency;
-    if (frequency != 0 && (found_.lowest == 0 || frequency < found_.lowest)) found_.lowest = frequency;
+    const TimeRange held = window_.clip(last_time_, std::min(time, last_time_ + kLongestFirmwareSample));
+    if (!last_.flags.slows_cores() || held.length() <= 0) return;
+    if (found_.limited == 0) found_.since = held.start;
+    found_.limited += held.length();
+    found_.flags.bits |= last_.flags.bits;
+    if (last_.frequency != 0 && (found_.lowest == 0 || last_.frequency < found_.lowest))
+      found_.lowest = last_.frequency;
   }
   Nanos lost_by(ThreadId id) const { return lost_[id]; }
 
  private:
-  struct Sample {
-    Nanos time = 0;
-    FirmwarePayload seen = {};
-    Nanos slowed_before = 0;
-  };
-
-  // What a thread would have lost by then, had it run all along.
-  Nanos slowed_until(Nanos time) const {
-    time = window_.clamp(time);
-    const auto later = std::ranges::upper_bound(samples_, time, {}, &Sample::time);
-    if (later == samples_.begin()) return 0;
-    const Sample& sample = later[-1];
-    const Megahertz frequency = sample.seen.frequency;
-    if (!sample.seen.flags.slows_cores() || frequency == 0 || frequency >= found_.top)
-      return sample.slowed_before;
-    return sample.slowed_before + (time - sample.time) / found_.top * (found_.top - frequency);
-  }
-
+  const TraceInfo& info_;
   TimeRange window_;
   SlowClock& found_;
-  std::vector<Sample> samples_;
+  SpeedLog speeds_;
+  FirmwarePayload last_ = {};
+  Nanos last_time_ = 0;
   std::vector<Nanos> lost_;  // by id
 };
 
@@ -74,7 +75,7 @@ Result<std::vector<SlowClock>> SlowClock::find(FindingEvidence& evidence) {
   if (!trace.info.top_frequencies.empty())
     found.top = static_cast<Megahertz>(std::ranges::max(trace.info.top_frequencies));
   FirmwareLimits limits(summary, found);
-  TRY(replay(evidence.file, chunks_from(evidence.file, window.start - 2 * kFirmwarePeriod), limits));
+  TRY(replay(evidence.file, chunks_from(evidence.file, window.start - kLongestFirmwareSample), limits));
   limits.end_sample(window.end);
   if (found.limited == 0) return std::vector<SlowClock>();
 

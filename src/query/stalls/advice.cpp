@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "analysis/stalls/reserved_cores.hpp"
+#include "query/stalls/core_speed.hpp"
 #include "query/stalls/runtimes.hpp"
 #include "query/stalls/stall.hpp"
 
@@ -133,7 +134,7 @@ std::optional<Remedy> against_slow_core(const Cause& cause) {
   const auto* core = cause.condition<SlowCore>();
   if (core == nullptr) return std::nullopt;
   if (core->by_firmware) return core->run.firmware.for_voltage() ? Remedy::supply_power : Remedy::cool_board;
-  return core->is_little ? Remedy::use_big_core : Remedy::raise_clock;
+  return core->is_little || !is_below_own_top(core->run) ? Remedy::use_big_core : Remedy::raise_clock;
 }
 
 std::optional<Remedy> against_wakeup_delay(const Cause& cause, Nanos time) {

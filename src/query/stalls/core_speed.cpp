@@ -23,20 +23,28 @@ struct SpeedContrast {
 };
 
 SpeedContrast against_typical(const RunSpeed& run, const RunSpeed& typical) {
+  const bool has_clocks = run.has_clock() && typical.has_clock();
   const double of_capacity = run.capacity() / typical.capacity();
-  const double ratio = run.has_clock() && typical.has_clock() ? run.speed() / typical.speed() : of_capacity;
+  const double ratio = has_clocks ? run.speed() / typical.speed() : of_capacity;
   const bool is_little = of_capacity <= kSlowerThanTypical;
-  const bool has_slow_clock = !is_little || ratio / of_capacity <= kSlowerThanTypical;
-  return {{run, typical, is_little, has_slow_clock && run.has_clock() && typical.has_clock(),
-           is_under_firmware(run)},
+  const bool has_slow_clock = has_clocks && (!is_little || ratio / of_capacity <= kSlowerThanTypical);
+  return {{run, typical, is_little, has_slow_clock, is_under_firmware(run) && !is_under_firmware(typical)},
           ratio};
 }
 
 SpeedContrast against_full_speed(const RunSpeed& run) {
-  const double ratio = speed_of(run);
-  const bool has_slow_clock = run.has_clock() && ratio / run.capacity() <= kSlowerThanTypical;
-  return {{run, std::nullopt, run.capacity() <= kSlowerThanTypical, has_slow_clock, is_under_firmware(run)},
-          ratio};
+  return {{run, std::nullopt, run.capacity() <= kSlowerThanTypical, is_below_own_top(run),
+           is_under_firmware(run)},
+          speed_of(run)};
+}
+
+// Whether the job beside the stall was slower than the typical one too, and yet hardly longer. The speed then
+// means little for this loop.
+bool disproves(const RunSpeed& neighbour, const RunSpeed& typical) {
+  if (neighbour.ran == 0 || neighbour.near_edge) return false;
+  const double ratio = against_typical(neighbour, typical).ratio;
+  const auto usual = static_cast<double>(typical.ran);
+  return ratio <= kSlowerThanTypical && static_cast<double>(neighbour.ran) < (usual + usual / ratio) / 2;
 }
 
 // A stall holds its causes in up to three places.
@@ -83,15 +91,27 @@ void split_own_work(SummedCause own, const SlowCore& facts, Nanos lost, bool is_
 
 }  // namespace
 
-std::optional<StallRequest> job_to_compare_speed(const StallRequest& request, const RunSpeed& speed) {
-  if (!request.job || !request.job->typical || request.excess() == 0 || speed_of(speed) > kSlowerThanTypical)
-    return std::nullopt;
-  const Job& typical = *request.job->typical;
-  return StallRequest{is_thread(typical.thread) ? typical.thread : request.thread,
-                      {typical.release, typical.end}};
+bool is_below_own_top(const RunSpeed& run) {
+  return run.has_clock() && run.frequency() <= kSlowerThanTypical * run.top_frequency();
 }
 
-void judge_core_speed(const RunSpeed& speed, const std::optional<RunSpeed>& typical, Stall& stall) {
+std::vector<StallRequest> times_to_compare_speed(const TraceOutline& trace, const StallRequest& request,
+                                                 const RunSpeed& speed) {
+  if (!request.job || !request.job->typical || request.excess() == 0 || speed_of(speed) > kSlowerThanTypical)
+    return {};
+  const Job& typical = *request.job->typical;
+  std::vector<StallRequest> times{
+      {is_thread(typical.thread) ? typical.thread : request.thread, {typical.release, typical.end}}};
+  const Nanos period = request.job->slow.job.period;
+  if (period == 0) return times;
+  for (const Nanos start : {request.range.start - period, request.range.end}) {
+    if (start >= trace.range.start && start + period <= trace.range.end)
+      times.push_back({request.thread, {start, start + period}});
+  }
+  return times;
+}
+
+void judge_core_speed(const RunSpeed& speed, std::span<const RunSpeed> others, Stall& stall) {
   const SummedCause* own = own_work_of(stall);
   if (own == nullptr || speed.ran == 0) return;
   const Nanos ran = own->longest.duration;
@@ -99,12 +119,15 @@ void judge_core_speed(const RunSpeed& speed, const std::optional<RunSpeed>& typi
     return std::min(static_cast<Nanos>(static_cast<double>(ran) * (1 - ratio)), ran - 1);
   };
   const bool is_own_code = stall.verdict == Verdict::own_code;
-  if (typical && typical->ran > 0 && stall.job && stall.job->typical) {
-    const SpeedContrast contrast = against_typical(speed, *typical);
-    if (contrast.ratio <= kSlowerThanTypical) {
-      const Nanos lost = lost_at(contrast.ratio);
-      const Nanos more_work = ran - lost - stall.job->typical->times.in(State::running);
-      return split_own_work(*own, contrast.facts, lost, is_own_code && lost >= more_work, stall);
+  if (!others.empty() && others.front().ran > 0) {
+    const RunSpeed& typical = others.front();
+    const SpeedContrast contrast = against_typical(speed, typical);
+    const Nanos extra = ran - typical.ran;
+    const auto is_disproof = [&typical](const RunSpeed& neighbour) { return disproves(neighbour, typical); };
+    if (contrast.ratio <= kSlowerThanTypical && extra > 0 &&
+        std::ranges::none_of(others.subspan(1), is_disproof)) {
+      const Nanos lost = std::min(lost_at(contrast.ratio), extra);
+      return split_own_work(*own, contrast.facts, lost, is_own_code && 2 * lost >= extra, stall);
     }
   }
   const SpeedContrast contrast = against_full_speed(speed);

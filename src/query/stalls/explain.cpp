@@ -117,18 +117,21 @@ StallCode code_of(const TraceOutline& trace, const ProfileCollector& stacks, std
   return code;
 }
 
-// The speeds of typical jobs. All stalls of a loop share one, so each is read once.
-class TypicalSpeeds {
+// Reads the speeds that stalls are held against. All stalls of a loop share a typical job, which is read
+// once.
+class OtherSpeeds {
  public:
-  TypicalSpeeds(const store::TraceFile& file, std::size_t slice_items)
+  OtherSpeeds(const store::TraceFile& file, std::size_t slice_items)
       : file_(file), slice_items_(slice_items) {}
 
-  Result<std::optional<RunSpeed>> beside(const StallRequest& request, const RunSpeed& speed) {
-    const std::optional<StallRequest> job = job_to_compare_speed(request, speed);
-    if (!job) return std::optional<RunSpeed>();
-    const std::pair key(job->thread, job->range.start);
-    if (!known_.contains(key)) known_.emplace(key, TRY(read({job->thread, job->range})));
-    return std::optional(known_.at(key));
+  Result<std::vector<RunSpeed>> beside(const StallRequest& request, const RunSpeed& speed) {
+    std::vector<RunSpeed> speeds;
+    for (const StallRequest& other : times_to_compare_speed(file_.outline(), request, speed)) {
+      const std::tuple key(other.thread, other.range.start, other.range.end);
+      if (!known_.contains(key)) known_.emplace(key, TRY(read({other.thread, other.range})));
+      speeds.push_back(known_.at(key));
+    }
+    return speeds;
   }
 
  private:
@@ -144,7 +147,7 @@ class TypicalSpeeds {
 
   const store::TraceFile& file_;
   std::size_t slice_items_;
-  std::map<std::pair<ThreadId, Nanos>, RunSpeed> known_;
+  std::map<std::tuple<ThreadId, Nanos, Nanos>, RunSpeed> known_;
 };
 
 }  // namespace
@@ -159,7 +162,7 @@ Result<> explain_stalls(const store::TraceFile& file, std::span<const StallReque
   std::optional<SlicedHistory> sliced;
   FileSpans own_spans(file);
   FileSpans& file_spans = options.spans != nullptr ? *options.spans : own_spans;
-  TypicalSpeeds typical_speeds(file, options.slice_items);
+  OtherSpeeds other_speeds(file, options.slice_items);
   const Group* excerpted = nullptr;
   std::size_t attempted = requests.size();
   for (std::size_t place = 0; place < requests.size();) {
@@ -176,9 +179,8 @@ Result<> explain_stalls(const store::TraceFile& file, std::span<const StallReque
     SpanNames spans;
     if (trace.counts.marks > 0) spans = TRY(round.find_spans(file_spans));
     for (const std::size_t end = place + round.size(); place < end; ++place) {
-      const std::optional<RunSpeed> typical =
-          TRY(typical_speeds.beside(requests[place], round.at(place).speed()));
-      Stall stall = judge_stall(trace, requests[place], round.at(place), spans, typical,
+      const std::vector<RunSpeed> speeds = TRY(other_speeds.beside(requests[place], round.at(place).speed()));
+      Stall stall = judge_stall(trace, requests[place], round.at(place), spans, speeds,
                                 stacks ? code_of(trace, *stacks, place) : StallCode());
       take(stall, place);
     }
@@ -203,13 +205,13 @@ Stall explain_stall(const History& history, const StallRequest& request, const S
     ask_for_spans(analysis, names);
     spans->answer(history, names);
   }
-  std::optional<RunSpeed> typical;
-  if (const std::optional<StallRequest> job = job_to_compare_speed(request, analysis.speed())) {
-    Attribution attribution(job->thread, job->range, CauseTable::kMostChains);
+  std::vector<RunSpeed> speeds;
+  for (const StallRequest& other : times_to_compare_speed(history.trace(), request, analysis.speed())) {
+    Attribution attribution(other.thread, other.range, CauseTable::kMostChains);
     attribution.advance(history, kAllKnown);
-    typical = attribution.speed();
+    speeds.push_back(attribution.speed());
   }
-  return judge_stall(history.trace(), request, analysis, names, typical);
+  return judge_stall(history.trace(), request, analysis, names, speeds);
 }
 
 }  // namespace schedwhy

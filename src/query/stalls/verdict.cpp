@@ -284,7 +284,7 @@ void ask_for_spans(const StallAnalysis& analysis, SpanNames& spans) {
 }
 
 Stall judge_stall(const TraceOutline& trace, const StallRequest& request, const StallAnalysis& analysis,
-                  const SpanNames& spans, const std::optional<RunSpeed>& typical_speed, StallCode code) {
+                  const SpanNames& spans, std::span<const RunSpeed> other_speeds, StallCode code) {
   Stall stall;
   static_cast<StallRequest&>(stall) = request;
   // A thread can show no progress any more once the trace has ended.
@@ -307,7 +307,7 @@ Stall judge_stall(const TraceOutline& trace, const StallRequest& request, const 
     if (took_own_core(sum)) rivals.push_back({sum.by, 1, sum.time});
   }
   stall.rivals = programs.group(std::move(rivals));
-  judge_core_speed(analysis.speed(), typical_speed, stall);
+  judge_core_speed(analysis.speed(), other_speeds, stall);
   judge_deep_idle(analysis.deep_idle(), stall);
   stall.advice = advise_on(trace, stall);
   return stall;

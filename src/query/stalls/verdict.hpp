@@ -24,8 +24,8 @@ class VerdictTimes {
 void ask_for_spans(const StallAnalysis& analysis, SpanNames& spans);
 
 // Turns a finished analysis into a stall with its causes, its verdict and its advice. For a whole job, the
-// verdict is on what took longer than in a typical job. `typical_speed` is as for `judge_core_speed`.
+// verdict is on what took longer than in a typical job. `other_speeds` is as for `judge_core_speed`.
 Stall judge_stall(const TraceOutline& trace, const StallRequest& request, const StallAnalysis& analysis,
-                  const SpanNames& spans, const std::optional<RunSpeed>& typical_speed, StallCode code = {});
+                  const SpanNames& spans, std::span<const RunSpeed> other_speeds, StallCode code = {});
 
 }  // namespace schedwhy

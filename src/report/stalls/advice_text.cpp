@@ -89,7 +89,8 @@ std::string advice_text(const TraceOutline& trace, const Stall& stall, const Adv
       return "Hold the clock up with the governor performance (cpupower frequency-set -g performance). If it "
              "has "
              "that already, check the cooling.";
-    case Remedy::use_big_core: return fmt::format("Keep {} on the big cores (taskset, or a cpuset).", name);
+    case Remedy::use_big_core:
+      return fmt::format("Keep {} on the faster cores (taskset, or a cpuset).", name);
     case Remedy::limit_idle_states:
       return "Keep the cores out of deep idle states (cpupower idle-set -D 50, or /dev/cpu_dma_latency).";
     case Remedy::move_recorder:

@@ -44,7 +44,7 @@ std::string hardware_text(const SlowCore& core) {
   }
   if (core.by_firmware)
     text += fmt::format(" The firmware was slowing the cores, because of {}.", firmware_reason(run.firmware));
-  return text.empty() ? fmt::format("Core {} was slower than it can be.", run.cpu) : text.substr(1);
+  return text.empty() ? fmt::format("Core {} has a lower top clock than others.", run.cpu) : text.substr(1);
 }
 
 std::string hardware_text(const DeepIdle& idle) {
