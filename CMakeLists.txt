@@ -54,6 +54,11 @@ endif()
 
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wno-psabi -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+# Each compiler has false alarms of its own, which must not stop a user's build. So the presets make warnings
+# errors only for the one that CI has.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR NOT CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\." OR CMAKE_SIZEOF_VOID_P LESS 8)
+  set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)
+endif()
 # GCC 12 has false alarms of these two kinds in std::string, std::optional and std::variant.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 # The linker then leaves out of the library what only the commands use, such as code that exits.

@@ -1,5 +1,6 @@
 #include "capture/marks/listener.hpp"
 
+#include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -50,7 +51,7 @@ ReceiveResult receive(int socket, bool is_untrusted, UntrustedPeers& untrusted, 
 MarkListener::MarkListener(Descriptor socket, UntrustedPeers& untrusted, Place place)
     : untrusted_(untrusted), place_(place), socket_(std::move(socket)) {
   for (int recorder = 0; socket_ && recorder < schedwhy_recorders_; ++recorder) {
-    const std::string name = SCHEDWHY_AREA_NAME_ + std::string(1, static_cast<char>('a' + recorder));
+    const std::string name = fmt::format("{}{:c}", SCHEDWHY_AREA_NAME_, static_cast<char>('a' + recorder));
     sockaddr_un address{AF_UNIX, {}};
     name.copy(address.sun_path + 1, name.size());
     const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size());
