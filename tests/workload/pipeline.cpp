@@ -3,6 +3,7 @@
 #include <schedwhy/mark.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
