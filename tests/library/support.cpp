@@ -165,7 +165,7 @@ const Interval& longest(const std::vector<Interval>& intervals, State state) {
   return *found;
 }
 
-const Usage& named(const std::vector<Usage>& threads, const std::string& name) {
+const Usage& named(const std::vector<Usage>& threads, std::string_view name) {
   for (const Usage& thread : threads) {
     if (thread.name == name) return thread;
   }

@@ -87,7 +87,7 @@ Duration sum_of_parts(const Split& split);
 // Expects them to cover the range in order, without gaps.
 void expect_tiling(const std::vector<Interval>& intervals, Range range);
 const Interval& longest(const std::vector<Interval>& intervals, State state);
-const Usage& named(const std::vector<Usage>& threads, const std::string& name);
+const Usage& named(const std::vector<Usage>& threads, std::string_view name);
 double ms(std::optional<Duration> time);
 
 template <class Call>

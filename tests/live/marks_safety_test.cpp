@@ -101,10 +101,10 @@ TEST_F(MarkSafety, AnotherUsersRecorderIsToldNothing) {
 TEST_F(MarkSafety, AnotherUserCannotSpeakForItsParent) {
   record({workload_, "mismark-parent", std::to_string(kNobody)});
   const Json mark = only(marks(), "kind", "instant");
-  EXPECT_EQ(mark["pid"].dump(), mark["text"]);
+  EXPECT_EQ(mark["text"], mark["pid"].dump());
   record({workload_, "mismark-parent", "0"});
   const Json trusted = only(marks(), "kind", "instant");
-  EXPECT_NE(trusted["pid"].dump(), trusted["text"]);
+  EXPECT_NE(trusted["text"], trusted["pid"].dump());
 }
 
 TEST_F(MarkSafety, ImpossibleMarkersAreCountedAsLost) {

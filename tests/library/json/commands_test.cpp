@@ -72,7 +72,7 @@ std::size_t expect_places(const std::optional<std::vector<CodePlace>>& places, c
   for (std::size_t i = 0; i < places->size(); ++i) {
     const CodePlace& place = (*places)[i];
     const Json& json = expected.at(i);
-    EXPECT_EQ(place.function, json["function"]);
+    EXPECT_EQ(json["function"], place.function);
     EXPECT_EQ(Json(place.stack), json["stack"]);
     EXPECT_EQ(or_null(place.call), json.value("call", Json()));
     EXPECT_EQ(place.preempted, json.value("preempted", false));
