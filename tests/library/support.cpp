@@ -169,7 +169,7 @@ const Usage& named(const std::vector<Usage>& threads, std::string_view name) {
   for (const Usage& thread : threads) {
     if (thread.name == name) return thread;
   }
-  throw std::runtime_error("no thread is named " + name);
+  throw std::runtime_error("no thread is named " + std::string(name));
 }
 
 double ms(std::optional<Duration> time) { return static_cast<double>(time.value().count()) / 1e6; }
