@@ -152,11 +152,11 @@ TEST(LibraryAndCommands, HaveTheSameCausesAndStacks) {
                          .range = {start, start + Duration(stall["duration_ns"].get<std::int64_t>())}});
       ASSERT_EQ(explanation.causes.size(), stall["causes"].size());
       for (std::size_t i = 0; i < explanation.causes.size(); ++i) {
-        EXPECT_EQ(explanation.causes[i].text, stall["causes"][i]["text"]);
+        EXPECT_EQ(stall["causes"][i]["text"], explanation.causes[i].text);
         EXPECT_EQ(explanation.causes[i].duration.count(), stall["causes"][i]["duration_ns"]);
       }
       // The command judges a job against a typical one, and the library is given only a range.
-      if (stall["job"].is_null()) EXPECT_EQ(explanation.sentence, stall["text"]);
+      if (stall["job"].is_null()) EXPECT_EQ(stall["text"], explanation.sentence);
       waits += expect_places(explanation.waited_in, stall["waited_in"]);
       runs += expect_places(explanation.ran, stall["ran"]);
     }
