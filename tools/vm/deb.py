@@ -16,8 +16,8 @@ from .guests import ARMHF, Architecture
 
 _ANSWER = "when each thread of a Linux program was not running, and why"
 _ABOUT = (
-    "schedwhy records every scheduling event, accounts for all of each thread's time, and says first what went "
-    "wrong: which thread froze, on which lock or file, who held it, and in which function.")
+    "schedwhy records every scheduling event, accounts for all of each thread's time, and says first "
+    "what went wrong: which thread froze, on which lock or file, who held it, and in which function.")
 # By soname. Debian 13 has renamed some, for a wider time_t that the functions which we call do not use.
 _PROVIDERS = {
     "libbpf": "libbpf1 (>= 1:1.1)", "libdw": "libdw1t64 | libdw1", "libelf": "libelf1t64 | libelf1",
