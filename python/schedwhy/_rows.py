@@ -28,6 +28,9 @@ class Info:
     lost_samples: Optional[int]
     sites: Optional[str]
     dropped_stacks: Optional[int]
+    sees_frequency: bool
+    sees_idle_exits: bool
+    firmware_limits: Optional[int]
     damaged_places: int
     sampled: bool
     clock: Optional[str]

@@ -8,6 +8,8 @@
 
 #include <cstring>
 
+#include "symbols/elfutils_trees.hpp"
+
 namespace schedwhy {
 namespace {
 

@@ -20,7 +20,7 @@ program tools/install-packages
 program tools/install-page-tools
 
 lint_follows_indirect_includes() {
-  for linter in clang-format shellcheck flake8 mypy prettier eslint tsc; do program node_modules/.bin/$linter; done
+  for linter in clang-format-19 shellcheck flake8 mypy prettier eslint tsc; do program node_modules/.bin/$linter; done
   program tools/tidy 'echo "$@" >tidied'
   mkdir packaging python .ci
   put .clang-tidy

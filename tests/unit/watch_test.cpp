@@ -74,7 +74,7 @@ TEST_F(WatchGame, RefusesWhatDoesNotGoTogether) {
            {{"trace.schedwhy", "--", "true"}, "not both"},
            {{"sleep", "1"}, "A command goes after --"},
            {{"--from", "1s"}, "for a file"},
-           {{"-a", "-p", "1"}, "leave out -p"},
+           {{"-a", "-p", "1"}, "leave out the targets"},
            {{"--exec", "true", "--exec-every", "0"}, "10ms or more"},
            {{"--exec-on", "end"}, "needs --exec"},
            {{"--exec", "true", "--exec-on", "end,soon"}, "Choose from start, end"},

@@ -28,7 +28,7 @@ class Sql final : public Command {
               "Who woke whom."}},
         .file = &read_.file,
         .second_file = &query_,
-        .restrictions = {{"--thread,--pid,--cgroup,--cpu,--from,--to,--all,--format",
+        .restrictions = {{"--thread,--pid,--cgroup,--unit,--container,--cpu,--from,--to,--all,--format",
                           [this] { return schema_; },
                           "does nothing for --schema, which is the same for every trace."}},
     };
