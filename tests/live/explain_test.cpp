@@ -4,6 +4,7 @@
 #include "live/live_test.hpp"
 #include "support/machine.hpp"
 #include "sys/cgroups.hpp"
+#include "sys/running_kernel.hpp"
 
 namespace schedwhy::test {
 namespace {
@@ -154,7 +155,9 @@ TEST_P(ExplainLimits, RealTimeThrottling) {
   record({workload_, "greedy", "2.5", "1"});
   const Json cause = first_cause({"--thread", "victim", "--from", "0.6s"});  // once it is real-time
   ASSERT_EQ(cause["kind"], "throttled") << cause;
-  EXPECT_THAT(cause["text"], HasSubstr("real-time threads had used up their share of 950 ms in each 1.00 s"));
+  const bool has_fair_server = running_kernel().version() >= KernelVersion{6, 12};
+  EXPECT_THAT(cause["text"],
+              HasSubstr(has_fair_server ? "fair server" : "their share of 950 ms in each 1.00 s"));
 }
 
 TEST_P(ExplainLimits, ACpusetRulesOutTheIdleCore) {
