@@ -18,7 +18,7 @@ std::string uptime_line(const SystemLoad& load) {
   if (hours >= 24) line += fmt::format("{} day{}, ", hours / 24, hours >= 48 ? "s" : "");
   line += hours % 24 > 0 ? fmt::format("{:2}:{:02}", hours % 24, minutes % 60)
                          : fmt::format("{} min", minutes % 60);
-  line += fmt::format(", {:2} user{},  load average: ", load.users, load.users > 1 ? "s" : "");
+  line += fmt::format(", {:2} user{},  load average: ", load.users, load.users != 1 ? "s" : "");
   if (!load.averages) return line + "?";
   const auto& [one, five, fifteen] = *load.averages;
   return line + fmt::format("{:.2f}, {:.2f}, {:.2f}", one, five, fifteen);

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <regex>
 
 #include "base/strings.hpp"
 #include "live/unprivileged.hpp"
@@ -168,7 +169,8 @@ TEST_F(Procps, TopsBatchIsTheSame) {
   const auto table = [](const std::string& text) { return text.substr(text.find("\n\n")); };
   const auto shape = [](std::string text) {
     std::erase_if(text, [](char c) { return c == ' ' || std::isdigit(c) != 0; });
-    return text;
+    // Debian 12's procps prints "0 user".
+    return std::regex_replace(text, std::regex("users,"), "user,");
   };
   for (const char* options : {"-o PID", "-o -PID -c -w 200", "-H -o PID", "-o PID -w", "-o PID -e m -E g -1"})
     expect_the_same(Words{"top", "-b", "-n", "1", "-p", pids_} + words_of(options), table);

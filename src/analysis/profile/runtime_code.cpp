@@ -28,7 +28,8 @@ bool is_among(std::string_view text, NameParts names) {
 // A static program has the C library in its own file, with no sources. These are the functions that wait.
 bool is_of_static_libc(std::string_view function) {
   function.remove_prefix(std::min(function.find_first_not_of('_'), function.size()));
-  return has_prefix(function, {"pthread_", "lll_", "futex_", "new_sem_", "IO_", "GI_"}) ||
+  return has_prefix(function, {"pthread_", "lll_", "futex_", "new_sem_", "IO_", "GI_", "syscall_cancel",
+                               "internal_syscall_cancel"}) ||
          is_among(function, {"syscall", "start_thread", "clone", "clone3", "execute_native_thread_routine",
                              "clock_nanosleep", "nanosleep", "usleep", "sleep", "sched_yield", "read",
                              "write", "fsync", "fdatasync", "poll", "select", "epoll_wait", "sem_wait"});
