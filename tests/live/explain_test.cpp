@@ -127,7 +127,9 @@ class ExplainLimits : public Explain {
                        const Words& flags = {}) {
     std::filesystem::create_directories(group);
     ASSERT_EQ(run({"sh", "-ec", "cd $0; " + settings, group}).status, 0);
-    record(Words{"sh", "-c", "echo $$ >$0/cgroup.procs; exec \"$@\"", group, workload_} + workload, flags);
+    // In an emulator, the recorder keeps a core busy for its first second.
+    record(Words{"sh", "-c", "sleep 1; echo $$ >$0/cgroup.procs; exec \"$@\"", group, workload_} + workload,
+           flags);
     eventually([&] { return rmdir(group.c_str()) == 0; });
   }
 };
