@@ -47,7 +47,11 @@ TEST_F(FtraceStates, AnOverrunIsCountedAndPlacedAndASnapshotFollows) {
   const Json trace = json_of({"summary"})["trace"];
   EXPECT_GT(trace["lost_events"], trace["uncounted_losses"] == 0 ? 25'000 : 0);
   const Json intervals = json_of({"timeline", "--states", "--pid", sleeper.pid_text()})["intervals"];
-  const Json lost = only(intervals, "detail", "lost_events");
+  // So small a buffer can overrun again while the recorder catches up.
+  const auto first = std::find_if(intervals.begin(), intervals.end(),
+                                  [](const Json& one) { return one["detail"] == "lost_events"; });
+  ASSERT_NE(first, intervals.end());
+  const Json& lost = *first;
   EXPECT_GT(lost["start_ns"], stalled - 250 * kMillisecond);
   EXPECT_LT(lost["start_ns"], resumed);
   EXPECT_GT(lost["end_ns"], resumed);

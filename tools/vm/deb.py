@@ -43,6 +43,11 @@ def make_packages(arch: Architecture, out: Path) -> list[Path]:
         _add_manual(tool)
         for file in list(headers.rglob("libschedwhy.so.*")):
             _move(file, library / file.relative_to(headers))
+        # Debian's pkg-config looks only there in a cross build.
+        description = headers / "usr/lib/pkgconfig/schedwhy.pc"
+        _write(headers / f"usr/lib/{arch.triplet}/pkgconfig" / description.name,
+               re.sub(r"\$\{pcfiledir\}\S*", lambda path: _absolute(path[0]), description.read_text()))
+        shutil.rmtree(description.parent)
         for module in list(headers.glob("usr/lib/python*/dist-packages/schedwhy")):
             _move(module, tool / "usr/lib/python3/dist-packages/schedwhy")
             shutil.rmtree(module.parents[1])
@@ -81,6 +86,10 @@ def _add_manual(tool: Path) -> None:
 def _move(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     source.rename(target)
+
+
+def _absolute(path: str) -> str:
+    return os.path.normpath(path.replace("${pcfiledir}", "/usr/lib/pkgconfig"))
 
 
 def _write(file: Path, text: str) -> Path:
