@@ -1,6 +1,7 @@
 // The main path in Firefox, served and exported.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
 import { jsonOf, schedwhy, serve, settled } from "./support.mjs";
@@ -45,11 +46,10 @@ async function walkThrough(page, address) {
     assert.ok(box.width > 20, `the picture of panel ${key}`);
   }
   await page.evaluate(() => history.back());
-  await page.waitForFunction(
-    (text) => document.querySelector(".sentence").textContent === text,
-    {},
-    findings[0].text,
-  );
+  // In Firefox 140, the page's policy against eval also stops waitForFunction.
+  for (let tries = 0; tries < 300 && (await textOf(".sentence")) !== findings[0].text; ++tries)
+    await sleep(100);
+  assert.equal(await textOf(".sentence"), findings[0].text);
 }
 
 test("Firefox opens on the first finding, and shows each panel", async (t) => {
