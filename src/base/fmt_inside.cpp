@@ -1,6 +1,9 @@
 // Each Debian release has another soname of fmt, and no static one. So the program and the library bring
 // fmt's compiled part along, from fmt's own headers. The list is of the templates that those only declare.
 // Later versions differ in them, and are linked instead.
+
+// Clang 20 and later refuse the checks that these versions make of their own format strings.
+#define FMT_CONSTEVAL
 #include <fmt/format.h>
 
 #if FMT_VERSION / 10000 <= 10

@@ -47,7 +47,7 @@ Result<const CommandEntry*> find_command(std::string_view name) {
   if (const CommandEntry* command = find_sched_command(name)) return command;
   const auto* entry = std::ranges::find(kCommands, name == "frames" ? "jobs" : name, &CommandEntry::name);
   if (entry != kCommands.end()) return entry;
-  std::vector<std::string> names{"frames", "help", "--help", "--version"};
+  std::vector<std::string> names{"frames", "help", "--help", "--version", "sched latency", "sched timehist"};
   for (const CommandEntry& known : kCommands) names.emplace_back(known.name);
   return usage_error("There is no command '" + std::string(name) + "'." +
                      did_you_mean(nearest_names(name, names, 2)) + " See: schedwhy --help");

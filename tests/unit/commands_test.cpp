@@ -221,6 +221,7 @@ TEST_F(Commands, AFullDiskUnderTheOutputIsAFailure) {
 TEST_F(Commands, MistakesNameTheirCause) {
   const std::vector<std::tuple<Words, int, std::string>> cases{
       {{"sumary"}, 2, "no command 'sumary'. Did you mean 'summary'?"},
+      {{"latency"}, 2, "Did you mean 'sched latency'?"},
       {{"--verison"}, 2, "Did you mean '--version'?"},
       {{"summary", "--theard", "render"}, 2, "Did you mean '--thread'?"},
       {{"summary", "-thread", "render"}, 2, "Did you mean '--thread'?"},
